@@ -1,0 +1,123 @@
+// Package hpcclient describes an HPC head node in terms that name no product.
+// Each product has a subpackage that implements [Head].
+package hpcclient
+
+import (
+	"context"
+	"errors"
+)
+
+// Head is a cluster's head node. It is safe for concurrent use.
+//
+// A change that returns nil was accepted, not necessarily carried out, and one
+// that returns an error may still have taken effect. Callers learn the outcome
+// from Nodes. Changes take names as Nodes listed them.
+type Head interface {
+	// Demand returns what queued work lacks now, by lower-case demand key.
+	// Work that names no group is under [DefaultKey].
+	Demand(ctx context.Context) (map[string]Demand, error)
+
+	// Nodes returns the entries of the given short host names, and leaves out
+	// those the head does not list. It never returns part of the list: with an
+	// error there are no entries, except for [ErrActivityUnknown].
+	Nodes(ctx context.Context, hosts []string) ([]Node, error)
+
+	// Admit approves Unapproved nodes with a template. It is not safe to
+	// repeat without reading the nodes first.
+	Admit(ctx context.Context, names []string, template string) error
+
+	// AddToGroups adds nodes to groups, which it creates where they are missing.
+	AddToGroups(ctx context.Context, names, groups []string) error
+
+	// Resume lets nodes take jobs.
+	Resume(ctx context.Context, names []string) error
+
+	// Drain stops nodes from taking jobs, and lets running jobs finish.
+	Drain(ctx context.Context, names []string) error
+
+	// Remove deletes nodes' entries.
+	Remove(ctx context.Context, names []string) error
+}
+
+// ErrActivityUnknown comes from Head.Nodes together with a complete list, in
+// which some nodes' Activity could not be read.
+var ErrActivityUnknown = errors.New("cannot tell which nodes are idle")
+
+// DefaultKey is the demand key of work that names no group.
+const DefaultKey = "default"
+
+// Demand is unmet need. Its parts are separate needs that add up, not views of
+// one number. A head that only knows totals fills in the first three.
+type Demand struct {
+	Cores   float64
+	Nodes   float64
+	Sockets float64
+
+	// Jobs is for a head that knows each waiting job's shape. These jobs are
+	// not also counted in the totals.
+	Jobs []Job
+}
+
+// Job is the shape of waiting work that more machines would start.
+type Job struct {
+	// Count is how many jobs of this shape could start at once.
+	Count int
+	// Nodes is the least number of machines that one job spans.
+	Nodes int
+	// Cores is one job's total over all its machines.
+	Cores int
+	// Exclusive jobs share no machine with another job.
+	Exclusive bool
+}
+
+// Node is one entry in the head's list of compute nodes.
+type Node struct {
+	// Name is spelt as the head spells it.
+	Name     string
+	Phase    Phase
+	Health   Health
+	Activity Activity
+	Groups   []string
+}
+
+// Phase is where a node stands in the head's own life cycle.
+type Phase string
+
+// The phases of a listed node.
+const (
+	// Unapproved nodes have contacted the head and wait for Admit.
+	Unapproved Phase = "unapproved"
+	// Preparing nodes were admitted and are on their way to Offline.
+	Preparing Phase = "preparing"
+	// Offline nodes take no jobs.
+	Offline Phase = "offline"
+	// Starting nodes are on their way to Online.
+	Starting Phase = "starting"
+	// Online nodes take jobs while they are healthy.
+	Online Phase = "online"
+	// Draining nodes take no new jobs and are on their way to Offline.
+	Draining Phase = "draining"
+	// Removing nodes are leaving the list.
+	Removing Phase = "removing"
+	// Barred nodes were rejected by an administrator, or are in a phase that
+	// this package does not know. They must be left alone.
+	Barred Phase = "barred"
+)
+
+// Health is the head's opinion of a node.
+type Health string
+
+// The zero Health means that the head has no opinion, as during a change of phase.
+const (
+	Healthy Health = "healthy"
+	Failed  Health = "failed"
+)
+
+// Activity says whether a node has a job.
+type Activity string
+
+// The zero Activity means "not known", and must never be read as Idle.
+const (
+	Idle Activity = "idle"
+	Busy Activity = "busy"
+)

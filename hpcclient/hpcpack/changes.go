@@ -1,0 +1,51 @@
+package hpcpack
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+)
+
+// Admit implements [hpcclient.Head] by assigning a node template.
+func (c *Client) Admit(ctx context.Context, names []string, template string) error {
+	if template == "" && len(names) > 0 {
+		return errors.New(`nodes need a template: name one, such as "Default ComputeNode Template"`)
+	}
+	return inBatches(names, func(batch []string) error {
+		return c.heads.do(ctx, post("nodes/assignTemplate", nodeSelection{NodeNames: batch, TemplateName: template}))
+	})
+}
+
+// Resume implements [hpcclient.Head] by bringing nodes online.
+func (c *Client) Resume(ctx context.Context, names []string) error {
+	return c.change(ctx, "nodes/bringOnline", names)
+}
+
+// Drain implements [hpcclient.Head] by taking nodes offline.
+func (c *Client) Drain(ctx context.Context, names []string) error {
+	return c.change(ctx, "nodes/takeOffline", names)
+}
+
+// Remove implements [hpcclient.Head].
+func (c *Client) Remove(ctx context.Context, names []string) error {
+	return c.change(ctx, "nodes/remove", names)
+}
+
+func (c *Client) change(ctx context.Context, route string, names []string) error {
+	return inBatches(names, func(batch []string) error { return c.heads.do(ctx, post(route, batch)) })
+}
+
+// inBatches returns the first failure. It goes on after a refusal, so that one
+// bad name cannot hold up the batches behind it.
+func inBatches(names []string, send func(batch []string) error) error {
+	var first error
+	for batch := range slices.Chunk(names, batchSize) {
+		err := send(batch)
+		first = cmp.Or(first, err)
+		if err != nil && !wasRefused(err) {
+			break
+		}
+	}
+	return first
+}

@@ -1,0 +1,131 @@
+// Package hpcpack drives a Microsoft HPC Pack head node (2016 Update 2 or
+// later) through its /HpcManager/api routes.
+//
+// Those routes have no published specification. The client is therefore strict
+// about the fields it depends on, and ignores the rest: a reply that it cannot
+// understand is an error, never "no demand" or "no nodes".
+package hpcpack
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// NameLength is where Windows cuts a host name to make a node's name.
+const NameLength = 15
+
+const (
+	apiRoot        = "/HpcManager/api"
+	defaultTimeout = 10 * time.Second
+	// batchSize is the most names that one request carries.
+	batchSize = 500
+)
+
+// Config says where a cluster's head nodes are, and how to trust them. It needs
+// Pin or Authorities; if it has both, both must hold.
+type Config struct {
+	// URLs are the heads, each as https://host[:port][/prefix]. /HpcManager/api/
+	// is appended unless it is there. Plain http is for loopback hosts only.
+	URLs []string
+
+	// Certificate identifies this client to the head.
+	Certificate tls.Certificate
+
+	// Pin is the SHA-1 or SHA-256 hash of the server's certificate in DER, or
+	// of a certificate that the server sends along and that signed it. A pin
+	// holds whatever the certificate's names and dates.
+	Pin []byte
+
+	// Authorities are roots to which the server's certificate must chain. Its
+	// name is not checked, since these certificates seldom carry the host's.
+	Authorities *x509.CertPool
+
+	// MaxTLSVersion is TLS 1.2 if zero. TLS 1.3 works only with a head that
+	// asks for the client certificate during the first handshake.
+	MaxTLSVersion uint16
+
+	// Timeout limits each request, and is 10 s if zero.
+	Timeout time.Duration
+}
+
+// Client is an [hpcclient.Head] for HPC Pack. It tries the heads in turn, and
+// stays with the one that answers.
+type Client struct {
+	heads *heads
+	now   func() time.Time
+
+	// listAllUntil is set while the heads are taken to lack the route for
+	// reading chosen nodes.
+	listAllUntil atomic.Pointer[time.Time]
+	// answersForOffline is set once the head has called an Offline node idle.
+	answersForOffline atomic.Bool
+	// groupsLock is a channel so that waiting for it can be cancelled.
+	groupsLock chan struct{}
+}
+
+var _ hpcclient.Head = (*Client)(nil)
+
+// New checks the configuration, and contacts nothing.
+func New(config Config) (*Client, error) {
+	if len(config.URLs) == 0 {
+		return nil, errors.New("no head node is named: give at least one URL, such as https://head01")
+	}
+	if config.Timeout < 0 {
+		return nil, fmt.Errorf("the time-out %v is negative: give a positive one", config.Timeout)
+	}
+	bases := make([]string, len(config.URLs))
+	for i, text := range config.URLs {
+		var err error
+		if bases[i], err = baseURL(text); err != nil {
+			return nil, err
+		}
+	}
+	secure, err := tlsConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Client{
+		heads:      newHeads(bases, secure, cmp.Or(config.Timeout, defaultTimeout)),
+		now:        time.Now,
+		groupsLock: make(chan struct{}, 1),
+	}, nil
+}
+
+// baseURL returns the URL to which routes are appended.
+func baseURL(text string) (string, error) {
+	if strings.Contains(text, "@") {
+		// Not quoted, since it may hold a password.
+		return "", errors.New("a head node URL holds a user name: remove it, since the head takes only a client certificate")
+	}
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http") || strings.ContainsAny(text, "?#"):
+		return "", fmt.Errorf("%q is not a head node URL: write it as https://host[:port][/prefix]", text)
+	case u.Scheme == "http" && !isLoopback(u.Hostname()):
+		return "", fmt.Errorf("%q is plain http, which is allowed only on loopback: use https", text)
+	}
+	base := strings.TrimRight(u.String(), "/")
+	switch path := strings.ToLower(strings.TrimRight(u.Path, "/")); {
+	case strings.HasSuffix(path, strings.ToLower(apiRoot)):
+		return base + "/", nil
+	case strings.HasSuffix(path, "/hpcmanager"):
+		return base + "/api/", nil
+	default:
+		return base + apiRoot + "/", nil
+	}
+}
+
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || (err == nil && address.IsLoopback())
+}

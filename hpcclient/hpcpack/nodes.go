@@ -1,0 +1,166 @@
+package hpcpack
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// listAllPeriod is how long a head that lacks getExact is not asked for it.
+const listAllPeriod = 10 * time.Minute
+
+// nodeSelection is the body of the routes that take more than a bare list.
+type nodeSelection struct {
+	NodeNames    []string `json:"nodeNames"`
+	TemplateName string   `json:"templateName,omitempty"`
+}
+
+type statusRecord struct {
+	Name       string
+	NodeState  string
+	NodeHealth string
+	Groups     []string
+}
+
+// Nodes implements [hpcclient.Head]. A host whose name is longer than
+// [NameLength] may be listed under that name, under its cut, or under both.
+func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, error) {
+	nodes, err := c.status(ctx, nodeNames(hosts))
+	if err != nil {
+		return nil, err
+	}
+	if err := c.fillActivity(ctx, nodes); err != nil {
+		return nodes, fmt.Errorf("%w: %w", hpcclient.ErrActivityUnknown, err)
+	}
+	return nodes, nil
+}
+
+// nodeNames returns each name under which the head may list one of the hosts.
+func nodeNames(hosts []string) []string {
+	names := make([]string, 0, len(hosts))
+	for _, host := range hosts {
+		name := []rune(strings.ToUpper(host))
+		if len(name) > 0 {
+			names = append(names, string(name), string(name[:min(len(name), NameLength)]))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// status returns the entries of the named nodes, once each and without Activity.
+func (c *Client) status(ctx context.Context, names []string) ([]hpcclient.Node, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	listed, err := c.listAtLeast(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	wanted := make(map[string]bool, len(names))
+	for _, name := range names {
+		wanted[strings.ToUpper(name)] = true
+	}
+	var nodes []hpcclient.Node
+	for _, node := range listed {
+		if name := strings.ToUpper(node.Name); wanted[name] {
+			delete(wanted, name)
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes, nil
+}
+
+// listAtLeast reads the named nodes, or all nodes from a head that has no route
+// for that: getExact is known to exist only in HPC Pack 2016.
+func (c *Client) listAtLeast(ctx context.Context, names []string) ([]hpcclient.Node, error) {
+	if until := c.listAllUntil.Load(); until != nil && c.now().Before(*until) {
+		return c.listAll(ctx)
+	}
+	nodes, err := c.listExact(ctx, names)
+	// A head that is down has no say, or it would block the fallback for good.
+	statuses := statusesOf(err)
+	if len(statuses) == 0 || slices.ContainsFunc(statuses, func(status int) bool { return !lacksRoute(status) }) {
+		return nodes, err
+	}
+	// During a failover every route may be missing, so only success is remembered.
+	if nodes, err = c.listAll(ctx); err == nil {
+		c.listAllUntil.Store(new(c.now().Add(listAllPeriod)))
+	}
+	return nodes, err
+}
+
+func (c *Client) listAll(ctx context.Context) ([]hpcclient.Node, error) {
+	return read(ctx, c.heads, get("nodes/status"), decodeNodes)
+}
+
+func (c *Client) listExact(ctx context.Context, names []string) ([]hpcclient.Node, error) {
+	var nodes []hpcclient.Node
+	for batch := range slices.Chunk(names, batchSize) {
+		listed, err := read(ctx, c.heads, post("nodes/status/getExact", nodeSelection{NodeNames: batch}), decodeNodes)
+		if err != nil {
+			return nil, err
+		}
+		nodes = append(nodes, listed...)
+	}
+	return nodes, nil
+}
+
+func decodeNodes(reply []byte) ([]hpcclient.Node, error) {
+	records, err := unmarshal[[]statusRecord](reply)
+	if err != nil {
+		return nil, err
+	}
+	nodes := make([]hpcclient.Node, len(records))
+	for i, record := range records {
+		if record.Name == "" {
+			return nil, fmt.Errorf("record %d has no Name", i+1)
+		}
+		if record.NodeState == "" {
+			return nil, fmt.Errorf("record %d has no NodeState", i+1)
+		}
+		nodes[i] = hpcclient.Node{
+			Name:   record.Name,
+			Phase:  phaseOf(record.NodeState),
+			Health: healthOf(record.NodeHealth),
+			Groups: record.Groups,
+		}
+	}
+	return nodes, nil
+}
+
+func phaseOf(state string) hpcclient.Phase {
+	switch strings.ToLower(state) {
+	case "unknown":
+		return hpcclient.Unapproved
+	case "provisioning":
+		return hpcclient.Preparing
+	case "offline":
+		return hpcclient.Offline
+	case "starting":
+		return hpcclient.Starting
+	case "online":
+		return hpcclient.Online
+	case "draining":
+		return hpcclient.Draining
+	case "removing":
+		return hpcclient.Removing
+	default: // Rejected, and Azure's NotDeployed and Stopping, among others.
+		return hpcclient.Barred
+	}
+}
+
+func healthOf(health string) hpcclient.Health {
+	switch strings.ToLower(health) {
+	case "ok", "warning":
+		return hpcclient.Healthy
+	case "error":
+		return hpcclient.Failed
+	default:
+		return ""
+	}
+}

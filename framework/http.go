@@ -1,0 +1,183 @@
+package framework
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+)
+
+const (
+	streamIDHeader = "Mesos-Stream-Id"
+
+	dialTimeout     = 5 * time.Second
+	idleConnTimeout = 30 * time.Second
+	maxRedirects    = 5
+	maxQuotedReply  = 512 // bytes of a master's text that an error repeats
+)
+
+// client posts calls to masters.
+type client struct {
+	transport         *http.Transport
+	principal, secret string
+}
+
+func newClient(config Config) *client {
+	// With HTTP/1 the stream has a connection to itself, and the master sees it close.
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	return &client{principal: config.Principal, secret: config.Secret, transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
+		TLSClientConfig:     config.TLS.Clone(),
+		TLSHandshakeTimeout: dialTimeout,
+		Protocols:           &protocols,
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 2 * laneWidth,
+		IdleConnTimeout:     idleConnTimeout,
+	}}
+}
+
+// post sends one call. Any reply but a success is returned as a *refusal.
+func (c *client) post(ctx context.Context, target *url.URL, streamID string, call wireCall) (*http.Response, error) {
+	body, err := json.Marshal(call)
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json") // The master refuses a charset.
+	request.Header.Set("Accept", "application/json")
+	if streamID != "" {
+		request.Header.Set(streamIDHeader, streamID)
+	}
+	if c.principal != "" {
+		request.SetBasicAuth(c.principal, c.secret)
+	}
+
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, explainTransport(ctx, err)
+	}
+	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusAccepted {
+		return response, nil
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(io.LimitReader(response.Body, maxQuotedReply)) // The status is enough to go on.
+	return nil, &refusal{status: response.StatusCode, text: printable(string(text)), location: response.Header.Get("Location")}
+}
+
+// postToLeader follows redirects, and also returns the URL that answered or failed.
+func (c *client) postToLeader(ctx context.Context, target *url.URL, call wireCall) (*http.Response, *url.URL, error) {
+	for range maxRedirects + 1 {
+		response, err := c.post(ctx, target, "", call)
+		refused, ok := errors.AsType[*refusal](err)
+		if !ok || !refused.redirects() {
+			return response, target, err
+		}
+		next, err := redirectTarget(target, refused.location)
+		if err != nil {
+			return nil, target, err
+		}
+		target = next
+	}
+	return nil, target, fmt.Errorf("no leader after %d redirects: the masters disagree on who leads, or a proxy sends the redirect back to a standby", maxRedirects)
+}
+
+// redirectTarget resolves a Location, which masters send without a scheme.
+func redirectTarget(from *url.URL, location string) (*url.URL, error) {
+	to, err := from.Parse(location)
+	switch {
+	case err != nil || location == "" || to.Host == "" || to.User != nil || (to.Scheme != "http" && to.Scheme != "https"):
+		return nil, errors.New("it redirects to something that is not a master's address")
+	case from.Scheme == "https" && to.Scheme == "http":
+		return nil, fmt.Errorf("it redirects from https to http://%s, which would expose the login: give every master TLS", printable(to.Host))
+	}
+	return to, nil
+}
+
+// masterError names the master that an error is about.
+func masterError(master *url.URL, err error) error {
+	return fmt.Errorf("master %s://%s: %w", master.Scheme, printable(master.Host), err)
+}
+
+func explainTransport(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Errorf("its certificate is not trusted (%w): give the CA that signed it, and use a name that it holds", err)
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return fmt.Errorf("it does not speak TLS (%w): use http://, or turn TLS on at the master", err)
+	}
+	return fmt.Errorf("no answer: %w", err)
+}
+
+// refusal is a reply other than a success.
+type refusal struct {
+	status   int
+	text     string
+	location string
+}
+
+func (r *refusal) Error() string {
+	reply := fmt.Sprintf("HTTP %d", r.status)
+	if r.text != "" {
+		reply += ": " + r.text
+	}
+	switch {
+	case r.status == http.StatusUnauthorized:
+		return "login refused (HTTP 401): give a principal and secret that are in the master's credentials"
+	case r.status == http.StatusNotFound:
+		return "no Mesos API at this address (HTTP 404): check the port and the path"
+	case r.status == http.StatusServiceUnavailable:
+		return "no leader is ready (" + reply + ")"
+	case r.redirects():
+		return "it is no longer the leader (" + reply + ")"
+	}
+	return "refused (" + reply + ")"
+}
+
+func (r *refusal) redirects() bool {
+	return r.status == http.StatusTemporaryRedirect || r.status == http.StatusPermanentRedirect
+}
+
+// disowns reports whether the master said that the subscription is not ours any more.
+func disowns(err error) bool {
+	refused, ok := errors.AsType[*refusal](err)
+	if !ok {
+		return false
+	}
+	return refused.status == http.StatusForbidden || refused.status == http.StatusBadRequest &&
+		(strings.Contains(refused.text, "stream ID") || strings.Contains(refused.text, streamIDHeader) ||
+			strings.Contains(refused.text, "Framework cannot be found"))
+}
+
+// leavesDoubt is false only if the master turned down this one call and nothing else changed.
+func leavesDoubt(err error) bool {
+	refused, ok := errors.AsType[*refusal](err)
+	return !ok || refused.status != http.StatusBadRequest || disowns(err)
+}
+
+// printable makes outside text short, and safe on one line of a terminal.
+func printable(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text[:min(len(text), maxQuotedReply)])
+	return strings.Join(strings.Fields(text), " ")
+}

@@ -1,0 +1,231 @@
+package framework
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	subscribeTimeout = 15 * time.Second
+	shortestBackoff  = 200 * time.Millisecond
+	longestBackoff   = 5 * time.Second
+)
+
+var (
+	errSubscribeTimeout = fmt.Errorf("the subscription was not confirmed within %s", subscribeTimeout)
+	errNoStreamID       = errors.New("the reply has no " + streamIDHeader + " header: check that the address is a master's, and that no proxy drops the header")
+	errRolesChanged     = errors.New("subscribing again with new roles")
+)
+
+// Scheduler is one framework's connection to Mesos. Its methods may be called
+// from any goroutine, and from the event handler.
+type Scheduler struct {
+	config  Config
+	masters masters
+	client  *client
+
+	mu       sync.Mutex
+	id       string
+	roles    []string
+	phase    phase
+	current  *subscription // nil between subscriptions
+	lastLoss error         // why the last attempt or subscription ended
+	changed  chan struct{} // closed and replaced by update
+}
+
+type phase int
+
+const (
+	notStarted phase = iota
+	running
+	stopped
+	tornDown
+)
+
+// New checks the configuration. It contacts nothing.
+func New(config Config) (*Scheduler, error) {
+	scheme := "http"
+	if config.TLS != nil {
+		scheme = "https"
+	}
+	found, err := parseMasters(config.Masters, scheme)
+	if err != nil {
+		return nil, err
+	}
+	roles, err := canonicalRoles(config.Roles)
+	if err != nil {
+		return nil, err
+	}
+	if err := config.checkLogin(); err != nil {
+		return nil, err
+	}
+	return &Scheduler{
+		config: config, masters: found, client: newClient(config),
+		id: config.ID, roles: roles, changed: make(chan struct{}),
+	}, nil
+}
+
+// Run keeps the framework subscribed, and calls handle with each event, in
+// order, on the calling goroutine. handle may block briefly.
+//
+// It returns nil when ctx ends, which leaves the tasks running for the failover
+// timeout, or when [Scheduler.Teardown] succeeds. It returns [ErrFailedOver]
+// when another process takes over. Every other fault is a [Disconnected] event.
+func (s *Scheduler) Run(ctx context.Context, handle func(Event)) error {
+	if !s.advance(running, notStarted, stopped) {
+		return errors.New("the scheduler is already running, or has been torn down")
+	}
+	defer s.advance(stopped, running)
+
+	backoff := shortestBackoff
+	for turn := 0; ctx.Err() == nil; {
+		lasted, err := s.attempt(ctx, turn, handle)
+		switch {
+		case ctx.Err() != nil || s.isTornDown():
+			return nil //nolint:nilerr // The attempt ended because the caller asked.
+		case errors.Is(err, ErrFailedOver):
+			return ErrFailedOver
+		}
+		s.reportLoss(err, handle)
+		if errors.Is(err, errRolesChanged) {
+			continue
+		}
+		// Only a subscription that held resets the wait, so one that flaps cannot hammer the master.
+		if lasted >= longestBackoff {
+			backoff = shortestBackoff
+		}
+		sleep(ctx, backoff-rand.N(backoff/2))
+		backoff = min(2*backoff, longestBackoff)
+		turn++
+	}
+	return nil
+}
+
+// attempt subscribes once and serves the subscription to its end. It returns
+// how long that lasted and why it ended.
+func (s *Scheduler) attempt(ctx context.Context, turn int, handle func(Event)) (time.Duration, error) {
+	defer s.client.transport.CloseIdleConnections() // They may be as dead as the stream.
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+
+	master, err := s.masters.pick(ctx, turn, abort)
+	if err != nil {
+		return 0, err
+	}
+	s.mu.Lock()
+	id, roles := s.id, s.roles
+	s.mu.Unlock()
+
+	deadline := time.AfterFunc(subscribeTimeout, func() { abort(errSubscribeTimeout) })
+	defer deadline.Stop()
+	response, leader, err := s.client.postToLeader(ctx, endpoint(master, schedulerPath), subscribeCall(s.config, id, roles))
+	if err != nil {
+		return 0, masterError(leader, err)
+	}
+	defer response.Body.Close()
+	streamID := response.Header.Get(streamIDHeader)
+	if streamID == "" {
+		return 0, masterError(leader, errNoStreamID)
+	}
+	events := newStream(ctx, abort, response.Body)
+	if id, err = events.awaitSubscribed(); err != nil {
+		return 0, masterError(leader, err)
+	}
+	deadline.Stop()
+
+	began := time.Now()
+	sub := &subscription{client: s.client, master: master, endpoint: leader, frameworkID: id, streamID: streamID}
+	sub.start(ctx)
+	s.update(func() {
+		s.id, s.current = id, sub
+		if !slices.Equal(roles, s.roles) { // SetRoles came while the master was answering.
+			sub.end(errRolesChanged)
+		}
+	})
+	defer s.update(func() { s.current = nil })
+	handle(Subscribed{FrameworkID: id, Master: leader.Host})
+	err = sub.serve(events, handle)
+	return time.Since(began), masterError(leader, err)
+}
+
+// pick returns the master to try on this turn. With ZooKeeper that is the
+// leader, and deposed is called if it stops leading before ctx ends.
+func (m masters) pick(ctx context.Context, turn int, deposed func(error)) (*url.URL, error) {
+	if m.zooKeeper != nil {
+		return m.zooKeeper.followLeader(ctx, deposed)
+	}
+	return m.listed[turn%len(m.listed)], nil
+}
+
+func (s *Scheduler) reportLoss(err error, handle func(Event)) {
+	var removed string
+	s.update(func() {
+		s.lastLoss = err
+		if errors.Is(err, errRemoved) {
+			removed, s.id = s.id, ""
+		}
+	})
+	handle(Disconnected{Err: err})
+	if removed != "" {
+		handle(Removed{FrameworkID: removed})
+	}
+}
+
+// SetRoles changes the framework's roles. If they differ from the present ones,
+// the scheduler subscribes again under the same id, with the usual
+// [Disconnected] and [Subscribed] events.
+func (s *Scheduler) SetRoles(roles []string) error {
+	roles, err := canonicalRoles(roles)
+	if err != nil {
+		return err
+	}
+	s.update(func() {
+		if s.current != nil && !slices.Equal(roles, s.roles) {
+			s.current.end(errRolesChanged)
+		}
+		s.roles = roles
+	})
+	return nil
+}
+
+// update changes the guarded fields and wakes whoever waits for a change.
+func (s *Scheduler) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// advance moves to a phase if the present one is among from.
+func (s *Scheduler) advance(to phase, from ...phase) (moved bool) {
+	s.update(func() {
+		if moved = slices.Contains(from, s.phase); moved {
+			s.phase = to
+		}
+	})
+	return moved
+}
+
+// subscribed returns the open subscription, or nil.
+func (s *Scheduler) subscribed() *subscription {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.current == nil || s.current.ctx.Err() != nil {
+		return nil
+	}
+	return s.current
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -1,0 +1,238 @@
+package framework
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// TaskState is Mesos's name for the state of a task.
+type TaskState string
+
+// States of a task that holds its resources.
+const (
+	TaskStaging  TaskState = "TASK_STAGING"
+	TaskStarting TaskState = "TASK_STARTING"
+	TaskRunning  TaskState = "TASK_RUNNING"
+	TaskKilling  TaskState = "TASK_KILLING"
+)
+
+// States of a task that has ended, or never began.
+const (
+	TaskFinished TaskState = "TASK_FINISHED"
+	TaskFailed   TaskState = "TASK_FAILED"
+	TaskKilled   TaskState = "TASK_KILLED"
+	TaskError    TaskState = "TASK_ERROR"
+	TaskDropped  TaskState = "TASK_DROPPED"
+	TaskGone     TaskState = "TASK_GONE"
+)
+
+// States of a task that the master has lost sight of. It may still be running.
+const (
+	TaskLost           TaskState = "TASK_LOST"
+	TaskUnreachable    TaskState = "TASK_UNREACHABLE"
+	TaskGoneByOperator TaskState = "TASK_GONE_BY_OPERATOR"
+	TaskUnknown        TaskState = "TASK_UNKNOWN"
+)
+
+// TaskRef names a task. AgentID may be empty, but answers are more exact with it.
+type TaskRef struct{ TaskID, AgentID string }
+
+// Task is a command that takes everything in the offers it is launched on,
+// except persistent volumes and revocable resources.
+type Task struct {
+	ID, Name  string
+	Command   Command
+	LeaveCPUs float64       // CPUs to leave untaken
+	KillGrace time.Duration // from SIGTERM to SIGKILL; zero means the agent's default
+}
+
+// Command is a program to run, with no shell in between.
+type Command struct {
+	Args    []string // the program, then its arguments
+	Env     []EnvVar
+	URIs    []URI
+	User    string // empty means the framework's user
+	Image   string // a Docker image for the Mesos containerizer, or empty
+	Volumes []Volume
+}
+
+// EnvVar is an environment variable. Other users of the cluster can read it.
+type EnvVar struct{ Name, Value string }
+
+// URI is a file that is fetched into the task's working directory before it starts.
+type URI struct {
+	Value      string
+	OutputFile string // empty means the last part of Value, query included
+	Executable bool
+	Extract    bool
+}
+
+// Volume mounts a path of the agent in the task's container.
+type Volume struct {
+	HostPath, ContainerPath string
+	ReadOnly                bool
+}
+
+type wireTask struct {
+	Name       string            `json:"name"`
+	TaskID     wireID            `json:"task_id"`
+	AgentID    wireID            `json:"agent_id"`
+	Resources  []json.RawMessage `json:"resources"`
+	Command    wireCommand       `json:"command"`
+	Container  *wireContainer    `json:"container,omitempty"`
+	KillPolicy struct {
+		GracePeriod wireNanoseconds `json:"grace_period"`
+	} `json:"kill_policy,omitzero"`
+}
+
+type wireCommand struct {
+	Shell       bool      `json:"shell"`
+	Value       string    `json:"value"`
+	Arguments   []string  `json:"arguments"`
+	User        string    `json:"user,omitempty"`
+	URIs        []wireURI `json:"uris,omitempty"`
+	Environment struct {
+		Variables []wireEnvVar `json:"variables"`
+	} `json:"environment,omitzero"`
+}
+
+type wireEnvVar struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+type wireURI struct {
+	Value      string `json:"value"`
+	OutputFile string `json:"output_file,omitempty"`
+	Executable bool   `json:"executable"`
+	Extract    bool   `json:"extract"` // Mesos takes an absent one as true.
+}
+
+type wireContainer struct {
+	Type    string       `json:"type"`
+	Volumes []wireVolume `json:"volumes,omitempty"`
+	Mesos   struct {
+		Image struct {
+			Type   string `json:"type"`
+			Docker struct {
+				Name string `json:"name"`
+			} `json:"docker"`
+		} `json:"image"`
+	} `json:"mesos,omitzero"`
+}
+
+type wireVolume struct {
+	Mode          string `json:"mode"`
+	ContainerPath string `json:"container_path"`
+	HostPath      string `json:"host_path,omitempty"`
+}
+
+// describeLaunch turns tasks into what the master expects. The result shares no
+// memory that the caller could change while it waits in the queue.
+func describeLaunch(offers []Offer, tasks []Task) ([]wireTask, error) {
+	if len(tasks) != 1 {
+		return nil, fmt.Errorf("a task takes its offers whole, so a launch needs exactly one, not %d", len(tasks))
+	}
+	task := tasks[0]
+	described, err := task.describe(offers)
+	if err != nil {
+		return nil, fmt.Errorf("task %q cannot be launched: %w", task.ID, err)
+	}
+	return []wireTask{described}, nil
+}
+
+func (t Task) describe(offers []Offer) (wireTask, error) {
+	if len(t.Command.Args) == 0 || t.Command.Args[0] == "" {
+		return wireTask{}, errors.New("its command names no program")
+	}
+	entries, err := pooledEntries(offers)
+	if err != nil {
+		return wireTask{}, err
+	}
+	resources, err := takeAll(entries, t.LeaveCPUs)
+	if err != nil {
+		return wireTask{}, err
+	}
+	described := wireTask{
+		Name: t.Name, TaskID: wireID{t.ID}, AgentID: wireID{offers[0].AgentID},
+		Resources: resources, Command: t.Command.describe(), Container: t.Command.container(),
+	}
+	// It goes here because agents ignore a grace period given in the KILL call.
+	described.KillPolicy.GracePeriod.Nanoseconds = int64(max(t.KillGrace, 0))
+	return described, nil
+}
+
+func pooledEntries(offers []Offer) ([]resource, error) {
+	var entries []resource
+	for _, offer := range offers {
+		if offer.AgentID != offers[0].AgentID {
+			return nil, errors.New("its offers are for different agents")
+		}
+		if offer.entries == nil {
+			return nil, fmt.Errorf("offer %q did not come from the master", offer.ID)
+		}
+		entries = append(entries, offer.entries...)
+	}
+	if len(entries) == 0 {
+		return nil, errors.New("it is offered nothing that a task may take")
+	}
+	return entries, nil
+}
+
+// takeAll copies the entries, less leaveCPUs, which may span several of them.
+func takeAll(entries []resource, leaveCPUs float64) ([]json.RawMessage, error) {
+	if offered := sum(entries).CPUs; leaveCPUs > 0 && leaveCPUs >= offered {
+		return nil, fmt.Errorf("leaving %g of the %g CPUs offered would give it none", leaveCPUs, offered)
+	}
+	taken := make([]json.RawMessage, 0, len(entries))
+	for _, entry := range entries {
+		if entry.name != "cpus" || leaveCPUs <= 0 {
+			taken = append(taken, entry.raw)
+			continue
+		}
+		rest := roundAmount(entry.amount - leaveCPUs)
+		leaveCPUs = -rest
+		if rest <= 0 {
+			continue
+		}
+		smaller, err := entry.resized(rest)
+		if err != nil {
+			return nil, err
+		}
+		taken = append(taken, smaller)
+	}
+	return taken, nil
+}
+
+func (c Command) describe() wireCommand {
+	// Linux agents run Value and Windows agents run Arguments[0].
+	described := wireCommand{
+		Value: c.Args[0], Arguments: slices.Clone(c.Args), User: c.User,
+		URIs: convert(c.URIs, func(u URI) wireURI { return wireURI(u) }),
+	}
+	described.Environment.Variables = convert(c.Env, func(v EnvVar) wireEnvVar { return wireEnvVar(v) })
+	return described
+}
+
+func (c Command) container() *wireContainer {
+	if c.Image == "" && len(c.Volumes) == 0 {
+		return nil
+	}
+	container := &wireContainer{Type: "MESOS", Volumes: convert(c.Volumes, Volume.describe)}
+	if c.Image != "" {
+		container.Mesos.Image.Type = "DOCKER"
+		container.Mesos.Image.Docker.Name = c.Image
+	}
+	return container
+}
+
+func (v Volume) describe() wireVolume {
+	mode := "RW"
+	if v.ReadOnly {
+		mode = "RO"
+	}
+	return wireVolume{Mode: mode, ContainerPath: v.ContainerPath, HostPath: v.HostPath}
+}

@@ -1,0 +1,127 @@
+package head
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+type statusRecord struct {
+	Name         string
+	NodeState    NodeState
+	NodeHealth   Health
+	Groups       []string
+	NodeTemplate *string
+}
+
+type idleRecord struct {
+	NodeName   string
+	TimeStamp  string
+	ServerName json.RawMessage
+}
+
+// lookUp finds nodes by their exact names, in any case, each once.
+func (h *Head) lookUp(names []string) (known []*node, unknown []string) {
+	seen := make(map[*node]bool, len(names))
+	for _, name := range names {
+		if n := h.nodes[strings.ToUpper(name)]; n == nil {
+			unknown = append(unknown, name)
+		} else if !seen[n] {
+			seen[n] = true
+			known = append(known, n)
+		}
+	}
+	return known, unknown
+}
+
+func noSuchNode(name string) reply { return refusal("The node %s does not exist.", name) }
+
+func noSuchGroup(name string) reply { return refusal("The node group %s does not exist.", name) }
+
+func (h *Head) inGroup(r request, answer func([]*node) reply) reply {
+	nodes := h.nodesInOrder()
+	if group := r.URL.Query().Get("nodeGroup"); group != "" {
+		if find(h.groups, group) == "" {
+			return noSuchGroup(group)
+		}
+		nodes = slices.DeleteFunc(nodes, func(n *node) bool { return find(n.groups, group) == "" })
+	}
+	return answer(nodes)
+}
+
+func (h *Head) listNodes(r request) reply {
+	type identity struct {
+		ID   string `json:"Id"`
+		Name string
+	}
+	return h.inGroup(r, func(nodes []*node) reply {
+		list := make([]identity, len(nodes))
+		for i, n := range nodes {
+			list[i] = identity{n.id, n.name}
+		}
+		return listOf(list)
+	})
+}
+
+func (h *Head) listStatus(r request) reply { return h.inGroup(r, h.statusOf) }
+
+func (h *Head) exactStatus(r request) reply {
+	if h.Quirks.NoGetExact {
+		return reply{status: http.StatusNotFound, message: "No HTTP resource was found that matches the request URI."}
+	}
+	nodes, _ := h.lookUp(r.NodeNames)
+	return h.statusOf(nodes)
+}
+
+func (h *Head) statusOf(nodes []*node) reply {
+	records := make([]statusRecord, len(nodes))
+	for i, n := range nodes {
+		records[i] = statusRecord{n.name, h.shownState(n), h.health(n), n.groups, nil}
+		if n.template != "" || h.Quirks.EmptyTemplate {
+			records[i].NodeTemplate = new(n.template)
+		}
+	}
+	return listOf(records)
+}
+
+func (h *Head) checkIdle(r request) reply {
+	nodes, unknown := h.lookUp(r.NodeNames)
+	if len(unknown) > 0 && h.Quirks.UnknownNamesFailBatch {
+		return noSuchNode(unknown[0])
+	}
+	now := time.Now().UTC()
+	record := idleRecord{TimeStamp: now.Format("2006-01-02T15:04:05.0000000Z"), ServerName: json.RawMessage(`"` + serverName + `"`)}
+	if h.Quirks.OddIdleFields {
+		record = idleRecord{TimeStamp: fmt.Sprintf("/Date(%d)/", now.UnixMilli()), ServerName: json.RawMessage("1.0")}
+	}
+	records := []idleRecord{}
+	for _, n := range nodes {
+		if h.listedIdle(n) {
+			record.NodeName = n.name
+			records = append(records, record)
+			h.landJob(n)
+		}
+	}
+	return listOf(records)
+}
+
+func (h *Head) listedIdle(n *node) bool {
+	state := h.shownState(n)
+	inService := state == Starting || state == Online || state == Draining
+	return len(n.jobs) == 0 && (inService || !h.Quirks.IdleOmitsOffline) && (h.health(n) != Error || h.Quirks.IdleListsError)
+}
+
+func (h *Head) listGroups(r request) reply {
+	wanted := strings.ToLower(r.URL.Query().Get("nodeGroupName"))
+	groups := []string{}
+	for _, group := range h.groups {
+		name := strings.ToLower(group)
+		if wanted == "" || name == wanted || h.Quirks.GroupFilterSubstring && strings.Contains(name, wanted) {
+			groups = append(groups, group)
+		}
+	}
+	return listOf(groups)
+}

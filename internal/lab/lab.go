@@ -1,0 +1,170 @@
+// Package lab is a simulated cluster on loopback: a Mesos master with its agents
+// and an HPC Pack head node with a job queue, each speaking its real protocol.
+//
+// It judges the controller, and so shares no code with it. What a controller
+// must never do is caught as it happens and listed in Snapshot.Violations.
+//
+// Methods that inject faults panic on a host that does not exist, which can only
+// be a mistake in a test. Most are those of master.Faults and head.Faults.
+package lab
+
+import (
+	"cmp"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab/head"
+	"github.com/hpcpool/hpcpool/internal/lab/master"
+	"github.com/hpcpool/hpcpool/internal/lab/world"
+)
+
+// Options describes a lab. The zero value is a head node with no agents.
+type Options struct {
+	Agents []Agent
+
+	BootTime  time.Duration // from a task's start until its node contacts the head
+	StepTime  time.Duration // of the head's Provisioning, Starting, Draining and Removing; 0 = at once
+	DeadAfter time.Duration // from the end of a node's services until the head shows Error; default 1 s
+	Linger    time.Duration // how long a node's services outlive its task
+
+	AllocationInterval time.Duration // default 1 s
+	HeartbeatInterval  time.Duration // default 15 s
+	OfferTimeout       time.Duration // 0 = offers never expire
+
+	// Each defaults to 127.0.0.1:0. Anything but loopback is refused.
+	MesosAddress, HeadAddress, ControlAddress string
+
+	Principal, Secret string // Mesos demands basic auth if these are set
+	NoOperatorAPI     bool
+	Templates         []string // node templates beyond the built-in ones
+	Quirks            Quirks
+}
+
+// Lab is a running simulation. Its methods are safe for concurrent use.
+type Lab struct {
+	MesosURL   string // http://host:port
+	HeadURL    string // https://host:port
+	ControlURL string // http://host:port
+
+	// One self-signed certificate serves the head and logs its clients in.
+	Thumbprint     string // SHA-1, in upper-case hex
+	CertificatePEM []byte // the certificate, then its key
+
+	mesosFaults
+	headFaults
+
+	world  world.World
+	master *master.Master
+	head   *head.Head
+	hosts  *hosts
+
+	servers   []*http.Server // under the world's lock
+	closed    chan struct{}
+	closeOnce sync.Once
+}
+
+type (
+	mesosFaults = master.Faults
+	headFaults  = head.Faults
+)
+
+// Start brings a lab up. Close it when done.
+func Start(options Options) (*Lab, error) {
+	if err := options.check(); err != nil {
+		return nil, err
+	}
+	identity, err := newIdentity()
+	if err != nil {
+		return nil, fmt.Errorf("making the lab's certificate: %w", err)
+	}
+	listeners, err := listen(options.MesosAddress, options.HeadAddress, options.ControlAddress)
+	if err != nil {
+		return nil, err
+	}
+	mesos, headNode, control := listeners[0], listeners[1], listeners[2]
+	l := &Lab{
+		MesosURL:       "http://" + mesos.Addr().String(),
+		HeadURL:        "https://" + headNode.Addr().String(),
+		ControlURL:     "http://" + control.Addr().String(),
+		Thumbprint:     identity.thumbprint,
+		CertificatePEM: identity.pem,
+		closed:         make(chan struct{}),
+	}
+	l.world.Do(func() { err = l.build(options, identity.Certificate.Certificate[0], mesos.Addr().(*net.TCPAddr)) })
+	if err != nil {
+		l.Close()
+		closeAll(listeners)
+		return nil, err
+	}
+	l.serve(mesos, l.master)
+	l.serve(tls.NewListener(headNode, identity.serverConfig()), l.head.Handler())
+	l.serve(control, l.controlHandler())
+	return l, nil
+}
+
+func (o Options) check() error {
+	if min(o.BootTime, o.StepTime, o.DeadAfter, o.Linger, o.AllocationInterval, o.HeartbeatInterval, o.OfferTimeout, o.Quirks.DemandLag) < 0 {
+		return errors.New("the lab's durations cannot be negative")
+	}
+	if o.Principal == "" && o.Secret != "" {
+		return errors.New("the lab has a secret but no principal: give both or neither")
+	}
+	return nil
+}
+
+func (l *Lab) build(o Options, certificate []byte, mesosAddress *net.TCPAddr) error {
+	l.head = head.New(&l.world, head.Config{
+		Certificate: certificate, StepTime: o.StepTime, DeadAfter: cmp.Or(o.DeadAfter, time.Second),
+		Templates: o.Templates, Quirks: o.Quirks,
+	})
+	l.hosts = &hosts{world: &l.world, head: l.head, bootTime: o.BootTime, linger: o.Linger, agents: map[string]*Agent{}}
+	config := master.Config{
+		Address:            mesosAddress.AddrPort(),
+		AllocationInterval: cmp.Or(o.AllocationInterval, time.Second),
+		HeartbeatInterval:  cmp.Or(o.HeartbeatInterval, 15*time.Second),
+		OfferTimeout:       o.OfferTimeout,
+		NoOperatorAPI:      o.NoOperatorAPI,
+	}
+	if o.Principal != "" {
+		config.Logins = map[string]string{o.Principal: o.Secret}
+	}
+	l.master = master.New(&l.world, config, l.hosts)
+	l.mesosFaults, l.headFaults = l.master.Faults(), l.head.Faults()
+	for _, agent := range o.Agents {
+		if err := l.addAgent(agent); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close stops the lab and drops its connections. Snapshot goes on working.
+func (l *Lab) Close() {
+	l.closeOnce.Do(func() {
+		l.world.Close()
+		close(l.closed)
+		var servers []*http.Server
+		l.world.View(func() { servers = l.servers })
+		for _, server := range servers {
+			_ = server.Close() // nothing is left to do about a listener that fails to close
+		}
+	})
+}
+
+// Submit queues a job. It starts once all of it fits, on one node or several.
+// Submit panics unless the job asks for exactly one kind of unit.
+func (l *Lab) Submit(job Job) (id int) {
+	if err := job.Check(); err != nil {
+		panic("lab: " + err.Error())
+	}
+	l.world.Do(func() { id = l.head.Submit(job) })
+	return id
+}
+
+// Finish ends a running job, or cancels a waiting one.
+func (l *Lab) Finish(id int) { l.world.Do(func() { l.head.Finish(id) }) }

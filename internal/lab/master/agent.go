@@ -1,0 +1,202 @@
+package master
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
+)
+
+// recoveryTimeout is how long a restarted master waits for its agents.
+const recoveryTimeout = 10 * time.Minute
+
+// Agent describes a machine as its Mesos agent declares it.
+type Agent struct {
+	Host                  string
+	Cores, MemoryMB, GPUs int
+	Attributes            []Attribute
+
+	ReservedFor                     string // a role
+	ReservedCores, ReservedMemoryMB int    // 0 = all of them
+}
+
+// link is what the master believes about an agent.
+type link int
+
+const (
+	connected    link = iota
+	disconnected      // its tasks still count as running
+	unreachable       // its tasks have been reported lost
+	awaited           // not yet back since the master restarted
+	removed           // taken down for maintenance; returns under a new id
+)
+
+type agent struct {
+	id         string
+	host       string
+	attributes []wireAttribute
+	total      bundle
+	free       bundle // neither used nor on offer
+	tenant     bundle // used by someone outside the lab
+	offers     []*offer
+	tasks      []*task // until their last update is acknowledged
+	window     *unavailability
+	turn       int // rotates offers among frameworks and roles
+
+	link       link
+	linkTimer  *world.Timer
+	linkSince  time.Time
+	registered time.Time
+	cutOff     bool // the truth, which link follows with a delay
+}
+
+// AddAgent registers an agent.
+func (m *Master) AddAgent(spec Agent) error {
+	if m.agentsByHost[spec.Host] != nil {
+		return fmt.Errorf("agent %q is given twice", spec.Host)
+	}
+	a := &agent{host: spec.Host, total: spec.resources()}
+	a.free = a.total
+	for _, attribute := range spec.Attributes {
+		typed, err := attribute.wire()
+		if err != nil {
+			return fmt.Errorf("agent %q: %w", spec.Host, err)
+		}
+		a.attributes = append(a.attributes, typed)
+	}
+	m.agents = append(m.agents, a)
+	m.agentsByHost[a.host] = a
+	m.register(a)
+	return nil
+}
+
+func (spec Agent) resources() bundle {
+	var reservedCores, reservedMemory int
+	if spec.ReservedFor != "" {
+		reservedCores = min(cmp.Or(spec.ReservedCores, spec.Cores), spec.Cores)
+		reservedMemory = min(cmp.Or(spec.ReservedMemoryMB, spec.MemoryMB), spec.MemoryMB)
+	}
+	return bundle{}.plus(bundle{
+		scalar("cpus", float64(reservedCores), spec.ReservedFor),
+		scalar("cpus", float64(spec.Cores-reservedCores), ""),
+		scalar("mem", float64(reservedMemory), spec.ReservedFor),
+		scalar("mem", float64(spec.MemoryMB-reservedMemory), ""),
+		scalar("gpus", float64(spec.GPUs), spec.ReservedFor),
+		scalar("disk", 10240, ""),
+		{name: "ports", spans: []span{{31000, 32000}}},
+	})
+}
+
+func (m *Master) register(a *agent) {
+	a.id = fmt.Sprintf("%s-S%d", m.id, m.nextAgent)
+	m.nextAgent++
+	m.agentsByID[a.id] = a
+	a.registered = time.Now()
+}
+
+func (m *Master) setLink(a *agent, to link) {
+	if a.link == awaited {
+		m.awaited--
+	}
+	if to == awaited {
+		m.awaited++
+	}
+	a.linkTimer.Stop()
+	a.link, a.linkSince = to, time.Now()
+}
+
+// listed reports whether the master holds the agent and its tasks.
+func (a *agent) listed() bool { return a.link == connected || a.link == disconnected }
+
+func (m *Master) disconnect(a *agent, unreachableAfter time.Duration) {
+	a.cutOff = true
+	if a.link != connected {
+		return
+	}
+	m.setLink(a, disconnected)
+	m.rescindAll(a)
+	for _, t := range slices.Clone(a.tasks) {
+		if !t.framework.info.Checkpoint {
+			m.lose(t, "REASON_AGENT_DISCONNECTED", "Agent "+a.host+" disconnected")
+		}
+	}
+	a.linkTimer = m.world.After(unreachableAfter, func() { m.markUnreachable(a) })
+}
+
+func (m *Master) markUnreachable(a *agent) {
+	wasListed := a.listed()
+	m.setLink(a, unreachable)
+	for _, t := range a.tasks {
+		t.killOnReturn = false
+		if wasListed && !t.reported.Ended() {
+			s := t.masterStatus(t.framework.lostOr(taskUnreachable), "REASON_AGENT_REMOVED", "health check timed out")
+			s.UnreachableTime = instant(a.linkSince)
+			t.framework.update(s)
+		}
+	}
+	m.announceFailure(a)
+}
+
+func (m *Master) takeDown(a *agent) {
+	for _, t := range slices.Clone(a.tasks) {
+		m.lose(t, "REASON_AGENT_REMOVED", "Agent "+a.host+" removed: Operator initiated 'Machine DOWN'")
+	}
+	m.rescindAll(a)
+	m.setLink(a, removed)
+	delete(m.agentsByID, a.id)
+	a.cutOff, a.window = true, nil
+	m.announceFailure(a)
+}
+
+func (m *Master) announceFailure(a *agent) {
+	for _, f := range m.frameworks {
+		f.stream.send(event{Type: "FAILURE", Failure: &failureEvent{id{a.id}}})
+	}
+}
+
+// await has a restarted master wait for an agent that it finds in its registry.
+func (m *Master) await(a *agent, backAfter time.Duration) {
+	if a.link == unreachable || a.link == removed {
+		return
+	}
+	m.setLink(a, awaited)
+	for _, t := range a.tasks {
+		t.killOnReturn = false
+	}
+	a.linkTimer = m.world.After(backAfter, func() {
+		if a.cutOff {
+			a.linkTimer = m.world.After(recoveryTimeout-backAfter, func() { m.markUnreachable(a) })
+		} else {
+			m.reconnect(a)
+		}
+	})
+}
+
+func (m *Master) reconnect(a *agent) {
+	was := a.link
+	a.cutOff = false
+	m.setLink(a, connected)
+	if was == removed {
+		m.register(a)
+	}
+	for _, t := range slices.Clone(a.tasks) {
+		f := t.framework
+		if f.removed {
+			m.discard(t, taskKilled)
+			continue
+		}
+		f.forgotten = false
+		if was == unreachable {
+			s := t.masterStatus(t.State, "REASON_AGENT_REREGISTERED", "Unreachable agent re-reregistered")
+			s.Container = t.container
+			f.update(s)
+		}
+		m.sendUpdate(t, firstRetry)
+		if t.killOnReturn {
+			m.deliverKill(t)
+		}
+	}
+	m.allocateAmong([]*agent{a})
+}

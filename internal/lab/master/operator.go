@@ -1,0 +1,101 @@
+package master
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+)
+
+type agentInfo struct {
+	Hostname   string          `json:"hostname"`
+	Port       uint16          `json:"port"`
+	Resources  []wireResource  `json:"resources"`
+	Attributes []wireAttribute `json:"attributes,omitempty"`
+	ID         id              `json:"id"`
+	Checkpoint bool            `json:"checkpoint"`
+}
+
+type agentReport struct {
+	Info         agentInfo      `json:"agent_info"`
+	Active       bool           `json:"active"`
+	Deactivated  bool           `json:"deactivated"`
+	Version      string         `json:"version"`
+	PID          string         `json:"pid"`
+	Registered   *nanoseconds   `json:"registered_time"`
+	Total        []wireResource `json:"total_resources"`
+	Allocated    []wireResource `json:"allocated_resources,omitempty"`
+	Offered      []wireResource `json:"offered_resources,omitempty"`
+	Capabilities []capability   `json:"capabilities"`
+}
+
+type agentsReport struct {
+	Agents    []agentReport `json:"agents"`
+	Recovered []agentInfo   `json:"recovered_agents"`
+}
+
+var agentCapabilities = capabilities("MULTI_ROLE", "HIERARCHICAL_ROLE", "RESERVATION_REFINEMENT", "RESOURCE_PROVIDER",
+	"RESIZE_VOLUME", "AGENT_OPERATION_FEEDBACK", "AGENT_DRAINING", "TASK_RESOURCE_LIMITS")
+
+func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) {
+	var c struct {
+		Type string `json:"type"`
+	}
+	if _, ok := m.readCall(w, r, "mesos-master-readwrite", &c); !ok {
+		return
+	}
+	if c.Type != "GET_AGENTS" {
+		answer{status: http.StatusNotImplemented, text: "Of the operator API, the lab has only GET_AGENTS"}.write(w)
+		return
+	}
+	var report agentsReport
+	m.world.Do(func() {
+		m.counters.MesosCalls[c.Type]++
+		report = m.reportAgents()
+	})
+	writeJSON(w, struct {
+		Type   string       `json:"type"`
+		Agents agentsReport `json:"get_agents"`
+	}{c.Type, report})
+}
+
+func (m *Master) reportAgents() agentsReport {
+	report := agentsReport{Agents: []agentReport{}, Recovered: []agentInfo{}}
+	for _, a := range m.agents {
+		info := agentInfo{a.host, m.config.Address.Port(), a.declared().wire(reservationsList, nil), a.attributes, id{a.id}, true}
+		if a.listed() {
+			report.Agents = append(report.Agents, m.reportAgent(a, info))
+		} else if a.link == awaited {
+			report.Recovered = append(report.Recovered, info)
+		}
+	}
+	return report
+}
+
+func (m *Master) reportAgent(a *agent, info agentInfo) agentReport {
+	const both = roleField | reservationsList
+	report := agentReport{
+		Info: info, Active: a.link == connected, Version: version, PID: "slave(1)@" + m.config.Address.String(),
+		Registered: instant(a.registered), Total: a.declared().wire(both, nil),
+		Allocated: a.tenant.wire(both, &allocationInfo{"tenant"}), Capabilities: agentCapabilities,
+	}
+	for _, t := range a.tasks {
+		if t.Live() {
+			report.Allocated = append(report.Allocated, t.resources.wire(both, &allocationInfo{t.Role})...)
+		}
+	}
+	for _, o := range a.offers {
+		report.Offered = append(report.Offered, o.resources.wire(both, &allocationInfo{o.role})...)
+	}
+	return report
+}
+
+// declared is the agent's total in the order of its flag, which has ports last.
+func (a *agent) declared() bundle {
+	ports := a.total.index(resource{name: "ports"})
+	return slices.Concat(a.total[:ports], a.total[ports+1:], a.total[ports:ports+1])
+}
+
+func writeJSON[T any](w http.ResponseWriter, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has left
+}

@@ -1,0 +1,84 @@
+// Package world is what the simulated master and head node share: one lock,
+// one queue of timers and one list of violations. With a single lock, a kill
+// and the job that it hits are judged at the same instant.
+package world
+
+import (
+	"container/heap"
+	"sync"
+	"time"
+)
+
+// World serialises every change to the lab. Do, View and Close take its lock;
+// all other methods must be called from inside Do, View or a timer.
+type World struct {
+	mu         sync.Mutex
+	closed     bool
+	changed    chan struct{}
+	timers     timerHeap
+	started    uint64
+	alarm      *time.Timer
+	violations []Violation
+}
+
+// Do makes a change, runs the timers that are due and wakes those who wait.
+func (w *World) Do(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+	w.runDue()
+	if w.changed != nil {
+		close(w.changed)
+		w.changed = nil
+	}
+}
+
+// View runs look under the lock. The channel is closed by the next change.
+func (w *World) View(look func()) <-chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	look()
+	if w.changed == nil {
+		w.changed = make(chan struct{})
+	}
+	return w.changed
+}
+
+// Close stops all timers for good.
+func (w *World) Close() {
+	w.Do(func() {
+		w.closed = true
+		if w.alarm != nil {
+			w.alarm.Stop()
+		}
+	})
+}
+
+// After runs fire under the lock once delay has passed. With no delay it runs
+// before the current change ends. Timers due together run in starting order.
+func (w *World) After(delay time.Duration, fire func()) *Timer {
+	w.started++
+	t := &Timer{heap: &w.timers, due: time.Now().Add(delay), order: w.started, fire: fire}
+	heap.Push(&w.timers, t)
+	return t
+}
+
+func (w *World) runDue() {
+	for !w.closed && len(w.timers) > 0 {
+		next := w.timers[0]
+		if wait := time.Until(next.due); wait > 0 {
+			w.setAlarm(wait)
+			return
+		}
+		next.Stop()
+		next.fire()
+	}
+}
+
+func (w *World) setAlarm(wait time.Duration) {
+	if w.alarm == nil {
+		w.alarm = time.AfterFunc(wait, func() { w.Do(func() {}) })
+		return
+	}
+	w.alarm.Reset(wait)
+}

@@ -1,0 +1,124 @@
+package heartbeat
+
+import (
+	"fmt"
+	"time"
+)
+
+// Node is one row of a [Table]. Change its Record only through its methods,
+// which keep track of what has to be saved.
+type Node[Notes any] struct {
+	Record
+	// Notes is the table owner's own bookkeeping. It is not saved.
+	Notes Notes
+
+	table *Table[Notes]
+	// A node is unsaved while it has changes that are not yet taken, or that
+	// were taken and are still being written.
+	changed, writing bool
+
+	entry     Entry
+	lookedAt  time.Time
+	seenAt    time.Time
+	idleSince time.Time
+	deadSince time.Time
+	graceFrom time.Time
+	lastBusy  bool
+}
+
+// Move puts the node in its next state. An illegal move is a bug, and panics.
+func (n *Node[Notes]) Move(next State, reason Reason, now time.Time) {
+	if !n.State.leadsTo(next) {
+		panic(fmt.Sprintf("heartbeat: %s cannot go from %s to %s (%s)", n.Name, n.State, next, reason))
+	}
+	n.Amend(func(r *Record) { r.State, r.Reason, r.Since = next, reason, now })
+}
+
+// Amend changes the record, and marks it unsaved if that made a difference.
+func (n *Node[Notes]) Amend(change func(*Record)) {
+	before := n.Record
+	change(&n.Record)
+	if n.Record != before {
+		n.table.markChanged(n)
+	}
+}
+
+// Saved reports whether the record as it stands would survive a crash.
+func (n *Node[Notes]) Saved() bool { return !n.changed && !n.writing }
+
+// Observe takes in the head's answer to a question asked at the given time.
+func (n *Node[Notes]) Observe(entry Entry, askedAt time.Time) {
+	n.entry, n.lookedAt = entry, askedAt
+
+	switch {
+	case !entry.looksDead():
+		n.seenAt, n.deadSince = askedAt, time.Time{}
+	case n.deadSince.IsZero():
+		n.deadSince = askedAt
+	}
+
+	serving := entry.InService() && entry.Health != Failed
+	switch {
+	case entry.Activity == Idle:
+		n.lastBusy = false
+		if n.idleSince.IsZero() {
+			n.idleSince = askedAt
+		}
+	case entry.Activity == Busy:
+		n.lastBusy, n.idleSince = true, time.Time{}
+	case serving:
+		// It could have taken a job, and the head did not say that it has none.
+		n.lastBusy = true
+	}
+
+	switch {
+	case (serving || n.lastBusy) && !n.Exposed:
+		n.Amend(func(r *Record) { r.Exposed = true })
+	case entry.Phase == Unapproved || entry.Phase == Preparing:
+		n.RuleOutJobs()
+	}
+}
+
+// MayHoldJob reports whether nothing seen so far rules out a job on the node.
+// Being left out of a reply does not.
+func (n *Node[Notes]) MayHoldJob() bool { return n.lastBusy || n.Resuming }
+
+// RuleOutJobs records the verdict that the node has no job and can get none.
+func (n *Node[Notes]) RuleOutJobs() {
+	n.lastBusy = false
+	n.Amend(func(r *Record) { r.Exposed, r.Resuming = false, false })
+}
+
+// Entry returns the head's last answer about the node.
+func (n *Node[Notes]) Entry() Entry { return n.entry }
+
+// LookedAt returns when the last answered question was asked, or zero.
+func (n *Node[Notes]) LookedAt() time.Time { return n.lookedAt }
+
+// SeenAt returns the node's last heartbeat: when the head last showed it alive.
+func (n *Node[Notes]) SeenAt() time.Time { return n.seenAt }
+
+// Excuse restarts all the node's clocks, for after a time in which nobody looked.
+func (n *Node[Notes]) Excuse(now time.Time) { n.graceFrom = now }
+
+// StateClock returns when the clock on the node's present state started.
+func (n *Node[Notes]) StateClock() time.Time { return later(n.Since, n.graceFrom) }
+
+// IdleClock returns when the idle clock started, if the node was idle at the
+// last look. Time spent idle in an earlier state does not count.
+func (n *Node[Notes]) IdleClock() (start time.Time, idle bool) {
+	return later(n.idleSince, n.StateClock()), n.entry.Activity == Idle
+}
+
+// DeadClock returns since when the node has been missing, unapproved or failed
+// at every look, if it was at the last.
+func (n *Node[Notes]) DeadClock() (start time.Time, dead bool) {
+	return later(n.deadSince, n.graceFrom), !n.deadSince.IsZero()
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}

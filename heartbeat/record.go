@@ -1,0 +1,32 @@
+package heartbeat
+
+import "time"
+
+// Record is the part of a node that survives a restart.
+type Record struct {
+	// Name is the table's key: see [Table.Name].
+	Name string
+	// Host is the name that Mesos offered the machine under.
+	Host    string
+	Pool    string
+	TaskID  string
+	AgentID string
+	Cores   int
+	Sockets int
+
+	State State
+	// Reason and Since tell why and when the node entered its state.
+	Reason     Reason
+	Since      time.Time
+	BorrowedAt time.Time
+
+	// Claimed means that the head's entry of this name is known to be this
+	// machine, and not someone else's node.
+	Claimed bool
+	// Exposed means that the head may have given the node a job.
+	Exposed bool
+	// Resuming means that the node was asked to go online and has not been seen
+	// there yet. An offline node without it was put there by an administrator.
+	Resuming  bool
+	TaskEnded bool
+}

@@ -1,0 +1,118 @@
+package heartbeat
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Table holds the nodes by name. Notes is whatever its owner wants to keep
+// beside each node.
+type Table[Notes any] struct {
+	nameLength int
+	byName     map[string]*Node[Notes]
+	// ordered makes iteration cheap and repeatable. Dropped rows leave it lazily.
+	ordered []*Node[Notes]
+
+	changed, writing      []*Node[Notes]
+	forgotten, forgetting map[string]bool
+}
+
+// NewTable returns an empty table for a head that cuts names at nameLength
+// characters, or never if that is 0.
+func NewTable[Notes any](nameLength int) *Table[Notes] {
+	return &Table[Notes]{nameLength: nameLength, byName: map[string]*Node[Notes]{}, forgotten: map[string]bool{}}
+}
+
+// Name returns the key for a host: its short name in upper case, cut as the
+// head would cut it. Hosts with one key cannot be told apart on the head.
+func (t *Table[Notes]) Name(host string) string {
+	name, _, _ := strings.Cut(host, ".")
+	if t.nameLength > 0 && len(name) > t.nameLength {
+		name = name[:t.nameLength]
+	}
+	return strings.ToUpper(name)
+}
+
+// Get returns the node that has the host's name, or nil.
+func (t *Table[Notes]) Get(host string) *Node[Notes] { return t.byName[t.Name(host)] }
+
+// All returns the nodes, oldest row first. The slice is good until the next call.
+func (t *Table[Notes]) All() []*Node[Notes] {
+	if len(t.ordered) != len(t.byName) {
+		t.ordered = slices.DeleteFunc(t.ordered, func(n *Node[Notes]) bool { return n.table == nil })
+	}
+	return t.ordered
+}
+
+// Add makes a row for the record and fills in its Name. It replaces an earlier
+// life of the same host, or a row whose task has ended. Any other row of that
+// name is a collision, and stays.
+func (t *Table[Notes]) Add(record Record) (*Node[Notes], error) {
+	if old := t.Get(record.Host); old != nil {
+		if !old.TaskEnded && !strings.EqualFold(old.Host, record.Host) {
+			return nil, fmt.Errorf("%s and %s would both be %s on the head", old.Host, record.Host, old.Name)
+		}
+		t.Forget(old)
+	}
+	record.Name = t.Name(record.Host)
+	n := &Node[Notes]{Record: record, table: t, lastBusy: record.Exposed}
+	t.byName[n.Name] = n
+	t.ordered = append(t.ordered, n)
+	delete(t.forgotten, n.Name)
+	t.markChanged(n)
+	return n, nil
+}
+
+// Forget drops a row. The node must not be changed afterwards.
+func (t *Table[Notes]) Forget(n *Node[Notes]) {
+	delete(t.byName, n.Name)
+	t.forgotten[n.Name] = true
+	n.table = nil
+}
+
+// Holds reports whether n is still a row of the table.
+func (t *Table[Notes]) Holds(n *Node[Notes]) bool { return n.table == t }
+
+// HasChanges reports whether TakeChanges would return anything.
+func (t *Table[Notes]) HasChanges() bool { return len(t.changed) > 0 || len(t.forgotten) > 0 }
+
+// TakeChanges returns the records to write and the names to delete.
+// Call Written before the next call.
+func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
+	for _, n := range t.changed {
+		if t.Holds(n) {
+			n.changed, n.writing = false, true
+			t.writing = append(t.writing, n)
+			records = append(records, n.Record)
+		}
+	}
+	t.changed = nil
+	t.forgetting, t.forgotten = t.forgotten, map[string]bool{}
+	return records, slices.Sorted(maps.Keys(t.forgetting))
+}
+
+// Written ends the write that TakeChanges began. After a failure, the same
+// changes are taken again.
+func (t *Table[Notes]) Written(ok bool) {
+	for _, n := range t.writing {
+		n.writing = false
+		if !ok && t.Holds(n) {
+			t.markChanged(n)
+		}
+	}
+	for name := range t.forgetting {
+		if !ok && t.byName[name] == nil {
+			t.forgotten[name] = true
+		}
+	}
+	t.writing, t.forgetting = nil, nil
+}
+
+func (t *Table[Notes]) markChanged(n *Node[Notes]) {
+	if !n.changed {
+		n.changed = true
+		t.changed = append(t.changed, n)
+	}
+}

@@ -1,0 +1,210 @@
+package grow
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// longestHold is how long an offer may wait for the head or the operator API.
+const longestHold = time.Second
+
+// gathering follows one attempt at all-or-nothing growth.
+type gathering struct {
+	since time.Time
+	// restTill gives other tenants a turn after an attempt that failed.
+	restTill time.Time
+}
+
+// answerOffers lets each pool choose in turn, and declines what is left.
+func (c *Core) answerOffers() {
+	queue := c.queuePools()
+	book := &c.offers
+	if book.compact(); len(book.lots) == 0 {
+		return
+	}
+	c.expireSizes()
+	for _, l := range book.lots {
+		c.appraise(l)
+	}
+	for _, p := range queue {
+		c.borrow(p)
+	}
+	c.declineRest(queue)
+}
+
+// queuePools returns the pools that want machines: by priority, then first come, first served.
+func (c *Core) queuePools() []*pool {
+	var queue []*pool
+	for _, p := range c.pools {
+		if !p.want.short() {
+			p.wantingSince, p.gathering = time.Time{}, gathering{}
+		} else if p.wantingSince.IsZero() {
+			p.wantingSince, p.refusals = c.now, nil
+		}
+		isOpen := p.want.open()
+		if isOpen {
+			queue = append(queue, p)
+			if !p.wasOpen {
+				c.role(p.Role).filtered = true
+			}
+		}
+		p.wasOpen = isOpen
+	}
+	slices.SortStableFunc(queue, func(a, b *pool) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), a.wantingSince.Compare(b.wantingSince))
+	})
+	return queue
+}
+
+// objection says why the pool will not have the lot, whatever it needs.
+func (c *Core) objection(p *pool, l *lot) reason {
+	if why := cmp.Or(p.mismatch(l), l.unfit); why != "" {
+		return why
+	}
+	// A node should have at least as long to work as it has to drain.
+	if l.Maintenance.comingAt(c.now) && l.Maintenance.Start.Sub(c.now) < 2*p.MaintenanceNotice {
+		return maintenance
+	}
+	if _, pretended := p.pretended[l.Host]; pretended {
+		return dryRun
+	}
+	return ""
+}
+
+func (c *Core) borrow(p *pool) {
+	var candidates, awaited []*lot
+	for _, l := range c.offers.lots {
+		if l.Role != p.Role || l.chosen {
+			continue
+		}
+		if why := c.objection(p, l); why == "" {
+			candidates = append(candidates, l)
+		} else if l.awaited && why == l.unfit {
+			awaited = append(awaited, l)
+		}
+	}
+	// Names that are known to be free go first, so that a slow head is not asked about new ones for ever.
+	if len(c.looks.names) > 0 {
+		candidates = partition(candidates, func(l *lot) bool { return c.looks.names[l.name] != nil })
+	}
+	chosen, rest := choose(candidates, p.want)
+
+	if p.GatherTime > 0 && !rest.lack.none() {
+		c.gather(p, chosen)
+		return
+	}
+	ready := c.vet(p, chosen)
+	if p.GatherTime > 0 && len(ready) < len(chosen) {
+		c.gather(p, chosen)
+		ready = nil
+	}
+	for _, l := range ready {
+		c.launch(p, l)
+	}
+	if p.want.short() {
+		// One of the others may yet have to stand in for a chosen machine.
+		if len(ready) < len(chosen) || slices.ContainsFunc(ready, func(l *lot) bool { return !l.taken }) {
+			hold(candidates, func(l *lot) time.Time { return l.heldSince.Add(longestHold) })
+		}
+		hold(awaited, func(l *lot) time.Time { return l.heldSince.Add(longestHold) })
+	}
+	if p.want.slots <= 0 || p.want.cores <= 0 {
+		p.want.blocked = atMaximum
+	}
+}
+
+// vet reserves the chosen lots for the pool, and returns those whose names are clear.
+func (c *Core) vet(p *pool, chosen []*lot) (ready []*lot) {
+	for _, l := range chosen {
+		l.chosen = true
+		if c.nameChecked(l) && !c.clearLeftover(p, l) {
+			ready = append(ready, l)
+		}
+	}
+	return ready
+}
+
+// gather holds a partial set of offers, in the hope of the rest.
+func (c *Core) gather(p *pool, lots []*lot) {
+	if len(lots) == 0 {
+		p.gathering.since = time.Time{}
+		return
+	}
+	if p.gathering.since.IsZero() {
+		p.gathering.since = c.now
+	}
+	until := p.gathering.since.Add(p.GatherTime)
+	if !c.due(until) {
+		for _, l := range lots {
+			l.chosen = true
+		}
+		hold(lots, func(*lot) time.Time { return until })
+		return
+	}
+	p.gathering = gathering{restTill: c.now.Add(p.GatherTime)}
+	p.want.blocked = notEnough
+	for _, l := range lots {
+		l.chosen = false
+	}
+}
+
+func hold(lots []*lot, until func(*lot) time.Time) {
+	for _, l := range lots {
+		l.holdUntil = later(l.holdUntil, until(l))
+	}
+}
+
+// launch records the decision. The task goes out once the row is saved.
+func (c *Core) launch(p *pool, l *lot) {
+	if row := c.nodes.Get(l.name); row != nil && row.Notes.task.unsent {
+		// Two machines of one name were offered together.
+		return
+	}
+	detail := p.shortfall()
+	why := p.want.take(l.machine)
+	l.taken, p.gathering = true, gathering{}
+	delete(p.refusals, l.Host)
+
+	if c.config.DryRun {
+		if p.pretended == nil {
+			p.pretended = map[string]machine{}
+		}
+		p.pretended[l.Host] = l.machine
+		c.tell(Noticed, dryRun, Event{Pool: p.Name, Node: l.name, Host: l.Host, Cores: l.cores},
+			fmt.Sprintf("would borrow it (%s: %s)", why, detail))
+		c.decline(c.offers.settle(l), dryRun, refusalTimes[notNeeded])
+		return
+	}
+
+	n, err := c.add(heartbeat.Record{
+		Host: l.Host, Pool: p.Name, TaskID: newTaskID(p.Name, l.Host, l.cores, c.now), AgentID: l.AgentID,
+		Cores: l.cores, Sockets: l.sockets, State: heartbeat.Provisioning, Reason: why,
+		Claimed: c.looks.names[l.name].entry.Phase != heartbeat.Missing,
+	}, detail)
+	if err != nil {
+		panic(fmt.Sprintf("grow: a vetted name collided: %v", err))
+	}
+	n.Notes.task = taskNotes{unsent: true, offers: c.offers.settle(l)}
+	if l.Maintenance != nil {
+		n.Notes.window = announcedWindow{*l.Maintenance, c.now}
+	}
+	delete(c.looks.names, l.name)
+}
+
+// partition moves the lots that pass the test to the front, and keeps the order otherwise.
+func partition(lots []*lot, first func(*lot) bool) []*lot {
+	front := make([]*lot, 0, len(lots))
+	var back []*lot
+	for _, l := range lots {
+		if first(l) {
+			front = append(front, l)
+		} else {
+			back = append(back, l)
+		}
+	}
+	return append(front, back...)
+}

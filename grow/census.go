@@ -1,0 +1,140 @@
+package grow
+
+import (
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// machine is a unit of capacity: an offer, or a node.
+type machine struct{ cores, sockets int }
+
+func machineOf(n *node) machine { return machine{n.Cores, n.Sockets} }
+
+// census sorts a pool's nodes by what they are good for.
+type census struct {
+	rows int
+	// held counts machines that are not Mesos's to offer, whatever their state.
+	held, heldCores int
+	// staying lists the nodes that are provisioning or running.
+	staying      []*node
+	stayingCores int
+	// members leaves out of staying those that an administrator took offline.
+	members      int
+	provisioning int
+	// coming counts the nodes that are not online yet, or not again yet.
+	coming int
+	// ready counts running nodes that are online and healthy.
+	ready int
+
+	// arriving nodes are capacity that the head's figure may not reflect yet.
+	arriving []*node
+	// idle nodes are settled, ready and without a job.
+	idle []*node
+	// readyIdle also counts those that have not settled.
+	readyIdle int
+
+	// draining counts against the shrink budget; recallable drains can be cancelled.
+	draining   int
+	recallable []*node
+
+	// joined counts running and draining nodes, and dead those of them that look it.
+	joined, dead int
+}
+
+// reset keeps the slices' memory, since a census is taken in every round.
+func (s *census) reset() {
+	*s = census{staying: s.staying[:0], arriving: s.arriving[:0], idle: s.idle[:0], recallable: s.recallable[:0]}
+}
+
+func (c *Core) count(n *node) {
+	s := &n.Notes.pool.census
+	s.rows++
+	if holdsMachine(n) {
+		s.held++
+		s.heldCores += n.Cores
+	}
+	if n.State == heartbeat.Provisioning || n.State == heartbeat.Running {
+		s.staying = append(s.staying, n)
+		s.stayingCores += n.Cores
+	}
+	switch n.State {
+	case heartbeat.Provisioning:
+		s.members++
+		s.provisioning++
+		s.coming++
+		s.arriving = append(s.arriving, n)
+	case heartbeat.Running:
+		s.countHealth(n)
+		c.countRunning(s, n)
+	case heartbeat.Draining:
+		if n.Exposed && n.Reason != provisionTimeout {
+			s.countHealth(n)
+		}
+		c.countDraining(s, n)
+	case heartbeat.Closing, heartbeat.Closed:
+	}
+}
+
+// holdsMachine leaves out a machine that was given up and that Mesos cannot
+// reach, or one dead machine would keep a pool at its maximum from healing.
+func holdsMachine(n *node) bool {
+	givenUp := n.State == heartbeat.Closed || n.State == heartbeat.Closing && n.Notes.task.unreachable
+	return !n.TaskEnded && !givenUp
+}
+
+func (s *census) countHealth(n *node) {
+	s.joined++
+	if _, dead := n.DeadClock(); dead {
+		s.dead++
+	}
+}
+
+func (c *Core) countRunning(s *census, n *node) {
+	entry := n.Entry()
+	if outOfService(n) {
+		return
+	}
+	s.members++
+	settling := c.demand.readAt.Before(settledAt(n))
+	isIdle := entry.Ready() && entry.Activity == heartbeat.Idle && !n.Resuming
+	if entry.Ready() && !n.Resuming {
+		s.ready++
+	}
+	if isIdle {
+		s.readyIdle++
+	}
+	switch {
+	case n.Resuming && (settling || entry.Activity != heartbeat.Busy):
+		s.coming++
+		s.arriving = append(s.arriving, n)
+	case settling:
+		s.arriving = append(s.arriving, n)
+	case isIdle:
+		s.idle = append(s.idle, n)
+	}
+}
+
+// settledAt is when the head's demand can be trusted to know of the node.
+func settledAt(n *node) time.Time {
+	return later(n.Since, n.Notes.readyAt).Add(n.Notes.pool.SettleTime)
+}
+
+// outOfService reports whether someone else took a running node offline.
+func outOfService(n *node) bool {
+	phase := n.Entry().Phase
+	return !n.Resuming && (phase == heartbeat.Offline || phase == heartbeat.Emptying)
+}
+
+func (c *Core) countDraining(s *census, n *node) {
+	// An overdue drain is reported instead, so that it holds up no other.
+	if !c.now.Before(drainOverdueAt(n)) {
+		return
+	}
+	s.draining++
+	entry := n.Entry()
+	sound := entry.Health != heartbeat.Failed && (entry.InService() || entry.Phase == heartbeat.Offline)
+	if (n.Reason == idle || n.Reason == overLimit) && sound && entry.InGroups(n.Notes.pool.groups...) && !c.maintenanceNear(n) {
+		s.recallable = append(s.recallable, n)
+	}
+}

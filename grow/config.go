@@ -1,0 +1,95 @@
+package grow
+
+import (
+	"math"
+	"regexp"
+	"time"
+)
+
+// Unlimited is the value of a limit that is not set.
+const Unlimited = math.MaxInt32
+
+// Config is the policy. The core trusts it to be valid.
+type Config struct {
+	// Pools must not be empty, and no two may share a name or a demand key.
+	Pools        []Pool
+	PollInterval time.Duration
+	// OwnerGroup marks the entries on the head that came from Mesos.
+	OwnerGroup string
+	// NameLength is where the head cuts node names, or 0. It cannot be reconfigured.
+	NameLength int
+	// DryRun declines every offer, and reports those it would have taken.
+	DryRun bool
+}
+
+// Pool is one kind of node, and the rules for borrowing it.
+type Pool struct {
+	// Name goes into task ids, so it holds only letters, digits, '-' and '_'.
+	Name string
+	// DemandKeys are the head's lower-case keys whose demand this pool serves.
+	DemandKeys []string
+	// Priority decides who gets scarce machines: the higher one.
+	Priority int
+
+	// Role is the Mesos role whose offers the pool takes.
+	Role string
+	// OS is the value that a machine's os attribute must have.
+	OS string
+	// NodeGroup, if set, is the value that a machine's node_group attribute must
+	// have, and a group that its node joins on the head.
+	NodeGroup   string
+	Constraints []Constraint
+	MinCores    int
+	MinMemoryMB int
+	MinGPUs     int
+	// AllowGPUs lets a pool that asks for no GPUs take machines that have some.
+	AllowGPUs bool
+
+	Limits Limits
+	// Schedule, if set, overrides Limits at times.
+	Schedule        Schedule
+	MaxProvisioning int
+	MaxDraining     int
+	// GatherTime, if set, makes growth all or nothing: offers are held for up to
+	// this long, and taken only if they cover the whole demand.
+	GatherTime time.Duration
+
+	SettleTime       time.Duration
+	IdleTimeout      time.Duration
+	ProvisionTimeout time.Duration
+	HeartbeatTimeout time.Duration
+	// DrainTimeout, if set, ends a drain even though a job may be running.
+	DrainTimeout time.Duration
+	// QuarantineTime is a host's rest after its first failed setup.
+	QuarantineTime time.Duration
+	// MaintenanceNotice is how long before a maintenance window a node is drained.
+	MaintenanceNotice time.Duration
+}
+
+// Limits bound a pool's size. A maximum wins over the minimum and the spares.
+type Limits struct {
+	MinNodes int
+	MaxNodes int
+	MaxCores int
+	// Spares is how many idle nodes are kept beyond the demand.
+	Spares int
+}
+
+// Schedule tells which limits hold at a time.
+type Schedule interface {
+	// At returns the limits at now, the name of the window that set them or "",
+	// and the next time at which the answer may change, or zero for never.
+	At(now time.Time, usual Limits) (limits Limits, window string, until time.Time)
+}
+
+// Constraint is a test of a machine's attribute. Values compare in any case.
+// If the attribute is repeated, one value must pass and none may be excluded.
+type Constraint struct {
+	Attribute string
+	// OneOf, if set, lists the values that pass.
+	OneOf []string
+	// Pattern, if set, must match the value.
+	Pattern *regexp.Regexp
+	// NoneOf lists excluded values. It alone also passes a machine without the attribute.
+	NoneOf []string
+}

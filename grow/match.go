@@ -1,0 +1,144 @@
+package grow
+
+import (
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The attributes that have a meaning of their own.
+const (
+	osAttribute      = "os"
+	groupAttribute   = "node_group"
+	coresAttribute   = "cores"
+	socketsAttribute = "sockets"
+	// privatePrefix starts a node_group that goes only to a pool that names it.
+	privatePrefix = "_"
+)
+
+const (
+	// cpuSlack is what a task had to leave free on Windows agents before Mesos 1.5.1.
+	cpuSlack = 0.1
+	// cpuDust is below the three decimals that Mesos keeps.
+	cpuDust = 0.0005
+)
+
+// mismatch says why the machine can never be this pool's, or nothing.
+func (p *pool) mismatch(l *lot) reason {
+	private := l.has(groupAttribute, func(value string) bool { return strings.HasPrefix(value, privatePrefix) })
+	switch {
+	case !l.hasValue(osAttribute, p.OS):
+		return wrongOS
+	case p.NodeGroup != "" && !l.hasValue(groupAttribute, p.NodeGroup), p.NodeGroup == "" && private:
+		return wrongGroup
+	case slices.ContainsFunc(p.Constraints, func(c Constraint) bool { return !c.passes(l) }):
+		return failsConstraint
+	case l.unfit == notWhole || l.unfit == sizeUnknown || l.unfit == alreadyHeld:
+		// A part says nothing about the size of the whole.
+		return ""
+	case l.cores < p.MinCores || l.MemoryMB < float64(p.MinMemoryMB) || l.GPUs < float64(p.MinGPUs):
+		return tooSmall
+	case l.GPUs > 0 && p.MinGPUs == 0 && !p.AllowGPUs:
+		return hasGPUs
+	}
+	return ""
+}
+
+func (c Constraint) passes(l *lot) bool {
+	among := func(values []string, value string) bool {
+		return slices.ContainsFunc(values, func(wanted string) bool { return sameValue(wanted, value) })
+	}
+	if l.has(c.Attribute, func(value string) bool { return among(c.NoneOf, value) }) {
+		return false
+	}
+	return c.OneOf == nil && c.Pattern == nil || l.has(c.Attribute, func(value string) bool {
+		return (c.OneOf == nil || among(c.OneOf, value)) && (c.Pattern == nil || c.Pattern.MatchString(value))
+	})
+}
+
+func (l *lot) has(name string, test func(value string) bool) bool {
+	for _, attribute := range l.Attributes {
+		if strings.EqualFold(attribute.Name, name) && test(attribute.Value) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *lot) hasValue(name, wanted string) bool {
+	return l.has(name, func(value string) bool { return sameValue(wanted, value) })
+}
+
+// sameValue allows for what Mesos does to an attribute: it drops spaces, and
+// turns 007 into the number 7.
+func sameValue(wanted, value string) bool {
+	if strings.EqualFold(strings.ReplaceAll(wanted, " ", ""), value) || strings.EqualFold(wanted, value) {
+		return true
+	}
+	if value == "" || value[0] < '0' || value[0] > '9' {
+		return false
+	}
+	a, errA := strconv.ParseFloat(wanted, 64)
+	b, errB := strconv.ParseFloat(value, 64)
+	return errA == nil && errB == nil && a == b
+}
+
+// amount returns the first positive number under an attribute's name, or 0.
+func (l *lot) amount(name string) float64 {
+	var amount float64
+	found := l.has(name, func(value string) bool {
+		amount, _ = strconv.ParseFloat(value, 64)
+		return amount > 0 && amount < maxMachineCores
+	})
+	if !found {
+		return 0
+	}
+	return amount
+}
+
+// maxMachineCores keeps a mistyped attribute from overflowing a sum.
+const maxMachineCores = 1 << 20
+
+// appraise works out what holds for the lot whichever pool looks at it.
+func (c *Core) appraise(l *lot) {
+	l.awaited, l.chosen, l.taken, l.holdUntil = false, false, false, time.Time{}
+	history := c.hostRecord(l.Host)
+	l.doubtful = history != nil || l.Maintenance.comingAt(c.now)
+
+	wholeness := c.measure(l)
+	switch conflict := c.nameConflict(l); {
+	case !usableHostName(l.Host):
+		l.unfit = badHostName
+	case conflict == alreadyHeld && wholeness == "":
+		// The whole machine is free, so the news of our task's end is late or lost.
+		l.unfit = cleaningUp
+		c.doubt(c.nodes.Get(l.name))
+	case conflict == alreadyHeld:
+		l.unfit = alreadyHeld
+	case wholeness != "":
+		l.unfit = wholeness
+	case history != nil && c.now.Before(history.Until):
+		l.unfit = quarantined
+	default:
+		l.unfit = conflict
+	}
+	l.awaited = l.unfit == cleaningUp || l.unfit == sizeUnknown && c.sizeAwaited(l)
+}
+
+// measure finds the machine's size, and says why the lot is not all of it.
+func (c *Core) measure(l *lot) reason {
+	total, slack := l.amount(coresAttribute), cpuSlack
+	if total == 0 {
+		total, slack = min(c.sizes.cpus[l.AgentID], maxMachineCores), 0
+	}
+	l.machine = machine{cores: max(1, int(math.Round(total))), sockets: max(1, int(l.amount(socketsAttribute)))}
+	switch {
+	case total == 0:
+		return sizeUnknown
+	case l.CPUs < total-slack-cpuDust || l.CPUs <= cpuSlack+cpuDust:
+		return notWhole
+	}
+	return ""
+}

@@ -1,0 +1,145 @@
+package grow
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// ErrNotFound is wrapped by the error for a node, pool or host that the core does not have.
+var ErrNotFound = errors.New("not found")
+
+// DrainNode gives a node back once its jobs have ended, or with force at once.
+// Demand does not cancel this drain.
+func (c *Core) DrainNode(name string, force bool, now time.Time) error {
+	c.tick(now)
+	n := c.nodes.Get(name)
+	if n == nil || n.TaskEnded || n.State == heartbeat.Closed {
+		return fmt.Errorf("node %q: %w among those held", name, ErrNotFound)
+	}
+	c.giveBack(n, operator, force)
+	return nil
+}
+
+func (c *Core) giveBack(n *node, why reason, force bool) {
+	if n.State == heartbeat.Provisioning || n.State == heartbeat.Running {
+		c.drain(n, why, "")
+	}
+	switch {
+	case n.State == heartbeat.Draining && force:
+		c.release(n, forced, "")
+	case n.State == heartbeat.Draining && n.Reason != why:
+		n.Amend(func(r *heartbeat.Record) { r.Reason = why })
+		c.tell(Noticed, why, about(n), "its drain can no longer be cancelled")
+	case n.State == heartbeat.Closing && force && !n.TaskEnded:
+		n.Amend(func(r *heartbeat.Record) { r.Reason = forced })
+	}
+}
+
+// Pause stops a pool from borrowing and from starting to give nodes back, until
+// the given time or, if that is zero, until Unpause. What is under way goes on.
+func (c *Core) Pause(name string, until, now time.Time) error {
+	c.tick(now)
+	p, err := c.configuredPool(name)
+	if err != nil {
+		return err
+	}
+	p.record.Paused, p.record.PausedUntil = true, until
+	detail := "until it is resumed"
+	if !until.IsZero() {
+		detail = "until " + until.UTC().Format(time.RFC3339)
+	}
+	c.tell(Noticed, paused, p.subject(), detail)
+	return nil
+}
+
+// Unpause ends a pause. It does nothing to a pool that is not paused.
+func (c *Core) Unpause(name string, now time.Time) error {
+	c.tick(now)
+	p, err := c.configuredPool(name)
+	if err == nil && p.record.Paused {
+		c.unpause(p, "an operator asked for it")
+	}
+	return err
+}
+
+func (c *Core) unpause(p *pool, detail string) {
+	p.record.Paused, p.record.PausedUntil = false, time.Time{}
+	c.tell(Noticed, resumed, p.subject(), detail)
+}
+
+func (c *Core) configuredPool(name string) (*pool, error) {
+	for _, p := range c.pools {
+		if strings.EqualFold(p.Name, name) && !p.removed {
+			return p, nil
+		}
+	}
+	return nil, fmt.Errorf("pool %q: %w", name, ErrNotFound)
+}
+
+// Unquarantine forgets a host's failed setups, and lets a pool that is probing
+// try at once. The host may be given by its short name.
+func (c *Core) Unquarantine(host string, now time.Time) error {
+	c.tick(now)
+	found := false
+	for _, known := range slices.Sorted(maps.Keys(c.hosts)) {
+		if strings.EqualFold(known, host) || !strings.Contains(host, ".") && c.nodes.Name(known) == c.nodes.Name(host) {
+			found = true
+			c.forgetHost(known)
+			c.tell(Noticed, quarantineLifted, Event{Host: known, Node: c.nodes.Name(known)}, "")
+		}
+	}
+	if !found {
+		return fmt.Errorf("host %q: %w among those that failed setup", host, ErrNotFound)
+	}
+	for _, p := range c.pools {
+		if p.record.NextProbe.After(c.now) {
+			p.record.NextProbe = c.now
+		}
+	}
+	c.reviveAgain()
+	return nil
+}
+
+type leaving struct{ force bool }
+
+// TearDown gives every node back, after which a plan says to unregister.
+// With force, it waits neither for jobs nor for a head that does not answer.
+func (c *Core) TearDown(force bool, now time.Time) {
+	c.tick(now)
+	c.leaving = &leaving{force: force}
+}
+
+func (c *Core) finishTeardown() {
+	if c.leaving == nil || !c.mesos.connected {
+		return
+	}
+	// Unregistering kills every task, so those we do not know get time to be adopted.
+	finished := c.due(c.mesos.since.Add(2 * firstTaskRetry))
+	for _, n := range c.nodes.All() {
+		if c.leaving.force && n.State != heartbeat.Closed && !isForced(n) && !n.TaskEnded {
+			c.giveBack(n, teardown, true)
+			c.plan.Wake = c.now
+		}
+		finished = c.isGivenBack(n) && finished
+	}
+	c.plan.Unregister = finished
+}
+
+func (c *Core) isGivenBack(n *node) bool {
+	switch {
+	case holdsMachine(n):
+		return false
+	case c.leaving.force && c.looks.err != nil:
+		return true
+	case n.Entry().Phase != heartbeat.Missing:
+		return n.Reason == entryStuck || c.leaving.force && c.due(n.Since.Add(n.Notes.pool.SettleTime))
+	}
+	// The services stop a moment after the task, and may bring the entry back until then.
+	return c.lookedSince(n, later(n.Since, n.Notes.order.doneAt).Add(n.Notes.pool.SettleTime))
+}

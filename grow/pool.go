@@ -1,0 +1,139 @@
+package grow
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// pool is a configured Pool and what is known about it now.
+type pool struct {
+	Pool
+	record PoolRecord
+	// removed pools are no longer configured, and last as long as their nodes do.
+	removed bool
+	// groups are those that a node must be in before it goes online.
+	groups []string
+
+	limits Limits
+	window string
+
+	demand need
+	// demandChangedAt is when the head's figure last changed.
+	demandChangedAt time.Time
+	census          census
+	want            want
+	stall           stall
+	braked          bool
+
+	wantingSince time.Time
+	wasOpen      bool
+	gathering    gathering
+	// refusals has the last verdict on each host since the pool began to want machines.
+	refusals map[string]refusal
+	// lastGoodLaunch is when the newest node that went on to join was launched.
+	lastGoodLaunch time.Time
+	// pretended holds the machines that a dry run would have borrowed, by host.
+	pretended map[string]machine
+}
+
+// Reconfigure replaces the policy. A pool that is left out is drained.
+func (c *Core) Reconfigure(config Config, now time.Time) {
+	c.tick(now)
+	c.configure(config)
+	c.reviveAgain()
+	c.tell(Noticed, configChanged, Event{}, fmt.Sprintf("%d pools", len(config.Pools)))
+}
+
+func (c *Core) configure(config Config) {
+	c.config = config
+	for _, p := range c.pools {
+		p.removed = true
+	}
+	for _, settings := range config.Pools {
+		p := c.poolNamed(settings.Name)
+		p.Pool, p.removed = settings, false
+		p.groups = []string{config.OwnerGroup}
+		if settings.NodeGroup != "" {
+			p.groups = append(p.groups, settings.NodeGroup)
+		}
+	}
+	c.shareOutDemand()
+}
+
+func (c *Core) findPool(name string) *pool {
+	for _, p := range c.pools {
+		if p.Name == name {
+			return p
+		}
+	}
+	return nil
+}
+
+// poolNamed makes up a removed pool for a name that is not configured, so that
+// its nodes have timeouts to leave by. It takes no drain timeout from a stranger.
+func (c *Core) poolNamed(name string) *pool {
+	p := c.findPool(name)
+	if p == nil {
+		p = &pool{Pool: c.config.Pools[0], record: PoolRecord{Name: name}, removed: true}
+		p.Name, p.DrainTimeout = name, 0
+		c.pools = append(c.pools, p)
+	}
+	return p
+}
+
+// applyLimits works out what holds now, from schedules, pauses and removals.
+func (c *Core) applyLimits() {
+	for _, p := range c.pools {
+		if until := p.record.PausedUntil; p.record.Paused && !until.IsZero() && c.due(until) {
+			c.unpause(p, "the pause ran out")
+		}
+
+		limits, window := p.Limits, ""
+		switch {
+		case p.removed || c.leaving != nil:
+			limits = Limits{}
+		case p.Schedule != nil:
+			var until time.Time
+			if limits, window, until = p.Schedule.At(c.now, limits); !until.IsZero() {
+				c.due(until)
+			}
+		}
+		if window != p.window {
+			c.tell(Noticed, limitsChanged, p.subject(), windowChange(p.window, window))
+			c.reviveAgain()
+		}
+		limits.MinNodes = min(limits.MinNodes, limits.MaxNodes)
+		p.limits, p.window = limits, window
+	}
+}
+
+func windowChange(from, to string) string {
+	if to == "" {
+		return fmt.Sprintf("window %q closed", from)
+	}
+	return fmt.Sprintf("window %q opened", to)
+}
+
+// assessPools counts each pool's nodes and works out what it wants.
+func (c *Core) assessPools() {
+	for _, p := range c.pools {
+		p.census.reset()
+	}
+	for _, n := range c.nodes.All() {
+		c.count(n)
+	}
+	c.pools = slices.DeleteFunc(c.pools, func(p *pool) bool { return p.removed && p.census.rows == 0 })
+	c.applyHealthBrake()
+	for _, p := range c.pools {
+		c.weigh(p)
+	}
+}
+
+func (p *pool) subject() Event { return Event{Pool: p.Name} }
+
+// mayRelease reports whether the pool may start to give a node back. A drain
+// that could not be saved, or could not end in a kill, would only waste the node.
+func (c *Core) mayRelease(p *pool) bool {
+	return c.mesos.connected && c.saves.err == nil && (!p.record.Paused || p.removed || c.leaving != nil)
+}

@@ -1,0 +1,93 @@
+package grow
+
+import (
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+func (c *Core) stepRunning(n *node) {
+	if c.leaveForMaintenance(n) {
+		return
+	}
+	if n.Resuming || c.now.Before(settledAt(n)) {
+		c.watch(n)
+	}
+	if since, dead := n.DeadClock(); dead {
+		c.judgeDead(n, since)
+	} else if n.Resuming {
+		c.resume(n)
+	} else if since, isIdle := n.IdleClock(); isIdle {
+		c.judgeIdle(n, since)
+	}
+}
+
+func (c *Core) judgeDead(n *node, since time.Time) {
+	p := n.Notes.pool
+	if p.braked || !c.lookedSince(n, since.Add(p.HeartbeatTimeout)) {
+		return
+	}
+	if n.Entry().Silent() && n.MayHoldJob() {
+		c.raiseBusyMissing(n)
+	} else if c.hasShrinkBudget(p) && !c.looks.sweepSoon {
+		c.drain(n, unhealthy, describe(n.Entry())+" for "+span(c.now.Sub(since)))
+	}
+}
+
+func (c *Core) raiseBusyMissing(n *node) {
+	c.raise(busyMissing, about(n), "it is kept until the head lists it again, its task ends or an operator forces it out")
+}
+
+// resume undoes a drain that was cancelled.
+func (c *Core) resume(n *node) {
+	if !c.current(n) {
+		return
+	}
+	c.confirmResume(n)
+	idleSince, isIdle := n.IdleClock()
+	switch {
+	case !n.Resuming:
+	case isIdle && c.lookedSince(n, idleSince.Add(n.Notes.pool.HeartbeatTimeout)):
+		c.drain(n, resumeTimeout, describe(n.Entry()))
+	case n.Entry().Phase == heartbeat.Offline || n.Entry().Phase == heartbeat.Emptying:
+		c.order(n, Resume)
+	}
+}
+
+func (c *Core) judgeIdle(n *node, since time.Time) {
+	p := n.Notes.pool
+	// A job that has just stopped asking for more needs a moment to start.
+	deadline := later(since.Add(p.IdleTimeout), n.Notes.neededAt.Add(p.SettleTime))
+	useful := n.Entry().Ready()
+	if !c.due(deadline) || n.Notes.neededAt.Equal(c.now) || useful && (p.want.surplus <= 0 || !c.demandKnown()) || !c.hasShrinkBudget(p) {
+		return
+	}
+	// A node may have been kept long past its deadline, so its last look may be old.
+	if !c.lookedSince(n, later(deadline, c.now.Add(-c.freshness()))) {
+		return
+	}
+	detail := "no job for " + span(c.now.Sub(since))
+	if useful {
+		p.want.surplus--
+		c.drain(n, idle, detail)
+	} else {
+		c.drain(n, takenOffline, detail+"; "+describe(n.Entry()))
+	}
+}
+
+// freshness is the age up to which a look counts as "now", however slow the head is.
+func (c *Core) freshness() time.Duration { return c.config.PollInterval + 2*c.looks.took }
+
+func (c *Core) hasShrinkBudget(p *pool) bool {
+	return c.mayRelease(p) && p.census.draining < p.MaxDraining
+}
+
+// drain is the only way into Draining.
+func (c *Core) drain(n *node, why reason, detail string) {
+	if n.Notes.task.unsent {
+		c.withdraw(n, "it is no longer wanted")
+		return
+	}
+	n.Notes.pool.census.draining++
+	c.move(n, heartbeat.Draining, why, detail)
+}

@@ -1,0 +1,112 @@
+package grow
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A head may or may not subtract free cores from its demand. If it does not,
+// idle nodes must count against the demand or the pool overgrows. If it does,
+// counting them again leaves a job short for ever.
+//
+// So idle nodes count at first. If the demand then stays while they stay idle,
+// they are written off and the demand is borrowed again. A figure that falls
+// shows that this helped; one that stays after maxTopUps is for a job that
+// these machines cannot run.
+const maxTopUps = 2
+
+type stall struct {
+	// since is when idle nodes alone began to cover the demand.
+	since time.Time
+	// Nodes that have been idle since before writtenOffAt do not count.
+	writtenOffAt time.Time
+	exhausted    bool
+}
+
+func (s *stall) wroteOff(n *node) bool {
+	idleSince, _ := n.IdleClock()
+	return idleSince.Before(s.writtenOffAt)
+}
+
+// watchStall reports whether it changed which idle nodes count.
+func (c *Core) watchStall(p *pool, lack need) bool {
+	s, census, record := &p.stall, &p.census, &p.record
+	if !c.demandKnown() || c.hasUnseenNodes(p) {
+		s.since = time.Time{}
+		return false
+	}
+	if p.demand.none() || len(census.idle)+len(census.arriving) == 0 {
+		*s, record.TopUps, record.TopUpDemand = stall{}, 0, 0
+		return false
+	}
+	if p.demand.total() < record.TopUpDemand {
+		record.TopUps, record.TopUpDemand, s.exhausted = 0, 0, false
+	}
+	if s.exhausted {
+		c.raise(nodesUnused, p.subject(), fmt.Sprintf(
+			"the head still asks for %s after %d top-ups, with %s idle; look for a job that these machines cannot run",
+			p.demand, record.TopUps, counted(census.readyIdle, "node")))
+	}
+
+	if !lack.none() || census.coming > 0 || s.exhausted {
+		s.since = time.Time{}
+		return false
+	}
+	if s.since.IsZero() {
+		s.since = c.now
+	}
+	wait := p.SettleTime << (record.TopUps % maxTopUps)
+	if !c.stillIdleAt(p, s.since.Add(wait)) {
+		return false
+	}
+
+	if record.TopUps >= maxTopUps {
+		*s = stall{exhausted: true}
+		c.plan.Wake = c.now
+		return true
+	}
+	*s = stall{writtenOffAt: c.now}
+	if record.TopUps++; record.TopUps == 1 {
+		record.TopUpDemand = p.demand.total()
+	}
+	c.tell(Noticed, toppedUp, p.subject(), fmt.Sprintf("the head still asks for %s after %s with %s idle; top-up %d of %d",
+		p.demand, span(wait), counted(len(census.idle), "node"), record.TopUps, maxTopUps))
+	return true
+}
+
+// stillIdleAt reports whether the demand and the idle nodes were both confirmed after the deadline.
+func (c *Core) stillIdleAt(p *pool, deadline time.Time) bool {
+	if c.demand.readAt.Before(deadline) || len(p.census.idle) == 0 {
+		return false
+	}
+	confirmed := true
+	for _, n := range p.census.idle {
+		confirmed = c.lookedSince(n, deadline) && confirmed
+	}
+	return confirmed
+}
+
+// keepForDemand marks the idle nodes that must stay, and returns their number.
+func (c *Core) keepForDemand(p *pool, lack need) int {
+	if p.demand.none() {
+		return 0
+	}
+	// While capacity is still being gathered, the job may need every idle node.
+	keepAll := !p.stall.exhausted && (!lack.none() || p.census.coming > 0 || p.record.TopUps > 0)
+	// Otherwise it needs no more than it and its top-ups could have borrowed.
+	covers, rest, kept := 1+maxTopUps, p.demand, 0
+	for _, n := range slices.Backward(p.census.idle) {
+		// An idle node that has taken a job since must not hide a new demand.
+		c.lookedSince(n, p.demandChangedAt)
+		if rest.none() {
+			covers, rest = covers-1, p.demand
+		}
+		if keepAll || covers > 0 {
+			rest.serve(machineOf(n))
+			n.Notes.neededAt = c.now
+			kept++
+		}
+	}
+	return kept
+}

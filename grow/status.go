@@ -1,0 +1,185 @@
+package grow
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// Status is the state behind the last round's decisions. It shares no memory
+// that the core will change.
+type Status struct {
+	Time        time.Time
+	FrameworkID string
+	Subscribed  bool
+	// DemandKnown is false while the head's figure is failed or stale.
+	DemandKnown  bool
+	DemandReadAt time.Time
+	TearingDown  bool
+	// Alerts hold now. Each Time is when the alert was raised.
+	Alerts []Event
+	Pools  []PoolStatus
+	Nodes  []NodeStatus
+	// Hosts have failed setup. They are quarantined while Until is ahead.
+	Hosts []HostRecord
+}
+
+// PoolStatus has the figures behind a pool's present decision.
+type PoolStatus struct {
+	PoolRecord
+	Removed bool
+	// Limits hold now, and Window names the schedule window that set them.
+	Limits Limits
+	Window string
+
+	// Demand is the head's last figure, rounded up.
+	Demand Demand
+	// Held is every machine borrowed. Arriving and Idle are the parts that count against demand.
+	Held, Arriving, Idle Capacity
+	// Lack is the demand left over. BelowMinimum and BelowSpares count machines.
+	Lack                      Demand
+	BelowMinimum, BelowSpares int
+	// WantingSince is zero unless the pool is short of something.
+	WantingSince time.Time
+	// Blocked says why the pool would take no offer now, or is empty.
+	Blocked heartbeat.Reason
+	Braked  bool
+	Probing bool
+	// Refusals sums up the last verdict on each machine offered since the pool
+	// last began to want some, the commonest first.
+	Refusals []Refusal
+}
+
+// Capacity is an amount of machines.
+type Capacity struct{ Nodes, Cores int }
+
+// Refusal is the machines that a pool declined for one reason.
+type Refusal struct {
+	Reason heartbeat.Reason
+	Count  int
+	// Example is one of the hosts.
+	Example string
+	// Until is when the first of them leaves quarantine.
+	Until time.Time
+}
+
+// NodeStatus is one row of the node table.
+type NodeStatus struct {
+	heartbeat.Record
+	// Entry is the head's last answer, if LookedAt is not zero.
+	Entry    heartbeat.Entry
+	LookedAt time.Time
+	// SeenAt is the last heartbeat.
+	SeenAt      time.Time
+	MayHoldJob  bool
+	Unreachable bool
+	// Deadline is when the node will meet DeadlineReason if nothing changes, or zero.
+	Deadline       time.Time
+	DeadlineReason heartbeat.Reason
+	// KeptFor says why an idle node is not on its way out: demand, the minimum, a spare or a pause.
+	KeptFor heartbeat.Reason
+}
+
+// Status describes the core as the last round left it.
+func (c *Core) Status() Status {
+	status := Status{
+		Time: c.now, FrameworkID: c.mesos.frameworkID, Subscribed: c.mesos.connected,
+		DemandKnown: c.demandKnown(), DemandReadAt: c.demand.readAt, TearingDown: c.leaving != nil,
+		Alerts: c.activeAlerts(), Nodes: make([]NodeStatus, 0, len(c.nodes.All())),
+	}
+	for _, p := range c.pools {
+		status.Pools = append(status.Pools, p.status())
+	}
+	for _, n := range c.nodes.All() {
+		row := NodeStatus{
+			Record: n.Record, Entry: n.Entry(), LookedAt: n.LookedAt(), SeenAt: n.SeenAt(),
+			MayHoldJob: n.MayHoldJob(), Unreachable: n.Notes.task.unreachable, KeptFor: keptFor(n),
+		}
+		if row.KeptFor == "" {
+			row.Deadline, row.DeadlineReason = nextDeadline(n)
+		}
+		status.Nodes = append(status.Nodes, row)
+	}
+	for _, host := range slices.Sorted(maps.Keys(c.hosts)) {
+		status.Hosts = append(status.Hosts, *c.hosts[host])
+	}
+	return status
+}
+
+func (p *pool) status() PoolStatus {
+	return PoolStatus{
+		PoolRecord: p.record, Removed: p.removed, Limits: p.limits, Window: p.window,
+		Demand: p.demand.figure(), Lack: p.want.lack.figure(),
+		Held: Capacity{p.census.held, p.census.heldCores}, Arriving: capacity(p.census.arriving), Idle: capacity(p.census.idle),
+		BelowMinimum: p.want.belowMinimum, BelowSpares: p.want.belowSpares,
+		WantingSince: p.wantingSince, Blocked: p.want.blocked,
+		Braked: p.braked, Probing: p.record.Failures >= failuresBeforeProbing,
+		Refusals: p.tallyRefusals(),
+	}
+}
+
+func (n need) figure() Demand { return Demand{float64(n.cores), float64(n.nodes), float64(n.sockets)} }
+
+func capacity(nodes []*node) Capacity {
+	total := Capacity{Nodes: len(nodes)}
+	for _, n := range nodes {
+		total.Cores += n.Cores
+	}
+	return total
+}
+
+func (p *pool) tallyRefusals() []Refusal {
+	byReason := map[reason]Refusal{}
+	for host, verdict := range p.refusals {
+		sum, seen := byReason[verdict.why]
+		if !seen || cmp.Or(verdict.until.Compare(sum.Until), cmp.Compare(host, sum.Example)) < 0 {
+			sum.Example, sum.Until = host, verdict.until
+		}
+		sum.Reason, sum.Count = verdict.why, sum.Count+1
+		byReason[verdict.why] = sum
+	}
+	return slices.SortedFunc(maps.Values(byReason), func(a, b Refusal) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Reason, b.Reason))
+	})
+}
+
+func keptFor(n *node) reason {
+	p := n.Notes.pool
+	_, isIdle := n.IdleClock()
+	switch {
+	case n.State != heartbeat.Running || !isIdle || !n.Entry().Ready():
+		return ""
+	case p.record.Paused:
+		return paused
+	case !p.demand.none() && !n.Notes.neededAt.Before(p.demandChangedAt):
+		return forDemand
+	case p.want.surplus > 0:
+		return ""
+	case p.census.ready <= p.limits.MinNodes:
+		return forMinimum
+	}
+	return forSpare
+}
+
+func nextDeadline(n *node) (time.Time, reason) {
+	p := n.Notes.pool
+	deadSince, dead := n.DeadClock()
+	idleSince, isIdle := n.IdleClock()
+	switch {
+	case n.State == heartbeat.Closing || n.State == heartbeat.Closed:
+	case n.State == heartbeat.Provisioning:
+		return n.StateClock().Add(p.ProvisionTimeout), provisionTimeout
+	case dead && !p.braked && (!n.Entry().Silent() || !n.MayHoldJob()):
+		return deadSince.Add(p.HeartbeatTimeout), unhealthy
+	case n.State == heartbeat.Running && isIdle && !dead:
+		return idleSince.Add(p.IdleTimeout), idle
+	case n.State == heartbeat.Draining && p.DrainTimeout > 0:
+		return n.StateClock().Add(p.DrainTimeout), drainTimeout
+	case n.State == heartbeat.Draining && isIdle && !dead:
+		return idleSince.Add(p.HeartbeatTimeout), stuckDrain
+	}
+	return time.Time{}, ""
+}

@@ -1,0 +1,207 @@
+package grow
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// want is what a pool is short of, and how much of that it may borrow now.
+type want struct {
+	// lack is the demand that no node held or on its way will serve.
+	lack need
+	// belowMinimum and belowSpares count machines.
+	belowMinimum, belowSpares int
+
+	// slots and cores are the room left under the pool's limits.
+	slots, cores int
+	// blocked says why the pool takes no offer though it is short.
+	blocked reason
+
+	// surplus is how many idle nodes the minimum and the spares can do without.
+	surplus int
+}
+
+func (w *want) short() bool { return !w.lack.none() || w.belowMinimum > 0 || w.belowSpares > 0 }
+
+func (w *want) open() bool { return w.short() && w.blocked == "" }
+
+// fill counts one more machine towards the want, and says what it is for.
+func (w *want) fill(m machine) reason {
+	why := forSpare
+	if w.belowMinimum > 0 {
+		why = forMinimum
+		w.belowMinimum--
+	}
+	if w.lack.serve(m) {
+		return forDemand
+	}
+	w.belowSpares = max(0, w.belowSpares-1)
+	return why
+}
+
+// take is fill for a machine that also uses up room.
+func (w *want) take(m machine) reason {
+	w.slots--
+	w.cores -= m.cores
+	return w.fill(m)
+}
+
+// supplied is a machine that counts against demand.
+type supplied struct {
+	machine
+	// free machines can serve as spares if the demand does not need them.
+	free bool
+}
+
+// weigh sets the pool's demand against what it has.
+func (c *Core) weigh(p *pool) {
+	s := &p.census
+	lack, spares := p.demand, s.readyIdle
+	if !p.demand.none() || p.limits.Spares > 0 {
+		lack, spares = c.absorb(p)
+	}
+	if c.watchStall(p, lack) {
+		lack, spares = c.absorb(p)
+	}
+	kept := c.keepForDemand(p, lack)
+
+	p.want = want{
+		lack:         lack,
+		belowMinimum: max(0, p.limits.MinNodes-s.members-len(p.pretended)),
+		belowSpares:  max(0, p.limits.Spares-spares),
+		surplus:      min(s.ready-p.limits.MinNodes, s.readyIdle-kept-p.limits.Spares),
+	}
+	c.restrain(p)
+}
+
+// absorb lets the pool's arriving and idle nodes serve its demand. It returns
+// what is left of the demand, and how many free nodes are left over.
+func (c *Core) absorb(p *pool) (lack need, spares int) {
+	var supply []supplied
+	for _, n := range p.census.arriving {
+		supply = append(supply, supplied{machineOf(n), n.Entry().Activity != heartbeat.Busy})
+	}
+	for _, host := range slices.Sorted(maps.Keys(p.pretended)) {
+		supply = append(supply, supplied{p.pretended[host], true})
+	}
+	for _, n := range p.census.idle {
+		if p.stall.wroteOff(n) {
+			spares++
+		} else {
+			supply = append(supply, supplied{machineOf(n), true})
+		}
+	}
+
+	lack = p.demand
+	if lack.nodes > 0 || lack.sockets > 0 {
+		// Offers are chosen the same way, so the two sums agree.
+		slices.SortStableFunc(supply, func(a, b supplied) int { return cmp.Compare(a.cores, b.cores) })
+	}
+	for _, m := range supply {
+		if !lack.serve(m.machine) && m.free {
+			spares++
+		}
+	}
+	return lack, spares
+}
+
+// restrain works out the room under the pool's limits, and what blocks growth.
+func (c *Core) restrain(p *pool) {
+	w, s := &p.want, &p.census
+	w.slots, w.cores = p.limits.MaxNodes-s.held, p.limits.MaxCores-s.heldCores
+	for _, m := range p.pretended {
+		w.slots--
+		w.cores -= m.cores
+	}
+	full := w.slots <= 0 || w.cores <= 0
+	w.slots = min(w.slots, p.MaxProvisioning-s.provisioning)
+
+	isProbing := p.record.Failures >= failuresBeforeProbing
+	if isProbing {
+		w.slots = min(w.slots, 1-s.provisioning)
+		c.raise(probing, p.subject(), counted(p.record.Failures, "setup")+" failed in a row; the last was "+p.record.LastFailure)
+	}
+
+	switch {
+	case p.record.Paused:
+		w.blocked = paused
+	case full:
+		w.blocked = atMaximum
+	case !c.demandKnown():
+		w.blocked = demandUnknown
+	case c.hasUnseenNodes(p):
+		w.blocked = nodesUnknown
+	case c.saves.err != nil:
+		w.blocked = stateUnsaved
+	case !c.mesos.connected:
+		w.blocked = mesosDown
+	case isProbing && (w.slots <= 0 || !c.due(p.record.NextProbe)):
+		w.blocked = probing
+	case w.slots <= 0:
+		w.blocked = rampLimit
+	case !c.due(p.gathering.restTill):
+		w.blocked = notEnough
+	}
+}
+
+// hasUnseenNodes reports whether the pool might have idle nodes that it does
+// not know of, as it does just after a restart.
+func (c *Core) hasUnseenNodes(p *pool) bool {
+	return c.looks.sweptAt.IsZero() && p.census.joined > 0
+}
+
+// cancelDrains brings draining nodes back before anything new is borrowed.
+func (c *Core) cancelDrains(p *pool) {
+	if !c.demandKnown() || p.record.Paused {
+		return
+	}
+	w, s := p.want, &p.census
+	nodes, cores := len(s.staying), s.stayingCores
+	for _, n := range s.recallable {
+		if !w.short() || nodes >= p.limits.MaxNodes || cores+n.Cores > p.limits.MaxCores {
+			continue
+		}
+		nodes, cores = nodes+1, cores+n.Cores
+		why := w.fill(machineOf(n))
+		n.Amend(func(r *heartbeat.Record) { r.Resuming, r.Exposed = true, true })
+		c.move(n, heartbeat.Running, why, "the drain is cancelled")
+	}
+}
+
+// shrinkToLimits drains what the pool has beyond its maximum, the least useful first.
+func (c *Core) shrinkToLimits(p *pool) {
+	s := &p.census
+	nodes, cores := len(s.staying), s.stayingCores
+	over := func() bool { return nodes > p.limits.MaxNodes || cores > p.limits.MaxCores }
+	if !over() || !c.mayRelease(p) {
+		return
+	}
+	usefulness := func(n *node) int {
+		switch {
+		case n.MayHoldJob():
+			return 2
+		case n.Entry().Ready():
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(s.staying, func(a, b *node) int { return cmp.Compare(usefulness(a), usefulness(b)) })
+	for _, n := range s.staying {
+		why := overLimit
+		switch {
+		case !over(), c.leaving == nil && s.draining >= p.MaxDraining:
+			return
+		case c.leaving != nil:
+			why = teardown
+		case p.removed:
+			why = poolRemoved
+		case n.State == heartbeat.Running && outOfService(n):
+			why = takenOffline
+		}
+		nodes, cores = nodes-1, cores-n.Cores
+		c.drain(n, why, "")
+	}
+}

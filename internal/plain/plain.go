@@ -1,0 +1,38 @@
+// Package plain makes outside text safe to show on a terminal.
+package plain
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Line spells out every character that could move the cursor, change colours,
+// start a new line or reorder the text, so that a name from Mesos or the head
+// cannot pass for our own output.
+func Line(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unsafe) {
+		return text
+	}
+	var line strings.Builder
+	for _, r := range text {
+		if unsafe(r) {
+			line.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			line.WriteRune(r)
+		}
+	}
+	return line.String()
+}
+
+// Lines is Line for a message of ours that has several lines.
+func Lines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i := range lines {
+		lines[i] = Line(lines[i])
+	}
+	return strings.Join(lines, "\n")
+}
+
+func unsafe(r rune) bool { return !unicode.IsGraphic(r) }

@@ -1,0 +1,122 @@
+package store
+
+import (
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// formatVersion covers the types in this file, the keys and both layouts. A
+// change needs the next number, and fixtures in testdata.
+const formatVersion = 1
+
+// longestCause bounds text that a setup script wrote, so that no script can
+// make a value too large to save.
+const longestCause = 4096
+
+// preamble is the part of the header that every version must keep, so that any
+// release can tell what it has found.
+type preamble struct {
+	Version     int    `json:"hpcpool_state_version"`
+	FrameworkID string `json:"framework_id"`
+}
+
+type storedHeader struct {
+	preamble
+	Pools []storedPool `json:"pools"`
+}
+
+// storedCount is how many nodes and hosts a file holds, which shows up any that vanish.
+type storedCount struct {
+	Records int `json:"records"`
+}
+
+type storedPool struct {
+	Name        string    `json:"name"`
+	Paused      bool      `json:"paused,omitzero"`
+	PausedUntil time.Time `json:"paused_until,omitzero"`
+	TopUps      int       `json:"top_ups,omitzero"`
+	TopUpDemand int       `json:"top_up_demand,omitzero"`
+	Failures    int       `json:"failures,omitzero"`
+	LastFailure string    `json:"last_failure,omitzero"`
+	NextProbe   time.Time `json:"next_probe,omitzero"`
+}
+
+type storedNode struct {
+	Name       string    `json:"name"`
+	Host       string    `json:"host"`
+	Pool       string    `json:"pool"`
+	TaskID     string    `json:"task_id"`
+	AgentID    string    `json:"agent_id"`
+	Cores      int       `json:"cores"`
+	Sockets    int       `json:"sockets"`
+	State      string    `json:"state"`
+	Reason     string    `json:"reason"`
+	Since      time.Time `json:"since,omitzero"`
+	BorrowedAt time.Time `json:"borrowed_at,omitzero"`
+	Claimed    bool      `json:"claimed,omitzero"`
+	Exposed    bool      `json:"exposed,omitzero"`
+	Resuming   bool      `json:"resuming,omitzero"`
+	TaskEnded  bool      `json:"task_ended,omitzero"`
+}
+
+type storedHost struct {
+	Host     string    `json:"host"`
+	Failures int       `json:"failures"`
+	Until    time.Time `json:"until,omitzero"`
+	Cause    string    `json:"cause,omitzero"`
+}
+
+func storePool(r grow.PoolRecord) storedPool {
+	return storedPool{
+		Name: r.Name, Paused: r.Paused, PausedUntil: r.PausedUntil.UTC(),
+		TopUps: r.TopUps, TopUpDemand: r.TopUpDemand,
+		Failures: r.Failures, LastFailure: clip(r.LastFailure), NextProbe: r.NextProbe.UTC(),
+	}
+}
+
+func (s storedPool) record() grow.PoolRecord {
+	return grow.PoolRecord{
+		Name: s.Name, Paused: s.Paused, PausedUntil: s.PausedUntil,
+		TopUps: s.TopUps, TopUpDemand: s.TopUpDemand,
+		Failures: s.Failures, LastFailure: s.LastFailure, NextProbe: s.NextProbe,
+	}
+}
+
+func storeNode(r heartbeat.Record) storedNode {
+	return storedNode{
+		Name: r.Name, Host: r.Host, Pool: r.Pool, TaskID: r.TaskID, AgentID: r.AgentID,
+		Cores: r.Cores, Sockets: r.Sockets,
+		State: string(r.State), Reason: string(r.Reason), Since: r.Since.UTC(), BorrowedAt: r.BorrowedAt.UTC(),
+		Claimed: r.Claimed, Exposed: r.Exposed, Resuming: r.Resuming, TaskEnded: r.TaskEnded,
+	}
+}
+
+func (s storedNode) record() heartbeat.Record {
+	return heartbeat.Record{
+		Name: s.Name, Host: s.Host, Pool: s.Pool, TaskID: s.TaskID, AgentID: s.AgentID,
+		Cores: s.Cores, Sockets: s.Sockets,
+		State: heartbeat.State(s.State), Reason: heartbeat.Reason(s.Reason), Since: s.Since, BorrowedAt: s.BorrowedAt,
+		Claimed: s.Claimed, Exposed: s.Exposed, Resuming: s.Resuming, TaskEnded: s.TaskEnded,
+	}
+}
+
+func storeHost(r grow.HostRecord) storedHost {
+	return storedHost{Host: r.Host, Failures: r.Failures, Until: r.Until.UTC(), Cause: clip(r.Cause)}
+}
+
+func (s storedHost) record() grow.HostRecord {
+	return grow.HostRecord{Host: s.Host, Failures: s.Failures, Until: s.Until, Cause: s.Cause}
+}
+
+// clip cuts between characters.
+func clip(cause string) string {
+	characters := 0
+	for i := range cause {
+		if characters++; characters > longestCause {
+			return cause[:i]
+		}
+	}
+	return cause
+}

@@ -53,7 +53,7 @@ func pemCertificates(blocks []*pem.Block) ([]*x509.Certificate, error) {
 		}
 		certificate, err := x509.ParseCertificate(block.Bytes)
 		if err != nil {
-			return nil, fmt.Errorf("the certificate in PEM block %d cannot be read (%w): export it again", i+1, err)
+			return nil, fmt.Errorf("the certificate in PEM block %d cannot be read (%w): export it again, or have a new one issued", i+1, err)
 		}
 		certificates = append(certificates, certificate)
 	}

@@ -37,7 +37,7 @@ func newHeads(bases []string, secure *tls.Config, timeout time.Duration) *heads 
 			TLSClientConfig:       secure,
 			DialContext:           (&net.Dialer{Timeout: timeout}).DialContext,
 			TLSHandshakeTimeout:   timeout,
-			ExpectContinueTimeout: timeout / 4,
+			ExpectContinueTimeout: min(timeout/4, time.Second),
 			MaxIdleConnsPerHost:   8,
 			IdleConnTimeout:       90 * time.Second, // http.sys hangs up after 120 s.
 		},

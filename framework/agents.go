@@ -87,7 +87,7 @@ func (s *Scheduler) operatorCandidates(ctx context.Context) ([]*url.URL, error) 
 func (s *Scheduler) agentsFrom(ctx context.Context, master *url.URL) ([]Agent, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, agentsTimeout, errAgentsTimeout)
 	defer cancel()
-	response, leader, err := s.client.postToLeader(ctx, endpoint(master, operatorPath), wireCall{Type: callGetAgents})
+	response, leader, err := s.client.postToLeader(ctx, master, operatorPath, wireCall{Type: callGetAgents})
 	if err != nil {
 		return nil, masterError(leader, err)
 	}

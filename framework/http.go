@@ -79,7 +79,8 @@ func (c *client) post(ctx context.Context, target *url.URL, streamID string, cal
 }
 
 // postToLeader follows redirects, and also returns the URL that answered or failed.
-func (c *client) postToLeader(ctx context.Context, target *url.URL, call wireCall) (*http.Response, *url.URL, error) {
+func (c *client) postToLeader(ctx context.Context, master *url.URL, apiPath string, call wireCall) (*http.Response, *url.URL, error) {
+	target := endpoint(master, apiPath)
 	for range maxRedirects + 1 {
 		response, err := c.post(ctx, target, "", call)
 		refused, ok := errors.AsType[*refusal](err)
@@ -90,7 +91,9 @@ func (c *client) postToLeader(ctx context.Context, target *url.URL, call wireCal
 		if err != nil {
 			return nil, target, err
 		}
-		target = next
+		if target = next; strings.Trim(next.Path, "/") == "" { // It names only the leader.
+			target.Path = apiPath
+		}
 	}
 	return nil, target, fmt.Errorf("no leader after %d redirects: the masters disagree on who leads, or a proxy sends the redirect back to a standby", maxRedirects)
 }

@@ -20,11 +20,12 @@ const (
 var (
 	errSubscribeTimeout = fmt.Errorf("the subscription was not confirmed within %s", subscribeTimeout)
 	errNoStreamID       = errors.New("the reply has no " + streamIDHeader + " header: check that the address is a master's, and that no proxy drops the header")
+	errOwnFailover      = errors.New("the master replaced the subscription, probably with an earlier attempt of ours that it had left unanswered")
 	errRolesChanged     = errors.New("subscribing again with new roles")
 )
 
 // Scheduler is one framework's connection to Mesos. Its methods may be called
-// from any goroutine, and from the event handler.
+// from any goroutine, and those that do not block also from the event handler.
 type Scheduler struct {
 	config  Config
 	masters masters
@@ -84,13 +85,20 @@ func (s *Scheduler) Run(ctx context.Context, handle func(Event)) error {
 	defer s.advance(stopped, running)
 
 	backoff := shortestBackoff
+	strayAttempt := false // a SUBSCRIBE of ours went unanswered, and may yet arrive
 	for turn := 0; ctx.Err() == nil; {
 		lasted, err := s.attempt(ctx, turn, handle)
 		switch {
 		case ctx.Err() != nil || s.isTornDown():
-			return nil //nolint:nilerr // The attempt ended because the caller asked.
+			return nil
+		case errors.Is(err, ErrFailedOver) && strayAttempt && lasted < subscribeTimeout:
+			err, strayAttempt = errOwnFailover, false
 		case errors.Is(err, ErrFailedOver):
 			return ErrFailedOver
+		case errors.Is(err, errSubscribeTimeout):
+			strayAttempt = true
+		case lasted >= subscribeTimeout:
+			strayAttempt = false
 		}
 		s.reportLoss(err, handle)
 		if errors.Is(err, errRolesChanged) {
@@ -124,7 +132,7 @@ func (s *Scheduler) attempt(ctx context.Context, turn int, handle func(Event)) (
 
 	deadline := time.AfterFunc(subscribeTimeout, func() { abort(errSubscribeTimeout) })
 	defer deadline.Stop()
-	response, leader, err := s.client.postToLeader(ctx, endpoint(master, schedulerPath), subscribeCall(s.config, id, roles))
+	response, leader, err := s.client.postToLeader(ctx, master, schedulerPath, subscribeCall(s.config, id, roles))
 	if err != nil {
 		return 0, masterError(leader, err)
 	}

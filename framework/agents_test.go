@@ -1,0 +1,70 @@
+package framework
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+)
+
+func TestAgentsFindsTheLeaderWithoutRun(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		leader := &scriptedMaster{script: always(callGetAgents, reply(http.StatusOK, recording(t, "agents")[0].Reply))}
+		r := inMemory(t, Config{Masters: []string{"dead", "hung", "standby"}}, cluster{
+			"hung:5050":    {script: always(callGetAgents, hang)},
+			"standby:5050": {script: always(callGetAgents, redirect("//leader:5050/master/api/v1"))},
+			"leader:5050":  leader,
+		})
+		agents, err := r.Agents(t.Context())
+		wantEqual(t, err, nil)
+
+		const run = "1c895064-51a0-4ea6-ae3f-8c35acb6840a"
+		whole := Resources{CPUs: 4, MemoryMB: 8192}
+		attributes := []Attribute{{"os", "windows_server"}, {"cores", "4"}, {"node_group", "Ng1"}}
+		wantEqual(t, agents, []Agent{
+			{ID: run + "-S1", Host: "cn02.example.test", Active: true, Attributes: attributes, Total: whole},
+			{ID: run + "-S0", Host: "cn01.example.test", Active: true, Attributes: attributes, Total: whole, Allocated: whole},
+		})
+		wantJSON(t, leader.seen("")[0].body, `{"type":"GET_AGENTS"}`)
+	})
+}
+
+func TestAgentsAsksTheWorkingMasterFirstAndNamesEveryFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		closed := &scriptedMaster{script: always(callGetAgents, reply(http.StatusUnauthorized, ""))}
+		r := inMemory(t, Config{Masters: []string{"m1", "m2"}}, cluster{"m2:5050": closed}).start()
+		expect[Disconnected](r)
+		expect[Subscribed](r)
+		_, err := r.Agents(t.Context())
+		wantError(t, err, "agents: master http://m2:5050: login refused")
+		wantError(t, err, "; master http://m1:5050: no answer")
+		r.expectCalm()
+	})
+}
+
+func TestOnlyAWholeListOfAgentsCounts(t *testing.T) {
+	whole := recording(t, "agents")[0].Reply
+	broken := []string{"<html>", "{}", "[]", `{"get_agents":[]}`, `{"get_agents":{"agents":[7]}}`}
+	for length := range len(whole) {
+		broken = append(broken, whole[:length])
+	}
+	for _, reply := range broken {
+		if agents, err := decodeAgents(strings.NewReader(reply), maxAgentsReply); err == nil {
+			t.Fatalf("%q gave %d agents", reply, len(agents))
+		}
+	}
+	_, err := decodeAgents(strings.NewReader(whole), int64(len(whole)-1))
+	wantError(t, err, "over the limit")
+}
+
+func TestAgentsThatTakeNoWork(t *testing.T) {
+	for reply, want := range map[string][]Agent{
+		`{"type":"GET_AGENTS","get_agents":{}}`:                                           nil,
+		`{"get_agents":{"recovered_agents":[{"hostname":"away"}]}}`:                       nil,
+		`{"get_agents":{"agents":[{"active":true,"deactivated":true},{"active":false}]}}`: {{}, {}},
+	} {
+		agents, err := decodeAgents(strings.NewReader(reply), maxAgentsReply)
+		wantEqual(t, err, nil)
+		wantEqual(t, agents, want)
+	}
+}

@@ -155,7 +155,7 @@ function Register-Watchdog {
     $settings = New-ScheduledTaskSettingsSet -ExecutionTimeLimit ([TimeSpan]::Zero) -MultipleInstances IgnoreNew `
         -Priority 4 -StartWhenAvailable -AllowStartIfOnBatteries -DontStopIfGoingOnBatteries
     $null = Register-ScheduledTask -TaskName $WatchdogTask -Action $action -Trigger $triggers -Settings $settings `
-        -User 'S-1-5-18' -RunLevel Highest -Force
+        -Principal (New-ScheduledTaskPrincipal -UserId 'S-1-5-18' -LogonType ServiceAccount -RunLevel Highest) -Force
 }
 
 function Assert-Watchdog {

@@ -75,7 +75,9 @@ parse_arguments() {
 }
 
 refuse_head_node() {
-	local host=${HOSTNAME%%.*} head
+	local host head
+	host=$(uname -n)
+	host=${host%%.*}
 	for head in ${heads//,/ }; do
 		head=${head%%.*}
 		[[ ${head,,} != "${host,,}" ]] ||
@@ -152,6 +154,8 @@ stand_down() {
 	rm -f "$state_dir/lease" "$state_dir/node.pem"
 	agent_installed || return 0
 	control_agent stop
+	# systemd does not stop a daemon that was started behind its back.
+	if [[ -f $init_script ]] && agent_running; then "$init_script" stop; fi
 	disable_at_boot && ! agent_running
 }
 
@@ -182,7 +186,10 @@ clean_up_after_task() {
 	say "the task has ended: stopping the agent"
 	stand_down
 	# An installer that outlived the task may yet enable the agent.
-	flock "$state_dir/install.lock" true
+	if ! flock --nonblock "$state_dir/install.lock" true; then
+		say "waiting for the installer"
+		flock "$state_dir/install.lock" true
+	fi
 	until stand_down; do sleep $check_seconds; done
 	rm -f "$state_dir/node.pfx" "$boot_guard"
 	if has_systemd; then systemctl daemon-reload; fi

@@ -12,13 +12,6 @@ import (
 // longestHold is how long an offer may wait for the head or the operator API.
 const longestHold = time.Second
 
-// gathering follows one attempt at all-or-nothing growth.
-type gathering struct {
-	since time.Time
-	// restTill gives other tenants a turn after an attempt that failed.
-	restTill time.Time
-}
-
 // answerOffers lets each pool choose in turn, and declines what is left.
 func (c *Core) answerOffers() {
 	queue := c.queuePools()
@@ -44,6 +37,9 @@ func (c *Core) queuePools() []*pool {
 			p.wantingSince, p.gathering = time.Time{}, gathering{}
 		} else if p.wantingSince.IsZero() {
 			p.wantingSince, p.refusals = c.now, nil
+		}
+		if !p.gathering.restTill.IsZero() {
+			c.raise(notEnough, p.subject(), p.shortfall()+", which the machines on offer and the pool's maximum do not allow at once")
 		}
 		isOpen := p.want.open()
 		if isOpen {
@@ -92,11 +88,18 @@ func (c *Core) borrow(p *pool) {
 		candidates = partition(candidates, func(l *lot) bool { return c.looks.names[l.name] != nil })
 	}
 	chosen, rest := choose(candidates, p.want)
-
 	if p.GatherTime > 0 && !rest.lack.none() {
-		c.gather(p, chosen)
-		return
+		// The minimum and the spares do not wait for the demand to fit.
+		standing := p.want
+		standing.lack = need{}
+		gathered := chosen
+		if chosen, _ = choose(candidates, standing); len(chosen) == 0 {
+			c.gather(p, gathered)
+			return
+		}
 	}
+	chosen = chosen[:min(len(chosen), p.want.atOnce)]
+
 	ready := c.vet(p, chosen)
 	if p.GatherTime > 0 && len(ready) < len(chosen) {
 		c.gather(p, chosen)
@@ -107,13 +110,16 @@ func (c *Core) borrow(p *pool) {
 	}
 	if p.want.short() {
 		// One of the others may yet have to stand in for a chosen machine.
-		if len(ready) < len(chosen) || slices.ContainsFunc(ready, func(l *lot) bool { return !l.taken }) {
-			hold(candidates, func(l *lot) time.Time { return l.heldSince.Add(longestHold) })
+		if slices.ContainsFunc(chosen, func(l *lot) bool { return !l.taken }) {
+			holdBriefly(candidates)
 		}
-		hold(awaited, func(l *lot) time.Time { return l.heldSince.Add(longestHold) })
+		holdBriefly(awaited)
 	}
-	if p.want.slots <= 0 || p.want.cores <= 0 {
+	switch {
+	case p.want.slots <= 0 || p.want.cores <= 0:
 		p.want.blocked = atMaximum
+	case p.want.atOnce <= 0:
+		p.want.blocked = rampLimit
 	}
 }
 
@@ -128,33 +134,9 @@ func (c *Core) vet(p *pool, chosen []*lot) (ready []*lot) {
 	return ready
 }
 
-// gather holds a partial set of offers, in the hope of the rest.
-func (c *Core) gather(p *pool, lots []*lot) {
-	if len(lots) == 0 {
-		p.gathering.since = time.Time{}
-		return
-	}
-	if p.gathering.since.IsZero() {
-		p.gathering.since = c.now
-	}
-	until := p.gathering.since.Add(p.GatherTime)
-	if !c.due(until) {
-		for _, l := range lots {
-			l.chosen = true
-		}
-		hold(lots, func(*lot) time.Time { return until })
-		return
-	}
-	p.gathering = gathering{restTill: c.now.Add(p.GatherTime)}
-	p.want.blocked = notEnough
+func holdBriefly(lots []*lot) {
 	for _, l := range lots {
-		l.chosen = false
-	}
-}
-
-func hold(lots []*lot, until func(*lot) time.Time) {
-	for _, l := range lots {
-		l.holdUntil = later(l.holdUntil, until(l))
+		l.holdUntil = later(l.holdUntil, l.heldSince.Add(longestHold))
 	}
 }
 

@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// choose picks the lots that fill the want with the least waste, and returns
+// choose picks the lots that fill the want with the least waste, however many
+// may start at once, and returns
 // what would be left of the want. Among equals, earlier lots go first.
 func choose(candidates []*lot, w want) ([]*lot, want) {
 	var sound, doubtful, chosen []*lot

@@ -34,7 +34,7 @@ func (c *Core) stepDraining(n *node) {
 // needsBlindDrain reports whether a node that the head leaves out has yet to be
 // told to drain. If the head still knows it, that stops new jobs landing there.
 func needsBlindDrain(n *node) bool {
-	return n.Entry().Phase == heartbeat.Missing && n.Exposed && !drainTried(n)
+	return n.Entry().Phase == heartbeat.Missing && n.Claimed && n.Exposed && !drainTried(n)
 }
 
 func drainTried(n *node) bool {

@@ -111,3 +111,15 @@ var (
 	resumed          = define("resumed", "a pause ended")
 	quarantineLifted = define("quarantine-lifted", "an operator ended a host's quarantine")
 )
+
+// Notices that the driver gives, so that one list has them all.
+var _ = []reason{
+	define("started", "the controller became active"),
+	define("stopped", "the controller stopped, leaving its nodes and their jobs running"),
+	define("standby", "the controller waits to become the active one"),
+	define("deposed", "another controller is active, or may be, so this one stopped acting"),
+	define("framework-removed", "Mesos has removed the framework and its tasks; a new one is registered"),
+	define("call-failed", "Mesos refused a call, or did not answer"),
+	define("reload-refused", "the new configuration has errors, so the old one stays"),
+	define("config-warning", "a setting is legal, but probably not what was meant"),
+}

@@ -60,7 +60,7 @@ func (c *Core) adopt(identity taskIdentity, update Update) {
 	n, err := c.add(heartbeat.Record{
 		Host: identity.host, Pool: identity.pool, TaskID: update.Task.ID, AgentID: update.Task.AgentID,
 		Cores: identity.cores, Sockets: 1,
-		State: heartbeat.Provisioning, Reason: adopted, Claimed: true, Exposed: true,
+		State: heartbeat.Provisioning, Reason: adopted, Exposed: true,
 	}, "")
 	if err == nil {
 		// The update may be an old one, for a task that has ended since.

@@ -15,8 +15,10 @@ type want struct {
 	// belowMinimum and belowSpares count machines.
 	belowMinimum, belowSpares int
 
-	// slots and cores are the room left under the pool's limits.
+	// slots and cores are the room left under the pool's maximum.
 	slots, cores int
+	// atOnce is how many more nodes may be provisioning.
+	atOnce int
 	// blocked says why the pool takes no offer though it is short.
 	blocked reason
 
@@ -45,6 +47,7 @@ func (w *want) fill(m machine) reason {
 // take is fill for a machine that also uses up room.
 func (w *want) take(m machine) reason {
 	w.slots--
+	w.atOnce--
 	w.cores -= m.cores
 	return w.fill(m)
 }
@@ -116,19 +119,18 @@ func (c *Core) restrain(p *pool) {
 		w.slots--
 		w.cores -= m.cores
 	}
-	full := w.slots <= 0 || w.cores <= 0
-	w.slots = min(w.slots, p.MaxProvisioning-s.provisioning)
+	w.atOnce = p.MaxProvisioning - s.provisioning
 
 	isProbing := p.record.Failures >= failuresBeforeProbing
 	if isProbing {
-		w.slots = min(w.slots, 1-s.provisioning)
+		w.atOnce = 1 - s.provisioning
 		c.raise(probing, p.subject(), counted(p.record.Failures, "setup")+" failed in a row; the last was "+p.record.LastFailure)
 	}
 
 	switch {
 	case p.record.Paused:
 		w.blocked = paused
-	case full:
+	case w.slots <= 0 || w.cores <= 0:
 		w.blocked = atMaximum
 	case !c.demandKnown():
 		w.blocked = demandUnknown
@@ -138,9 +140,9 @@ func (c *Core) restrain(p *pool) {
 		w.blocked = stateUnsaved
 	case !c.mesos.connected:
 		w.blocked = mesosDown
-	case isProbing && (w.slots <= 0 || !c.due(p.record.NextProbe)):
+	case isProbing && (w.atOnce <= 0 || !c.due(p.record.NextProbe)):
 		w.blocked = probing
-	case w.slots <= 0:
+	case w.atOnce <= 0:
 		w.blocked = rampLimit
 	case !c.due(p.gathering.restTill):
 		w.blocked = notEnough

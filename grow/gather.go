@@ -1,0 +1,32 @@
+package grow
+
+import "time"
+
+// gathering follows the attempts at all-or-nothing growth.
+type gathering struct {
+	since time.Time
+	// restTill gives other tenants a turn after an attempt that failed.
+	restTill time.Time
+}
+
+// gather holds a partial set of offers in the hope of the rest, for a bounded time.
+func (c *Core) gather(p *pool, lots []*lot) {
+	if len(lots) == 0 {
+		p.gathering.since = time.Time{}
+		return
+	}
+	if p.gathering.since.IsZero() {
+		p.gathering.since = c.now
+	}
+	until := p.gathering.since.Add(p.GatherTime)
+	givenUp := c.due(until)
+	for _, l := range lots {
+		if l.chosen = !givenUp; l.chosen {
+			l.holdUntil = later(l.holdUntil, until)
+		}
+	}
+	if givenUp {
+		p.gathering = gathering{restTill: c.now.Add(p.GatherTime)}
+		p.want.blocked = notEnough
+	}
+}

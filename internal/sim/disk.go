@@ -1,0 +1,94 @@
+package sim
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// Disk holds the saved state. A write that fails or is interrupted may leave
+// any part of itself behind, which is worse than either real store does.
+type Disk struct {
+	Full        bool
+	FrameworkID string
+	Nodes       map[string]heartbeat.Record
+
+	pools   []grow.PoolRecord
+	hosts   map[string]grow.HostRecord
+	writing *grow.Changes
+}
+
+func newDisk() *Disk {
+	return &Disk{Nodes: map[string]heartbeat.Record{}, hosts: map[string]grow.HostRecord{}}
+}
+
+// LoseState crashes the controller and keeps only the framework id, as an operator would from the log.
+func (s *Sim) LoseState() {
+	s.Crash()
+	id := s.Disk.FrameworkID
+	s.Disk = newDisk()
+	s.Disk.FrameworkID = id
+	s.judge.stateLost()
+}
+
+func (d *Disk) save(s *Sim, changes grow.Changes) {
+	d.writing = &changes
+	var err error
+	reply := s.report(func(c *grow.Core) { c.Saved(err, s.Now) })
+	s.After(s.delay(), func() {
+		if d.writing != &changes {
+			return
+		}
+		if d.Full {
+			err = errors.New("no space left on device")
+			d.interrupt(s)
+		} else {
+			d.write(func() bool { return true })
+		}
+		reply()
+	})
+}
+
+func (d *Disk) interrupt(s *Sim) {
+	if d.writing != nil && s.chance(0.5) {
+		d.write(func() bool { return s.chance(0.5) })
+	}
+	d.writing = nil
+}
+
+func (d *Disk) write(lands func() bool) {
+	changes := d.writing
+	d.FrameworkID, d.pools, d.writing = changes.FrameworkID, changes.Pools, nil
+	for _, record := range changes.Nodes {
+		if lands() {
+			d.Nodes[record.Name] = record
+		}
+	}
+	for _, name := range changes.ForgottenNodes {
+		if lands() {
+			delete(d.Nodes, name)
+		}
+	}
+	for _, record := range changes.Hosts {
+		d.hosts[record.Host] = record
+	}
+	for _, host := range changes.ForgottenHosts {
+		delete(d.hosts, host)
+	}
+}
+
+func (d *Disk) load() grow.State {
+	return grow.State{FrameworkID: d.FrameworkID, Pools: d.pools, Nodes: inOrder(d.Nodes), Hosts: inOrder(d.hosts)}
+}
+
+// inOrder keeps Go's random map order out of the run.
+func inOrder[V any](byName map[string]V) []V {
+	values := make([]V, 0, len(byName))
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		values = append(values, byName[name])
+	}
+	return values
+}

@@ -1,0 +1,160 @@
+package sim
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+// callTimeout is how long a call to a hung head takes to fail.
+const callTimeout = 10 * time.Second
+
+var errTimeout = errors.New("the head did not answer in time")
+
+// Crash ends the controller. What it has sent may still arrive.
+func (s *Sim) Crash() {
+	s.life++
+	s.Core = nil
+	s.Disk.interrupt(s)
+	s.Mesos.loseSubscriber()
+	s.judge.forgetOffers()
+}
+
+// Restart crashes the controller if it runs, and starts it from what is on the disk.
+func (s *Sim) Restart() {
+	s.Crash()
+	core, err := grow.New(s.Config, s.Disk.load(), s.Now)
+	if err != nil {
+		s.violate(2, "the saved state does not load: "+err.Error())
+		return
+	}
+	s.Core, s.wake, s.frozenUntil = core, time.Time{}, time.Time{}
+	s.Mesos.subscribeSoon(s.Disk.FrameworkID)
+	s.Poke()
+}
+
+// Freeze suspends the controller's process for a while.
+func (s *Sim) Freeze(d time.Duration) {
+	s.frozenUntil = s.Now.Add(d)
+	s.judge.forgetOffers()
+}
+
+// Reconfigure gives the controller a new policy.
+func (s *Sim) Reconfigure(config grow.Config) {
+	s.Config = config
+	if s.Core != nil {
+		s.Core.Reconfigure(config, s.Now)
+		s.Poke()
+	}
+}
+
+// Poke has the controller run a round now.
+func (s *Sim) Poke() { s.wakeAt(s.Now) }
+
+func (s *Sim) wakeAt(at time.Time) {
+	if at.Before(s.Now) {
+		at = s.Now
+	}
+	if !s.wake.IsZero() && !at.Before(s.wake) {
+		return
+	}
+	s.wake = at
+	life := s.life
+	s.at(at, func() {
+		if s.wake.Equal(at) {
+			s.whenAwake(life, s.round)
+		}
+	})
+}
+
+// report returns a function that gives an input to this life of the controller.
+func (s *Sim) report(input func(*grow.Core)) func() {
+	life := s.life
+	return func() {
+		s.whenAwake(life, func() {
+			input(s.Core)
+			s.Poke()
+		})
+	}
+}
+
+func (s *Sim) whenAwake(life int, do func()) {
+	switch {
+	case life != s.life || s.Core == nil:
+	case s.Now.Before(s.frozenUntil):
+		s.at(s.frozenUntil, func() { s.whenAwake(life, do) })
+	default:
+		do()
+	}
+}
+
+func (s *Sim) round() {
+	plan := s.Core.Decide(s.Now)
+	s.Events = append(s.Events, plan.Events...)
+	s.judge.review(plan)
+	s.wake = time.Time{}
+	// The core's clock runs nanoseconds ahead when inputs share an instant.
+	s.wakeAt(plan.Wake.Add(time.Microsecond))
+
+	if plan.Save != nil {
+		s.Disk.save(s, *plan.Save)
+	}
+	s.callHead(plan)
+	s.Mesos.carryOut(plan)
+	if plan.Unregister && !s.Unregistered {
+		s.Unregistered = true
+		s.Mesos.unregister()
+		s.Crash()
+	}
+}
+
+func (s *Sim) callHead(plan grow.Plan) {
+	if plan.ReadDemand {
+		var demand map[string]grow.Demand
+		s.roundTrip(func() (err error) {
+			demand, err = s.Head.readDemand()
+			return err
+		}, func(c *grow.Core, err error) {
+			s.judge.toldDemand(demand, err)
+			c.DemandRead(demand, err, s.Now)
+		})
+	}
+	if len(plan.Look) > 0 {
+		var answer lookAnswer
+		hosts := slices.Clone(plan.Look)
+		s.roundTrip(func() (err error) {
+			answer, err = s.Head.look(hosts)
+			return err
+		}, func(c *grow.Core, err error) {
+			if errors.Is(err, errTimeout) {
+				answer = nil
+			}
+			s.judge.toldEntries(hosts, answer, err)
+			c.Looked(answer, err, s.Now)
+		})
+	}
+	for _, order := range plan.Orders {
+		s.roundTrip(func() error { return s.Head.obey(order) }, func(c *grow.Core, err error) { c.OrderDone(order.ID, err, s.Now) })
+	}
+}
+
+// roundTrip makes a call to the head. A call that hangs may still take effect.
+func (s *Sim) roundTrip(call func() error, answer func(*grow.Core, error)) {
+	var err error
+	reply := s.report(func(c *grow.Core) { answer(c, err) })
+	hangs := s.Head.Fault == Hangs
+	s.After(s.delay(), func() {
+		if !hangs {
+			err = call()
+			s.After(s.delay()+s.Head.Slowness, reply)
+			return
+		}
+		if s.chance(0.5) {
+			_ = call()
+		}
+		err = errTimeout
+		s.After(callTimeout, reply)
+	})
+}

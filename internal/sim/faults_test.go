@@ -1,0 +1,96 @@
+package sim
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var (
+	seeds    = flag.Uint64("seeds", 300, "how many random runs to make")
+	onlySeed = flag.Uint64("seed", 0, "make only this run, and print all of it")
+)
+
+func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
+	if *onlySeed != 0 {
+		st := newStorm(*onlySeed)
+		st.rage()
+		problems := st.settle()
+		t.Log("\n" + st.story())
+		for _, problem := range problems {
+			t.Error(problem)
+		}
+		return
+	}
+	const workers = 4
+	for worker := range uint64(workers) {
+		t.Run(fmt.Sprint("share ", worker), func(t *testing.T) {
+			t.Parallel()
+			for seed := worker + 1; seed <= *seeds; seed += workers {
+				if problems := weather(seed); len(problems) > 0 {
+					t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/sim -run RandomFaults -seed %d", seed, problems[0], seed)
+				}
+			}
+		})
+	}
+}
+
+func weather(seed uint64) (problems []string) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			problems = []string{fmt.Sprint("panic: ", cause)}
+		}
+	}()
+	st := newStorm(seed)
+	st.rage()
+	return st.settle()
+}
+
+func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
+	for seed := range uint64(5) {
+		first, second := newStorm(seed), newStorm(seed)
+		first.rage()
+		second.rage()
+		if len(first.Events) < 10 {
+			t.Fatalf("seed %d gave only %d events", seed, len(first.Events))
+		}
+		if diff := cmp.Diff(first.Events, second.Events); diff != "" {
+			t.Fatalf("seed %d gave two runs:\n%s", seed, diff)
+		}
+	}
+}
+
+// story merges what was done to the controller with what it did.
+func (st *storm) story() string {
+	type line struct {
+		at   time.Duration
+		text string
+	}
+	var lines []line
+	for _, entry := range st.diary {
+		at, _ := time.ParseDuration(strings.Fields(entry)[0])
+		lines = append(lines, line{at, entry + "  <<<"})
+	}
+	for _, e := range st.Events {
+		at := e.Time.Sub(Start).Round(time.Millisecond)
+		lines = append(lines, line{at, fmt.Sprintf("%12s %s %s %s %s%s (%s) %s", at, e.Kind, e.Pool, e.Host, e.Action, e.To, e.Reason, e.Detail)})
+	}
+	slices.SortStableFunc(lines, func(a, b line) int { return int(a.at - b.at) })
+	var story strings.Builder
+	fmt.Fprintf(&story, "%+v\n%+v latency %s\n", st.Config.Pools, st.Head.Quirks, st.Latency)
+	for _, l := range lines {
+		story.WriteString(l.text + "\n")
+	}
+	for _, job := range st.Head.Jobs {
+		fmt.Fprintf(&story, "left in the queue: %+v\n", *job)
+	}
+	for _, entry := range inOrder(st.Head.Entries) {
+		fmt.Fprintf(&story, "left on the head: %+v\n", *entry)
+	}
+	return story.String()
+}

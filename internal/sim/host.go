@@ -1,0 +1,172 @@
+package sim
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+// Host is a machine with a Mesos agent on it.
+type Host struct {
+	Name       string
+	Cores      int
+	MemoryMB   int
+	GPUs       int
+	Attributes []grow.Attribute
+	// TenantCPUs are in use by another framework.
+	TenantCPUs float64
+	// Split hosts arrive as two offers.
+	Split       bool
+	Setup       Setup
+	BootTime    time.Duration
+	Maintenance *grow.Window
+
+	sim     *Sim
+	agentID string
+	task    *Task
+	// offers are outstanding, for offerRole.
+	offers        []string
+	filteredUntil map[string]time.Time
+	// cutOff hosts cannot reach Mesos, and unreachable ones have been so for long enough for it to say so.
+	cutOff, unreachable bool
+	poweredOff          bool
+	servicesUp          bool
+}
+
+// Setup is what a host's setup script does.
+type Setup string
+
+// The zero Setup works.
+const (
+	SetupFails     Setup = "fails"
+	SetupHangs     Setup = "hangs"
+	StaysInError   Setup = "stays in error"
+	TemplateFails  Setup = "template fails"
+	agentPingLimit       = 20 * time.Second
+)
+
+// Task is a Mesos task that was launched.
+type Task struct {
+	ID, Pool          string
+	Host              *Host
+	Launched, Ended   time.Time
+	agentID           string
+	frameworkID       string
+	killOnReturn      bool
+	failedWhileAbsent bool
+}
+
+// AddHost adds a Windows machine that has a cores attribute. Attributes read "name:value".
+func (s *Sim) AddHost(name string, cores int, attributes ...string) *Host {
+	h := &Host{
+		Name: name, Cores: cores, MemoryMB: 2048 * cores, BootTime: 5 * time.Second,
+		sim: s, agentID: "agent-" + name, filteredUntil: map[string]time.Time{},
+	}
+	for _, standard := range []string{"os:windows_server", "cores:" + strconv.Itoa(cores)} {
+		if key, _, _ := strings.Cut(standard, ":"); !strings.Contains(";"+strings.Join(attributes, ";"), ";"+key+":") {
+			attributes = append(attributes[:len(attributes):len(attributes)], standard)
+		}
+	}
+	for _, attribute := range attributes {
+		if key, value, _ := strings.Cut(attribute, ":"); value != "" {
+			h.Attributes = append(h.Attributes, grow.Attribute{Name: key, Value: value})
+		}
+	}
+	s.Mesos.Hosts = append(s.Mesos.Hosts, h)
+	return h
+}
+
+// AddHosts adds prefix1.corp, prefix2.corp and so on.
+func (s *Sim) AddHosts(prefix string, count, cores int, attributes ...string) []*Host {
+	hosts := make([]*Host, count)
+	for i := range hosts {
+		hosts[i] = s.AddHost(fmt.Sprintf("%s%d.corp", prefix, i+1), cores, attributes...)
+	}
+	return hosts
+}
+
+// NodeName is the host's name on the head.
+func (h *Host) NodeName() string { return nodeName(h.Name) }
+
+func nodeName(host string) string {
+	const netBIOSLength = 15
+	name, _, _ := strings.Cut(host, ".")
+	return strings.ToUpper(name[:min(len(name), netBIOSLength)])
+}
+
+// Borrowed reports whether a task runs on the host.
+func (h *Host) Borrowed() bool { return h.task != nil }
+
+// Entry returns the head's entry for the host, or nil.
+func (h *Host) Entry() *Entry {
+	if entry := h.sim.Head.Entries[h.NodeName()]; entry != nil && !entry.foreign {
+		return entry
+	}
+	return nil
+}
+
+func (h *Host) runSetup() {
+	task := h.task
+	h.sim.After(h.BootTime, func() {
+		switch {
+		case h.task != task || h.poweredOff || h.Setup == SetupHangs:
+		case h.Setup == SetupFails:
+			h.sim.Mesos.end(task, grow.TaskFailed, "Command exited with status 1")
+		default:
+			h.servicesUp = true
+			h.sim.Head.register(h)
+		}
+	})
+}
+
+// StopServices makes the node fall silent while its task goes on.
+func (h *Host) StopServices() {
+	if h.servicesUp {
+		h.servicesUp = false
+		h.sim.Head.missHeartbeats(h)
+	}
+}
+
+// CutOff parts the agent from the master. The node works on.
+func (h *Host) CutOff() {
+	m := h.sim.Mesos
+	h.cutOff = true
+	m.rescind(h)
+	h.sim.After(agentPingLimit, func() {
+		if h.cutOff && !h.unreachable {
+			h.unreachable = true
+			if h.task != nil {
+				h.task.killOnReturn = false
+				m.updateOnce(h.task, grow.TaskUnreachable, "")
+			}
+		}
+	})
+}
+
+// PowerOff stops the agent and the node without a word.
+func (h *Host) PowerOff() {
+	h.poweredOff = true
+	if h.task != nil {
+		h.task.failedWhileAbsent = true
+	}
+	h.StopServices()
+	h.CutOff()
+}
+
+// Recover undoes CutOff and PowerOff.
+func (h *Host) Recover() {
+	m, task, wasAbsent := h.sim.Mesos, h.task, h.cutOff
+	h.cutOff, h.unreachable, h.poweredOff = false, false, false
+	switch {
+	case task == nil || !wasAbsent:
+	case task.failedWhileAbsent:
+		m.end(task, grow.TaskFailed, "the agent was rebooted")
+	case task.killOnReturn || task.frameworkID != m.FrameworkID:
+		m.end(task, grow.TaskKilled, "")
+	default:
+		m.updateOnce(task, grow.TaskRunning, "")
+	}
+}

@@ -1,0 +1,267 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// judge checks the invariants from what is true in the world and what the
+// controller was told. It takes the controller's word for nothing.
+type judge struct {
+	sim *Sim
+	// told follows the head's replies about each node.
+	told map[string]*testimony
+	// recentDemand holds the last few figures that the controller was given.
+	recentDemand []map[string]grow.Demand
+	// unanswered has the time by which each offer must be answered.
+	unanswered map[string]time.Time
+	// forced and untracked hold the ids of tasks that an operator ended, or whose saved state was thrown away.
+	forced, untracked map[string]bool
+
+	roundsAt     time.Time
+	roundsAtOnce int
+}
+
+type testimony struct {
+	// deadSince and idleSince start unbroken runs of replies.
+	deadSince, idleSince time.Time
+	missing, lastBusy    bool
+	// drainAskedAt starts the drain that the node is in.
+	drainAskedAt time.Time
+}
+
+func newJudge(s *Sim) judge {
+	return judge{
+		sim: s, told: map[string]*testimony{}, unanswered: map[string]time.Time{},
+		forced: map[string]bool{}, untracked: map[string]bool{},
+	}
+}
+
+// Force is an operator's forced drain, which invariant 1 allows to end a job.
+func (s *Sim) Force(h *Host) error {
+	if h.task != nil {
+		s.judge.forced[h.task.ID] = true
+	}
+	defer s.Poke()
+	return s.Core.DrainNode(h.Name, true, s.Now)
+}
+
+// TearDown is an operator's teardown.
+func (s *Sim) TearDown(force bool) {
+	for _, task := range s.Mesos.Live() {
+		s.judge.forced[task.ID] = force
+	}
+	s.Core.TearDown(force, s.Now)
+	s.Poke()
+}
+
+func (j *judge) stateLost() {
+	for _, task := range j.sim.Mesos.Live() {
+		j.untracked[task.ID] = true
+	}
+}
+
+func (j *judge) about(name string) *testimony {
+	if j.told[name] == nil {
+		j.told[name] = &testimony{}
+	}
+	return j.told[name]
+}
+
+func (j *judge) toldEntries(hosts []string, answer lookAnswer, err error) {
+	if err != nil && len(answer) == 0 {
+		return
+	}
+	byName := map[string]heartbeat.Entry{}
+	for _, entry := range answer {
+		byName[entry.Name] = entry
+	}
+	for _, host := range hosts {
+		entry, t := byName[nodeName(host)], j.about(nodeName(host))
+		t.missing = entry.Phase == heartbeat.Missing
+		t.deadSince = j.runSince(t.deadSince, t.missing || entry.Health == heartbeat.Failed || entry.Phase == heartbeat.Unapproved)
+		if entry.Activity != "" {
+			t.lastBusy = entry.Activity == heartbeat.Busy
+			t.idleSince = j.runSince(t.idleSince, !t.lastBusy)
+		}
+	}
+}
+
+func (j *judge) runSince(since time.Time, holds bool) time.Time {
+	switch {
+	case !holds:
+		return time.Time{}
+	case since.IsZero():
+		return j.sim.Now
+	}
+	return since
+}
+
+func (j *judge) toldDemand(demand map[string]grow.Demand, err error) {
+	const remembered = 8
+	if err == nil || errors.Is(err, errTimeout) {
+		j.recentDemand = append(j.recentDemand[max(0, len(j.recentDemand)-remembered):], demand)
+	}
+}
+
+func (j *judge) pool(name string) grow.Pool {
+	pools := j.sim.Config.Pools
+	return pools[max(0, slices.IndexFunc(pools, func(p grow.Pool) bool { return p.Name == name }))]
+}
+
+// lasted allows for the time between a question and its answer.
+func (j *judge) lasted(since time.Time, d time.Duration) bool {
+	return !since.IsZero() && j.sim.Now.Sub(since) >= d-2*j.sim.Latency-j.sim.Head.Slowness-time.Second
+}
+
+// Invariant 1: no task is killed under a job, unless an operator or a configured deadline forces it.
+func (j *judge) killArrives(task *Task) {
+	entry := task.Host.Entry()
+	if entry == nil || entry.usedCores == 0 || !task.Host.servicesUp || j.forced[task.ID] {
+		return
+	}
+	p, t := j.pool(task.Pool), j.about(entry.Name)
+	switch {
+	case p.DrainTimeout > 0 && j.lasted(t.drainAskedAt, p.DrainTimeout):
+	case j.lasted(t.deadSince, p.HeartbeatTimeout) && (!t.missing || !t.lastBusy):
+	case j.lasted(t.idleSince, p.HeartbeatTimeout) && j.lasted(t.drainAskedAt, p.HeartbeatTimeout):
+	default:
+		j.sim.violate(1, "the task on "+task.Host.Name+" was killed under a job")
+		return
+	}
+	// The deadline stands for the repeats of this kill too.
+	j.forced[task.ID] = true
+}
+
+func (j *judge) removeArrives(entry *Entry) {
+	h := entry.host
+	if entry.usedCores > 0 && h.servicesUp && h.task != nil && !j.forced[h.task.ID] && j.about(entry.Name).deadSince.IsZero() {
+		j.sim.violate(1, entry.Name+" was removed under a job")
+	}
+}
+
+// Invariant 5: a node that was not borrowed is never changed.
+func (j *judge) orderArrives(order grow.Order, entry *Entry) {
+	if entry != nil && entry.foreign {
+		j.sim.violate(5, fmt.Sprintf("%s of %s, which is not ours", order.Step, entry.Name))
+	}
+}
+
+func (j *judge) review(plan grow.Plan) {
+	s := j.sim
+	for _, event := range plan.Events {
+		if event.To == heartbeat.Draining {
+			j.about(event.Node).drainAskedAt = s.Now
+		}
+		if event.Reason == "" {
+			s.violate(0, fmt.Sprintf("an event has no reason: %+v", event))
+		}
+	}
+	for _, launch := range plan.Launches {
+		j.reviewLaunch(launch)
+		j.answered(launch.OfferIDs...)
+	}
+	for _, decline := range plan.Declines {
+		j.answered(decline.OfferIDs...)
+	}
+
+	const busyLoop = 200
+	if s.Now.Sub(j.roundsAt) > time.Millisecond {
+		j.roundsAt, j.roundsAtOnce = s.Now, 0
+	}
+	if j.roundsAtOnce++; j.roundsAtOnce > busyLoop || plan.Wake.IsZero() {
+		s.violate(0, "the controller spins, or would sleep for ever")
+	}
+}
+
+// Invariant 3: no host is launched twice, no pool exceeds its maximum, and what is on its way counts.
+func (j *judge) reviewLaunch(launch grow.Launch) {
+	s, p := j.sim, j.pool(launch.Pool)
+	held, heldCores := 1, s.Mesos.hostOf(launch.Task.AgentID).Cores
+	for _, task := range s.Mesos.Live() {
+		if task.Host.NodeName() == nodeName(launch.Host) && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
+			s.violate(3, launch.Host+" was launched while "+task.ID+" runs")
+		}
+		// A task that was given up while Mesos could not reach it may come back at any time.
+		if record := s.Disk.Nodes[task.Host.NodeName()]; task.Pool == p.Name && record.TaskID == task.ID &&
+			record.State != heartbeat.Closed && record.State != heartbeat.Closing {
+			held, heldCores = held+1, heldCores+task.Host.Cores
+		}
+	}
+	if p.Schedule == nil && p.Name == launch.Pool && (held > p.Limits.MaxNodes || heldCores > p.Limits.MaxCores) {
+		s.violate(3, fmt.Sprintf("pool %s would hold %d nodes with %d cores", p.Name, held, heldCores))
+	}
+	if p.Schedule == nil && p.Name == launch.Pool && j.isOvergrown(p) {
+		s.violate(3, launch.Host+" was launched though enough is on its way")
+	}
+}
+
+// isOvergrown reports whether the demand would still be covered without the
+// largest machine on its way, beside those that are wanted whole.
+func (j *judge) isOvergrown(p grow.Pool) bool {
+	var coming []int
+	for _, record := range j.sim.Disk.Nodes {
+		if record.Pool == p.Name && record.State == heartbeat.Provisioning && record.Reason != "adopted" {
+			coming = append(coming, record.Cores)
+		}
+	}
+	slices.Sort(coming)
+	for _, byKey := range j.recentDemand {
+		var cores, whole float64
+		for _, key := range p.DemandKeys {
+			cores, whole = cores+byKey[key].Cores, whole+byKey[key].Nodes+byKey[key].Sockets
+		}
+		rest := len(coming) - 1 - int(whole+0.999) - p.Limits.MinNodes - p.Limits.Spares
+		for _, size := range coming[:max(0, rest)] {
+			cores -= float64(size)
+		}
+		if rest < 0 || cores > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (j *judge) offered(offers []grow.Offer) {
+	// A launch waits for two writes at most.
+	limit := time.Second + 2*j.sim.Latency + 100*time.Millisecond
+	var gather time.Duration
+	for _, p := range j.sim.Config.Pools {
+		gather += p.GatherTime
+	}
+	for _, offer := range offers {
+		j.unanswered[offer.ID] = j.sim.Now.Add(limit + gather)
+	}
+}
+
+func (j *judge) answered(offerIDs ...string) {
+	for _, id := range offerIDs {
+		delete(j.unanswered, id)
+	}
+}
+
+func (j *judge) forgetOffers() { clear(j.unanswered) }
+
+func (j *judge) afterStep() {
+	s := j.sim
+	// Invariant 2: every machine borrowed is in the saved state.
+	for _, h := range s.Mesos.Hosts {
+		if task := h.task; task != nil && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
+			if record := s.Disk.Nodes[h.NodeName()]; record.TaskID != task.ID || s.Disk.FrameworkID != task.frameworkID {
+				s.violate(2, task.ID+" runs but is not in the saved state")
+			}
+		}
+	}
+	// Invariant 4: every offer is answered promptly.
+	for id, deadline := range j.unanswered {
+		if s.Now.After(deadline) {
+			s.violate(4, "offer "+id+" is not answered")
+			return
+		}
+	}
+}

@@ -1,0 +1,276 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+// Call is a kind of call to the master.
+type Call string
+
+// The calls that can be lost.
+const (
+	Accept    Call = "ACCEPT"
+	Decline   Call = "DECLINE"
+	Kill      Call = "KILL"
+	Reconcile Call = "RECONCILE"
+	Revive    Call = "REVIVE"
+	Suppress  Call = "SUPPRESS"
+)
+
+// Mesos is the master. It knows one framework.
+type Mesos struct {
+	Hosts       []*Host
+	Tasks       []*Task
+	FrameworkID string
+	// Calls counts what was sent, and OffersSent what came back.
+	Calls      map[Call]int
+	OffersSent int
+
+	// DropNext loses so many of the coming calls, and LossRate that share of all messages.
+	DropNext map[Call]int
+	LossRate float64
+	// RescindNext takes back so many offers just as they are accepted.
+	RescindNext   int
+	NoOperatorAPI bool
+
+	sim *Sim
+	// subscription numbers the present stream. It is 0 while there is none.
+	subscription, subscriptions int
+	// subscriber is the life of the controller that the stream goes to.
+	subscriber int
+	// seen is the subscription that the controller believes it has.
+	seen          int
+	downUntil     time.Time
+	flowing       []string
+	offerHosts    map[string]*Host
+	calls, stream lane
+	frameworks    int
+}
+
+func newMesos(s *Sim) *Mesos {
+	m := &Mesos{sim: s, Calls: map[Call]int{}, DropNext: map[Call]int{}, offerHosts: map[string]*Host{}}
+	var tick func()
+	tick = func() {
+		m.allocate()
+		s.After(time.Second, tick)
+	}
+	s.After(time.Second, tick)
+	return m
+}
+
+// Live returns the tasks that have not ended.
+func (m *Mesos) Live() []*Task {
+	var live []*Task
+	for _, h := range m.Hosts {
+		if h.task != nil {
+			live = append(live, h.task)
+		}
+	}
+	return live
+}
+
+// Suppressed reports whether no role gets offers.
+func (m *Mesos) Suppressed() bool { return len(m.flowing) == 0 }
+
+// Outage cuts the stream, and refuses subscriptions for a while.
+func (m *Mesos) Outage(d time.Duration) {
+	s := m.sim
+	m.downUntil = s.Now.Add(d)
+	m.send(func(c *grow.Core) {
+		m.seen = 0
+		s.judge.forgetOffers()
+		c.Disconnected(errors.New("the stream broke"), s.Now)
+		m.subscribeSoon(m.FrameworkID)
+	})
+	m.disconnect()
+}
+
+// RemoveFramework is what the failover timeout does: it kills every task.
+func (m *Mesos) RemoveFramework() {
+	m.Outage(time.Second)
+	m.FrameworkID = ""
+	for _, task := range m.Live() {
+		if !task.Host.cutOff {
+			m.end(task, grow.TaskKilled, "")
+		}
+	}
+}
+
+func (m *Mesos) unregister() {
+	for _, task := range m.Live() {
+		m.sim.judge.killArrives(task)
+	}
+	m.RemoveFramework()
+}
+
+// loseSubscriber lets the calls of a crashed controller arrive for a moment more.
+func (m *Mesos) loseSubscriber() {
+	subscription := m.subscription
+	m.seen = 0
+	m.sim.After(m.sim.delay(), func() {
+		if m.subscription == subscription {
+			m.disconnect()
+		}
+	})
+}
+
+func (m *Mesos) disconnect() {
+	m.subscription, m.flowing = 0, nil
+	clear(m.offerHosts)
+	for _, h := range m.Hosts {
+		h.offers = nil
+		clear(h.filteredUntil)
+	}
+}
+
+func (m *Mesos) subscribeSoon(id string) {
+	s, life := m.sim, m.sim.life
+	s.After(max(m.downUntil.Sub(s.Now), 0)+s.Latency+s.delay(), func() {
+		switch {
+		case life != s.life:
+			return
+		case s.Now.Before(m.downUntil):
+			m.subscribeSoon(id)
+			return
+		case id == "" || id != m.FrameworkID:
+			m.frameworks++
+			m.FrameworkID = fmt.Sprint("framework-", m.frameworks)
+		}
+		m.disconnect()
+		m.subscriptions++
+		m.subscription, m.subscriber = m.subscriptions, life
+		subscription, id := m.subscription, m.FrameworkID
+		m.send(func(c *grow.Core) {
+			m.seen = subscription
+			c.Subscribed(id, s.Now)
+		})
+	})
+}
+
+// send puts an event on the stream, if there is one.
+func (m *Mesos) send(event func(*grow.Core)) {
+	if m.subscription != 0 && m.subscriber == m.sim.life {
+		m.stream.send(m.sim, m.sim.report(event))
+	}
+}
+
+func (m *Mesos) allocate() {
+	s := m.sim
+	var offers []grow.Offer
+	for _, h := range m.Hosts {
+		if len(m.flowing) == 0 || h.task != nil || h.cutOff || h.offers != nil {
+			continue
+		}
+		role := m.flowing[s.random.IntN(len(m.flowing))]
+		if s.Now.Before(h.filteredUntil[role]) {
+			continue
+		}
+		parts := 1.0
+		if h.Split {
+			parts = 2
+		}
+		for range int(parts) {
+			m.OffersSent++
+			id := fmt.Sprint(role, "/", m.OffersSent)
+			h.offers, m.offerHosts[id] = append(h.offers, id), h
+			offers = append(offers, grow.Offer{
+				ID: id, AgentID: h.agentID, Host: h.Name, Role: role, Attributes: h.Attributes, Maintenance: h.Maintenance,
+				CPUs: (float64(h.Cores) - h.TenantCPUs) / parts, MemoryMB: float64(h.MemoryMB) / parts, GPUs: float64(h.GPUs) / parts,
+			})
+		}
+	}
+	if offers != nil {
+		m.send(func(c *grow.Core) {
+			s.judge.offered(offers)
+			c.Offered(offers, s.Now)
+		})
+	}
+}
+
+func (m *Mesos) rescind(h *Host) {
+	for _, id := range h.offers {
+		delete(m.offerHosts, id)
+		m.send(func(c *grow.Core) {
+			m.sim.judge.answered(id)
+			c.Rescinded(id, m.sim.Now)
+		})
+	}
+	h.offers = nil
+}
+
+// ScheduleMaintenance announces a window, and asks for the host back each minute until it is over or called off.
+func (m *Mesos) ScheduleMaintenance(h *Host, window grow.Window) {
+	h.Maintenance = &window
+	m.rescind(h)
+	var ask func()
+	ask = func() {
+		if h.Maintenance != &window || m.sim.Now.After(window.Start.Add(window.Duration)) {
+			return
+		}
+		if h.task != nil {
+			m.send(func(c *grow.Core) {
+				c.AskedBack([]grow.InverseOffer{{ID: "inverse/" + h.Name, AgentID: h.agentID, Window: window}}, m.sim.Now)
+			})
+		}
+		m.sim.After(time.Minute, ask)
+	}
+	ask()
+}
+
+func (m *Mesos) end(task *Task, status grow.TaskStatus, message string) {
+	h := task.Host
+	if h.cutOff {
+		task.failedWhileAbsent = true
+		return
+	}
+	task.Ended, h.task = m.sim.Now, nil
+	m.sim.After(m.sim.Head.Linger, func() {
+		if h.task == nil || h.Setup != "" || m.sim.Now.Before(h.task.Launched.Add(h.BootTime)) {
+			h.StopServices()
+		}
+	})
+	m.updateUntilHeard(task, status, message)
+}
+
+func (m *Mesos) updateOnce(task *Task, status grow.TaskStatus, message string) {
+	if task.frameworkID == m.FrameworkID {
+		m.tell(grow.Update{Task: grow.Task{ID: task.ID, AgentID: task.agentID}, Status: status, Message: message})
+	}
+}
+
+func (m *Mesos) tell(update grow.Update) {
+	m.send(func(c *grow.Core) { c.Updated(update, m.sim.Now) })
+}
+
+// updateUntilHeard is for the updates that an agent repeats until they are
+// acknowledged. They come late if one is lost, and twice if the acknowledgement is.
+func (m *Mesos) updateUntilHeard(task *Task, status grow.TaskStatus, message string) {
+	const retry = 10 * time.Second
+	lost := m.subscription == 0 || m.sim.chance(m.LossRate)
+	if !lost {
+		m.updateOnce(task, status, message)
+	}
+	if (lost || m.sim.chance(m.LossRate)) && task.frameworkID == m.FrameworkID {
+		m.sim.After(retry, func() { m.updateUntilHeard(task, status, message) })
+	}
+}
+
+func (m *Mesos) sizes() (map[string]float64, error) {
+	if m.NoOperatorAPI {
+		return nil, errors.New("the operator API wants a login")
+	}
+	cpus := map[string]float64{}
+	for _, h := range m.Hosts {
+		cpus[h.agentID] = float64(h.Cores)
+	}
+	return cpus, nil
+}
+
+func without(list []string, item string) []string {
+	return slices.DeleteFunc(list, func(other string) bool { return other == item })
+}

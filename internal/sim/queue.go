@@ -1,0 +1,151 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// Job is work for the head's queue. It asks for cores or for whole nodes, and
+// starts only when all of it fits.
+type Job struct {
+	Cores, Nodes int
+	Group        string
+	// Duration is zero for a job that runs until Finish.
+	Duration time.Duration
+
+	Submitted, Started, Ended time.Time
+	// Lost counts the times that a node died under the job, which is then queued again.
+	Lost int
+
+	shares map[*Entry]int
+}
+
+// Running reports whether the job holds cores now.
+func (j *Job) Running() bool { return j.shares != nil }
+
+// Submit queues a job.
+func (h *Head) Submit(job Job) *Job {
+	job.Submitted = h.sim.Now
+	h.Jobs = append(h.Jobs, &job)
+	h.schedule()
+	return &job
+}
+
+// Finish ends a job, or cancels it.
+func (h *Head) Finish(job *Job) {
+	h.vacate(job)
+	job.Ended = h.sim.Now
+	h.Jobs = slices.DeleteFunc(h.Jobs, func(other *Job) bool { return other == job })
+	h.schedule()
+}
+
+func (h *Head) vacate(job *Job) {
+	for entry, cores := range job.shares {
+		entry.usedCores -= cores
+		if entry.usedCores == 0 && entry.Phase == heartbeat.Emptying && !entry.Frozen {
+			entry.Phase = heartbeat.Offline
+		}
+	}
+	job.shares = nil
+}
+
+// doomJobs queues a dead node's jobs again. The head takes a while to notice.
+func (h *Head) doomJobs(entry *Entry) {
+	for _, job := range h.Jobs {
+		if job.shares[entry] == 0 {
+			continue
+		}
+		job.Lost++
+		lost := job.Lost
+		h.sim.After(h.DeadAfter, func() {
+			if job.Lost == lost && job.Ended.IsZero() {
+				h.vacate(job)
+				h.schedule()
+			}
+		})
+	}
+}
+
+// schedule starts what fits, and works out the demand of what does not.
+func (h *Head) schedule() {
+	entries := slices.DeleteFunc(inOrder(h.Entries), func(e *Entry) bool {
+		return e.foreign || e.Phase != heartbeat.Online || e.Failed || !e.host.servicesUp
+	})
+	demand := map[string]grow.Demand{}
+	for _, job := range h.Jobs {
+		if !job.Running() && !h.start(job, entries) {
+			key := strings.ToLower(cmp.Or(job.Group, "default"))
+			demand[key] = grow.Demand{Cores: demand[key].Cores + float64(job.Cores), Nodes: demand[key].Nodes + float64(job.Nodes)}
+		}
+	}
+	if h.SubtractsFreeCores {
+		for key, lack := range demand {
+			demand[key] = lessFree(lack, key, entries)
+		}
+	}
+	h.sim.After(h.DemandLag, func() { h.demand = demand })
+}
+
+func lessFree(lack grow.Demand, key string, entries []*Entry) grow.Demand {
+	for _, entry := range entries {
+		switch {
+		case !entry.serves(key):
+		case lack.Nodes > 0 && entry.usedCores == 0:
+			lack.Nodes--
+		default:
+			lack.Cores = max(0, lack.Cores-float64(entry.host.Cores-entry.usedCores))
+		}
+	}
+	return lack
+}
+
+func (e *Entry) serves(group string) bool {
+	return group == "" || group == "default" || heartbeat.Entry{Groups: e.Groups}.InGroups(group)
+}
+
+func (h *Head) start(job *Job, entries []*Entry) bool {
+	shares, cores, nodes := map[*Entry]int{}, job.Cores, job.Nodes
+	for _, entry := range entries {
+		free := entry.host.Cores - entry.usedCores
+		switch {
+		case !entry.serves(job.Group):
+		case nodes > 0 && entry.usedCores == 0:
+			shares[entry], nodes = free, nodes-1
+		case cores > 0 && free > 0:
+			shares[entry] = min(free, cores)
+			cores -= shares[entry]
+		}
+	}
+	if cores > 0 || nodes > 0 {
+		return false
+	}
+	for entry, share := range shares {
+		entry.usedCores += share
+	}
+	job.shares, job.Started = shares, h.sim.Now
+	if lost := job.Lost; job.Duration > 0 {
+		h.sim.After(job.Duration, func() {
+			if job.Lost == lost && job.Ended.IsZero() {
+				h.Finish(job)
+			}
+		})
+	}
+	return true
+}
+
+func (h *Head) readDemand() (map[string]grow.Demand, error) {
+	switch {
+	case h.Fault == Errors || h.Fault == DemandFails:
+		return nil, errHead
+	case h.Fault == EmptyLists:
+		return map[string]grow.Demand{}, nil
+	case h.FixedDemand != nil:
+		return h.FixedDemand, nil
+	}
+	return h.demand, nil
+}

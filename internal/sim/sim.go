@@ -1,0 +1,124 @@
+// Package sim runs the real decision code against a model of Mesos, a head
+// node and a disk, in virtual time and on one goroutine. It checks the
+// invariants after every step. The same seed always gives the same run.
+package sim
+
+import (
+	"container/heap"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+// Start is the time at which every simulation begins.
+var Start = time.Date(2030, time.March, 4, 9, 0, 0, 0, time.UTC)
+
+// Sim is a controller and the world around it.
+type Sim struct {
+	Now   time.Time
+	Mesos *Mesos
+	Head  *Head
+	Disk  *Disk
+	// Latency is the longest that a message or a write takes.
+	Latency time.Duration
+
+	// Core is nil while the controller is down. Call Poke after using it.
+	Core   *grow.Core
+	Config grow.Config
+	Events []grow.Event
+	// Violations lists the broken invariants.
+	Violations []string
+	// Unregistered is set once a teardown has finished.
+	Unregistered bool
+
+	random *rand.Rand
+	agenda agenda
+	steps  int
+	// life counts the controller's starts, so that replies to a dead one are dropped.
+	life        int
+	wake        time.Time
+	frozenUntil time.Time
+	judge       judge
+}
+
+// New returns a world with no hosts, and a controller that has just started.
+func New(config grow.Config, seed uint64) *Sim {
+	s := &Sim{Now: Start, Config: config, Latency: 10 * time.Millisecond, random: rand.New(rand.NewPCG(seed, 0))}
+	s.Mesos, s.Head, s.Disk, s.judge = newMesos(s), newHead(s), newDisk(), newJudge(s)
+	s.Restart()
+	return s
+}
+
+// Run lets time pass.
+func (s *Sim) Run(d time.Duration) { s.RunUntil(d, func() bool { return false }) }
+
+// RunUntil lets time pass until the condition holds, for the limit at most, and reports whether it held.
+func (s *Sim) RunUntil(limit time.Duration, done func() bool) bool {
+	end := s.Now.Add(limit)
+	for !done() {
+		if len(s.agenda) == 0 || s.agenda[0].at.After(end) || len(s.Violations) > 0 {
+			s.Now = end
+			return false
+		}
+		next := heap.Pop(&s.agenda).(step)
+		s.Now = next.at
+		next.do()
+		s.judge.afterStep()
+	}
+	return true
+}
+
+// After puts something on the agenda.
+func (s *Sim) After(d time.Duration, do func()) { s.at(s.Now.Add(d), do) }
+
+func (s *Sim) at(at time.Time, do func()) {
+	s.steps++
+	heap.Push(&s.agenda, step{at, s.steps, do})
+}
+
+func (s *Sim) delay() time.Duration { return s.upTo(s.Latency) }
+
+func (s *Sim) upTo(longest time.Duration) time.Duration {
+	return time.Duration(s.random.Int64N(int64(longest) + 1))
+}
+
+func (s *Sim) chance(p float64) bool { return p > 0 && s.random.Float64() < p }
+
+func (s *Sim) violate(invariant int, text string) {
+	s.Violations = append(s.Violations, fmt.Sprintf("at %s, invariant %d: %s", s.Now.Sub(Start), invariant, text))
+}
+
+// lane delivers messages late, but in order.
+type lane struct{ last time.Time }
+
+func (l *lane) send(s *Sim, deliver func()) {
+	if at := s.Now.Add(s.delay()); at.After(l.last) {
+		l.last = at
+	}
+	s.at(l.last, deliver)
+}
+
+type step struct {
+	at     time.Time
+	number int
+	do     func()
+}
+
+// agenda is a heap of steps. Those at one time keep the order they were made in.
+type agenda []step
+
+func (a agenda) Len() int      { return len(a) }
+func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a *agenda) Push(x any)   { *a = append(*a, x.(step)) }
+
+func (a agenda) Less(i, j int) bool {
+	return a[i].at.Before(a[j].at) || a[i].at.Equal(a[j].at) && a[i].number < a[j].number
+}
+
+func (a *agenda) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
+}

@@ -1,0 +1,297 @@
+package sim
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// storm is one random run: a site, a workload and faults, and then a calm in
+// which every job must finish and every machine must go back.
+type storm struct {
+	*Sim
+	dice *rand.Rand
+	// groups are those whose jobs can run. A broken pool's jobs never do.
+	groups []string
+	jobs   []*Job
+	// hoggers wait or run for as long as the other jobs do, to show that they hold up nobody.
+	hoggers []*Job
+	diary   []string
+}
+
+const (
+	stormTime = 5 * time.Minute
+	calmLimit = 3 * time.Hour
+	// Each pool has this many machines of its own, with 4 cores at least, which fits any job.
+	ownHosts = 4
+)
+
+func newStorm(seed uint64) *storm {
+	st := &storm{dice: rand.New(rand.NewPCG(seed, 1))}
+	st.groups = [][]string{{""}, {"Red"}, {"Red", "Blue"}, {"Red", "Blue", "Green"}}[st.dice.IntN(4)]
+	var pools []grow.Pool
+	for _, group := range st.groups {
+		pools = append(pools, st.randomPool(group))
+	}
+	hasBrokenPool := len(st.groups) > 1 && st.flip()
+	if hasBrokenPool {
+		pools = append(pools, st.randomPool("Broken"))
+	}
+	st.Sim = New(Config(pools...), seed)
+	st.Latency = pick(st, time.Millisecond, 20*time.Millisecond, 300*time.Millisecond)
+	st.Mesos.LossRate = pick(st, 0, 0.02, 0.2)
+	st.Head.Quirks = Quirks{
+		SubtractsFreeCores: st.flip(), ResumesWhileDrained: st.flip(), RefusesWholeBatch: st.flip(),
+		RemovesOnlineNodes: st.flip(), AdmitsByItself: st.flip(),
+		StepTime: pick(st, 0, 300*time.Millisecond, 3*time.Second), DeadAfter: pick(st, time.Second, 15*time.Second),
+		DemandLag: pick(st, 0, 0, 3*time.Second), Linger: pick(st, 0, 0, 4*time.Second),
+	}
+	st.addHosts()
+	if hasBrokenPool {
+		for _, h := range st.AddHosts("broken", 3, 4, "node_group:Broken") {
+			h.Setup = pick(st, SetupFails, SetupHangs, StaysInError, TemplateFails)
+		}
+		st.hoggers = append(st.hoggers, st.Head.Submit(Job{Cores: 8, Group: "Broken"}))
+	}
+	return st
+}
+
+func (st *storm) flip() bool { return st.dice.IntN(2) == 0 }
+
+func pick[T any](st *storm, choices ...T) T { return choices[st.dice.IntN(len(choices))] }
+
+func (st *storm) within(longest time.Duration) time.Duration {
+	return time.Duration(1 + st.dice.Int64N(int64(longest)))
+}
+
+func (st *storm) randomPool(group string) grow.Pool {
+	p := Pool(group)
+	p.SettleTime, p.IdleTimeout = 5*time.Second, pick(st, 8*time.Second, 30*time.Second)
+	p.ProvisionTimeout, p.HeartbeatTimeout, p.QuarantineTime = time.Minute, 30*time.Second, 10*time.Second
+	p.MaintenanceNotice = 20 * time.Second
+	p.DrainTimeout = pick(st, 0, 0, 0, 50*time.Second)
+	p.Priority, p.Role = st.dice.IntN(2), pick(st, "*", "*", "hpc")
+	p.Limits.MaxNodes = pick(st, grow.Unlimited, ownHosts, ownHosts+2)
+	p.Limits.MaxCores = pick(st, grow.Unlimited, grow.Unlimited, 64)
+	p.MaxDraining, p.MaxProvisioning = pick(st, 500, 500, 1), pick(st, grow.Unlimited, grow.Unlimited, 2)
+	p.GatherTime = pick(st, 0, 0, 0, 0, 5*time.Second)
+	if group != "Broken" {
+		p.Limits.MinNodes, p.Limits.Spares = pick(st, 0, 0, 1), pick(st, 0, 0, 0, 1)
+	}
+	return p
+}
+
+func (st *storm) addHosts() {
+	var shared []string
+	for _, group := range st.groups {
+		shared = append(shared, "node_group:"+group)
+		for i := range ownHosts + 2 {
+			st.AddHost(fmt.Sprintf("%s%d-with-a-long-name.corp", group, i), pick(st, 4, 8, 16), "node_group:"+group)
+		}
+	}
+	st.AddHosts("shared", st.dice.IntN(5), 8, shared...)
+	st.AddHost("unsized.corp", 8, append(slices.Clone(shared), "cores:")...)
+	for _, h := range st.Mesos.Hosts {
+		h.BootTime, h.Split = st.within(15*time.Second), st.dice.IntN(8) == 0
+	}
+	st.Head.AddLeftover(pick(st, st.Mesos.Hosts...), "Mesos", "Old")
+	// These two have the names of a node that is not ours, and of one of ours.
+	st.Head.AddForeignNode(st.AddHost("theirs.corp", 4, shared...).NodeName(), "ComputeNodes")
+	st.AddHost("unsized.other", 8, shared...)
+}
+
+func (st *storm) note(text string) {
+	st.diary = append(st.diary, fmt.Sprintf("%12s %s", st.Now.Sub(Start).Round(time.Millisecond), text))
+}
+
+// rage runs the faults and the workload.
+func (st *storm) rage() {
+	for range 5 + st.dice.IntN(25) {
+		st.After(st.within(stormTime), func() {
+			job := Job{Group: pick(st, st.groups...), Duration: st.within(pick(st, 5*time.Second, 45*time.Second))}
+			if st.dice.IntN(4) == 0 {
+				job.Nodes = 1 + st.dice.IntN(2)
+			} else {
+				job.Cores = 1 + st.dice.IntN(12)
+			}
+			st.note(fmt.Sprintf("submit %d cores, %d nodes to %q for %s", job.Cores, job.Nodes, job.Group, job.Duration))
+			st.jobs = append(st.jobs, st.Head.Submit(job))
+		})
+	}
+	for range st.dice.IntN(30) {
+		st.After(st.within(stormTime), func() {
+			fault, h := pick(st, faults...), pick(st, st.Mesos.Hosts...)
+			if live := st.Mesos.Live(); len(live) > 0 {
+				h = pick(st, live...).Host
+			}
+			st.note(fault.name + ", " + h.Name)
+			fault.strike(st, h, st.within(pick(st, 5*time.Second, 25*time.Second, 90*time.Second)))
+		})
+	}
+	// Crashing on a count of events reaches the moments between two steps, which a random time would miss.
+	for end := st.Now.Add(stormTime); st.Now.Before(end); {
+		crashAt := len(st.Events) + 1 + st.dice.IntN(150)
+		if st.RunUntil(end.Sub(st.Now), func() bool { return len(st.Events) >= crashAt }) {
+			st.Run(st.upTo(2 * st.Latency))
+			st.note("crash and restart")
+			st.Restart()
+		}
+	}
+}
+
+// settle mends the world, and reports what is then left undone.
+func (st *storm) settle() []string {
+	st.note("calm")
+	st.Mesos.LossRate = 0
+	st.Run(100 * time.Second)
+	st.helpOnAlerts()
+
+	if !st.RunUntil(calmLimit, func() bool { return len(st.Head.Jobs) == len(st.hoggers) }) {
+		return append(st.Violations, "invariant 6: a job never ran")
+	}
+	for _, job := range st.hoggers {
+		st.Head.Finish(job)
+	}
+	kept := 0
+	for _, p := range st.Config.Pools {
+		kept += max(p.Limits.MinNodes, p.Limits.Spares)
+	}
+	atRest := func() bool {
+		return len(st.Mesos.Live()) == kept && st.entriesLeft() == kept && st.Mesos.Suppressed()
+	}
+	if !st.RunUntil(calmLimit, atRest) {
+		return append(st.Violations, fmt.Sprintf("invariant 2: %d tasks and %d entries are left, and %d should be (suppressed: %t)",
+			len(st.Mesos.Live()), st.entriesLeft(), kept, st.Mesos.Suppressed()))
+	}
+	st.TearDown(false)
+	if !st.RunUntil(calmLimit, func() bool { return st.Unregistered }) {
+		return append(st.Violations, "the teardown never finished")
+	}
+	return st.Violations
+}
+
+// entriesLeft leaves out what no controller could know to be its own: a leftover
+// that was never on the way, and a dead host's entry after the state was lost.
+func (st *storm) entriesLeft() int {
+	count := 0
+	for _, entry := range st.Head.Entries {
+		if !entry.foreign && (entry.host.Borrowed() || !slices.Contains(entry.Groups, "Old") && len(st.judge.untracked) == 0) {
+			count++
+		}
+	}
+	return count
+}
+
+// helpOnAlerts plays the operator, for the two cases that the controller leaves to a person.
+func (st *storm) helpOnAlerts() {
+	if st.Core == nil {
+		return
+	}
+	for _, alert := range st.Core.Status().Alerts {
+		if alert.Reason == "not-enough" && alert.Pool != "broken" {
+			st.note("operator lets " + alert.Pool + " grow in part")
+			pools := slices.Clone(st.Config.Pools)
+			pools[slices.IndexFunc(pools, func(p grow.Pool) bool { return p.Name == alert.Pool })].GatherTime = 0
+			st.Reconfigure(Config(pools...))
+		}
+		for _, h := range st.Mesos.Hosts {
+			if alert.Reason == "busy-node-missing" && h.Name == alert.Host && h.Entry() == nil {
+				st.note("operator forces " + h.Name)
+				_ = st.Force(h)
+			}
+		}
+	}
+	st.After(time.Minute, st.helpOnAlerts)
+}
+
+type fault struct {
+	name   string
+	strike func(st *storm, h *Host, d time.Duration)
+}
+
+func headFault(kind Fault) fault {
+	return fault{"the head " + string(kind), func(st *storm, _ *Host, d time.Duration) {
+		st.Head.Fault = kind
+		st.After(d, func() { st.Head.Fault = "" })
+	}}
+}
+
+// command is a fault for which the controller must be up.
+func command(name string, give func(st *storm, h *Host, d time.Duration)) fault {
+	return fault{name, func(st *storm, h *Host, d time.Duration) {
+		if st.Core != nil && !st.Now.Before(st.frozenUntil) {
+			give(st, h, d)
+			st.Poke()
+		}
+	}}
+}
+
+var faults = []fault{
+	headFault(Hangs), headFault(Errors), headFault(IdleCheckFails), headFault(DemandFails),
+	headFault(ChangesFail), headFault(EmptyLists), headFault(PartialLists), headFault(AllInError),
+	{"the head is slow", func(st *storm, _ *Host, d time.Duration) {
+		st.Head.Slowness = 2 * time.Second
+		st.After(d, func() { st.Head.Slowness = 0 })
+	}},
+	{"the controller is down", func(st *storm, _ *Host, d time.Duration) { st.Crash(); st.After(d, st.Restart) }},
+	{"the controller is frozen", func(st *storm, _ *Host, d time.Duration) { st.Freeze(d) }},
+	{"the state is lost", func(st *storm, _ *Host, d time.Duration) {
+		if st.dice.IntN(3) == 0 {
+			st.LoseState()
+			st.After(d, st.Restart)
+		}
+	}},
+	{"the disk is full", func(st *storm, _ *Host, d time.Duration) {
+		disk := st.Disk
+		disk.Full = true
+		st.After(d, func() { disk.Full = false })
+	}},
+	{"the master is down", func(st *storm, _ *Host, d time.Duration) { st.Mesos.Outage(d) }},
+	{"the framework is removed", func(st *storm, _ *Host, _ time.Duration) {
+		if st.dice.IntN(3) == 0 {
+			st.Mesos.RemoveFramework()
+		}
+	}},
+	{"an offer is rescinded", func(st *storm, _ *Host, _ time.Duration) { st.Mesos.RescindNext++ }},
+	{"an agent is cut off", func(st *storm, h *Host, d time.Duration) { h.CutOff(); st.After(d, h.Recover) }},
+	{"a host loses power", func(st *storm, h *Host, d time.Duration) { h.PowerOff(); st.After(d, h.Recover) }},
+	{"a node's services die", func(_ *storm, h *Host, _ time.Duration) { h.StopServices() }},
+	{"setup is broken", func(st *storm, _ *Host, d time.Duration) {
+		if h := pick(st, st.Mesos.Hosts...); h.Setup == "" {
+			h.Setup = pick(st, SetupFails, SetupHangs, StaysInError, TemplateFails)
+			st.After(d, func() { h.Setup = "" })
+		}
+	}},
+	{"another tenant moves in", func(st *storm, _ *Host, d time.Duration) {
+		h := pick(st, st.Mesos.Hosts...)
+		h.TenantCPUs = 1
+		st.After(d, func() { h.TenantCPUs = 0 })
+	}},
+	{"an entry freezes", func(_ *storm, h *Host, _ time.Duration) {
+		if entry := h.Entry(); entry != nil {
+			entry.Frozen = true
+		}
+	}},
+	{"an administrator takes a node offline", func(st *storm, h *Host, _ time.Duration) {
+		if entry := h.Entry(); entry != nil && entry.Phase == heartbeat.Online {
+			st.Head.TakeOffline(entry)
+		}
+	}},
+	{"maintenance is announced", func(st *storm, h *Host, d time.Duration) {
+		st.Mesos.ScheduleMaintenance(h, grow.Window{Start: st.Now.Add(d), Duration: 20 * time.Second})
+	}},
+	command("an operator drains a node", func(st *storm, h *Host, _ time.Duration) { _ = st.Core.DrainNode(h.Name, false, st.Now) }),
+	command("an operator pauses a pool", func(st *storm, _ *Host, d time.Duration) {
+		_ = st.Core.Pause(pick(st, st.Config.Pools...).Name, st.Now.Add(d), st.Now)
+	}),
+	command("a pool is removed for a while", func(st *storm, _ *Host, d time.Duration) {
+		if whole := st.Config; len(whole.Pools) > 1 && len(whole.Pools) >= len(st.groups)+len(st.hoggers) {
+			st.Reconfigure(Config(whole.Pools[1:]...))
+			st.After(d, func() { st.Reconfigure(whole) })
+		}
+	}),
+}

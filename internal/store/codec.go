@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	nodeKind = "nodes-"
-	hostKind = "hosts-"
+	headerKey = "header"
+	countKey  = "count"
+	nodeKind  = "nodes-"
+	hostKind  = "hosts-"
 	// shardDigits are the values of a key's first hex digit, which picks its shard.
 	shardDigits = "0123456789abcdef"
 
@@ -151,6 +153,17 @@ func decodeRecord(state *grow.State, key string, value []byte) error {
 	}
 	if ownKey == "" || key != ownKey {
 		return fmt.Errorf("record %.60q is under the wrong key", key)
+	}
+	return nil
+}
+
+func checkCount(state grow.State, value []byte) error {
+	count, err := decode[storedCount](value)
+	if err != nil {
+		return fmt.Errorf("the count of records: %w", err)
+	}
+	if found := len(state.Nodes) + len(state.Hosts); found != count.Records {
+		return fmt.Errorf("it holds %d records instead of %d", found, count.Records)
 	}
 	return nil
 }

@@ -22,8 +22,6 @@ const (
 	draftSuffix = ".new"
 
 	bucketName = "hpcpool"
-	headerKey  = "header"
-	countKey   = "count"
 
 	// noWait is for bbolt's own lock, where zero would mean for ever.
 	noWait = time.Nanosecond
@@ -198,18 +196,14 @@ func readBucket(tx *bolt.Tx) (grow.State, error) {
 	if err != nil {
 		return state, err
 	}
-	count, err := decode[storedCount](bucket.Get([]byte(countKey)))
-	if err != nil {
-		return state, fmt.Errorf("the count of records: %w", err)
-	}
 	err = bucket.ForEach(func(key, value []byte) error {
 		if string(key) == headerKey || string(key) == countKey {
 			return nil
 		}
 		return decodeRecord(&state, string(key), value)
 	})
-	if found := len(state.Nodes) + len(state.Hosts); err == nil && found != count.Records {
-		err = fmt.Errorf("it holds %d records instead of %d", found, count.Records)
+	if err != nil {
+		return state, err
 	}
-	return state, err
+	return state, checkCount(state, bucket.Get([]byte(countKey)))
 }

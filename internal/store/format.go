@@ -27,7 +27,7 @@ type storedHeader struct {
 	Pools []storedPool `json:"pools"`
 }
 
-// storedCount is how many nodes and hosts a file holds, which shows up any that vanish.
+// storedCount is how many nodes and hosts are saved, which shows up any that vanish.
 type storedCount struct {
 	Records int `json:"records"`
 }

@@ -1,0 +1,198 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/units"
+)
+
+const (
+	maxCount = 1_000_000_000
+	// maxDuration leaves the policy room to add and double times.
+	maxDuration = 520 * units.Week
+	// shortestTime is the least for a time that paces work, or ends it.
+	shortestTime = 10 * time.Millisecond
+	none         = "none"
+)
+
+// textKind is a kind whose values are shown as they are.
+func textKind(label string, parse func(string) (string, error)) kind[string] {
+	return kind[string]{label: label, parse: parse, show: func(text string) string { return text }}
+}
+
+var (
+	word       = textKind("name", parseWord)
+	remotePath = textKind("path", parsePath)
+	localFile  = localPath("file")
+	yesOrNo    = kind[bool]{label: "bool", parse: parseBool, show: strconv.FormatBool}
+	secret     = kind[string]{
+		label: "secret",
+		parse: func(text string) (string, error) { return text, nil },
+		show:  func(string) string { return hidden },
+	}
+)
+
+func localPath(label string) kind[string] {
+	path := textKind(label, parsePath)
+	path.local = true
+	return path
+}
+
+// clean drops what comes along unseen when a value is pasted.
+func clean(text string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, text))
+}
+
+// cleanPath also drops the quotes of Explorer's "Copy as path", and of cmd's set.
+func cleanPath(text string) string {
+	text = strings.Trim(clean(text), `"“”`)
+	if len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\'' {
+		return text[1 : len(text)-1]
+	}
+	return text
+}
+
+func parsePath(text string) (string, error) { return parseWord(cleanPath(text)) }
+
+func parseWord(text string) (string, error) {
+	text = clean(text)
+	switch {
+	case text == "":
+		return "", errors.New("the value is empty: give one, or leave the setting out")
+	case strings.ContainsFunc(text, unicode.IsControl):
+		return "", errors.New("the value holds a line break or another control character: write it on one line")
+	case strings.IndexAny(text, "“”‘’„") == 0:
+		return "", errors.New("the value is in typographic quotes: remove them, or use straight ones")
+	}
+	return text, nil
+}
+
+func parseBool(text string) (bool, error) {
+	switch strings.ToLower(clean(text)) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false: write one of those", text)
+}
+
+func oneOf(choices ...string) kind[string] {
+	return textKind(strings.Join(choices, "|"), func(text string) (string, error) {
+		if choice := strings.ToLower(clean(text)); slices.Contains(choices, choice) {
+			return choice, nil
+		}
+		return "", fmt.Errorf("%q is not a choice: write %s", text, strings.Join(choices, " or "))
+	})
+}
+
+func number(least int) kind[int] {
+	return kind[int]{label: "number", show: strconv.Itoa, parse: func(text string) (int, error) {
+		n, err := strconv.Atoi(clean(text))
+		switch {
+		case err != nil && !errors.Is(err, strconv.ErrRange):
+			return 0, fmt.Errorf("%q is not a whole number: write digits only, such as 12", text)
+		case n < least:
+			return 0, fmt.Errorf("%s is too small: give %d or more", text, least)
+		case n > maxCount:
+			return 0, fmt.Errorf("%s is too large: give %d or less", text, maxCount)
+		}
+		return n, nil
+	}}
+}
+
+func meansNone(text string) bool {
+	return slices.Contains([]string{none, "unlimited"}, strings.ToLower(clean(text)))
+}
+
+// limit is a number, or none.
+func limit(least int) kind[int] {
+	return kind[int]{
+		label: "limit",
+		parse: func(text string) (int, error) {
+			if meansNone(text) {
+				return grow.Unlimited, nil
+			}
+			n, err := number(least).parse(text)
+			if err != nil {
+				return 0, fmt.Errorf(`%w, or "none" for no limit`, err)
+			}
+			return n, nil
+		},
+		show: func(n int) string {
+			if n == grow.Unlimited {
+				return none
+			}
+			return strconv.Itoa(n)
+		},
+	}
+}
+
+func duration(least time.Duration) kind[time.Duration] {
+	return kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: func(text string) (time.Duration, error) {
+		d, err := units.ParseDuration(text)
+		switch {
+		case err != nil:
+			return 0, err
+		case d < least:
+			return 0, fmt.Errorf("%s is too short: give %s or more", text, units.FormatDuration(least))
+		case d > maxDuration:
+			return 0, fmt.Errorf("%s is too long: give %s or less", text, units.FormatDuration(maxDuration))
+		}
+		return d, nil
+	}}
+}
+
+// durationOrNone is zero for none.
+var durationOrNone = kind[time.Duration]{
+	label: "duration",
+	parse: func(text string) (time.Duration, error) {
+		if meansNone(text) {
+			return 0, nil
+		}
+		return duration(0).parse(text)
+	},
+	show: func(d time.Duration) string {
+		if d == 0 {
+			return none
+		}
+		return units.FormatDuration(d)
+	},
+}
+
+func size(least int64) kind[int64] {
+	const most = math.MaxInt32 * units.MB / units.TB * units.TB // Its megabytes fit any int.
+	return kind[int64]{label: "size", show: units.FormatSize, parse: func(text string) (int64, error) {
+		bytes, err := units.ParseSize(text)
+		switch {
+		case err != nil:
+			return 0, err
+		case bytes < least:
+			return 0, fmt.Errorf("%s is too small: give %s or more", text, units.FormatSize(least))
+		case bytes > most:
+			return 0, fmt.Errorf("%s is too large: give %s or less", text, units.FormatSize(most))
+		}
+		return bytes, nil
+	}}
+}
+
+var failoverTime = kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: func(text string) (time.Duration, error) {
+	d, err := durationOrNone.parse(text)
+	if err == nil && d == 0 {
+		err = errors.New("with no time to fail over, any break in the connection to Mesos kills every node and its jobs: give a long time, such as 1w")
+	}
+	return d, err
+}}

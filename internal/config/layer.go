@@ -1,0 +1,224 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/internal/plain"
+)
+
+// These limits keep a load quick, although every pool inherits every list.
+const (
+	maxItems     = 200
+	maxValueSize = 8 << 10
+)
+
+// rank orders the sources: the higher one wins.
+type rank int
+
+const (
+	byDefault rank = iota
+	byFile
+	byVariable
+	byCommandLine
+)
+
+// origin is where something was written.
+type origin struct {
+	rank rank
+	// name is the flag, variable, argument or key.
+	name string
+	file string
+	line int
+}
+
+// place is the shortest way to point at it.
+func (o origin) place() string {
+	switch {
+	case o.rank == byDefault:
+		return "default"
+	case o.rank != byFile:
+		return o.name
+	case o.line == 0:
+		return o.file
+	}
+	return fmt.Sprintf("%s:%d", o.file, o.line)
+}
+
+// String starts a message.
+func (o origin) String() string {
+	switch {
+	case o.rank != byFile:
+		return o.name
+	case o.name == "":
+		return o.place()
+	}
+	return o.place() + ": " + o.name
+}
+
+// layer is what one source says, by setting name.
+type layer map[string]entry
+
+// entry is a setting as written.
+type entry struct {
+	from  origin
+	items []item
+	// sections holds the mappings of a setting that is a list of them.
+	sections []section
+	// spoilt marks an entry whose error has been reported.
+	spoilt bool
+}
+
+type item struct {
+	text string
+	from origin
+}
+
+// section is a mapping in the file: its top level, a pool or a window.
+type section struct {
+	from   origin
+	values layer
+}
+
+func newEntry(from origin, texts ...string) entry {
+	e := entry{from: from}
+	for _, text := range texts {
+		e.items = append(e.items, item{text, from})
+	}
+	return e
+}
+
+// outcome is what became of a setting.
+type outcome struct {
+	entry
+	shown []string
+}
+
+// outcomes is keyed by setting name.
+type outcomes map[string]outcome
+
+func (o outcomes) given(name string) bool { return o[name].from.rank != byDefault }
+
+// sound tells whether checks that combine these settings can trust their values.
+func (o outcomes) sound(names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return o[name].spoilt })
+}
+
+// derive records a default that follows from other settings.
+func (o outcomes) derive(name string, shown ...string) {
+	o[name] = outcome{entry{from: origin{name: "--" + name}}, shown}
+}
+
+func (o outcomes) values(table []setting) []Value {
+	var values []Value
+	for _, s := range table {
+		if found := o[s.name]; len(found.shown) > 0 {
+			values = append(values, Value{Key: keyOf(s.name), Texts: found.shown, From: found.from.place()})
+		}
+	}
+	return values
+}
+
+// resolve stores each setting's value from the first layer that has it.
+func (f *findings) resolve(table []setting, layers ...layer) outcomes {
+	resolved := outcomes{}
+	for _, s := range table {
+		chosen := entry{from: origin{name: "--" + s.name}}
+		if s.fallback != "" {
+			chosen = newEntry(chosen.from, s.fallback)
+		}
+		for _, l := range layers {
+			if e, ok := l[s.name]; ok {
+				chosen = e
+				break
+			}
+		}
+		resolved[s.name] = f.store(s.target, chosen)
+	}
+	return resolved
+}
+
+func (f *findings) store(to target, e entry) outcome {
+	result := outcome{entry: e}
+	for _, it := range e.items {
+		texts := []string{it.text}
+		if to.isList() {
+			texts = to.split(it.text)
+		}
+		if len(result.shown)+len(texts) > maxItems {
+			f.fail(e.from, "the list has more than the limit of %d items: shorten it", maxItems)
+			result.spoilt = true
+			break
+		}
+		for _, text := range texts {
+			shown, err := storeItem(to, text, it.from)
+			if err != nil {
+				f.fail(it.from, "%v", err)
+				result.spoilt = true
+				continue
+			}
+			result.shown = append(result.shown, shown)
+		}
+	}
+	return result
+}
+
+func storeItem(to target, text string, from origin) (string, error) {
+	if len(text) > maxValueSize {
+		return "", fmt.Errorf("the value is longer than the limit of %d KiB: shorten it", maxValueSize>>10)
+	}
+	if path := cleanPath(text); to.local && from.rank == byFile && path != "" && !filepath.IsAbs(path) {
+		text = filepath.Join(filepath.Dir(from.file), path)
+	}
+	return to.store(text)
+}
+
+// findings gathers what is wrong or odd. What every pool inherits is said once.
+type findings struct {
+	errors, warnings []finding
+	said             map[string]bool
+}
+
+type finding struct {
+	line int
+	text string
+}
+
+func (f *findings) fail(at origin, format string, args ...any) {
+	f.errors = f.add(f.errors, at, fmt.Sprintf(format, args...))
+}
+
+func (f *findings) warn(at origin, format string, args ...any) {
+	f.warnings = f.add(f.warnings, at, fmt.Sprintf(format, args...))
+}
+
+func (f *findings) add(list []finding, at origin, message string) []finding {
+	text := plain.Line(at.String() + ": " + message)
+	if f.said[text] {
+		return list
+	}
+	if f.said == nil {
+		f.said = map[string]bool{}
+	}
+	f.said[text] = true
+	return append(list, finding{at.line, text})
+}
+
+func (f *findings) err() error {
+	if len(f.errors) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(inFileOrder(f.errors), "\n"))
+}
+
+func inFileOrder(list []finding) []string {
+	slices.SortStableFunc(list, func(a, b finding) int { return a.line - b.line })
+	var texts []string
+	for _, found := range list {
+		texts = append(texts, found.text)
+	}
+	return texts
+}

@@ -1,0 +1,138 @@
+package config
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
+)
+
+// clusterSettings are the pool settings that, outside a pool, also say which
+// head to talk to.
+var clusterSettings = []string{"headnode", "ssl-thumbprint"}
+
+// loading is one call of Load.
+type loading struct {
+	findings
+	site     site
+	outcomes outcomes
+	// defaults has the pool settings that are written outside any pool.
+	defaults *pool
+}
+
+// Load reads the variables and every file afresh, and contacts nothing. Its
+// error has a line for each fault.
+func (s *Source) Load(positionals []string) (*Settings, error) {
+	var l loading
+	layers := []layer{s.commandLine(positionals, &l.findings), environment()}
+	file, readable := l.readNamedFile(layers)
+	if !readable {
+		// Whatever else seems to be missing may well be in the file.
+		l.resolve(allSettings(), layers...)
+		return nil, l.err()
+	}
+	// A fault in the file is one even while a flag hides it.
+	l.resolve(allSettings(), file)
+	layers = append(layers, file)
+
+	l.outcomes = l.resolve(l.site.table(), layers...)
+	l.defaults = l.readPool(origin{}, layers...)
+	l.addPools(file["pools"], layers)
+	l.noteFixed()
+	l.buildMesos()
+	l.buildHead()
+	l.placeState()
+	if err := l.err(); err != nil {
+		return nil, err
+	}
+
+	settings := l.site.Settings
+	settings.Policy.OwnerGroup, settings.Policy.NameLength = ownerGroup, hpcpack.NameLength
+	settings.Warnings = inFileOrder(l.warnings)
+	settings.Effective.Site = l.outcomes.values(l.site.table())
+	return &settings, nil
+}
+
+func (l *loading) readNamedFile(layers []layer) (values layer, readable bool) {
+	var named site
+	config := l.resolve([]setting{settingNamed(named.table(), "config")}, layers...)["config"]
+	if named.configFile == "" {
+		return nil, !config.spoilt
+	}
+	l.fail(config.from, "files cannot be read yet: use flags")
+	return nil, false
+}
+
+func (l *loading) addPools(listed entry, defaults []layer) {
+	var pools []*pool
+	for _, s := range listed.sections {
+		pools = append(pools, l.readPool(s.from, append([]layer{s.values}, defaults...)...))
+	}
+	if len(pools) > 0 {
+		l.checkOverridden(l.defaults, listed.sections)
+		if l.defaults.outcomes.given("name") {
+			l.fail(l.defaults.at("name"), "pools cannot share a name: move it into one of them, or write framework_name to name the whole")
+		}
+	} else if !listed.spoilt {
+		pools = []*pool{l.defaults}
+	}
+
+	l.site.Setups = map[string]Setup{}
+	for _, p := range pools {
+		p.complete()
+		l.checkPool(p)
+		l.site.Policy.Pools = append(l.site.Policy.Pools, p.Pool)
+		l.site.Setups[p.Name] = p.Setup
+		l.site.Effective.Pools = append(l.site.Effective.Pools, p.effective())
+		if p.outcomes.sound("role") {
+			l.site.Mesos.Roles = append(l.site.Mesos.Roles, p.Role)
+		}
+	}
+	slices.Sort(l.site.Mesos.Roles)
+	l.site.Mesos.Roles = slices.Compact(l.site.Mesos.Roles)
+	l.checkApart(pools)
+}
+
+// require reports a setting that is not given. pool is the one that lacks it, if any.
+func (f *findings) require(o outcomes, pool origin, name, what string) {
+	switch {
+	case o.given(name):
+	case pool.rank == byFile:
+		f.fail(pool, "%s is missing: give %s, in this pool or at the top level", keyOf(name), what)
+	default:
+		f.fail(o[name].from, "it is missing: give %s, by this flag, %s or the key %s", what, Variable(name), keyOf(name))
+	}
+}
+
+func (l *loading) placeState() {
+	dir, err := filepath.Abs(l.site.StateDir)
+	if err != nil {
+		l.fail(l.outcomes["state-dir"].from, "%v: give a full path", err)
+	}
+	l.site.StateDir = dir
+	l.fix("state-dir", dir)
+	l.fix("state", l.site.StateURL)
+}
+
+// digest lets two loads be compared without keeping their secrets as text.
+type digest [sha256.Size]byte
+
+// fix notes a setting's value, for NeedsRestart.
+func (l *loading) fix(name string, value ...string) {
+	l.site.fixed[name] = sha256.Sum256(fmt.Appendf(nil, "%q", value))
+}
+
+// noteFixed runs before defaults are derived, so that one change is named once.
+func (l *loading) noteFixed() {
+	l.site.fixed = map[string]digest{}
+	for _, s := range l.site.table() {
+		if !s.reloadable {
+			l.fix(s.name, l.outcomes[s.name].shown...)
+		}
+	}
+	for _, name := range clusterSettings {
+		l.fix(name, l.defaults.outcomes[name].shown...)
+	}
+}

@@ -1,0 +1,90 @@
+// Package config turns arguments, flags, variables and a YAML file into the
+// settings of a controller. It contacts nothing.
+//
+// Each setting is one row in site_table.go, pool_table.go or windows.go. The row
+// makes its flag, variable, key, help and line in docs/configuration.md. Every
+// source is read as text into a layer, and only then parsed, so that a value
+// means the same wherever it is written, and all errors are found in one go.
+package config
+
+import (
+	"crypto/x509"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// Settings is everything that a controller is told.
+type Settings struct {
+	Mesos  framework.Config
+	Head   hpcclient.Head
+	Policy grow.Config
+	// Setups is keyed by pool name.
+	Setups map[string]Setup
+
+	// StateDir is absolute. StateURL is a zk:// address, or empty.
+	StateDir, StateURL string
+	ZKSessionTimeout   time.Duration
+	// Listen is empty if nothing is to be served.
+	Listen string
+
+	LogMaxBytes     int64
+	LogFiles        int
+	SummaryInterval time.Duration
+	// LogFormat is the console's: auto, text or json.
+	LogFormat string
+
+	HeadURLs          []string
+	ClientCertificate *x509.Certificate
+
+	// Warnings are about what is legal but probably not meant.
+	Warnings []string
+	// Effective is the same settings as text to show, with no secret in it.
+	Effective Effective
+
+	// fixed has a digest of each setting that only a restart can change.
+	fixed map[string]digest
+}
+
+// Setup is how a pool's machines become nodes.
+type Setup struct {
+	Template  string
+	Command   framework.Command
+	LeaveCPUs float64
+	KillGrace time.Duration
+}
+
+// Effective lists the settings in force.
+type Effective struct {
+	Site  []Value
+	Pools []EffectivePool
+}
+
+// EffectivePool lists one pool's settings.
+type EffectivePool struct {
+	Name    string
+	Values  []Value
+	Command []string
+}
+
+// Value is a setting that is in force.
+type Value struct {
+	// Key is the setting's name as a file spells it.
+	Key string
+	// Texts has one element, unless the setting is a list.
+	Texts []string
+	// From is a flag, a variable, an argument, FILE:LINE or "default".
+	From string
+}
+
+// NeedsRestart names, as their flags do, the settings that differ in next and
+// that a reload cannot apply. A certificate or secret differs if its content does.
+func (s *Settings) NeedsRestart(next *Settings) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.fixed)), func(name string) bool {
+		return s.fixed[name] == next.fixed[name]
+	})
+}

@@ -1,0 +1,85 @@
+package config
+
+import (
+	"time"
+
+	"github.com/hpcpool/hpcpool/internal/units"
+)
+
+// site holds the settings that all pools share, as they are read.
+type site struct {
+	Settings
+
+	configFile string
+
+	clientCert, certPassword, certPasswordFile string
+	headCA, headTLSMax                         string
+	headPin                                    []byte
+	headTimeout                                time.Duration
+
+	mesosSecretFile, mesosCA string
+}
+
+func (s *site) table() []setting {
+	return []setting{
+		{name: "config", target: into(&s.configFile, localFile), only: notInFile, reloadable: true,
+			help: "YAML file of settings and pools"},
+
+		{name: "client-cert", target: into(&s.clientCert, localFile),
+			help: "PEM or PFX file with the certificate and key that hpcpool shows the head; required"},
+		{name: "client-cert-password-file", target: into(&s.certPasswordFile, localFile),
+			help: "file that holds the PFX file's password"},
+		{name: "client-cert-password", target: into(&s.certPassword, secret), only: variableOnly,
+			help: "the PFX file's password itself"},
+		{name: "head-url", target: splitInto(&s.HeadURLs, headURL, atCommas), derived: "https on each name in headnode",
+			help: "where the head's API is, with commas between several heads"},
+		{name: "head-ca", target: into(&s.headCA, localFile),
+			help: "certificates to which the head's own must chain"},
+		{name: "head-pin", target: into(&s.headPin, pin), derived: "ssl-thumbprint, unless head-ca is given",
+			help: "SHA-1 or SHA-256 fingerprint of the head's certificate"},
+		{name: "head-timeout", target: into(&s.headTimeout, duration(shortestTime)), fallback: "10s",
+			help: "time limit for each request to the head"},
+		{name: "head-tls-max", target: into(&s.headTLSMax, oneOf("1.2", "1.3")), fallback: "1.2",
+			help: "newest TLS version to use; 1.3 fails with a head that asks for the certificate late"},
+
+		{name: "mesos", target: splitInto(&s.Mesos.Masters, master, splitMasters),
+			help: "Mesos masters as host, host:port or URL, with commas between them, or one zk:// address; required"},
+		{name: "mesos-principal", target: into(&s.Mesos.Principal, word),
+			help: "name to log in to Mesos with"},
+		{name: "mesos-secret-file", target: into(&s.mesosSecretFile, localFile),
+			help: "file that holds the principal's secret"},
+		{name: "mesos-secret", target: into(&s.Mesos.Secret, secret), only: variableOnly,
+			help: "the principal's secret itself"},
+		{name: "mesos-ca", target: into(&s.mesosCA, localFile),
+			help: "certificates to which the masters' own must chain; makes https their default"},
+		{name: "framework-name", target: into(&s.Mesos.Name, word), derived: "hpcpool-HEADNODE, and -GROUP if node-group is set outside the pools",
+			help: "name that Mesos shows"},
+		{name: "framework-id", target: into(&s.Mesos.ID, word),
+			help: "id of an earlier framework whose tasks to adopt, if the saved state is lost"},
+		{name: "failover-timeout", target: into(&s.Mesos.FailoverTimeout, failoverTime), fallback: "1w",
+			help: "how long Mesos keeps the nodes running while hpcpool is away"},
+
+		{name: "state-dir", target: into(&s.StateDir, localPath("folder")), fallback: "hpcpool-state",
+			help: "folder for the saved state and the heartbeat log"},
+		{name: "state", target: into(&s.StateURL, stateURL),
+			help: "zk:// address at which to keep the state, and to elect one of several controllers"},
+		{name: "zk-session-timeout", target: into(&s.ZKSessionTimeout, duration(shortestTime)), fallback: "10s",
+			help: "how long a silent controller stays the active one"},
+
+		{name: "listen", target: into(&s.Listen, listen), fallback: "127.0.0.1:8350",
+			help: `host:port for the status page and API, or "off"; port 0 picks a free one`},
+		{name: "poll-interval", target: into(&s.Policy.PollInterval, duration(shortestTime)), fallback: "1s", reloadable: true,
+			help: "how often to ask the head for demand"},
+		{name: "dry-run", target: into(&s.Policy.DryRun, yesOrNo), fallback: "false",
+			help: "log what would be done, and change nothing"},
+
+		{name: "log-max-size", target: into(&s.LogMaxBytes, size(units.MB)), fallback: "20MB",
+			help: "size at which the heartbeat log is rotated"},
+		{name: "log-files", target: into(&s.LogFiles, number(1)), fallback: "10",
+			help: "how many rotated heartbeat logs to keep"},
+		{name: "summary-interval", target: into(&s.SummaryInterval, duration(shortestTime)), fallback: "1m",
+			help: "how often the heartbeat log gets a summary"},
+		{name: "log-format", target: into(&s.LogFormat, oneOf("auto", "text", "json")), fallback: "auto",
+			help: "form of the console's output; auto is text on a terminal"},
+	}
+}

@@ -12,6 +12,8 @@ import (
 )
 
 // contract is what both stores do. Each call of open opens the same place.
+//
+//nolint:thelper // These are the tests themselves.
 var contract = map[string]func(t *testing.T, open func() Store){
 	"starts empty": func(t *testing.T, open func() Store) {
 		wantState(t, open(), grow.State{})

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -33,6 +34,8 @@ type fileStore struct {
 	db   *bolt.DB
 	// opened tells whether path still leads to db.
 	opened fs.FileInfo
+	// broken is set once bbolt has panicked. It may still hold its locks, so db is never used again.
+	broken atomic.Pointer[error]
 }
 
 // OpenFile opens state.db in dir, and creates both if need be. A file that it
@@ -114,7 +117,7 @@ func (s *fileStore) Load(ctx context.Context) (state grow.State, err error) {
 	if err := ctx.Err(); err != nil {
 		return state, err
 	}
-	err = guard(func() error {
+	err = s.use(func() error {
 		return s.db.View(func(tx *bolt.Tx) (err error) {
 			state, err = readBucket(tx)
 			return err
@@ -131,7 +134,7 @@ func (s *fileStore) Save(ctx context.Context, changes grow.Changes) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := guard(func() error { return s.save(changes) }); err != nil {
+	if err := s.use(func() error { return s.save(changes) }); err != nil {
 		return fmt.Errorf("saving the state in %s: %w", s.path, err)
 	}
 	return nil
@@ -156,10 +159,24 @@ func (s *fileStore) save(changes grow.Changes) error {
 	})
 }
 
+func (s *fileStore) use(work func() error) error {
+	if broken := s.broken.Load(); broken != nil {
+		return *broken
+	}
+	err := guard(work)
+	if errors.Is(err, errBadPage) {
+		err = fmt.Errorf("%w: check the disk, and restart hpcpool", err)
+		s.broken.Store(&err)
+	}
+	return err
+}
+
 func (s *fileStore) Deposed() <-chan struct{} { return nil }
 
-func (s *fileStore) Close() error {
-	err := s.db.Close()
+func (s *fileStore) Close() (err error) {
+	if s.broken.Load() == nil {
+		err = s.db.Close()
+	}
 	_ = s.lock.Close() // It holds no data, and may be closed already.
 	return err
 }

@@ -17,6 +17,8 @@ import (
 // largestFile is room for about a million nodes. It bounds what checkFile reads into memory.
 const largestFile = 1 << 30
 
+var errBadPage = errors.New("a page cannot be read")
+
 // checkFile reads the whole file, without the right to write, and refuses it
 // unless all of it is sound.
 func checkFile(path string, info fs.FileInfo) error {
@@ -80,7 +82,7 @@ func guard(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a page cannot be read: %v", cause)
+			err = fmt.Errorf("%w: %v", errBadPage, cause)
 		}
 	}()
 	return use()

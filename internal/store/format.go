@@ -38,6 +38,7 @@ type storedPool struct {
 	PausedUntil time.Time `json:"paused_until,omitzero"`
 	TopUps      int       `json:"top_ups,omitzero"`
 	TopUpDemand int       `json:"top_up_demand,omitzero"`
+	ToppedUpAt  time.Time `json:"topped_up_at,omitzero"`
 	Failures    int       `json:"failures,omitzero"`
 	LastFailure string    `json:"last_failure,omitzero"`
 	NextProbe   time.Time `json:"next_probe,omitzero"`
@@ -71,7 +72,7 @@ type storedHost struct {
 func storePool(r grow.PoolRecord) storedPool {
 	return storedPool{
 		Name: r.Name, Paused: r.Paused, PausedUntil: r.PausedUntil.UTC(),
-		TopUps: r.TopUps, TopUpDemand: r.TopUpDemand,
+		TopUps: r.TopUps, TopUpDemand: r.TopUpDemand, ToppedUpAt: r.ToppedUpAt.UTC(),
 		Failures: r.Failures, LastFailure: clip(r.LastFailure), NextProbe: r.NextProbe.UTC(),
 	}
 }
@@ -79,7 +80,7 @@ func storePool(r grow.PoolRecord) storedPool {
 func (s storedPool) record() grow.PoolRecord {
 	return grow.PoolRecord{
 		Name: s.Name, Paused: s.Paused, PausedUntil: s.PausedUntil,
-		TopUps: s.TopUps, TopUpDemand: s.TopUpDemand,
+		TopUps: s.TopUps, TopUpDemand: s.TopUpDemand, ToppedUpAt: s.ToppedUpAt,
 		Failures: s.Failures, LastFailure: s.LastFailure, NextProbe: s.NextProbe,
 	}
 }

@@ -22,7 +22,10 @@ func stateV1() grow.State {
 	return grow.State{
 		FrameworkID: sampleID,
 		Pools: []grow.PoolRecord{
-			{Name: "gpu", Paused: true, PausedUntil: at(1), TopUps: 2, TopUpDemand: 96, Failures: 3, LastFailure: "exit 7: «no share»", NextProbe: at(2)},
+			{
+				Name: "gpu", Paused: true, PausedUntil: at(1), TopUps: 2, TopUpDemand: 96, ToppedUpAt: at(3),
+				Failures: 3, LastFailure: "exit 7: «no share»", NextProbe: at(2),
+			},
 			{Name: "default"},
 		},
 		Nodes: []heartbeat.Record{

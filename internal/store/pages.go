@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -66,7 +67,8 @@ func checkPages(content []byte) error {
 	if err := w.checkFreelist(); err != nil {
 		return err
 	}
-	return w.checkTree(current.root)
+	_, err := w.checkTree(current.root)
+	return err
 }
 
 func readMeta(content []byte, offset uint64) (m meta, ok bool) {
@@ -121,58 +123,70 @@ func (w pageWalk) checkFreelist() error {
 	return nil
 }
 
-func (w pageWalk) checkTree(id uint64) error {
+// checkTree returns the first key under a page.
+func (w pageWalk) checkTree(id uint64) (first []byte, err error) {
 	page, err := w.visit(id)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	return w.checkElements(id, page)
 }
 
 // checkElements takes a whole page, or a small bucket's page that lies inside page id.
-func (w pageWalk) checkElements(id uint64, page []byte) error {
+func (w pageWalk) checkElements(id uint64, page []byte) (first []byte, err error) {
 	kind, count := native.Uint16(page[8:]), int(native.Uint16(page[10:]))
 	if known := kind == leafPage || kind == branchPage && count > 0; !known || pageHeaderSize+count*elementSize > len(page) {
-		return malformedPage(id)
+		return nil, malformedPage(id)
+	}
+	check := w.checkLeafElement
+	if kind == branchPage {
+		check = w.checkBranchElement
 	}
 	for i := range count {
-		check := w.checkLeafElement
-		if kind == branchPage {
-			check = w.checkBranchElement
+		key, err := check(id, page[pageHeaderSize+i*elementSize:])
+		if err != nil {
+			return nil, err
 		}
-		if err := check(id, page[pageHeaderSize+i*elementSize:]); err != nil {
-			return err
+		if i == 0 {
+			first = key
 		}
 	}
-	return nil
+	return first, nil
 }
 
 // checkBranchElement reads: key offset 4, key size 4, child page 8.
-func (w pageWalk) checkBranchElement(id uint64, element []byte) error {
-	if uint64(native.Uint32(element))+uint64(native.Uint32(element[4:])) > uint64(len(element)) {
-		return malformedPage(id)
+func (w pageWalk) checkBranchElement(id uint64, element []byte) (key []byte, err error) {
+	start := uint64(native.Uint32(element))
+	end := start + uint64(native.Uint32(element[4:]))
+	if end > uint64(len(element)) {
+		return nil, malformedPage(id)
 	}
-	return w.checkTree(native.Uint64(element[8:]))
+	key, err = w.checkTree(native.Uint64(element[8:]))
+	// A key that is wrong but in order reads well, and then the next write links the child twice.
+	if err == nil && !bytes.Equal(key, element[start:end]) {
+		return nil, malformedPage(id)
+	}
+	return key, err
 }
 
 // checkLeafElement reads: flags 4, key offset 4, key size 4, value size 4.
-func (w pageWalk) checkLeafElement(id uint64, element []byte) error {
-	start := uint64(native.Uint32(element[4:])) + uint64(native.Uint32(element[8:]))
-	end := start + uint64(native.Uint32(element[12:]))
+func (w pageWalk) checkLeafElement(id uint64, element []byte) (key []byte, err error) {
+	start := uint64(native.Uint32(element[4:]))
+	middle := start + uint64(native.Uint32(element[8:]))
+	end := middle + uint64(native.Uint32(element[12:]))
 	if end > uint64(len(element)) {
-		return malformedPage(id)
+		return nil, malformedPage(id)
 	}
-	if native.Uint32(element)&bucketFlag == 0 {
-		return nil
+	switch value := element[middle:end]; {
+	case native.Uint32(element)&bucketFlag == 0:
+	case len(value) >= bucketHeaderSize && native.Uint64(value) != 0:
+		_, err = w.checkTree(native.Uint64(value))
+	case len(value) >= bucketHeaderSize+pageHeaderSize && native.Uint16(value[bucketHeaderSize+8:]) == leafPage:
+		_, err = w.checkElements(id, value[bucketHeaderSize:])
+	default:
+		err = malformedPage(id)
 	}
-	bucket := element[start:end]
-	if len(bucket) >= bucketHeaderSize && native.Uint64(bucket) != 0 {
-		return w.checkTree(native.Uint64(bucket))
-	}
-	if len(bucket) < bucketHeaderSize+pageHeaderSize || native.Uint16(bucket[bucketHeaderSize+8:]) != leafPage {
-		return malformedPage(id)
-	}
-	return w.checkElements(id, bucket[bucketHeaderSize:])
+	return element[start:middle], err
 }
 
 func malformedPage(id uint64) error { return fmt.Errorf("page %d is malformed", id) }

@@ -61,13 +61,13 @@ func newCandidate(s *session, identity string, status *statusLine) *candidate {
 
 func (c *candidate) election() string { return path.Join(c.root, electionNode) }
 
+func (c *candidate) reportOutage(fault error) {
+	c.status.set(fmt.Sprintf("ZooKeeper at %s cannot be reached: %v", c.ensemble, fault), true)
+}
+
 // campaign returns once c is active and holds a lease.
 func (c *candidate) campaign(ctx context.Context) error {
-	ask := func(request func() error) error {
-		return c.retry(ctx, func(fault error) {
-			c.status.set(fmt.Sprintf("ZooKeeper at %s cannot be reached: %v", c.ensemble, fault), true)
-		}, request)
-	}
+	ask := func(request func() error) error { return c.retry(ctx, c.reportOutage, request) }
 	if c.login != "" {
 		if err := ask(func() error { return c.conn.AddAuth("digest", []byte(c.login)) }); err != nil {
 			return err

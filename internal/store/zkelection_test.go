@@ -22,6 +22,7 @@ func wantDeposed(tb testing.TB, s Store, cause error) {
 	}
 }
 
+//nolint:thelper // These are the tests themselves.
 var electionTests = map[string]func(*testing.T, site){
 	"hands over in order on Close": func(t *testing.T, s site) {
 		a := contend(t, s.url(s.server), "a\x1b[2J", steady).elected(t)

@@ -43,9 +43,13 @@ func shards() (names []string) {
 	return names
 }
 
-func (s *zooKeeperStore) load(ctx context.Context) (state grow.State, err error) {
-	err = s.retry(ctx, nil, func() error {
+func (s *zooKeeperStore) load(ctx context.Context, lost func(error)) (state grow.State, err error) {
+	err = s.retry(ctx, lost, func() error {
 		state, err = s.read(ctx)
+		if _, refused := errors.AsType[refusedError](err); refused {
+			// To a deposed reader, its successor's writes would look like damage.
+			return cmp.Or(s.fenced(), err)
+		}
 		return err
 	})
 	return state, err

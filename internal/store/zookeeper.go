@@ -78,11 +78,11 @@ func (s *zooKeeperStore) open(ctx context.Context) error {
 	if err := s.campaign(ctx); err != nil {
 		return err
 	}
-	if err := s.retry(ctx, nil, s.createState); err != nil {
+	if err := s.retry(ctx, s.reportOutage, s.createState); err != nil {
 		return err
 	}
 	// All of it is checked now, so that no Save can write over damage.
-	if _, err := s.load(ctx); err != nil {
+	if _, err := s.load(ctx, s.reportOutage); err != nil {
 		return err
 	}
 	if !detach() {
@@ -94,7 +94,7 @@ func (s *zooKeeperStore) open(ctx context.Context) error {
 func (s *zooKeeperStore) Load(ctx context.Context) (grow.State, error) {
 	var state grow.State
 	err := s.inTurn(ctx, func() (err error) {
-		state, err = s.load(ctx)
+		state, err = s.load(ctx, nil)
 		return err
 	})
 	if err != nil {

@@ -45,6 +45,7 @@ func zooKeeperFixture(tb testing.TB, version int) (nodes map[string]string) {
 	return nodes
 }
 
+//nolint:thelper // These are the tests themselves.
 var storageTests = map[string]func(*testing.T, site){
 	"reads version 1": func(t *testing.T, s site) {
 		s.restore(t, zooKeeperFixture(t, 1))

@@ -1,0 +1,93 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+const childDirVariable = "HPCPOOL_TEST_FULL_DISK"
+
+// inChild repeats the test in a process of its own. Only there does it return a directory.
+func inChild(t *testing.T, attributes *syscall.SysProcAttr) (dir string) {
+	t.Helper()
+	if dir := os.Getenv(childDirVariable); dir != "" {
+		return dir
+	}
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	child.Env, child.SysProcAttr = append(os.Environ(), childDirVariable+"="+t.TempDir()), attributes
+	output, err := child.CombinedOutput()
+	if child.Process == nil && attributes != nil || bytes.Contains(output, []byte("--- SKIP")) {
+		t.Skipf("needs the right to mount in a user namespace: %v\n%s", err, output)
+	}
+	if err != nil || !bytes.Contains(output, []byte("--- PASS")) {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return ""
+}
+
+func TestFullDisk(t *testing.T) {
+	dir := inChild(t, &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	})
+	if dir == "" {
+		return
+	}
+	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size=4m"); err != nil {
+		t.Skip(err)
+	}
+	ballast := filepath.Join(dir, "ballast")
+	runOutOfRoom(t, dir, "no space left", func() {
+		if err := os.WriteFile(ballast, make([]byte, 5<<20), 0o600); !errors.Is(err, unix.ENOSPC) {
+			t.Fatalf("filling the disk gave %v", err)
+		}
+	}, func() { must(t, os.Remove(ballast)) })
+}
+
+// This one runs where mounting is not allowed, too.
+func TestFileSizeLimit(t *testing.T) {
+	dir := inChild(t, nil)
+	if dir == "" {
+		return
+	}
+	var usual unix.Rlimit
+	must(t, unix.Getrlimit(unix.RLIMIT_FSIZE, &usual))
+	runOutOfRoom(t, dir, "file too large",
+		func() { must(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: 8192, Max: usual.Max})) },
+		func() { must(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &usual)) })
+}
+
+func runOutOfRoom(t *testing.T, dir, symptom string, fill, free func()) {
+	t.Helper()
+	fill()
+	_, err := OpenFile(dir)
+	wantError(t, err, symptom, "--state-dir")
+	free()
+
+	s, small, large := openFile(t, dir), fleet(0, 10), fleet(0, 1000)
+	save(t, s, small)
+	fill()
+	wantError(t, s.Save(t.Context(), grow.Changes{State: large}), symptom, stateFile)
+	wantState(t, s, small)
+
+	// A restart needs no room.
+	must(t, s.Close())
+	s = openFile(t, dir)
+	wantState(t, s, small)
+	wantError(t, s.Save(t.Context(), grow.Changes{State: large}), symptom)
+
+	free()
+	save(t, s, large)
+	must(t, s.Close())
+	wantState(t, openFile(t, dir), large)
+}

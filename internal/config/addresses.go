@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/internal/credential"
+	"github.com/hpcpool/hpcpool/internal/store"
 )
 
 const listenOff = "off"
@@ -63,7 +64,7 @@ func parseStateURL(text string) (string, error) {
 	if !strings.HasPrefix(strings.ToLower(address), "zk://") {
 		return "", errors.New("it is not a ZooKeeper address: write zk://host:port,host:port/path, or use --state-dir (state_dir in a file) for a folder")
 	}
-	return address, nil
+	return address, store.CheckZooKeeperURL(address)
 }
 
 func parseRole(text string) (string, error) {

@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -147,9 +146,7 @@ func (l *loading) authorities(name, path string) *x509.CertPool {
 		l.failToRead(l.outcomes[name].from, err)
 		return nil
 	}
-	// A pool does not give its certificates back. If this fails, the file has changed.
-	content, _ := os.ReadFile(path)
-	l.fix(name, string(content))
+	l.site.fixed[name] = fixedValue{roots: roots}
 	return roots
 }
 

@@ -17,7 +17,7 @@ const (
 )
 
 var (
-	constraint     = kind[grow.Constraint]{label: "test", parse: ParseConstraint, show: showConstraint}
+	constraint     = kind[grow.Constraint]{label: "name=value", parse: ParseConstraint, show: showConstraint}
 	constraintForm = regexp.MustCompile(`^([\w./-]+)\s*(!=|=|~)\s*(.*)$`)
 )
 

@@ -116,7 +116,7 @@ func (o outcomes) values(table []setting) []Value {
 	var values []Value
 	for _, s := range table {
 		if found := o[s.name]; len(found.shown) > 0 {
-			values = append(values, Value{Key: keyOf(s.name), Texts: found.shown, From: found.from.place()})
+			values = append(values, Value{Key: keyOf(s.name), Texts: found.shown, IsList: s.target.isList(), From: found.from.place()})
 		}
 	}
 	return values

@@ -1,8 +1,6 @@
 package config
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -26,7 +24,22 @@ type loading struct {
 // error has a line for each fault.
 func (s *Source) Load(positionals []string) (*Settings, error) {
 	var l loading
-	layers := []layer{s.commandLine(positionals, &l.findings), environment()}
+	return l.load(s.commandLine(positionals, &l.findings))
+}
+
+// LoadFileFirst is [Source.Load] for a command whose arguments may start with the file.
+func (s *Source) LoadFileFirst(args []string) (*Settings, error) {
+	if len(args) != 1 && len(args) != 1+len(positionalNames) {
+		return s.Load(args)
+	}
+	var l loading
+	commandLine := s.commandLine(args[1:], &l.findings)
+	l.addArgument(commandLine, "config", "FILE", args[0])
+	return l.load(commandLine)
+}
+
+func (l *loading) load(commandLine layer) (*Settings, error) {
+	layers := []layer{commandLine, environment()}
 	file, readable := l.readNamedFile(layers)
 	if !readable {
 		// Whatever else seems to be missing may well be in the file.
@@ -61,8 +74,7 @@ func (l *loading) readNamedFile(layers []layer) (values layer, readable bool) {
 	if named.configFile == "" {
 		return nil, !config.spoilt
 	}
-	l.fail(config.from, "files cannot be read yet: use flags")
-	return nil, false
+	return l.readFile(named.configFile, config.from)
 }
 
 func (l *loading) addPools(listed entry, defaults []layer) {
@@ -82,10 +94,14 @@ func (l *loading) addPools(listed entry, defaults []layer) {
 	l.site.Setups = map[string]Setup{}
 	for _, p := range pools {
 		p.complete()
+		windows := l.readSchedule(p)
+		if windows != nil {
+			p.Schedule = windows
+		}
 		l.checkPool(p)
 		l.site.Policy.Pools = append(l.site.Policy.Pools, p.Pool)
 		l.site.Setups[p.Name] = p.Setup
-		l.site.Effective.Pools = append(l.site.Effective.Pools, p.effective())
+		l.site.Effective.Pools = append(l.site.Effective.Pools, p.effective(windows))
 		if p.outcomes.sound("role") {
 			l.site.Mesos.Roles = append(l.site.Mesos.Roles, p.Role)
 		}
@@ -107,32 +123,13 @@ func (f *findings) require(o outcomes, pool origin, name, what string) {
 }
 
 func (l *loading) placeState() {
+	given := l.outcomes["state-dir"]
 	dir, err := filepath.Abs(l.site.StateDir)
 	if err != nil {
-		l.fail(l.outcomes["state-dir"].from, "%v: give a full path", err)
+		l.fail(given.from, "%v: give a full path", err)
 	}
 	l.site.StateDir = dir
+	l.outcomes["state-dir"] = outcome{given.entry, []string{dir}}
 	l.fix("state-dir", dir)
 	l.fix("state", l.site.StateURL)
-}
-
-// digest lets two loads be compared without keeping their secrets as text.
-type digest [sha256.Size]byte
-
-// fix notes a setting's value, for NeedsRestart.
-func (l *loading) fix(name string, value ...string) {
-	l.site.fixed[name] = sha256.Sum256(fmt.Appendf(nil, "%q", value))
-}
-
-// noteFixed runs before defaults are derived, so that one change is named once.
-func (l *loading) noteFixed() {
-	l.site.fixed = map[string]digest{}
-	for _, s := range l.site.table() {
-		if !s.reloadable {
-			l.fix(s.name, l.outcomes[s.name].shown...)
-		}
-	}
-	for _, name := range clusterSettings {
-		l.fix(name, l.defaults.outcomes[name].shown...)
-	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/hpcpool/hpcpool/internal/schedule"
 	"github.com/hpcpool/hpcpool/internal/units"
 )
 
@@ -110,6 +111,6 @@ func withoutRepeats(list []string) []string {
 	return kept
 }
 
-func (p *pool) effective() EffectivePool {
-	return EffectivePool{Name: p.Name, Values: p.outcomes.values(p.table()), Command: hideInArguments(p.Command.Args)}
+func (p *pool) effective(windows *schedule.Schedule) EffectivePool {
+	return EffectivePool{Name: p.Name, Values: p.outcomes.values(p.table()), Command: hideInArguments(p.Command.Args), Schedule: windows}
 }

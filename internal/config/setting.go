@@ -66,9 +66,14 @@ func into[T any](field *T, k kind[T]) target {
 	return k.bind(func(value T) { *field = value })
 }
 
+// optional leaves the field nil unless the setting is given.
+func optional[T any](field **T, k kind[T]) target {
+	return k.bind(func(value T) { *field = &value })
+}
+
 // appended is a list whose items may hold commas.
 func appended[T any](field *[]T, k kind[T]) target {
-	return splitInto(field, k, func(text string) []string { return []string{text} })
+	return splitInto(field, k, whole)
 }
 
 func splitInto[T any](field *[]T, k kind[T], split func(string) []string) target {
@@ -87,6 +92,8 @@ func (k kind[T]) bind(keep func(T)) target {
 		return k.show(value), nil
 	}}
 }
+
+func whole(text string) []string { return []string{text} }
 
 func atCommas(text string) []string {
 	var items []string

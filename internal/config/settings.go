@@ -9,13 +9,12 @@ package config
 
 import (
 	"crypto/x509"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/schedule"
 )
 
 // Settings is everything that a controller is told.
@@ -46,8 +45,8 @@ type Settings struct {
 	// Effective is the same settings as text to show, with no secret in it.
 	Effective Effective
 
-	// fixed has a digest of each setting that only a restart can change.
-	fixed map[string]digest
+	// fixed has each setting that only a restart can change.
+	fixed map[string]fixedValue
 }
 
 // Setup is how a pool's machines become nodes.
@@ -69,6 +68,8 @@ type EffectivePool struct {
 	Name    string
 	Values  []Value
 	Command []string
+	// Schedule is nil if the pool has no windows.
+	Schedule *schedule.Schedule
 }
 
 // Value is a setting that is in force.
@@ -76,15 +77,8 @@ type Value struct {
 	// Key is the setting's name as a file spells it.
 	Key string
 	// Texts has one element, unless the setting is a list.
-	Texts []string
+	Texts  []string
+	IsList bool
 	// From is a flag, a variable, an argument, FILE:LINE or "default".
 	From string
-}
-
-// NeedsRestart names, as their flags do, the settings that differ in next and
-// that a reload cannot apply. A certificate or secret differs if its content does.
-func (s *Settings) NeedsRestart(next *Settings) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.fixed)), func(name string) bool {
-		return s.fixed[name] == next.fixed[name]
-	})
 }

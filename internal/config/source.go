@@ -105,17 +105,22 @@ func (s *Source) commandLine(positionals []string, f *findings) layer {
 		return values
 	}
 	for i, name := range positionalNames {
-		argument := newEntry(origin{rank: byCommandLine, name: fmt.Sprintf("argument %d (%s)", i+1, keyOf(name))}, positionals[i])
-		if flag, both := values[name]; both {
-			scratch := settingNamed(allSettings(), name).target
-			a, b := f.store(scratch, argument), f.store(scratch, flag)
-			if !a.spoilt && !b.spoilt && !slices.Equal(a.shown, b.shown) {
-				f.fail(argument.from, "%s contradicts --%s %s: give only one of them", a.shown[0], name, b.shown[0])
-			}
-		}
-		values[name] = argument
+		f.addArgument(values, name, fmt.Sprintf("argument %d (%s)", i+1, keyOf(name)), positionals[i])
 	}
 	return values
+}
+
+// addArgument gives a setting its value from an argument, with which its flag must agree.
+func (f *findings) addArgument(values layer, name, label, text string) {
+	given := newEntry(origin{rank: byCommandLine, name: label}, text)
+	if flag, both := values[name]; both {
+		scratch := settingNamed(allSettings(), name).target
+		a, b := f.store(scratch, given), f.store(scratch, flag)
+		if !a.spoilt && !b.spoilt && !slices.Equal(a.shown, b.shown) {
+			f.fail(given.from, "%s contradicts --%s %s: give only one of them", a.shown[0], name, b.shown[0])
+		}
+	}
+	values[name] = given
 }
 
 func environment() layer {

@@ -1,0 +1,92 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// longestQuote keeps a stray paragraph, or a wrong file, out of the messages.
+const longestQuote = 64
+
+func shortened(text string) string {
+	if runes := []rune(text); len(runes) > longestQuote {
+		return string(runes[:longestQuote]) + "..."
+	}
+	return text
+}
+
+// adviseOnKey explains an unknown key, and names the setting that was likely meant, if any.
+func adviseOnKey(key string, here level) (advice, meant string) {
+	known := func(s setting) bool { return letters(s.name) == letters(key) }
+	if !slices.ContainsFunc(here.table, known) {
+		for _, other := range []level{poolLevel(), topLevel(), windowLevel()} {
+			if slices.ContainsFunc(other.table, known) {
+				return "the key belongs " + other.where + ": move it, or check its indentation", ""
+			}
+		}
+	}
+	switch s := nearest(key, here.table); {
+	case s.name == "":
+		return `there is no such key ` + here.where + `: see docs/configuration.md for the keys`, ""
+	case s.only == variableOnly:
+		return fmt.Sprintf("a secret cannot be in this file: put it in a file of its own and name that as %s_file, or set %s", keyOf(s.name), Variable(s.name)), s.name
+	case s.only == notInFile:
+		return "one file cannot include another: copy its settings here", ""
+	default:
+		return fmt.Sprintf("there is no such key: did you mean %s?", keyOf(s.name)), s.name
+	}
+}
+
+// letters drops case and punctuation, so that max-nodes and maxNodes equal max_nodes.
+func letters(name string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, shortened(name))
+}
+
+// nearest returns the setting that is a few slips of the hand away, or else the
+// first whose name holds the text or starts it, or else the zero setting.
+func nearest(text string, table []setting) setting {
+	text = letters(text)
+	var best setting
+	fewest := min(1+len(text)/4, 4)
+	for _, s := range table {
+		if slips := editDistance(text, letters(s.name)); slips < fewest {
+			best, fewest = s, slips
+		}
+	}
+	for _, s := range table {
+		name := letters(s.name)
+		if best.name == "" && (len(text) > 3 && strings.Contains(name, text) || len(name) > 2 && strings.HasPrefix(text, name)) {
+			best = s
+		}
+	}
+	return best
+}
+
+// editDistance counts the insertions, deletions, changes and swaps that turn a into b.
+func editDistance(a, b string) int {
+	var beforeLast, last []int
+	for i := range len(a) + 1 {
+		row := make([]int, len(b)+1)
+		for j := range row {
+			switch {
+			case i == 0 || j == 0:
+				row[j] = i + j
+			case a[i-1] == b[j-1]:
+				row[j] = last[j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				row[j] = 1 + min(beforeLast[j-2], last[j], row[j-1])
+			default:
+				row[j] = 1 + min(last[j-1], last[j], row[j-1])
+			}
+		}
+		beforeLast, last = last, row
+	}
+	return last[len(b)]
+}

@@ -81,6 +81,9 @@ func (f file) mapping(node *yaml.Node, here level) layer {
 	for pair := range slices.Chunk(node.Content, 2) {
 		keyNode, value := followAlias(pair[0]), followAlias(pair[1])
 		key := clean(keyNode.Value)
+		if end := strings.IndexAny(key, ":="); end >= 0 {
+			key = key[:end+1] // What follows is a value, and may be secret.
+		}
 		from := f.at(pair[0].Line, shortened(key))
 		if first, repeated := firstAt[key]; repeated {
 			f.fail(from, "the key is already set at line %d: keep one of them", first)

@@ -28,7 +28,7 @@ var (
 	poolName = textKind("name", func(text string) (string, error) {
 		name, err := parseWord(text)
 		if err == nil && (notInPoolName.MatchString(name) || len(name) > maxNameLength) {
-			err = fmt.Errorf("%q cannot be part of a task's id: use at most %d letters, digits, hyphens and underscores", name, maxNameLength)
+			err = fmt.Errorf("%q cannot be part of a task's id: use at most %d ASCII letters, digits, hyphens and underscores", name, maxNameLength)
 		}
 		return name, err
 	})

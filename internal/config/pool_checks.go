@@ -36,6 +36,9 @@ func (f *findings) checkPool(p *pool) {
 	case limits.MaxCores > 0 && p.MinCores > limits.MaxCores:
 		f.warn(p.at("max-cores"), "%d is less than one machine of %d cores, so pool %s can borrow nothing", limits.MaxCores, p.MinCores, p.Name)
 	}
+	if strings.HasPrefix(p.Name, "-") {
+		f.warn(p.at("node-group"), "the pool's name is %s, which commands would take for a flag: give it a name in the file", p.Name)
+	}
 	if o.given("gather-timeout") && !o.given("all-or-nothing") {
 		f.warn(p.at("gather-timeout"), "it has no effect on pool %s: set all-or-nothing too", p.Name)
 	}

@@ -22,6 +22,7 @@ var (
 	quotedPath     = regexp.MustCompile(`"[^"]*\\`)
 	specialStart   = regexp.MustCompile("(^\\s*-|:)\\s+[*@%`]")
 	noSpace        = regexp.MustCompile(`^[ -]*\w\w+(:[^\s/]|\s*=)`)
+	queryInList    = regexp.MustCompile(`\[[^\]]*\?`)
 	windowsPath    = regexp.MustCompile(`\b[A-Za-z]:\\|(^|=)\\\\`)
 	harmlessEscape = regexp.MustCompile(`\\(["\\/]|u[[:xdigit:]]{4})`)
 )
@@ -76,27 +77,41 @@ func (f file) failOnSyntax(err error) {
 		return
 	}
 
-	// The parser names the line at which the enclosing block starts, or none. The
-	// fault is in the last line of the shortest beginning that has the same error.
-	index := sort.Search(len(f.lines)-1, func(last int) bool {
+	index, cause := f.lineOf(err), causeOf(err)
+	mend := "check the indentation, quotes and brackets here and in the line above"
+	switch line := string(f.lines[index]); {
+	case strings.HasPrefix(line, "```"):
+		mend = "remove the Markdown fences that were copied with the settings"
+	case quotedPath.MatchString(line):
+		mend = backslashMend
+	case specialStart.MatchString(line):
+		mend = `a value that starts with *, @ or % needs quotes, as in "*"; an alias needs its &anchor above it`
+	case queryInList.MatchString(line):
+		mend = "between [ and ], a value with a ? needs quotes"
+	case noSpace.MatchString(line) || index > 0 && noSpace.MatchString(string(f.lines[index-1])):
+		mend = `write settings as "key: value", with a space after the colon, here and in the line above`
+	}
+	f.fail(f.at(index+1, ""), "this is not valid YAML (%s): %s", shortened(cause), mend)
+}
+
+func causeOf(err error) string { return errorPrefix.ReplaceAllString(err.Error(), "") }
+
+// lineOf returns the index of the line with a syntax error. The parser names the
+// line at which the enclosing block starts, or none, so this finds the shortest
+// beginning of the file that has the same error.
+func (f file) lineOf(err error) int {
+	return sort.Search(len(f.lines)-1, func(last int) bool {
 		var beginning strings.Builder
 		for _, line := range f.lines[:last+1] {
 			beginning.WriteString(string(line) + "\n")
 		}
 		_, earlier := documents(beginning.String())
-		return earlier != nil && earlier.Error() == err.Error()
+		if earlier == nil || causeOf(earlier) != causeOf(err) {
+			return false
+		}
+		// A quote that opens in the first line is blamed on the last, wherever that is.
+		return earlier.Error() == err.Error() || strings.HasSuffix(err.Error(), "end of stream")
 	})
-	cause := errorPrefix.ReplaceAllString(err.Error(), "")
-	mend := "check the indentation, quotes and brackets here and in the line above"
-	switch line := string(f.lines[index]); {
-	case quotedPath.MatchString(line):
-		mend = backslashMend
-	case specialStart.MatchString(line):
-		mend = `a value that starts with *, @ or % needs quotes, as in "*"; an alias needs its &anchor above it`
-	case noSpace.MatchString(line) || index > 0 && noSpace.MatchString(string(f.lines[index-1])):
-		mend = `write settings as "key: value", with a space after the colon, here and in the line above`
-	}
-	f.fail(f.at(index+1, ""), "this is not valid YAML (%s): %s", shortened(cause), mend)
 }
 
 // expandsWithinLimit makes it safe to follow every alias.

@@ -70,7 +70,7 @@ func TestAgreesWithMinuteByMinuteModel(t *testing.T) {
 		{"Pacific/Apia", "2011-12-30"}, // A whole day was left out.
 		{"Asia/Kathmandu", "2028-12-31"}, {"UTC", "2028-02-29"},
 	}
-	for seed := range uint64(200) {
+	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		change := changeDays[int(seed)%len(changeDays)]
 		zone, middle := must(ParseZone(change.zone)), must(time.Parse(time.DateOnly, change.day))

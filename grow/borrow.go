@@ -58,7 +58,7 @@ func (c *Core) queuePools() []*pool {
 
 // objection says why the pool will not have the lot, whatever it needs.
 func (c *Core) objection(p *pool, l *lot) reason {
-	if why := cmp.Or(p.mismatch(l), l.unfit); why != "" {
+	if why := p.objection(l); why != "" {
 		return why
 	}
 	// A node should have at least as long to work as it has to drain.
@@ -171,6 +171,9 @@ func (c *Core) launch(p *pool, l *lot) {
 		panic(fmt.Sprintf("grow: a vetted name collided: %v", err))
 	}
 	n.Notes.task = taskNotes{unsent: true, offers: c.offers.settle(l)}
+	for _, id := range n.Notes.task.offers {
+		c.offers.promised[id] = n
+	}
 	if l.Maintenance != nil {
 		n.Notes.window = announcedWindow{*l.Maintenance, c.now}
 	}

@@ -112,7 +112,20 @@ func (c *Core) countRunning(s *census, n *node) {
 		s.arriving = append(s.arriving, n)
 	case isIdle:
 		s.idle = append(s.idle, n)
+	case c.justTookItsJob(n):
+		s.arriving = append(s.arriving, n)
 	}
+}
+
+// justTookItsJob reports whether a node that was waiting for the present demand
+// has gone to work so recently that the head's figure may not show it.
+func (c *Core) justTookItsJob(n *node) bool {
+	p := n.Notes.pool
+	if p.demand.none() || n.Entry().Activity != heartbeat.Busy || !n.Notes.waitedAt.After(p.demandChangedAt) {
+		return false
+	}
+	shownBy := n.Notes.neededAt.Add(p.SettleTime)
+	return !c.due(shownBy) || c.demand.readAt.Before(shownBy)
 }
 
 // settledAt is when the head's demand can be trusted to know of the node.
@@ -128,7 +141,7 @@ func outOfService(n *node) bool {
 
 func (c *Core) countDraining(s *census, n *node) {
 	// An overdue drain is reported instead, so that it holds up no other.
-	if !c.now.Before(drainOverdueAt(n)) {
+	if c.due(drainOverdueAt(n)) {
 		return
 	}
 	s.draining++

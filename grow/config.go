@@ -20,6 +20,10 @@ type Config struct {
 	NameLength int
 	// DryRun declines every offer, and reports those it would have taken.
 	DryRun bool
+	// Pushed is for a simulated head, which reports every change through
+	// [Core.HeadChanged]. Nothing is then polled, so the driver can jump from one
+	// event to the next.
+	Pushed bool
 }
 
 // Pool is one kind of node, and the rules for borrowing it.
@@ -33,7 +37,7 @@ type Pool struct {
 
 	// Role is the Mesos role whose offers the pool takes.
 	Role string
-	// OS is the value that a machine's os attribute must have.
+	// OS is the value that a machine's os attribute must have, if it is set.
 	OS string
 	// NodeGroup, if set, is the value that a machine's node_group attribute must
 	// have, and a group that its node joins on the head.

@@ -48,6 +48,8 @@ type notes struct {
 	readyAt time.Time
 	// neededAt is when the node, though idle, was last kept for demand.
 	neededAt time.Time
+	// waitedAt is the last look that found it so.
+	waitedAt time.Time
 	// clash is set while the entry with the node's name looks like someone else's.
 	clash  bool
 	window announcedWindow
@@ -81,6 +83,9 @@ func New(config Config, saved State, now time.Time) (*Core, error) {
 func (c *Core) Decide(now time.Time) Plan {
 	c.tick(now)
 	c.noticeFreeze()
+	if c.config.Pushed {
+		c.demand.readAt, c.demand.heardAt, c.looks.sweptAt = c.now, c.now, c.now
+	}
 
 	c.applyLimits()
 	c.assessPools()
@@ -105,10 +110,12 @@ func (c *Core) Decide(now time.Time) Plan {
 
 	c.answerOffers()
 	c.steerOffers()
-	c.sweepTasks()
 	c.sendOrders()
-	c.scheduleDemandRead()
-	c.scheduleLook()
+	if !c.config.Pushed {
+		c.sweepTasks()
+		c.scheduleDemandRead()
+		c.scheduleLook()
+	}
 	c.expireQuarantines()
 	c.finishTeardown()
 	c.raiseLinkAlerts()

@@ -16,6 +16,13 @@ type Demand struct {
 	Sockets float64
 }
 
+// Ignored counts the waiting jobs that are not demand for one cause.
+type Ignored struct {
+	// Cause completes "3 jobs are ...", as "held" does.
+	Cause string
+	Count int
+}
+
 // need is a demand in whole units.
 type need struct{ cores, nodes, sockets int }
 

@@ -38,7 +38,7 @@ type looks struct {
 
 // watch puts a node in transition on the list for the next poll.
 func (c *Core) watch(n *node) {
-	if n.Notes.wantedIn != c.looks.number {
+	if n.Notes.wantedIn != c.looks.number && !c.config.Pushed {
 		n.Notes.wantedIn = c.looks.number
 		c.looks.next = append(c.looks.next, n)
 	}
@@ -47,6 +47,9 @@ func (c *Core) watch(n *node) {
 // lookedSince reports whether the head was asked about the node at or after the
 // given time, and has answered. If not, it sees to that.
 func (c *Core) lookedSince(n *node, at time.Time) bool {
+	if c.config.Pushed {
+		return c.due(at)
+	}
 	if looked := n.LookedAt(); !looked.IsZero() && !looked.Before(at) {
 		return true
 	}
@@ -130,7 +133,7 @@ func (c *Core) Looked(entries []heartbeat.Entry, err error, now time.Time) {
 	}
 	for _, n := range l.asked {
 		if c.nodes.Holds(n) {
-			c.observe(n, byName[n.Name])
+			c.observe(n, byName[n.Name], l.askedAt)
 			c.noteName(n.Name, byName[n.Name])
 		}
 	}
@@ -143,7 +146,23 @@ func (c *Core) Looked(entries []heartbeat.Entry, err error, now time.Time) {
 	}
 }
 
-func (c *Core) observe(n *node, entry heartbeat.Entry) {
+// HeadChanged stands in for every read when [Config.Pushed] is set. It takes the
+// entries that changed, one that has gone as its bare name, and the demand, or
+// nil if that is as it was.
+func (c *Core) HeadChanged(entries []heartbeat.Entry, demand map[string]Demand, now time.Time) {
+	c.tick(now)
+	if demand != nil {
+		c.demand.byKey, c.demand.readAt = demand, c.now
+		c.shareOutDemand()
+	}
+	for _, entry := range entries {
+		if n := c.nodes.Get(entry.Name); n != nil {
+			c.observe(n, entry, c.now)
+		}
+	}
+}
+
+func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
 	// An entry that is in service without ever having passed through our hands
 	// is someone else's, and must not be taken for the node.
 	n.Notes.clash = !n.Claimed && entry.InService() && !entry.InGroups(c.config.OwnerGroup)
@@ -155,8 +174,8 @@ func (c *Core) observe(n *node, entry heartbeat.Entry) {
 	}
 
 	_, wasDead := n.DeadClock()
-	n.Observe(entry, c.looks.askedAt)
-	if _, dead := n.DeadClock(); dead && !wasDead && n.State == heartbeat.Running {
+	n.Observe(entry, askedAt)
+	if _, dead := n.DeadClock(); dead && !wasDead && n.State == heartbeat.Running && !c.config.Pushed {
 		// The brake must know whether it is alone in this.
 		c.looks.sweepSoon = true
 	}

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
 // The attributes that have a meaning of their own.
@@ -25,41 +27,58 @@ const (
 	cpuDust = 0.0005
 )
 
-// mismatch says why the machine can never be this pool's, or nothing.
-func (p *pool) mismatch(l *lot) reason {
-	private := l.has(groupAttribute, func(value string) bool { return strings.HasPrefix(value, privatePrefix) })
+// Mismatch says why the machine's attributes rule it out for the pool, or is empty.
+func (p *Pool) Mismatch(offer *Offer) heartbeat.Reason {
+	private := offer.has(groupAttribute, func(value string) bool { return strings.HasPrefix(value, privatePrefix) })
 	switch {
-	case !l.hasValue(osAttribute, p.OS):
+	case p.OS != "" && !offer.hasValue(osAttribute, p.OS):
 		return wrongOS
-	case p.NodeGroup != "" && !l.hasValue(groupAttribute, p.NodeGroup), p.NodeGroup == "" && private:
+	case p.NodeGroup != "" && !offer.hasValue(groupAttribute, p.NodeGroup), p.NodeGroup == "" && private:
 		return wrongGroup
-	case slices.ContainsFunc(p.Constraints, func(c Constraint) bool { return !c.passes(l) }):
+	case slices.ContainsFunc(p.Constraints, func(c Constraint) bool { return !c.passes(offer) }):
 		return failsConstraint
+	}
+	return ""
+}
+
+// Objection says why the pool would not take the offer as a whole machine, or is
+// empty. It goes by the offer alone, and by the agent's total CPUs if those are not 0.
+func (p *Pool) Objection(offer *Offer, totalCPUs float64) heartbeat.Reason {
+	l := lot{Offer: *offer}
+	if l.unfit = l.measure(totalCPUs); !usableHostName(l.Host) {
+		l.unfit = badHostName
+	}
+	return p.objection(&l)
+}
+
+func (p *Pool) objection(l *lot) reason {
+	switch why := p.Mismatch(&l.Offer); {
+	case why != "":
+		return why
 	case l.unfit == notWhole || l.unfit == sizeUnknown || l.unfit == alreadyHeld:
 		// A part says nothing about the size of the whole.
-		return ""
 	case l.cores < p.MinCores || l.MemoryMB < float64(p.MinMemoryMB) || l.GPUs < float64(p.MinGPUs):
 		return tooSmall
 	case l.GPUs > 0 && p.MinGPUs == 0 && !p.AllowGPUs:
 		return hasGPUs
 	}
-	return ""
+	return l.unfit
 }
 
-func (c Constraint) passes(l *lot) bool {
+func (c Constraint) passes(o *Offer) bool {
 	among := func(values []string, value string) bool {
 		return slices.ContainsFunc(values, func(wanted string) bool { return sameValue(wanted, value) })
 	}
-	if l.has(c.Attribute, func(value string) bool { return among(c.NoneOf, value) }) {
+	if o.has(c.Attribute, func(value string) bool { return among(c.NoneOf, value) }) {
 		return false
 	}
-	return c.OneOf == nil && c.Pattern == nil || l.has(c.Attribute, func(value string) bool {
+	return c.OneOf == nil && c.Pattern == nil || o.has(c.Attribute, func(value string) bool {
 		return (c.OneOf == nil || among(c.OneOf, value)) && (c.Pattern == nil || c.Pattern.MatchString(value))
 	})
 }
 
-func (l *lot) has(name string, test func(value string) bool) bool {
-	for _, attribute := range l.Attributes {
+func (o *Offer) has(name string, test func(value string) bool) bool {
+	for _, attribute := range o.Attributes {
 		if strings.EqualFold(attribute.Name, name) && test(attribute.Value) {
 			return true
 		}
@@ -67,8 +86,8 @@ func (l *lot) has(name string, test func(value string) bool) bool {
 	return false
 }
 
-func (l *lot) hasValue(name, wanted string) bool {
-	return l.has(name, func(value string) bool { return sameValue(wanted, value) })
+func (o *Offer) hasValue(name, wanted string) bool {
+	return o.has(name, func(value string) bool { return sameValue(wanted, value) })
 }
 
 // sameValue allows for what Mesos does to an attribute: it drops spaces, and
@@ -86,9 +105,9 @@ func sameValue(wanted, value string) bool {
 }
 
 // amount returns the first positive number under an attribute's name, or 0.
-func (l *lot) amount(name string) float64 {
+func (o *Offer) amount(name string) float64 {
 	var amount float64
-	found := l.has(name, func(value string) bool {
+	found := o.has(name, func(value string) bool {
 		amount, _ = strconv.ParseFloat(value, 64)
 		return amount > 0 && amount < maxMachineCores
 	})
@@ -107,7 +126,7 @@ func (c *Core) appraise(l *lot) {
 	history := c.hostRecord(l.Host)
 	l.doubtful = history != nil || l.Maintenance.comingAt(c.now)
 
-	wholeness := c.measure(l)
+	wholeness := l.measure(c.sizes.cpus[l.AgentID])
 	switch conflict := c.nameConflict(l); {
 	case !usableHostName(l.Host):
 		l.unfit = badHostName
@@ -128,10 +147,10 @@ func (c *Core) appraise(l *lot) {
 }
 
 // measure finds the machine's size, and says why the lot is not all of it.
-func (c *Core) measure(l *lot) reason {
+func (l *lot) measure(totalCPUs float64) reason {
 	total, slack := l.amount(coresAttribute), cpuSlack
 	if total == 0 {
-		total, slack = min(c.sizes.cpus[l.AgentID], maxMachineCores), 0
+		total, slack = min(totalCPUs, maxMachineCores), 0
 	}
 	l.machine = machine{cores: max(1, int(math.Round(total))), sockets: max(1, int(l.amount(socketsAttribute)))}
 	switch {

@@ -27,7 +27,10 @@ func (c *Core) nameChecked(l *lot) bool {
 		return !check.readAt.IsZero()
 	}
 	c.looks.names[l.name] = &nameCheck{host: l.Host, wantedAt: c.now}
-	return false
+	if c.config.Pushed {
+		c.looks.names[l.name].readAt = c.now
+	}
+	return c.config.Pushed
 }
 
 func (c *Core) namesToCheck() []string {

@@ -51,10 +51,12 @@ type offerBook struct {
 	lots    []*lot
 	byAgent map[lotKey]*lot
 	byOffer map[string]*lot
+	// promised offers belong to launches that wait for their rows to be saved.
+	promised map[string]*node
 }
 
 func newOfferBook() offerBook {
-	return offerBook{byAgent: map[lotKey]*lot{}, byOffer: map[string]*lot{}}
+	return offerBook{byAgent: map[lotKey]*lot{}, byOffer: map[string]*lot{}, promised: map[string]*node{}}
 }
 
 // Offered reports new offers.
@@ -83,6 +85,9 @@ func (c *Core) Offered(offers []Offer, now time.Time) {
 // Rescinded reports that an offer is void.
 func (c *Core) Rescinded(offerID string, now time.Time) {
 	c.tick(now)
+	if n := c.offers.promised[offerID]; n != nil {
+		c.withdraw(n, "its offer was rescinded")
+	}
 	if l := c.offers.byOffer[offerID]; l != nil {
 		delete(c.offers.byOffer, offerID)
 		l.parts = slices.DeleteFunc(slices.Clone(l.parts), func(o Offer) bool { return o.ID == offerID })
@@ -113,6 +118,12 @@ func (b *offerBook) settle(l *lot) []string {
 	delete(b.byAgent, lotKey{l.AgentID, l.Role})
 	l.parts = nil
 	return ids
+}
+
+func (b *offerBook) unpromise(offerIDs []string) {
+	for _, id := range offerIDs {
+		delete(b.promised, id)
+	}
 }
 
 func (b *offerBook) compact() {

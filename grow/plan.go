@@ -37,7 +37,8 @@ type Plan struct {
 
 	// Events tell what happened since the last round, and why.
 	Events []Event
-	// Wake is when the next round is due, if no input comes first.
+	// Wake is when the next round is due, if no input comes first. It is zero
+	// only with [Config.Pushed], when nothing is due.
 	Wake time.Time
 }
 

@@ -10,7 +10,7 @@ func (c *Core) stepRunning(n *node) {
 	if c.leaveForMaintenance(n) {
 		return
 	}
-	if n.Resuming || c.now.Before(settledAt(n)) {
+	if n.Resuming || !c.due(settledAt(n)) {
 		c.watch(n)
 	}
 	if since, dead := n.DeadClock(); dead {

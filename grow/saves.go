@@ -37,6 +37,8 @@ type PoolRecord struct {
 	// did not satisfy, and TopUpDemand is the size of that demand.
 	TopUps      int
 	TopUpDemand int
+	// Idle nodes that joined before ToppedUpAt do not count against demand.
+	ToppedUpAt time.Time
 
 	// Failures counts the failed setups since the last that worked.
 	Failures    int

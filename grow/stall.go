@@ -18,16 +18,12 @@ const maxTopUps = 2
 
 type stall struct {
 	// since is when idle nodes alone began to cover the demand.
-	since time.Time
-	// Nodes that have been idle since before writtenOffAt do not count.
-	writtenOffAt time.Time
-	exhausted    bool
+	since     time.Time
+	exhausted bool
 }
 
-func (s *stall) wroteOff(n *node) bool {
-	idleSince, _ := n.IdleClock()
-	return idleSince.Before(s.writtenOffAt)
-}
+// wroteOff rests on saved times only, so that a restart does not use up a top-up.
+func (p *pool) wroteOff(n *node) bool { return n.Since.Before(p.record.ToppedUpAt) }
 
 // watchStall reports whether it changed which idle nodes count.
 func (c *Core) watchStall(p *pool, lack need) bool {
@@ -37,7 +33,7 @@ func (c *Core) watchStall(p *pool, lack need) bool {
 		return false
 	}
 	if p.demand.none() || len(census.idle)+len(census.arriving) == 0 {
-		*s, record.TopUps, record.TopUpDemand = stall{}, 0, 0
+		*s, record.TopUps, record.TopUpDemand, record.ToppedUpAt = stall{}, 0, 0, time.Time{}
 		return false
 	}
 	if p.demand.total() < record.TopUpDemand {
@@ -62,11 +58,11 @@ func (c *Core) watchStall(p *pool, lack need) bool {
 	}
 
 	if record.TopUps >= maxTopUps {
-		*s = stall{exhausted: true}
+		*s, record.ToppedUpAt = stall{exhausted: true}, time.Time{}
 		c.plan.Wake = c.now
 		return true
 	}
-	*s = stall{writtenOffAt: c.now}
+	*s, record.ToppedUpAt = stall{}, c.now
 	if record.TopUps++; record.TopUps == 1 {
 		record.TopUpDemand = p.demand.total()
 	}
@@ -77,7 +73,7 @@ func (c *Core) watchStall(p *pool, lack need) bool {
 
 // stillIdleAt reports whether the demand and the idle nodes were both confirmed after the deadline.
 func (c *Core) stillIdleAt(p *pool, deadline time.Time) bool {
-	if c.demand.readAt.Before(deadline) || len(p.census.idle) == 0 {
+	if !c.due(deadline) || c.demand.readAt.Before(deadline) || len(p.census.idle) == 0 {
 		return false
 	}
 	confirmed := true
@@ -104,7 +100,7 @@ func (c *Core) keepForDemand(p *pool, lack need) int {
 		}
 		if keepAll || covers > 0 {
 			rest.serve(machineOf(n))
-			n.Notes.neededAt = c.now
+			n.Notes.neededAt, n.Notes.waitedAt = c.now, n.LookedAt()
 			kept++
 		}
 	}

@@ -35,12 +35,15 @@ type PoolStatus struct {
 	Limits Limits
 	Window string
 
-	// Demand is the head's last figure, rounded up.
-	Demand Demand
+	// Demand is the head's last figure, rounded up. Where the head knows its
+	// jobs' shapes, Cores includes theirs and Jobs counts them.
+	Demand Amount
+	// Ignored is waiting work that borrows nothing.
+	Ignored []Ignored
 	// Held is every machine borrowed. Arriving and Idle are the parts that count against demand.
 	Held, Arriving, Idle Capacity
 	// Lack is the demand left over. BelowMinimum and BelowSpares count machines.
-	Lack                      Demand
+	Lack                      Amount
 	BelowMinimum, BelowSpares int
 	// WantingSince is zero unless the pool is short of something.
 	WantingSince time.Time
@@ -52,6 +55,9 @@ type PoolStatus struct {
 	// last began to want some, the commonest first.
 	Refusals []Refusal
 }
+
+// Amount is a demand in whole units.
+type Amount struct{ Cores, Nodes, Sockets, Jobs int }
 
 // Capacity is an amount of machines.
 type Capacity struct{ Nodes, Cores int }
@@ -121,7 +127,7 @@ func (p *pool) status() PoolStatus {
 	}
 }
 
-func (n need) figure() Demand { return Demand{float64(n.cores), float64(n.nodes), float64(n.sockets)} }
+func (n need) figure() Amount { return Amount{Cores: n.cores, Nodes: n.nodes, Sockets: n.sockets} }
 
 func capacity(nodes []*node) Capacity {
 	total := Capacity{Nodes: len(nodes)}

@@ -91,7 +91,7 @@ func (c *Core) absorb(p *pool) (lack need, spares int) {
 		supply = append(supply, supplied{p.pretended[host], true})
 	}
 	for _, n := range p.census.idle {
-		if p.stall.wroteOff(n) {
+		if p.wroteOff(n) {
 			spares++
 		} else {
 			supply = append(supply, supplied{machineOf(n), true})

@@ -56,18 +56,33 @@ type Demand struct {
 	// Jobs is for a head that knows each waiting job's shape. These jobs are
 	// not also counted in the totals.
 	Jobs []Job
+	// Ignored is waiting work that no machine would start.
+	Ignored []Ignored
 }
 
 // Job is the shape of waiting work that more machines would start.
 type Job struct {
 	// Count is how many jobs of this shape could start at once.
 	Count int
-	// Nodes is the least number of machines that one job spans.
-	Nodes int
 	// Cores is one job's total over all its machines.
 	Cores int
+	// Nodes and MaxNodes bound the machines that one job spans. MaxNodes may be 0 for no bound.
+	Nodes, MaxNodes int
+
+	// These are the least that the job needs on each machine, or 0.
+	CoresPerNode    int
+	MemoryPerNodeMB int
+	MemoryPerCoreMB int
+	GPUsPerNode     int
 	// Exclusive jobs share no machine with another job.
 	Exclusive bool
+}
+
+// Ignored counts the waiting jobs that are not demand for one cause.
+type Ignored struct {
+	// Cause completes "3 jobs are ...", as "held" does.
+	Cause string
+	Count int
 }
 
 // Node is one entry in the head's list of compute nodes.

@@ -111,7 +111,7 @@ func TestSummaryFigures(t *testing.T) {
 		Time: noon, FrameworkID: "fw-1", DemandKnown: true,
 		Alerts: []grow.Event{{Reason: "probing", Pool: "gpu"}, {Reason: "state-unsaved"}, {Reason: "entry-stuck", Pool: "cpu"}, {Reason: "entry-stuck", Pool: "cpu"}},
 		Pools: []grow.PoolStatus{
-			{PoolRecord: grow.PoolRecord{Name: "cpu"}, Demand: grow.Demand{Cores: 4, Nodes: 1}, Held: grow.Capacity{Nodes: 4, Cores: 32}},
+			{PoolRecord: grow.PoolRecord{Name: "cpu"}, Demand: grow.Amount{Cores: 4, Nodes: 1}, Held: grow.Capacity{Nodes: 4, Cores: 32}},
 			{PoolRecord: grow.PoolRecord{Name: "gpu"}},
 		},
 		Nodes: []grow.NodeStatus{

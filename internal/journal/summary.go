@@ -59,7 +59,7 @@ func summaryLines(status grow.Status, period time.Duration) []Line {
 			Held:          Capacity(pool.Held), Alerts: alertsOf(status, pool.Name),
 		}
 		if status.DemandKnown {
-			summary.Demand = new(Demand(pool.Demand))
+			summary.Demand = &Demand{Cores: float64(pool.Demand.Cores), Nodes: float64(pool.Demand.Nodes), Sockets: float64(pool.Demand.Sockets)}
 		}
 		byPool[pool.Name] = summary
 		lines[i] = Line{

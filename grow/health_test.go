@@ -1,0 +1,278 @@
+package grow_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/sim"
+)
+
+func TestAMisbehavingHeadKillsNothing(t *testing.T) {
+	for _, fault := range []sim.Fault{sim.Hangs, sim.Errors, sim.IdleCheckFails, sim.DemandFails, sim.EmptyLists, sim.PartialLists, sim.AllInError} {
+		t.Run(string(fault), func(t *testing.T) {
+			r, _, _ := working(t, 50, pool("", func(p *grow.Pool) { p.HeartbeatTimeout = 20 * second }))
+			r.Head.Fault = fault
+			r.Run(10 * minute)
+			want(r, "the operator is told", len(r.Core.Status().Alerts) > 0, true)
+			r.Restart()
+			r.Run(10 * minute)
+			r.Head.Fault = ""
+			r.Run(minute)
+			want(r, "kills", r.Mesos.Calls[sim.Kill], 0)
+			want(r, "drains", len(r.Head.Orders[grow.Drain]), 0)
+			want(r, "alerts", len(r.Core.Status().Alerts), 0)
+		})
+	}
+}
+
+func TestAFailedReadIsNeitherNoDemandNorIdle(t *testing.T) {
+	for _, fault := range []sim.Fault{sim.DemandFails, sim.IdleCheckFails} {
+		r, _, jobs := working(t, 1)
+		r.Head.Finish(jobs[0])
+		r.Run(2 * minute)
+		r.Head.Fault = fault
+		r.Run(hour)
+		r.wantHeld(1)
+		r.Head.Fault = ""
+		r.Run(4 * minute)
+		r.wantEmpty()
+	}
+}
+
+func TestAMissingNodeIsClosedOnlyIfItWasLastSeenIdle(t *testing.T) {
+	r, hosts, jobs := working(t, 2, pool("", func(p *grow.Pool) { p.IdleTimeout = hour }))
+	r.Head.Finish(jobs[1])
+	r.Run(20 * second)
+	r.Head.Fault = sim.EmptyLists
+	r.Run(5*minute - second)
+	r.wantHeld(2)
+	r.Run(20 * second)
+	r.wantHosts("cn1")
+	r.Run(hour)
+	r.wantAlert("busy-node-missing", true)
+
+	if err := r.Force(hosts[0]); err != nil {
+		t.Fatal(err)
+	}
+	r.Run(second)
+	r.wantHeld(0)
+}
+
+func TestADeadNodeIsReplacedAndItsJobRunsAgain(t *testing.T) {
+	for name, die := range map[string]func(*sim.Host){"services": (*sim.Host).StopServices, "power": (*sim.Host).PowerOff} {
+		t.Run(name, func(t *testing.T) {
+			r, hosts, jobs := working(t, 1, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 1 }))
+			r.AddHost("spare", 8)
+			die(hosts[0])
+			r.Run(5 * minute)
+			want(r, "state", r.node(hosts[0]).State, heartbeat.Running)
+			r.Run(minute)
+			want(r, "the job runs again", jobs[0].Running() && jobs[0].Lost == 1, true)
+			want(r, "released as unhealthy", len(r.events(grow.Transition, "unhealthy")) > 0, true)
+			want(r, "entries", r.Head.BorrowedEntries(), 1)
+		})
+	}
+}
+
+func TestHealthThatFlipsReleasesNothing(t *testing.T) {
+	r, hosts, _ := working(t, 1, pool("", func(p *grow.Pool) { p.HeartbeatTimeout = 40 * second }))
+	for range 20 {
+		hosts[0].Entry().Failed = !hosts[0].Entry().Failed
+		r.Run(20 * second)
+	}
+	want(r, "state", r.node(hosts[0]).State, heartbeat.Running)
+}
+
+func TestTheBrakeNeedsThreeNodesAndALargeShare(t *testing.T) {
+	for _, test := range []struct {
+		nodes, dead int
+		braked      bool
+	}{{2, 2, false}, {3, 3, true}, {10, 3, false}, {10, 4, true}} {
+		r, hosts, jobs := working(t, test.nodes, pool("", func(p *grow.Pool) { p.IdleTimeout = hour }))
+		for i, h := range hosts[:test.dead] {
+			r.Head.Finish(jobs[i])
+			h.StopServices()
+		}
+		r.Run(20 * minute)
+		r.wantAlert("health-brake", test.braked)
+		want(r, "kept", hosts[0].Borrowed(), test.braked)
+	}
+}
+
+func TestUnderTheBrakeANodeWhoseTaskEndedIsStillCleanedUp(t *testing.T) {
+	r, hosts, jobs := working(t, 6)
+	r.Head.Fault = sim.AllInError
+	r.Run(10 * minute)
+	r.Head.Finish(jobs[0])
+	hosts[0].PowerOff()
+	hosts[0].Recover()
+	r.Run(minute)
+	r.wantAlert("health-brake", true)
+	want(r, "state", r.node(hosts[0]).State, heartbeat.Closed)
+	want(r, "entries", r.Head.BorrowedEntries(), 5)
+}
+
+func TestABadHostIsFreedAndAnotherIsTried(t *testing.T) {
+	for setup, cause := range map[sim.Setup]string{
+		sim.SetupFails:    "exited with status 1",
+		sim.SetupHangs:    "the head does not list it",
+		sim.StaysInError:  "online and in error",
+		sim.TemplateFails: "still unapproved after 5 template assignments",
+	} {
+		t.Run(string(setup), func(t *testing.T) {
+			r := start(t)
+			hosts := r.AddHosts("cn", 2, 8)
+			hosts[0].Setup = setup
+			job := r.Head.Submit(sim.Job{Cores: 1})
+			r.await("the job starts", 15*minute+15*second, job.Running)
+			r.wantHosts("cn2")
+			r.wantLaunches(2)
+			if record := r.Core.Status().Hosts[0]; record.Host != "cn1.corp" || !strings.Contains(record.Cause, cause) {
+				t.Errorf("the quarantine is %+v", record)
+			}
+			r.Run(minute)
+			want(r, "entries", r.Head.BorrowedEntries(), 1)
+		})
+	}
+}
+
+func TestIdleNodesGoBackWhileAnotherNeverJoins(t *testing.T) {
+	r, _, jobs := working(t, 1)
+	r.AddHost("hung", 8).Setup = sim.SetupHangs
+	waiting := r.Head.Submit(sim.Job{Nodes: 1})
+	r.Run(10 * second)
+	r.Head.Finish(waiting)
+	r.Head.Finish(jobs[0])
+	r.Run(4 * minute)
+	r.wantHosts("hung")
+}
+
+func TestAQuarantineDoublesSurvivesARestartAndExpires(t *testing.T) {
+	r := start(t)
+	h := r.AddHost("cn1", 8)
+	h.Setup = sim.SetupFails
+	job := r.Head.Submit(sim.Job{Cores: 1})
+	r.Run(30 * second)
+	want(r, "refusals", r.refusals(), "1 quarantined")
+	r.Restart()
+	r.await("three failures", 5*minute, func() bool { return len(r.events(grow.Noticed, "quarantined")) == 3 })
+	r.wantAlert("probing", false)
+	h.Setup = ""
+	r.await("the job starts", 5*minute, job.Running)
+
+	for i, rest := range []time.Duration{minute, 2 * minute, 4 * minute} {
+		if got := r.Mesos.Tasks[i+1].Launched.Sub(r.Mesos.Tasks[i].Ended); got < rest || got > rest+3*second {
+			t.Errorf("rest %d was %s, want %s", i+1, got, rest)
+		}
+	}
+	r.Run(5 * second)
+	want(r, "hosts with a history", len(r.Core.Status().Hosts), 0)
+}
+
+func TestAnOperatorCanEndAQuarantine(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.QuarantineTime = hour }))
+	h := r.AddHost("cn1.corp", 8)
+	h.Setup = sim.SetupFails
+	job := r.Head.Submit(sim.Job{Cores: 1})
+	r.Run(minute)
+	h.Setup = ""
+	want(r, "error", r.Core.Unquarantine("CN1", r.Now), nil)
+	r.await("the job starts", 10*second, job.Running)
+}
+
+func TestFailuresAcrossHostsSlowThePoolToOneProbeUntilOneSucceeds(t *testing.T) {
+	r := start(t)
+	hosts := r.AddHosts("cn", 40, 8)
+	for _, h := range hosts {
+		h.Setup = sim.SetupFails
+	}
+	job := r.Head.Submit(sim.Job{Nodes: 10})
+	r.Run(10 * second)
+	r.RunUntil(hour, func() bool {
+		want(r, "at most one probe", len(r.Mesos.Live()) <= 1, true)
+		return false
+	})
+	if probes := len(r.Mesos.Tasks) - 10; probes < 10 || probes > 20 {
+		t.Errorf("%d probes in an hour", probes)
+	}
+	r.wantAlert("probing", true)
+	want(r, "the cause is shown", strings.Contains(r.Core.Status().Pools[0].LastFailure, "exited with status 1"), true)
+
+	for _, h := range hosts {
+		h.Setup = ""
+	}
+	r.await("the job starts", 6*minute, job.Running)
+	r.wantAlert("probing", false)
+}
+
+func TestANodeStuckInAnyPhaseMeetsADeadline(t *testing.T) {
+	for _, phase := range []heartbeat.Phase{heartbeat.Preparing, heartbeat.Starting, heartbeat.Emptying, heartbeat.Removing} {
+		t.Run(string(phase), func(t *testing.T) {
+			r := start(t)
+			hosts := r.AddHosts("cn", 3, 8)
+			job := r.Head.Submit(sim.Job{Nodes: 2, Duration: minute})
+			r.await("the phase", 10*minute, func() bool { return hosts[0].Entry() != nil && hosts[0].Entry().Phase == phase })
+			hosts[0].Entry().Frozen = true
+			r.Run(30 * minute)
+			want(r, "the job finished", job.Ended.IsZero(), false)
+			r.wantHeld(0)
+			r.wantAlert("entry-stuck", phase == heartbeat.Removing)
+		})
+	}
+}
+
+func TestADrainUnderAJobIsForcedOnlyByTheDrainTimeout(t *testing.T) {
+	for _, timeout := range []time.Duration{0, hour} {
+		r, _, _ := working(t, 1, pool("", func(p *grow.Pool) { p.DrainTimeout = timeout }))
+		want(r, "error", r.Core.DrainNode("cn1", false, r.Now), nil)
+		r.Run(hour - second)
+		r.wantAlert("drain-overdue", true)
+		want(r, "kills", r.Mesos.Calls[sim.Kill], 0)
+		r.Run(3 * second)
+		want(r, "killed", r.Mesos.Calls[sim.Kill] == 1, timeout > 0)
+	}
+}
+
+func TestANodeThatAnAdministratorTookOfflineIsNotForcedBack(t *testing.T) {
+	r, hosts, jobs := working(t, 1, pool("", func(p *grow.Pool) { p.Limits.MinNodes = 1 }))
+	r.AddHost("other", 8)
+	r.Head.TakeOffline(hosts[0].Entry())
+	r.Run(minute)
+	r.Restart()
+	r.Head.Finish(jobs[0])
+	r.await("the next job starts", minute, r.Head.Submit(sim.Job{Nodes: 1}).Running)
+	r.Run(5 * minute)
+	want(r, "times brought online", r.Head.Orders[grow.Resume]["CN1"], 1)
+	r.wantHosts("other")
+}
+
+func TestOneNodeThatSpoilsABatchHoldsUpNoOther(t *testing.T) {
+	r, hosts, jobs := working(t, 60)
+	r.Head.RefusesWholeBatch = true
+	for _, job := range jobs {
+		r.Head.Finish(job)
+	}
+	r.awaitState(hosts[0], heartbeat.Draining, 4*minute)
+	delete(r.Head.Entries, "CN7")
+	r.Run(10 * second)
+	r.wantHosts("cn7")
+}
+
+func TestAForeignNodeThatAnEmptyReplyHidIsLeftAlone(t *testing.T) {
+	r := start(t)
+	h := r.AddHost("cn1", 8)
+	r.Head.AddForeignNode("CN1", "ComputeNodes")
+	r.demand(grow.Demand{Cores: 1})
+	r.await("offers", 5*second, func() bool { return r.Mesos.OffersSent > 0 })
+	r.Head.Fault = sim.EmptyLists
+	r.await("the launch", second, h.Borrowed)
+	r.Head.Fault = ""
+	r.Run(minute)
+	r.wantAlert("name-collision", true)
+	r.Run(20 * minute)
+	r.wantHeld(0)
+	want(r, "kinds of order", len(r.Head.Orders), 0)
+}

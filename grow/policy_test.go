@@ -1,0 +1,248 @@
+package grow_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/sim"
+)
+
+func TestKeptNodesNeverCycle(t *testing.T) {
+	for keptFor, change := range map[heartbeat.Reason]func(*grow.Pool){
+		"minimum": func(p *grow.Pool) { p.Limits.MinNodes = 2 },
+		"spare":   func(p *grow.Pool) { p.Limits.Spares = 2 },
+	} {
+		r := start(t, pool("", change))
+		hosts := r.AddHosts("cn", 5, 8)
+		r.Run(12 * hour)
+		r.Restart()
+		r.Run(12 * hour)
+		r.wantLaunches(2)
+		r.wantHeld(2)
+		want(r, "kept for", r.node(hosts[0]).KeptFor, keptFor)
+	}
+}
+
+func TestSparesAreKeptBeyondTheWork(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.Limits.Spares = 2 }))
+	r.AddHosts("cn", 10, 8)
+	r.Run(minute)
+	job := r.Head.Submit(sim.Job{Nodes: 3})
+	r.Run(minute)
+	r.wantHeld(5)
+	r.Head.Finish(job)
+	r.Run(10 * minute)
+	r.wantHeld(2)
+	r.wantLaunches(5)
+}
+
+func TestLimitsBoundGrowth(t *testing.T) {
+	for blocked, test := range map[heartbeat.Reason][]func(*grow.Pool){
+		"at-maximum":         {func(p *grow.Pool) { p.Limits.MaxNodes = 3 }, func(p *grow.Pool) { p.Limits.MaxCores = 24 }},
+		"provisioning-limit": {func(p *grow.Pool) { p.MaxProvisioning = 3 }},
+	} {
+		for _, change := range test {
+			r := start(t, pool("", change))
+			r.AddHosts("cn", 10, 8)
+			job := r.Head.Submit(sim.Job{Nodes: 8})
+			r.Run(4 * second)
+			r.wantHeld(3)
+			want(r, "blocked", r.Core.Status().Pools[0].Blocked, blocked)
+			want(r, "offers suppressed", r.Mesos.Suppressed(), true)
+			r.Run(10 * minute)
+			want(r, "the job runs", job.Running(), blocked == "provisioning-limit")
+		}
+	}
+}
+
+func TestUnderANodeLimitLargerMachinesAreChosen(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 1 }))
+	r.AddHosts("small", 3, 4)
+	r.AddHost("large", 16)
+	r.await("the job starts", 10*second, r.Head.Submit(sim.Job{Cores: 12}).Running)
+}
+
+func TestAFixedSizePoolHealsItself(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.Limits.MinNodes, p.Limits.MaxNodes = 3, 3 }))
+	hosts := r.AddHosts("cn", 5, 8)
+	r.Run(minute)
+	hosts[1].PowerOff()
+	r.Run(7 * minute)
+	want(r, "ready nodes", r.Core.Status().Pools[0].Idle.Nodes, 3)
+	hosts[1].Recover()
+	r.Run(minute)
+	r.wantHosts("cn1 cn3 cn4")
+}
+
+func TestScarceMachinesGoByPriorityThenByWhoAskedFirst(t *testing.T) {
+	r := start(t, sim.Pool("Later"), sim.Pool("Earlier"), pool("Urgent", func(p *grow.Pool) { p.Priority = 1 }))
+	for _, group := range []string{"Earlier", "Later", "Urgent"} {
+		r.Head.Submit(sim.Job{Nodes: 1, Group: group})
+		r.Run(5 * second)
+	}
+	for _, name := range []string{"urgent", "earlier", "later"} {
+		h := r.AddHost("for-"+name, 8, "node_group:Later", "node_group:Earlier", "node_group:Urgent")
+		r.Run(3 * second)
+		want(r, "pool", r.node(h).Pool, name)
+	}
+}
+
+func TestAPoolGetsAMachineThatAnotherHadDeclined(t *testing.T) {
+	r := start(t, sim.Pool("Red"), sim.Pool("Blue"))
+	r.AddHost("cn1", 8, "node_group:Blue")
+	r.Head.Submit(sim.Job{Nodes: 1, Group: "Red"})
+	r.Run(10 * second)
+	r.await("the job starts", 10*second, r.Head.Submit(sim.Job{Nodes: 1, Group: "Blue"}).Running)
+}
+
+func TestAllOrNothingLaunchesOnlyWhenTheWholeDemandFits(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.GatherTime, p.Limits.MinNodes = 30*second, 1 }))
+	r.AddHosts("cn", 3, 8)
+	job := r.Head.Submit(sim.Job{Nodes: 4})
+	r.Run(10 * minute)
+	r.wantLaunches(1)
+	r.wantAlert("not-enough", true)
+
+	r.AddHost("last", 8)
+	r.await("the job starts", 45*second, job.Running)
+	r.wantLaunches(4)
+	want(r, "launched together", r.Mesos.Tasks[3].Launched.Sub(r.Mesos.Tasks[1].Launched) < 100*time.Millisecond, true)
+	r.wantAlert("not-enough", false)
+}
+
+// peak overrides the limits from the first hour to the second.
+type peak grow.Limits
+
+func (p peak) At(now time.Time, usual grow.Limits) (grow.Limits, string, time.Time) {
+	opens, closes := sim.Start.Add(hour), sim.Start.Add(2*hour)
+	switch {
+	case now.Before(opens):
+		return usual, "", opens
+	case now.Before(closes):
+		return grow.Limits(p), "peak", closes
+	}
+	return usual, "", time.Time{}
+}
+
+func TestAWindowWarmsNodesAndLetsThemGo(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.Schedule = peak{MinNodes: 10, MaxNodes: 20, MaxCores: 999} }))
+	r.AddHosts("cn", 12, 8)
+	r.Run(hour - second)
+	r.wantHeld(0)
+	r.Run(3 * second)
+	r.wantHeld(10)
+	r.Run(30 * minute)
+	r.Restart()
+	r.Run(31 * minute)
+	r.wantLaunches(10)
+	r.wantEmpty()
+}
+
+func TestAWindowWithNoRoomDrainsWithoutEndingJobs(t *testing.T) {
+	r, _, jobs := working(t, 2, pool("", func(p *grow.Pool) { p.Schedule, p.Limits.MinNodes = peak{MinNodes: 2}, 2 }))
+	r.Head.Finish(jobs[1])
+	r.Run(hour)
+	r.wantHosts("cn1")
+	waiting := r.Head.Submit(sim.Job{Cores: 1})
+	r.Run(30 * minute)
+	r.Head.Finish(jobs[0])
+	r.Run(5 * second)
+	r.wantEmpty()
+	r.await("the job starts after the window", 30*minute, waiting.Running)
+}
+
+func TestARemovedPoolIsDrainedAndAnAddedOneStarts(t *testing.T) {
+	for _, byRestart := range []bool{false, true} {
+		r, _, jobs := working(t, 2)
+		r.AddHost("gpu1", 8, "node_group:Render")
+		r.Head.Finish(jobs[1])
+		r.Reconfigure(sim.Config(sim.Pool("Render")))
+		if byRestart {
+			r.Restart()
+		}
+		r.await("the job starts", 10*second, r.Head.Submit(sim.Job{Cores: 1, Group: "Render"}).Running)
+		r.wantHosts("cn1 gpu1")
+		r.Head.Finish(jobs[0])
+		r.Run(20 * minute)
+		r.wantHosts("gpu1")
+		want(r, "pools", len(r.Core.Status().Pools), 1)
+	}
+}
+
+func TestMachinesWithMaintenanceComingAreAvoided(t *testing.T) {
+	r := start(t)
+	r.Mesos.ScheduleMaintenance(r.AddHost("soon", 8), grow.Window{Start: r.Now.Add(90 * minute), Duration: hour})
+	r.Mesos.ScheduleMaintenance(r.AddHost("next-week", 8), grow.Window{Start: r.Now.Add(168 * hour), Duration: hour})
+	r.AddHost("never", 8)
+	for _, hosts := range []string{"never", "next-week never", "next-week never"} {
+		r.Head.Submit(sim.Job{Nodes: 1})
+		r.Run(minute)
+		r.wantHosts(hosts)
+	}
+	want(r, "refusals", r.refusals(), "1 maintenance")
+}
+
+func TestANodeIsDrainedAheadOfItsWindowUnlessThatIsCalledOff(t *testing.T) {
+	r, hosts, jobs := working(t, 2)
+	for _, h := range hosts {
+		r.Mesos.ScheduleMaintenance(h, grow.Window{Start: r.Now.Add(2 * hour), Duration: hour})
+	}
+	r.Run(30 * minute)
+	hosts[1].Maintenance = nil
+	r.Run(30*minute - second)
+	want(r, "state", r.node(hosts[0]).State, heartbeat.Running)
+	r.Run(2 * second)
+	want(r, "reason", r.node(hosts[0]).Reason, "maintenance")
+	want(r, "the other's state", r.node(hosts[1]).State, heartbeat.Running)
+
+	answer := func() bool {
+		window := *hosts[0].Maintenance
+		r.Core.AskedBack([]grow.InverseOffer{{ID: "ask", AgentID: r.node(hosts[0]).AgentID, Window: window}}, r.Now)
+		defer r.Poke()
+		return r.Core.Decide(r.Now).InverseAnswers[0].Accept
+	}
+	r.Head.Finish(jobs[0])
+	want(r, "promised while it may hold a job", answer(), false)
+	r.Run(20 * second)
+	r.wantHosts("cn2")
+	want(r, "promised once it is free", answer(), true)
+}
+
+func TestAPausedPoolKeepsItsSizeAcrossARestartUntilThePauseRunsOut(t *testing.T) {
+	r, _, jobs := working(t, 1)
+	r.AddHost("large", 16)
+	want(r, "error", r.Core.Pause("DEFAULT", r.Now.Add(hour), r.Now), nil)
+	r.Head.Finish(jobs[0])
+	r.Run(30 * minute)
+	r.Restart()
+	job := r.Head.Submit(sim.Job{Cores: 16})
+	r.Run(30*minute - second)
+	r.wantHosts("cn1")
+	r.await("the job starts", 10*second, job.Running)
+}
+
+func TestRequestsAboutStrangersAreRefused(t *testing.T) {
+	r := start(t)
+	for _, err := range []error{
+		r.Core.DrainNode("cn1", false, r.Now), r.Core.Unquarantine("cn1", r.Now),
+		r.Core.Pause("gpu", time.Time{}, r.Now), r.Core.Unpause("gpu", r.Now),
+	} {
+		want(r, "not found", errors.Is(err, grow.ErrNotFound), true)
+	}
+}
+
+func TestADryRunSaysWhatItWouldBorrowAndChangesNothing(t *testing.T) {
+	r := start(t)
+	r.Config.DryRun = true
+	r.Restart()
+	r.Head.AddLeftover(r.AddHosts("cn", 5, 8)[0], "Mesos")
+	r.Head.Submit(sim.Job{Cores: 9})
+	r.Run(hour)
+	want(r, "would borrow", len(r.events(grow.Noticed, "dry-run")), 2)
+	r.wantLaunches(0)
+	want(r, "kinds of order", len(r.Head.Orders), 0)
+	want(r, "offers suppressed", r.Mesos.Suppressed(), true)
+}

@@ -1,0 +1,223 @@
+package grow_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/sim"
+)
+
+func TestACrashAfterAnyStepOfALifeLosesNothing(t *testing.T) {
+	const eventsInALife = 14
+	for step := 1; step <= eventsInALife; step++ {
+		for _, lag := range []time.Duration{0, 5 * time.Millisecond, 15 * time.Millisecond, 50 * time.Millisecond} {
+			r := start(t)
+			r.AddHosts("cn", 3, 8)
+			job := r.Head.Submit(sim.Job{Cores: 1, Duration: minute})
+			r.await("the step", 10*minute, func() bool { return len(r.Events) >= step })
+			r.Run(lag)
+			r.Restart()
+			r.Run(10 * minute)
+			want(r, "the job ran once", !job.Ended.IsZero() && job.Lost == 0, true)
+			r.wantLaunches(1)
+			r.wantEmpty()
+		}
+	}
+}
+
+func TestEveryGapGivesAFreshGracePeriod(t *testing.T) {
+	for name, gap := range map[string]func(rig){
+		"down":     func(r rig) { r.Crash(); r.Run(hour); r.Restart() },
+		"frozen":   func(r rig) { r.Freeze(hour); r.Run(hour) },
+		"no head":  func(r rig) { r.Head.Fault = sim.Errors; r.Run(hour); r.Head.Fault = "" },
+		"no Mesos": func(r rig) { r.Mesos.Outage(hour); r.Run(hour) },
+		"no disk":  func(r rig) { r.Disk.Full = true; r.Restart(); r.Run(hour); r.Disk.Full = false },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, _, jobs := working(t, 1)
+			r.Head.Finish(jobs[0])
+			r.Run(2 * minute)
+			gap(r)
+			r.Run(3*minute - second)
+			r.wantHeld(1)
+			r.Run(20 * second)
+			r.wantEmpty()
+		})
+	}
+}
+
+func TestWithTheStateLostTheFrameworkIDAdoptsTheTasks(t *testing.T) {
+	r, hosts, jobs := working(t, 3)
+	r.AddHosts("more", 3, 8)
+	r.LoseState()
+	r.Restart()
+	r.Run(10 * second)
+	for _, h := range hosts {
+		if n := r.node(h); n.State != heartbeat.Running || n.Pool != "default" || n.Cores != 8 {
+			t.Errorf("adopted as %+v", n.Record)
+		}
+	}
+	for _, job := range jobs {
+		r.Head.Finish(job)
+	}
+	r.Run(4 * minute)
+	r.wantLaunches(3)
+	r.wantEmpty()
+}
+
+func TestWithTheDiskFullNothingIsBorrowedOrKilled(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	r.AddHost("other", 16)
+	r.Head.Finish(jobs[0])
+	r.await("the drain", 4*minute, func() bool { return hosts[0].Entry().Phase == heartbeat.Emptying })
+	r.Disk.Full = true
+	r.Run(minute)
+	job := r.Head.Submit(sim.Job{Cores: 16})
+	r.Run(hour)
+	r.wantHosts("cn1")
+	r.wantAlert("state-unsaved", true)
+
+	r.Disk.Full = false
+	r.await("the job starts", 30*second, job.Running)
+	r.Run(10 * second)
+	r.wantHosts("other")
+}
+
+func TestALostCallIsMadeGoodWithinFiveSeconds(t *testing.T) {
+	for _, call := range []sim.Call{sim.Revive, sim.Accept} {
+		r := start(t)
+		h := r.AddHost("cn1", 8)
+		r.Mesos.DropNext[call] = 1
+		r.Head.Submit(sim.Job{Cores: 1})
+		r.await("the launch after a lost "+string(call), 5*second, h.Borrowed)
+		want(r, "hosts blamed", len(r.Core.Status().Hosts), 0)
+	}
+
+	r, hosts, jobs := working(t, 1)
+	r.Mesos.DropNext[sim.Kill] = 1
+	r.Head.Finish(jobs[0])
+	r.awaitState(hosts[0], heartbeat.Closing, 4*minute)
+	r.Run(5 * second)
+	r.wantEmpty()
+}
+
+func TestLostCallsAreRepeatedAtABoundedRate(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	r.Mesos.DropNext[sim.Kill] = 1000
+	r.Head.Finish(jobs[0])
+	r.awaitState(hosts[0], heartbeat.Closing, 4*minute)
+	r.Mesos.DropNext[sim.Revive], r.Mesos.Calls[sim.Revive] = 1000, 0
+	r.demand(grow.Demand{Cores: 1})
+	r.Run(10 * minute)
+	want(r, "kills", r.Mesos.Calls[sim.Kill], 14)
+	want(r, "revives", r.Mesos.Calls[sim.Revive], 23)
+	r.wantAlert("kill-unconfirmed", true)
+}
+
+func TestALostSuppressIsRepeated(t *testing.T) {
+	r := start(t)
+	r.AddHosts("cn", 3, 8)
+	r.Mesos.DropNext[sim.Suppress] = 1
+	r.Head.Submit(sim.Job{Cores: 1})
+	r.Run(minute)
+	want(r, "offers suppressed", r.Mesos.Suppressed(), true)
+}
+
+func TestAKillIsNotRepeatedOnANodeThatIsBackInUse(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	r.Mesos.DropNext[sim.Kill] = 1
+	r.Head.Finish(jobs[0])
+	r.await("the first kill", 4*minute, func() bool { return r.Mesos.Calls[sim.Kill] == 1 })
+	r.Crash()
+	r.Head.BringOnline(hosts[0].Entry())
+	job := r.Head.Submit(sim.Job{Cores: 1, Duration: 10 * minute})
+	r.Run(minute)
+	r.Restart()
+	r.Run(10 * minute)
+	want(r, "the job ran once", !job.Ended.IsZero() && job.Lost == 0, true)
+	r.wantEmpty()
+}
+
+func TestARescindedOfferIsNotTheHostsFault(t *testing.T) {
+	r := start(t)
+	r.AddHost("cn1", 8)
+	r.Mesos.RescindNext = 5
+	r.await("the job starts", 20*second, r.Head.Submit(sim.Job{Cores: 1}).Running)
+	want(r, "lost launches", len(r.events(grow.Transition, "launch-lost")), 5)
+	want(r, "quarantines", len(r.events(grow.Noticed, "quarantined")), 0)
+}
+
+func TestANodeWorksOnWhileMesosCannotReachIt(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	hosts[0].CutOff()
+	r.Run(hour)
+	want(r, "unreachable", r.node(hosts[0]).Unreachable, true)
+	hosts[0].Recover()
+	r.Run(minute)
+	want(r, "unreachable", r.node(hosts[0]).Unreachable, false)
+	want(r, "the job runs on", jobs[0].Running() && jobs[0].Lost == 0, true)
+}
+
+func TestATaskThatComesBackAfterItWasGivenUpIsKilled(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	hosts[0].CutOff()
+	r.Head.Finish(jobs[0])
+	r.Run(24 * hour)
+	want(r, "state", r.node(hosts[0]).State, heartbeat.Closed)
+	r.Restart()
+	hosts[0].Recover()
+	r.Run(minute)
+	r.wantEmpty()
+}
+
+func TestARemovedFrameworkRegistersAfreshAndCleansUp(t *testing.T) {
+	r, _, jobs := working(t, 3)
+	r.Crash()
+	r.Mesos.RemoveFramework()
+	r.Head.Finish(jobs[0])
+	r.Run(minute)
+	r.Restart()
+	r.Run(minute)
+	want(r, "saved id", r.Disk.FrameworkID, "framework-2")
+	want(r, "jobs run again", jobs[1].Running() && jobs[2].Running(), true)
+	r.wantHeld(2)
+	want(r, "entries", r.Head.BorrowedEntries(), 2)
+}
+
+func TestATeardownWaitsForJobsUnlessForced(t *testing.T) {
+	for _, force := range []bool{false, true} {
+		r, _, jobs := working(t, 3, pool("", func(p *grow.Pool) { p.Limits.MinNodes = 2 }))
+		r.Head.Finish(jobs[0])
+		r.TearDown(force)
+		r.Run(hour)
+		want(r, "unregistered", r.Unregistered, force)
+		if !force {
+			r.wantHeld(2)
+			r.Head.Finish(jobs[1])
+			r.Head.Finish(jobs[2])
+			r.await("the end", 20*second, func() bool { return r.Unregistered })
+		}
+		r.wantEmpty()
+	}
+}
+
+func TestAForcedTeardownDoesNotNeedTheHead(t *testing.T) {
+	r, _, _ := working(t, 2)
+	r.Head.Fault = sim.Errors
+	r.Restart()
+	r.TearDown(true)
+	r.await("the end", 10*second, func() bool { return r.Unregistered })
+}
+
+func TestStateThatMakesNoSenseIsRefused(t *testing.T) {
+	for name, record := range map[string]heartbeat.Record{
+		"state": {Name: "CN1", Host: "cn1", State: "sleeping"},
+		"name":  {Name: "A-NAME-OF-20-LETTERS", Host: "a-name-of-20-letters", State: heartbeat.Running},
+	} {
+		if _, err := grow.New(sim.Config(sim.Pool("")), grow.State{Nodes: []heartbeat.Record{record}}, sim.Start); err == nil {
+			t.Errorf("a bad %s was accepted", name)
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package heartbeat
+
+import (
+	"testing"
+	"time"
+)
+
+var (
+	idleEntry   = Entry{Phase: Online, Health: Healthy, Activity: Idle}
+	busyEntry   = Entry{Phase: Online, Health: Healthy, Activity: Busy}
+	failedEntry = Entry{Phase: Online, Health: Failed}
+)
+
+func second(n int) time.Time { return start.Add(time.Duration(n) * time.Second) }
+
+func newNode(t *testing.T) *Node[struct{}] {
+	t.Helper()
+	return add(t, NewTable[struct{}](15), "cn1", "1")
+}
+
+func TestALifePassesThroughTheFiveStates(t *testing.T) {
+	n := newNode(t)
+	for i, next := range []State{Running, Draining, Closing, Closed} {
+		n.Move(next, "why", second(i))
+		if n.State != next || n.Reason != "why" || !n.StateClock().Equal(second(i)) {
+			t.Fatalf("after the move to %s: %+v", next, n.Record)
+		}
+	}
+}
+
+func TestAnIllegalMovePanics(t *testing.T) {
+	n := newNode(t)
+	defer func() {
+		if recover() == nil || n.State != Provisioning {
+			t.Errorf("provisioning went straight to %s", n.State)
+		}
+	}()
+	n.Move(Closed, "why", start)
+}
+
+func TestTheIdleClockRunsFromTheLatestFreshStart(t *testing.T) {
+	n := newNode(t)
+	for _, step := range []struct {
+		what string
+		do   func()
+		want int
+	}{
+		{"first seen idle", func() { n.Observe(idleEntry, second(1)) }, 1},
+		{"seen idle again", func() { n.Observe(idleEntry, second(2)) }, 1},
+		{"a new state", func() { n.Move(Running, "why", second(3)) }, 3},
+		{"a job in between", func() { n.Observe(busyEntry, second(4)); n.Observe(idleEntry, second(5)) }, 5},
+		{"one unclear look", func() { n.Observe(Entry{}, second(6)); n.Observe(idleEntry, second(7)) }, 5},
+		{"a gap", func() { n.Excuse(second(8)) }, 8},
+	} {
+		step.do()
+		if since, idle := n.IdleClock(); !idle || !since.Equal(second(step.want)) {
+			t.Errorf("after %s: idle %t since %s, want second %d", step.what, idle, since, step.want)
+		}
+	}
+}
+
+func TestOneGoodLookStopsTheDeadClock(t *testing.T) {
+	n := newNode(t)
+	n.Observe(failedEntry, second(1))
+	n.Observe(Entry{}, second(2))
+	if since, dead := n.DeadClock(); !dead || !since.Equal(second(1)) {
+		t.Errorf("dead %t since %s", dead, since)
+	}
+	n.Observe(busyEntry, second(3))
+	if _, dead := n.DeadClock(); dead || !n.SeenAt().Equal(second(3)) {
+		t.Errorf("dead %t, last seen %s", dead, n.SeenAt())
+	}
+}
+
+func TestOnlyTheHeadsWordRulesOutAJob(t *testing.T) {
+	for name, test := range map[string]struct {
+		looks []Entry
+		want  bool
+	}{
+		"never listed":            {[]Entry{{}}, false},
+		"busy, then missing":      {[]Entry{busyEntry, {}}, true},
+		"busy, then in error":     {[]Entry{busyEntry, failedEntry}, true},
+		"idle, then missing":      {[]Entry{idleEntry, {}}, false},
+		"idle, then no answer":    {[]Entry{idleEntry, {Phase: Online, Health: Healthy}}, true},
+		"busy, then idle":         {[]Entry{busyEntry, idleEntry}, false},
+		"busy, then a new record": {[]Entry{busyEntry, {Phase: Unapproved}}, false},
+	} {
+		n := newNode(t)
+		for i, entry := range test.looks {
+			n.Observe(entry, second(i))
+		}
+		if n.MayHoldJob() != test.want {
+			t.Errorf("%s: MayHoldJob is %t", name, n.MayHoldJob())
+		}
+	}
+}
+
+func TestARestoredNodeThatWasEverInServiceMayHoldAJob(t *testing.T) {
+	n := newNode(t)
+	n.Observe(idleEntry, second(1))
+	restored, err := NewTable[struct{}](15).Add(n.Record)
+	if err != nil || !restored.MayHoldJob() {
+		t.Errorf("MayHoldJob is false after a restart (%v)", err)
+	}
+}

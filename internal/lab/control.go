@@ -148,3 +148,8 @@ func refuseBody(w http.ResponseWriter, err error) {
 	}
 	refuse(w, http.StatusBadRequest, err.Error())
 }
+
+// SubmitExample is a command with which a person can submit a job.
+func (l *Lab) SubmitExample() string {
+	return `curl -H 'Content-Type: application/json' -d '{"cores": 20, "seconds": 15}' ` + l.ControlURL + "/jobs"
+}

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/hpcpool/hpcpool/internal/demo"
+)
+
+func init() { register(newDemoCommand) }
+
+func newDemoCommand() *cobra.Command {
+	options := demo.Options{Version: version()}
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch the controller grow and shrink a simulated cluster",
+		Long: `Runs the real controller against a simulated Mesos master and HPC Pack head node
+on loopback. Two pools grow, run a job each, and shrink to zero.`,
+		Example: "  hpcpool demo\n  hpcpool demo --keep",
+		Args:    cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			return demo.Run(command.Context(), command.OutOrStdout(), options)
+		},
+	}
+	command.Flags().BoolVar(&options.Keep, "keep", false, "leave the cluster and the controller up until Ctrl-C")
+	command.Flags().StringVar(&options.Listen, "listen", "127.0.0.1:0", "the `ADDRESS` of the controller's page and API")
+	return command
+}

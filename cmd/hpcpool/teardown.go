@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/daemon"
+	"github.com/hpcpool/hpcpool/internal/plain"
+	"github.com/hpcpool/hpcpool/internal/store"
+)
+
+func init() { register(newTeardownCommand) }
+
+func newTeardownCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "teardown [flags] " + positionalUsage,
+		Short: "Give every machine back, and unregister from Mesos",
+		Long: `Drains every node, waits for its jobs, returns its machine, and then unregisters
+the framework. It takes the same settings as 'hpcpool run'. Stop the controller
+and its standbys first, which disturbs no job.
+
+Ctrl-C is safe: run it again to carry on.`,
+		Example: `  hpcpool teardown --config site.yaml
+  hpcpool teardown --config site.yaml --force   # ends running jobs`,
+	}
+	source := config.AddFlags(command.Flags())
+	force := command.Flags().Bool("force", false, "do not wait for running jobs")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		options, err := daemonOptions(source, args)
+		if err != nil {
+			return err
+		}
+		if options.Settings.Policy.DryRun {
+			return badInput(errors.New("--dry-run: a teardown has no dry run; 'hpcpool status' lists what it would give back"))
+		}
+		out := command.OutOrStdout()
+		options.Teardown = &controller.Teardown{Force: *force}
+		options.Beside = func(ctx context.Context, pools *controller.Controller) { showTeardown(ctx, pools, out) }
+
+		switch err := daemon.Run(command.Context(), options); {
+		case errors.Is(err, controller.ErrNothingToTearDown):
+			fmt.Fprintf(out, "Nothing to give back: %v.\nIf machines are held, check --state-dir (%s), or give --framework-id.\n",
+				err, options.Settings.StateDir)
+		case errors.Is(err, store.ErrInUse):
+			return fmt.Errorf("%w\nStop that controller first; its nodes and jobs keep running", err)
+		case err != nil:
+			return explainEnd(err)
+		case command.Context().Err() != nil:
+			return errors.New("interrupted before everything was given back; run it again to carry on")
+		default:
+			fmt.Fprintln(out, "Everything is given back, and the framework is unregistered.")
+		}
+		return nil
+	}
+	return command
+}
+
+// showTeardown prints a line whenever the progress changes.
+func showTeardown(ctx context.Context, pools *controller.Controller, out io.Writer) {
+	const notActiveGrace = 8
+	ticker := time.NewTicker(250 * time.Millisecond)
+	defer ticker.Stop()
+	var shown string
+	for ticks := 1; ; ticks++ {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		line := shown
+		if status, err := pools.Status(ctx); err == nil {
+			line = teardownProgress(status)
+		} else if shown == "" && ticks > notActiveGrace {
+			line = "waiting to be elected in ZooKeeper; stop the other controllers"
+		}
+		if line != shown {
+			shown = line
+			fmt.Fprintln(out, time.Now().Format(time.TimeOnly), plain.Line(line))
+		}
+	}
+}
+
+func teardownProgress(status grow.Status) string {
+	const namesShown = 5
+	var busy []string
+	held := 0
+	for _, n := range status.Nodes {
+		if n.State != heartbeat.Closed {
+			held++
+		}
+		if n.Entry.Activity == heartbeat.Busy || n.MayHoldJob && n.Entry.Silent() && !n.LookedAt.IsZero() {
+			busy = append(busy, n.Name)
+		}
+	}
+	line := fmt.Sprintf("nodes left: %d", held)
+	if len(busy) > 0 {
+		line += fmt.Sprintf(", of which %d wait for jobs: %s", len(busy), strings.Join(busy[:min(len(busy), namesShown)], ", "))
+	}
+	if held == 0 {
+		line += "; checking that no task or entry comes back"
+	}
+	for _, alert := range status.Alerts {
+		if alert.Pool == "" && alert.Reason != "unserved-demand" {
+			line += fmt.Sprintf("; %s: %s", alert.Reason, alert.Detail)
+		}
+	}
+	return line
+}

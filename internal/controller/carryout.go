@@ -1,0 +1,158 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+const (
+	// saveLimit also bounds how long a launch holds its offers.
+	saveLimit = 10 * time.Second
+	// callLimit is a backstop. Each request within a call has a shorter deadline of its own.
+	callLimit = 2 * time.Minute
+)
+
+func (t *term) carryOut(ctx context.Context, plan grow.Plan) {
+	if plan.Save != nil && !t.unregistered {
+		t.saving.Add(1)
+		t.beside(ctx, saveLimit, func(ctx context.Context) func(time.Time) {
+			defer t.saving.Done()
+			err := t.store.Save(ctx, *plan.Save)
+			return func(now time.Time) { t.core.Saved(err, now) }
+		})
+	}
+	t.callHead(ctx, plan)
+	t.callMesos(ctx, plan)
+}
+
+func (t *term) callHead(ctx context.Context, plan grow.Plan) {
+	if plan.ReadDemand {
+		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
+			demand, err := t.head.Demand(ctx)
+			return func(now time.Time) { t.core.DemandRead(coreDemand(demand), err, now) }
+		})
+	}
+	if len(plan.Look) > 0 {
+		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
+			nodes, err := t.head.Nodes(ctx, plan.Look)
+			if err != nil && !errors.Is(err, hpcclient.ErrActivityUnknown) {
+				nodes = nil
+			}
+			entries := coreEntries(nodes)
+			return func(now time.Time) { t.core.Looked(entries, err, now) }
+		})
+	}
+	for _, order := range plan.Orders {
+		template := t.setups[order.Pool].Template
+		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
+			err := give(ctx, t.head, order, template)
+			return func(now time.Time) { t.core.OrderDone(order.ID, err, now) }
+		})
+	}
+}
+
+func give(ctx context.Context, head hpcclient.Head, order grow.Order, template string) error {
+	switch order.Step {
+	case grow.Admit:
+		return head.Admit(ctx, order.Names, template)
+	case grow.Group:
+		return head.AddToGroups(ctx, order.Names, order.Groups)
+	case grow.Resume:
+		return head.Resume(ctx, order.Names)
+	case grow.Drain:
+		return head.Drain(ctx, order.Names)
+	case grow.Remove:
+		return head.Remove(ctx, order.Names)
+	}
+	return fmt.Errorf("no call for the step %q", order.Step)
+}
+
+func (t *term) callMesos(ctx context.Context, plan grow.Plan) {
+	if plan.ReadSizes {
+		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
+			agents, err := t.mesos.Agents(ctx)
+			cpus := make(map[string]float64, len(agents))
+			for _, agent := range agents {
+				cpus[agent.ID] = agent.Total.CPUs
+			}
+			return func(now time.Time) { t.core.SizesRead(cpus, err, now) }
+		})
+	}
+	for _, launch := range plan.Launches {
+		t.launch(launch)
+	}
+	for _, decline := range plan.Declines {
+		for _, id := range decline.OfferIDs {
+			delete(t.offers, id)
+		}
+		t.mesos.Decline(decline.OfferIDs, decline.For)
+	}
+	for _, answer := range plan.InverseAnswers {
+		t.mesos.AnswerInverseOffers([]string{answer.ID}, answer.Accept, answer.For)
+	}
+	if plan.ReconcileAll {
+		t.mesos.Reconcile(nil)
+	}
+	if len(plan.Reconcile) > 0 {
+		t.mesos.Reconcile(taskRefs(plan.Reconcile))
+	}
+	for _, task := range taskRefs(plan.Kills) {
+		t.mesos.Kill(task)
+	}
+	if len(plan.Suppress) > 0 {
+		t.mesos.Suppress(plan.Suppress)
+	}
+	if len(plan.Revive) > 0 {
+		t.mesos.Revive(plan.Revive)
+	}
+	if plan.Unregister && !t.unregistered {
+		t.unregistered = true
+		t.helpers.Go(func() {
+			if err := t.mesos.Teardown(ctx); err != nil && ctx.Err() == nil {
+				t.ended <- fmt.Errorf("every machine is returned, but the framework is still registered: %w", err)
+			}
+		})
+	}
+}
+
+func (t *term) launch(launch grow.Launch) {
+	offers := make([]framework.Offer, len(launch.OfferIDs))
+	for i, id := range launch.OfferIDs {
+		offers[i] = t.offers[id]
+		delete(t.offers, id)
+	}
+	setup := t.setups[launch.Pool]
+	t.mesos.Launch(offers, framework.Task{
+		ID: launch.Task.ID, Name: "hpcpool " + launch.Pool + " " + launch.Host,
+		Command: setup.Command, LeaveCPUs: setup.LeaveCPUs, KillGrace: setup.KillGrace,
+	})
+}
+
+// forgetEverything empties the state after a teardown, so that the next run starts afresh.
+func (t *term) forgetEverything(ctx context.Context) error {
+	t.saving.Wait()
+	ctx, cancel := context.WithTimeout(ctx, saveLimit)
+	defer cancel()
+	state, err := t.store.Load(ctx)
+	if err == nil {
+		var changes grow.Changes
+		for _, record := range state.Nodes {
+			changes.ForgottenNodes = append(changes.ForgottenNodes, record.Name)
+		}
+		for _, record := range state.Hosts {
+			changes.ForgottenHosts = append(changes.ForgottenHosts, record.Host)
+		}
+		err = t.store.Save(ctx, changes)
+	}
+	if err != nil {
+		return fmt.Errorf("the framework is unregistered, but the state could not be emptied: %w", err)
+	}
+	t.controller.notice("teardown", "the framework is unregistered")
+	return nil
+}

@@ -1,0 +1,171 @@
+// Package controller joins the decision core to Mesos, the head node, the saved
+// state and the heartbeat log. It makes no decisions of its own.
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/journal"
+	"github.com/hpcpool/hpcpool/internal/store"
+)
+
+// Options set up a controller.
+type Options struct {
+	Settings *config.Settings
+	// Reread loads the settings afresh, for Reload.
+	Reread  func() (*config.Settings, error)
+	Journal *journal.Journal
+	// Observe, if set, sees every plan, and each notice of the controller's own
+	// as a plan with one event. It must not block.
+	Observe func(grow.Plan)
+	// Teardown, if set, gives everything back and ends the run.
+	Teardown *Teardown
+	// Version is shown in the log.
+	Version string
+}
+
+// Teardown says how to give everything back.
+type Teardown struct {
+	// Force does not wait for jobs.
+	Force bool
+}
+
+// Controller runs the pools. Its methods may be called from any goroutine.
+type Controller struct {
+	options Options
+	// active is nil while the controller starts, stands by or stops.
+	active atomic.Pointer[term]
+
+	// reloading makes reloads take turns, and guards settings.
+	reloading sync.Mutex
+	settings  *config.Settings
+}
+
+// New returns a controller that has not contacted anything.
+func New(options Options) *Controller {
+	return &Controller{options: options, settings: options.Settings}
+}
+
+var (
+	// ErrNothingToTearDown is Run's answer to a teardown of an empty state.
+	ErrNothingToTearDown = errors.New("the saved state names no framework")
+	errDeposed           = errors.New("deposed")
+)
+
+// Run acts until ctx ends, which leaves every node and job running. It also
+// ends when a teardown is complete, or with framework.ErrFailedOver.
+// It uses the local store from [OpenStore], unless the settings name ZooKeeper.
+func (c *Controller) Run(ctx context.Context, local store.Store) error {
+	for _, warning := range c.options.Settings.Warnings {
+		c.notice("config-warning", warning)
+	}
+	if settings := c.options.Settings; settings.StateURL == "" || settings.Policy.DryRun {
+		return c.serve(ctx, local, "")
+	}
+	// A site that moves its state to ZooKeeper keeps its framework, and so its nodes.
+	before, err := local.Load(ctx)
+	if err != nil {
+		return unlessStopped(ctx, err)
+	}
+	for {
+		elected, err := c.awaitElection(ctx)
+		if err != nil {
+			return unlessStopped(ctx, err)
+		}
+		err = c.serve(ctx, elected, before.FrameworkID)
+		if err = errors.Join(err, elected.Close()); !errors.Is(err, errDeposed) {
+			return err
+		}
+		c.notice("deposed", "the session with ZooKeeper ended or is in doubt")
+	}
+}
+
+func (c *Controller) awaitElection(ctx context.Context) (store.Store, error) {
+	host, _ := os.Hostname()
+	return store.OpenZooKeeper(ctx, store.ZooKeeperOptions{
+		URL: c.options.Settings.StateURL, SessionTimeout: c.options.Settings.ZKSessionTimeout,
+		Identity: fmt.Sprintf("%s (process %d)", host, os.Getpid()),
+		Waiting:  func(status string) { c.notice("standby", status) },
+	})
+}
+
+// serve is one term as the active controller. The framework id is for a state that has none.
+func (c *Controller) serve(ctx context.Context, saved store.Store, frameworkID string) error {
+	state, err := saved.Load(ctx)
+	if err != nil {
+		select {
+		case <-saved.Deposed():
+			return errDeposed
+		default:
+			return unlessStopped(ctx, err)
+		}
+	}
+	state.FrameworkID = cmp.Or(c.chooseFramework(state), frameworkID)
+	if c.options.Teardown != nil && state.FrameworkID == "" {
+		return ErrNothingToTearDown
+	}
+
+	c.reloading.Lock()
+	t, err := newTerm(c, c.settings, saved, state)
+	if err == nil {
+		c.active.Store(t)
+	}
+	c.reloading.Unlock()
+	if err != nil {
+		return err
+	}
+	defer c.active.Store(nil)
+
+	c.notice("started", fmt.Sprintf("version %s, with %d saved nodes", c.options.Version, len(state.Nodes)))
+	if err = t.run(ctx); err == nil && !t.unregistered {
+		c.notice("stopped", "")
+	}
+	return err
+}
+
+// chooseFramework lets --framework-id stand in for a lost state, but never abandon saved nodes.
+func (c *Controller) chooseFramework(state grow.State) string {
+	given := c.options.Settings.Mesos.ID
+	if given == "" || given == state.FrameworkID || c.options.Settings.Policy.DryRun {
+		return state.FrameworkID
+	}
+	for _, record := range state.Nodes {
+		if !record.TaskEnded && state.FrameworkID != "" {
+			c.notice("config-warning", fmt.Sprintf(
+				"--framework-id %s is ignored, because the saved state holds nodes of %s; drop the flag, or give it an empty --state-dir",
+				given, state.FrameworkID))
+			return state.FrameworkID
+		}
+	}
+	return given
+}
+
+func (c *Controller) notice(why heartbeat.Reason, detail string) {
+	c.publish(grow.Plan{Events: []grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: why, Detail: detail}}})
+}
+
+func (c *Controller) publish(plan grow.Plan) {
+	c.options.Journal.Record(plan.Events...)
+	if c.options.Observe != nil {
+		c.options.Observe(plan)
+	}
+}
+
+func unlessStopped(ctx context.Context, err error) error {
+	select {
+	case <-ctx.Done():
+		return nil
+	default:
+		return err
+	}
+}

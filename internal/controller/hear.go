@@ -1,0 +1,118 @@
+package controller
+
+import (
+	"time"
+
+	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// hear passes one event from Mesos to the core.
+func (t *term) hear(event framework.Event, now time.Time) {
+	switch event := event.(type) {
+	case framework.Subscribed:
+		clear(t.offers)
+		t.core.Subscribed(event.FrameworkID, now)
+	case framework.Disconnected:
+		clear(t.offers)
+		t.core.Disconnected(event.Err, now)
+	case framework.Removed:
+		t.controller.notice("framework-removed", "its id was "+event.FrameworkID)
+	case framework.Offers:
+		offers := make([]grow.Offer, len(event.Offers))
+		for i, offer := range event.Offers {
+			t.offers[offer.ID], offers[i] = offer, CoreOffer(offer)
+		}
+		t.core.Offered(offers, now)
+	case framework.Rescinded:
+		delete(t.offers, event.OfferID)
+		t.core.Rescinded(event.OfferID, now)
+	case framework.InverseOffers:
+		offers := make([]grow.InverseOffer, len(event.Offers))
+		for i, offer := range event.Offers {
+			offers[i] = grow.InverseOffer{ID: offer.ID, AgentID: offer.AgentID, Window: grow.Window(offer.Window)}
+		}
+		t.core.AskedBack(offers, now)
+	case framework.Update:
+		t.core.Updated(coreUpdate(event), now)
+	case framework.CallFailed:
+		t.controller.notice("call-failed", event.Call+": "+event.Err.Error())
+	}
+}
+
+// CoreOffer puts an offer in the decision core's terms.
+func CoreOffer(offer framework.Offer) grow.Offer {
+	attributes := make([]grow.Attribute, len(offer.Attributes))
+	for i, attribute := range offer.Attributes {
+		attributes[i] = grow.Attribute(attribute)
+	}
+	return grow.Offer{
+		ID: offer.ID, AgentID: offer.AgentID, Host: offer.Host, Role: offer.Role,
+		CPUs: offer.Resources.CPUs, MemoryMB: offer.Resources.MemoryMB, GPUs: offer.Resources.GPUs,
+		Attributes: attributes, Maintenance: (*grow.Window)(offer.Maintenance),
+	}
+}
+
+func coreUpdate(update framework.Update) grow.Update {
+	message := string(update.State)
+	if update.Message != "" {
+		message += ": " + update.Message
+	}
+	return grow.Update{Task: grow.Task{ID: update.TaskID, AgentID: update.AgentID}, Status: taskStatus(update), Message: message}
+}
+
+func taskStatus(update framework.Update) grow.TaskStatus {
+	switch update.State {
+	case framework.TaskStaging, framework.TaskStarting:
+		return grow.TaskPending
+	case framework.TaskRunning, framework.TaskKilling:
+		return grow.TaskRunning
+	case framework.TaskFinished, framework.TaskFailed, framework.TaskError:
+		return grow.TaskFailed
+	case framework.TaskKilled:
+		return grow.TaskKilled
+	case framework.TaskDropped:
+		// This is how an agent reports, for one, a user that it does not have.
+		if update.Reason == "REASON_EXECUTOR_TERMINATED" {
+			return grow.TaskFailed
+		}
+		return grow.TaskLost
+	case framework.TaskLost, framework.TaskGone, framework.TaskGoneByOperator:
+		return grow.TaskLost
+	case framework.TaskUnknown:
+		return grow.TaskUnknown
+	default:
+		// A state that we do not know must not be taken for the task's end.
+		return grow.TaskUnreachable
+	}
+}
+
+func taskRefs(tasks []grow.Task) []framework.TaskRef {
+	refs := make([]framework.TaskRef, len(tasks))
+	for i, task := range tasks {
+		refs[i] = framework.TaskRef{TaskID: task.ID, AgentID: task.AgentID}
+	}
+	return refs
+}
+
+func coreDemand(byKey map[string]hpcclient.Demand) map[string]grow.Demand {
+	demands := make(map[string]grow.Demand, len(byKey))
+	for key, demand := range byKey {
+		demands[key] = grow.Demand{Cores: demand.Cores, Nodes: demand.Nodes, Sockets: demand.Sockets}
+	}
+	return demands
+}
+
+// coreEntries relies on the two packages spelling their values alike, which a test checks.
+func coreEntries(nodes []hpcclient.Node) []heartbeat.Entry {
+	entries := make([]heartbeat.Entry, len(nodes))
+	for i, n := range nodes {
+		entries[i] = heartbeat.Entry{
+			Name: n.Name, Groups: n.Groups,
+			Phase: heartbeat.Phase(n.Phase), Health: heartbeat.Health(n.Health), Activity: heartbeat.Activity(n.Activity),
+		}
+	}
+	return entries
+}

@@ -1,0 +1,86 @@
+// Package daemon puts a running controller together: its store, its heartbeat
+// log, and the ways in which an operator reaches it.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/journal"
+)
+
+// Options say what to run.
+type Options struct {
+	Settings *config.Settings
+	// Reread loads the settings afresh, for a reload.
+	Reread func() (*config.Settings, error)
+	// Console, if set, shows the heartbeat log as it is written.
+	Console  io.Writer
+	Version  string
+	Teardown *controller.Teardown
+	// Beside, if set, runs next to the controller. Its context ends when the controller does.
+	Beside func(context.Context, *controller.Controller)
+}
+
+// Run returns when [controller.Controller.Run] does.
+func Run(ctx context.Context, options Options) (err error) {
+	settings := options.Settings
+	saved, err := controller.OpenStore(settings)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, saved.Close()) }()
+
+	log, err := openJournal(settings, options.Console)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, log.Close()) }()
+
+	pools := controller.New(controller.Options{
+		Settings: settings, Reread: options.Reread, Journal: log, Teardown: options.Teardown, Version: options.Version,
+	})
+
+	ctx, stop := context.WithCancel(ctx)
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	defer stop()
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	defer signal.Stop(hangUps)
+	beside.Go(func() { reloadOn(ctx, hangUps, pools) })
+	if options.Beside != nil {
+		beside.Go(func() { options.Beside(ctx, pools) })
+	}
+	return pools.Run(ctx, saved)
+}
+
+func openJournal(settings *config.Settings, console io.Writer) (*journal.Journal, error) {
+	options := journal.Options{
+		MaxBytes: settings.LogMaxBytes, Files: settings.LogFiles, Console: console, ConsoleFormat: settings.LogFormat,
+	}
+	// The file may be a live controller's.
+	if !settings.Policy.DryRun {
+		options.Dir = settings.StateDir
+	}
+	return journal.Open(options)
+}
+
+func reloadOn(ctx context.Context, signals <-chan os.Signal, pools *controller.Controller) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-signals:
+			// The controller logs a refusal, and there is nobody else to tell.
+			_ = pools.Reload()
+		}
+	}
+}

@@ -17,8 +17,8 @@ func applyEnvironment(flags *pflag.FlagSet) error {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		variable := config.Variable(flag.Name)
 		text := os.Getenv(variable)
-		// Cobra acts on --help before this runs.
-		if text == "" || flag.Changed || config.Owns(flag) || flag.Name == "help" {
+		// Cobra acts on --help before this runs, and a forgotten variable must not end jobs.
+		if text == "" || flag.Changed || config.Owns(flag) || flag.Name == "help" || flag.Name == "force" {
 			return
 		}
 		items := []string{text}

@@ -46,7 +46,7 @@ func newRootCommand() *cobra.Command {
 		Long: `hpcpool polls an HPC head node for demand, borrows whole machines from Mesos,
 makes them compute nodes, and gives them back when they are idle or dead.
 
-Every flag can also be set by a variable: --idle-timeout is HPCPOOL_IDLE_TIMEOUT.`,
+Every flag but --force can also be set by a variable: --idle-timeout is HPCPOOL_IDLE_TIMEOUT.`,
 		Example:           "  hpcpool demo",
 		SilenceErrors:     true,
 		SilenceUsage:      true,

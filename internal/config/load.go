@@ -57,6 +57,7 @@ func (l *loading) load(commandLine layer) (*Settings, error) {
 	l.buildMesos()
 	l.buildHead()
 	l.placeState()
+	l.buildListener()
 	if err := l.err(); err != nil {
 		return nil, err
 	}

@@ -8,6 +8,7 @@
 package config
 
 import (
+	"crypto/tls"
 	"crypto/x509"
 	"time"
 
@@ -30,6 +31,9 @@ type Settings struct {
 	ZKSessionTimeout   time.Duration
 	// Listen is empty if nothing is to be served.
 	Listen string
+	// ListenTLS is nil for plain HTTP. TokenFile is absolute.
+	ListenTLS *tls.Config
+	TokenFile string
 
 	LogMaxBytes     int64
 	LogFiles        int

@@ -18,6 +18,8 @@ type site struct {
 	headTimeout                                time.Duration
 
 	mesosSecretFile, mesosCA string
+
+	listenCert, listenKey string
 }
 
 func (s *site) table() []setting {
@@ -68,6 +70,12 @@ func (s *site) table() []setting {
 
 		{name: "listen", target: into(&s.Listen, listen), fallback: "127.0.0.1:8350",
 			help: `host:port for the status page and API, or "off"; port 0 picks a free one`},
+		{name: "listen-cert", target: into(&s.listenCert, localFile),
+			help: "PEM file with a certificate, and perhaps its key, with which to serve https"},
+		{name: "listen-key", target: into(&s.listenKey, localFile), derived: "the key in listen-cert",
+			help: "PEM file with that certificate's key"},
+		{name: "token-file", target: into(&s.TokenFile, localFile), derived: "token, in state-dir",
+			help: "file with the token that changes need; it is created if it is missing"},
 		{name: "poll-interval", target: into(&s.Policy.PollInterval, duration(shortestTime)), fallback: "1s", reloadable: true,
 			help: "how often to ask the head for demand"},
 		{name: "dry-run", target: into(&s.Policy.DryRun, yesOrNo), fallback: "false",

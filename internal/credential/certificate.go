@@ -32,6 +32,27 @@ func LoadCertificate(path, password string) (tls.Certificate, error) {
 	return certificate, nil
 }
 
+// LoadServerCertificate is LoadCertificate for a certificate without a password,
+// whose key may be in a PEM file of its own.
+func LoadServerCertificate(path, keyPath string) (tls.Certificate, error) {
+	if keyPath == "" {
+		return LoadCertificate(path, "")
+	}
+	var both []byte
+	for _, name := range []string{path, keyPath} {
+		text, err := textfile.Read(name, fileLimit)
+		if err != nil {
+			return tls.Certificate{}, err
+		}
+		both = append(append(both, text...), '\n')
+	}
+	certificate, err := parseCertificate(both, "")
+	if err != nil {
+		return tls.Certificate{}, fmt.Errorf("%s with %s: %w", path, keyPath, err)
+	}
+	return certificate, nil
+}
+
 func parseCertificate(raw []byte, password string) (tls.Certificate, error) {
 	if isPFX(raw) {
 		return fromPFX(raw, password)

@@ -33,6 +33,8 @@ type labAddresses struct {
 	ControlURL string `json:"control_url"`
 	Thumbprint string `json:"ssl_thumbprint"`
 	ClientCert string `json:"client_cert"`
+	Principal  string `json:"mesos_principal,omitempty"`
+	SecretFile string `json:"mesos_secret_file,omitempty"`
 }
 
 func newLabCommand() *cobra.Command {
@@ -41,7 +43,8 @@ func newLabCommand() *cobra.Command {
 		Use:   "lab",
 		Short: "Serve a simulated Mesos master and HPC Pack head node, for rehearsals",
 		Long: `Serves a simulated cluster on loopback until Ctrl-C, and prints the commands that
-run a controller against it and submit a job. No setup command is really run.
+run a controller against it and submit a job. No command is really run without
+--run-commands, which is for trying 'hpcpool exec' and setup scripts.
 
 A quirk is one way in which a real head node might differ. The quirks are:
 ` + wrapList(lab.QuirkNames()),
@@ -59,6 +62,7 @@ A quirk is one way in which a real head node might differ. The quirks are:
 	flags.StringVar(&f.options.MesosAddress, "mesos-listen", "127.0.0.1:0", "the master's loopback `ADDRESS`")
 	flags.StringVar(&f.options.HeadAddress, "head-listen", "127.0.0.1:0", "the head node's loopback `ADDRESS`")
 	flags.StringVar(&f.options.ControlAddress, "control-listen", "127.0.0.1:0", "the loopback `ADDRESS` that takes jobs")
+	flags.BoolVar(&f.options.RunCommands, "run-commands", false, "really run tasks' commands, on this machine and as you; the master then demands a login")
 	flags.BoolVar(&f.json, "json", false, "print the addresses as one line of JSON")
 	return command
 }
@@ -82,10 +86,25 @@ func (f *labFlags) run(command *cobra.Command) error {
 		return err
 	}
 
+	addresses := labAddresses{Mesos: cluster.MesosURL, HeadURL: cluster.HeadURL, ControlURL: cluster.ControlURL, Thumbprint: cluster.Thumbprint, ClientCert: certificate}
+	if f.options.RunCommands {
+		addresses.Principal, addresses.SecretFile = cluster.Principal, filepath.Join(dir, "mesos-secret")
+		if err := os.WriteFile(addresses.SecretFile, []byte(cluster.Secret), 0o600); err != nil {
+			return err
+		}
+		fmt.Fprintf(command.ErrOrStderr(), "Warning: tasks really run on this machine, as you and with no isolation. Whoever can read %s can start them.\n", addresses.SecretFile)
+	}
+
 	out := command.OutOrStdout()
-	if f.json {
-		err = json.NewEncoder(out).Encode(labAddresses{cluster.MesosURL, cluster.HeadURL, cluster.ControlURL, cluster.Thumbprint, certificate})
-	} else {
+	switch {
+	case f.json:
+		err = json.NewEncoder(out).Encode(addresses)
+	case f.options.RunCommands:
+		_, err = fmt.Fprintf(out, `A simulated cluster of %d machines is up. Run a command on it:
+
+  hpcpool exec --mesos %s --mesos-principal %s --mesos-secret-file "%s" -n 4 -- hostname
+`, f.agents, cluster.MesosURL, addresses.Principal, addresses.SecretFile)
+	default:
 		_, err = fmt.Fprintf(out, `A simulated cluster of %d machines is up. Run a controller against it:
 
   hpcpool run --mesos %s --head-url %s --state-dir "%s" --idle-timeout 10s hpcpack-node.ps1 setup.exe head01 %s "%s"

@@ -24,6 +24,10 @@ type Agent struct {
 
 	Setup         SetupBehaviour
 	ExtraBootTime time.Duration // beyond Options.BootTime
+
+	// Wrapper goes before each command under Options.RunCommands, as in
+	// {"nsenter", "--net=/run/netns/a", "--"}.
+	Wrapper []string
 }
 
 // SetupBehaviour is what comes of a task on a host, once it has booted.

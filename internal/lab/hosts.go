@@ -45,6 +45,19 @@ func (h *hosts) Run(task Task, exit func(status int)) (stop func()) {
 // Busy reports whether a job runs on the host.
 func (h *hosts) Busy(host string) bool { return h.head.Busy(host) }
 
+// machines tells the runner about the agents.
+type machines struct{ lab *Lab }
+
+func (m machines) Wrapper(host string) []string { return m.lab.hosts.agents[host].Wrapper }
+func (m machines) CutOff(host string) bool      { return m.lab.master.CutOff(host) }
+
+// Sandbox is a task's working folder under Options.RunCommands, until Close. It
+// holds the files stdout and stderr.
+func (l *Lab) Sandbox(task Task) (dir string) {
+	l.world.View(func() { dir = l.runner.Sandbox(task) })
+	return dir
+}
+
 // SetSetup changes what comes of the host's future tasks.
 func (l *Lab) SetSetup(host string, setup SetupBehaviour) {
 	l.world.Do(func() {

@@ -10,6 +10,7 @@ package lab
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/internal/lab/head"
 	"github.com/hpcpool/hpcpool/internal/lab/master"
+	"github.com/hpcpool/hpcpool/internal/lab/runner"
 	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
@@ -43,6 +45,12 @@ type Options struct {
 	NoOperatorAPI     bool
 	Templates         []string // node templates beyond the built-in ones
 	Quirks            Quirks
+
+	// RunCommands really runs tasks' commands, as this process's user, and no task
+	// announces a node to the head by itself. Since whoever reaches the master can
+	// then run anything, a missing Principal or Secret is made up: see Lab's.
+	RunCommands bool
+	NoHead      bool // serve no head node; HeadURL is empty
 }
 
 // Lab is a running simulation. Its methods are safe for concurrent use.
@@ -50,6 +58,8 @@ type Lab struct {
 	MesosURL   string // http://host:port
 	HeadURL    string // https://host:port
 	ControlURL string // http://host:port
+
+	Principal, Secret string // the login that Mesos demands, if any
 
 	// One self-signed certificate serves the head and logs its clients in.
 	Thumbprint     string // SHA-1, in upper-case hex
@@ -62,6 +72,7 @@ type Lab struct {
 	master *master.Master
 	head   *head.Head
 	hosts  *hosts
+	runner *runner.Runner // nil without Options.RunCommands
 
 	servers   []*http.Server // under the world's lock
 	closed    chan struct{}
@@ -78,32 +89,46 @@ func Start(options Options) (*Lab, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
+	if options.RunCommands {
+		options.Principal, options.Secret = cmp.Or(options.Principal, "lab"), cmp.Or(options.Secret, rand.Text())
+	}
 	identity, err := newIdentity()
 	if err != nil {
 		return nil, fmt.Errorf("making the lab's certificate: %w", err)
 	}
-	listeners, err := listen(options.MesosAddress, options.HeadAddress, options.ControlAddress)
+	listeners, err := listen(options.MesosAddress, options.HeadAddress, options.ControlAddress, "")
 	if err != nil {
 		return nil, err
 	}
-	mesos, headNode, control := listeners[0], listeners[1], listeners[2]
+	mesos, headNode, control, agents := listeners[0], listeners[1], listeners[2], listeners[3]
 	l := &Lab{
 		MesosURL:       "http://" + mesos.Addr().String(),
-		HeadURL:        "https://" + headNode.Addr().String(),
 		ControlURL:     "http://" + control.Addr().String(),
+		Principal:      options.Principal,
+		Secret:         options.Secret,
 		Thumbprint:     identity.thumbprint,
 		CertificatePEM: identity.pem,
 		closed:         make(chan struct{}),
 	}
-	l.world.Do(func() { err = l.build(options, identity.Certificate.Certificate[0], mesos.Addr().(*net.TCPAddr)) })
+	l.world.Do(func() { err = l.build(options, identity.Certificate.Certificate[0], mesos, agents) })
 	if err != nil {
 		l.Close()
 		closeAll(listeners)
 		return nil, err
 	}
 	l.serve(mesos, l.master)
-	l.serve(tls.NewListener(headNode, identity.serverConfig()), l.head.Handler())
 	l.serve(control, l.controlHandler())
+	if options.NoHead {
+		_ = headNode.Close()
+	} else {
+		l.HeadURL = "https://" + headNode.Addr().String()
+		l.serve(tls.NewListener(headNode, identity.serverConfig()), l.head.Handler())
+	}
+	if options.RunCommands {
+		l.serve(agents, l.runner.Files(l.Principal, l.Secret))
+	} else {
+		_ = agents.Close()
+	}
 	return l, nil
 }
 
@@ -117,14 +142,14 @@ func (o Options) check() error {
 	return nil
 }
 
-func (l *Lab) build(o Options, certificate []byte, mesosAddress *net.TCPAddr) error {
+func (l *Lab) build(o Options, certificate []byte, mesos, agents net.Listener) (err error) {
 	l.head = head.New(&l.world, head.Config{
 		Certificate: certificate, StepTime: o.StepTime, DeadAfter: cmp.Or(o.DeadAfter, time.Second),
 		Templates: o.Templates, Quirks: o.Quirks,
 	})
 	l.hosts = &hosts{world: &l.world, head: l.head, bootTime: o.BootTime, linger: o.Linger, agents: map[string]*Agent{}}
 	config := master.Config{
-		Address:            mesosAddress.AddrPort(),
+		Address:            mesos.Addr().(*net.TCPAddr).AddrPort(),
 		AllocationInterval: cmp.Or(o.AllocationInterval, time.Second),
 		HeartbeatInterval:  cmp.Or(o.HeartbeatInterval, 15*time.Second),
 		OfferTimeout:       o.OfferTimeout,
@@ -132,6 +157,12 @@ func (l *Lab) build(o Options, certificate []byte, mesosAddress *net.TCPAddr) er
 	}
 	if o.Principal != "" {
 		config.Logins = map[string]string{o.Principal: o.Secret}
+	}
+	if o.RunCommands {
+		if l.runner, err = runner.New(&l.world, machines{l}); err != nil {
+			return err
+		}
+		config.Runner, config.AgentAddress = l.runner, agents.Addr().(*net.TCPAddr).AddrPort()
 	}
 	l.master = master.New(&l.world, config, l.hosts)
 	l.mesosFaults, l.headFaults = l.master.Faults(), l.head.Faults()
@@ -143,7 +174,8 @@ func (l *Lab) build(o Options, certificate []byte, mesosAddress *net.TCPAddr) er
 	return nil
 }
 
-// Close stops the lab and drops its connections. Snapshot goes on working.
+// Close stops the lab, drops its connections, and kills its commands and
+// removes their sandboxes. Snapshot goes on working.
 func (l *Lab) Close() {
 	l.closeOnce.Do(func() {
 		l.world.Close()
@@ -152,6 +184,9 @@ func (l *Lab) Close() {
 		l.world.View(func() { servers = l.servers })
 		for _, server := range servers {
 			_ = server.Close() // nothing is left to do about a listener that fails to close
+		}
+		if l.runner != nil {
+			l.runner.Close()
 		}
 	})
 }

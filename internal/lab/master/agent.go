@@ -96,6 +96,9 @@ func (m *Master) register(a *agent) {
 	a.registered = time.Now()
 }
 
+// CutOff reports whether a host is crashed, partitioned or down for maintenance.
+func (m *Master) CutOff(host string) bool { return m.agentsByHost[host].cutOff }
+
 func (m *Master) setLink(a *agent, to link) {
 	if a.link == awaited {
 		m.awaited--

@@ -90,6 +90,9 @@ func (f Faults) CrashAgent(host string, unreachableAfter time.Duration) {
 	f.onAgent(host, func(a *agent) {
 		f.m.disconnect(a, unreachableAfter)
 		for _, t := range a.tasks {
+			if t.process != nil {
+				t.process.Kill()
+			}
 			if t.Live() {
 				f.m.report(t, t.agentStatus(taskFailed, "REASON_EXECUTOR_TERMINATED", "Executor terminated"))
 			}

@@ -14,12 +14,15 @@ const version = "1.12.0"
 
 // Config holds what a real master takes as flags.
 type Config struct {
-	Address            netip.AddrPort // where the master is served; agents claim it too
+	Address            netip.AddrPort // where the master is served
 	AllocationInterval time.Duration
 	HeartbeatInterval  time.Duration
 	OfferTimeout       time.Duration     // 0 = offers never expire
 	Logins             map[string]string // principal to secret; empty = no basic auth
 	NoOperatorAPI      bool
+
+	Runner       Runner         // nil = Hosts plays the commands' part
+	AgentAddress netip.AddrPort // where offers say that agents are; default Address
 }
 
 // Hosts is the machines under the agents. It is called under the world's lock.

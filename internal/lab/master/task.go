@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab/world"
@@ -46,6 +47,9 @@ type task struct {
 	stop      func() // set while the command runs
 	step      *world.Timer
 
+	process    Process // set if a Runner has the command
+	terminated bool    // a KILL has reached the process
+
 	unacknowledged []status
 	reported       TaskState // the last that reached the master
 	retry          *world.Timer
@@ -54,7 +58,7 @@ type task struct {
 }
 
 func (m *Master) launch(f *framework, a *agent, role string, info taskInfo) {
-	if i := slices.IndexFunc(a.tasks, func(t *task) bool { return t.Live() }); i >= 0 {
+	if i := slices.IndexFunc(a.tasks, func(t *task) bool { return t.Live() }); i >= 0 && !f.sharesHosts() {
 		m.world.Violate(world.TwoTasksOnHost, "task %q was launched on %s beside task %q", info.TaskID.Value, a.host, a.tasks[i].ID)
 	}
 	t := &task{serial: len(m.tasks), framework: f, agent: a, resources: info.resources(), reported: taskStaging}
@@ -70,8 +74,15 @@ func (m *Master) launch(f *framework, a *agent, role string, info taskInfo) {
 	f.tasks[t.ID] = t
 	a.free = a.free.minus(t.resources)
 	m.counters.Launches++
+	if m.config.Runner != nil {
+		m.run(t, info.launch(t.Task))
+		return
+	}
 	t.step = m.world.After(executorDelay, func() { m.start(t) })
 }
+
+// sharesHosts tells a run of commands from a controller, whose tasks are whole nodes.
+func (f *framework) sharesHosts() bool { return strings.HasPrefix(f.info.Name, "hpcpool exec") }
 
 func (t *Task) readCommand(c *commandInfo) {
 	t.Program, t.Argv = c.Value, c.Arguments
@@ -86,12 +97,16 @@ func (t *Task) readCommand(c *commandInfo) {
 	}
 }
 
-func (m *Master) start(t *task) {
-	t.container = &containerStatus{
+func (m *Master) newContainer(t *task) *containerStatus {
+	return &containerStatus{
 		ContainerID: id{world.NewUUID().String()},
 		Networks:    []networkInfo{{[]ipAddress{{"IPv4", m.config.Address.Addr().String()}}}},
 		ExecutorPID: 1000 + t.serial,
 	}
+}
+
+func (m *Master) start(t *task) {
+	t.container = m.newContainer(t)
 	m.report(t, t.executorStatus(taskStarting, ""))
 	if t.Program == "" {
 		m.report(t, t.executorStatus(taskFailed, "Command has no executable path"))
@@ -142,12 +157,17 @@ func (m *Master) deliverKill(t *task) {
 		m.counters.Kills++
 		m.report(t, t.agentStatus(taskKilled, "REASON_TASK_KILLED_DURING_LAUNCH", "Killed before delivery to the executor"))
 	}
-	if t.State != taskRunning || t.step.Pending() {
+	if t.State != taskRunning || t.step.Pending() || t.terminated {
 		return
 	}
 	m.counters.Kills++
 	if t.framework.info.can("TASK_KILLING_STATE") {
 		m.report(t, t.executorStatus(taskKilling, ""))
+	}
+	if t.process != nil {
+		t.terminated = true
+		t.process.Terminate()
+		return
 	}
 	t.step = m.world.After(executorDelay, func() {
 		m.judgeKill(t, "KILL") // a job may have landed meanwhile

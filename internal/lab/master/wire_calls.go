@@ -71,7 +71,10 @@ type commandInfo struct {
 	Arguments []string `json:"arguments"`
 	User      string   `json:"user"`
 	URIs      []struct {
-		Value string `json:"value" mesos:"required"`
+		Value      string `json:"value" mesos:"required"`
+		OutputFile string `json:"output_file"`
+		Executable bool   `json:"executable"`
+		Extract    *bool  `json:"extract"`
 	} `json:"uris"`
 	Environment struct {
 		Variables []struct {

@@ -1,0 +1,80 @@
+// Package runner is the part of a Mesos agent that runs commands: sandboxes, the
+// fetcher, the command executor and the files API. It isolates nothing: users,
+// volumes and resource limits are ignored.
+package runner
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+
+	"github.com/hpcpool/hpcpool/internal/lab/master"
+	"github.com/hpcpool/hpcpool/internal/lab/world"
+)
+
+// Machines describes the agents. It is called under the world's lock.
+type Machines interface {
+	Wrapper(host string) []string
+	CutOff(host string) bool
+}
+
+// Runner runs the tasks of all agents. Start and Sandbox need the world's lock.
+type Runner struct {
+	world    *world.World
+	machines Machines
+	root     string
+
+	ctx     context.Context // ends with Close, and kills every command
+	killAll context.CancelFunc
+	running sync.WaitGroup
+
+	started int
+	latest  map[taskKey]*process // an id can be used again
+}
+
+type taskKey struct{ frameworkID, taskID string }
+
+// New makes the folder that holds the sandboxes.
+func New(w *world.World, machines Machines) (*Runner, error) {
+	root, err := os.MkdirTemp("", "hpcpool-sandboxes-")
+	if err != nil {
+		return nil, fmt.Errorf("making a folder for the lab's sandboxes: %w", err)
+	}
+	r := &Runner{world: w, machines: machines, root: root, latest: map[taskKey]*process{}}
+	r.ctx, r.killAll = context.WithCancel(context.Background())
+	return r, nil
+}
+
+// Start fetches a task's files and runs its command.
+func (r *Runner) Start(launch master.Launch, progress master.Progress) master.Process {
+	r.started++
+	p := &process{
+		launch: launch, wrapper: r.machines.Wrapper(launch.Host),
+		sandbox: filepath.Join(r.root, strconv.Itoa(r.started)),
+	}
+	p.killed, p.kill = context.WithCancel(r.ctx)
+	p.terminated, p.terminate = context.WithCancel(p.killed)
+	r.latest[taskKey{launch.FrameworkID, launch.ID}] = p
+	if r.ctx.Err() == nil {
+		r.running.Go(func() { p.run(r.world, progress) })
+	}
+	return p
+}
+
+// Sandbox is the task's working folder, or empty if it has none.
+func (r *Runner) Sandbox(task master.Task) string {
+	if p := r.latest[taskKey{task.FrameworkID, task.ID}]; p != nil {
+		return p.sandbox
+	}
+	return ""
+}
+
+// Close kills every command, waits for them, and removes the sandboxes.
+func (r *Runner) Close() {
+	r.world.View(r.killAll) // under the lock, so that no Start is half done
+	r.running.Wait()
+	_ = os.RemoveAll(r.root) // what is left is in the system's temporary folder
+}

@@ -164,7 +164,8 @@ func (c *Core) launch(p *pool, l *lot) {
 
 	n, err := c.add(heartbeat.Record{
 		Host: l.Host, Pool: p.Name, TaskID: newTaskID(p.Name, l.Host, l.cores, c.now), AgentID: l.AgentID,
-		Cores: l.cores, Sockets: l.sockets, State: heartbeat.Provisioning, Reason: why,
+		Cores: l.cores, Sockets: l.sockets, MemoryMB: l.memoryMB, GPUs: l.gpus,
+		State: heartbeat.Provisioning, Reason: why,
 		Claimed: c.looks.names[l.name].entry.Phase != heartbeat.Missing,
 	}, detail)
 	if err != nil {

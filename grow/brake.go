@@ -42,7 +42,7 @@ func (c *Core) applyHealthBrake() {
 // excuseStragglers gives time to the nodes that have not recovered yet, since
 // they come back one by one.
 func (c *Core) excuseStragglers(p *pool) {
-	for _, n := range c.nodes.All() {
+	for _, n := range c.active {
 		if _, dead := n.DeadClock(); dead && n.Notes.pool == p && n.State != heartbeat.Provisioning {
 			n.Excuse(c.now)
 		}

@@ -7,18 +7,17 @@ import (
 )
 
 // machine is a unit of capacity: an offer, or a node.
-type machine struct{ cores, sockets int }
+type machine struct{ cores, sockets, memoryMB, gpus int }
 
-func machineOf(n *node) machine { return machine{n.Cores, n.Sockets} }
+func machineOf(n *node) machine { return machine{n.Cores, n.Sockets, n.MemoryMB, n.GPUs} }
 
 // census sorts a pool's nodes by what they are good for.
 type census struct {
 	rows int
 	// held counts machines that are not Mesos's to offer, whatever their state.
 	held, heldCores int
-	// staying lists the nodes that are provisioning or running.
-	staying      []*node
-	stayingCores int
+	// staying counts the nodes that are provisioning or running.
+	staying, stayingCores int
 	// members leaves out of staying those that an administrator took offline.
 	members      int
 	provisioning int
@@ -42,9 +41,18 @@ type census struct {
 	joined, dead int
 }
 
-// reset keeps the slices' memory, since a census is taken in every round.
-func (s *census) reset() {
-	*s = census{staying: s.staying[:0], arriving: s.arriving[:0], idle: s.idle[:0], recallable: s.recallable[:0]}
+// reset starts from the resting nodes. It keeps the slices' memory, since a
+// census is taken in every round.
+func (s *census) reset(resting Capacity) {
+	nodes, cores := resting.Nodes, resting.Cores
+	*s = census{
+		rows: nodes, held: nodes, heldCores: cores, staying: nodes, stayingCores: cores, members: nodes, ready: nodes, joined: nodes,
+		arriving: s.arriving[:0], idle: s.idle[:0], recallable: s.recallable[:0],
+	}
+}
+
+func isStaying(n *node) bool {
+	return n.State == heartbeat.Provisioning || n.State == heartbeat.Running
 }
 
 func (c *Core) count(n *node) {
@@ -54,8 +62,8 @@ func (c *Core) count(n *node) {
 		s.held++
 		s.heldCores += n.Cores
 	}
-	if n.State == heartbeat.Provisioning || n.State == heartbeat.Running {
-		s.staying = append(s.staying, n)
+	if isStaying(n) {
+		s.staying++
 		s.stayingCores += n.Cores
 	}
 	switch n.State {

@@ -42,14 +42,46 @@ func chooseFrom(shelves []shelf, w *want) (chosen []*lot) {
 			takeFrom(&shelves[i])
 		}
 	}
-	takeSmallestWhile(func() bool { return w.lack.none() && w.short() })
+	for w.slots > 0 && !w.lack.hasTotals() {
+		s := bestForJobs(shelves, w)
+		if s == nil {
+			break
+		}
+		takeFrom(s)
+	}
+	takeSmallestWhile(w.belowStanding)
 	return chosen
+}
+
+// bestForJobs returns the shelf whose first lot the jobs fill best, the larger
+// among equals, or nil if they fit none.
+func bestForJobs(shelves []shelf, w *want) (best *shelf) {
+	bestUsed := 0
+	for i := range shelves {
+		s := &shelves[i]
+		for s.useless < len(s.lots) && !w.lack.canUse(s.lots[s.useless].machine) {
+			s.useless++
+		}
+		if s.useless >= len(s.lots) || s.cores > w.cores {
+			continue
+		}
+		_, used := pack(w.lack.jobs, s.lots[s.useless].machine)
+		if best == nil || used*best.cores >= bestUsed*s.cores {
+			best, bestUsed = s, used
+		}
+	}
+	if best != nil {
+		best.lots[0], best.lots[best.useless] = best.lots[best.useless], best.lots[0]
+	}
+	return best
 }
 
 // shelf holds lots with the same number of cores.
 type shelf struct {
 	cores int
 	lots  []*lot
+	// useless counts the lots at the front that no job fits.
+	useless int
 }
 
 // shelve sorts lots onto shelves, the smallest machines first.

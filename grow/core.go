@@ -20,7 +20,9 @@ type Core struct {
 	// wake is the last plan's Wake, kept to notice that the process was frozen.
 	wake time.Time
 
-	nodes  *heartbeat.Table[notes]
+	nodes *heartbeat.Table[notes]
+	// active holds the nodes that are not resting.
+	active []*node
 	pools  []*pool
 	hosts  map[string]*HostRecord
 	alerts map[string]*alert
@@ -41,9 +43,10 @@ type node = heartbeat.Node[notes]
 
 // notes is what the core knows about a node that need not survive a restart.
 type notes struct {
-	pool  *pool
-	task  taskNotes
-	order orderNotes
+	pool    *pool
+	resting bool
+	task    taskNotes
+	order   orderNotes
 	// readyAt is when a cancelled drain was seen to have been undone.
 	readyAt time.Time
 	// neededAt is when the node, though idle, was last kept for demand.
@@ -99,7 +102,7 @@ func (c *Core) Decide(now time.Time) Plan {
 	}
 
 	c.moved = false
-	for _, n := range c.nodes.All() {
+	for _, n := range c.active {
 		c.advance(n)
 	}
 	if c.moved {
@@ -154,6 +157,7 @@ func (c *Core) advance(n *node) {
 func (c *Core) move(n *node, next heartbeat.State, why reason, detail string) {
 	event := about(n)
 	event.From, event.To = n.State, next
+	c.rouse(n)
 	n.Move(next, why, c.now)
 	n.Notes.task.kill = backoff{}
 	c.moved = true
@@ -163,14 +167,23 @@ func (c *Core) move(n *node, next heartbeat.State, why reason, detail string) {
 // add makes a new row, entered now.
 func (c *Core) add(record heartbeat.Record, detail string) (*node, error) {
 	record.Since, record.BorrowedAt = c.now, c.now
+	n, err := c.track(record)
+	if err != nil {
+		return nil, err
+	}
+	event := about(n)
+	event.To = n.State
+	c.tell(Transition, n.Reason, event, detail)
+	return n, nil
+}
+
+func (c *Core) track(record heartbeat.Record) (*node, error) {
 	n, err := c.nodes.Add(record)
 	if err != nil {
 		return nil, fmt.Errorf("cannot track %s: %w", record.Host, err)
 	}
 	n.Notes.pool = c.poolNamed(record.Pool)
-	event := about(n)
-	event.To = n.State
-	c.tell(Transition, n.Reason, event, detail)
+	c.active = append(c.active, n)
 	return n, nil
 }
 

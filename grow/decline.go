@@ -18,7 +18,7 @@ var refusalTimes = map[reason]time.Duration{
 	// A filter hides only the amount declined, so these two never hide a whole machine.
 	notWhole: 30 * time.Second, alreadyHeld: 30 * time.Second,
 	notNeeded: 30 * time.Second, atMaximum: 30 * time.Second, notEnough: 30 * time.Second, dryRun: 30 * time.Second,
-	nameCollision: 30 * time.Second, maintenance: time.Minute,
+	nameCollision: 30 * time.Second, maintenance: time.Minute, fitsNoJob: 5 * time.Minute,
 	sizeUnknown: sizeReadGap, cleaningUp: time.Second, nameUnchecked: time.Second,
 }
 
@@ -53,7 +53,7 @@ func (c *Core) declineRest(queue []*pool) {
 			if w := c.refusalTime(verdict); wait == 0 || w < wait {
 				why, wait = verdict.why, w
 			}
-			if p.refuse(l.Host, verdict) {
+			if p.refuse(l, verdict) {
 				told = addNews(told, p.Name, verdict.why, l.Host)
 			}
 		}
@@ -82,6 +82,8 @@ func (c *Core) verdict(p *pool, l *lot) refusal {
 		return refusal{why: why}
 	case !p.want.short():
 		return refusal{why: notNeeded}
+	case !p.want.canUse(l.machine):
+		return refusal{why: fitsNoJob}
 	case l.cores > p.want.cores:
 		return refusal{why: atMaximum}
 	case p.want.blocked == notEnough:
@@ -97,12 +99,15 @@ func (c *Core) refusalTime(verdict refusal) time.Duration {
 }
 
 // refuse notes a verdict, and reports whether it is new.
-func (p *pool) refuse(host string, verdict refusal) bool {
+func (p *pool) refuse(l *lot, verdict refusal) bool {
 	if p.refusals == nil {
-		p.refusals = map[string]refusal{}
+		p.refusals, p.unusable = map[string]refusal{}, map[machine]bool{}
 	}
-	isNew := p.refusals[host].why != verdict.why
-	p.refusals[host] = verdict
+	if verdict.why == fitsNoJob {
+		p.unusable[l.machine] = true
+	}
+	isNew := p.refusals[l.Host].why != verdict.why
+	p.refusals[l.Host] = verdict
 	return isNew
 }
 

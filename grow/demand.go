@@ -14,6 +14,10 @@ type Demand struct {
 	Cores   float64
 	Nodes   float64
 	Sockets float64
+	// Jobs are not also counted in the totals above.
+	Jobs []Job
+	// Ignored is only shown.
+	Ignored []Ignored
 }
 
 // Ignored counts the waiting jobs that are not demand for one cause.
@@ -23,82 +27,11 @@ type Ignored struct {
 	Count int
 }
 
-// need is a demand in whole units.
-type need struct{ cores, nodes, sockets int }
-
-func (n need) none() bool { return n.total() == 0 }
-
-func (n need) total() int { return n.cores + n.nodes + n.sockets }
-
-func (n need) String() string {
-	var parts []string
-	for i, amount := range []int{n.cores, n.nodes, n.sockets} {
-		if amount > 0 {
-			parts = append(parts, counted(amount, []string{"core", "node", "socket"}[i]))
-		}
-	}
-	if parts == nil {
-		return "nothing"
-	}
-	return strings.Join(parts, " and ")
-}
-
-func counted(amount int, unit string) string {
-	if amount == 1 {
-		return "1 " + unit
-	}
-	return fmt.Sprintf("%d %ss", amount, unit)
-}
-
-// serve takes one machine's worth off the need, and reports whether any of it
-// was wanted. A machine serves one kind of need only.
-func (n *need) serve(m machine) bool {
-	switch {
-	case n.nodes > 0:
-		n.nodes--
-	case n.sockets > 0:
-		n.sockets = max(0, n.sockets-m.sockets)
-	case n.cores > 0:
-		n.cores = max(0, n.cores-m.cores)
-	default:
-		return false
-	}
-	return true
-}
-
 // roundUp forgives the dust that sums of fractions gather.
 func roundUp(amount float64) int { return int(math.Ceil(min(max(amount, 0), Unlimited/4) - 1e-6)) }
 
-const (
-	// demandShelfLife is the least time for which a figure is trusted while the next is awaited.
-	demandShelfLife = 5 * time.Second
-	longestReadWait = 10 * time.Second
-)
-
-// pace spaces the reads of one kind, and stretches the spacing for a head that
-// is slow or failing.
-type pace struct {
-	busy     bool
-	askedAt  time.Time
-	took     time.Duration
-	restTill time.Time
-	failures int
-}
-
-func (p *pace) ask(now time.Time) { p.busy, p.askedAt = true, now }
-
-func (p *pace) answered(now time.Time, ok bool, poll time.Duration) {
-	// Resting as long as the reply took keeps the head at least half free of us.
-	p.took = now.Sub(p.askedAt)
-	rest := p.took
-	if ok {
-		p.failures = 0
-	} else {
-		rest = max(rest, doubled(poll, p.failures, longestReadWait))
-		p.failures++
-	}
-	p.busy, p.restTill = false, now.Add(min(rest, max(poll, longestReadWait)))
-}
+// demandShelfLife is the least time for which a figure is trusted while the next is awaited.
+const demandShelfLife = 5 * time.Second
 
 type demandReads struct {
 	pace
@@ -144,16 +77,12 @@ func (c *Core) shareOutDemand() {
 		var sum Demand
 		for _, key := range p.DemandKeys {
 			if !p.removed {
-				sum = Demand{sum.Cores + rest[key].Cores, sum.Nodes + rest[key].Nodes, sum.Sockets + rest[key].Sockets}
+				sum = sum.plus(rest[key])
 				delete(rest, key)
 			}
 		}
-		if demand := sum.whole(); demand != p.demand {
-			p.demand, p.demandChangedAt = demand, c.demand.readAt
-			if demand.none() {
-				clear(p.pretended)
-			}
-		}
+		p.reported = sum
+		c.settleDemand(p)
 	}
 
 	var unserved []string
@@ -165,4 +94,41 @@ func (c *Core) shareOutDemand() {
 	c.demand.unserved = strings.Join(unserved[:min(len(unserved), 10)], "; ")
 }
 
-func (d Demand) whole() need { return need{roundUp(d.Cores), roundUp(d.Nodes), roundUp(d.Sockets)} }
+// settleDemand works out the pool's demand from the head's figure and its own limits.
+func (c *Core) settleDemand(p *pool) {
+	demand, tooLarge := p.reported.whole(), 0
+	demand.jobs = slices.DeleteFunc(demand.jobs, func(job Job) bool {
+		fits := job.Nodes <= p.limits.MaxNodes && job.Cores <= p.limits.MaxCores
+		if !fits {
+			tooLarge += job.Count
+		}
+		return !fits
+	})
+	if p.ignored = p.reported.Ignored; tooLarge > 0 {
+		p.ignored = append(slices.Clone(p.ignored), Ignored{"larger than the pool's maximum", tooLarge})
+	}
+	if demand.equal(p.demand) {
+		return
+	}
+	p.demand, p.demandChangedAt = demand, c.demand.readAt
+	if demand.none() {
+		clear(p.pretended)
+	}
+	for m := range p.unusable {
+		if demand.canUse(m) {
+			c.role(p.Role).filtered = true
+			delete(p.unusable, m)
+		}
+	}
+}
+
+func (d Demand) plus(more Demand) Demand {
+	return Demand{
+		Cores: d.Cores + more.Cores, Nodes: d.Nodes + more.Nodes, Sockets: d.Sockets + more.Sockets,
+		Jobs: slices.Concat(d.Jobs, more.Jobs), Ignored: slices.Concat(d.Ignored, more.Ignored),
+	}
+}
+
+func (d Demand) whole() need {
+	return need{cores: roundUp(d.Cores), nodes: roundUp(d.Nodes), sockets: roundUp(d.Sockets), jobs: hardestFirst(d.Jobs)}
+}

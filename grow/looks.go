@@ -173,6 +173,9 @@ func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
 		n.Amend(func(r *heartbeat.Record) { r.Claimed = true })
 	}
 
+	if !isAtWork(entry) {
+		c.rouse(n)
+	}
 	_, wasDead := n.DeadClock()
 	n.Observe(entry, askedAt)
 	if _, dead := n.DeadClock(); dead && !wasDead && n.State == heartbeat.Running && !c.config.Pushed {

@@ -47,6 +47,7 @@ func (c *Core) AskedBack(offers []InverseOffer, now time.Time) {
 	for _, offer := range offers {
 		answer := InverseAnswer{ID: offer.ID, Accept: true, For: inverseOfferGap}
 		if n := byAgent[offer.AgentID]; n != nil {
+			c.rouse(n)
 			n.Notes.window = announcedWindow{offer.Window, c.now}
 			// We end no job for a window, so we cannot promise a machine that has one.
 			answer.Accept = !c.maintenanceNear(n) || !n.MayHoldJob()
@@ -55,12 +56,13 @@ func (c *Core) AskedBack(offers []InverseOffer, now time.Time) {
 	}
 }
 
-func (c *Core) maintenanceNear(n *node) bool {
+func (c *Core) hasWindow(n *node) bool {
 	w := &n.Notes.window
-	if w.at.IsZero() || c.now.Sub(w.at) > announcementShelfLife || !w.comingAt(c.now) {
-		return false
-	}
-	return c.due(w.Start.Add(-n.Notes.pool.MaintenanceNotice))
+	return !w.at.IsZero() && c.now.Sub(w.at) <= announcementShelfLife && w.comingAt(c.now)
+}
+
+func (c *Core) maintenanceNear(n *node) bool {
+	return c.hasWindow(n) && c.due(n.Notes.window.Start.Add(-n.Notes.pool.MaintenanceNotice))
 }
 
 // leaveForMaintenance heeds neither pause nor budget: the window comes regardless.

@@ -152,7 +152,10 @@ func (l *lot) measure(totalCPUs float64) reason {
 	if total == 0 {
 		total, slack = min(totalCPUs, maxMachineCores), 0
 	}
-	l.machine = machine{cores: max(1, int(math.Round(total))), sockets: max(1, int(l.amount(socketsAttribute)))}
+	l.machine = machine{
+		cores: max(1, int(math.Round(total))), sockets: max(1, int(l.amount(socketsAttribute))),
+		memoryMB: int(min(l.MemoryMB, Unlimited)), gpus: int(min(l.GPUs, maxMachineCores)),
+	}
 	switch {
 	case total == 0:
 		return sizeUnknown

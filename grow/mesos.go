@@ -122,8 +122,7 @@ func (c *Core) revive(name string, p *pool) {
 	}
 	if !isRepeat {
 		r.retry = backoff{}
-		w := p.want
-		c.tellAction("revive", w.fill(machine{}), p.subject(), p.shortfall())
+		c.tellAction("revive", p.want.purpose(), p.subject(), p.shortfall())
 	}
 	r.flowing, r.filtered, r.offered, r.revivedAt = true, false, false, c.now
 	r.retry.tried(c.now, firstReviveRetry, longestReviveWait)

@@ -27,7 +27,7 @@ func (c *Core) DrainNode(name string, force bool, now time.Time) error {
 }
 
 func (c *Core) giveBack(n *node, why reason, force bool) {
-	if n.State == heartbeat.Provisioning || n.State == heartbeat.Running {
+	if isStaying(n) {
 		c.drain(n, why, "")
 	}
 	switch {

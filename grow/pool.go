@@ -18,10 +18,14 @@ type pool struct {
 	limits Limits
 	window string
 
-	demand need
+	// demand is the part of what the head reported that the pool could serve.
+	reported Demand
+	demand   need
+	ignored  []Ignored
 	// demandChangedAt is when the head's figure last changed.
 	demandChangedAt time.Time
 	census          census
+	resting         Capacity
 	want            want
 	stall           stall
 	braked          bool
@@ -31,6 +35,8 @@ type pool struct {
 	gathering    gathering
 	// refusals has the last verdict on each host since the pool began to want machines.
 	refusals map[string]refusal
+	// unusable holds the sizes of machine that were declined because no job fitted them.
+	unusable map[machine]bool
 	// lastGoodLaunch is when the newest node that went on to join was launched.
 	lastGoodLaunch time.Time
 	// pretended holds the machines that a dry run would have borrowed, by host.
@@ -104,7 +110,10 @@ func (c *Core) applyLimits() {
 			c.reviveAgain()
 		}
 		limits.MinNodes = min(limits.MinNodes, limits.MaxNodes)
-		p.limits, p.window = limits, window
+		changed := limits != p.limits
+		if p.limits, p.window = limits, window; changed {
+			c.settleDemand(p)
+		}
 	}
 }
 
@@ -117,10 +126,11 @@ func windowChange(from, to string) string {
 
 // assessPools counts each pool's nodes and works out what it wants.
 func (c *Core) assessPools() {
+	c.sortOutActive()
 	for _, p := range c.pools {
-		p.census.reset()
+		p.census.reset(p.resting)
 	}
-	for _, n := range c.nodes.All() {
+	for _, n := range c.active {
 		c.count(n)
 	}
 	c.pools = slices.DeleteFunc(c.pools, func(p *pool) bool { return p.removed && p.census.rows == 0 })

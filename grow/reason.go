@@ -81,6 +81,7 @@ var (
 	nameCollision   = define("name-collision", "another node has the same name on the head")
 	nameUnchecked   = define("name-unchecked", "the head has not yet said whether the machine's name is free")
 	quarantined     = define("quarantined", "the host failed setup and is resting")
+	fitsNoJob       = define("fits-no-job", "no waiting job fits the machine's cores, memory and GPUs")
 	notEnough       = define("not-enough", "the offers do not cover the whole demand, and growth is all or nothing")
 	atMaximum       = define("at-maximum", "the pool has no room under its maximum nodes or cores")
 	rampLimit       = define("provisioning-limit", "as many nodes are provisioning as the pool allows at once")

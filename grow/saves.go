@@ -84,11 +84,9 @@ func (c *Core) restore(saved State) error {
 		if name := c.nodes.Name(record.Host); name != record.Name {
 			return fmt.Errorf("saved node %q would be %q on this kind of head", record.Name, name)
 		}
-		n, err := c.nodes.Add(record)
-		if err != nil {
-			return fmt.Errorf("saved nodes collide: %w", err)
+		if _, err := c.track(record); err != nil {
+			return err
 		}
-		n.Notes.pool = c.poolNamed(record.Pool)
 	}
 	// What was just read needs no writing.
 	c.nodes.TakeChanges()

@@ -36,7 +36,7 @@ func (c *Core) watchStall(p *pool, lack need) bool {
 		*s, record.TopUps, record.TopUpDemand, record.ToppedUpAt = stall{}, 0, 0, time.Time{}
 		return false
 	}
-	if p.demand.total() < record.TopUpDemand {
+	if p.demand.size() < record.TopUpDemand {
 		record.TopUps, record.TopUpDemand, s.exhausted = 0, 0, false
 	}
 	if s.exhausted {
@@ -64,7 +64,7 @@ func (c *Core) watchStall(p *pool, lack need) bool {
 	}
 	*s, record.ToppedUpAt = stall{}, c.now
 	if record.TopUps++; record.TopUps == 1 {
-		record.TopUpDemand = p.demand.total()
+		record.TopUpDemand = p.demand.size()
 	}
 	c.tell(Noticed, toppedUp, p.subject(), fmt.Sprintf("the head still asks for %s after %s with %s idle; top-up %d of %d",
 		p.demand, span(wait), counted(len(census.idle), "node"), record.TopUps, maxTopUps))
@@ -88,8 +88,8 @@ func (c *Core) keepForDemand(p *pool, lack need) int {
 	if p.demand.none() {
 		return 0
 	}
-	// While capacity is still being gathered, the job may need every idle node.
-	keepAll := !p.stall.exhausted && (!lack.none() || p.census.coming > 0 || p.record.TopUps > 0)
+	// While capacity is being gathered for a bare figure, its job may need every idle node.
+	keepAll := p.demand.hasTotals() && !p.stall.exhausted && (!lack.none() || p.census.coming > 0 || p.record.TopUps > 0)
 	// Otherwise it needs no more than it and its top-ups could have borrowed.
 	covers, rest, kept := 1+maxTopUps, p.demand, 0
 	for _, n := range slices.Backward(p.census.idle) {
@@ -98,8 +98,7 @@ func (c *Core) keepForDemand(p *pool, lack need) int {
 		if rest.none() {
 			covers, rest = covers-1, p.demand
 		}
-		if keepAll || covers > 0 {
-			rest.serve(machineOf(n))
+		if keepAll || covers > 0 && rest.serve(machineOf(n)) {
 			n.Notes.neededAt, n.Notes.waitedAt = c.now, n.LookedAt()
 			kept++
 		}

@@ -118,7 +118,7 @@ func (c *Core) Status() Status {
 func (p *pool) status() PoolStatus {
 	return PoolStatus{
 		PoolRecord: p.record, Removed: p.removed, Limits: p.limits, Window: p.window,
-		Demand: p.demand.figure(), Lack: p.want.lack.figure(),
+		Demand: p.demand.amount(), Ignored: p.ignored, Lack: p.want.lack.amount(),
 		Held: Capacity{p.census.held, p.census.heldCores}, Arriving: capacity(p.census.arriving), Idle: capacity(p.census.idle),
 		BelowMinimum: p.want.belowMinimum, BelowSpares: p.want.belowSpares,
 		WantingSince: p.wantingSince, Blocked: p.want.blocked,
@@ -126,8 +126,6 @@ func (p *pool) status() PoolStatus {
 		Refusals: p.tallyRefusals(),
 	}
 }
-
-func (n need) figure() Amount { return Amount{Cores: n.cores, Nodes: n.nodes, Sockets: n.sockets} }
 
 func capacity(nodes []*node) Capacity {
 	total := Capacity{Nodes: len(nodes)}

@@ -103,6 +103,7 @@ func (c *Core) doubtAll() {
 // doubt has Mesos asked about the node's task in the next round.
 func (c *Core) doubt(n *node) {
 	if task := &n.Notes.task; !n.TaskEnded && !task.unsent && !task.doubted {
+		c.rouse(n)
 		task.doubted, task.reconcile = true, backoff{next: task.reconcile.next}
 		c.due(later(task.reconcile.next, c.now.Add(time.Nanosecond)))
 	}

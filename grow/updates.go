@@ -69,6 +69,7 @@ func (c *Core) adopt(identity taskIdentity, update Update) {
 }
 
 func (c *Core) applyUpdate(n *node, update Update) {
+	c.rouse(n)
 	task := &n.Notes.task
 	neverStarted := n.State == heartbeat.Provisioning && task.offers != nil
 	switch status := update.Status; {

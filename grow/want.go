@@ -26,7 +26,23 @@ type want struct {
 	surplus int
 }
 
-func (w *want) short() bool { return !w.lack.none() || w.belowMinimum > 0 || w.belowSpares > 0 }
+func (w *want) short() bool { return !w.lack.none() || w.belowStanding() }
+
+// belowStanding reports whether the minimum or the spares lack a machine, of whatever size.
+func (w *want) belowStanding() bool { return w.belowMinimum > 0 || w.belowSpares > 0 }
+
+func (w *want) canUse(m machine) bool { return w.belowStanding() || w.lack.canUse(m) }
+
+// purpose says what the pool is short for, above all.
+func (w *want) purpose() reason {
+	switch {
+	case !w.lack.none():
+		return forDemand
+	case w.belowMinimum > 0:
+		return forMinimum
+	}
+	return forSpare
+}
 
 func (w *want) open() bool { return w.short() && w.blocked == "" }
 
@@ -153,57 +169,4 @@ func (c *Core) restrain(p *pool) {
 // not know of, as it does just after a restart.
 func (c *Core) hasUnseenNodes(p *pool) bool {
 	return c.looks.sweptAt.IsZero() && p.census.joined > 0
-}
-
-// cancelDrains brings draining nodes back before anything new is borrowed.
-func (c *Core) cancelDrains(p *pool) {
-	if !c.demandKnown() || p.record.Paused {
-		return
-	}
-	w, s := p.want, &p.census
-	nodes, cores := len(s.staying), s.stayingCores
-	for _, n := range s.recallable {
-		if !w.short() || nodes >= p.limits.MaxNodes || cores+n.Cores > p.limits.MaxCores {
-			continue
-		}
-		nodes, cores = nodes+1, cores+n.Cores
-		why := w.fill(machineOf(n))
-		n.Amend(func(r *heartbeat.Record) { r.Resuming, r.Exposed = true, true })
-		c.move(n, heartbeat.Running, why, "the drain is cancelled")
-	}
-}
-
-// shrinkToLimits drains what the pool has beyond its maximum, the least useful first.
-func (c *Core) shrinkToLimits(p *pool) {
-	s := &p.census
-	nodes, cores := len(s.staying), s.stayingCores
-	over := func() bool { return nodes > p.limits.MaxNodes || cores > p.limits.MaxCores }
-	if !over() || !c.mayRelease(p) {
-		return
-	}
-	usefulness := func(n *node) int {
-		switch {
-		case n.MayHoldJob():
-			return 2
-		case n.Entry().Ready():
-			return 1
-		}
-		return 0
-	}
-	slices.SortStableFunc(s.staying, func(a, b *node) int { return cmp.Compare(usefulness(a), usefulness(b)) })
-	for _, n := range s.staying {
-		why := overLimit
-		switch {
-		case !over(), c.leaving == nil && s.draining >= p.MaxDraining:
-			return
-		case c.leaving != nil:
-			why = teardown
-		case p.removed:
-			why = poolRemoved
-		case n.State == heartbeat.Running && outOfService(n):
-			why = takenOffline
-		}
-		nodes, cores = nodes-1, cores-n.Cores
-		c.drain(n, why, "")
-	}
 }

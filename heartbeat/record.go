@@ -13,6 +13,9 @@ type Record struct {
 	AgentID string
 	Cores   int
 	Sockets int
+	// MemoryMB and GPUs are 0 for a node that was adopted.
+	MemoryMB int
+	GPUs     int
 
 	State State
 	// Reason and Since tell why and when the node entered its state.

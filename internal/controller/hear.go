@@ -100,7 +100,14 @@ func taskRefs(tasks []grow.Task) []framework.TaskRef {
 func coreDemand(byKey map[string]hpcclient.Demand) map[string]grow.Demand {
 	demands := make(map[string]grow.Demand, len(byKey))
 	for key, demand := range byKey {
-		demands[key] = grow.Demand{Cores: demand.Cores, Nodes: demand.Nodes, Sockets: demand.Sockets}
+		converted := grow.Demand{Cores: demand.Cores, Nodes: demand.Nodes, Sockets: demand.Sockets}
+		for _, job := range demand.Jobs {
+			converted.Jobs = append(converted.Jobs, grow.Job(job))
+		}
+		for _, ignored := range demand.Ignored {
+			converted.Ignored = append(converted.Ignored, grow.Ignored(ignored))
+		}
+		demands[key] = converted
 	}
 	return demands
 }

@@ -30,7 +30,9 @@ type Head struct {
 
 // Quirks are the ways in which heads may differ.
 type Quirks struct {
-	SubtractsFreeCores  bool
+	SubtractsFreeCores bool
+	// KnowsShapes reports jobs rather than totals.
+	KnowsShapes         bool
 	ResumesWhileDrained bool
 	RefusesWholeBatch   bool
 	RemovesOnlineNodes  bool

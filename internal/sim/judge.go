@@ -215,6 +215,9 @@ func (j *judge) isOvergrown(p grow.Pool) bool {
 		var cores, whole float64
 		for _, key := range p.DemandKeys {
 			cores, whole = cores+byKey[key].Cores, whole+byKey[key].Nodes+byKey[key].Sockets
+			for _, job := range byKey[key].Jobs {
+				cores, whole = cores+float64(job.Count*job.Cores), whole+float64(job.Count*job.Nodes)
+			}
 		}
 		rest := len(coming) - 1 - int(whole+0.999) - p.Limits.MinNodes - p.Limits.Spares
 		for _, size := range coming[:max(0, rest)] {

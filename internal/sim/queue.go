@@ -80,7 +80,7 @@ func (h *Head) schedule() {
 	for _, job := range h.Jobs {
 		if !job.Running() && !h.start(job, entries) {
 			key := strings.ToLower(cmp.Or(job.Group, "default"))
-			demand[key] = grow.Demand{Cores: demand[key].Cores + float64(job.Cores), Nodes: demand[key].Nodes + float64(job.Nodes)}
+			demand[key] = h.addDemand(demand[key], job)
 		}
 	}
 	if h.SubtractsFreeCores {
@@ -89,6 +89,15 @@ func (h *Head) schedule() {
 		}
 	}
 	h.sim.After(h.DemandLag, func() { h.demand = demand })
+}
+
+func (h *Head) addDemand(lack grow.Demand, job *Job) grow.Demand {
+	if h.KnowsShapes {
+		lack.Jobs = append(lack.Jobs, grow.Job{Count: 1, Cores: job.Cores, Nodes: job.Nodes, Exclusive: job.Nodes > 0})
+	} else {
+		lack.Cores, lack.Nodes = lack.Cores+float64(job.Cores), lack.Nodes+float64(job.Nodes)
+	}
+	return lack
 }
 
 func lessFree(lack grow.Demand, key string, entries []*Entry) grow.Demand {

@@ -46,7 +46,7 @@ func newStorm(seed uint64) *storm {
 	st.Mesos.LossRate = pick(st, 0, 0.02, 0.2)
 	st.Head.Quirks = Quirks{
 		SubtractsFreeCores: st.flip(), ResumesWhileDrained: st.flip(), RefusesWholeBatch: st.flip(),
-		RemovesOnlineNodes: st.flip(), AdmitsByItself: st.flip(),
+		RemovesOnlineNodes: st.flip(), AdmitsByItself: st.flip(), KnowsShapes: st.dice.IntN(3) == 0,
 		StepTime: pick(st, 0, 300*time.Millisecond, 3*time.Second), DeadAfter: pick(st, time.Second, 15*time.Second),
 		DemandLag: pick(st, 0, 0, 3*time.Second), Linger: pick(st, 0, 0, 4*time.Second),
 	}

@@ -52,6 +52,8 @@ type storedNode struct {
 	AgentID    string    `json:"agent_id"`
 	Cores      int       `json:"cores"`
 	Sockets    int       `json:"sockets"`
+	MemoryMB   int       `json:"memory_mb,omitzero"`
+	GPUs       int       `json:"gpus,omitzero"`
 	State      string    `json:"state"`
 	Reason     string    `json:"reason"`
 	Since      time.Time `json:"since,omitzero"`
@@ -88,7 +90,7 @@ func (s storedPool) record() grow.PoolRecord {
 func storeNode(r heartbeat.Record) storedNode {
 	return storedNode{
 		Name: r.Name, Host: r.Host, Pool: r.Pool, TaskID: r.TaskID, AgentID: r.AgentID,
-		Cores: r.Cores, Sockets: r.Sockets,
+		Cores: r.Cores, Sockets: r.Sockets, MemoryMB: r.MemoryMB, GPUs: r.GPUs,
 		State: string(r.State), Reason: string(r.Reason), Since: r.Since.UTC(), BorrowedAt: r.BorrowedAt.UTC(),
 		Claimed: r.Claimed, Exposed: r.Exposed, Resuming: r.Resuming, TaskEnded: r.TaskEnded,
 	}
@@ -97,7 +99,7 @@ func storeNode(r heartbeat.Record) storedNode {
 func (s storedNode) record() heartbeat.Record {
 	return heartbeat.Record{
 		Name: s.Name, Host: s.Host, Pool: s.Pool, TaskID: s.TaskID, AgentID: s.AgentID,
-		Cores: s.Cores, Sockets: s.Sockets,
+		Cores: s.Cores, Sockets: s.Sockets, MemoryMB: s.MemoryMB, GPUs: s.GPUs,
 		State: heartbeat.State(s.State), Reason: heartbeat.Reason(s.Reason), Since: s.Since, BorrowedAt: s.BorrowedAt,
 		Claimed: s.Claimed, Exposed: s.Exposed, Resuming: s.Resuming, TaskEnded: s.TaskEnded,
 	}

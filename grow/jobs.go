@@ -1,0 +1,121 @@
+package grow
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Job is the shape of waiting work, from a head that knows it.
+type Job struct {
+	// Count is how many jobs of this shape could start at once.
+	Count int
+	// Cores is one job's total over all its machines.
+	Cores int
+	// Nodes and MaxNodes bound the machines that one job spans. MaxNodes may be 0 for no bound.
+	Nodes, MaxNodes int
+
+	// These are the least that the job needs on each machine, or 0.
+	CoresPerNode    int
+	MemoryPerNodeMB int
+	MemoryPerCoreMB int
+	GPUsPerNode     int
+	// Exclusive jobs share no machine with another job.
+	Exclusive bool
+}
+
+// hardestFirst puts the jobs that few machines can run before those that would
+// use those machines up.
+func hardestFirst(jobs []Job) []Job {
+	var sorted []Job
+	for _, job := range jobs {
+		if job.Count > 0 {
+			job.Count, job.Nodes = min(job.Count, maxMachineCores), max(job.Nodes, 1)
+			job.Cores = min(max(job.Cores, job.Nodes), maxMachineCores)
+			sorted = append(sorted, job)
+		}
+	}
+	slices.SortStableFunc(sorted, func(a, b Job) int {
+		return cmp.Or(
+			cmp.Compare(b.GPUsPerNode, a.GPUsPerNode),
+			cmp.Compare(b.memoryFor(b.leastCores()), a.memoryFor(a.leastCores())),
+			cmp.Compare(b.leastCores(), a.leastCores()))
+	})
+	return sorted
+}
+
+// leastCores is the smallest share of a machine that is of use to the job.
+func (j Job) leastCores() int {
+	least := max(j.CoresPerNode, 1)
+	if j.MaxNodes > 0 {
+		least = max(least, ceilDiv(j.Cores, j.MaxNodes))
+	}
+	return least
+}
+
+func (j Job) memoryFor(cores int) int { return max(j.MemoryPerNodeMB, cores*j.MemoryPerCoreMB) }
+
+// share returns the cores that one such job would take of the room, or 0 if it does not fit.
+func (j Job) share(room machine) int {
+	cores := room.cores
+	if j.MemoryPerCoreMB > 0 {
+		cores = min(cores, room.memoryMB/j.MemoryPerCoreMB)
+	}
+	if cores < j.leastCores() || room.memoryMB < j.MemoryPerNodeMB || room.gpus < j.GPUsPerNode {
+		return 0
+	}
+	return min(cores, max(j.leastCores(), ceilDiv(j.Cores, max(j.Nodes, 1))))
+}
+
+// copies returns how many of the jobs the room holds, at the given share each.
+func (j Job) copies(room machine, share int) int {
+	if j.Exclusive {
+		return 1
+	}
+	copies := min(j.Count, room.cores/share)
+	if memory := j.memoryFor(share); memory > 0 {
+		copies = min(copies, room.memoryMB/memory)
+	}
+	if j.GPUsPerNode > 0 {
+		copies = min(copies, room.gpus/j.GPUsPerNode)
+	}
+	return copies
+}
+
+// pack fills one empty machine with jobs, first fit. It returns what they still
+// need of other machines, and the cores that they took. The jobs are not changed.
+func pack(jobs []Job, m machine) (rest []Job, usedCores int) {
+	room := m
+	for i, job := range jobs {
+		if room.cores == 0 {
+			return append(rest, jobs[i:]...), usedCores
+		}
+		for job.Count > 0 && (!job.Exclusive || usedCores == 0) {
+			share := job.share(room)
+			if share == 0 {
+				break
+			}
+			placed := job
+			placed.Count = job.copies(room, share)
+			job.Count -= placed.Count
+			usedCores += placed.Count * share
+			room.cores -= placed.Count * share
+			room.memoryMB -= placed.Count * job.memoryFor(share)
+			room.gpus -= placed.Count * job.GPUsPerNode
+			if job.Exclusive {
+				room.cores = 0
+			}
+
+			placed.Cores, placed.Nodes = max(0, placed.Cores-share), max(0, placed.Nodes-1)
+			placed.MaxNodes = max(0, placed.MaxNodes-1)
+			if placed.Cores > 0 || placed.Nodes > 0 {
+				rest = append(rest, placed)
+			}
+		}
+		if job.Count > 0 {
+			rest = append(rest, job)
+		}
+	}
+	return rest, usedCores
+}
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }

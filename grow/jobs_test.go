@@ -1,0 +1,73 @@
+package grow_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+// shapedSite has 4-core machines with 8 GB, and one each with 16 cores, 64 GB or 2 GPUs.
+func shapedSite(t *testing.T, change func(*grow.Pool)) rig {
+	t.Helper()
+	r := start(t, pool("", func(p *grow.Pool) { p.AllowGPUs = true; change(p) }))
+	r.AddHosts("s", 6, 4)
+	r.AddHost("wide", 16)
+	r.AddHost("deep", 4).MemoryMB = 65536
+	r.AddHost("gpu", 4).GPUs = 2
+	return r
+}
+
+func TestMachinesAreChosenToFitTheJobsShapes(t *testing.T) {
+	for name, test := range map[string]struct {
+		jobs []grow.Job
+		want string
+	}{
+		"small jobs share":              {[]grow.Job{{Count: 6, Cores: 1}}, "s1 s2"},
+		"a full large machine":          {[]grow.Job{{Count: 16, Cores: 1}}, "wide"},
+		"two nodes, one core each":      {[]grow.Job{{Count: 1, Cores: 2, Nodes: 2}}, "s1 s2"},
+		"multi-node jobs share":         {[]grow.Job{{Count: 4, Cores: 2, Nodes: 2}}, "s1 s2"},
+		"exclusive jobs do not":         {[]grow.Job{{Count: 3, Cores: 1, Exclusive: true}}, "s1 s2 s3"},
+		"nor with others":               {[]grow.Job{{Count: 1, Cores: 1}, {Count: 1, Cores: 1, Exclusive: true}}, "s1 s2"},
+		"cores that may spread":         {[]grow.Job{{Count: 1, Cores: 8}}, "s1 s2"},
+		"cores that may not":            {[]grow.Job{{Count: 1, Cores: 8, MaxNodes: 1}}, "wide"},
+		"memory for the node":           {[]grow.Job{{Count: 1, Cores: 1, MemoryPerNodeMB: 40000}}, "deep"},
+		"memory limits the sharing":     {[]grow.Job{{Count: 3, Cores: 1, MemoryPerCoreMB: 4096}}, "s1 s2"},
+		"GPUs":                          {[]grow.Job{{Count: 2, Cores: 1, GPUsPerNode: 1}}, "gpu"},
+		"the GPU job keeps its machine": {[]grow.Job{{Count: 4, Cores: 1}, {Count: 1, Cores: 4, MaxNodes: 1, GPUsPerNode: 2}}, "s1 gpu"},
+		"a job that nothing fits":       {[]grow.Job{{Count: 1, Cores: 64, CoresPerNode: 64}}, ""},
+		"and one that it does not stop": {[]grow.Job{{Count: 1, Cores: 1, GPUsPerNode: 8}, {Count: 1, Cores: 1}}, "s1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := shapedSite(t, func(*grow.Pool) {})
+			for _, h := range r.Mesos.Hosts {
+				h.BootTime = hour
+			}
+			for i := range test.jobs {
+				test.jobs[i].Nodes = max(test.jobs[i].Nodes, 1)
+			}
+			r.demand(grow.Demand{Jobs: test.jobs})
+			r.Run(minute)
+			r.Restart()
+			r.Run(minute)
+			r.wantHosts(test.want)
+		})
+	}
+}
+
+func TestAJobThatNothingFitsIsExplainedAndHoldsNothing(t *testing.T) {
+	r := shapedSite(t, func(p *grow.Pool) { p.Limits.MaxNodes, p.Limits.MinNodes = 5, 1 })
+	impossible := []grow.Job{{Count: 1, Cores: 64, CoresPerNode: 64}, {Count: 2, Cores: 6, Nodes: 6}}
+	r.demand(grow.Demand{Jobs: impossible, Ignored: []grow.Ignored{{Cause: "held", Count: 3}}})
+	r.Run(minute)
+	r.wantHeld(1)
+	want(r, "refusals", r.refusals(), "8 fits-no-job")
+	want(r, "ignored", fmt.Sprint(r.Core.Status().Pools[0].Ignored), "[{held 3} {larger than the pool's maximum 2}]")
+
+	r.demand(grow.Demand{Jobs: append(impossible, grow.Job{Count: 1, Cores: 3, Nodes: 3})})
+	r.Run(2 * second)
+	r.wantHeld(3)
+	r.demand(grow.Demand{Jobs: impossible})
+	r.Run(4 * minute)
+	r.wantHeld(1)
+}

@@ -1,0 +1,82 @@
+package grow
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// need is a demand in whole units. Copies do not affect each other.
+type need struct {
+	cores, nodes, sockets int
+	jobs                  []Job
+}
+
+func (n need) none() bool { return !n.hasTotals() && len(n.jobs) == 0 }
+
+func (n need) hasTotals() bool { return n.cores+n.nodes+n.sockets > 0 }
+
+func (n need) equal(other need) bool {
+	return n.cores == other.cores && n.nodes == other.nodes && n.sockets == other.sockets && slices.Equal(n.jobs, other.jobs)
+}
+
+func (n need) amount() Amount {
+	amount := Amount{Cores: n.cores, Nodes: n.nodes, Sockets: n.sockets}
+	for _, job := range n.jobs {
+		amount.Jobs += job.Count
+		amount.Cores += job.Count * max(job.Cores, job.Nodes)
+	}
+	return amount
+}
+
+// size is one number that falls whenever part of the need is met.
+func (n need) size() int {
+	amount := n.amount()
+	return amount.Cores + amount.Nodes + amount.Sockets
+}
+
+func (n need) String() string {
+	amount := n.amount()
+	var parts []string
+	for i, count := range []int{amount.Cores, amount.Nodes, amount.Sockets} {
+		if count > 0 {
+			parts = append(parts, counted(count, []string{"core", "node", "socket"}[i]))
+		}
+	}
+	switch {
+	case parts == nil:
+		return "nothing"
+	case amount.Jobs > 0:
+		return strings.Join(parts, " and ") + " for " + counted(amount.Jobs, "job")
+	}
+	return strings.Join(parts, " and ")
+}
+
+func counted(amount int, unit string) string {
+	if amount == 1 {
+		return "1 " + unit
+	}
+	return fmt.Sprintf("%d %ss", amount, unit)
+}
+
+func (n need) canUse(m machine) bool {
+	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job Job) bool { return job.share(m) > 0 })
+}
+
+// serve takes one machine's worth off the need, and reports whether any of it
+// was wanted. A machine serves one kind of need only.
+func (n *need) serve(m machine) bool {
+	switch {
+	case n.nodes > 0:
+		n.nodes--
+	case n.sockets > 0:
+		n.sockets = max(0, n.sockets-m.sockets)
+	case n.cores > 0:
+		n.cores = max(0, n.cores-m.cores)
+	case n.canUse(m):
+		n.jobs, _ = pack(n.jobs, m)
+	default:
+		return false
+	}
+	return true
+}

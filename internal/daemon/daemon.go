@@ -11,6 +11,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/journal"
@@ -27,11 +28,16 @@ type Options struct {
 	Teardown *controller.Teardown
 	// Beside, if set, runs next to the controller. Its context ends when the controller does.
 	Beside func(context.Context, *controller.Controller)
+	// Serving, if set, is told the page's URL before the controller starts.
+	Serving func(pageURL string)
+	// Observe, if set, sees every plan. It must not block.
+	Observe func(grow.Plan)
 }
 
 // Run returns when [controller.Controller.Run] does.
 func Run(ctx context.Context, options Options) (err error) {
-	settings := options.Settings
+	// The copy gets the page's URL.
+	settings := new(*options.Settings)
 	saved, err := controller.OpenStore(settings)
 	if err != nil {
 		return err
@@ -44,9 +50,28 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
 
+	var observers []func(grow.Plan)
+	if options.Observe != nil {
+		observers = append(observers, options.Observe)
+	}
 	pools := controller.New(controller.Options{
 		Settings: settings, Reread: options.Reread, Journal: log, Teardown: options.Teardown, Version: options.Version,
+		Observe: func(plan grow.Plan) {
+			for _, observe := range observers {
+				observe(plan)
+			}
+		},
 	})
+
+	served, err := openWeb(ctx, options, pools, log)
+	if err != nil {
+		return err
+	}
+	if served != nil {
+		defer func() { err = errors.Join(err, served.close()) }()
+		observers = append(observers, served.observe)
+		settings.Mesos.WebUIURL = served.door.pageURL
+	}
 
 	ctx, stop := context.WithCancel(ctx)
 	var beside sync.WaitGroup
@@ -56,6 +81,9 @@ func Run(ctx context.Context, options Options) (err error) {
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)
 	beside.Go(func() { reloadOn(ctx, hangUps, pools) })
+	if served != nil {
+		beside.Go(func() { served.serve(ctx) })
+	}
 	if options.Beside != nil {
 		beside.Go(func() { options.Beside(ctx, pools) })
 	}

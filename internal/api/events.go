@@ -1,0 +1,60 @@
+package api
+
+import (
+	"sync"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/journal"
+)
+
+const (
+	keptEvents = 4096
+	// firstEvents is how many a reader without a cursor gets.
+	firstEvents = 200
+)
+
+// ring keeps the latest events. Each has a number, which serves as the cursor.
+type ring struct {
+	mu     sync.Mutex
+	events [keptEvents]grow.Event
+	// The numbers kept are those above floor, up to last.
+	floor, last uint64
+}
+
+// newRing numbers from the clock, so that a cursor from before a restart is
+// seen to be old. Microseconds stay within what JavaScript counts exactly.
+func newRing() *ring {
+	start := uint64(time.Now().UnixMicro())
+	return &ring{floor: start, last: start}
+}
+
+func (r *ring) add(events []grow.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, event := range events {
+		r.last++
+		r.events[r.last%keptEvents] = event
+	}
+	r.floor = max(r.floor, r.last-keptEvents)
+}
+
+// after returns the events after the cursor or, if that is 0, the latest few.
+func (r *ring) after(cursor uint64) Events {
+	r.mu.Lock()
+	reply := Events{Next: r.last}
+	switch {
+	case cursor == 0:
+		cursor = max(r.floor, r.last-firstEvents)
+	case cursor < r.floor || cursor > r.last:
+		cursor, reply.Missed = r.floor, true
+	}
+	events := make([]grow.Event, 0, r.last-cursor)
+	for number := cursor + 1; number <= r.last; number++ {
+		events = append(events, r.events[number%keptEvents])
+	}
+	r.mu.Unlock()
+
+	reply.Events = each(events, journal.LineOf)
+	return reply
+}

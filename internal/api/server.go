@@ -1,0 +1,191 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+// Controller is what the server questions and steers.
+type Controller interface {
+	Status(ctx context.Context) (grow.Status, error)
+	DrainNode(ctx context.Context, name string, force bool) error
+	Pause(ctx context.Context, pool string, until time.Time) error
+	Unpause(ctx context.Context, pool string) error
+	Unquarantine(ctx context.Context, host string) error
+	Reload() error
+}
+
+// Options set up a server.
+type Options struct {
+	Controller Controller
+	Version    string
+	DryRun     bool
+	// Token allows everything. If it is empty, nothing can be changed.
+	Token string
+	// Public says that other machines can connect, so that reading needs the token too.
+	Public bool
+	// HostName is a name for the loopback address besides localhost.
+	HostName string
+}
+
+// Server answers the API's requests, and guards those of the handlers that are mounted on it.
+type Server struct {
+	options Options
+	// routes has each path's method and handler. A path that ends in a slash, "/" apart, covers those below it.
+	routes map[string]route
+	cache  cache
+	events *ring
+}
+
+type route struct {
+	method  string
+	handler http.Handler
+}
+
+const (
+	longestHeaders = 16 << 10
+	longestRequest = 4 << 10
+	stopLimit      = 2 * time.Second
+)
+
+// NewServer returns a server that is not listening yet.
+func NewServer(options Options) *Server {
+	s := &Server{options: options, events: newRing()}
+	s.routes = map[string]route{
+		"/healthz":       {http.MethodGet, endpoint(s.health)},
+		"/readyz":        {http.MethodGet, endpoint(s.readiness)},
+		"/api/v1/status": {http.MethodGet, endpoint(s.status)},
+		"/api/v1/events": {http.MethodGet, endpoint(s.recentEvents)},
+	}
+	return s
+}
+
+// Mount lets a handler answer GET for the paths. Call it before Serve.
+func (s *Server) Mount(handler http.Handler, paths ...string) {
+	for _, path := range paths {
+		s.routes[path] = route{http.MethodGet, handler}
+	}
+}
+
+// Observe keeps the events for /api/v1/events. It does not block.
+func (s *Server) Observe(events []grow.Event) { s.events.add(events) }
+
+// Serve answers requests until ctx ends, and closes the listener.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	server := &http.Server{
+		Handler: s, MaxHeaderBytes: longestHeaders, DisableGeneralOptionsHandler: true,
+		ReadHeaderTimeout: 5 * time.Second, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute,
+		// Every port scan would otherwise leave its failed handshakes on the console.
+		ErrorLog: log.New(io.Discard, "", 0),
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- server.Serve(listener) }()
+	select {
+	case err := <-ended:
+		return errors.Join(err, server.Close())
+	case <-ctx.Done():
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopLimit)
+	defer cancel()
+	// Whoever has not finished by then is cut off.
+	_ = server.Shutdown(grace)
+	_ = server.Close()
+	<-ended
+	return nil
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	for _, header := range safetyHeaders {
+		w.Header().Set(header[0], header[1])
+	}
+	if refusal := s.admit(r); refusal != nil {
+		if refusal.Code == Unauthorized && isRead(r) {
+			w.Header().Set("WWW-Authenticate", `Basic realm="hpcpool: any user, with the token as the password"`)
+		} else if refusal.Code == Unauthorized {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+		}
+		sendError(w, r, refusal)
+		return
+	}
+
+	found, exists := s.routes[r.URL.Path]
+	if folder, _, nested := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); !exists && nested {
+		found, exists = s.routes["/"+folder+"/"]
+	}
+	switch {
+	case !exists:
+		sendError(w, r, refuse(UnknownRoute, "there is nothing at this path; try /api/v1/status"))
+	case r.Method != found.method && (found.method != http.MethodGet || !isRead(r)):
+		w.Header().Set("Allow", found.method)
+		sendError(w, r, refuse(WrongMethod, "this path takes %s", found.method))
+	default:
+		r.Body = http.MaxBytesReader(w, r.Body, longestRequest)
+		found.handler.ServeHTTP(w, r)
+	}
+}
+
+// probe answers /healthz and /readyz when all is well.
+type probe struct {
+	Role Role `json:"role"`
+}
+
+func (s *Server) health(*http.Request) (*body, error) {
+	switch taken := s.snapshot(); {
+	case taken.stuck():
+		return nil, taken.err
+	case taken.err != nil:
+		return encode(probe{Standby}), nil
+	}
+	return encode(probe{Active}), nil
+}
+
+func (s *Server) readiness(*http.Request) (*body, error) {
+	taken := s.snapshot()
+	if taken.err != nil {
+		return nil, taken.err
+	}
+	if obstacles := taken.status().obstacles(); len(obstacles) > 0 {
+		return nil, refuse(NotReady, "%s", strings.Join(obstacles, "; "))
+	}
+	return encode(probe{Active}), nil
+}
+
+func (s *Server) status(r *http.Request) (*body, error) {
+	withNodes := true
+	if query := r.URL.Query(); query.Has("nodes") {
+		var err error
+		if withNodes, err = strconv.ParseBool(query.Get("nodes")); err != nil {
+			return nil, refuse(BadRequest, "nodes must be true or false")
+		}
+	}
+	taken := s.snapshot()
+	switch {
+	case taken.stuck():
+		return nil, taken.err
+	case withNodes:
+		return taken.whole(), nil
+	}
+	status := taken.status()
+	status.Nodes = nil
+	return encode(status), nil
+}
+
+func (s *Server) recentEvents(r *http.Request) (*body, error) {
+	var cursor uint64
+	if text := r.URL.Query().Get("after"); text != "" {
+		var err error
+		if cursor, err = strconv.ParseUint(text, 10, 64); err != nil {
+			return nil, refuse(BadRequest, `after must be the "next" of an earlier reply`)
+		}
+	}
+	return encode(s.events.after(cursor)), nil
+}

@@ -1,0 +1,264 @@
+// Package api is the controller's HTTP interface: its JSON, server, client and token.
+//
+// The JSON is a promise to scripts. Fields may be added; none changes its meaning.
+// Lists are never null, and a time that does not apply is left out.
+package api
+
+import (
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/journal"
+)
+
+// Role says whether a controller acts.
+type Role string
+
+// The roles. A controller that is starting or stopping counts as a standby.
+const (
+	Active  Role = "active"
+	Standby Role = "standby"
+)
+
+// Status answers GET /api/v1/status. A standby's lists are empty.
+type Status struct {
+	Time        time.Time `json:"time"`
+	Version     string    `json:"version"`
+	Role        Role      `json:"role"`
+	DryRun      bool      `json:"dry_run"`
+	TearingDown bool      `json:"tearing_down"`
+	// Ready is what /readyz says.
+	Ready      bool    `json:"ready"`
+	Mesos      Mesos   `json:"mesos"`
+	Head       Head    `json:"head"`
+	StateSaved bool    `json:"state_saved"`
+	Alerts     []Alert `json:"alerts"`
+	Pools      []Pool  `json:"pools"`
+	// FailedHosts have failed setup lately, and may be quarantined.
+	FailedHosts []FailedHost `json:"failed_hosts"`
+	// Nodes is left out with ?nodes=false.
+	Nodes []Node `json:"nodes,omitzero"`
+}
+
+// Mesos is the connection to the master.
+type Mesos struct {
+	Subscribed  bool   `json:"subscribed"`
+	FrameworkID string `json:"framework_id,omitempty"`
+}
+
+// Head is the connection to the head node.
+type Head struct {
+	DemandKnown  bool      `json:"demand_known"`
+	DemandReadAt time.Time `json:"demand_read_at,omitzero"`
+	NodesKnown   bool      `json:"nodes_known"`
+}
+
+// Alert is a condition that holds now.
+type Alert struct {
+	Reason  heartbeat.Reason `json:"reason"`
+	Meaning string           `json:"meaning"`
+	Since   time.Time        `json:"since"`
+	Pool    string           `json:"pool,omitempty"`
+	Node    string           `json:"node,omitempty"`
+	Detail  string           `json:"detail,omitempty"`
+}
+
+// Pool has the figures behind a pool's present decision.
+type Pool struct {
+	Name        string    `json:"name"`
+	Removed     bool      `json:"removed"`
+	Paused      bool      `json:"paused"`
+	PausedUntil time.Time `json:"paused_until,omitzero"`
+	// Braked pools release no node for ill health. Probing pools set up one at a time.
+	Braked  bool   `json:"braked"`
+	Probing bool   `json:"probing"`
+	Limits  Limits `json:"limits"`
+
+	Demand Amount `json:"demand"`
+	// Lack is the demand that no node held or arriving will serve.
+	Lack Amount `json:"lack"`
+	// Held is every machine borrowed. Arriving and Idle are parts of it.
+	Held     Capacity    `json:"held"`
+	Arriving Capacity    `json:"arriving"`
+	Idle     Capacity    `json:"idle"`
+	States   StateCounts `json:"states"`
+
+	BelowMinimum int       `json:"below_minimum"`
+	BelowSpares  int       `json:"below_spares"`
+	WantingSince time.Time `json:"wanting_since,omitzero"`
+	// Blocked says why the pool would take no offer now.
+	Blocked  heartbeat.Reason `json:"blocked,omitempty"`
+	Refusals []Refusal        `json:"refusals"`
+	Ignored  []Ignored        `json:"ignored"`
+}
+
+// Limits are those that hold now. A maximum that is not set is null.
+type Limits struct {
+	MinNodes   int  `json:"min_nodes"`
+	MaxNodes   *int `json:"max_nodes"`
+	MaxCores   *int `json:"max_cores"`
+	SpareNodes int  `json:"spare_nodes"`
+	// Window names the schedule window that set them.
+	Window string `json:"window,omitempty"`
+}
+
+// Amount is a demand. Its cores, nodes and sockets add up.
+type Amount struct {
+	Cores   int `json:"cores"`
+	Nodes   int `json:"nodes"`
+	Sockets int `json:"sockets"`
+	// Jobs is 0 unless the head reports single jobs.
+	Jobs int `json:"jobs"`
+}
+
+// Capacity is a number of machines, and their cores.
+type Capacity struct {
+	Nodes int `json:"nodes"`
+	Cores int `json:"cores"`
+}
+
+// StateCounts counts a pool's nodes.
+type StateCounts struct {
+	Provisioning int `json:"provisioning"`
+	Running      int `json:"running"`
+	Draining     int `json:"draining"`
+	Closing      int `json:"closing"`
+	Closed       int `json:"closed"`
+}
+
+// Refusal is the machines that a pool declined for one reason.
+type Refusal struct {
+	Reason  heartbeat.Reason `json:"reason"`
+	Count   int              `json:"count"`
+	Example string           `json:"example"`
+	// Until is when the first of them leaves quarantine.
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Ignored counts the waiting jobs that borrow nothing, for one cause.
+type Ignored struct {
+	Cause string `json:"cause"`
+	Count int    `json:"count"`
+}
+
+// FailedHost is a host whose last setup failed.
+type FailedHost struct {
+	Host        string    `json:"host"`
+	Failures    int       `json:"failures"`
+	Quarantined bool      `json:"quarantined"`
+	Until       time.Time `json:"until"`
+	Cause       string    `json:"cause"`
+}
+
+// Node is a borrowed machine, or one that was returned a short while ago.
+type Node struct {
+	Name   string `json:"name"`
+	Host   string `json:"host"`
+	Pool   string `json:"pool"`
+	TaskID string `json:"task_id"`
+	Cores  int    `json:"cores"`
+
+	State heartbeat.State `json:"state"`
+	// Reason and Since tell why and when the node entered its state.
+	Reason        heartbeat.Reason `json:"reason"`
+	Since         time.Time        `json:"since"`
+	BorrowedAt    time.Time        `json:"borrowed_at,omitzero"`
+	LastHeartbeat time.Time        `json:"last_heartbeat,omitzero"`
+
+	// Phase, Health and Activity are the head's last word. Each is left out if it is not known.
+	Phase       heartbeat.Phase    `json:"phase,omitempty"`
+	Health      heartbeat.Health   `json:"health,omitempty"`
+	Activity    heartbeat.Activity `json:"activity,omitempty"`
+	MayHoldJob  bool               `json:"may_hold_job"`
+	Unreachable bool               `json:"unreachable"`
+
+	// Deadline is when the node will meet DeadlineReason, if nothing changes.
+	Deadline       time.Time        `json:"deadline,omitzero"`
+	DeadlineReason heartbeat.Reason `json:"deadline_reason,omitempty"`
+	// KeptFor says why an idle node is not on its way out.
+	KeptFor heartbeat.Reason `json:"kept_for,omitempty"`
+}
+
+// Explanation answers GET /api/v1/explain.
+type Explanation struct {
+	// Time is in the controller's zone, as are the times within the sentences.
+	Time     time.Time `json:"time"`
+	Sections []Section `json:"sections"`
+}
+
+// Section explains one thing. Its sentences may quote Mesos or the head.
+type Section struct {
+	// Kind is "controller", "pool", "node" or "host".
+	Kind string `json:"kind"`
+	Name string `json:"name,omitempty"`
+	// Level is "ok", "waiting" or "attention".
+	Level    string   `json:"level"`
+	Headline string   `json:"headline"`
+	Facts    []string `json:"facts"`
+	// Remedies say what would change it.
+	Remedies []string `json:"remedies"`
+}
+
+// Events answers GET /api/v1/events, oldest first.
+type Events struct {
+	Events []journal.Line `json:"events"`
+	// Next is the value of ?after= that continues from here.
+	Next uint64 `json:"next"`
+	// Missed says that events after the given cursor are no longer kept.
+	Missed bool `json:"missed"`
+}
+
+// DrainRequest is the body of POST /api/v1/drain.
+type DrainRequest struct {
+	Node  string `json:"node"`
+	Force bool   `json:"force,omitempty"`
+}
+
+// PauseRequest is the body of POST /api/v1/pause. No pool means all, and no time means until resumed.
+type PauseRequest struct {
+	Pool  string    `json:"pool,omitempty"`
+	Until time.Time `json:"until,omitzero"`
+}
+
+// ResumeRequest is the body of POST /api/v1/resume. No pool means all.
+type ResumeRequest struct {
+	Pool string `json:"pool,omitempty"`
+}
+
+// UnquarantineRequest is the body of POST /api/v1/unquarantine.
+type UnquarantineRequest struct {
+	Host string `json:"host"`
+}
+
+// Outcome answers a change that was made.
+type Outcome struct {
+	// Changed names the nodes, pools or hosts.
+	Changed []string `json:"changed"`
+	Message string   `json:"message"`
+}
+
+// Error is the body of every reply that is not a success.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"error"`
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Code sorts errors for programs.
+type Code string
+
+// The codes.
+const (
+	BadRequest    Code = "bad-request"
+	Unauthorized  Code = "unauthorized"
+	Forbidden     Code = "forbidden"
+	UnknownName   Code = "unknown-name"
+	UnknownRoute  Code = "unknown-route"
+	WrongMethod   Code = "wrong-method"
+	TooLarge      Code = "too-large"
+	ReloadRefused Code = "reload-refused"
+	NotActive     Code = "not-active"
+	NotReady      Code = "not-ready"
+	NoAnswer      Code = "no-answer"
+)

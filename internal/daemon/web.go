@@ -1,0 +1,95 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/api"
+	"github.com/hpcpool/hpcpool/internal/journal"
+)
+
+// web is all that is served behind a door.
+type web struct {
+	door   *door
+	server *api.Server
+	log    *journal.Journal
+	// stateDir has the address file. It is empty for a dry run.
+	stateDir string
+}
+
+// openWeb returns nil if nothing is to be served. The state directory must be locked.
+func openWeb(ctx context.Context, options Options, pools api.Controller, log *journal.Journal) (*web, error) {
+	settings := options.Settings
+	w := &web{log: log}
+	if !settings.Policy.DryRun {
+		// A controller that was killed has left its address behind.
+		w.stateDir = settings.StateDir
+		if err := api.Withdraw(w.stateDir); err != nil {
+			return nil, err
+		}
+	}
+	opened, warning, err := openDoor(ctx, settings, settings.Policy.DryRun || options.Teardown != nil)
+	if warning != "" {
+		w.notice("config-warning", warning)
+	}
+	if w.door = opened; opened == nil {
+		return nil, err
+	}
+
+	token, err := w.announce(settings.TokenFile)
+	if err != nil {
+		return nil, errors.Join(err, w.close())
+	}
+	w.server = api.NewServer(api.Options{
+		Controller: pools, Version: options.Version, DryRun: settings.Policy.DryRun,
+		Token: token, Public: opened.public, HostName: opened.host,
+	})
+
+	w.notice("listening", "the page and API are at "+opened.pageURL)
+	if options.Serving != nil {
+		options.Serving(opened.pageURL)
+	}
+	return w, nil
+}
+
+// announce leaves the token and the address where the commands find them.
+func (w *web) announce(tokenFile string) (token string, err error) {
+	if w.stateDir == "" {
+		return "", nil
+	}
+	if token, err = api.EnsureToken(tokenFile); err != nil {
+		return "", err
+	}
+	if err = api.Announce(w.stateDir, w.door.localURL); err != nil {
+		return "", fmt.Errorf("cannot note the address in the state directory: %w", err)
+	}
+	return token, nil
+}
+
+func (w *web) observe(plan grow.Plan) {
+	w.server.Observe(plan.Events)
+}
+
+// serve returns when ctx ends. Its failure is no reason to stop looking after the nodes.
+func (w *web) serve(ctx context.Context) {
+	if err := w.server.Serve(ctx, w.door.listener); err != nil {
+		w.notice("config-warning", fmt.Sprintf("the page and API at %s have stopped until a restart: %v", w.door.pageURL, err))
+	}
+}
+
+func (w *web) close() error {
+	// The server has closed it already, if it ran.
+	_ = w.door.listener.Close()
+	if w.stateDir == "" {
+		return nil
+	}
+	return api.Withdraw(w.stateDir)
+}
+
+func (w *web) notice(why heartbeat.Reason, detail string) {
+	w.log.Record(grow.Event{Time: time.Now(), Kind: grow.Noticed, Reason: why, Detail: detail})
+}

@@ -28,10 +28,12 @@ func newDisk() *Disk {
 // LoseState crashes the controller and keeps only the framework id, as an operator would from the log.
 func (s *Sim) LoseState() {
 	s.Crash()
+	for _, record := range s.Disk.Nodes {
+		s.judge.untracked[record.TaskID] = true
+	}
 	id := s.Disk.FrameworkID
 	s.Disk = newDisk()
 	s.Disk.FrameworkID = id
-	s.judge.stateLost()
 }
 
 func (d *Disk) save(s *Sim, changes grow.Changes) {

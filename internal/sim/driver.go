@@ -37,7 +37,9 @@ func (s *Sim) Restart() {
 
 // Freeze suspends the controller's process for a while.
 func (s *Sim) Freeze(d time.Duration) {
-	s.frozenUntil = s.Now.Add(d)
+	if until := s.Now.Add(d); until.After(s.frozenUntil) {
+		s.frozenUntil = until
+	}
 	s.judge.forgetOffers()
 }
 

@@ -60,12 +60,6 @@ func (s *Sim) TearDown(force bool) {
 	s.Poke()
 }
 
-func (j *judge) stateLost() {
-	for _, task := range j.sim.Mesos.Live() {
-		j.untracked[task.ID] = true
-	}
-}
-
 func (j *judge) about(name string) *testimony {
 	if j.told[name] == nil {
 		j.told[name] = &testimony{}

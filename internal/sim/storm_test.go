@@ -186,7 +186,7 @@ func (st *storm) entriesLeft() int {
 	return count
 }
 
-// helpOnAlerts plays the operator, for the two cases that the controller leaves to a person.
+// helpOnAlerts plays the operator, for the three cases that the controller leaves to a person.
 func (st *storm) helpOnAlerts() {
 	if st.Core == nil {
 		return
@@ -199,7 +199,9 @@ func (st *storm) helpOnAlerts() {
 			st.Reconfigure(Config(pools...))
 		}
 		for _, h := range st.Mesos.Hosts {
-			if alert.Reason == "busy-node-missing" && h.Name == alert.Host && h.Entry() == nil {
+			missing := alert.Reason == "busy-node-missing" && h.Name == alert.Host && h.Entry() == nil
+			dead := alert.Reason == "health-brake" && h.Borrowed() && h.Entry() != nil && h.Entry().Failed
+			if missing || dead {
 				st.note("operator forces " + h.Name)
 				_ = st.Force(h)
 			}

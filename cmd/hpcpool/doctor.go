@@ -1,0 +1,62 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/doctor"
+	"github.com/hpcpool/hpcpool/internal/plain"
+)
+
+func init() { register(newDoctorCommand) }
+
+func newDoctorCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "doctor [flags] " + positionalUsage,
+		Short: "Check that run would work here, and change nothing",
+		Long: `Takes the settings of 'hpcpool run', and checks the certificate, each head node and
+the shape of its replies, the groups, each Mesos master, the login and the roles,
+which agents each pool could borrow, and the state directory. Each failure names
+its mend. Run it as the account that the controller runs as.
+
+It is safe beside a running controller. It only reads from the head, and subscribes
+to Mesos for a moment as a framework of its own, NAME-doctor, which gets no offers.
+
+It exits 0 if no check failed, 4 if one did, and 2 if the settings have errors.`,
+		Example: `  hpcpool doctor --config site.yaml
+  hpcpool doctor --config site.yaml --json > doctor.json`,
+	}
+	asJSON := command.Flags().Bool("json", false, "print JSON")
+	limit := command.Flags().Duration("check-timeout", 30*time.Second, "time limit for each check")
+	source := config.AddFlags(command.Flags())
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if *limit <= 0 {
+			return badInput(fmt.Errorf("--check-timeout: %v leaves no time: give a positive duration, such as 30s", *limit))
+		}
+		settings, err := source.Load(args)
+		if err != nil {
+			return badInput(err)
+		}
+		report := doctor.Run(command.Context(), settings, *limit, time.Now())
+		if command.Context().Err() != nil {
+			return errors.New("interrupted")
+		}
+		if out := command.OutOrStdout(); *asJSON {
+			encoder := json.NewEncoder(out)
+			encoder.SetIndent("", "  ")
+			err = encoder.Encode(report)
+		} else {
+			err = report.WriteText(out, plain.WantsColour(out))
+		}
+		if err == nil && report.Failed > 0 {
+			return &exitError{code: exitAttention}
+		}
+		return err
+	}
+	return command
+}

@@ -1,0 +1,84 @@
+package hpcpack
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
+)
+
+// Reply is what one head answered to [Client.Probe], as far as it got.
+type Reply struct {
+	// Reached is set if something accepted the connection.
+	Reached bool
+	// Certificate is the server's, if it was trusted and the URL is https.
+	Certificate *x509.Certificate
+	// Status is 200 for any success, and 0 if no whole reply came.
+	Status int
+	// Body is that of a success, even one that the client cannot use.
+	Body []byte
+}
+
+// Probe makes one read on the head at Config.URLs[head] alone, so that a site can
+// hold the raw reply against this package's assumptions. Its error is the one
+// that the client would give for that reply.
+//
+// The route is auto-scale/grow-decision, node-groups or nodes/status, or one that
+// takes names: auto-scale/check-nodes-idle or nodes/status/getExact.
+func (c *Client) Probe(ctx context.Context, head int, route string, names ...string) (Reply, error) {
+	probe, known := probeCall(route, names)
+	if !known || head < 0 || head >= len(c.heads.bases) {
+		return Reply{}, fmt.Errorf("cannot probe %q on head %d: give a route that only reads, and the index of a URL", route, head)
+	}
+	var reply Reply
+	decode := probe.decode
+	probe.decode = func(body []byte) error {
+		reply.Status, reply.Body = http.StatusOK, body
+		return decode(body)
+	}
+	// A dial can outlive its request.
+	var reached atomic.Bool
+	var certificate atomic.Pointer[x509.Certificate]
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		ConnectDone: func(_, _ string, err error) { reached.CompareAndSwap(false, err == nil) },
+		GotConn: func(got httptrace.GotConnInfo) {
+			if conn, secure := got.Conn.(*tls.Conn); secure {
+				certificate.Store(conn.ConnectionState().PeerCertificates[0])
+			}
+		},
+	})
+	connected, err := c.heads.exchange(ctx, c.heads.bases[head], probe)
+	reply.Reached, reply.Certificate = connected || reached.Load(), certificate.Load()
+	if status := statusOf(err); status != 0 {
+		reply.Status = status
+	}
+	return reply, err
+}
+
+func probeCall(route string, names []string) (probe call, known bool) {
+	switch route {
+	case "auto-scale/grow-decision":
+		return judged(call{method: http.MethodPost, route: route}, decodeDemand), true
+	case "auto-scale/check-nodes-idle":
+		return judged(post(route, names), decodeIdle), true
+	case "nodes/status/getExact":
+		return judged(post(route, nodeSelection{NodeNames: names}), decodeNodes), true
+	case "nodes/status":
+		return judged(get(route), decodeNodes), true
+	case groupsRoute:
+		return judged(get(route), decodeGroups), true
+	}
+	return call{}, false
+}
+
+// judged makes c a read that keeps only the decoder's verdict.
+func judged[T any](c call, decode func([]byte) (T, error)) call {
+	c.decode = func(reply []byte) error {
+		_, err := decode(reply)
+		return err
+	}
+	return c
+}

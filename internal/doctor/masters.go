@@ -1,0 +1,127 @@
+package doctor
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/framework"
+)
+
+// visit is what came of one throwaway subscription.
+type visit struct {
+	master, leader string
+	err            error
+}
+
+// checkMasters subscribes through each master, since only that tests a login and
+// its roles. The roles are tried one by one only to find the one to blame.
+func (s site) checkMasters(ctx context.Context) []Finding {
+	visits := sideBySide(s.Mesos.Masters, func(master string) visit { return s.subscribe(ctx, master, s.Mesos.Roles) })
+	var leaders []string
+	for _, v := range visits {
+		if v.err == nil && !slices.Contains(leaders, v.leader) {
+			leaders = append(leaders, v.leader)
+		}
+	}
+	var found []Finding
+	for _, v := range visits {
+		found = append(found, v.finding(len(leaders) > 0))
+	}
+	if len(leaders) > 1 {
+		found = append(found, topic{check: "mesos-leader"}.warn("the masters lead to different addresses").naming(leaders).
+			mend("nothing if these name one master; otherwise list the masters of one cluster only in --mesos"))
+	}
+
+	if len(leaders) > 0 {
+		found = append(found, s.loginFinding())
+		for _, role := range s.Mesos.Roles {
+			found = append(found, roleFinding(role, nil))
+		}
+	} else if i := slices.IndexFunc(visits, visit.loginRefused); i >= 0 {
+		found = append(found, topic{"mesos-login", s.Mesos.Principal}.fail("%v", visits[i].err).
+			mend("set --mesos-principal and --mesos-secret-file to a login in the master's --credentials"))
+	} else if i := slices.IndexFunc(visits, visit.frameworkRefused); i >= 0 {
+		found = append(found, sideBySide(s.Mesos.Roles, func(role string) Finding {
+			return roleFinding(role, s.subscribe(ctx, visits[i].master, []string{role}).err)
+		})...)
+	}
+	return found
+}
+
+// subscribe registers a framework that is sent no offers, and that Mesos removes
+// as soon as it hangs up. With an id it would oust the live controller.
+func (s site) subscribe(ctx context.Context, master string, roles []string) visit {
+	v := visit{master: master}
+	scheduler, err := framework.New(framework.Config{
+		Masters: []string{master}, Name: s.Mesos.Name + "-doctor", User: s.Mesos.User, Roles: roles,
+		Principal: s.Mesos.Principal, Secret: s.Mesos.Secret, TLS: s.Mesos.TLS,
+	})
+	if err != nil {
+		return visit{master: master, err: err}
+	}
+	subscription, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	err = scheduler.Run(subscription, func(event framework.Event) {
+		switch event := event.(type) {
+		case framework.Subscribed:
+			v.leader = event.Master
+			hangUp()
+		case framework.Disconnected:
+			v.err = event.Err
+			hangUp()
+		}
+	})
+	if v.leader == "" && v.err == nil {
+		if v.err = err; err == nil {
+			v.err = context.Cause(ctx)
+		}
+	}
+	return v
+}
+
+// The client's errors are for people, so these go by its words. Tests hold them to it.
+func (v visit) loginRefused() bool { return v.says("login refused") }
+func (v visit) frameworkRefused() bool {
+	return v.says("role refused") || v.says("subscription refused")
+}
+func (v visit) says(words string) bool { return v.err != nil && strings.Contains(v.err.Error(), words) }
+
+// finding is about the master alone. covered means that another one answered.
+func (v visit) finding(covered bool) Finding {
+	about := topic{"mesos-master", withoutLogin(v.master)}
+	const mend = "check the address in --mesos, that the master is up and has a leader, and for https, --mesos-ca"
+	switch {
+	case v.err == nil:
+		return about.ok("it answers, and the leader is %s", v.leader)
+	case covered:
+		return about.warn("%v", v.err).mend("another master answers, but " + mend)
+	case v.loginRefused() || v.frameworkRefused():
+		return about.ok("it answers")
+	}
+	return about.fail("%v", v.err).mend(mend)
+}
+
+func withoutLogin(address string) string {
+	scheme, _, hasScheme := strings.Cut(address, "://")
+	if at := strings.LastIndexByte(address, '@'); at >= 0 && hasScheme {
+		return scheme + "://" + address[at+1:]
+	}
+	return address
+}
+
+func (s site) loginFinding() Finding {
+	about := topic{"mesos-login", s.Mesos.Principal}
+	if s.Mesos.Principal == "" {
+		return about.ok("the master asks for none")
+	}
+	return about.ok("the master accepts it")
+}
+
+func roleFinding(role string, err error) Finding {
+	about := topic{"mesos-role", role}
+	if err != nil {
+		return about.fail("%v", err).mend("let the principal register in this role in the master's --acls and --roles, or change --role")
+	}
+	return about.ok("the master lets the framework register in it")
+}

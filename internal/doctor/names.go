@@ -1,0 +1,55 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// checkNames finds hosts that would share a node's name, and returns those whose
+// name belongs to a node that was not borrowed.
+func (s site) checkNames(ctx context.Context, hosts []string) (taken map[string]bool, found []Finding) {
+	if len(hosts) == 0 {
+		return nil, nil
+	}
+	about := topic{check: "node-names"}
+	table := heartbeat.NewTable[struct{}](s.Policy.NameLength)
+	byName := map[string][]string{}
+	var short []string
+	for _, host := range hosts {
+		// An agent that came back under a new id is listed twice.
+		if name := table.Name(host); !containsFold(byName[name], host) {
+			byName[name] = append(byName[name], host)
+			first, _, _ := strings.Cut(host, ".")
+			short = append(short, first)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		if alike := byName[name]; len(alike) > 1 {
+			found = append(found, about.warn("%d machines would all be the node %s, so only one can be borrowed at a time", len(alike), name).
+				naming(alike).mend("rename all but one"))
+		}
+	}
+
+	nodes, err := s.Head.Nodes(ctx, short)
+	if err != nil && !errors.Is(err, hpcclient.ErrActivityUnknown) {
+		return nil, append(found, about.fail("the head does not say whether the machines' names are free: %v", err).mend("mend the head's findings above"))
+	}
+	taken = map[string]bool{}
+	for _, node := range nodes {
+		if node.Phase == hpcclient.Barred || node.Phase != hpcclient.Unapproved && !containsFold(node.Groups, s.Policy.OwnerGroup) {
+			for _, host := range byName[table.Name(node.Name)] {
+				taken[host] = true
+			}
+		}
+	}
+	if len(found)+len(taken) == 0 {
+		found = append(found, about.ok("no matching machine shares its name with another, or with one of the head's own nodes"))
+	}
+	return taken, found
+}

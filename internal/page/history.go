@@ -50,7 +50,9 @@ type spanReply struct {
 	Idle   bool             `json:"idle,omitempty"`
 }
 
+// errorReply has the shape of the rest of the API's errors.
 type errorReply struct {
+	Code  string `json:"code"`
 	Error string `json:"error"`
 }
 
@@ -61,7 +63,7 @@ func (p *Page) serveHistory(w http.ResponseWriter, r *http.Request) {
 	q, err := parseQuery(r.URL.Query())
 	if err != nil {
 		w.WriteHeader(http.StatusBadRequest)
-		_ = json.NewEncoder(w).Encode(errorReply{err.Error()})
+		_ = json.NewEncoder(w).Encode(errorReply{"bad-request", err.Error()})
 		return
 	}
 	_ = json.NewEncoder(w).Encode(p.history(time.Now(), q))

@@ -54,9 +54,9 @@ func (p *point) keepPeak(later point) {
 
 // series is a ring of points for each resolution.
 type series struct {
-	rings      [len(resolutions)][stepsKept]slot
-	latest     point
-	recordedAt time.Time
+	rings               [len(resolutions)][stepsKept]slot
+	latest              point
+	beganAt, recordedAt time.Time
 }
 
 // A slot names its step, counted from 1970, so one left from an earlier lap reads as a gap.
@@ -70,6 +70,9 @@ func stepAt(t time.Time, resolution int) int64 {
 }
 
 func (s *series) record(now time.Time, figures point) {
+	if s.beganAt.IsZero() {
+		s.beganAt = now
+	}
 	if now.Sub(s.recordedAt) <= longestHiccup {
 		for missed := s.recordedAt.Add(time.Second); missed.Unix() < now.Unix(); missed = missed.Add(time.Second) {
 			s.put(missed, s.latest)
@@ -90,8 +93,9 @@ func (s *series) put(at time.Time, figures point) {
 	}
 }
 
-// read gives the window at the finest resolution that covers it, from its first point to its last.
+// read gives what is on record of the window, at the finest resolution that covers it.
 func (s *series) read(now time.Time, window time.Duration) seriesReply {
+	window = min(window, max(0, now.Sub(s.beganAt.Truncate(time.Second).Add(-time.Second))))
 	resolution := 0
 	for resolutions[resolution]*stepsKept < window {
 		resolution++

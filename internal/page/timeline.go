@@ -134,7 +134,7 @@ func (l *timeline) reconcile(status grow.Status) {
 }
 
 func isIdle(node *grow.NodeStatus) bool {
-	return node.State == heartbeat.Running && node.Entry.Ready() && !node.MayHoldJob
+	return node.State == heartbeat.Running && node.Entry.Activity == heartbeat.Idle
 }
 
 // forget drops the returned machines that are too old or too many.

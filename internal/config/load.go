@@ -18,6 +18,8 @@ type loading struct {
 	outcomes outcomes
 	// defaults has the pool settings that are written outside any pool.
 	defaults *pool
+	// policyOnly leaves out what only a controller needs.
+	policyOnly bool
 }
 
 // Load reads the variables and every file afresh, and contacts nothing. Its
@@ -53,10 +55,12 @@ func (l *loading) load(commandLine layer) (*Settings, error) {
 	l.outcomes = l.resolve(l.site.table(), layers...)
 	l.defaults = l.readPool(origin{}, layers...)
 	l.addPools(file["pools"], layers)
-	l.noteFixed()
-	l.buildMesos()
-	l.buildHead()
-	l.placeState()
+	if !l.policyOnly {
+		l.noteFixed()
+		l.buildMesos()
+		l.buildHead()
+		l.placeState()
+	}
 	l.buildListener()
 	if err := l.err(); err != nil {
 		return nil, err
@@ -98,6 +102,10 @@ func (l *loading) addPools(listed entry, defaults []layer) {
 		windows := l.readSchedule(p)
 		if windows != nil {
 			p.Schedule = windows
+		}
+		if !l.policyOnly {
+			l.checkCommand(p)
+			l.checkVisibleSecrets(p)
 		}
 		l.checkPool(p)
 		l.site.Policy.Pools = append(l.site.Policy.Pools, p.Pool)

@@ -15,9 +15,6 @@ func (p *pool) at(name string) origin {
 
 // checkPool finds the faults that no one setting shows.
 func (f *findings) checkPool(p *pool) {
-	f.checkCommand(p)
-	f.checkVisibleSecrets(p)
-
 	o, limits := p.outcomes, p.Limits
 	if o.sound("max-nodes") {
 		switch {

@@ -1,0 +1,36 @@
+package config
+
+import (
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+// sizingSettings are those that decide how many nodes a pool holds, and for how long.
+var sizingSettings = []string{
+	"config", "min-nodes", "max-nodes", "max-cores", "spare-nodes", "max-provisioning", "max-draining",
+	"all-or-nothing", "gather-timeout", "settle-time", "idle-timeout", "provision-timeout", "drain-timeout",
+}
+
+// AddPolicyFlags is [AddFlags] for a command that only studies the policy. It
+// takes every flag, so that run's can be pasted, but lists only those that size a pool.
+func AddPolicyFlags(flags *pflag.FlagSet) *Source {
+	source := AddFlags(flags)
+	for name := range source.flags {
+		flags.Lookup(name).Hidden = !slices.Contains(sizingSettings, name)
+	}
+	return source
+}
+
+// LoadPolicy is [Source.Load] for the policy alone. It needs no Mesos, head or
+// setup script, and reads no file but the one that --config names.
+func (s *Source) LoadPolicy() (policy grow.Config, warnings []string, err error) {
+	l := loading{policyOnly: true}
+	settings, err := l.load(s.commandLine(nil, &l.findings))
+	if err != nil {
+		return grow.Config{}, nil, err
+	}
+	return settings.Policy, settings.Warnings, nil
+}

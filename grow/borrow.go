@@ -72,7 +72,8 @@ func (c *Core) objection(p *pool, l *lot) reason {
 }
 
 func (c *Core) borrow(p *pool) {
-	var candidates, awaited []*lot
+	var awaited []*lot
+	candidates := make([]*lot, 0, len(c.offers.lots))
 	for _, l := range c.offers.lots {
 		if l.Role != p.Role || l.chosen {
 			continue
@@ -85,7 +86,7 @@ func (c *Core) borrow(p *pool) {
 	}
 	// Names that are known to be free go first, so that a slow head is not asked about new ones for ever.
 	if len(c.looks.names) > 0 {
-		candidates = partition(candidates, func(l *lot) bool { return c.looks.names[l.name] != nil })
+		candidates = partition(candidates, func(l *lot) bool { return l.check != nil })
 	}
 	chosen, rest := choose(candidates, p.want)
 	if p.GatherTime > 0 && !rest.lack.none() {
@@ -105,8 +106,10 @@ func (c *Core) borrow(p *pool) {
 		c.gather(p, chosen)
 		ready = nil
 	}
+	c.plan.Events = slices.Grow(c.plan.Events, len(ready))
+	shortfall := p.shortfall()
 	for _, l := range ready {
-		c.launch(p, l)
+		c.launch(p, l, shortfall)
 	}
 	if p.want.short() {
 		// One of the others may yet have to stand in for a chosen machine.
@@ -125,6 +128,9 @@ func (c *Core) borrow(p *pool) {
 
 // vet reserves the chosen lots for the pool, and returns those whose names are clear.
 func (c *Core) vet(p *pool, chosen []*lot) (ready []*lot) {
+	if len(c.looks.names) == 0 {
+		c.looks.names = make(map[string]*nameCheck, len(chosen))
+	}
 	for _, l := range chosen {
 		l.chosen = true
 		if c.nameChecked(l) && !c.clearLeftover(p, l) {
@@ -141,12 +147,11 @@ func holdBriefly(lots []*lot) {
 }
 
 // launch records the decision. The task goes out once the row is saved.
-func (c *Core) launch(p *pool, l *lot) {
+func (c *Core) launch(p *pool, l *lot, detail string) {
 	if row := c.nodes.Get(l.name); row != nil && row.Notes.task.unsent {
 		// Two machines of one name were offered together.
 		return
 	}
-	detail := p.shortfall()
 	why := p.want.take(l.machine)
 	l.taken, p.gathering = true, gathering{}
 	delete(p.refusals, l.Host)
@@ -158,7 +163,7 @@ func (c *Core) launch(p *pool, l *lot) {
 		p.pretended[l.Host] = l.machine
 		c.tell(Noticed, dryRun, Event{Pool: p.Name, Node: l.name, Host: l.Host, Cores: l.cores},
 			fmt.Sprintf("would borrow it (%s: %s)", why, detail))
-		c.decline(c.offers.settle(l), dryRun, refusalTimes[notNeeded])
+		c.declineLot(l, dryRun, refusalTimes[notNeeded])
 		return
 	}
 
@@ -166,15 +171,13 @@ func (c *Core) launch(p *pool, l *lot) {
 		Host: l.Host, Pool: p.Name, TaskID: newTaskID(p.Name, l.Host, l.cores, c.now), AgentID: l.AgentID,
 		Cores: l.cores, Sockets: l.sockets, MemoryMB: l.memoryMB, GPUs: l.gpus,
 		State: heartbeat.Provisioning, Reason: why,
-		Claimed: c.looks.names[l.name].entry.Phase != heartbeat.Missing,
+		Claimed: l.check.entry.Phase != heartbeat.Missing,
 	}, detail)
 	if err != nil {
 		panic(fmt.Sprintf("grow: a vetted name collided: %v", err))
 	}
-	n.Notes.task = taskNotes{unsent: true, offers: c.offers.settle(l)}
-	for _, id := range n.Notes.task.offers {
-		c.offers.promised[id] = n
-	}
+	n.Notes.task = taskNotes{unsent: true, offers: l.offerIDs()}
+	c.offers.promise(l, n)
 	if l.Maintenance != nil {
 		n.Notes.window = announcedWindow{*l.Maintenance, c.now}
 	}

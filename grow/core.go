@@ -69,7 +69,6 @@ func New(config Config, saved State, now time.Time) (*Core, error) {
 		hosts:  map[string]*HostRecord{},
 		alerts: map[string]*alert{},
 		mesos:  mesosLink{frameworkID: saved.FrameworkID, since: now, roles: map[string]*role{}},
-		offers: newOfferBook(),
 		looks:  looks{number: 1, names: map[string]*nameCheck{}},
 		orders: orders{sent: map[int][]*node{}},
 		saves:  saves{due: true, hosts: map[string]bool{}},
@@ -111,6 +110,7 @@ func (c *Core) Decide(now time.Time) Plan {
 		c.plan.Wake = c.now
 	}
 
+	c.expireNameChecks()
 	c.answerOffers()
 	c.steerOffers()
 	c.sendOrders()

@@ -61,7 +61,7 @@ func (c *Core) declineRest(queue []*pool) {
 			wait = refusalTimes[notNeeded]
 			told = addNews(told, "", notNeeded, l.Host)
 		}
-		c.decline(c.offers.settle(l), why, wait)
+		c.declineLot(l, why, wait)
 	}
 
 	for _, item := range told {

@@ -9,8 +9,8 @@ import (
 type Job struct {
 	// Count is how many jobs of this shape could start at once.
 	Count int
-	// Cores is one job's total over all its machines.
-	Cores int
+	// Cores and GPUs are one job's totals over all its machines.
+	Cores, GPUs int
 	// Nodes and MaxNodes bound the machines that one job spans. MaxNodes may be 0 for no bound.
 	Nodes, MaxNodes int
 
@@ -36,21 +36,28 @@ func hardestFirst(jobs []Job) []Job {
 	}
 	slices.SortStableFunc(sorted, func(a, b Job) int {
 		return cmp.Or(
-			cmp.Compare(b.GPUsPerNode, a.GPUsPerNode),
+			cmp.Compare(b.leastGPUs(), a.leastGPUs()),
 			cmp.Compare(b.memoryFor(b.leastCores()), a.memoryFor(a.leastCores())),
 			cmp.Compare(b.leastCores(), a.leastCores()))
 	})
 	return sorted
 }
 
-// leastCores is the smallest share of a machine that is of use to the job.
-func (j Job) leastCores() int {
-	least := max(j.CoresPerNode, 1)
+// leastCores and leastGPUs are the smallest share of a machine that is of use to the job.
+func (j Job) leastCores() int { return max(j.CoresPerNode, 1, j.leastOf(j.Cores)) }
+func (j Job) leastGPUs() int  { return max(j.GPUsPerNode, j.leastOf(j.GPUs)) }
+
+func (j Job) leastOf(total int) int {
 	if j.MaxNodes > 0 {
-		least = max(least, ceilDiv(j.Cores, j.MaxNodes))
+		return ceilDiv(total, j.MaxNodes)
 	}
-	return least
+	return min(total, 1)
 }
+
+// evenly spreads a total over the machines that the job must still span.
+func (j Job) evenly(total int) int { return ceilDiv(total, max(j.Nodes, 1)) }
+
+func (j Job) gpusFrom(room machine) int { return min(room.gpus, max(j.leastGPUs(), j.evenly(j.GPUs))) }
 
 func (j Job) memoryFor(cores int) int { return max(j.MemoryPerNodeMB, cores*j.MemoryPerCoreMB) }
 
@@ -60,10 +67,10 @@ func (j Job) share(room machine) int {
 	if j.MemoryPerCoreMB > 0 {
 		cores = min(cores, room.memoryMB/j.MemoryPerCoreMB)
 	}
-	if cores < j.leastCores() || room.memoryMB < j.MemoryPerNodeMB || room.gpus < j.GPUsPerNode {
+	if cores < j.leastCores() || room.memoryMB < j.MemoryPerNodeMB || room.gpus < j.leastGPUs() {
 		return 0
 	}
-	return min(cores, max(j.leastCores(), ceilDiv(j.Cores, max(j.Nodes, 1))))
+	return min(cores, max(j.leastCores(), j.evenly(j.Cores)))
 }
 
 // copies returns how many of the jobs the room holds, at the given share each.
@@ -75,8 +82,8 @@ func (j Job) copies(room machine, share int) int {
 	if memory := j.memoryFor(share); memory > 0 {
 		copies = min(copies, room.memoryMB/memory)
 	}
-	if j.GPUsPerNode > 0 {
-		copies = min(copies, room.gpus/j.GPUsPerNode)
+	if gpus := j.gpusFrom(room); gpus > 0 {
+		copies = min(copies, room.gpus/gpus)
 	}
 	return copies
 }
@@ -94,20 +101,20 @@ func pack(jobs []Job, m machine) (rest []Job, usedCores int) {
 			if share == 0 {
 				break
 			}
-			placed := job
+			placed, gpus := job, job.gpusFrom(room)
 			placed.Count = job.copies(room, share)
 			job.Count -= placed.Count
 			usedCores += placed.Count * share
 			room.cores -= placed.Count * share
 			room.memoryMB -= placed.Count * job.memoryFor(share)
-			room.gpus -= placed.Count * job.GPUsPerNode
+			room.gpus -= placed.Count * gpus
 			if job.Exclusive {
 				room.cores = 0
 			}
 
 			placed.Cores, placed.Nodes = max(0, placed.Cores-share), max(0, placed.Nodes-1)
-			placed.MaxNodes = max(0, placed.MaxNodes-1)
-			if placed.Cores > 0 || placed.Nodes > 0 {
+			placed.GPUs, placed.MaxNodes = max(0, placed.GPUs-gpus), max(0, placed.MaxNodes-1)
+			if placed.Cores > 0 || placed.Nodes > 0 || placed.GPUs > 0 {
 				rest = append(rest, placed)
 			}
 		}

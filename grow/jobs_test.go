@@ -55,6 +55,16 @@ func TestMachinesAreChosenToFitTheJobsShapes(t *testing.T) {
 	}
 }
 
+func TestATotalOfGPUsIsSpreadOverMachines(t *testing.T) {
+	r := shapedSite(t, func(*grow.Pool) {})
+	for _, h := range r.AddHosts("g", 3, 4) {
+		h.GPUs = 2
+	}
+	r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 5, Nodes: 1, GPUs: 5}}})
+	r.Run(4 * second)
+	r.wantHosts("gpu g1 g2")
+}
+
 func TestAJobThatNothingFitsIsExplainedAndHoldsNothing(t *testing.T) {
 	r := shapedSite(t, func(p *grow.Pool) { p.Limits.MaxNodes, p.Limits.MinNodes = 5, 1 })
 	impossible := []grow.Job{{Count: 1, Cores: 64, CoresPerNode: 64}, {Count: 2, Cores: 6, Nodes: 6}}

@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -25,12 +26,14 @@ type looks struct {
 
 	// asked and checked are the nodes and the offered names in the look under way.
 	asked    []*node
-	checked  []string
+	checked  []*nameCheck
 	sweeping bool
 
 	polledAt, sweptAt time.Time
 	sweepSoon         bool
-	names             map[string]*nameCheck
+	// names finds the checks, which are listed oldest first.
+	names  map[string]*nameCheck
+	checks []*nameCheck
 
 	err        error
 	blindSince time.Time
@@ -72,7 +75,7 @@ func (c *Core) scheduleLook() {
 	l, poll := &c.looks, c.config.PollInterval
 	nodes, urgent := l.next, l.urgent
 	l.number, l.next, l.urgent = l.number+1, l.next[:0], false
-	names := c.namesToCheck()
+	names := c.unansweredChecks()
 	if len(c.nodes.All()) == 0 && len(names) == 0 && !l.busy {
 		// With nothing to look at, there is nothing that we fail to see.
 		l.sweptAt, l.err, l.blindSince = c.now, nil, time.Time{}
@@ -94,12 +97,13 @@ func (c *Core) scheduleLook() {
 	}
 
 	l.ask(c.now)
-	l.asked, l.checked, l.sweeping = append(l.asked[:0], nodes...), names, sweep
+	l.asked, l.checked, l.sweeping = append(l.asked[:0], nodes...), slices.Clone(names), sweep
+	c.plan.Look = make([]string, 0, len(nodes)+len(names))
 	for _, n := range nodes {
 		c.plan.Look = append(c.plan.Look, shortName(n.Host))
 	}
-	for _, host := range names {
-		c.plan.Look = append(c.plan.Look, shortName(host))
+	for _, check := range names {
+		c.plan.Look = append(c.plan.Look, shortName(check.host))
 	}
 }
 
@@ -134,13 +138,15 @@ func (c *Core) Looked(entries []heartbeat.Entry, err error, now time.Time) {
 	for _, n := range l.asked {
 		if c.nodes.Holds(n) {
 			c.observe(n, byName[n.Name], l.askedAt)
-			c.noteName(n.Name, byName[n.Name])
+			if check := l.names[n.Name]; check != nil && !check.readAt.IsZero() {
+				check.entry = byName[n.Name]
+			}
 		}
 	}
-	for _, host := range l.checked {
-		name := c.nodes.Name(host)
-		c.noteName(name, byName[name])
+	for _, check := range l.checked {
+		check.readAt, check.entry = l.askedAt, byName[check.name]
 	}
+	l.checked = nil
 	if l.sweeping {
 		l.sweptAt, l.sweepSoon = l.askedAt, false
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
 )
@@ -44,7 +43,7 @@ func (p *Pool) Mismatch(offer *Offer) heartbeat.Reason {
 // Objection says why the pool would not take the offer as a whole machine, or is
 // empty. It goes by the offer alone, and by the agent's total CPUs if those are not 0.
 func (p *Pool) Objection(offer *Offer, totalCPUs float64) heartbeat.Reason {
-	l := lot{Offer: *offer}
+	l := lot{Offer: offer}
 	if l.unfit = l.measure(totalCPUs); !usableHostName(l.Host) {
 		l.unfit = badHostName
 	}
@@ -52,7 +51,7 @@ func (p *Pool) Objection(offer *Offer, totalCPUs float64) heartbeat.Reason {
 }
 
 func (p *Pool) objection(l *lot) reason {
-	switch why := p.Mismatch(&l.Offer); {
+	switch why := p.Mismatch(l.Offer); {
 	case why != "":
 		return why
 	case l.unfit == notWhole || l.unfit == sizeUnknown || l.unfit == alreadyHeld:
@@ -119,32 +118,6 @@ func (o *Offer) amount(name string) float64 {
 
 // maxMachineCores keeps a mistyped attribute from overflowing a sum.
 const maxMachineCores = 1 << 20
-
-// appraise works out what holds for the lot whichever pool looks at it.
-func (c *Core) appraise(l *lot) {
-	l.awaited, l.chosen, l.taken, l.holdUntil = false, false, false, time.Time{}
-	history := c.hostRecord(l.Host)
-	l.doubtful = history != nil || l.Maintenance.comingAt(c.now)
-
-	wholeness := l.measure(c.sizes.cpus[l.AgentID])
-	switch conflict := c.nameConflict(l); {
-	case !usableHostName(l.Host):
-		l.unfit = badHostName
-	case conflict == alreadyHeld && wholeness == "":
-		// The whole machine is free, so the news of our task's end is late or lost.
-		l.unfit = cleaningUp
-		c.doubt(c.nodes.Get(l.name))
-	case conflict == alreadyHeld:
-		l.unfit = alreadyHeld
-	case wholeness != "":
-		l.unfit = wholeness
-	case history != nil && c.now.Before(history.Until):
-		l.unfit = quarantined
-	default:
-		l.unfit = conflict
-	}
-	l.awaited = l.unfit == cleaningUp || l.unfit == sizeUnknown && c.sizeAwaited(l)
-}
 
 // measure finds the machine's size, and says why the lot is not all of it.
 func (l *lot) measure(totalCPUs float64) reason {

@@ -61,7 +61,7 @@ func (c *Core) Disconnected(cause error, now time.Time) {
 	}
 	m.connected, m.err = false, cause
 	clear(m.roles)
-	c.offers = newOfferBook()
+	c.offers = offerBook{}
 	for _, n := range c.nodes.All() {
 		if n.Notes.task.unsent {
 			c.withdraw(n, "the subscription ended first")

@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"sort"
 	"strings"
 	"time"
 
@@ -14,8 +15,8 @@ const nameShelfLife = 30 * time.Second
 // nameCheck is what the head lists under the name of an offered machine. Only
 // chosen machines are checked, so the head's whole list is never needed.
 type nameCheck struct {
-	host     string
-	wantedAt time.Time
+	name, host string
+	wantedAt   time.Time
 	// readAt is zero until the head has answered.
 	readAt time.Time
 	entry  heartbeat.Entry
@@ -23,37 +24,37 @@ type nameCheck struct {
 
 // nameChecked reports whether the head has recently answered for the name, and asks it if not.
 func (c *Core) nameChecked(l *lot) bool {
-	if check := c.looks.names[l.name]; check != nil {
-		return !check.readAt.IsZero()
-	}
-	c.looks.names[l.name] = &nameCheck{host: l.Host, wantedAt: c.now}
-	if c.config.Pushed {
-		c.looks.names[l.name].readAt = c.now
-	}
-	return c.config.Pushed
-}
-
-func (c *Core) namesToCheck() []string {
-	var hosts []string
-	for name, check := range c.looks.names {
-		if c.now.Sub(check.wantedAt) > nameShelfLife {
-			delete(c.looks.names, name)
-		} else if check.readAt.IsZero() && !c.looks.busy {
-			hosts = append(hosts, check.host)
+	if l.check == nil {
+		l.check = &nameCheck{name: l.name, host: l.Host, wantedAt: c.now}
+		c.looks.names[l.name] = l.check
+		c.looks.checks = append(c.looks.checks, l.check)
+		if c.config.Pushed {
+			l.check.readAt = c.now
 		}
 	}
-	return sorted(hosts)
+	return !l.check.readAt.IsZero()
 }
 
-func (c *Core) noteName(name string, entry heartbeat.Entry) {
-	if check := c.looks.names[name]; check != nil {
-		check.readAt, check.entry = c.looks.askedAt, entry
+func (c *Core) expireNameChecks() {
+	l := &c.looks
+	for len(l.checks) > 0 && c.now.Sub(l.checks[0].wantedAt) > nameShelfLife {
+		if oldest := l.checks[0]; l.names[oldest.name] == oldest {
+			delete(l.names, oldest.name)
+		}
+		l.checks[0], l.checks = nil, l.checks[1:]
 	}
+}
+
+// unansweredChecks are the newest, because every look asks about all of them.
+func (c *Core) unansweredChecks() []*nameCheck {
+	checks := c.looks.checks
+	first := sort.Search(len(checks), func(i int) bool { return checks[i].readAt.IsZero() })
+	return checks[first:]
 }
 
 // nameConflict says why a machine's name cannot be used now, as far as is known.
 func (c *Core) nameConflict(l *lot) reason {
-	row := c.nodes.Get(l.name)
+	row, check := l.row, l.check
 	switch {
 	case row == nil:
 	case !row.TaskEnded && !strings.EqualFold(row.Host, l.Host):
@@ -66,7 +67,6 @@ func (c *Core) nameConflict(l *lot) reason {
 		return cleaningUp
 	}
 
-	check := c.looks.names[l.name]
 	if check == nil || check.entry.Phase == heartbeat.Missing || check.entry.Phase == heartbeat.Unapproved {
 		return ""
 	}
@@ -83,7 +83,7 @@ func (c *Core) nameConflict(l *lot) reason {
 // clearLeftover starts to remove a dead entry from the host's earlier life, so
 // that the new life inherits neither its groups nor its state.
 func (c *Core) clearLeftover(p *pool, l *lot) (started bool) {
-	phase := c.looks.names[l.name].entry.Phase
+	phase := l.check.entry.Phase
 	if phase == heartbeat.Missing || phase == heartbeat.Unapproved || c.nodes.Get(l.name) != nil || c.config.DryRun {
 		return false
 	}

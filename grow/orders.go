@@ -146,8 +146,3 @@ func (c *Core) OrderDone(id int, err error, now time.Time) {
 		c.tell(Noticed, changeFailed, subject, fmt.Sprintf("%s of %s: %v", nodes[0].Notes.order.step, counted(len(nodes), "node"), err))
 	}
 }
-
-func sorted(names []string) []string {
-	slices.Sort(names)
-	return names
-}

@@ -1,7 +1,6 @@
 package grow
 
 import (
-	"fmt"
 	"regexp"
 	"strconv"
 	"time"
@@ -12,7 +11,7 @@ import (
 var taskIDPattern = regexp.MustCompile(`^([\w-]+)\.([\w.-]+)\.(\d{1,9})c\.[0-9a-z]+$`)
 
 func newTaskID(pool, host string, cores int, now time.Time) string {
-	return fmt.Sprintf("%s.%s.%dc.%s", pool, host, cores, strconv.FormatInt(now.UnixMicro(), 36))
+	return pool + "." + host + "." + strconv.Itoa(cores) + "c." + strconv.FormatInt(now.UnixMicro(), 36)
 }
 
 type taskIdentity struct {

@@ -40,7 +40,6 @@ func (c *Core) followTask(n *node) {
 		c.withdraw(n, "the state could not be saved")
 	case task.unsent && n.Saved():
 		task.unsent, task.doubted = false, true
-		c.offers.unpromise(task.offers)
 		task.reconcile.tried(c.now, firstTaskRetry, longestTaskRetry)
 		c.plan.Launches = append(c.plan.Launches, Launch{Task: taskOf(n), Pool: n.Pool, Host: n.Host, OfferIDs: task.offers})
 	case task.doubted && c.mesos.connected && c.due(task.reconcile.next):
@@ -59,7 +58,6 @@ func (c *Core) endTask(n *node, why reason, detail string) {
 	if task.offers != nil {
 		// If the launch was lost on the way, its offers are still ours.
 		c.decline(task.offers, launchLost, 0)
-		c.offers.unpromise(task.offers)
 	}
 	*task = taskNotes{final: task.final}
 	n.Amend(func(r *heartbeat.Record) { r.TaskEnded = true })

@@ -64,8 +64,8 @@ type Demand struct {
 type Job struct {
 	// Count is how many jobs of this shape could start at once.
 	Count int
-	// Cores is one job's total over all its machines.
-	Cores int
+	// Cores and GPUs are one job's totals over all its machines.
+	Cores, GPUs int
 	// Nodes and MaxNodes bound the machines that one job spans. MaxNodes may be 0 for no bound.
 	Nodes, MaxNodes int
 

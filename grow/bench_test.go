@@ -1,0 +1,82 @@
+package grow_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/sim"
+)
+
+// BenchmarkRound times the intake of 10,000 offers and the round that answers
+// them, with 10,000 nodes held. "launch" is the round that then takes them all.
+func BenchmarkRound(b *testing.B) {
+	const size = 10_000
+	for name, test := range map[string]struct {
+		activity heartbeat.Activity
+		cores    float64
+		launch   bool
+	}{
+		"busy nodes, choose 100": {heartbeat.Busy, 800, false},
+		"busy nodes, choose all": {heartbeat.Busy, 1e6, false},
+		"idle nodes, choose all": {heartbeat.Idle, 1e6, false},
+		"launch":                 {heartbeat.Busy, 1e6, true},
+	} {
+		b.Run(name, func(b *testing.B) {
+			offers := make([]grow.Offer, size)
+			for i := range offers {
+				cores := 4 << (i % 4)
+				offers[i] = grow.Offer{
+					ID: fmt.Sprint("offer-", i), AgentID: fmt.Sprint("agent-", i), Host: fmt.Sprintf("new%d.corp", i), Role: "*", CPUs: float64(cores),
+					Attributes: []grow.Attribute{{Name: "os", Value: "windows_server"}, {Name: "cores", Value: fmt.Sprint(cores)}},
+				}
+			}
+			for b.Loop() {
+				b.StopTimer()
+				core, now := holding(b, size, test.activity, test.cores), sim.Start.Add(second/2)
+				if test.launch {
+					core.Offered(offers, now)
+					core.Decide(now)
+					core.Looked(nil, nil, now)
+				}
+				b.StartTimer()
+				if !test.launch {
+					core.Offered(offers, now)
+				}
+				if plan := core.Decide(now); test.launch && len(plan.Save.Nodes) != size || !test.launch && len(plan.Look) == 0 {
+					b.Fatalf("the round did not do its work: %d names to check", len(plan.Look))
+				}
+			}
+		})
+	}
+}
+
+// holding returns a core that has looked at its nodes and knows the demand.
+func holding(b *testing.B, size int, activity heartbeat.Activity, cores float64) *grow.Core {
+	b.Helper()
+	var saved grow.State
+	var entries []heartbeat.Entry
+	for i := range size {
+		name := fmt.Sprint("CN", i)
+		saved.Nodes = append(saved.Nodes, heartbeat.Record{
+			Name: name, Host: name, Pool: "default", TaskID: "default." + name + ".8c.0", Cores: 8, State: heartbeat.Running, Claimed: true, Exposed: true,
+		})
+		entries = append(entries, heartbeat.Entry{Name: name, Phase: heartbeat.Online, Health: heartbeat.Healthy, Activity: activity})
+	}
+	core, err := grow.New(sim.Config(sim.Pool("")), saved, sim.Start)
+	if err != nil {
+		b.Fatal(err)
+	}
+	core.Subscribed("framework", sim.Start)
+	core.Decide(sim.Start)
+	core.Saved(nil, sim.Start)
+	core.DemandRead(map[string]grow.Demand{"default": {Cores: cores}}, nil, sim.Start)
+	core.Looked(entries, nil, sim.Start)
+	for _, record := range saved.Nodes {
+		core.Updated(grow.Update{Task: grow.Task{ID: record.TaskID}, Status: grow.TaskRunning}, sim.Start)
+	}
+	core.Decide(sim.Start)
+	core.Saved(nil, sim.Start)
+	return core
+}

@@ -60,8 +60,8 @@ func (l *loading) load(commandLine layer) (*Settings, error) {
 		l.buildMesos()
 		l.buildHead()
 		l.placeState()
+		l.buildListener()
 	}
-	l.buildListener()
 	if err := l.err(); err != nil {
 		return nil, err
 	}

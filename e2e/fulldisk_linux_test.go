@@ -1,0 +1,53 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/testbin"
+)
+
+// onSmallDisk has the command see a 2 MiB file system at dir, in namespaces of its own.
+func onSmallDisk(command *exec.Cmd, dir string) *exec.Cmd {
+	command.Path = "/bin/sh"
+	command.Args = slices.Concat([]string{"sh", "-c", `mount -t tmpfs -o size=2m tmpfs "$0" && exec "$@"`, dir}, command.Args)
+	command.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	return command
+}
+
+func TestWithTheStateDiskFullNothingIsBorrowedUntilThereIsRoom(t *testing.T) {
+	// So many new nodes do not fit in the pages that the state file has to spare.
+	const many = 80
+	s := newSite(t, lab.Options{Agents: lab.Machines("cn", many+1, 1)})
+	s.must(os.Mkdir(s.stateDir, 0o700))
+	if output, err := onSmallDisk(exec.CommandContext(t.Context(), "true"), s.stateDir).CombinedOutput(); err != nil {
+		t.Skipf("needs the right to mount in a user namespace: %v\n%s", err, output)
+	}
+	p := testbin.StartCommand(t, onSmallDisk(testbin.Command(t, s.commandLine("run")...), s.stateDir))
+	first := s.startJob(lab.Job{Cores: 1})
+
+	ballast := fmt.Sprintf("/proc/%d/root%s/ballast", p.PID(), s.stateDir)
+	if err := os.WriteFile(ballast, make([]byte, 3<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk gave %v", err)
+	}
+	second := s.Submit(lab.Job{Cores: many})
+	p.WaitLine(ofKind("alert"), because("state-unsaved"), "no space left")
+	outlast(p, 2*time.Second)
+	seen := s.Snapshot()
+	wantSame(t, "launches and kills", []int{seen.Launches, seen.Kills}, []int{1, 0})
+
+	s.must(os.Remove(ballast))
+	s.awaitRunning(second)
+	s.windDown(many+1, first, second)
+}

@@ -1,0 +1,97 @@
+//go:build unix
+
+package e2e
+
+import (
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testzk"
+)
+
+func TestStandbysWithRealZooKeeper(t *testing.T) {
+	t.Parallel()
+	zooKeeper := testzk.Start(t)
+	for path, test := range map[string]func(s *site, state string){
+		"killed":  standbyTakesOverFromAKilledController,
+		"frozen":  frozenControllerIsDeposedAndStandsBy,
+		"moved":   nodesSurviveTheMoveFromTheStateFile,
+		"cleared": teardownEmptiesTheSharedState,
+	} {
+		t.Run(path, func(t *testing.T) {
+			test(newSite(t, lab.Options{}), "zk://"+zooKeeper+"/"+path)
+		})
+	}
+}
+
+// runShared starts a controller with a state directory of its own.
+func (s *site) runShared(state, dir string) *testbin.Process {
+	s.t.Helper()
+	return s.run("--state", state, "--zk-session-timeout", "5s", "--state-dir", filepath.Join(s.dir, dir))
+}
+
+func standbyTakesOverFromAKilledController(s *site, state string) {
+	active := s.runShared(state, "a")
+	first := s.startJob(lab.Job{Cores: 16})
+	standby := s.runShared(state, "b")
+	standby.WaitLine(because("standby"), "process ")
+	wantSame(s.t, "subscriptions with a standby", s.Snapshot().Frameworks[0].Subscriptions, 1)
+
+	active.Kill()
+	second := s.Submit(lab.Job{Cores: 8})
+	standby.WaitLine(because("started"), "2 saved nodes")
+	s.awaitRunning(second)
+	s.wantOneFramework(s.windDown(3, first, second))
+}
+
+func frozenControllerIsDeposedAndStandsBy(s *site, state string) {
+	frozen := s.runShared(state, "a")
+	first := s.startJob(lab.Job{Cores: 16})
+	frozen.WaitLine(twoBusy)
+	successor := s.runShared(state, "b")
+	successor.WaitLine(because("standby"), "process ")
+	deeds := func() int { return len(frozen.Lines(ofKind("action"))) + len(frozen.Lines(ofKind("transition"))) }
+	deedsBefore, waitsBefore := deeds(), len(frozen.Lines(because("standby")))
+
+	frozen.Signal(syscall.SIGSTOP)
+	successor.WaitLine(because("subscribed"))
+	// It wakes to demand on which it would have acted.
+	second := s.Submit(lab.Job{Cores: 8})
+	frozen.Signal(syscall.SIGCONT)
+	frozen.WaitLine(because("deposed"))
+	frozen.WaitLines(waitsBefore+1, because("standby"))
+
+	seen := s.awaitRunning(second)
+	wantSame(s.t, "actions and transitions of the deposed controller", deeds(), deedsBefore)
+	wantSame(s.t, "subscriptions", seen.Frameworks[0].Subscriptions, 2)
+
+	stopGently(s.t, successor, syscall.SIGTERM)
+	frozen.WaitLine(because("started"), "3 saved nodes")
+	s.wantOneFramework(s.windDown(3, first, second))
+}
+
+func nodesSurviveTheMoveFromTheStateFile(s *site, state string) {
+	p := s.run()
+	job := s.startJob(lab.Job{Cores: 9})
+	stopGently(s.t, p, syscall.SIGTERM)
+
+	p = s.runShared(state, filepath.Base(s.stateDir))
+	p.WaitLine(twoBusy)
+	outlast(p, siteIdle)
+	stopGently(s.t, p, syscall.SIGTERM)
+
+	// This one has never seen the file.
+	s.runShared(state, "elsewhere").WaitLine(because("started"), "2 saved nodes")
+	s.wantOneFramework(s.windDown(2, job))
+}
+
+// The state file from before the move must not bring the old framework back.
+func teardownEmptiesTheSharedState(s *site, state string) {
+	s.finish(s.leaveBusyAndIdleNode())
+	wantEnd(s.t, s.teardown("--state", state), 0, allGivenBack)
+	s.wantUnregistered()
+	wantEnd(s.t, s.teardown("--state", state), 0, "Nothing to give back")
+}

@@ -1,0 +1,83 @@
+package e2e
+
+import (
+	"os"
+	"runtime"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/lab/world"
+)
+
+const allGivenBack = "Everything is given back"
+
+// leaveBusyAndIdleNode ends a controller that holds two nodes, and returns the job on one of them.
+func (s *site) leaveBusyAndIdleNode() (job int) {
+	s.t.Helper()
+	p := s.run("--min-nodes", "2")
+	p.WaitLines(2, becomes("running"))
+	job = s.startJob(lab.Job{Cores: 1})
+	p.Kill()
+	return job
+}
+
+func (s *site) wantUnregistered() {
+	s.t.Helper()
+	seen := s.Snapshot()
+	wantSame(s.t, "live tasks", seen.LiveTasks(), nil)
+	wantSame(s.t, "entries", seen.Entries, nil)
+	if len(seen.Frameworks) != 1 || !seen.Frameworks[0].Removed {
+		s.t.Errorf("frameworks: %+v", seen.Frameworks)
+	}
+}
+
+func TestATeardownWaitsForJobsAndTheNextRunStartsAfresh(t *testing.T) {
+	s := newSite(t, lab.Options{})
+	job := s.leaveBusyAndIdleNode()
+	s.Submit(lab.Job{Cores: 24}) // Neither demand nor a minimum may keep a node.
+
+	p := s.teardown("--min-nodes", "2")
+	p.WaitLine("nodes left: 1", "wait for jobs", s.Snapshot().Job(job).Nodes[0])
+	s.finish(job)
+	wantEnd(t, p, 0, allGivenBack)
+	s.wantUnregistered()
+	wantSame(t, "launches", s.Snapshot().Launches, 2)
+
+	wantEnd(t, s.teardown(), 0, "Nothing to give back")
+	p = s.run()
+	p.WaitLine(because("started"), "0 saved nodes")
+	p.WaitLine(because("subscribed"))
+	wantSame(t, "lines about the old framework", p.Lines(because("framework-removed")), nil)
+}
+
+func TestAForcedTeardownDoesNotWaitForJobs(t *testing.T) {
+	s := newSite(t, lab.Options{})
+	s.excused = world.KilledUnderJob
+	job := s.leaveBusyAndIdleNode()
+	wantEnd(t, s.teardown("--force"), 0, allGivenBack)
+	s.wantUnregistered()
+	wantSame(t, "times that the job lost its node", s.Snapshot().Job(job).Lost, 1)
+}
+
+func TestAnInterruptedTeardownCarriesOnWhenRunAgain(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows cannot send Ctrl-C to one process")
+	}
+	s := newSite(t, lab.Options{})
+	job := s.leaveBusyAndIdleNode()
+	p := s.teardown()
+	p.WaitLine("nodes left: 1", "wait for jobs")
+	p.Signal(os.Interrupt)
+	wantEnd(t, p, 1, "run it again")
+	s.wantOneFramework(s.Snapshot())
+
+	s.finish(job)
+	wantEnd(t, s.teardown(), 0, allGivenBack)
+	s.wantUnregistered()
+}
+
+func TestATeardownWithNoStateContactsNothing(t *testing.T) {
+	s := newSite(t, lab.Options{})
+	wantEnd(t, s.teardown(), 0, "Nothing to give back", s.stateDir, "--framework-id")
+	wantSame(t, "calls to Mesos", s.Snapshot().MesosCalls, nil)
+}

@@ -1,6 +1,14 @@
 package main
 
-import "runtime/debug"
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+func init() { register(newVersionCommand) }
 
 // stamp is set by the release build.
 var stamp string
@@ -13,4 +21,32 @@ func version() string {
 		return info.Main.Version
 	}
 	return "dev"
+}
+
+// buildReport is what version --json prints.
+type buildReport struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+func newVersionCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:               "version",
+		Short:             "Show this program's version",
+		Long:              "Shows this program's version. 'hpcpool status' shows that of a running controller.",
+		Example:           "  hpcpool version\n  hpcpool version --json",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	asJSON := command.Flags().Bool("json", false, "print JSON")
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		report := buildReport{Version: version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+		if *asJSON {
+			return printIndented(command.OutOrStdout(), report)
+		}
+		_, err := fmt.Fprintf(command.OutOrStdout(), "hpcpool %s (%s, %s)\n", report.Version, report.Go, report.Platform)
+		return err
+	}
+	return command
 }

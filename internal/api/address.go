@@ -1,14 +1,27 @@
 package api
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
+	"net"
+	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/internal/textfile"
 )
 
-// addressFile, in the state directory, tells the commands where the controller listens.
-const addressFile = "address"
+const (
+	// addressFile, in the state directory, tells the commands where the controller listens.
+	addressFile        = "address"
+	longestAddressFile = 1 << 10
+
+	defaultHost, defaultPort = "127.0.0.1", "8350"
+)
 
 // Announce writes the address file.
 func Announce(stateDir, url string) error {
@@ -26,4 +39,65 @@ func Withdraw(stateDir string) error {
 		return err
 	}
 	return nil
+}
+
+// Target says where a controller is, and how to log in. Any field may be empty.
+type Target struct {
+	// Address is as a person typed it. Without it, the state directory says.
+	Address, StateDir string
+	// TokenFile defaults to the one in the state directory.
+	TokenFile string
+	// CAFile has the certificates to trust instead of the system's.
+	CAFile string
+}
+
+// locate returns the controller's URL, and where that came from.
+func (t Target) locate() (base *url.URL, from string, err error) {
+	address, from := t.Address, "--addr"
+	if address == "" {
+		from = filepath.Join(t.StateDir, addressFile)
+		text, err := textfile.Read(from, longestAddressFile)
+		switch {
+		case err == nil:
+			address = string(text)
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
+			address, from = defaultHost, "the default, since "+from+" is missing or closed to you"
+		default:
+			return nil, "", fmt.Errorf("%w; give --addr instead", err)
+		}
+	}
+	if base, err = parseAddress(strings.TrimSpace(address), t.CAFile != ""); err != nil {
+		return nil, "", fmt.Errorf("%s: %w", from, err)
+	}
+	return base, from, nil
+}
+
+// parseAddress quotes nothing in its errors, since a URL may hold a password.
+func parseAddress(address string, secured bool) (*url.URL, error) {
+	bare := !strings.Contains(address, "://")
+	if bare {
+		address = "https://" + address
+	}
+	base, err := url.Parse(address)
+	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Host == "" || base.RawQuery != "" {
+		return nil, errors.New("this is no address: write HOST:PORT, http://HOST:PORT or https://HOST:PORT")
+	}
+	if _, err := strconv.ParseUint(cmp.Or(base.Port(), defaultPort), 10, 16); err != nil {
+		return nil, errors.New("the port is above 65535")
+	}
+	if base.User != nil {
+		return nil, errors.New("a login does not belong in the address: use --token-file")
+	}
+	if bare {
+		// What was given to --listen should work here too.
+		host := base.Hostname()
+		if host == "" || net.ParseIP(host).IsUnspecified() {
+			host = defaultHost
+		}
+		if base.Host = net.JoinHostPort(host, cmp.Or(base.Port(), defaultPort)); isLoopback(host) && !secured {
+			base.Scheme = "http"
+		}
+	}
+	base.Path, base.Fragment = strings.TrimSuffix(base.Path, "/"), ""
+	return base, nil
 }

@@ -39,6 +39,17 @@ func (r *ring) add(events []grow.Event) {
 	r.floor = max(r.floor, r.last-keptEvents)
 }
 
+func (r *ring) transitionsOf(taskID string) (found []grow.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for number := r.floor + 1; number <= r.last; number++ {
+		if event := &r.events[number%keptEvents]; event.Kind == grow.Transition && event.TaskID == taskID {
+			found = append(found, *event)
+		}
+	}
+	return found
+}
+
 // after returns the events after the cursor or, if that is 0, the latest few.
 func (r *ring) after(cursor uint64) Events {
 	r.mu.Lock()

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/controller"
 )
 
@@ -78,6 +79,8 @@ func sendError(w http.ResponseWriter, r *http.Request, err error) {
 	var refusal *Error
 	switch {
 	case errors.As(err, &refusal):
+	case errors.Is(err, grow.ErrNotFound):
+		refusal = refuse(UnknownName, "%v", err)
 	case errors.Is(err, controller.ErrNotActive):
 		refusal = refuse(NotActive, "%v: it is a standby, or is starting or stopping; ask the active one", err)
 	default:

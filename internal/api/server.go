@@ -61,10 +61,17 @@ const (
 func NewServer(options Options) *Server {
 	s := &Server{options: options, events: newRing()}
 	s.routes = map[string]route{
-		"/healthz":       {http.MethodGet, endpoint(s.health)},
-		"/readyz":        {http.MethodGet, endpoint(s.readiness)},
-		"/api/v1/status": {http.MethodGet, endpoint(s.status)},
-		"/api/v1/events": {http.MethodGet, endpoint(s.recentEvents)},
+		"/healthz":        {http.MethodGet, endpoint(s.health)},
+		"/readyz":         {http.MethodGet, endpoint(s.readiness)},
+		"/api/v1/status":  {http.MethodGet, endpoint(s.status)},
+		"/api/v1/events":  {http.MethodGet, endpoint(s.recentEvents)},
+		"/api/v1/explain": {http.MethodGet, endpoint(s.explanation)},
+
+		"/api/v1/drain":        change(s, s.drain),
+		"/api/v1/pause":        change(s, s.pause),
+		"/api/v1/resume":       change(s, s.resume),
+		"/api/v1/unquarantine": change(s, s.unquarantine),
+		"/api/v1/reload":       {http.MethodPost, endpoint(s.reload)},
 	}
 	return s
 }

@@ -83,6 +83,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	beside.Go(func() { reloadOn(ctx, hangUps, pools) })
 	if served != nil {
 		beside.Go(func() { served.serve(ctx) })
+		beside.Go(func() { served.sample(ctx) })
 	}
 	if options.Beside != nil {
 		beside.Go(func() { options.Beside(ctx, pools) })

@@ -10,13 +10,17 @@ import (
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/api"
 	"github.com/hpcpool/hpcpool/internal/journal"
+	"github.com/hpcpool/hpcpool/internal/metrics"
+	"github.com/hpcpool/hpcpool/internal/page"
 )
 
 // web is all that is served behind a door.
 type web struct {
-	door   *door
-	server *api.Server
-	log    *journal.Journal
+	door    *door
+	server  *api.Server
+	page    *page.Page
+	metrics *metrics.Metrics
+	log     *journal.Journal
 	// stateDir has the address file. It is empty for a dry run.
 	stateDir string
 }
@@ -48,6 +52,9 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *jo
 		Controller: pools, Version: options.Version, DryRun: settings.Policy.DryRun,
 		Token: token, Public: opened.public, HostName: opened.host,
 	})
+	w.page, w.metrics = page.New(), metrics.New(options.Version, w.server.Status)
+	w.server.Mount(w.page.Handler(), "/", "/assets/", "/api/v1/history")
+	w.server.Mount(w.metrics.Handler(), "/metrics")
 
 	w.notice("listening", "the page and API are at "+opened.pageURL)
 	if options.Serving != nil {
@@ -72,6 +79,24 @@ func (w *web) announce(tokenFile string) (token string, err error) {
 
 func (w *web) observe(plan grow.Plan) {
 	w.server.Observe(plan.Events)
+	w.page.Observe(plan.Events)
+	w.metrics.Observe(plan)
+}
+
+// sample feeds the page's history until ctx ends.
+func (w *web) sample(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			if status, err := w.server.Status(); err == nil {
+				w.page.Sample(status)
+			}
+		}
+	}
 }
 
 // serve returns when ctx ends. Its failure is no reason to stop looking after the nodes.

@@ -39,7 +39,6 @@ setup_path: '\\head01\REMINST\setup.exe'
 headnode: head01
 client_cert: client.pem
 state_dir: state
-log_format: text
 poll_interval: 250ms
 settle_time: 1s
 idle_timeout: 3s
@@ -87,20 +86,25 @@ Two jobs are queued: 9 cores in the general pool, and 1 GPU node in the render p
 `)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	var outcome string
+	story := startNarrator(out)
+	var outcome, pageURL string
 	showErr := errors.New("the controller stopped before the demo began")
 	err = daemon.Run(running, daemon.Options{
-		Settings: settings, Reread: load, Console: out, Version: options.Version,
+		Settings: settings, Reread: load, Version: options.Version, Observe: story.observe,
+		Serving: func(url string) {
+			pageURL = url
+			story.say("Watch it live at " + url + "\n")
+		},
 		Beside: func(ctx context.Context, _ *controller.Controller) {
 			if outcome, showErr = show(ctx, cluster); showErr != nil || !options.Keep {
 				stop()
 				return
 			}
-			fmt.Fprintf(out, "\n%s\nIt stays up until Ctrl-C. Try:\n  hpcpool log --state-dir %s --summary\n  %s\n\n",
-				outcome, settings.StateDir, cluster.SubmitExample())
+			story.say("\n" + outcome + "\n" + invitation(settings.StateDir, pageURL, cluster))
 			outcome = ""
 		},
 	})
+	story.finish()
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
@@ -108,6 +112,17 @@ Two jobs are queued: 9 cores in the general pool, and 1 GPU node in the render p
 		fmt.Fprintf(out, "\n%s\n", outcome)
 	}
 	return showErr
+}
+
+func invitation(stateDir, pageURL string, cluster *lab.Lab) string {
+	flag := ` --state-dir "` + stateDir + `"`
+	compact := strings.NewReplacer(": ", ":", ", ", ",")
+	lines := []string{"It stays up until Ctrl-C. Submit a job, and ask about it:", compact.Replace(cluster.SubmitExample())}
+	if pageURL != "" {
+		lines[0] = "It stays up until Ctrl-C, with its page at " + pageURL + "\nSubmit a job, and ask about it:"
+		lines = append(lines, "hpcpool status"+flag, "hpcpool explain"+flag)
+	}
+	return strings.Join(append(lines, "hpcpool log --summary"+flag), "\n  ") + "\n"
 }
 
 func configure(dir string, cluster *lab.Lab, listen string) (load func() (*config.Settings, error), err error) {

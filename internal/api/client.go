@@ -1,0 +1,224 @@
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/internal/textfile"
+)
+
+const (
+	connectLimit = 5 * time.Second
+	requestLimit = 30 * time.Second
+	// longestReply has room for several hundred thousand nodes.
+	longestReply  = 256 << 20
+	longestCAFile = 1 << 20
+)
+
+// ErrUnreachable is wrapped by the error for an address at which no controller answers.
+var ErrUnreachable = errors.New("no controller answers")
+
+// Client talks to one controller. A refusal comes back as an [*Error].
+type Client struct {
+	base *url.URL
+	// from says where the address came from.
+	from      string
+	tokenFile string
+	// maySendToken is false for plain HTTP across a network, unless a person chose it.
+	maySendToken bool
+	http         *http.Client
+}
+
+// NewClient contacts nothing, and reads the token only once it is needed.
+func NewClient(target Target) (*Client, error) {
+	base, from, err := target.locate()
+	if err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{
+		DialContext: (&net.Dialer{Timeout: connectLimit}).DialContext, TLSHandshakeTimeout: connectLimit,
+		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}, DisableKeepAlives: true,
+	}
+	local := isLoopback(base.Hostname())
+	if !local {
+		transport.Proxy = http.ProxyFromEnvironment
+	}
+	if target.CAFile != "" {
+		pem, err := textfile.Read(target.CAFile, longestCAFile)
+		if err != nil {
+			return nil, fmt.Errorf("--ca: %w", err)
+		}
+		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("--ca: %s holds no PEM certificate", target.CAFile)
+		}
+	}
+	return &Client{
+		base: base, from: from, tokenFile: cmp.Or(target.TokenFile, filepath.Join(target.StateDir, "token")),
+		// An address that was typed is plain off loopback only if it says http://.
+		maySendToken: local || base.Scheme == "https" || target.Address != "",
+		http: &http.Client{
+			Transport: transport, Timeout: requestLimit,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}, nil
+}
+
+// URL is the controller's, without a slash at the end.
+func (c *Client) URL() string { return c.base.String() }
+
+// Status asks for the status.
+func (c *Client) Status(ctx context.Context, withNodes bool) (Status, error) {
+	return read[Status](ctx, c, "status", url.Values{"nodes": {strconv.FormatBool(withNodes)}})
+}
+
+// Explain asks about a pool, node or host or, without a name, about everything.
+func (c *Client) Explain(ctx context.Context, name string) (Explanation, error) {
+	return read[Explanation](ctx, c, "explain", url.Values{"name": {name}})
+}
+
+// Drain gives a node back.
+func (c *Client) Drain(ctx context.Context, request DrainRequest) (Outcome, error) {
+	return post(ctx, c, "drain", request)
+}
+
+// Pause holds pools at their size.
+func (c *Client) Pause(ctx context.Context, request PauseRequest) (Outcome, error) {
+	return post(ctx, c, "pause", request)
+}
+
+// Resume ends pauses.
+func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Outcome, error) {
+	return post(ctx, c, "resume", request)
+}
+
+// Unquarantine forgets a host's failed setups.
+func (c *Client) Unquarantine(ctx context.Context, request UnquarantineRequest) (Outcome, error) {
+	return post(ctx, c, "unquarantine", request)
+}
+
+// Reload has the controller read its settings again.
+func (c *Client) Reload(ctx context.Context) (Outcome, error) {
+	return post(ctx, c, "reload", struct{}{})
+}
+
+func read[Reply any](ctx context.Context, c *Client, path string, query url.Values) (Reply, error) {
+	return call[Reply](ctx, c, request{method: http.MethodGet, path: path + "?" + query.Encode()})
+}
+
+func post[Request any](ctx context.Context, c *Client, path string, arguments Request) (Outcome, error) {
+	content, err := json.Marshal(arguments)
+	if err != nil {
+		return Outcome{}, err
+	}
+	return call[Outcome](ctx, c, request{method: http.MethodPost, path: path, content: content})
+}
+
+type request struct {
+	method, path, token string
+	content             []byte
+}
+
+// call first asks without the token. So a reader on loopback needs none, and a
+// controller that is not running is not mistaken for a token that is missing.
+func call[Reply any](ctx context.Context, c *Client, r request) (reply Reply, err error) {
+	content, err := c.exchange(ctx, r)
+	if isUnauthorized(err) {
+		if r.token, err = c.token(); err != nil {
+			return reply, err
+		}
+		if content, err = c.exchange(ctx, r); isUnauthorized(err) {
+			err = refuse(Unauthorized, "the controller at %s refuses the token in %s; give its own --state-dir or --token-file", c.URL(), c.tokenFile)
+		}
+	}
+	if err == nil && json.Unmarshal(content, &reply) != nil {
+		err = c.unreachable(errors.New("the reply is not hpcpool's"))
+	}
+	return reply, err
+}
+
+func isUnauthorized(err error) bool {
+	refusal, refused := errors.AsType[*Error](err)
+	return refused && refusal.Code == Unauthorized
+}
+
+func (c *Client) token() (string, error) {
+	if !c.maySendToken {
+		return "", fmt.Errorf("the token would cross the network unencrypted; give the controller --listen-cert, or allow it with --addr %s", c.URL())
+	}
+	token, err := ReadToken(c.tokenFile)
+	if err != nil {
+		return "", fmt.Errorf("%w\nThis needs the controller's token: run as its user with its --state-dir, or give --token-file", err)
+	}
+	return token, nil
+}
+
+func (c *Client) exchange(ctx context.Context, r request) ([]byte, error) {
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, c.URL()+"/api/v1/"+r.path, bytes.NewReader(r.content))
+	if err != nil {
+		return nil, err
+	}
+	if r.content != nil {
+		outgoing.Header.Set("Content-Type", "application/json")
+	}
+	if r.token != "" {
+		outgoing.Header.Set("Authorization", "Bearer "+r.token)
+	}
+	response, err := c.http.Do(outgoing)
+	if err != nil {
+		return nil, c.failed(err)
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(io.LimitReader(response.Body, longestReply))
+	if err != nil {
+		return nil, c.failed(err)
+	}
+
+	isJSON := strings.HasPrefix(response.Header.Get("Content-Type"), "application/json")
+	var refusal Error
+	switch {
+	case isJSON && response.StatusCode == http.StatusOK:
+		return content, nil
+	case isJSON && json.Unmarshal(content, &refusal) == nil && refusal.Code != "" && refusal.Message != "":
+		return nil, &refusal
+	case bytes.Contains(content, []byte("HTTP request to an HTTPS server")):
+		return nil, fmt.Errorf("%s wants TLS: give --addr https://%s", c.base.Host, c.base.Host)
+	case response.Header.Get("Location") != "":
+		return nil, c.unreachable(errors.New("the reply is a redirect, which is not followed"))
+	}
+	return nil, c.unreachable(fmt.Errorf("the reply, with status %d, is not hpcpool's", response.StatusCode))
+}
+
+func (c *Client) failed(err error) error {
+	if wrapper, wrapped := errors.AsType[*url.Error](err); wrapped {
+		err = wrapper.Err
+	}
+	_, distrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	switch {
+	case errors.Is(err, context.Canceled):
+		return err
+	case distrusted:
+		return fmt.Errorf("%s: %w; give its certificate or its issuer's with --ca, and a name on the certificate with --addr", c.URL(), err)
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return fmt.Errorf("%s has no TLS: give it --listen-cert, or send the token unencrypted with --addr http://%s", c.base.Host, c.base.Host)
+	}
+	return c.unreachable(err)
+}
+
+func (c *Client) unreachable(cause error) error {
+	return fmt.Errorf("%w at %s (address from %s): %w", ErrUnreachable, c.URL(), c.from, cause)
+}

@@ -1,0 +1,188 @@
+// Package explain puts the controller's present decisions into plain sentences.
+// It decides nothing: every figure and reason comes from a [grow.Status].
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+// Level says whether a person is needed.
+type Level string
+
+// The levels. What is Waiting resolves by itself, or is as an operator asked.
+const (
+	OK        Level = "ok"
+	Waiting   Level = "waiting"
+	Attention Level = "attention"
+)
+
+// Section explains one thing. Its sentences may quote Mesos or the head.
+type Section struct {
+	// Kind is "controller", "pool", "node" or "host".
+	Kind, Name string
+	Level      Level
+	Headline   string
+	Facts      []string
+	// Remedies say what would change it.
+	Remedies []string
+}
+
+func (s *Section) says(level Level, format string, args ...any) {
+	s.Level, s.Headline = level, sentence(fmt.Sprintf(format, args...))
+}
+
+func (s *Section) fact(format string, args ...any) {
+	s.Facts = append(s.Facts, sentence(fmt.Sprintf(format, args...)))
+}
+
+func (s *Section) remedy(text string) {
+	if text != "" && !slices.Contains(s.Remedies, text) {
+		s.Remedies = append(s.Remedies, text)
+	}
+}
+
+// View is an active controller at one moment.
+type View struct {
+	grow.Status
+	DryRun bool
+	// Zone is that of the times in the sentences.
+	Zone *time.Location
+	// Past, if set, returns a task's recent transitions, oldest first. A row keeps only its last reason.
+	Past func(taskID string) []grow.Event
+}
+
+// Standby explains a controller that is not the active one.
+func Standby() []Section {
+	return []Section{{
+		Kind: "controller", Level: Waiting,
+		Headline: "This controller is not the active one, so it decides nothing.",
+		Facts:    []string{"It is starting or stopping, or it stands by to take over from another."},
+		Remedies: []string{"Ask the active one with --addr. The last 'standby' line of this one's log says what it waits for."},
+	}}
+}
+
+// All explains the controller and each pool.
+func (v View) All() []Section {
+	sections := []Section{v.controller()}
+	for _, p := range v.Pools {
+		sections = append(sections, v.pool(p))
+	}
+	return sections
+}
+
+// Pool explains a pool, and any trouble of the controller's.
+func (v View) Pool(name string) ([]Section, error) {
+	p, err := FindPool(v.Status, name)
+	if err != nil {
+		return nil, err
+	}
+	return v.withTrouble(v.pool(p)), nil
+}
+
+// Node explains a node, or a host that is not borrowed, and any trouble of the controller's.
+func (v View) Node(name string) ([]Section, error) {
+	sections := v.machine(name)
+	if len(sections) == 0 {
+		return nil, unknownMachine("node", name, machineNames(v.Status))
+	}
+	return v.withTrouble(sections...), nil
+}
+
+// Named explains whatever has the name.
+func (v View) Named(name string) ([]Section, error) {
+	sections := v.machine(name)
+	if p, err := FindPool(v.Status, name); err == nil {
+		sections = slices.Insert(sections, 0, v.pool(p))
+	}
+	if len(sections) == 0 {
+		return nil, unknownMachine("pool or node", name, append(poolNames(v.Status), machineNames(v.Status)...))
+	}
+	return v.withTrouble(sections...), nil
+}
+
+func (v View) withTrouble(sections ...Section) []Section {
+	if controller := v.controller(); controller.Level != OK {
+		return append(sections, controller)
+	}
+	return sections
+}
+
+func (v View) controller() Section {
+	s := Section{Kind: "controller"}
+	switch {
+	case v.TearingDown:
+		s.says(Waiting, "The controller is giving everything back, and then leaves Mesos")
+		s.remedy("To end jobs instead of waiting for them, stop it and run 'hpcpool teardown --force'.")
+	case !v.Subscribed && !v.DemandKnown:
+		s.says(Waiting, "The controller has neither a subscription to Mesos nor the head's demand")
+	case !v.Subscribed:
+		s.says(Waiting, "The controller has no subscription to Mesos, so nothing is borrowed or returned")
+	case !v.DemandKnown:
+		s.says(Waiting, "The controller does not know the head's demand, so nothing is borrowed or returned as idle")
+		if !v.DemandReadAt.IsZero() {
+			s.fact("The last figure is from %s", v.ago(v.DemandReadAt))
+		}
+	default:
+		s.says(OK, "The controller is subscribed to Mesos, and knows the head's demand")
+	}
+	if v.DryRun {
+		s.fact("This is a dry run, which borrows nothing and changes nothing")
+	}
+
+	wasFine := s.Level == OK
+	v.tellAlerts(&s, func(alert grow.Event) bool { return alert.Pool == "" })
+	if wasFine && s.Level != OK {
+		s.says(Attention, "The controller reaches Mesos and the head, but needs attention")
+	}
+	v.tellQuarantines(&s)
+	return s
+}
+
+func (v View) tellQuarantines(s *Section) {
+	var resting []string
+	for _, host := range v.Hosts {
+		if host.Until.After(v.Time) {
+			resting = append(resting, host.Host+" until "+v.clock(host.Until))
+		}
+	}
+	if len(resting) > 0 {
+		s.fact("Quarantined after failed setups: %s", firstFew(resting))
+		s.remedy(remedy("quarantined", names{}))
+	}
+}
+
+// tellAlerts gives one sentence to each reason, however many nodes it holds for.
+func (v View) tellAlerts(s *Section, concerns func(grow.Event) bool) {
+	var groups [][]grow.Event
+	for _, alert := range v.Alerts {
+		if !concerns(alert) {
+			continue
+		}
+		if i := slices.IndexFunc(groups, func(group []grow.Event) bool { return group[0].Reason == alert.Reason }); i >= 0 {
+			groups[i] = append(groups[i], alert)
+		} else {
+			groups = append(groups, []grow.Event{alert})
+		}
+	}
+	for _, group := range groups {
+		first := slices.MinFunc(group, func(a, b grow.Event) int { return a.Time.Compare(b.Time) })
+		where, about := "", names{pool: first.Pool, node: first.Node}
+		if first.Node != "" && s.Kind != "node" {
+			nodes := make([]string, len(group))
+			for i, alert := range group {
+				nodes[i] = alert.Node
+			}
+			where = " for " + firstFew(nodes)
+		}
+		if len(group) > 1 {
+			first.Detail, about.node = "", ""
+		}
+		s.Level = Attention
+		s.fact("Alert %s%s since %s: %s", first.Reason, where, v.clock(first.Time), joinSome("; ", meaning(first.Reason), bounded(first.Detail)))
+		s.remedy(remedy(first.Reason, about))
+	}
+}

@@ -1,0 +1,155 @@
+package metrics
+
+import (
+	"errors"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/controller"
+)
+
+var allGauges []*prometheus.Desc
+
+func gauge(name, help string, labels ...string) *prometheus.Desc {
+	desc := prometheus.NewDesc(prefix+name, help, labels, nil)
+	allGauges = append(allGauges, desc)
+	return desc
+}
+
+var (
+	responsive  = gauge("responsive", "1 unless the control loop fails to answer.")
+	active      = gauge("active", "1 if this controller acts, and 0 for a standby.")
+	subscribed  = gauge("mesos_subscribed", "1 while there is a subscription to Mesos.")
+	demandKnown = gauge("demand_known", "1 while the head's demand is fresh.")
+	quarantined = gauge("quarantined_hosts", "Hosts that are resting after a failed setup.")
+	alertsNow   = gauge("alerts", "Alerts that hold now.", "pool", "reason")
+
+	demand   = gauge("demand", "What the head asks for. Absent while that is not known.", "pool", "unit")
+	lack     = gauge("unmet_demand", "Demand that no node held or arriving will serve. Absent while that is not known.", "pool", "unit")
+	held     = gauge("held", "Capacity borrowed.", "pool", "unit")
+	arriving = gauge("arriving", "Capacity that is being set up, or has only just joined.", "pool", "unit")
+	idle     = gauge("idle", "Capacity that has no job.", "pool", "unit")
+	maximum  = gauge("maximum", "The maximum that holds now. Absent if there is none.", "pool", "unit")
+
+	minimum  = gauge("minimum_nodes", "The minimum that holds now.", "pool")
+	nodes    = gauge("nodes", "Nodes in each state.", "pool", "state")
+	paused   = gauge("paused", "1 while the pool is paused.", "pool")
+	shortFor = gauge("shortage_seconds", "How long the pool has been short of machines, or 0.", "pool")
+	blocked  = gauge("blocked", "1 for the reason why a pool that is short takes no offer.", "pool", "reason")
+	ignored  = gauge("ignored_jobs", "Waiting jobs that borrow nothing.", "pool")
+)
+
+// gauges reads the status at each scrape, so that a pool that is gone leaves no series behind.
+type gauges struct {
+	status func() (grow.Status, error)
+}
+
+func (gauges) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range allGauges {
+		out <- desc
+	}
+}
+
+type scrape chan<- prometheus.Metric
+
+func (s scrape) value(desc *prometheus.Desc, value float64, labels ...string) {
+	metric, err := prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	if err != nil {
+		metric = prometheus.NewInvalidMetric(desc, err)
+	}
+	s <- metric
+}
+
+func (s scrape) count(desc *prometheus.Desc, count int, labels ...string) {
+	s.value(desc, float64(count), labels...)
+}
+
+func (s scrape) flag(desc *prometheus.Desc, set bool, labels ...string) {
+	if set {
+		s.value(desc, 1, labels...)
+	} else {
+		s.value(desc, 0, labels...)
+	}
+}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	s := scrape(out)
+	status, err := g.status()
+	s.flag(responsive, err == nil || errors.Is(err, controller.ErrNotActive))
+	s.flag(active, err == nil)
+	if err != nil {
+		return
+	}
+	s.flag(subscribed, status.Subscribed)
+	s.flag(demandKnown, status.DemandKnown)
+
+	resting := 0
+	for _, host := range status.Hosts {
+		if host.Until.After(status.Time) {
+			resting++
+		}
+	}
+	s.count(quarantined, resting)
+
+	type inPool struct{ pool, what string }
+	alerts, states := map[inPool]int{}, map[inPool]int{}
+	for _, alert := range status.Alerts {
+		alerts[inPool{alert.Pool, string(alert.Reason)}]++
+	}
+	for key, count := range alerts {
+		s.count(alertsNow, count, key.pool, key.what)
+	}
+	for i := range status.Nodes {
+		states[inPool{status.Nodes[i].Pool, string(status.Nodes[i].State)}]++
+	}
+	for _, p := range status.Pools {
+		for _, state := range []heartbeat.State{heartbeat.Provisioning, heartbeat.Running, heartbeat.Draining, heartbeat.Closing, heartbeat.Closed} {
+			s.count(nodes, states[inPool{p.Name, string(state)}], p.Name, string(state))
+		}
+		s.size(p)
+		s.shortage(p, status.Time)
+		if status.DemandKnown {
+			s.amount(demand, p.Demand, p.Name)
+			s.amount(lack, p.Lack, p.Name)
+		}
+	}
+}
+
+func (s scrape) amount(desc *prometheus.Desc, amount grow.Amount, pool string) {
+	s.count(desc, amount.Cores, pool, "cores")
+	s.count(desc, amount.Nodes, pool, "nodes")
+	s.count(desc, amount.Sockets, pool, "sockets")
+	s.count(desc, amount.Jobs, pool, "jobs")
+}
+
+func (s scrape) size(p grow.PoolStatus) {
+	for desc, capacity := range map[*prometheus.Desc]grow.Capacity{held: p.Held, arriving: p.Arriving, idle: p.Idle} {
+		s.count(desc, capacity.Nodes, p.Name, "nodes")
+		s.count(desc, capacity.Cores, p.Name, "cores")
+	}
+	for unit, limit := range map[string]int{"nodes": p.Limits.MaxNodes, "cores": p.Limits.MaxCores} {
+		if limit < grow.Unlimited {
+			s.count(maximum, limit, p.Name, unit)
+		}
+	}
+	s.count(minimum, p.Limits.MinNodes, p.Name)
+}
+
+func (s scrape) shortage(p grow.PoolStatus, now time.Time) {
+	s.flag(paused, p.Paused, p.Name)
+	var short time.Duration
+	if !p.WantingSince.IsZero() {
+		if short = now.Sub(p.WantingSince); p.Blocked != "" {
+			s.count(blocked, 1, p.Name, string(p.Blocked))
+		}
+	}
+	s.value(shortFor, short.Seconds(), p.Name)
+	jobs := 0
+	for _, cause := range p.Ignored {
+		jobs += cause.Count
+	}
+	s.count(ignored, jobs, p.Name)
+}

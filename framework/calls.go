@@ -8,7 +8,7 @@ import (
 // maxIDsPerCall bounds the work that one call gives the master's single thread.
 const maxIDsPerCall = 1000
 
-// Launch starts a task on offers of one agent. What the task leaves is not
+// Launch starts tasks on offers of one agent. What the tasks leave is not
 // offered again for 5 s. If the launch is malformed or refused there is a
 // [CallFailed] event, and the offers are declined so that they hold no machine.
 //

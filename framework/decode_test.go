@@ -34,7 +34,7 @@ func TestRecordedStreamDecodes(t *testing.T) {
 	const run = "73dfb503-410b-483a-8016-524d6fa872b3"
 	offers := func(id string) Offers {
 		return Offers{[]Offer{{
-			ID: run + id, AgentID: run + "-S0", Host: "cn01.example.test", Role: "hpc",
+			ID: run + id, AgentID: run + "-S0", Host: "cn01.example.test", Role: "hpc", AgentURL: "http://127.0.0.101:5100",
 			Attributes: []Attribute{{"os", "windows_server"}, {"cores", "4"}, {"node_group", "Ng1"}, {"site", "Zürich"}},
 			Resources:  Resources{CPUs: 4, MemoryMB: 8192},
 		}}}
@@ -152,7 +152,7 @@ func FuzzDecodeEvent(f *testing.F) {
 			task := plainTask("t")
 			task.LeaveCPUs = 0.1
 			for _, offer := range event.Offers {
-				if described, err := task.describe([]Offer{offer}); err == nil && len(described.Resources) == 0 {
+				if described, err := describeLaunch([]Offer{offer}, []Task{task}); err == nil && len(described[0].Resources) == 0 {
 					t.Fatal("a task without resources")
 				}
 			}

@@ -6,4 +6,6 @@
 // scheduler subscribes again, which voids every outstanding offer. So on each
 // [Subscribed] event the caller forgets its offers, reconciles its tasks, and
 // revives if it wants machines.
+//
+// A [SandboxReader] reads what tasks have written, from their agents.
 package framework

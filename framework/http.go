@@ -25,7 +25,7 @@ const (
 	maxQuotedReply  = 512 // bytes of a master's text that an error repeats
 )
 
-// client posts calls to masters.
+// client makes requests of masters and agents.
 type client struct {
 	transport         *http.Transport
 	principal, secret string
@@ -62,13 +62,9 @@ func (c *client) post(ctx context.Context, target *url.URL, streamID string, cal
 	if streamID != "" {
 		request.Header.Set(streamIDHeader, streamID)
 	}
-	if c.principal != "" {
-		request.SetBasicAuth(c.principal, c.secret)
-	}
-
-	response, err := c.transport.RoundTrip(request)
+	response, err := c.send(request)
 	if err != nil {
-		return nil, explainTransport(ctx, err)
+		return nil, err
 	}
 	if response.StatusCode == http.StatusOK || response.StatusCode == http.StatusAccepted {
 		return response, nil
@@ -76,6 +72,18 @@ func (c *client) post(ctx context.Context, target *url.URL, streamID string, cal
 	defer response.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(response.Body, maxQuotedReply)) // The status is enough to go on.
 	return nil, &refusal{status: response.StatusCode, text: printable(string(text)), location: response.Header.Get("Location")}
+}
+
+// send adds the login, and follows no redirect.
+func (c *client) send(request *http.Request) (*http.Response, error) {
+	if c.principal != "" {
+		request.SetBasicAuth(c.principal, c.secret)
+	}
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return nil, explainTransport(request.Context(), err)
+	}
+	return response, nil
 }
 
 // postToLeader follows redirects, and also returns the URL that answered or failed.
@@ -123,7 +131,7 @@ func explainTransport(ctx context.Context, err error) error {
 		return fmt.Errorf("its certificate is not trusted (%w): give the CA that signed it, and use a name that it holds", err)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return fmt.Errorf("it does not speak TLS (%w): use http://, or turn TLS on at the master", err)
+		return fmt.Errorf("it does not speak TLS (%w): use http://, or turn TLS on there", err)
 	}
 	return fmt.Errorf("no answer: %w", err)
 }

@@ -1,8 +1,9 @@
 package framework
 
 import (
-	"encoding/json"
-	"math"
+	"cmp"
+	"net"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 // an [Offers] event can be launched on.
 type Offer struct {
 	ID, AgentID, Host, Role string
+	AgentURL                string // scheme://ip:port of the agent's own API; empty if the master gave none
 	Attributes              []Attribute
 	Resources               Resources
 	Maintenance             *Window // nil if none is scheduled
@@ -42,6 +44,7 @@ type wireOffer struct {
 	ID         wireID          `json:"id"`
 	AgentID    wireID          `json:"agent_id"`
 	Hostname   string          `json:"hostname"`
+	URL        wireURL         `json:"url"`
 	Resources  []resource      `json:"resources"`
 	Attributes []wireAttribute `json:"attributes"`
 	Allocation struct {
@@ -53,6 +56,7 @@ type wireOffer struct {
 func (w wireOffer) offer() Offer {
 	offer := Offer{
 		ID: w.ID.Value, AgentID: w.AgentID.Value, Host: w.Hostname, Role: w.Allocation.Role,
+		AgentURL:   w.URL.origin(),
 		Attributes: attributes(w.Attributes),
 		Resources:  sum(w.Resources),
 		entries:    make([]resource, 0, len(w.Resources)),
@@ -66,6 +70,24 @@ func (w wireOffer) offer() Offer {
 		offer.Maintenance = new(w.Unavailability.window())
 	}
 	return offer
+}
+
+type wireURL struct {
+	Scheme  string `json:"scheme"`
+	Address struct {
+		Hostname string `json:"hostname"`
+		IP       string `json:"ip"`
+		Port     int    `json:"port"`
+	} `json:"address"`
+}
+
+// origin prefers the IP address, since an agent's name need not resolve.
+func (w wireURL) origin() string {
+	host := cmp.Or(w.Address.IP, w.Address.Hostname)
+	if host == "" {
+		return ""
+	}
+	return (&url.URL{Scheme: w.Scheme, Host: net.JoinHostPort(host, strconv.Itoa(w.Address.Port))}).String()
 }
 
 type wireInverseOffer struct {
@@ -143,68 +165,3 @@ func (w wireAttribute) text() string {
 	}
 	return text
 }
-
-// resource is one entry of a resource list. It keeps the master's own JSON,
-// because a task must repeat an entry's reservations and role exactly.
-type resource struct {
-	name     string
-	amount   float64
-	takeable bool
-	raw      json.RawMessage
-}
-
-func (r *resource) UnmarshalJSON(data []byte) error {
-	var wire struct {
-		Name      string     `json:"name"`
-		Scalar    wireScalar `json:"scalar"`
-		Revocable *struct{}  `json:"revocable"`
-		Disk      struct {
-			Persistence *struct{} `json:"persistence"`
-		} `json:"disk"`
-	}
-	if err := json.Unmarshal(data, &wire); err != nil {
-		return err
-	}
-	*r = resource{
-		name:   wire.Name,
-		amount: wire.Scalar.Value,
-		// A volume holds someone's data, and a task on revocable resources can be evicted.
-		takeable: wire.Name != "" && wire.Revocable == nil && wire.Disk.Persistence == nil,
-		raw:      append(json.RawMessage(nil), data...),
-	}
-	return nil
-}
-
-// resized returns the entry's JSON with another amount.
-func (r resource) resized(amount float64) (json.RawMessage, error) {
-	var members map[string]json.RawMessage
-	err := json.Unmarshal(r.raw, &members)
-	if err != nil {
-		return nil, err
-	}
-	if members["scalar"], err = json.Marshal(wireScalar{amount}); err != nil {
-		return nil, err
-	}
-	return json.Marshal(members)
-}
-
-func sum(entries []resource) Resources {
-	var total Resources
-	for _, entry := range entries {
-		if !entry.takeable {
-			continue
-		}
-		switch entry.name {
-		case "cpus":
-			total.CPUs = roundAmount(total.CPUs + entry.amount)
-		case "mem":
-			total.MemoryMB = roundAmount(total.MemoryMB + entry.amount)
-		case "gpus":
-			total.GPUs = roundAmount(total.GPUs + entry.amount)
-		}
-	}
-	return total
-}
-
-// roundAmount keeps the three decimals that Mesos counts in.
-func roundAmount(amount float64) float64 { return math.Round(amount*1000) / 1000 }

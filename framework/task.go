@@ -40,12 +40,13 @@ const (
 // TaskRef names a task. AgentID may be empty, but answers are more exact with it.
 type TaskRef struct{ TaskID, AgentID string }
 
-// Task is a command that takes everything in the offers it is launched on,
-// except persistent volumes and revocable resources.
+// Task is a command and the resources for it. Without a Share it takes
+// everything in its offers, except persistent volumes and revocable resources.
 type Task struct {
 	ID, Name  string
 	Command   Command
-	LeaveCPUs float64       // CPUs to leave untaken
+	Share     Resources     // how much to take, reserved amounts first
+	LeaveCPUs float64       // CPUs to leave untaken, if there is no Share
 	KillGrace time.Duration // from SIGTERM to SIGKILL; zero means the agent's default
 }
 
@@ -133,78 +134,47 @@ type wireVolume struct {
 // describeLaunch turns tasks into what the master expects. The result shares no
 // memory that the caller could change while it waits in the queue.
 func describeLaunch(offers []Offer, tasks []Task) ([]wireTask, error) {
-	if len(tasks) != 1 {
-		return nil, fmt.Errorf("a task takes its offers whole, so a launch needs exactly one, not %d", len(tasks))
-	}
-	task := tasks[0]
-	described, err := task.describe(offers)
-	if err != nil {
-		return nil, fmt.Errorf("task %q cannot be launched: %w", task.ID, err)
-	}
-	return []wireTask{described}, nil
-}
-
-func (t Task) describe(offers []Offer) (wireTask, error) {
-	if len(t.Command.Args) == 0 || t.Command.Args[0] == "" {
-		return wireTask{}, errors.New("its command names no program")
+	if len(tasks) == 0 {
+		return nil, errors.New("a launch needs a task")
 	}
 	entries, err := pooledEntries(offers)
 	if err != nil {
-		return wireTask{}, err
+		return nil, fmt.Errorf("task %q cannot be launched: %w", tasks[0].ID, err)
 	}
-	resources, err := takeAll(entries, t.LeaveCPUs)
+	described := make([]wireTask, len(tasks))
+	for i, task := range tasks {
+		if task.Share == (Resources{}) && len(tasks) > 1 {
+			return nil, fmt.Errorf("task %q has no share, so it takes its offers whole and must be launched alone", task.ID)
+		}
+		if described[i], err = task.describe(offers[0].AgentID, entries); err != nil {
+			return nil, fmt.Errorf("task %q cannot be launched: %w", task.ID, err)
+		}
+	}
+	return described, nil
+}
+
+// describe takes a share out of entries, which leaves the rest for the next task.
+func (t Task) describe(agentID string, entries []resource) (wireTask, error) {
+	if len(t.Command.Args) == 0 || t.Command.Args[0] == "" {
+		return wireTask{}, errors.New("its command names no program")
+	}
+	var resources []json.RawMessage
+	var err error
+	if t.Share == (Resources{}) {
+		resources, err = takeAll(entries, t.LeaveCPUs)
+	} else {
+		resources, err = takeShare(entries, t.Share)
+	}
 	if err != nil {
 		return wireTask{}, err
 	}
 	described := wireTask{
-		Name: t.Name, TaskID: wireID{t.ID}, AgentID: wireID{offers[0].AgentID},
+		Name: t.Name, TaskID: wireID{t.ID}, AgentID: wireID{agentID},
 		Resources: resources, Command: t.Command.describe(), Container: t.Command.container(),
 	}
 	// It goes here because agents ignore a grace period given in the KILL call.
 	described.KillPolicy.GracePeriod.Nanoseconds = int64(max(t.KillGrace, 0))
 	return described, nil
-}
-
-func pooledEntries(offers []Offer) ([]resource, error) {
-	var entries []resource
-	for _, offer := range offers {
-		if offer.AgentID != offers[0].AgentID {
-			return nil, errors.New("its offers are for different agents")
-		}
-		if offer.entries == nil {
-			return nil, fmt.Errorf("offer %q did not come from the master", offer.ID)
-		}
-		entries = append(entries, offer.entries...)
-	}
-	if len(entries) == 0 {
-		return nil, errors.New("it is offered nothing that a task may take")
-	}
-	return entries, nil
-}
-
-// takeAll copies the entries, less leaveCPUs, which may span several of them.
-func takeAll(entries []resource, leaveCPUs float64) ([]json.RawMessage, error) {
-	if offered := sum(entries).CPUs; leaveCPUs > 0 && leaveCPUs >= offered {
-		return nil, fmt.Errorf("leaving %g of the %g CPUs offered would give it none", leaveCPUs, offered)
-	}
-	taken := make([]json.RawMessage, 0, len(entries))
-	for _, entry := range entries {
-		if entry.name != "cpus" || leaveCPUs <= 0 {
-			taken = append(taken, entry.raw)
-			continue
-		}
-		rest := roundAmount(entry.amount - leaveCPUs)
-		leaveCPUs = -rest
-		if rest <= 0 {
-			continue
-		}
-		smaller, err := entry.resized(rest)
-		if err != nil {
-			return nil, err
-		}
-		taken = append(taken, smaller)
-	}
-	return taken, nil
 }
 
 func (c Command) describe() wireCommand {

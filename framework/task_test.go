@@ -67,6 +67,25 @@ func TestTaskLeavesCPUs(t *testing.T) {
 	}
 }
 
+func TestTasksShareOffers(t *testing.T) {
+	entry := func(name, amount, more string) string {
+		return `{"name":"` + name + `","scalar":{"value":` + amount + `}` + more + `}`
+	}
+	const reserved = `,"reservations":[{"type":"STATIC","role":"hpc"}]`
+	offers := []Offer{offerOf(t, entry("cpus", "0.2", "")+","+entry("mem", "64", "")), offerOf(t, entry("cpus", "0.4", reserved))}
+	task := plainTask("t")
+	task.Share = Resources{CPUs: 0.3, MemoryMB: 32}
+	for range 2 { // A launch leaves the caller's offers as they were.
+		described, err := describeLaunch(offers, []Task{task, task})
+		if err != nil {
+			t.Fatal(err)
+		}
+		memory := entry("mem", "32", "")
+		wantJSON(t, marshal(t, described[0].Resources), "["+entry("cpus", "0.3", reserved)+","+memory+"]")
+		wantJSON(t, marshal(t, described[1].Resources), "["+entry("cpus", "0.1", reserved)+","+entry("cpus", "0.2", "")+","+memory+"]")
+	}
+}
+
 func TestTaskOnTheWire(t *testing.T) {
 	offer := offerOf(t, fourCPUs)
 	const common = `"name":"t","task_id":{"value":"t"},"agent_id":{"value":"S0"},"resources":[` + fourCPUs + `]`
@@ -92,6 +111,8 @@ func TestImpossibleLaunchesAreExplained(t *testing.T) {
 	elsewhere.AgentID = "S1"
 	task, frugal := plainTask("t"), plainTask("t")
 	frugal.LeaveCPUs = 4
+	share := plainTask("t")
+	share.Share.CPUs = 3
 	for want, launch := range map[string]struct {
 		offers []Offer
 		tasks  []Task
@@ -101,8 +122,9 @@ func TestImpossibleLaunchesAreExplained(t *testing.T) {
 		"offered nothing":              {nil, []Task{task}},
 		"no program":                   {[]Offer{offer}, []Task{{ID: "t"}}},
 		"would give it none":           {[]Offer{offer}, []Task{frugal}},
-		"exactly one, not 0":           {[]Offer{offer}, nil},
-		"exactly one, not 2":           {[]Offer{offer}, []Task{task, task}},
+		"needs a task":                 {[]Offer{offer}, nil},
+		"must be launched alone":       {[]Offer{offer}, []Task{share, task}},
+		"3 cpus is not left":           {[]Offer{offer}, []Task{share, share}},
 	} {
 		_, err := describeLaunch(launch.offers, launch.tasks)
 		wantError(t, err, want)

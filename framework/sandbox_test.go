@@ -1,0 +1,86 @@
+package framework
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+)
+
+func sandboxAt(server *httptest.Server) Sandbox {
+	return Sandbox{AgentURL: "http://" + server.Listener.Addr().String(), Host: "cn01.invalid", FrameworkID: "f", TaskID: "t"}
+}
+
+func TestSandboxReadKeepsEveryByte(t *testing.T) {
+	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name, secret, _ := r.BasicAuth()
+		wantEqual(t, []string{r.URL.Path, r.FormValue("path"), r.FormValue("offset"), name, secret},
+			[]string{"/files/read", "/frameworks/f/executors/t/runs/latest/a&b", "7", "p", "s"})
+		fmt.Fprint(w, `{"data":"\u0000\u001B\"\\\/\b\f\n\r\t`+"\xff\xe2\x82"+`","offset":7}`)
+	}))
+	defer agent.Close()
+	data, err := NewSandboxReader(nil, "p", "s").Read(t.Context(), sandboxAt(agent), "a&b", 7)
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantEqual(t, string(data), "\x00\x1b\"\\/\b\f\n\r\t\xff\xe2\x82")
+}
+
+func TestSandboxReadFailures(t *testing.T) {
+	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
+	defer elsewhere.Close()
+	for _, test := range []struct {
+		status     int
+		body, want string
+		is         error
+	}{
+		{http.StatusNotFound, "", "does not exist", fs.ErrNotExist},
+		{http.StatusUnauthorized, "", "HTTP 401", fs.ErrPermission},
+		{http.StatusTemporaryRedirect, "", "HTTP 307", nil},
+		{http.StatusOK, `{"data":1}`, "not that of a Mesos agent", nil},
+		{http.StatusOK, `{"data":"\u00"}`, "not that of a Mesos agent", nil},
+		{http.StatusOK, `{"data":"` + strings.Repeat("a", maxSandboxReply) + `"}`, "not that of a Mesos agent", nil},
+	} {
+		agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", elsewhere.URL)
+			w.WriteHeader(test.status)
+			fmt.Fprint(w, test.body)
+		}))
+		_, err := NewSandboxReader(nil, "p", "s").Read(t.Context(), sandboxAt(agent), "stdout", 0)
+		agent.Close()
+		wantError(t, err, test.want)
+		if test.is != nil && !errors.Is(err, test.is) {
+			t.Errorf("%v is not %v", err, test.is)
+		}
+	}
+}
+
+func TestSandboxReadOverTLS(t *testing.T) {
+	// Its certificate is for example.com and for its address.
+	agent := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"data":%q}`, r.TLS.ServerName)
+	}))
+	agent.Config.ErrorLog = log.New(io.Discard, "", 0)
+	agent.StartTLS()
+	defer agent.Close()
+	roots := x509.NewCertPool()
+	roots.AddCert(agent.Certificate())
+
+	sandbox := sandboxAt(agent)
+	for host, verifiedAs := range map[string]string{"example.com": "example.com", "cn01.invalid": ""} {
+		sandbox.Host = host
+		data, err := NewSandboxReader(&tls.Config{RootCAs: roots}, "", "").Read(t.Context(), sandbox, "stdout", 0)
+		if err != nil || string(data) != verifiedAs {
+			t.Errorf("%s: got %q, %v", host, data, err)
+		}
+	}
+	_, err := NewSandboxReader(&tls.Config{RootCAs: x509.NewCertPool()}, "p", "s").Read(t.Context(), sandbox, "stdout", 0)
+	wantError(t, err, "not trusted")
+}

@@ -48,6 +48,18 @@ func TestEveryGapGivesAFreshGracePeriod(t *testing.T) {
 	}
 }
 
+func TestStateFromAClockThatRanAheadStillMeetsItsDeadlines(t *testing.T) {
+	r, _, jobs := working(t, 1)
+	r.Head.Finish(jobs[0])
+	r.Crash()
+	record := r.Disk.Nodes["CN1"]
+	record.Since = record.Since.AddDate(1, 0, 0)
+	r.Disk.Nodes["CN1"] = record
+	r.Restart()
+	r.Run(4 * minute)
+	r.wantEmpty()
+}
+
 func TestWithTheStateLostTheFrameworkIDAdoptsTheTasks(t *testing.T) {
 	r, hosts, jobs := working(t, 3)
 	r.AddHosts("more", 3, 8)

@@ -84,6 +84,10 @@ func (c *Core) restore(saved State) error {
 		if name := c.nodes.Name(record.Host); name != record.Name {
 			return fmt.Errorf("saved node %q would be %q on this kind of head", record.Name, name)
 		}
+		// A clock that was set back, or another machine's, must not put off every deadline.
+		if record.Since.After(c.now) {
+			record.Since, record.BorrowedAt = c.now, c.now
+		}
 		if _, err := c.track(record); err != nil {
 			return err
 		}

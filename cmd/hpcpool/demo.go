@@ -17,6 +17,8 @@ func newDemoCommand() *cobra.Command {
 on loopback. Two pools grow, run a job each, and shrink to zero.`,
 		Example: "  hpcpool demo\n  hpcpool demo --keep",
 		Args:    cobra.NoArgs,
+		// Variables meant for a real controller must not reach the demo.
+		PersistentPreRun: func(*cobra.Command, []string) {},
 		RunE: func(command *cobra.Command, _ []string) error {
 			return demo.Run(command.Context(), command.OutOrStdout(), options)
 		},

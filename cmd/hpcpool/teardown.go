@@ -45,7 +45,9 @@ Ctrl-C is safe: run it again to carry on.`,
 		}
 		out := command.OutOrStdout()
 		options.Teardown = &controller.Teardown{Force: *force}
-		options.Beside = func(ctx context.Context, pools *controller.Controller) { showTeardown(ctx, pools, out) }
+		options.Beside = func(ctx context.Context, pools *controller.Controller) {
+			showTeardown(ctx, pools, options.Settings.StateURL != "", out)
+		}
 
 		switch err := daemon.Run(command.Context(), options); {
 		case errors.Is(err, controller.ErrNothingToTearDown):
@@ -66,7 +68,7 @@ Ctrl-C is safe: run it again to carry on.`,
 }
 
 // showTeardown prints a line whenever the progress changes.
-func showTeardown(ctx context.Context, pools *controller.Controller, out io.Writer) {
+func showTeardown(ctx context.Context, pools *controller.Controller, elects bool, out io.Writer) {
 	const notActiveGrace = 8
 	ticker := time.NewTicker(250 * time.Millisecond)
 	defer ticker.Stop()
@@ -80,7 +82,7 @@ func showTeardown(ctx context.Context, pools *controller.Controller, out io.Writ
 		line := shown
 		if status, err := pools.Status(ctx); err == nil {
 			line = teardownProgress(status)
-		} else if shown == "" && ticks > notActiveGrace {
+		} else if elects && shown == "" && ticks > notActiveGrace {
 			line = "waiting to be elected in ZooKeeper; stop the other controllers"
 		}
 		if line != shown {
@@ -106,7 +108,9 @@ func teardownProgress(status grow.Status) string {
 	if len(busy) > 0 {
 		line += fmt.Sprintf(", of which %d wait for jobs: %s", len(busy), strings.Join(busy[:min(len(busy), namesShown)], ", "))
 	}
-	if held == 0 {
+	if !status.Subscribed {
+		line += "; waiting for Mesos, which may know of more"
+	} else if held == 0 {
 		line += "; checking that no task or entry comes back"
 	}
 	for _, alert := range status.Alerts {

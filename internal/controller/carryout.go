@@ -139,18 +139,7 @@ func (t *term) forgetEverything(ctx context.Context) error {
 	t.saving.Wait()
 	ctx, cancel := context.WithTimeout(ctx, saveLimit)
 	defer cancel()
-	state, err := t.store.Load(ctx)
-	if err == nil {
-		var changes grow.Changes
-		for _, record := range state.Nodes {
-			changes.ForgottenNodes = append(changes.ForgottenNodes, record.Name)
-		}
-		for _, record := range state.Hosts {
-			changes.ForgottenHosts = append(changes.ForgottenHosts, record.Host)
-		}
-		err = t.store.Save(ctx, changes)
-	}
-	if err != nil {
+	if err := empty(ctx, t.store); err != nil {
 		return fmt.Errorf("the framework is unregistered, but the state could not be emptied: %w", err)
 	}
 	t.controller.notice("teardown", "the framework is unregistered")

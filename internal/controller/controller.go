@@ -3,7 +3,6 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,19 +69,18 @@ func (c *Controller) Run(ctx context.Context, local store.Store) error {
 		c.notice("config-warning", warning)
 	}
 	if settings := c.options.Settings; settings.StateURL == "" || settings.Policy.DryRun {
-		return c.serve(ctx, local, "")
-	}
-	// A site that moves its state to ZooKeeper keeps its framework, and so its nodes.
-	before, err := local.Load(ctx)
-	if err != nil {
-		return unlessStopped(ctx, err)
+		return c.serve(ctx, local)
 	}
 	for {
 		elected, err := c.awaitElection(ctx)
 		if err != nil {
 			return unlessStopped(ctx, err)
 		}
-		err = c.serve(ctx, elected, before.FrameworkID)
+		if err = c.moveState(ctx, local, elected); err == nil {
+			err = c.serve(ctx, elected)
+		} else {
+			err = afterStoreError(ctx, elected, err)
+		}
 		if err = errors.Join(err, elected.Close()); !errors.Is(err, errDeposed) {
 			return err
 		}
@@ -99,18 +97,13 @@ func (c *Controller) awaitElection(ctx context.Context) (store.Store, error) {
 	})
 }
 
-// serve is one term as the active controller. The framework id is for a state that has none.
-func (c *Controller) serve(ctx context.Context, saved store.Store, frameworkID string) error {
+// serve is one term as the active controller.
+func (c *Controller) serve(ctx context.Context, saved store.Store) error {
 	state, err := saved.Load(ctx)
 	if err != nil {
-		select {
-		case <-saved.Deposed():
-			return errDeposed
-		default:
-			return unlessStopped(ctx, err)
-		}
+		return afterStoreError(ctx, saved, err)
 	}
-	state.FrameworkID = cmp.Or(c.chooseFramework(state), frameworkID)
+	state.FrameworkID = c.chooseFramework(state)
 	if c.options.Teardown != nil && state.FrameworkID == "" {
 		return ErrNothingToTearDown
 	}
@@ -158,6 +151,15 @@ func (c *Controller) publish(plan grow.Plan) {
 	c.options.Journal.Record(plan.Events...)
 	if c.options.Observe != nil {
 		c.options.Observe(plan)
+	}
+}
+
+func afterStoreError(ctx context.Context, saved store.Store, err error) error {
+	select {
+	case <-saved.Deposed():
+		return errDeposed
+	default:
+		return unlessStopped(ctx, err)
 	}
 }
 

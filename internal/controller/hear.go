@@ -58,7 +58,7 @@ func CoreOffer(offer framework.Offer) grow.Offer {
 func coreUpdate(update framework.Update) grow.Update {
 	message := string(update.State)
 	if update.Message != "" {
-		message += ": " + update.Message
+		message += ": " + withExitMeaning(update.Message)
 	}
 	return grow.Update{Task: grow.Task{ID: update.TaskID, AgentID: update.AgentID}, Status: taskStatus(update), Message: message}
 }

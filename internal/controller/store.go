@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
@@ -15,6 +16,46 @@ func OpenStore(settings *config.Settings) (store.Store, error) {
 		return noStore{}, nil
 	}
 	return store.OpenFile(settings.StateDir)
+}
+
+// moveState carries a site's nodes over when it first keeps its state in
+// ZooKeeper. It is safe to repeat after a crash half-way.
+func (c *Controller) moveState(ctx context.Context, local, shared store.Store) error {
+	old, err := local.Load(ctx)
+	if err != nil || old.FrameworkID == "" {
+		return err
+	}
+	present, err := shared.Load(ctx)
+	switch {
+	case err != nil:
+		return err
+	case present.FrameworkID == "":
+		// Rows that a crash cuts off are adopted again, since the id goes first.
+		if err := shared.Save(ctx, grow.Changes{State: old}); err != nil {
+			return err
+		}
+	case present.FrameworkID != old.FrameworkID:
+		c.notice("config-warning", fmt.Sprintf(
+			"the state directory names the framework %s, which is not the one in ZooKeeper; if it holds machines, run teardown without --state",
+			old.FrameworkID))
+		return nil
+	}
+	return empty(ctx, local)
+}
+
+func empty(ctx context.Context, saved store.Store) error {
+	state, err := saved.Load(ctx)
+	if err != nil {
+		return err
+	}
+	var changes grow.Changes
+	for _, record := range state.Nodes {
+		changes.ForgottenNodes = append(changes.ForgottenNodes, record.Name)
+	}
+	for _, record := range state.Hosts {
+		changes.ForgottenHosts = append(changes.ForgottenHosts, record.Host)
+	}
+	return saved.Save(ctx, changes)
 }
 
 // noStore is a dry run's: it starts empty and keeps nothing.

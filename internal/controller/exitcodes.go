@@ -1,0 +1,24 @@
+package controller
+
+import "strings"
+
+// scriptFailures words the exit codes of the node scripts, which are all of a
+// failed setup that reaches the controller.
+var scriptFailures = map[string]string{
+	"10": "bad arguments",
+	"11": "a missing prerequisite",
+	"12": "that the machine is a head node",
+	"13": "an unsuitable certificate",
+	"14": "that the installer failed",
+	"15": "that the node's services stayed down",
+	"16": "that the watchdog could not start",
+	"17": "that an earlier task still holds the machine",
+}
+
+func withExitMeaning(message string) string {
+	_, code, _ := strings.Cut(message, "exited with status ")
+	if meaning, known := scriptFailures[code]; known {
+		return message + ", which from our scripts means " + meaning
+	}
+	return message
+}

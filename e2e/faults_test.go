@@ -166,3 +166,29 @@ func TestOnlyTheDrainTimeoutEndsAJob(t *testing.T) {
 	p.WaitLine(becomes("closing"), because("drain-timeout"))
 	s.await("the job to lose its node", func(now lab.Snapshot) bool { return now.Job(late).Lost == 1 })
 }
+
+func TestARebootedHostsEntryIsClearedAndItsJobRunsAgain(t *testing.T) {
+	s := newSite(t, lab.Options{Agents: lab.Machines("cn", 1, 8), DeadAfter: 100 * time.Millisecond})
+	p := s.run()
+	job := s.startJob(lab.Job{Cores: 1})
+	p.WaitLine(becomes("running"))
+	s.RebootHost(firstHost)
+
+	p.WaitLine(becomes("closing"), because("task-ended"))
+	s.await("the job to run again", func(now lab.Snapshot) bool { return now.Job(job).Lost == 1 && now.Job(job).State == lab.JobRunning })
+	s.Finish(job)
+	s.windDown(2)
+}
+
+func TestDeletedGroupsHoldUpNoPool(t *testing.T) {
+	s := newSite(t, lab.Options{Agents: groupedMachines()})
+	p := s.run("--config", s.write("site.yaml", "pools: [{node_group: NodeGroup1}, {node_group: NodeGroup2}]"))
+	first := s.startJob(lab.Job{Cores: 8, Group: "NodeGroup1"})
+	p.WaitLine(becomes("running"))
+	s.DeleteGroup("NodeGroup1")
+	s.DeleteGroup("Mesos")
+
+	other := s.startJob(lab.Job{Cores: 8, Group: "NodeGroup2"})
+	second := s.startJob(lab.Job{Cores: 8, Group: "NodeGroup1"})
+	s.windDown(3, first, other, second)
+}

@@ -215,3 +215,15 @@ func TestAForeignNodeKeepsItsNameAndIsNeverChanged(t *testing.T) {
 	s.awaitRunning(job)
 	wantSame(t, "entries", s.windDown(1, job).Entries, before)
 }
+
+func TestAReturnedNodesNameIsFreeForAHostOfAnotherDomain(t *testing.T) {
+	agents := append(lab.Machines("cn", 1, 8), lab.Machines("cn", 1, 16)...)
+	agents[1].Host = "cn01.other.example"
+	s := newSite(t, lab.Options{Agents: agents})
+	p := s.run()
+	s.borrowAndReturn(lab.Job{Cores: 8}, 1)
+	p.WaitLine(becomes("closed"))
+
+	s.Occupy(firstHost, 8, 8*2048)
+	wantSame(t, "hosts", hostsOf(s.borrowAndReturn(lab.Job{Cores: 16}, 2).Tasks), []string{firstHost, agents[1].Host})
+}

@@ -53,11 +53,12 @@ func frozenControllerIsDeposedAndStandsBy(s *site, state string) {
 	frozen.WaitLine(twoBusy)
 	successor := s.runShared(state, "b")
 	successor.WaitLine(because("standby"), "process ")
-	deeds := func() int { return len(frozen.Lines(ofKind("action"))) + len(frozen.Lines(ofKind("transition"))) }
-	deedsBefore, waitsBefore := deeds(), len(frozen.Lines(because("standby")))
 
 	frozen.Signal(syscall.SIGSTOP)
 	successor.WaitLine(because("subscribed"))
+	deeds := func() int { return len(frozen.Lines(ofKind("action"))) + len(frozen.Lines(ofKind("transition"))) }
+	deedsBefore, waitsBefore := deeds(), len(frozen.Lines(because("standby")))
+
 	// It wakes to demand on which it would have acted.
 	second := s.Submit(lab.Job{Cores: 8})
 	frozen.Signal(syscall.SIGCONT)

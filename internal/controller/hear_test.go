@@ -1,0 +1,75 @@
+package controller
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+func want[T any](t *testing.T, what string, got, wanted T) {
+	t.Helper()
+	if diff := cmp.Diff(wanted, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func TestTheHeadAndTheCoreSpellTheirValuesAlike(t *testing.T) {
+	entry := func(node hpcclient.Node) heartbeat.Entry { return coreEntries([]hpcclient.Node{node})[0] }
+	for phase, wanted := range map[hpcclient.Phase]heartbeat.Phase{
+		hpcclient.Unapproved: heartbeat.Unapproved, hpcclient.Preparing: heartbeat.Preparing, hpcclient.Offline: heartbeat.Offline,
+		hpcclient.Starting: heartbeat.Starting, hpcclient.Online: heartbeat.Online, hpcclient.Draining: heartbeat.Emptying,
+		hpcclient.Removing: heartbeat.Removing, hpcclient.Barred: heartbeat.Barred,
+	} {
+		want(t, "phase", entry(hpcclient.Node{Phase: phase}).Phase, wanted)
+	}
+	want(t, "a node at work", entry(hpcclient.Node{Name: "CN1", Groups: []string{"Mesos"}, Health: hpcclient.Healthy, Activity: hpcclient.Busy}),
+		heartbeat.Entry{Name: "CN1", Groups: []string{"Mesos"}, Health: heartbeat.Healthy, Activity: heartbeat.Busy})
+	want(t, "a dead node", entry(hpcclient.Node{Health: hpcclient.Failed, Activity: hpcclient.Idle}),
+		heartbeat.Entry{Health: heartbeat.Failed, Activity: heartbeat.Idle})
+	want(t, "a node of which nothing is known", entry(hpcclient.Node{}), heartbeat.Entry{})
+}
+
+func TestEveryTaskStateHasItsMeaning(t *testing.T) {
+	for _, test := range []struct {
+		update framework.Update
+		wanted grow.TaskStatus
+	}{
+		{framework.Update{State: framework.TaskStaging}, grow.TaskPending},
+		{framework.Update{State: framework.TaskStarting}, grow.TaskPending},
+		{framework.Update{State: framework.TaskRunning}, grow.TaskRunning},
+		{framework.Update{State: framework.TaskKilling}, grow.TaskRunning},
+		{framework.Update{State: framework.TaskFinished}, grow.TaskFailed},
+		{framework.Update{State: framework.TaskFailed}, grow.TaskFailed},
+		{framework.Update{State: framework.TaskError}, grow.TaskFailed},
+		{framework.Update{State: framework.TaskKilled}, grow.TaskKilled},
+		{framework.Update{State: framework.TaskDropped, Reason: "REASON_INVALID_OFFERS"}, grow.TaskLost},
+		{framework.Update{State: framework.TaskDropped, Reason: "REASON_EXECUTOR_TERMINATED"}, grow.TaskFailed},
+		{framework.Update{State: framework.TaskLost}, grow.TaskLost},
+		{framework.Update{State: framework.TaskGone}, grow.TaskLost},
+		{framework.Update{State: framework.TaskGoneByOperator}, grow.TaskLost},
+		{framework.Update{State: framework.TaskUnknown}, grow.TaskUnknown},
+		{framework.Update{State: framework.TaskUnreachable}, grow.TaskUnreachable},
+		{framework.Update{State: "TASK_OF_A_LATER_RELEASE"}, grow.TaskUnreachable},
+	} {
+		want(t, string(test.update.State)+" "+test.update.Reason, coreUpdate(test.update).Status, test.wanted)
+	}
+}
+
+func TestAnOfferReachesTheCoreWhole(t *testing.T) {
+	start := time.Unix(1_800_000_000, 0)
+	offer := framework.Offer{
+		ID: "O1", AgentID: "S1", Host: "cn1.corp", Role: "hpc",
+		Attributes: []framework.Attribute{{Name: "os", Value: "linux"}}, Maintenance: &framework.Window{Start: start, Duration: time.Hour},
+	}
+	offer.Resources.CPUs, offer.Resources.MemoryMB, offer.Resources.GPUs = 7.9, 4096, 2
+	want(t, "offer", CoreOffer(offer), grow.Offer{
+		ID: "O1", AgentID: "S1", Host: "cn1.corp", Role: "hpc", CPUs: 7.9, MemoryMB: 4096, GPUs: 2,
+		Attributes: []grow.Attribute{{Name: "os", Value: "linux"}}, Maintenance: &grow.Window{Start: start, Duration: time.Hour},
+	})
+}

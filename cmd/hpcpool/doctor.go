@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -47,9 +46,7 @@ It exits 0 if no check failed, 4 if one did, and 2 if the settings have errors.`
 			return errors.New("interrupted")
 		}
 		if out := command.OutOrStdout(); *asJSON {
-			encoder := json.NewEncoder(out)
-			encoder.SetIndent("", "  ")
-			err = encoder.Encode(report)
+			err = printIndented(out, report)
 		} else {
 			err = report.WriteText(out, plain.WantsColour(out))
 		}

@@ -21,7 +21,8 @@ const (
 	// failuresForgotten is the quiet time after which restarts are quick again.
 	failuresForgotten = time.Hour
 
-	eventSources = `SYSTEM\CurrentControlSet\Services\EventLog\Application\`
+	servicesKey  = `SYSTEM\CurrentControlSet\Services\`
+	eventSources = servicesKey + `EventLog\Application\`
 )
 
 // restarts are for the first failure, the second, and all after them.
@@ -92,19 +93,32 @@ func Uninstall(ctx context.Context, name string) (Service, error) {
 		return Service{}, explain(name, err)
 	}
 	defer service.Close()
-	config, err := service.Config()
+	args, err := installedCommandLine(name)
 	if err != nil {
 		return Service{}, explain(name, err)
 	}
-	args, err := windows.DecomposeCommandLine(config.BinaryPathName)
 	was, ours := parseCommandLine(args)
-	if err != nil || !ours {
+	if !ours {
 		return Service{}, fmt.Errorf("the service %s was not made by 'hpcpool service install', so it is left alone: check --name", name)
 	}
 	if err := stop(ctx, service); err != nil {
 		return Service{}, fmt.Errorf("the service %s did not stop, and is still installed: %w", name, err)
 	}
 	return was, explain(name, service.Delete())
+}
+
+// installedCommandLine reads the registry, since mgr's Config asks for much else and fails under Wine.
+func installedCommandLine(name string) ([]string, error) {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, servicesKey+name, registry.QUERY_VALUE)
+	if err != nil {
+		return nil, err
+	}
+	defer key.Close()
+	line, _, err := key.GetStringValue("ImagePath")
+	if err != nil {
+		return nil, err
+	}
+	return windows.DecomposeCommandLine(line)
 }
 
 func stop(ctx context.Context, service *mgr.Service) error {

@@ -102,7 +102,7 @@ func (f *labFlags) run(command *cobra.Command) error {
 	case f.options.RunCommands:
 		_, err = fmt.Fprintf(out, `A simulated cluster of %d machines is up. Run a command on it:
 
-  hpcpool exec --mesos %s --mesos-principal %s --mesos-secret-file "%s" -n 4 -- hostname
+  hpcpool exec --mesos %s --mesos-principal %s --mesos-secret-file "%s" --agent-principal %[3]s -n 4 -- hostname
 `, f.agents, cluster.MesosURL, addresses.Principal, addresses.SecretFile)
 	default:
 		_, err = fmt.Fprintf(out, `A simulated cluster of %d machines is up. Run a controller against it:

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/internal/batch"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/credential"
+)
+
+// execMesosFlags says how exec reaches the masters and the agents. Those for the
+// masters are named as the controller's are, so that one set of variables serves both.
+type execMesosFlags struct {
+	masters                         []string
+	role, ca                        string
+	principal, secretFile           string
+	agentPrincipal, agentSecretFile string
+	agentScheme                     string
+	noOutput                        bool
+}
+
+func (f *execMesosFlags) define(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.noOutput, "no-output", false, "leave the output on the agents, and do not contact them")
+	flags.StringArrayVar(&f.masters, "mesos", nil, "`address` of the masters: host, host:port or URL, with commas between them, or zk://; required")
+	flags.StringVar(&f.role, "role", "*", "`name` of the Mesos role whose offers to take")
+	flags.StringVar(&f.principal, "mesos-principal", "", "`name` to log in to the masters with")
+	flags.StringVar(&f.secretFile, "mesos-secret-file", "", "`file` that holds its secret; or set "+config.Variable("mesos-secret"))
+	flags.StringVar(&f.ca, "mesos-ca", "", "`file` of certificates to which masters' and agents' own must chain; makes https the default")
+	flags.StringVar(&f.agentPrincipal, "agent-principal", "", "`name` to log in to agents with; without it they are sent no login")
+	flags.StringVar(&f.agentSecretFile, "agent-secret-file", "", "`file` that holds its secret, unless it is the masters' principal; or set "+config.Variable("agent-secret"))
+	flags.StringVar(&f.agentScheme, "agent-scheme", "", "`http|https` for agents (default: as for the masters)")
+}
+
+func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
+	note := func(flag string, err error) {
+		if err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", flag, err))
+		}
+	}
+	mesos := &job.Mesos
+	mesos.Name, mesos.Checkpoint = "hpcpool exec", true
+	mesos.Masters, mesos.Roles, mesos.Principal = splitExecMasters(f.masters), []string{f.role}, f.principal
+	if len(mesos.Masters) == 0 {
+		note("--mesos", errors.New("it is missing: give the address of a Mesos master, by this flag or "+config.Variable("mesos")))
+	}
+	var err error
+	mesos.Secret, err = secretFrom(f.secretFile, "mesos-secret")
+	note("--mesos-secret-file", err)
+	secure := &tls.Config{MinVersion: tls.VersionTLS12}
+	if f.ca != "" {
+		secure.RootCAs, err = credential.LoadAuthorities(f.ca)
+		note("--mesos-ca", err)
+		mesos.TLS = secure
+	}
+
+	agentSecret, err := secretFrom(f.agentSecretFile, "agent-secret")
+	note("--agent-secret-file", err)
+	switch {
+	case f.agentPrincipal == "" && agentSecret != "":
+		note("--agent-principal", errors.New("it is missing: name the principal that the agents' secret belongs to"))
+	case f.agentPrincipal == "" || agentSecret != "" || err != nil:
+	case f.agentPrincipal == f.principal:
+		agentSecret = mesos.Secret
+	default:
+		note("--agent-principal", errors.New("it has no secret: give --agent-secret-file"))
+	}
+	switch {
+	case f.agentScheme == "http", f.agentScheme == "" && !usesTLS(*mesos):
+		secure = nil
+	case f.agentScheme != "https" && f.agentScheme != "":
+		note("--agent-scheme", fmt.Errorf("%q is not a choice: write http or https", f.agentScheme))
+	}
+	if !f.noOutput {
+		job.Sandboxes = framework.NewSandboxReader(secure, f.agentPrincipal, agentSecret)
+	}
+	return faults
+}
+
+func usesTLS(mesos framework.Config) bool {
+	all := strings.ToLower(strings.Join(mesos.Masters, " "))
+	return strings.Contains(all, "https://") || mesos.TLS != nil && !strings.Contains(all, "http://")
+}
+
+// splitExecMasters leaves a zk:// address whole, since the commas in it are its own.
+func splitExecMasters(texts []string) (masters []string) {
+	for _, text := range texts {
+		if strings.Contains(strings.ToLower(text), "zk://") {
+			masters = append(masters, strings.TrimSpace(text))
+		} else {
+			masters = append(masters, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+		}
+	}
+	return masters
+}
+
+// secretFrom reads a file or, without one, a setting's variable.
+func secretFrom(path, setting string) (string, error) {
+	if path == "" {
+		return os.Getenv(config.Variable(setting)), nil
+	}
+	return credential.ReadSecret(path)
+}

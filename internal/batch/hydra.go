@@ -1,0 +1,191 @@
+package batch
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// scriptVariable carries Job.rankScript from a proxy's task to its ranks.
+	scriptVariable = "HPCPOOL_RANK_SCRIPT"
+	rankFailedWord = "HPCPOOL_RANK_FAILED"
+
+	hydraStartTimeout = 30 * time.Second
+)
+
+var (
+	proxyLine     = regexp.MustCompile(`^HYDRA_LAUNCH: (.+?) (--control-port .*--proxy-id (\d+).*)$`)
+	notInHostName = regexp.MustCompile(`[^\w.-]`)
+)
+
+// hydra is a running mpiexec. With the manual launcher it only prints the command
+// for each machine's proxy, and waits for the proxies to call it.
+type hydra struct {
+	proxyCommands [][]string // one for each lot
+	kill          context.CancelFunc
+	gone          chan struct{}
+	muted         atomic.Bool
+}
+
+// hydraNews is called from another goroutine.
+type hydraNews struct {
+	rankFailed func(rank, status int)
+	exited     func(error)
+}
+
+// startHydra returns once mpiexec has named the proxies. Only until then does ctx count.
+func startHydra(ctx context.Context, settings *MPI, lots []*lot, console *Console, news hydraNews) (*hydra, error) {
+	args, hostFile, err := hydraArguments(ctx, settings, lots)
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(hostFile)
+	alive, kill := context.WithCancel(context.WithoutCancel(ctx))
+	h := &hydra{kill: kill, gone: make(chan struct{})}
+	command := exec.CommandContext(alive, settings.Mpiexec, args...)
+	command.SysProcAttr, command.WaitDelay = tiedToThisProcess(), time.Second
+	out, outWriter := io.Pipe()
+	complaints, complaintWriter := io.Pipe()
+	command.Stdout, command.Stderr = outWriter, complaintWriter
+	if err := command.Start(); err != nil {
+		kill()
+		return nil, fmt.Errorf("starting %s: %w", settings.Mpiexec, err)
+	}
+
+	named := make(chan error, 1)
+	var readers sync.WaitGroup
+	readers.Go(func() { h.relay(bufio.NewReader(complaints), console, news) })
+	readers.Go(func() {
+		lines := bufio.NewReader(out)
+		named <- h.readProxyCommands(lines, settings.Proxy, len(lots))
+		h.relay(lines, console, news)
+	})
+	var end error
+	go func() {
+		end = command.Wait()
+		_, _ = outWriter.Close(), complaintWriter.Close()
+		close(h.gone)
+	}()
+	select {
+	case err = <-named:
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-time.After(hydraStartTimeout):
+		err = fmt.Errorf("it named no proxies within %s", hydraStartTimeout)
+	}
+	if err != nil {
+		kill()
+		readers.Wait()
+		return nil, fmt.Errorf("%s did not start as MPICH's Hydra does: %w; name Hydra's mpiexec with --mpiexec", settings.Mpiexec, err)
+	}
+	go func() {
+		<-h.gone
+		readers.Wait()
+		news.exited(end)
+	}()
+	return h, nil
+}
+
+func hydraArguments(ctx context.Context, settings *MPI, lots []*lot) (args []string, hostFile string, err error) {
+	address := settings.Address
+	if address == "" {
+		if address, err = addressTowards(ctx, lots[0].offers[0].AgentURL); err != nil {
+			return nil, "", fmt.Errorf("finding the address at which agents reach this machine: %w; give it as --mpi-address", err)
+		}
+	}
+	file, err := os.CreateTemp("", "hpcpool-hosts-")
+	if err != nil {
+		return nil, "", err
+	}
+	hosts, size := hostList(lots)
+	_, err = file.WriteString(hosts)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(file.Name())
+		return nil, "", err
+	}
+	return []string{
+		"-launcher", "manual", "-rmk", "user", "-localhost", address, "-f", file.Name(),
+		// This machine's variables may hold secrets, and its folders are not the agents'.
+		"-genvnone", "-wdir", "/", "-disable-hostname-propagation",
+		"-n", strconv.Itoa(size), "/bin/sh", "-c", `eval "$` + scriptVariable + `"`,
+	}, file.Name(), nil
+}
+
+// hostList gives each lot a name of its own, since Hydra takes equal names for one machine.
+func hostList(lots []*lot) (list string, slots int) {
+	var text strings.Builder
+	taken := map[string]bool{}
+	for _, l := range lots {
+		name := notInHostName.ReplaceAllString(strings.ToLower(l.offers[0].Host), "-")
+		for name == "" || taken[name] {
+			name += "-" + strconv.Itoa(len(taken))
+		}
+		taken[name] = true
+		fmt.Fprintf(&text, "%s:%d\n", name, l.slots)
+		slots += l.slots
+	}
+	return text.String(), slots
+}
+
+// addressTowards asks the routing table; no packet is sent.
+func addressTowards(ctx context.Context, agentURL string) (string, error) {
+	agent, err := url.Parse(agentURL)
+	if err != nil {
+		return "", err
+	}
+	route, err := new(net.Dialer).DialContext(ctx, "udp", agent.Host)
+	if err != nil {
+		return "", err
+	}
+	defer route.Close()
+	address, _, err := net.SplitHostPort(route.LocalAddr().String())
+	return address, err
+}
+
+func (h *hydra) readProxyCommands(lines *bufio.Reader, proxy string, count int) error {
+	for {
+		line, err := lines.ReadString('\n')
+		line = strings.TrimSpace(line)
+		switch parts := proxyLine.FindStringSubmatch(line); {
+		case parts != nil && parts[3] == strconv.Itoa(len(h.proxyCommands)):
+			h.proxyCommands = append(h.proxyCommands, append([]string{cmp.Or(proxy, parts[1])}, strings.Fields(parts[2])...))
+		case line == "HYDRA_LAUNCH_END" && len(h.proxyCommands) == count:
+			return nil
+		case line == "HYDRA_LAUNCH_END" || err != nil:
+			return fmt.Errorf("it named %d of %d proxies", len(h.proxyCommands), count)
+		}
+	}
+}
+
+// relay shows what Hydra itself says. The ranks' output goes to their sandboxes.
+func (h *hydra) relay(lines *bufio.Reader, console *Console, news hydraNews) {
+	for {
+		line, err := lines.ReadString('\n')
+		var rank, status int
+		if _, unlike := fmt.Sscanf(line, rankFailedWord+" %d %d", &rank, &status); unlike == nil {
+			news.rankFailed(rank, status)
+		} else if line = strings.TrimSpace(line); line != "" && !h.muted.Load() {
+			console.warnf("mpiexec: %s", line)
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+// mute hides Hydra's complaints about the proxies that we kill.
+func (h *hydra) mute() { h.muted.Store(true) }

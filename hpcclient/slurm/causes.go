@@ -1,0 +1,104 @@
+package slurm
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// cause says why more machines would not start a job. It completes "3 jobs are ...".
+type cause string
+
+const (
+	held            cause = "held"
+	dependent       cause = "dependent on other jobs"
+	notYetEligible  cause = "not yet eligible"
+	overThrottle    cause = "over their array's throttle"
+	reserved        cause = "waiting for a reservation"
+	unlicensed      cause = "waiting for licenses"
+	overQuota       cause = "over an account's or a QOS's limit"
+	partitionClosed cause = "in a partition that is down or inactive"
+	beyondLimits    cause = "beyond the partition's limits"
+	namesNodes      cause = "asking for named nodes"
+	lacksFeatures   cause = "asking for features that borrowed nodes lack"
+	lacksResources  cause = "asking for a generic resource or a GPU model that borrowed nodes lack"
+	unreadableArray cause = "in an array whose task list cannot be read"
+)
+
+// reasonCauses is keyed by Slurm's state_reason. An empty cause means that the
+// reason does not rule out demand. PartitionConfig, for one, is the usual reason
+// in an empty partition.
+var reasonCauses = map[string]cause{
+	"None": "", "Resources": "", "Priority": "", "SchedDefer": "", "NodeDown": "", "ReqNodeNotAvail": "",
+	"PartitionConfig": "", "PartitionNodeLimit": "", "BadConstraints": "", "Constraints": "",
+	// These two lag, and the job's own fields tell better.
+	"BeginTime": "", "JobArrayTaskLimit": "",
+
+	"JobHeldUser": held, "JobHeldAdmin": held, "JobHoldMaxRequeue": held,
+	"Dependency": dependent, "DependencyNeverSatisfied": dependent,
+	"Reservation": reserved, "Licenses": unlicensed, "AccountingPolicy": overQuota,
+	"PartitionDown": partitionClosed, "PartitionInactive": partitionClosed,
+	"PartitionTimeLimit": beyondLimits, "MaxMemPerLimit": beyondLimits, "AccountNotAllowed": beyondLimits,
+}
+
+var (
+	quotaReason = regexp.MustCompile(`^(Assoc|QOS|Max\w+Per(Account|User))`)
+	reasonWord  = regexp.MustCompile(`^\w{0,40}`)
+)
+
+// obstacle returns what keeps a job from starting in any partition. It looks at
+// the job's fields first, since a lack of nodes hides every other reason.
+func (j jobRecord) obstacle(now time.Time) cause {
+	reason := reasonWord.FindString(j.Reason)
+	stated, known := reasonCauses[reason]
+	switch {
+	// Slurm itself holds a job that no node fits, and releases it when one joins.
+	case j.Priority == 0 && reason != "BadConstraints":
+		return held
+	case j.Dependency != "":
+		return dependent
+	case int64(j.EligibleTime) > now.Unix(), reason == "BeginTime" && j.EligibleTime == 0:
+		return notYetEligible
+	case j.Reservation != "":
+		return reserved
+	case j.RequiredNodes != "":
+		return namesNodes
+	case len(j.Partitions) > 1 && (stated == partitionClosed || stated == beyondLimits):
+		// It may be true of another partition only.
+		return ""
+	case known:
+		return stated
+	case quotaReason.MatchString(reason):
+		return overQuota
+	}
+	return cause("waiting for a reason other than machines (" + reason + ")")
+}
+
+// obstacleIn returns what keeps a job of a shape from starting in a partition.
+func (j jobRecord) obstacleIn(p partitionRecord, shape hpcclient.Job) cause {
+	minutes := cmp.Or(j.TimeMinimum, j.TimeLimit).count()
+	switch {
+	case p.closed():
+		return partitionClosed
+	case p.maxMinutes() > 0 && minutes > p.maxMinutes(), shape.MaxNodes > 0 && shape.Nodes > shape.MaxNodes:
+		return beyondLimits
+	}
+	return ""
+}
+
+// obstacleOn returns what keeps a job off nodes that have the given features.
+func (j jobRecord) obstacleOn(features []string) cause {
+	if !satisfies(features, j.Features) {
+		return lacksFeatures
+	}
+	for _, resource := range genericResources(strings.Join([]string{j.PerJob, j.PerNode, j.PerSocket, j.PerTask}, ",")) {
+		if resource.count > 0 && (resource.name != "gpu" || resource.model != "" && !slices.Contains(features, resource.model)) {
+			return lacksResources
+		}
+	}
+	return ""
+}

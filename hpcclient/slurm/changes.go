@@ -1,0 +1,160 @@
+package slurm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+const longestName = 64
+
+// nodeName leaves out what Slurm would read as a list or a range.
+var nodeName = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// change is one thing done to nodes. The zero change deletes them.
+type change struct{ state, reason string }
+
+var (
+	resume   = change{state: "RESUME"}
+	drain    = change{state: "DRAIN", reason: "hpcpool is returning this machine"}
+	setDown  = change{state: "DOWN", reason: "hpcpool lost this machine"}
+	deletion = change{}
+)
+
+// Admit implements [hpcclient.Head]. Slurm has no approval, so it does nothing.
+func (c *Client) Admit(context.Context, []string, string) error { return nil }
+
+// AddToGroups implements [hpcclient.Head]. A node brings its features when it
+// joins, so this only reports one that is missing.
+func (c *Client) AddToGroups(ctx context.Context, names, groups []string) error {
+	return c.alter(ctx, names, true, func(n nodeRecord) ([]change, error) {
+		if i := slices.IndexFunc(groups, func(group string) bool { return !n.Features.has(group) }); i >= 0 {
+			return nil, fmt.Errorf("joined without the feature %q: add it to Feature= in the setup's slurmd --conf", groups[i])
+		}
+		return nil, nil
+	})
+}
+
+// Resume implements [hpcclient.Head]. It is safe to repeat.
+func (c *Client) Resume(ctx context.Context, names []string) error {
+	return c.alter(ctx, names, true, func(n nodeRecord) ([]change, error) {
+		switch {
+		case n.is("INVALID_REG"):
+			return nil, fmt.Errorf("has less than it declared (%s): correct the setup's CPUs, memory or GPUs, or gres.conf", quote(n.Reason))
+		case n.drained():
+			return []change{resume}, nil
+		}
+		return nil, nil
+	})
+}
+
+// Drain implements [hpcclient.Head]. It is safe to repeat, and keeps the reason of an earlier drain.
+func (c *Client) Drain(ctx context.Context, names []string) error {
+	return c.alter(ctx, names, false, func(n nodeRecord) ([]change, error) {
+		if n.drained() {
+			return nil, nil
+		}
+		return []change{drain}, nil
+	})
+}
+
+// Remove implements [hpcclient.Head]. It is safe to repeat. A dead node is set
+// down first, which requeues its jobs. A live node that has a job is refused.
+func (c *Client) Remove(ctx context.Context, names []string) error {
+	return c.alter(ctx, names, false, func(n nodeRecord) ([]change, error) {
+		switch idle := n.activity() == hpcclient.Idle; {
+		case n.is("DOWN", "NOT_RESPONDING") && (!idle || !n.is("DOWN")):
+			// Even one that looks idle may have a suspended job.
+			return []change{setDown, deletion}, nil
+		case !idle:
+			return nil, errors.New("may have a job: it is removed once it is idle or dead")
+		}
+		return []change{deletion}, nil
+	})
+}
+
+// alter reads the nodes, and makes the changes that plan finds each to need,
+// since Slurm refuses one that was made already. It returns the first failure,
+// but a node that is refused holds up no other.
+func (c *Client) alter(ctx context.Context, names []string, mustExist bool, plan func(nodeRecord) ([]change, error)) error {
+	if len(names) == 0 {
+		return nil
+	}
+	records, err := c.nodes.readWhole(ctx, c)
+	if err != nil {
+		return err
+	}
+	defer c.nodes.forget()
+	byName := make(map[string]nodeRecord, len(records))
+	for _, record := range records {
+		byName[record.Name] = record
+	}
+
+	var first error
+	due := map[change][]string{}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		var changes []change
+		record, listed := byName[name]
+		switch {
+		case !nodeName.MatchString(name) || len(name) > longestName || strings.EqualFold(name, "ALL"):
+			err = errors.New("has a name that Slurm could take for several nodes, so it is left alone")
+		case !listed && !mustExist:
+			continue
+		case !listed:
+			err = errors.New("is not listed")
+		case !c.owns(record):
+			err = fmt.Errorf("is not a dynamic node with the feature %s, so it is left alone", c.config.OwnerFeature)
+		default:
+			changes, err = plan(record)
+		}
+		if err != nil {
+			first = cmp.Or(first, fmt.Errorf("node %s %w", quote(name), err))
+		}
+		for _, k := range changes {
+			due[k] = append(due[k], name)
+		}
+	}
+	for _, k := range []change{resume, drain, setDown, deletion} {
+		if len(due[k]) > 0 {
+			first = cmp.Or(first, c.apply(ctx, k, due[k]))
+		}
+	}
+	return first
+}
+
+func (c *Client) apply(ctx context.Context, k change, names []string) error {
+	used, err := c.findAPI(ctx)
+	if err != nil {
+		return err
+	}
+	if !used.version.changesNodes() {
+		return c.applyByScontrol(ctx, k, names)
+	}
+	request := call{method: http.MethodDelete}
+	if k != deletion {
+		request.method = http.MethodPost
+		if request.body, err = json.Marshal(struct {
+			State  []string `json:"state"`
+			Reason string   `json:"reason,omitempty"`
+		}{[]string{k.state}, k.reason}); err != nil {
+			return err
+		}
+	}
+	var first error
+	for _, name := range names {
+		request.route = "node/" + name
+		_, err := c.do(ctx, request)
+		if first = cmp.Or(first, err); err != nil && !isRefusal(err) {
+			break
+		}
+	}
+	return first
+}

@@ -1,0 +1,44 @@
+package slurm
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"time"
+)
+
+const clockShelfLife = time.Minute
+
+// clockReading ties slurmctld's clock to ours. The two may differ, and both
+// update_time and a job's begin time are on slurmctld's.
+type clockReading struct {
+	// theirs is zero if slurmctld's statistics could not be read.
+	theirs, ours time.Time
+}
+
+// headTime returns a time that slurmctld's clock has reached. If that is not known, it returns ours.
+func (c *Client) headTime(ctx context.Context) (now time.Time, known bool) {
+	reading := c.clock.Load()
+	if reading == nil || c.now().Sub(reading.ours) > clockShelfLife {
+		reading = c.readClock(ctx)
+		c.clock.Store(reading)
+	}
+	if reading.theirs.IsZero() {
+		return c.now(), false
+	}
+	return reading.theirs.Add(c.now().Sub(reading.ours)), true
+}
+
+func (c *Client) readClock(ctx context.Context) *clockReading {
+	var statistics struct {
+		Now number `json:"req_time"`
+	}
+	_, err := c.do(ctx, call{
+		method: http.MethodGet, route: "diag",
+		field: "statistics", read: func(stream *json.Decoder) error { return stream.Decode(&statistics) },
+	})
+	if err != nil || statistics.Now == 0 {
+		return &clockReading{ours: c.now()}
+	}
+	return &clockReading{theirs: time.Unix(int64(statistics.Now), 0), ours: c.now()}
+}

@@ -1,0 +1,98 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// Slurm stamps a change with the second in which the work on it began, so
+	// one that is made after a read may bear an earlier time.
+	stampLag = 2 * time.Second
+	// copyShelfLife bounds the harm of a change that Slurm fails to stamp.
+	copyShelfLife = 30 * time.Second
+)
+
+// feed is one of Slurm's lists, which is transferred only when it has changed.
+type feed[R any] struct {
+	// name is both the route and the reply's member.
+	name string
+	// admit says whether a record is worth keeping, or what it lacks.
+	admit func(R) (bool, error)
+	last  atomic.Pointer[listCopy[R]]
+}
+
+type listCopy[R any] struct {
+	records []R
+	// listed also counts the records that were not kept.
+	listed int
+	// since is the time, on slurmctld's clock, from which changes may be missing.
+	since  time.Time
+	readAt time.Time
+}
+
+// read returns records that the caller must not change.
+func (f *feed[R]) read(ctx context.Context, c *Client) ([]R, error) {
+	last := f.last.Load()
+	if last == nil || c.now().Sub(last.readAt) > copyShelfLife {
+		return f.readWhole(ctx, c)
+	}
+	list, unchanged, err := f.fetch(ctx, c, fmt.Sprintf("?update_time=%d", last.since.Unix()))
+	switch {
+	case err == nil && unchanged:
+		return last.records, nil
+	case isRefusal(err), err == nil && list.listed == 0:
+		// slurmrestd fails on changed nodes unless the partitions changed too. And
+		// an empty list may be one more way of saying that nothing changed.
+		return f.readWhole(ctx, c)
+	case err != nil:
+		return nil, err
+	}
+	f.keep(list)
+	return list.records, nil
+}
+
+func (f *feed[R]) readWhole(ctx context.Context, c *Client) ([]R, error) {
+	f.forget()
+	list, unchanged, err := f.fetch(ctx, c, "")
+	switch {
+	case err != nil:
+		return nil, err
+	case unchanged:
+		return nil, fmt.Errorf("%s answered \"not modified\" when asked for all %s: check for a cache in between", c.config.URL, f.name)
+	}
+	f.keep(list)
+	return list.records, nil
+}
+
+func (f *feed[R]) keep(list *listCopy[R]) {
+	if !list.since.IsZero() {
+		f.last.Store(list)
+	}
+}
+
+// forget makes the next read a whole one.
+func (f *feed[R]) forget() { f.last.Store(nil) }
+
+func (f *feed[R]) fetch(ctx context.Context, c *Client, query string) (list *listCopy[R], unchanged bool, err error) {
+	// A head that cannot be reached is not worth asking for the time.
+	if _, err := c.findAPI(ctx); err != nil {
+		return nil, false, err
+	}
+	list = &listCopy[R]{readAt: c.now()}
+	if now, known := c.headTime(ctx); known {
+		list.since = now.Add(-stampLag)
+	}
+	reply, err := c.do(ctx, call{method: http.MethodGet, route: f.name + query, field: f.name, read: eachRecord(func(record R) error {
+		list.listed++
+		wanted, err := f.admit(record)
+		if wanted {
+			list.records = append(list.records, record)
+		}
+		return err
+	})})
+	return list, reply.unchanged, err
+}

@@ -1,0 +1,133 @@
+package slurm
+
+import (
+	"cmp"
+	"errors"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+type jobRecord struct {
+	ID         number `json:"job_id"`
+	State      words  `json:"job_state"`
+	Reason     string `json:"state_reason"`
+	Partitions words  `json:"partition"`
+	Nodes      string `json:"nodes"`
+
+	Priority     number `json:"priority"`
+	Dependency   string `json:"dependency"`
+	EligibleTime number `json:"eligible_time"`
+	Reservation  string `json:"resv_name"`
+	TimeLimit    number `json:"time_limit"`
+	TimeMinimum  number `json:"time_minimum"`
+
+	// An array's tasks are one record, with ArrayTasks, until each is started.
+	ArrayID       number `json:"array_job_id"`
+	ArrayTasks    string `json:"array_task_string"`
+	ArrayThrottle number `json:"array_max_tasks"`
+
+	CPUs          number `json:"cpus"`
+	CPUsPerNode   number `json:"minimum_cpus_per_node"`
+	Tasks         number `json:"tasks"`
+	TasksPerNode  number `json:"tasks_per_node"`
+	NodeCount     number `json:"node_count"`
+	MaxNodes      number `json:"max_nodes"`
+	MemoryPerNode number `json:"memory_per_node"`
+	MemoryPerCPU  number `json:"memory_per_cpu"`
+	Shared        words  `json:"shared"`
+	RequiredNodes string `json:"required_nodes"`
+	Features      string `json:"features"`
+
+	Requested    string `json:"tres_req_str"`
+	PerJob       string `json:"tres_per_job"`
+	PerNode      string `json:"tres_per_node"`
+	PerSocket    string `json:"tres_per_socket"`
+	PerTask      string `json:"tres_per_task"`
+	CPUsPerGPU   string `json:"cpus_per_tres"`
+	MemoryPerGPU string `json:"memory_per_tres"`
+}
+
+func (j jobRecord) admit() (bool, error) {
+	switch {
+	case j.ID == 0 || len(j.State) == 0:
+		return false, errors.New("has no job_id or no job_state")
+	case j.pending() && (len(j.Partitions) == 0 || j.Reason == ""):
+		return false, errors.New("has no partition or no state_reason")
+	}
+	return j.pending() || j.started(), nil
+}
+
+func (j jobRecord) pending() bool { return j.State.has("PENDING") }
+
+// started lists flags too, since up to v0.0.39 a flag takes the state's place.
+func (j jobRecord) started() bool {
+	return j.State.has("RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "RESIZING", "SIGNALING")
+}
+
+// shape is what one run of the job needs in a partition.
+func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
+	nodes := max(j.fewestNodes(), p.minNodes(), 1)
+	shape := hpcclient.Job{
+		Nodes:           nodes,
+		MaxNodes:        cmp.Or(min(j.MaxNodes.count(), p.maxNodes()), j.MaxNodes.count(), p.maxNodes()),
+		MemoryPerCoreMB: j.MemoryPerCPU.count(),
+		Exclusive:       j.Shared.has("none"),
+	}
+	perTask := gpus(j.PerTask)
+	// A job that asks for a total gets at least one GPU on each of its nodes.
+	shape.GPUsPerNode = max(gpus(j.PerNode), gpus(j.PerSocket), product(perTask, max(j.TasksPerNode.count(), 1)), min(gpus(j.PerJob), 1))
+	shape.GPUs = max(gpus(j.PerJob), product(perTask, j.Tasks.count()), product(nodes, shape.GPUsPerNode))
+	shape.CoresPerNode = max(j.CPUsPerNode.count(), product(shape.GPUsPerNode, gpus(j.CPUsPerGPU)), 1)
+	shape.MemoryPerNodeMB = max(j.MemoryPerNode.count(), product(shape.GPUsPerNode, gpus(j.MemoryPerGPU)))
+	// Slurm's own figure may be for one node only.
+	shape.Cores = max(j.CPUs.count(), product(nodes, shape.CoresPerNode), product(shape.GPUs, gpus(j.CPUsPerGPU)))
+	return shape
+}
+
+var requestedNodes = regexp.MustCompile(`(?:^|,)node=(\d{1,9})(?:,|$)`)
+
+// fewestNodes distrusts node_count unless the job fixes it. Otherwise that is
+// Slurm's guess from the nodes it has, and borrowed ones may be larger.
+func (j jobRecord) fewestNodes() int {
+	asked := requestedNodes.FindStringSubmatch(j.Requested)
+	if asked == nil || j.MaxNodes.count() > 0 || j.TasksPerNode.count() > 0 {
+		return j.NodeCount.count()
+	}
+	nodes, _ := strconv.Atoi(asked[1]) // It has nine digits at most.
+	return nodes
+}
+
+// genericResource is one item of a list like cpu=2,gres/gpu:a100=1. Releases
+// differ in the separators, and a count of 1 may be left out.
+type genericResource struct {
+	name, model string
+	count       int
+}
+
+var genericForm = regexp.MustCompile(`^gres[:/]([^:=]+)(?::([^:=]*[^\d:=][^:=]*))?(?:[:=](\d+))?`)
+
+func genericResources(list string) []genericResource {
+	var resources []genericResource
+	for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ';' }) {
+		if parts := genericForm.FindStringSubmatch(item); parts != nil {
+			// On overflow this gives the largest number.
+			count, _ := strconv.ParseInt(cmp.Or(parts[3], "1"), 10, 32)
+			resources = append(resources, genericResource{name: parts[1], model: parts[2], count: int(count)})
+		}
+	}
+	return resources
+}
+
+// gpus returns the figure that a list gives for GPUs of any model.
+func gpus(list string) int {
+	total := 0
+	for _, resource := range genericResources(list) {
+		if resource.name == "gpu" {
+			total = sum(total, resource.count)
+		}
+	}
+	return total
+}

@@ -1,0 +1,156 @@
+package slurm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+type nodeRecord struct {
+	Name string `json:"name"`
+	// State has the flags too, except in v0.0.38.
+	State     words  `json:"state"`
+	Flags     words  `json:"state_flags"`
+	Features  words  `json:"features"`
+	AllocCPUs number `json:"alloc_cpus"`
+	Reason    string `json:"reason"`
+}
+
+func (n nodeRecord) admit() (bool, error) {
+	if n.Name == "" || len(n.State) == 0 {
+		return false, errors.New("has no name or no state")
+	}
+	return true, nil
+}
+
+func (n nodeRecord) is(anyOf ...string) bool { return n.State.has(anyOf...) || n.Flags.has(anyOf...) }
+
+func (n nodeRecord) drained() bool { return n.is("DRAIN") }
+
+func (n nodeRecord) failed() bool {
+	return n.is("DOWN", "NOT_RESPONDING", "INVALID_REG", "FAIL", "ERROR")
+}
+
+func (n nodeRecord) activity() hpcclient.Activity {
+	switch {
+	case n.is("ALLOCATED", "MIXED", "COMPLETING") || n.AllocCPUs > 0:
+		return hpcclient.Busy
+	case n.is("IDLE", "DOWN"):
+		return hpcclient.Idle
+	}
+	return ""
+}
+
+func (c *Client) owns(n nodeRecord) bool {
+	return n.is("DYNAMIC_NORM") && slices.Contains(n.Features, c.config.OwnerFeature)
+}
+
+// Nodes implements [hpcclient.Head]. A name matches in any case, but Slurm tells
+// cases apart, so the host's own spelling wins.
+func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, error) {
+	if len(hosts) == 0 {
+		return nil, nil
+	}
+	records, err := c.nodes.read(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	records = named(records, hosts)
+
+	var held map[string]bool
+	leaving := func(n nodeRecord) bool { return c.owns(n) && n.drained() && n.activity() == hpcclient.Idle }
+	if slices.ContainsFunc(records, leaving) {
+		// This verdict ends a task, so it is never repeated from a copy.
+		c.nodes.forget()
+		// Slurm calls a node idle while its jobs are suspended.
+		if held, err = c.nodesWithJobs(ctx); err != nil {
+			err = fmt.Errorf("%w: %w", hpcclient.ErrActivityUnknown, err)
+		}
+	}
+	nodes := make([]hpcclient.Node, len(records))
+	for i, record := range records {
+		activity := record.activity()
+		if held[record.Name] {
+			activity = hpcclient.Busy
+		} else if err != nil && leaving(record) {
+			activity = ""
+		}
+		nodes[i] = c.describe(record, activity)
+	}
+	return nodes, err
+}
+
+// named returns at most one record for each host.
+func named(records []nodeRecord, hosts []string) []nodeRecord {
+	spelling := make(map[string]string, len(hosts))
+	for _, host := range hosts {
+		spelling[strings.ToLower(host)] = host
+	}
+	var found []nodeRecord
+	places := map[string]int{}
+	for _, record := range records {
+		key := strings.ToLower(record.Name)
+		host, wanted := spelling[key]
+		if place, seen := places[key]; seen && record.Name == host {
+			found[place] = record
+		} else if !seen && wanted {
+			places[key] = len(found)
+			found = append(found, record)
+		}
+	}
+	return found
+}
+
+func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.Node {
+	node := hpcclient.Node{Name: n.Name, Health: hpcclient.Healthy, Activity: activity, Groups: slices.Clone(n.Features)}
+	if n.failed() {
+		node.Health = hpcclient.Failed
+	}
+	switch {
+	case !c.owns(n) && n.Features.has(c.config.OwnerFeature):
+		// Its groups would pass it off as the caller's.
+		node.Phase = hpcclient.Barred
+	case n.is("UNKNOWN"):
+		// So is every node after slurmctld restarts, until it registers again.
+		node.Phase, node.Health = hpcclient.Starting, ""
+		if n.drained() {
+			node.Phase = hpcclient.Draining
+		}
+	case n.activity() == "":
+		node.Phase = hpcclient.Barred
+	case !n.drained():
+		// Even if it is down: with ReturnToService it takes jobs as soon as it answers.
+		node.Phase = hpcclient.Online
+	case activity == hpcclient.Busy:
+		node.Phase = hpcclient.Draining
+	default:
+		node.Phase = hpcclient.Offline
+	}
+	return node
+}
+
+// nodesWithJobs returns the nodes on which a job has started and not ended.
+func (c *Client) nodesWithJobs(ctx context.Context) (map[string]bool, error) {
+	jobs, err := c.jobs.read(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	held := map[string]bool{}
+	for _, job := range jobs {
+		if !job.started() {
+			continue
+		}
+		names, err := expandHosts(job.Nodes)
+		if err != nil {
+			return nil, fmt.Errorf("the nodes of job %d: %w", job.ID, err)
+		}
+		for _, name := range names {
+			held[name] = true
+		}
+	}
+	return held, nil
+}

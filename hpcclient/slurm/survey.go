@@ -1,0 +1,60 @@
+package slurm
+
+import (
+	"context"
+	"strings"
+	"time"
+)
+
+// Survey is what slurmrestd and the token tell about a cluster, for a diagnosis.
+type Survey struct {
+	// User and TokenExpires are the token's own claims. The time is zero if it makes none.
+	User         string
+	TokenExpires time.Time
+
+	// Release is like 22.05.8, and APIVersion like v0.0.38.
+	Release, APIVersion string
+	// NeedsScontrol is set if that version cannot change nodes.
+	NeedsScontrol bool
+	// Partitions says of each, by name, whether it starts jobs.
+	Partitions map[string]bool
+}
+
+// Survey changes nothing. With an error, it returns what it had learnt until then.
+func (c *Client) Survey(ctx context.Context) (Survey, error) {
+	t, err := c.token()
+	if err != nil {
+		return Survey{}, err
+	}
+	survey := Survey{User: t.user, TokenExpires: t.expires}
+	used, err := c.findAPI(ctx)
+	if err != nil {
+		return survey, err
+	}
+	survey.Release, survey.APIVersion, survey.NeedsScontrol = used.release, used.version.String(), !used.version.changesNodes()
+	partitions, err := c.partitions.readWhole(ctx, c)
+	if err != nil {
+		return survey, err
+	}
+	survey.Partitions = make(map[string]bool, len(partitions))
+	for _, p := range partitions {
+		survey.Partitions[p.Name] = !p.closed()
+	}
+	return survey, nil
+}
+
+// Settings returns what `scontrol show config` prints, which the API does not
+// offer. The names are in lower case.
+func (c *Client) Settings(ctx context.Context) (map[string]string, error) {
+	output, err := c.scontrol(ctx, "show", "config")
+	if err != nil {
+		return nil, err
+	}
+	settings := map[string]string{}
+	for line := range strings.Lines(output) {
+		if name, value, found := strings.Cut(line, " = "); found {
+			settings[strings.ToLower(strings.TrimSpace(name))] = strings.TrimSpace(value)
+		}
+	}
+	return settings, nil
+}

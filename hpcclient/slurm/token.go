@@ -1,0 +1,97 @@
+package slurm
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
+)
+
+const (
+	tokenLimit = 64 << 10
+	tokenMend  = "write the output of `scontrol token username=USER lifespan=SECONDS` to it"
+)
+
+var (
+	tokenLine = regexp.MustCompile(`^(?:(?:export\s+)?SLURM_JWT=)?["']?(eyJ[\w-]+\.([\w-]+)\.[\w-]+)["']?$`)
+	// tokenText also matches a token that is cut short. "eyJ" is how `{"` is encoded.
+	tokenText = regexp.MustCompile(`eyJ[\w.-]*`)
+)
+
+// token is a JSON Web Token, with what it claims. Only Slurm can verify it.
+type token struct {
+	secret string
+	user   string
+	// expires is zero if the token does not say.
+	expires time.Time
+}
+
+// token reads the file afresh. That costs little beside a request, and misses no change.
+func (c *Client) token() (token, error) {
+	path := c.config.TokenFile
+	file, err := os.Open(path)
+	if err != nil {
+		return token{}, fmt.Errorf("cannot read the token (%w): %s", err, tokenMend)
+	}
+	defer file.Close()
+	raw, err := io.ReadAll(io.LimitReader(file, tokenLimit+1))
+	switch {
+	case err != nil:
+		return token{}, fmt.Errorf("cannot read the token (%w): name a file, and %s", err, tokenMend)
+	case len(raw) > tokenLimit:
+		return token{}, fmt.Errorf("%s is larger than the limit of %d KiB: check that it is the token's file", path, tokenLimit>>10)
+	}
+	t, ok := parseToken(raw)
+	if !ok {
+		return token{}, fmt.Errorf("%s does not hold one JSON Web Token: %s", path, tokenMend)
+	}
+	if t.user = cmp.Or(c.config.User, t.user); t.user == "" {
+		return token{}, fmt.Errorf("the token in %s does not name its user: give the user's name", path)
+	}
+	return t, nil
+}
+
+func parseToken(raw []byte) (t token, ok bool) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	parts := tokenLine.FindStringSubmatch(strings.TrimSpace(string(text)))
+	if err != nil || parts == nil {
+		return token{}, false
+	}
+	var claims struct {
+		SlurmUser string  `json:"sun"`
+		Username  string  `json:"username"`
+		Expires   float64 `json:"exp"`
+	}
+	payload, err := base64.RawURLEncoding.DecodeString(parts[2])
+	if err != nil || json.Unmarshal(payload, &claims) != nil {
+		return token{}, false
+	}
+	t = token{secret: parts[1], user: cmp.Or(claims.SlurmUser, claims.Username)}
+	if claims.Expires > 0 {
+		t.expires = time.Unix(int64(claims.Expires), 0).UTC()
+	}
+	return t, true
+}
+
+// blameExpiry names the likely cause of a refusal, which Slurm itself calls "Unspecified error".
+func (c *Client) blameExpiry(t token, err error) error {
+	if t.expires.IsZero() || c.now().Before(t.expires) {
+		return err
+	}
+	return fmt.Errorf("the token in %s expired at %s: %s (%w)", c.config.TokenFile, t.expires.Format(time.RFC3339), tokenMend, err)
+}
+
+func hideTokens(text string) string { return tokenText.ReplaceAllString(text, "(token)") }
+
+// quote is for all outside text, since a proxy's error page may repeat the request's headers.
+func quote(text string) string { return web.Excerpt([]byte(hideTokens(text))) }

@@ -1,0 +1,150 @@
+#!/bin/bash
+# Makes this Linux machine a dynamic Slurm node for as long as the script runs.
+#
+#   bash slurm-node.sh [-features F1,F2] [-headnode H1[:PORT],H2 | -slurmConf FILE]
+#       [-cpus N] [-memoryMB N] [-gpus [MODEL:]N]
+#
+# A job's processes survive slurmd's death, so slurmd runs in a PID namespace.
+# Its first process ends when this script does, however that happens, and the
+# kernel then kills the rest. See docs/slurm.md in hpcpool.
+set -u -o pipefail
+
+readonly state_dir=/run/hpcpool-node
+readonly device_dir=/dev
+readonly lock_wait_seconds=300
+readonly owner_feature=Mesos
+
+readonly bad_arguments=10 missing_prerequisite=11 is_head_node=12
+readonly services_down=15 host_busy=17 terminated=18
+
+say() { printf 'slurm-node: %s\n' "${*//[[:cntrl:]]/?}"; }
+
+fail() {
+	say "ERROR (exit $1): $2" >&2
+	exit "$1"
+}
+
+parse_arguments() {
+	features='' heads=''
+	slurm_conf=${HPCPOOL_NODE_SLURM_CONF-}
+	cpus=${HPCPOOL_NODE_CPUS-} memory=${HPCPOOL_NODE_MEMORY_MB-} gpus=${HPCPOOL_NODE_GPUS-}
+	while (($#)); do
+		case ${1,,} in
+		-features) features=${2-} ;;
+		-headnode) heads=${2-} ;;
+		-slurmconf) slurm_conf=${2-} ;;
+		-cpus) cpus=${2-} ;;
+		-memorymb) memory=${2-} ;;
+		-gpus) gpus=${2-} ;;
+		*) fail $bad_arguments "unknown argument '${1%%[:=]*}': expected -features, -headnode, -slurmConf, -cpus, -memoryMB or -gpus" ;;
+		esac
+		[[ -n ${2-} ]] || fail $bad_arguments "$1 needs a value"
+		shift 2
+	done
+
+	# These go into one line of Slurm's configuration, where a space would start another setting.
+	local LC_ALL=C word='[A-Za-z0-9_][A-Za-z0-9_.-]*' count='[1-9][0-9]{0,8}'
+	local head='[A-Za-z0-9][A-Za-z0-9.-]*(:[0-9]{1,5})?'
+	[[ $features =~ ^($word(,$word)*)?$ ]] ||
+		fail $bad_arguments "-features '$features' must be names of letters, digits, '_', '.' and '-', joined by commas"
+	[[ $heads =~ ^($head(,$head)?)?$ ]] ||
+		fail $bad_arguments "-headnode '$heads' must be one or two of HOST[:PORT], joined by a comma"
+	[[ $cpus =~ ^($count)?$ ]] || fail $bad_arguments "-cpus '$cpus' must be a whole number above 0"
+	[[ $memory =~ ^($count)?$ ]] || fail $bad_arguments "-memoryMB '$memory' must be a whole number above 0, with no unit"
+	[[ $gpus =~ ^(0|($word:)?$count)?$ ]] || fail $bad_arguments "-gpus '$gpus' must be a whole number, or MODEL:NUMBER"
+	[[ -z $heads || -z $slurm_conf ]] ||
+		fail $bad_arguments "-headnode fetches the configuration and -slurmConf names a local one: give only one"
+
+	# The controller looks for the node under the short name.
+	node=$(uname -n)
+	node=${node%%.*}
+	[[ $node =~ ^$word$ ]] || fail $missing_prerequisite "the host name '$node' cannot be a node's name: change it"
+}
+
+refuse_head_node() {
+	local head
+	for head in ${heads//,/ }; do
+		head=${head%%[.:]*}
+		[[ ${head,,} != "${node,,}" ]] ||
+			fail $is_head_node "this machine is the head node $head: stop offering it to the pool"
+	done
+}
+
+check_prerequisites() {
+	local program complaint
+	[[ $(id -u) == 0 ]] || fail $missing_prerequisite "the task must run as root"
+	((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) || fail $missing_prerequisite "Bash 4.4 or later is needed"
+	# A task's PATH often lacks these.
+	PATH=$PATH:/usr/local/sbin:/usr/sbin
+	for program in slurmd unshare flock; do
+		command -v $program >/dev/null || fail $missing_prerequisite "$program is not on PATH: install it"
+	done
+	[[ -z $slurm_conf || -f $slurm_conf ]] || fail $missing_prerequisite "there is no file at $slurm_conf: check -slurmConf"
+	# As a slave, the namespace still sees what the machine mounts later, such as home folders.
+	contain=(unshare --pid --fork --kill-child --mount-proc --propagation slave)
+	complaint=$("${contain[@]}" true 2>&1) ||
+		fail $missing_prerequisite "cannot make a PID namespace ($complaint): the task needs CAP_SYS_ADMIN and util-linux 2.32 or later"
+}
+
+count_gpus() {
+	local devices
+	shopt -s nullglob
+	devices=("$device_dir"/nvidia[0-9]*)
+	echo ${#devices[@]}
+}
+
+# slurmd measures the CPUs and the memory that it is not told. The node joins
+# drained, so that no job lands on it before the controller has taken note.
+describe_node() {
+	[[ ,$features, == *,$owner_feature,* ]] || features=$owner_feature${features:+,$features}
+	[[ -n $gpus ]] || gpus=$(count_gpus)
+	[[ $gpus != 0 ]] || gpus=''
+	echo "${cpus:+CPUs=$cpus }${memory:+RealMemory=$memory }${gpus:+Gres=gpu:$gpus }Feature=$features State=DRAIN"
+}
+
+take_machine() {
+	{ mkdir -p "$state_dir" && chmod 700 "$state_dir" && exec 9>"$state_dir/task.lock"; } ||
+		fail $missing_prerequisite "cannot write to $state_dir"
+	flock --nonblock 9 && return
+	say "waiting for an earlier task"
+	# Bash delays a trap until the foreground command ends, but interrupts `wait`.
+	flock --wait $lock_wait_seconds 9 &
+	wait $! || fail $host_busy "an earlier task still holds this machine after $lock_wait_seconds s"
+}
+
+# The namespace's first process. Nothing is ever written to its input, which
+# ends when the task's main process does.
+run_inside() {
+	exec 9>&-
+	cat <&0 >/dev/null &
+	"$@" </dev/null &
+	wait -n
+}
+
+stop() {
+	exec 8>&-
+	[[ -z ${namespace-} ]] || wait "$namespace"
+	fail $terminated "told to stop by a signal"
+}
+
+run_task() {
+	trap stop TERM INT HUP
+	parse_arguments "$@"
+	refuse_head_node
+	check_prerequisites
+	take_machine
+
+	local description slurmd
+	description=$(describe_node)
+	slurmd=(slurmd -D -Z -N "$node" --conf "$description")
+	[[ -z $heads ]] || slurmd+=(--conf-server "$heads")
+	[[ -z $slurm_conf ]] || slurmd+=(-f "$slurm_conf")
+	say "joining as $node with $description"
+	# unshare inherits the lock, and so holds it until the namespace is empty.
+	exec 8> >(exec "${contain[@]}" "$BASH" "$0" -inside "${slurmd[@]}")
+	namespace=$!
+	wait "$namespace"
+	fail $services_down "slurmd ended with status $?, and its jobs were killed: see its messages above"
+}
+
+if [[ ${1-} == -inside && $$ == 1 ]]; then run_inside "${@:2}"; else run_task "$@"; fi

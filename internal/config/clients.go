@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -25,7 +26,10 @@ func (l *loading) buildMesos() {
 	}
 	if !o.given("framework-name") {
 		mesos.Name = "hpcpool-" + strings.ReplaceAll(l.defaults.headnode, ",", "_")
-		if group := l.defaults.NodeGroup; group != "" {
+		if l.site.HeadType == Slurm {
+			mesos.Name = "hpcpool-" + Slurm
+		}
+		if group := cmp.Or(l.defaults.Partition, l.defaults.NodeGroup); group != "" {
 			mesos.Name += "-" + group
 		}
 		o.derive("framework-name", mesos.Name)
@@ -52,6 +56,14 @@ func (l *loading) buildMesos() {
 }
 
 func (l *loading) buildHead() {
+	if l.site.HeadType == Slurm {
+		l.buildSlurm()
+	} else {
+		l.buildHPCPack()
+	}
+}
+
+func (l *loading) buildHPCPack() {
 	s, o, cluster := &l.site, l.outcomes, l.defaults.outcomes
 	l.require(cluster, origin{}, "headnode", "the head node's host name")
 	if !o.given("head-url") {

@@ -53,6 +53,11 @@ func (l *loading) load(commandLine layer) (*Settings, error) {
 	layers = append(layers, file)
 
 	l.outcomes = l.resolve(l.site.table(), layers...)
+	if !l.outcomes.sound("head-type") {
+		// Which settings are needed depends on it.
+		return nil, l.err()
+	}
+	l.checkHeadType(l.outcomes)
 	l.defaults = l.readPool(origin{}, layers...)
 	l.addPools(file["pools"], layers)
 	if !l.policyOnly {
@@ -67,7 +72,10 @@ func (l *loading) load(commandLine layer) (*Settings, error) {
 	}
 
 	settings := l.site.Settings
-	settings.Policy.OwnerGroup, settings.Policy.NameLength = ownerGroup, hpcpack.NameLength
+	settings.Policy.OwnerGroup = ownerGroup
+	if settings.HeadType == HPCPack {
+		settings.Policy.NameLength = hpcpack.NameLength
+	}
 	settings.Warnings = inFileOrder(l.warnings)
 	settings.Effective.Site = l.outcomes.values(l.site.table())
 	return &settings, nil
@@ -98,6 +106,8 @@ func (l *loading) addPools(listed entry, defaults []layer) {
 
 	l.site.Setups = map[string]Setup{}
 	for _, p := range pools {
+		p.forSlurm = l.site.HeadType == Slurm
+		l.checkHeadType(p.outcomes)
 		p.complete()
 		windows := l.readSchedule(p)
 		if windows != nil {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -54,8 +55,11 @@ func (f *findings) readPool(from origin, layers ...layer) *pool {
 
 // complete fills in what follows from the pool's settings.
 func (p *pool) complete() {
+	if p.forSlurm {
+		p.completeForSlurm()
+	}
 	if !p.outcomes.given("name") {
-		if p.Name = notInPoolName.ReplaceAllString(strings.ToLower(p.NodeGroup), "-"); p.Name == "" {
+		if p.Name = notInPoolName.ReplaceAllString(strings.ToLower(cmp.Or(p.NodeGroup, p.Partition)), "-"); p.Name == "" {
 			p.Name = "default"
 		}
 		p.outcomes.derive("name", p.Name)
@@ -65,7 +69,7 @@ func (p *pool) complete() {
 		p.outcomes.derive("demand-keys", p.DemandKeys...)
 	}
 	p.DemandKeys = withoutRepeats(p.DemandKeys)
-	if !p.outcomes.given("template") {
+	if !p.outcomes.given("template") && !p.forSlurm {
 		if p.Template = linuxTemplate; p.isWindows() {
 			p.Template = windowsTemplate
 		}
@@ -90,8 +94,11 @@ func (p *pool) complete() {
 }
 
 func (p *pool) usualDemandKeys() []string {
-	if p.NodeGroup != "" {
-		return []string{strings.ToLower(p.NodeGroup)}
+	if name := cmp.Or(p.Partition, p.NodeGroup); name != "" {
+		return []string{strings.ToLower(name)}
+	}
+	if p.forSlurm {
+		return nil
 	}
 	// Every node joins these groups, so a job that names one can run on any.
 	keys := []string{"default", "computenodes", strings.ToLower(ownerGroup)}

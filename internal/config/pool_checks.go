@@ -15,6 +15,9 @@ func (p *pool) at(name string) origin {
 
 // checkPool finds the faults that no one setting shows.
 func (f *findings) checkPool(p *pool) {
+	if p.forSlurm {
+		f.checkSlurmPool(p)
+	}
 	o, limits := p.outcomes, p.Limits
 	if o.sound("max-nodes") {
 		switch {
@@ -49,8 +52,10 @@ func (f *findings) checkCommand(p *pool) {
 		return
 	}
 	f.require(p.outcomes, p.from, "script-path", "the setup script's path on the nodes")
-	f.require(p.outcomes, p.from, "setup-path", "the HPC Pack installer's path on the nodes")
-	f.require(p.outcomes, p.from, "ssl-thumbprint", "the thumbprint of the cluster's certificate")
+	if !p.forSlurm {
+		f.require(p.outcomes, p.from, "setup-path", "the HPC Pack installer's path on the nodes")
+		f.require(p.outcomes, p.from, "ssl-thumbprint", "the thumbprint of the cluster's certificate")
+	}
 
 	switch isPowerShell := p.scriptType() == ".ps1"; {
 	case p.isWindows() && !isPowerShell:

@@ -13,6 +13,9 @@ type pool struct {
 
 	scriptPath, setupPath, headnode, thumbprint string
 
+	// forSlurm is set if the site's head is Slurm.
+	forSlurm bool
+
 	minMemory              int64
 	allOrNothing, leaveCPU bool
 
@@ -23,18 +26,22 @@ type pool struct {
 
 func (p *pool) table() []setting {
 	return []setting{
-		{name: "name", target: into(&p.Name, poolName), only: fileOnly, derived: `the node group in lower case, or "default"`,
+		{name: "name", target: into(&p.Name, poolName), only: fileOnly, derived: `the node group or partition in lower case, or "default"`,
 			help: "the pool's name in commands, logs and task ids"},
 		{name: "node-group", short: "g", target: into(&p.NodeGroup, nodeGroup),
 			help: "serve this node group, with machines whose node_group attribute names it"},
+		{name: "partition", target: into(&p.Partition, feature), derived: "the node group",
+			help: "the Slurm partition to grow; its nodes join with this name as a feature"},
+		{name: "features", target: splitInto(&p.Features, feature, atCommas),
+			help: "further features of the pool's Slurm nodes, with commas between them"},
 		{name: "demand-keys", target: splitInto(&p.DemandKeys, demandKey, atCommas),
-			derived: "the node group; without one, default, computenodes, mesos and, off Windows, linuxnodes",
+			derived: "the partition or node group; without one, default, computenodes, mesos and, off Windows, linuxnodes",
 			help:    "the head's groups whose demand the pool serves, with commas between them"},
 		{name: "priority", target: into(&p.Priority, number(-maxCount)), fallback: "0",
 			help: "the higher pool gets scarce machines"},
 
 		{name: "os", target: into(&p.OS, word), fallback: "windows_server",
-			help: "value that a machine's os attribute must have"},
+			help: "value that a machine's os attribute must have; for Slurm the default is linux"},
 		{name: "role", target: into(&p.Role, role), fallback: "*",
 			help: "Mesos role whose offers to take"},
 		{name: "constraint", target: appended(&p.Constraints, constraint),
@@ -85,15 +92,15 @@ func (p *pool) table() []setting {
 		{name: "script-path", target: into(&p.scriptPath, script),
 			help: "the setup script's path on the node, or an http(s) URL to fetch it from; required"},
 		{name: "setup-path", target: into(&p.setupPath, remotePath),
-			help: "the HPC Pack installer's path on the node; required"},
+			help: "the HPC Pack installer's path on the node; required for HPC Pack"},
 		{name: "headnode", target: into(&p.headnode, headNames),
-			help: "the head's host name, or several with commas between them; required"},
+			help: "the head's host name, or several with commas between them; required for HPC Pack, and makes Slurm's nodes configless"},
 		{name: "ssl-thumbprint", target: into(&p.thumbprint, thumbprint),
-			help: "thumbprint of the cluster's certificate; required"},
+			help: "thumbprint of the cluster's certificate; required for HPC Pack"},
 		{name: "command", target: appended(&p.Command.Args, argument), only: fileOnly,
 			help: "program and arguments to run in place of the setup script"},
 		{name: "template", target: into(&p.Template, word), derived: `"` + windowsTemplate + `" or, off Windows, "` + linuxTemplate + `"`,
-			help: "node template to assign"},
+			help: "HPC Pack node template to assign"},
 		{name: "user", target: into(&p.Command.User, word), derived: "root",
 			help: "account that runs the setup; Windows agents ignore it"},
 		{name: "env", target: appended(&p.Command.Env, envVar),

@@ -20,6 +20,9 @@ import (
 
 // Settings is everything that a controller is told.
 type Settings struct {
+	// HeadType is [HPCPack] or [Slurm].
+	HeadType string
+
 	Mesos  framework.Config
 	Head   hpcclient.Head
 	Policy grow.Config
@@ -41,7 +44,8 @@ type Settings struct {
 	// LogFormat is the console's: auto, text or json.
 	LogFormat string
 
-	HeadURLs          []string
+	HeadURLs []string
+	// ClientCertificate is nil for Slurm.
 	ClientCertificate *x509.Certificate
 
 	// Warnings are about what is legal but probably not meant.
@@ -59,6 +63,10 @@ type Setup struct {
 	Command   framework.Command
 	LeaveCPUs float64
 	KillGrace time.Duration
+
+	// Partition and Features, which are all that a node joins with, are for Slurm.
+	Partition string
+	Features  []string
 }
 
 // Effective lists the settings in force.

@@ -17,6 +17,9 @@ type site struct {
 	headPin                                    []byte
 	headTimeout                                time.Duration
 
+	headTokenFile, headUser, scontrol string
+	headAllowHTTP                     bool
+
 	mesosSecretFile, mesosCA string
 
 	listenCert, listenKey string
@@ -28,21 +31,31 @@ func (s *site) table() []setting {
 			help: "YAML file of settings and pools"},
 
 		{name: "client-cert", target: into(&s.clientCert, localFile),
-			help: "PEM or PFX file with the certificate and key that hpcpool shows the head; required"},
+			help: "PEM or PFX file with the certificate and key that hpcpool shows the head; required for HPC Pack"},
 		{name: "client-cert-password-file", target: into(&s.certPasswordFile, localFile),
 			help: "file that holds the PFX file's password"},
 		{name: "client-cert-password", target: into(&s.certPassword, secret), only: variableOnly,
 			help: "the PFX file's password itself"},
 		{name: "head-url", target: splitInto(&s.HeadURLs, headURL, atCommas), derived: "https on each name in headnode",
-			help: "where the head's API is, with commas between several heads"},
+			help: "where the head's API is, with commas between several heads; for Slurm, slurmrestd's URL, which is required"},
+		{name: "head-type", target: into(&s.HeadType, oneOf(HPCPack, Slurm)), fallback: HPCPack,
+			help: "the kind of head node"},
 		{name: "head-ca", target: into(&s.headCA, localFile),
-			help: "certificates to which the head's own must chain"},
+			help: "certificates to which the head's own must chain; for Slurm, in place of the system's"},
 		{name: "head-pin", target: into(&s.headPin, pin), derived: "ssl-thumbprint, unless head-ca is given",
 			help: "SHA-1 or SHA-256 fingerprint of the head's certificate"},
 		{name: "head-timeout", target: into(&s.headTimeout, duration(shortestTime)), fallback: "10s",
 			help: "time limit for each request to the head"},
 		{name: "head-tls-max", target: into(&s.headTLSMax, oneOf("1.2", "1.3")), fallback: "1.2",
 			help: "newest TLS version to use; 1.3 fails with a head that asks for the certificate late"},
+		{name: "head-token-file", target: into(&s.headTokenFile, localFile),
+			help: "file with the output of 'scontrol token', read again for each request; required for Slurm"},
+		{name: "head-user", target: into(&s.headUser, word), derived: "the user that the token names",
+			help: "the Slurm user whose token it is"},
+		{name: "head-allow-http", target: into(&s.headAllowHTTP, yesOrNo), fallback: "false",
+			help: "send Slurm's token by plain http even beyond loopback"},
+		{name: "scontrol", target: into(&s.scontrol, remotePath), derived: "scontrol, on PATH",
+			help: "the program that changes nodes on Slurm 22.05, whose API cannot"},
 
 		{name: "mesos", target: splitInto(&s.Mesos.Masters, master, splitMasters),
 			help: "Mesos masters as host, host:port or URL, with commas between them, or one zk:// address; required"},
@@ -54,7 +67,7 @@ func (s *site) table() []setting {
 			help: "the principal's secret itself"},
 		{name: "mesos-ca", target: into(&s.mesosCA, localFile),
 			help: "certificates to which the masters' own must chain; makes https their default"},
-		{name: "framework-name", target: into(&s.Mesos.Name, word), derived: "hpcpool-HEADNODE, and -GROUP if node-group is set outside the pools",
+		{name: "framework-name", target: into(&s.Mesos.Name, word), derived: "hpcpool-HEADNODE, and -GROUP if node-group is set outside the pools; for Slurm, hpcpool-slurm, and -PARTITION likewise",
 			help: "name that Mesos shows"},
 		{name: "framework-id", target: into(&s.Mesos.ID, word),
 			help: "id of an earlier framework whose tasks to adopt, if the saved state is lost"},

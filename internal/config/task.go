@@ -117,8 +117,8 @@ func fetchedName(address string) (string, error) {
 
 func (p *pool) isWindows() bool { return strings.HasPrefix(strings.ToLower(p.OS), "windows") }
 
-// standardCommand runs the script with hpcpack-mesos's three parameters. It
-// also returns the script's URI, if it has to be fetched.
+// standardCommand runs the script with hpcpack-mesos's three parameters, or with
+// Slurm's. It also returns the script's URI, if it has to be fetched.
 func (p *pool) standardCommand() (args []string, uris []framework.URI) {
 	path := p.scriptPath
 	if isWebURL(path) {
@@ -133,6 +133,9 @@ func (p *pool) standardCommand() (args []string, uris []framework.URI) {
 		args = []string{"powershell.exe", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"}
 	case p.scriptType() == ".sh":
 		args = []string{"bash"}
+	}
+	if p.forSlurm {
+		return slices.Concat(args, []string{path}, p.slurmArguments()), uris
 	}
 	return append(args, path, "-setupPath", p.setupPath, "-headnode", p.headnode, "-sslthumbprint", p.thumbprint), uris
 }

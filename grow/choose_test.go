@@ -57,7 +57,7 @@ func FuzzTaskID(f *testing.F) {
 	f.Add("gpu-2", "a.8c.b", 64)
 	f.Fuzz(func(t *testing.T, pool, host string, cores int) {
 		parseTaskID(host)
-		if !usableHostName(host) || !taskIDPattern.MatchString("p."+pool+".1c.a") || shortName(pool) != pool || cores < 0 || cores > maxMachineCores {
+		if !usableHostName(host) || pool == "" || shortName(pool) != pool || cores < 0 || cores > maxMachineCores {
 			return
 		}
 		id := newTaskID(pool, host, cores, time.Unix(2e9, 0))

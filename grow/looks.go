@@ -183,7 +183,7 @@ func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
 		c.rouse(n)
 	}
 	_, wasDead := n.DeadClock()
-	n.Observe(entry, askedAt)
+	n.Observe(entry, askedAt, c.now)
 	if _, dead := n.DeadClock(); dead && !wasDead && n.State == heartbeat.Running && !c.config.Pushed {
 		// The brake must know whether it is alone in this.
 		c.looks.sweepSoon = true

@@ -1,15 +1,13 @@
 package grow
 
 import (
-	"regexp"
 	"strconv"
+	"strings"
 	"time"
 )
 
 // A task's id reads pool.host.<cores>c.<launch time>, because Mesos's updates
 // carry nothing else from which a lost row could be rebuilt.
-var taskIDPattern = regexp.MustCompile(`^([\w-]+)\.([\w.-]+)\.(\d{1,9})c\.[0-9a-z]+$`)
-
 func newTaskID(pool, host string, cores int, now time.Time) string {
 	return pool + "." + host + "." + strconv.Itoa(cores) + "c." + strconv.FormatInt(now.UnixMicro(), 36)
 }
@@ -20,10 +18,18 @@ type taskIdentity struct {
 }
 
 func parseTaskID(id string) (taskIdentity, bool) {
-	parts := taskIDPattern.FindStringSubmatch(id)
-	if parts == nil || !usableHostName(parts[2]) {
+	pool, rest, _ := strings.Cut(id, ".")
+	rest, _ = cutLastField(rest)
+	host, size := cutLastField(rest)
+	digits, marked := strings.CutSuffix(size, "c")
+	cores, err := strconv.Atoi(digits)
+	if !marked || err != nil || cores < 0 || cores > maxMachineCores || pool == "" || !usableHostName(host) {
 		return taskIdentity{}, false
 	}
-	cores, err := strconv.Atoi(parts[3])
-	return taskIdentity{pool: parts[1], host: parts[2], cores: cores}, err == nil
+	return taskIdentity{pool: pool, host: host, cores: cores}, true
+}
+
+func cutLastField(text string) (rest, last string) {
+	dot := strings.LastIndexByte(text, '.')
+	return text[:max(dot, 0)], text[dot+1:]
 }

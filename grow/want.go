@@ -99,7 +99,7 @@ func (c *Core) weigh(p *pool) {
 // absorb lets the pool's arriving and idle nodes serve its demand. It returns
 // what is left of the demand, and how many free nodes are left over.
 func (c *Core) absorb(p *pool) (lack need, spares int) {
-	var supply []supplied
+	supply := make([]supplied, 0, len(p.census.arriving)+len(p.pretended)+len(p.census.idle))
 	for _, n := range p.census.arriving {
 		supply = append(supply, supplied{machineOf(n), n.Entry().Activity != heartbeat.Busy})
 	}

@@ -46,15 +46,16 @@ func (n *Node[Notes]) Amend(change func(*Record)) {
 // Saved reports whether the record as it stands would survive a crash.
 func (n *Node[Notes]) Saved() bool { return !n.changed && !n.writing }
 
-// Observe takes in the head's answer to a question asked at the given time.
-func (n *Node[Notes]) Observe(entry Entry, askedAt time.Time) {
+// Observe takes in the head's answer. It may describe any moment between the two
+// times, so it is only as fresh as the first, and starts clocks at the second.
+func (n *Node[Notes]) Observe(entry Entry, askedAt, answeredAt time.Time) {
 	n.entry, n.lookedAt = entry, askedAt
 
 	switch {
 	case !entry.looksDead():
 		n.seenAt, n.deadSince = askedAt, time.Time{}
 	case n.deadSince.IsZero():
-		n.deadSince = askedAt
+		n.deadSince = answeredAt
 	}
 
 	serving := entry.InService() && entry.Health != Failed
@@ -62,7 +63,7 @@ func (n *Node[Notes]) Observe(entry Entry, askedAt time.Time) {
 	case entry.Activity == Idle:
 		n.lastBusy = false
 		if n.idleSince.IsZero() {
-			n.idleSince = askedAt
+			n.idleSince = answeredAt
 		}
 	case entry.Activity == Busy:
 		n.lastBusy, n.idleSince = true, time.Time{}

@@ -18,6 +18,16 @@ func newNode(t *testing.T) *Node[struct{}] {
 	return add(t, NewTable[struct{}](15), "cn1", "1")
 }
 
+func observe(n *Node[struct{}], entry Entry, at int) { n.Observe(entry, second(at), second(at)) }
+
+func TestASlowAnswerIsOldButStartsClocksLate(t *testing.T) {
+	n := newNode(t)
+	n.Observe(failedEntry, second(1), second(9))
+	if since, _ := n.DeadClock(); !since.Equal(second(9)) || !n.LookedAt().Equal(second(1)) {
+		t.Errorf("dead since %s, looked at %s", since, n.LookedAt())
+	}
+}
+
 func TestALifePassesThroughTheFiveStates(t *testing.T) {
 	n := newNode(t)
 	for i, next := range []State{Running, Draining, Closing, Closed} {
@@ -45,11 +55,11 @@ func TestTheIdleClockRunsFromTheLatestFreshStart(t *testing.T) {
 		do   func()
 		want int
 	}{
-		{"first seen idle", func() { n.Observe(idleEntry, second(1)) }, 1},
-		{"seen idle again", func() { n.Observe(idleEntry, second(2)) }, 1},
+		{"first seen idle", func() { observe(n, idleEntry, 1) }, 1},
+		{"seen idle again", func() { observe(n, idleEntry, 2) }, 1},
 		{"a new state", func() { n.Move(Running, "why", second(3)) }, 3},
-		{"a job in between", func() { n.Observe(busyEntry, second(4)); n.Observe(idleEntry, second(5)) }, 5},
-		{"one unclear look", func() { n.Observe(Entry{}, second(6)); n.Observe(idleEntry, second(7)) }, 5},
+		{"a job in between", func() { observe(n, busyEntry, 4); observe(n, idleEntry, 5) }, 5},
+		{"one unclear look", func() { observe(n, Entry{}, 6); observe(n, idleEntry, 7) }, 5},
 		{"a gap", func() { n.Excuse(second(8)) }, 8},
 	} {
 		step.do()
@@ -61,12 +71,12 @@ func TestTheIdleClockRunsFromTheLatestFreshStart(t *testing.T) {
 
 func TestOneGoodLookStopsTheDeadClock(t *testing.T) {
 	n := newNode(t)
-	n.Observe(failedEntry, second(1))
-	n.Observe(Entry{}, second(2))
+	observe(n, failedEntry, 1)
+	observe(n, Entry{}, 2)
 	if since, dead := n.DeadClock(); !dead || !since.Equal(second(1)) {
 		t.Errorf("dead %t since %s", dead, since)
 	}
-	n.Observe(busyEntry, second(3))
+	observe(n, busyEntry, 3)
 	if _, dead := n.DeadClock(); dead || !n.SeenAt().Equal(second(3)) {
 		t.Errorf("dead %t, last seen %s", dead, n.SeenAt())
 	}
@@ -87,7 +97,7 @@ func TestOnlyTheHeadsWordRulesOutAJob(t *testing.T) {
 	} {
 		n := newNode(t)
 		for i, entry := range test.looks {
-			n.Observe(entry, second(i))
+			observe(n, entry, i)
 		}
 		if n.MayHoldJob() != test.want {
 			t.Errorf("%s: MayHoldJob is %t", name, n.MayHoldJob())
@@ -97,7 +107,7 @@ func TestOnlyTheHeadsWordRulesOutAJob(t *testing.T) {
 
 func TestARestoredNodeThatWasEverInServiceMayHoldAJob(t *testing.T) {
 	n := newNode(t)
-	n.Observe(idleEntry, second(1))
+	observe(n, idleEntry, 1)
 	restored, err := NewTable[struct{}](15).Add(n.Record)
 	if err != nil || !restored.MayHoldJob() {
 		t.Errorf("MayHoldJob is false after a restart (%v)", err)

@@ -14,6 +14,8 @@ import (
 // controller was told. It takes the controller's word for nothing.
 type judge struct {
 	sim *Sim
+	// pools keeps each pool's last settings, which outlive its removal.
+	pools map[string]grow.Pool
 	// told follows the head's replies about each node.
 	told map[string]*testimony
 	// recentDemand holds the last few figures that the controller was given.
@@ -37,7 +39,7 @@ type testimony struct {
 
 func newJudge(s *Sim) judge {
 	return judge{
-		sim: s, told: map[string]*testimony{}, unanswered: map[string]time.Time{},
+		sim: s, pools: map[string]grow.Pool{}, told: map[string]*testimony{}, unanswered: map[string]time.Time{},
 		forced: map[string]bool{}, untracked: map[string]bool{},
 	}
 }
@@ -103,14 +105,8 @@ func (j *judge) toldDemand(demand map[string]grow.Demand, err error) {
 	}
 }
 
-func (j *judge) pool(name string) grow.Pool {
-	pools := j.sim.Config.Pools
-	return pools[max(0, slices.IndexFunc(pools, func(p grow.Pool) bool { return p.Name == name }))]
-}
-
-// lasted allows for the time between a question and its answer.
 func (j *judge) lasted(since time.Time, d time.Duration) bool {
-	return !since.IsZero() && j.sim.Now.Sub(since) >= d-2*j.sim.Latency-j.sim.Head.Slowness-time.Second
+	return !since.IsZero() && j.sim.Now.Sub(since) >= d-time.Millisecond
 }
 
 // Invariant 1: no task is killed under a job, unless an operator or a configured deadline forces it.
@@ -119,7 +115,7 @@ func (j *judge) killArrives(task *Task) {
 	if entry == nil || entry.usedCores == 0 || !task.Host.servicesUp || j.forced[task.ID] {
 		return
 	}
-	p, t := j.pool(task.Pool), j.about(entry.Name)
+	p, t := j.pools[task.Pool], j.about(entry.Name)
 	switch {
 	case p.DrainTimeout > 0 && j.lasted(t.drainAskedAt, p.DrainTimeout):
 	case j.lasted(t.deadSince, p.HeartbeatTimeout) && (!t.missing || !t.lastBusy):
@@ -148,6 +144,9 @@ func (j *judge) orderArrives(order grow.Order, entry *Entry) {
 
 func (j *judge) review(plan grow.Plan) {
 	s := j.sim
+	for _, p := range s.Config.Pools {
+		j.pools[p.Name] = p
+	}
 	for _, event := range plan.Events {
 		if event.To == heartbeat.Draining {
 			j.about(event.Node).drainAskedAt = s.Now
@@ -175,7 +174,7 @@ func (j *judge) review(plan grow.Plan) {
 
 // Invariant 3: no host is launched twice, no pool exceeds its maximum, and what is on its way counts.
 func (j *judge) reviewLaunch(launch grow.Launch) {
-	s, p := j.sim, j.pool(launch.Pool)
+	s, p := j.sim, j.pools[launch.Pool]
 	held, heldCores := 1, s.Mesos.hostOf(launch.Task.AgentID).Cores
 	for _, task := range s.Mesos.Live() {
 		if task.Host.NodeName() == nodeName(launch.Host) && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
@@ -187,10 +186,10 @@ func (j *judge) reviewLaunch(launch grow.Launch) {
 			held, heldCores = held+1, heldCores+task.Host.Cores
 		}
 	}
-	if p.Schedule == nil && p.Name == launch.Pool && (held > p.Limits.MaxNodes || heldCores > p.Limits.MaxCores) {
+	if p.Schedule == nil && (held > p.Limits.MaxNodes || heldCores > p.Limits.MaxCores) {
 		s.violate(3, fmt.Sprintf("pool %s would hold %d nodes with %d cores", p.Name, held, heldCores))
 	}
-	if p.Schedule == nil && p.Name == launch.Pool && j.isOvergrown(p) {
+	if p.Schedule == nil && j.isOvergrown(p) {
 		s.violate(3, launch.Host+" was launched though enough is on its way")
 	}
 }

@@ -116,7 +116,7 @@ func (c *Client) Reload(ctx context.Context) (Outcome, error) {
 	return post(ctx, c, "reload", struct{}{})
 }
 
-func read[Reply any](ctx context.Context, c *Client, path string, query url.Values) (Reply, error) {
+func read[Reply answer](ctx context.Context, c *Client, path string, query url.Values) (Reply, error) {
 	return call[Reply](ctx, c, request{method: http.MethodGet, path: path + "?" + query.Encode()})
 }
 
@@ -128,6 +128,13 @@ func post[Request any](ctx context.Context, c *Client, path string, arguments Re
 	return call[Outcome](ctx, c, request{method: http.MethodPost, path: path, content: content})
 }
 
+// answer tells a controller's reply from the JSON of another program on its port.
+type answer interface{ complete() bool }
+
+func (s Status) complete() bool      { return s.Role != "" && s.Pools != nil }
+func (e Explanation) complete() bool { return len(e.Sections) > 0 }
+func (o Outcome) complete() bool     { return o.Changed != nil }
+
 type request struct {
 	method, path, token string
 	content             []byte
@@ -135,7 +142,7 @@ type request struct {
 
 // call first asks without the token. So a reader on loopback needs none, and a
 // controller that is not running is not mistaken for a token that is missing.
-func call[Reply any](ctx context.Context, c *Client, r request) (reply Reply, err error) {
+func call[Reply answer](ctx context.Context, c *Client, r request) (reply Reply, err error) {
 	content, err := c.exchange(ctx, r)
 	if isUnauthorized(err) {
 		if r.token, err = c.token(); err != nil {
@@ -145,7 +152,7 @@ func call[Reply any](ctx context.Context, c *Client, r request) (reply Reply, er
 			err = refuse(Unauthorized, "the controller at %s refuses the token in %s; give its own --state-dir or --token-file", c.URL(), c.tokenFile)
 		}
 	}
-	if err == nil && json.Unmarshal(content, &reply) != nil {
+	if err == nil && (json.Unmarshal(content, &reply) != nil || !reply.complete()) {
 		err = c.unreachable(errors.New("the reply is not hpcpool's"))
 	}
 	return reply, err

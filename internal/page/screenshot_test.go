@@ -40,6 +40,9 @@ func TestLivelyCluster(t *testing.T) {
 		t.Skip("takes pictures: give -screenshots FOLDER")
 	}
 	gpus := lab.Machines("gpu", 4, 32, lab.Attribute{Name: "node_group", Value: "Render"})
+	for i := range gpus {
+		gpus[i].GPUs = 4
+	}
 	machines := slices.Concat(lab.Machines("cn", 10, 16), gpus, lab.Machines("web", 3, 8, lab.Attribute{Name: "os", Value: "linux"}))
 	for i := range machines {
 		machines[i].ExtraBootTime = time.Duration(i*7%5) * time.Second
@@ -50,9 +53,8 @@ settle_time: 1s
 idle_timeout: 9s
 pools:
   - {name: general, max_nodes: 10}
-  - {name: render, node_group: Render, max_nodes: 4}
+  - {name: render, node_group: Render, min_gpus: 1, max_nodes: 4}
 `)
-	b := openTab(t, url)
 
 	began := time.Now()
 	at := func(second time.Duration) { time.Sleep(time.Until(began.Add(second * time.Second))) }
@@ -73,6 +75,7 @@ pools:
 	submit(render, 12)
 	at(46)
 	submit(general, 8)
+	b := openTab(t, url)
 	at(72)
 	submit(general, 40, 40, 40, 40)
 	at(78)

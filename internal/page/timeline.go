@@ -37,6 +37,8 @@ type track struct {
 	sortKey, searchText string
 	// sample is the number of the last sample that listed the node.
 	sample int
+	// unsampled means that the last span is from a transition, which does not tell idle from busy.
+	unsampled bool
 }
 
 func (t *track) last() span { return t.spans[len(t.spans)-1] }
@@ -81,7 +83,9 @@ func endsWatch(event grow.Event) bool { return event.Kind == grow.Noticed && eve
 func (l *timeline) hear(event grow.Event) {
 	at := event.Time.UnixMilli()
 	if !endsWatch(event) {
-		l.track(event.Node, event.Host, event.Pool, event.Cores).enter(span{since: at, state: event.To, reason: event.Reason})
+		t := l.track(event.Node, event.Host, event.Pool, event.Cores)
+		t.enter(span{since: at, state: event.To, reason: event.Reason})
+		t.unsampled = true
 		return
 	}
 	for _, t := range l.tracks {
@@ -121,10 +125,7 @@ func (l *timeline) reconcile(status grow.Status) {
 		}
 		t = l.track(node.Name, node.Host, node.Pool, node.Cores)
 		t.sample = l.samples
-		if len(t.spans) == 0 || t.last().state != node.State {
-			t.enter(span{since: node.Since.UnixMilli(), state: node.State, reason: node.Reason})
-		}
-		t.enter(span{since: at, state: node.State, reason: node.Reason, idle: isIdle(node)})
+		t.follow(node, at)
 	}
 	for _, t := range l.tracks {
 		if t.sample != l.samples && t.last().since < at {
@@ -133,8 +134,17 @@ func (l *timeline) reconcile(status grow.Status) {
 	}
 }
 
-func isIdle(node *grow.NodeStatus) bool {
-	return node.State == heartbeat.Running && node.Entry.Activity == heartbeat.Idle
+func (t *track) follow(node *grow.NodeStatus, at int64) {
+	next := span{since: at, state: node.State, reason: node.Reason}
+	next.idle = node.State == heartbeat.Running && node.Entry.Activity == heartbeat.Idle
+	switch {
+	case len(t.spans) == 0, t.last().state != node.State && t.last().state != unwatched:
+		next.since = node.Since.UnixMilli()
+	case t.unsampled && t.last().state == node.State:
+		t.spans[len(t.spans)-1].idle = next.idle
+	}
+	t.unsampled = false
+	t.enter(next)
 }
 
 // forget drops the returned machines that are too old or too many.

@@ -3,19 +3,26 @@ import { byId, element, fill } from './dom.js';
 import { capitalised } from './format.js';
 import { mark } from './health.js';
 
+const urgency = ['ok', 'waiting', 'attention'];
 const levelWords = { waiting: 'waiting', attention: 'needs attention' };
+
+const leadingFacts = 2;
+
+// sentence keeps a line from breaking inside a flag.
+const sentence = (className, text) =>
+  element('p', className, ...text.split(/(--[a-z][a-z-]{1,30})/).map((part, i) => (i % 2 ? element('code', '', part) : part)));
 
 function article({ kind, name, level, headline, facts, remedies }) {
   const title = [name ? `${capitalised(kind)} ${name}` : capitalised(kind), levelWords[level]].filter(Boolean).join(' · ');
   return element('article', '',
     element('h3', '', mark(level), title),
     element('p', 'headline', headline),
-    element('ul', '', ...facts.map((fact) => element('li', '', fact)), ...remedies.map((remedy) => element('li', 'remedy', remedy))));
+    ...(byId('details').checked ? facts : facts.slice(0, leadingFacts)).map((fact) => sentence('fact', fact)),
+    ...remedies.map((remedy) => sentence('remedy', remedy)));
 }
 
-// showExplanation takes null from a standby.
 export function showExplanation(explanation, poolName) {
   const matters = ({ kind, name, level }) => (kind === 'pool' ? !poolName || name === poolName : level !== 'ok');
-  const sections = explanation?.sections.filter(matters) ?? [];
+  const sections = explanation.sections.filter(matters).sort((a, b) => urgency.indexOf(b.level) - urgency.indexOf(a.level));
   fill(byId('explanation'), sections.length > 0 ? sections.map(article) : [element('p', 'empty', 'No decisions are being made here.')]);
 }

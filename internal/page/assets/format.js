@@ -2,7 +2,7 @@ const numbers = new Intl.NumberFormat('en');
 const compact = new Intl.NumberFormat('en', { notation: 'compact' });
 
 export const number = (n) => numbers.format(n);
-export const shortNumber = (n) => (n < 10000 ? number(n) : compact.format(n));
+export const shortNumber = (n) => compact.format(n);
 export const plural = (n, unit) => (n === 1 ? unit : `${unit}s`);
 export const counted = (n, unit) => `${number(n)} ${plural(n, unit)}`;
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);

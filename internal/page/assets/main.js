@@ -10,16 +10,13 @@ import { onRowsMissing, rewindNodes, rowsWanted, showNodes } from './nodes.js';
 import { poll } from './poll.js';
 
 const view = { pool: '', window: '1h', state: '', filter: '' };
-// The status decides what the banner says. A failure of the history alone is told there too.
+// The history is fetched apart, so that scrolling is quick. The banner tells of its failure too.
 let historyError = null;
 
-async function getPresent() {
-  const [status, events] = await Promise.all([get('status', { nodes: false }), get('events', { after: eventCursor() })]);
-  addEvents(events);
-  return { status, explanation: status.role === 'active' ? await get('explain') : null };
-}
+const getPresent = () => Promise.all([get('status', { nodes: false }), get('explain'), get('events', { after: eventCursor() })]);
 
-const refreshPresent = poll(() => getPresent().then(({ status, explanation }) => {
+const refreshPresent = poll(() => getPresent().then(([status, explanation, events]) => {
+  addEvents(events);
   if (historyError) showFailure(historyError);
   else showHealth(status);
   const names = new Set([...status.pools.map((pool) => pool.name), view.pool].filter(Boolean));
@@ -48,5 +45,6 @@ for (const name of Object.keys(view)) {
     if (name === 'pool') refreshPresent();
   });
 }
+byId('details').addEventListener('input', refreshPresent);
 byId('warnings').addEventListener('input', () => showEvents(view.pool));
 onRowsMissing(refreshHistory);

@@ -44,9 +44,14 @@ export function onRowsMissing(fetchRows) {
   });
 }
 
+function tally({ closed, unknown, ...others }) {
+  const held = Object.values(others).reduce((sum, count) => sum + count, 0);
+  return Object.entries({ held, returned: closed, unknown })
+    .filter(([, count]) => count).map(([word, count]) => `${number(count)} ${word}`).join(', ');
+}
+
 export function showNodes(history, asked) {
   shown = { history, asked };
-  const all = Object.values(history.states).reduce((sum, count) => sum + count, 0);
   const offered = states.filter((state) => state !== 'unknown' || history.states.unknown || asked.state === state);
   offer(byId('state'), [
     ['', 'Any state'],
@@ -54,15 +59,12 @@ export function showNodes(history, asked) {
   ], asked.state);
 
   const isFiltered = asked.filter || asked.state;
-  const returned = history.states.closed ?? 0;
-  byId('node-count').textContent = isFiltered
-    ? `${counted(history.total, 'node')} found`
-    : `${number(all - returned)} held, ${number(returned)} returned`;
+  byId('node-count').textContent = isFiltered ? `${counted(history.total, 'node')} found` : tally(history.states);
   byId('timeline').hidden = history.total === 0;
   byId('no-nodes').hidden = history.total > 0;
   byId('no-nodes').textContent = isFiltered
     ? 'No node matches. Clear the filter, or choose another state.'
-    : 'No machine was borrowed in this time. Each one gets a row here, from its setup to its return.';
+    : 'This controller held no machine in this time. Each one gets a row here, from its setup to its return.';
 
   rows.style.height = `${history.total * rowHeight}px`;
   drawRows();
@@ -109,6 +111,8 @@ function choose(wanted) {
   const top = index * rowHeight;
   list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + rowHeight - list.clientHeight));
 }
+
+new ResizeObserver(() => shown && drawTimeAxis(byId('node-axis'), rangeOf(shown.history))).observe(list);
 
 rows.addEventListener('click', ({ clientY }) => {
   const index = Math.floor((clientY - rows.getBoundingClientRect().top) / rowHeight);

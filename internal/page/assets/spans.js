@@ -3,7 +3,7 @@ import { percent } from './axis.js';
 import { element, swatch } from './dom.js';
 import { counted, duration, moment } from './format.js';
 
-export const looks = ['provisioning', 'busy', 'idle', 'draining', 'closing'];
+export const looks = ['provisioning', 'busy', 'idle', 'draining', 'closing', 'unknown'];
 
 function lookOf(span) {
   if (span.state !== 'running') return span.state;
@@ -14,8 +14,10 @@ export const wordFor = (look) => (look === 'closed' ? 'returned' : look);
 
 // cellsOf gives a node's name, its bars and its present state.
 export function cellsOf(node, range) {
-  const bars = node.spans.map((span, i) => {
-    const next = node.spans[i + 1];
+  // A record that does not begin with the setup has lost its beginning.
+  const lost = node.spans[0].state === 'provisioning' ? [] : [{ state: 'unknown', since: new Date(range.start).toISOString() }];
+  const bars = [...lost, ...node.spans].map((span, i, spans) => {
+    const next = spans[i + 1];
     const [from, to] = [range.share(Date.parse(span.since)), next ? range.share(Date.parse(next.since)) : 1];
     if (span.state === 'closed' || to === 0) return null;
     const bar = swatch(lookOf(span));
@@ -38,7 +40,7 @@ export function storyOf(node) {
       hasNews && element('span', 'reason', `(${span.reason})`));
   });
   return [
-    element('p', '', element('b', '', node.name), ` is ${node.host}, with ${counted(node.cores, 'core')}, in pool ${node.pool}.`),
+    element('p', '', element('b', '', node.name), ` · ${node.host} · ${counted(node.cores, 'core')} · pool ${node.pool}`),
     element('ol', '', ...steps),
   ];
 }

@@ -1,0 +1,113 @@
+package page_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/hpcpool/hpcpool/internal/lab"
+)
+
+// behindPrefix serves the page as a site's reverse proxy would.
+func behindPrefix(t *testing.T, pageURL string) string {
+	t.Helper()
+	target, err := url.Parse(pageURL)
+	must(t, err)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	proxy.ErrorHandler = func(http.ResponseWriter, *http.Request, error) { panic(http.ErrAbortHandler) }
+	server := httptest.NewServer(http.StripPrefix("/tools/hpcpool", proxy))
+	t.Cleanup(server.Close)
+	return server.URL + "/tools/hpcpool/"
+}
+
+func TestThePageFollowsALiveController(t *testing.T) {
+	t.Parallel()
+	const hostile = `<img src=x onerror=alert(1)>`
+	gpu := lab.Machines("gpu", 1, 16, lab.Attribute{Name: "node_group", Value: "Render"})
+	gpu[0].GPUs = 1
+	cluster := startLab(t, lab.Options{Agents: append(lab.Machines("cn", 2, 8), gpu...)})
+	pageURL, stop := startDaemon(t, cluster, "pools: [{name: general}, {name: render, node_group: Render, min_gpus: 1}]")
+	b := openTab(t, behindPrefix(t, pageURL))
+
+	b.awaitText("#connections", "Controller activeMesos connectedHead node answering")
+	b.awaitText("#no-nodes", "held no machine")
+	b.photograph("empty")
+
+	cluster.Submit(lab.Job{Cores: 16})
+	cluster.Submit(lab.Job{Nodes: 1, Group: "Render"})
+	cluster.SetDemand(hostile, lab.Demand{Cores: 4})
+	b.awaitText("#figures", "Held3 nodes32 cores")
+	b.awaitText("#node-count", "3 held")
+	b.awaitText("#events", "went from provisioning to running")
+	b.awaitText("#explanation", "Pool render")
+	b.await(`[...document.querySelectorAll('.plot path:is(.busy, .provisioning)')].some((area) => area.getBBox().height > 50)`)
+
+	b.awaitText("#alerts", hostile)
+	b.awaitText("#explanation", hostile)
+	b.awaitText("#events", hostile)
+	b.await(`!document.querySelector('main img')`)
+
+	b.press("#warnings", " ")
+	b.await(`[...document.querySelectorAll('#events code')].map((reason) => reason.textContent).join() === 'unserved-demand'`)
+
+	b.press("#pool", kb.End)
+	b.awaitText("#figures", "Held1 node16 cores")
+	b.awaitText("#node-count", "1 held")
+	b.await(`!document.querySelector('#explanation').textContent.includes('Pool general')`)
+	b.press("#node-list", kb.ArrowDown)
+	b.awaitText("#story", "provisioning (demand)")
+	b.press("#chart", kb.Home)
+	b.awaitText(".readout", "Queued0Arriving0Idle0Busy or leaving0")
+	b.photograph("alert")
+
+	checkLooks(b)
+	checkHiddenTabIsQuiet(b)
+	b.checkConduct()
+
+	stop()
+	b.awaitText("#banner", "The controller is unreachable.")
+	b.awaitText("#figures", "Held1 node")
+	b.photograph("unreachable")
+}
+
+func checkLooks(b *tab) {
+	b.t.Helper()
+	const red = `((part) => parseInt(getComputedStyle(document.body)[part].slice(4)))`
+	b.prefer("dark")
+	b.await(fmt.Sprintf(`%s('backgroundColor') < 50 && %[1]s('color') > 200`, red))
+	b.prefer("light")
+	b.await(fmt.Sprintf(`%s('backgroundColor') > 200 && %[1]s('color') < 50`, red))
+
+	b.do(chromedp.EmulateViewport(360, 700))
+	b.await(`innerWidth === 360 && document.documentElement.scrollWidth <= 360`)
+}
+
+// A headless tab is never hidden, so this tells the page that it is. Timers
+// fire in order, so one of the page's would come before the one that ends the wait.
+func checkHiddenTabIsQuiet(b *tab) {
+	b.t.Helper()
+	whileHidden := evaluate[int](b, `(async () => {
+		window.requests = 0;
+		const send = fetch;
+		window.fetch = (url, options) => { requests += /status|history/.test(url); return send(url, options); };
+		const hide = (value) => {
+			Object.defineProperty(document, 'hidden', { value, configurable: true });
+			document.dispatchEvent(new Event('visibilitychange'));
+		};
+		hide(true);
+		await new Promise((resolve) => setTimeout(resolve, 1200));
+		const counted = requests;
+		hide(false);
+		return counted;
+	})()`)
+	if whileHidden != 0 {
+		b.t.Errorf("a hidden tab made %d requests", whileHidden)
+	}
+	b.await(`requests > 0`)
+}

@@ -1,0 +1,152 @@
+package page
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// lifeOf writes the first node's spans as "second:state".
+func lifeOf(t *testing.T, p *Page, parameters string) string {
+	t.Helper()
+	var spans []string
+	for _, s := range ask(t, p, parameters).Nodes[0].Spans {
+		word := string(s.State)
+		if s.Idle {
+			word = "idle"
+		}
+		spans = append(spans, fmt.Sprintf("%d:%s", s.Since.Second(), word))
+	}
+	return strings.Join(spans, " ")
+}
+
+func TestSpansFollowTransitionsAndIdleness(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New()
+		move(p, "cn1", heartbeat.Provisioning, "demand")
+		time.Sleep(5 * time.Second)
+		move(p, "cn1", heartbeat.Running, "joined")
+		node := nodeOf("cn1", "general", heartbeat.Running)
+		sampleNodes(p, node)
+		time.Sleep(5 * time.Second)
+		node.Entry.Activity = heartbeat.Idle
+		sampleNodes(p, node)
+		time.Sleep(5 * time.Second)
+		move(p, "cn1", heartbeat.Draining, "idle")
+		move(p, "cn1", heartbeat.Closing, "drained")
+		move(p, "cn1", heartbeat.Closed, "returned")
+		time.Sleep(5 * time.Second)
+
+		expect(t, "whole life", lifeOf(t, p, ""), "0:provisioning 5:running 10:idle 15:draining 15:closing 15:closed")
+		expect(t, "last 8s", lifeOf(t, p, "window=8s"), "10:idle 15:draining 15:closing 15:closed")
+		expect(t, "nodes in the last 3s", ask(t, p, "window=3s").Total, 0)
+		time.Sleep(retention)
+		sampleNodes(p)
+		expect(t, "nodes remembered after a day", len(p.timeline.byName), 0)
+	})
+}
+
+func TestANodeThatJoinsIdleWasNeverBusy(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New()
+		move(p, "cn1", heartbeat.Running, "joined")
+		node := nodeOf("cn1", "general", heartbeat.Running)
+		node.Entry.Activity = heartbeat.Idle
+		time.Sleep(time.Second)
+		sampleNodes(p, node)
+		expect(t, "life", lifeOf(t, p, ""), "0:idle")
+	})
+}
+
+func TestAnOldStatusDoesNotUndoATransition(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New()
+		old := grow.Status{Time: time.Now(), Nodes: []grow.NodeStatus{nodeOf("cn1", "general", heartbeat.Running)}}
+		p.Sample(old)
+		time.Sleep(time.Second)
+		move(p, "cn1", heartbeat.Draining, "idle")
+		move(p, "cn2", heartbeat.Provisioning, "demand")
+		p.Sample(old)
+
+		expect(t, "cn1", lifeOf(t, p, "filter=cn1"), "0:running 1:draining")
+		expect(t, "cn2", lifeOf(t, p, "filter=cn2"), "1:provisioning")
+	})
+}
+
+func TestNodesAreUnknownWhileAnotherControllerIsActive(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New()
+		kept, lost := nodeOf("kept", "general", heartbeat.Running), nodeOf("lost", "general", heartbeat.Running)
+		time.Sleep(time.Second)
+		sampleNodes(p, kept, lost)
+		time.Sleep(time.Second)
+		p.Observe([]grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: "deposed"}})
+		time.Sleep(30 * time.Second)
+		sampleNodes(p, kept)
+
+		expect(t, "kept", lifeOf(t, p, "filter=kept"), "0:running 2:unknown 32:running")
+		expect(t, "lost", lifeOf(t, p, "filter=lost"), "0:running 2:unknown 32:closed")
+	})
+}
+
+func TestObserveNeitherWaitsNorGrowsWithoutAReader(t *testing.T) {
+	p := New()
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	for range inboxLimit + 10 {
+		move(p, "cn1", heartbeat.Running, "joined")
+	}
+	expect(t, "events waiting", len(p.inbox), inboxLimit)
+}
+
+func TestMemoryStaysFlatOver100000Cycles(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	for name, hosts := range map[string]int{"the same hosts": 100, "a new host each time": 100_000} {
+		t.Run(name, func(t *testing.T) {
+			p := New()
+			var early int64
+			for cycle := range 100_001 {
+				host := fmt.Sprint("cn", cycle%hosts)
+				move(p, host, heartbeat.Provisioning, "demand")
+				move(p, host, heartbeat.Closed, "returned")
+				if cycle%5000 == 0 {
+					sampleNodes(p)
+				}
+				if cycle == 30_000 {
+					early = heap()
+				}
+			}
+			if growth := heap() - early; growth > 1<<20 {
+				t.Errorf("the heap grew by %d bytes over the last 70,000 cycles", growth)
+			}
+			expect(t, "nodes remembered", ask(t, p, "").Total, min(hosts, returnedKept))
+			expect(t, "the latest is among them", ask(t, p, fmt.Sprint("filter=cn", 99_999%hosts)).Total, 1)
+		})
+	}
+}
+
+func BenchmarkSample10000Nodes(b *testing.B) {
+	p, nodes := New(), manyNodes(10_000)
+	for b.Loop() {
+		sampleNodes(p, nodes...)
+	}
+}
+
+func BenchmarkHistory10000Nodes(b *testing.B) {
+	p := New()
+	sampleNodes(p, manyNodes(10_000)...)
+	for b.Loop() {
+		fetch(b, p, "/api/v1/history?offset=5000")
+	}
+}

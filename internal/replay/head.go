@@ -1,0 +1,162 @@
+package replay
+
+import (
+	"math/bits"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// node is one of the lender's machines, and its entry on the head while it has one.
+type node struct {
+	number int
+	name   string
+	// taskID is empty unless the pool holds the machine.
+	taskID string
+
+	phase     heartbeat.Phase
+	usedCores int
+	// told is what the core last heard, and changed is set while the node is on the list to check.
+	told    nodeView
+	changed bool
+}
+
+type nodeView struct {
+	phase heartbeat.Phase
+	busy  bool
+}
+
+// head keeps the nodes' states, and places jobs on them.
+type head struct {
+	coresPerNode int
+	nodes        []*node
+	byName       map[string]*node
+
+	// partlyUsed and idle hold the online nodes that have free cores.
+	partlyUsed, idle                           numberSet
+	freeCores, idleNodes, busyCores, busyNodes int
+
+	changed    []*node
+	entries    []heartbeat.Entry
+	toldDemand int
+}
+
+// set is the only place where a node changes, and keeps the sums true.
+func (h *head) set(n *node, phase heartbeat.Phase, usedCores int) {
+	if phase == heartbeat.Emptying && usedCores == 0 {
+		phase = heartbeat.Offline
+	}
+	h.count(n, -1)
+	n.phase, n.usedCores = phase, usedCores
+	h.count(n, +1)
+
+	online := phase == heartbeat.Online
+	h.idle.put(n.number, online && usedCores == 0)
+	h.partlyUsed.put(n.number, online && usedCores > 0 && usedCores < h.coresPerNode)
+	if !n.changed {
+		n.changed, h.changed = true, append(h.changed, n)
+	}
+}
+
+func (h *head) count(n *node, sign int) {
+	online := n.phase == heartbeat.Online
+	if online {
+		h.freeCores += sign * (h.coresPerNode - n.usedCores)
+	}
+	if n.usedCores > 0 {
+		h.busyNodes += sign
+		h.busyCores += sign * n.usedCores
+	} else if online {
+		h.idleNodes += sign
+	}
+}
+
+// share is a job's part of one node.
+type share struct {
+	node  *node
+	cores int
+}
+
+// place packs a job that fits: onto partly used nodes first, and lower numbers first.
+func (h *head) place(cores int) []share {
+	shares := make([]share, 0, cores/h.coresPerNode+1)
+	for cores > 0 {
+		number := h.partlyUsed.first()
+		if number < 0 {
+			number = h.idle.first()
+		}
+		n := h.nodes[number]
+		taken := min(cores, h.coresPerNode-n.usedCores)
+		h.set(n, n.phase, n.usedCores+taken)
+		shares, cores = append(shares, share{n, taken}), cores-taken
+	}
+	return shares
+}
+
+func (h *head) release(shares []share) {
+	for _, s := range shares {
+		h.set(s.node, s.node.phase, s.node.usedCores-s.cores)
+	}
+}
+
+func (h *head) obey(order grow.Order) {
+	for _, name := range order.Names {
+		switch n := h.byName[name]; {
+		case n.phase == heartbeat.Missing:
+		case order.Step == grow.Resume:
+			h.set(n, heartbeat.Online, n.usedCores)
+		case order.Step == grow.Drain:
+			h.set(n, heartbeat.Emptying, n.usedCores)
+		case order.Step == grow.Remove:
+			h.set(n, heartbeat.Missing, n.usedCores)
+		}
+	}
+}
+
+var groups = []string{ownerGroup}
+
+// takeChanges returns the entries that differ from the last report. They are good until the next call.
+func (h *head) takeChanges() []heartbeat.Entry {
+	h.entries = h.entries[:0]
+	for _, n := range h.changed {
+		n.changed = false
+		view := nodeView{n.phase, n.usedCores > 0}
+		if view == n.told {
+			continue
+		}
+		n.told = view
+		entry := heartbeat.Entry{Name: n.name, Phase: n.phase, Health: heartbeat.Healthy, Activity: heartbeat.Idle, Groups: groups}
+		if n.phase == heartbeat.Missing {
+			entry = heartbeat.Entry{Name: n.name}
+		} else if view.busy {
+			entry.Activity = heartbeat.Busy
+		}
+		h.entries = append(h.entries, entry)
+	}
+	h.changed = h.changed[:0]
+	return h.entries
+}
+
+// numberSet is a set of small numbers, one bit for each.
+type numberSet []uint64
+
+func (s *numberSet) put(number int, member bool) {
+	for number/64 >= len(*s) {
+		*s = append(*s, 0)
+	}
+	if bit := uint64(1) << (number % 64); member {
+		(*s)[number/64] |= bit
+	} else {
+		(*s)[number/64] &^= bit
+	}
+}
+
+// first returns the lowest member, or -1.
+func (s numberSet) first() int {
+	for i, word := range s {
+		if word != 0 {
+			return 64*i + bits.TrailingZeros64(word)
+		}
+	}
+	return -1
+}

@@ -1,0 +1,147 @@
+package replay
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// lender stands in for Mesos. It answers at once, and makes machines as they are
+// needed. A machine's name is also its agent's id and its offer's.
+type lender struct {
+	free numberSet
+	// flowing is set from a revive until a suppress, and refusedUntil is the end of a decline's filter.
+	flowing      bool
+	refusedUntil time.Duration
+
+	onOffer, held int
+	// boots is in order of time, since every boot takes as long.
+	boots          []boot
+	launches, peak int
+}
+
+type boot struct {
+	node   *node
+	taskID string
+	done   time.Duration
+}
+
+func (l *lender) nextEvent(now time.Duration) time.Duration {
+	next := never
+	if len(l.boots) > 0 {
+		next = l.boots[0].done
+	}
+	if l.flowing && l.refusedUntil > now {
+		next = min(next, l.refusedUntil)
+	}
+	return next
+}
+
+// offerMachines offers about as many as the core may want. If that is too few,
+// offers go on flowing, and more follow in the same instant.
+func (w *world) offerMachines() {
+	l := &w.lender
+	if !l.flowing || w.now < l.refusedUntil {
+		return
+	}
+	limits := w.limits()
+	forDemand := (w.demand() + w.CoresPerNode - 1) / w.CoresPerNode
+	wanted := max(1, limits.MinNodes-l.held, forDemand+limits.Spares-w.head.idleNodes-len(l.boots))
+	if w.pool.GatherTime == 0 {
+		wanted = min(wanted, w.pool.MaxProvisioning)
+	}
+	count := min(wanted, w.nodesWithin(limits)-l.held) - l.onOffer
+	if count <= 0 {
+		return
+	}
+
+	attributes := []grow.Attribute{{Name: "cores", Value: strconv.Itoa(w.CoresPerNode)}}
+	offers := make([]grow.Offer, count)
+	for i := range offers {
+		name := w.takeFreeMachine().name
+		offers[i] = grow.Offer{ID: name, AgentID: name, Host: name, Role: role, CPUs: float64(w.CoresPerNode), Attributes: attributes}
+	}
+	l.onOffer += count
+	w.core.Offered(offers, w.clock())
+	w.heard = true
+}
+
+func (w *world) takeFreeMachine() *node {
+	h := &w.head
+	if number := w.lender.free.first(); number >= 0 {
+		w.lender.free.put(number, false)
+		return h.nodes[number]
+	}
+	n := &node{number: len(h.nodes), name: "N" + strconv.Itoa(len(h.nodes))}
+	h.nodes, h.byName[n.name] = append(h.nodes, n), n
+	return n
+}
+
+func (w *world) callLender(plan grow.Plan) {
+	l := &w.lender
+	for _, launch := range plan.Launches {
+		w.launch(launch.Task)
+	}
+	for _, decline := range plan.Declines {
+		for _, id := range decline.OfferIDs {
+			l.free.put(w.head.byName[id].number, true)
+		}
+		l.onOffer -= len(decline.OfferIDs)
+		l.refusedUntil = w.now + decline.For
+	}
+	for _, task := range plan.Reconcile {
+		if w.head.byName[task.AgentID].taskID == task.ID {
+			w.update(task, grow.TaskRunning)
+		} else {
+			w.update(task, grow.TaskLost)
+		}
+	}
+	for _, task := range plan.Kills {
+		w.kill(task)
+	}
+	if len(plan.Suppress) > 0 {
+		l.flowing = false
+	}
+	if len(plan.Revive) > 0 {
+		l.flowing, l.refusedUntil = true, 0
+	}
+}
+
+func (w *world) update(task grow.Task, status grow.TaskStatus) {
+	w.core.Updated(grow.Update{Task: task, Status: status}, w.clock())
+	w.heard = true
+}
+
+func (w *world) launch(task grow.Task) {
+	l, n := &w.lender, w.head.byName[task.AgentID]
+	n.taskID = task.ID
+	l.onOffer, l.held, l.launches = l.onOffer-1, l.held+1, l.launches+1
+	l.peak = max(l.peak, l.held)
+	// Dropping the microseconds of a late wake keeps them out of the jobs' times.
+	l.boots = append(l.boots, boot{n, task.ID, w.now.Truncate(time.Millisecond) + w.BootTime})
+	w.update(task, grow.TaskRunning)
+}
+
+// finishBoots lists nodes as approved and in their groups, since the boot time covers those steps.
+func (w *world) finishBoots() {
+	l := &w.lender
+	for ; len(l.boots) > 0 && l.boots[0].done <= w.now; l.boots = l.boots[1:] {
+		if b := l.boots[0]; b.node.taskID == b.taskID {
+			w.head.set(b.node, heartbeat.Offline, 0)
+		}
+	}
+}
+
+func (w *world) kill(task grow.Task) {
+	if n := w.head.byName[task.AgentID]; n.taskID == task.ID {
+		if n.usedCores > 0 {
+			w.killJobsOn(n)
+		}
+		n.taskID = ""
+		w.lender.held--
+		w.lender.free.put(n.number, true)
+	}
+	w.update(task, grow.TaskKilled)
+}

@@ -1,0 +1,136 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+// mostSettings bounds a sweep.
+const mostSettings = 1000
+
+// Grid lists the values to try. An empty list stands for the default one.
+type Grid struct {
+	IdleTimeouts []time.Duration
+	Spares       []int
+}
+
+// Check finds the faults that show without a trace.
+func (g Grid) Check() error {
+	switch {
+	case slices.ContainsFunc(g.IdleTimeouts, func(d time.Duration) bool { return d < time.Second || d > year }):
+		return fmt.Errorf("--sweep-idle-timeouts takes times from 1s to %dd", year/(24*time.Hour))
+	case slices.ContainsFunc(g.Spares, func(spares int) bool { return spares < 0 || spares > maxNodes }):
+		return fmt.Errorf("--sweep-spare-nodes takes numbers from 0 to %d", maxNodes)
+	case len(g.settings(maxNodes)) > mostSettings:
+		return fmt.Errorf("the sweep has more than the limit of %d settings: list fewer values", mostSettings)
+	}
+	return nil
+}
+
+// settings scales the default spares to the pool's size.
+func (g Grid) settings(peakNodes int) []Settings {
+	if len(g.IdleTimeouts) == 0 {
+		g.IdleTimeouts = []time.Duration{time.Minute, 3 * time.Minute, 10 * time.Minute, 30 * time.Minute, time.Hour, 2 * time.Hour}
+	}
+	if len(g.Spares) == 0 {
+		g.Spares = []int{0, (peakNodes + 31) / 32, (peakNodes + 15) / 16, (peakNodes + 7) / 8, (peakNodes + 3) / 4}
+	}
+	var all []Settings
+	for _, timeout := range g.IdleTimeouts {
+		for _, spares := range g.Spares {
+			all = append(all, Settings{timeout, spares})
+		}
+	}
+	slices.SortFunc(all, bySettings)
+	return slices.Compact(all)
+}
+
+func bySettings(a, b Settings) int {
+	return cmp.Or(cmp.Compare(a.IdleTimeout, b.IdleTimeout), cmp.Compare(a.Spares, b.Spares))
+}
+
+// Sweep is the results of many settings.
+type Sweep struct {
+	// Results is in order of idle timeout, then spares.
+	Results []*Result
+	// Frontier has those that nothing beats on both mean wait and node-hours held, the cheapest first.
+	Frontier []*Result
+}
+
+// Sweep runs the grid on all cores, and adds the given result. progress is
+// called by one goroutine at a time.
+func (s *Scenario) Sweep(ctx context.Context, grid Grid, given *Result, progress func(done, of int)) (*Sweep, error) {
+	todo := slices.DeleteFunc(grid.settings(given.PeakNodes), func(settings Settings) bool { return settings == given.Settings })
+	results, failures := make([]*Result, len(todo)), make([]error, len(todo))
+	progress(0, len(todo))
+
+	var (
+		workers  sync.WaitGroup
+		counting sync.Mutex
+		done     int
+	)
+	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
+	for i, settings := range todo {
+		cores <- struct{}{}
+		workers.Go(func() {
+			defer func() { <-cores }()
+			results[i], failures[i] = s.Run(ctx, settings)
+			counting.Lock()
+			defer counting.Unlock()
+			done++
+			progress(done, len(todo))
+		})
+	}
+	workers.Wait()
+	for i, err := range failures {
+		if err != nil {
+			return nil, fmt.Errorf("with %s: %w", todo[i].Flags(), err)
+		}
+	}
+
+	results = append(results, given)
+	slices.SortFunc(results, func(a, b *Result) int { return bySettings(a.Settings, b.Settings) })
+	return &Sweep{results, frontier(results)}, nil
+}
+
+// frontier keeps the first of results that are equal.
+func frontier(results []*Result) []*Result {
+	var best []*Result
+	for _, r := range slices.SortedStableFunc(slices.Values(results), func(a, b *Result) int {
+		return cmp.Or(cmp.Compare(a.HeldNodeHours, b.HeldNodeHours), cmp.Compare(a.MeanWait, b.MeanWait))
+	}) {
+		if len(best) == 0 || r.MeanWait < best[len(best)-1].MeanWait {
+			best = append(best, r)
+		}
+	}
+	return best
+}
+
+// Budget bounds the mean wait, the node-hours held, or both. Nil is no bound.
+type Budget struct {
+	Wait      *time.Duration
+	NodeHours *float64
+}
+
+// IsSet reports whether there is any bound.
+func (b Budget) IsSet() bool { return b.Wait != nil || b.NodeHours != nil }
+
+// Recommend returns the cheapest result within a budget that bounds the wait,
+// or else the quickest within the budget. It returns nil if none is within it.
+func (s *Sweep) Recommend(budget Budget) *Result {
+	within := slices.DeleteFunc(slices.Clone(s.Frontier), func(r *Result) bool {
+		return budget.Wait != nil && r.MeanWait > budget.Wait.Seconds() || budget.NodeHours != nil && r.HeldNodeHours > *budget.NodeHours
+	})
+	switch {
+	case len(within) == 0 || !budget.IsSet():
+		return nil
+	case budget.Wait != nil:
+		return within[0]
+	}
+	return within[len(within)-1]
+}

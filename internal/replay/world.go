@@ -1,0 +1,166 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+// never is the time of an event that is not going to happen.
+const never = time.Duration(math.MaxInt64)
+
+const (
+	ownerGroup = "Mesos"
+	demandKey  = "default"
+	role       = "*"
+)
+
+// world is one run. Its times count from the trace's start.
+type world struct {
+	*Scenario
+	pool grow.Pool
+	core *grow.Core
+	now  time.Duration
+	// wake is when the core wants its next round, and heard is set by any input since its last.
+	wake  time.Duration
+	heard bool
+
+	head     head
+	queue    queue
+	lender   lender
+	meter    meter
+	watchdog watchdog
+}
+
+func newWorld(s *Scenario, settings Settings) (*world, error) {
+	// The machines are taken to be ones that the pool accepts.
+	pool := s.Pool
+	pool.DemandKeys, pool.Role, pool.OS, pool.NodeGroup, pool.Constraints = []string{demandKey}, role, "", "", nil
+	pool.MinMemoryMB, pool.MinGPUs = 0, 0
+	pool.IdleTimeout, pool.Limits.Spares = settings.IdleTimeout, settings.Spares
+	if pool.Schedule != nil {
+		pool.Schedule = &rememberedSchedule{Schedule: pool.Schedule}
+	}
+
+	core, err := grow.New(grow.Config{Pools: []grow.Pool{pool}, PollInterval: time.Second, OwnerGroup: ownerGroup, Pushed: true}, grow.State{}, s.start)
+	if err != nil {
+		return nil, err
+	}
+	w := &world{Scenario: s, pool: pool, core: core, meter: meter{width: firstWidth}}
+	w.head = head{coresPerNode: s.CoresPerNode, byName: map[string]*node{}, toldDemand: -1}
+	w.queue.waits = make([]time.Duration, 0, len(s.jobs))
+	core.Subscribed("replay", s.start)
+	return w, nil
+}
+
+// rememberedSchedule keeps the last answer for one run, since the runs of a
+// sweep are at different times and would keep displacing a shared one.
+type rememberedSchedule struct {
+	grow.Schedule
+	known  bool
+	limits grow.Limits
+	window string
+	until  time.Time
+}
+
+func (s *rememberedSchedule) At(now time.Time, usual grow.Limits) (grow.Limits, string, time.Time) {
+	if !s.known || !s.until.IsZero() && !now.Before(s.until) {
+		s.known = true
+		s.limits, s.window, s.until = s.Schedule.At(now, usual)
+	}
+	return s.limits, s.window, s.until
+}
+
+func (w *world) clock() time.Time { return w.start.Add(w.now) }
+
+func (w *world) limits() grow.Limits {
+	if w.pool.Schedule == nil {
+		return w.pool.Limits
+	}
+	limits, _, _ := w.pool.Schedule.At(w.clock(), w.pool.Limits)
+	return limits
+}
+
+// run goes on for one idle timeout after the last job, so that the cost of the last nodes counts.
+func (w *world) run(ctx context.Context) error {
+	end := never
+	for step := 0; w.now < end; step++ {
+		if step%1024 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if err := w.settle(); err != nil {
+			return err
+		}
+		if end == never && w.allJobsEnded() {
+			end = w.now + w.pool.IdleTimeout
+		}
+		next := min(end, w.wake, w.nextSubmit(), w.queue.nextEnd(), w.lender.nextEvent(w.now))
+		if err := w.checkProgress(next); err != nil {
+			return err
+		}
+		w.meter.pass(w.now, next, w.lender.held, w.head.busyNodes, w.head.busyCores)
+		w.now = next
+	}
+	return nil
+}
+
+// settle does all that happens at this instant. The head is quicker than the
+// controller, so a job that can start at once is never seen as demand.
+func (w *world) settle() error {
+	const mostRounds = 10 * maxNodes
+	w.endJobs()
+	w.submitJobs()
+	for range mostRounds {
+		w.finishBoots()
+		w.startJobs()
+		w.reportHead()
+		w.offerMachines()
+		if !w.heard && w.now < w.wake {
+			return nil
+		}
+		w.decide()
+	}
+	return errors.New("the decisions never come to rest, which is a fault in hpcpool")
+}
+
+func (w *world) decide() {
+	now := w.clock()
+	plan := w.core.Decide(now)
+	w.heard, w.wake = plan.Save != nil || len(plan.Orders) > 0, never
+	if !plan.Wake.IsZero() {
+		// The core's clock runs nanoseconds ahead when inputs share an instant.
+		w.wake = min(max(plan.Wake.Sub(w.start), w.now), never-time.Microsecond) + time.Microsecond
+	}
+
+	if plan.Save != nil {
+		w.core.Saved(nil, now)
+	}
+	for _, order := range plan.Orders {
+		w.head.obey(order)
+		w.core.OrderDone(order.ID, nil, now)
+	}
+	w.callLender(plan)
+}
+
+// reportHead gives as demand the cores of all waiting jobs, with nothing taken
+// off for free cores: the core itself counts idle and booting nodes against it.
+func (w *world) reportHead() {
+	entries := w.head.takeChanges()
+	var demand map[string]grow.Demand
+	if cores := w.demand(); cores != w.head.toldDemand {
+		w.head.toldDemand, demand = cores, map[string]grow.Demand{demandKey: {Cores: float64(cores)}}
+	}
+	if len(entries) > 0 || demand != nil {
+		w.core.HeadChanged(entries, demand, w.clock())
+		w.heard = true
+	}
+}
+
+// demand stops at twice what the pool may hold. Any such figure leads to the
+// same decisions, and a steady one needs no round.
+func (w *world) demand() int {
+	return min(w.queue.waitingCores, 2*max(w.mostCores, w.nodesWithin(w.limits())*w.CoresPerNode))
+}

@@ -1,0 +1,79 @@
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Cause says why a row is not replayed. Its values appear in JSON.
+type Cause string
+
+// The causes. Only a replay can tell that a job is TooLarge.
+const (
+	JobStep      Cause = "job-step"
+	NoSubmitTime Cause = "no-submit-time"
+	NoRunTime    Cause = "no-run-time"
+	NoCores      Cause = "no-cores"
+	BadSubmit    Cause = "bad-submit-time"
+	BadRunTime   Cause = "bad-run-time"
+	BadCores     Cause = "bad-cores"
+	BadFields    Cause = "bad-fields"
+	CutShort     Cause = "cut-short"
+	TooLarge     Cause = "too-large"
+)
+
+var meanings = map[Cause]string{
+	JobStep:      "a step of a job, not a job",
+	NoSubmitTime: "the submit time is missing",
+	NoRunTime:    "the run time is zero or missing",
+	NoCores:      "the cores are zero or missing",
+	BadSubmit:    "the submit time cannot be read",
+	BadRunTime:   "the run time cannot be read",
+	BadCores:     "the cores are not a whole number",
+	BadFields:    "the row has too few or too many fields",
+	CutShort:     "sacct cut a value short; run it with --parsable2",
+	TooLarge:     "the job needs more cores than the pool may ever hold",
+}
+
+// Meaning puts the cause in words.
+func (c Cause) Meaning() string { return meanings[c] }
+
+// Skip counts the rows that were left out for one cause.
+type Skip struct {
+	Cause     Cause `json:"cause"`
+	Rows      int   `json:"rows"`
+	FirstLine int   `json:"first_line"`
+}
+
+// Skips is in order of first line.
+type Skips []Skip
+
+// Add counts one row. Rows may come in any order.
+func (s *Skips) Add(cause Cause, line int) {
+	i := slices.IndexFunc(*s, func(skip Skip) bool { return skip.Cause == cause })
+	if i < 0 {
+		i, *s = len(*s), append(*s, Skip{cause, 0, line})
+	}
+	skip := &(*s)[i]
+	skip.Rows, skip.FirstLine = skip.Rows+1, min(skip.FirstLine, line)
+	slices.SortFunc(*s, func(a, b Skip) int { return cmp.Compare(a.FirstLine, b.FirstLine) })
+}
+
+// Rows is the total.
+func (s Skips) Rows() int {
+	rows := 0
+	for _, skip := range s {
+		rows += skip.Rows
+	}
+	return rows
+}
+
+func (s Skips) String() string {
+	parts := make([]string, len(s))
+	for i, skip := range s {
+		parts[i] = fmt.Sprintf("%d from line %d on (%s)", skip.Rows, skip.FirstLine, skip.Cause.Meaning())
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,115 @@
+package trace
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The fields that matter, of the 18 in a row of Standard Workload Format.
+const (
+	swfSubmit     = 1
+	swfRun        = 3
+	swfCoresGiven = 4
+	swfCoresAsked = 7
+	swfLimit      = 8
+)
+
+// latestSecond, in the year 2200, keeps times within a time.Duration.
+const latestSecond = 7_258_118_400
+
+func isSWFRow(line string) bool {
+	fields := strings.Fields(line)
+	if len(fields) <= swfLimit {
+		return false
+	}
+	for _, field := range fields[:swfCoresGiven+1] {
+		if _, ok := swfNumber(field); !ok {
+			return false
+		}
+	}
+	return true
+}
+
+// readSWFComment reports whether the line is a comment, and notes the start time.
+func (r *reader) readSWFComment(line string) bool {
+	comment, isComment := strings.CutPrefix(strings.TrimSpace(line), ";")
+	key, value, _ := strings.Cut(comment, ":")
+	if isComment && r.origin == 0 && strings.EqualFold(strings.TrimSpace(key), "UnixStartTime") {
+		if seconds, ok := swfNumber(strings.TrimSpace(value)); ok && seconds > 0 {
+			r.origin = int64(seconds)
+		}
+	}
+	return isComment
+}
+
+// readSWF starts at the present line. It ignores a job's status, since jobs
+// that failed or were cancelled used nodes too.
+func (r *reader) readSWF() error {
+	r.trace.Format = "swf"
+	for more := true; more; more = r.lines.next() {
+		if r.readSWFComment(r.lines.text) {
+			continue
+		}
+		if err := r.countRow(); err != nil {
+			return err
+		}
+		job, cause := swfJob(strings.Fields(r.lines.text))
+		job.Line = int32(r.lines.number)
+		r.add(job, cause)
+	}
+	return nil
+}
+
+func swfJob(fields []string) (Job, Cause) {
+	if len(fields) <= swfLimit {
+		return Job{}, BadFields
+	}
+	submit, submitOK := swfNumber(fields[swfSubmit])
+	run, runOK := swfNumber(fields[swfRun])
+	cores, coresOK := swfNumber(fields[swfCoresGiven])
+	if coresOK && cores <= 0 {
+		cores, coresOK = swfNumber(fields[swfCoresAsked])
+	}
+	job := Job{Submit: scaled(submit, time.Second), Run: scaled(run, time.Second)}
+	if limit, ok := swfNumber(fields[swfLimit]); ok && limit > 0 {
+		job.Limit = min(scaled(limit, time.Second), maxSpan)
+	}
+	switch {
+	case !submitOK:
+		return job, BadSubmit
+	case submit < 0:
+		return job, NoSubmitTime
+	case !runOK || job.Run > maxSpan:
+		return job, BadRunTime
+	case job.Run <= 0:
+		return job, NoRunTime
+	case !coresOK:
+		return job, BadCores
+	}
+	return job, job.setCores(cores)
+}
+
+func swfNumber(text string) (float64, bool) {
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil && math.Abs(value) < latestSecond
+}
+
+func (j *Job) setCores(cores float64) Cause {
+	switch {
+	case cores <= 0:
+		return NoCores
+	case cores > maxCores || cores != math.Trunc(cores):
+		return BadCores
+	}
+	j.Cores = int32(cores)
+	return ""
+}
+
+// scaled rounds to a millisecond, and stops just past what any check allows.
+func scaled(amount float64, unit time.Duration) time.Duration {
+	const bound = latestSecond * 1000
+	milliseconds := math.Round(amount * float64(unit/time.Millisecond))
+	return time.Duration(max(-bound, min(milliseconds, bound))) * time.Millisecond
+}

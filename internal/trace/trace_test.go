@@ -1,0 +1,198 @@
+package trace
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+)
+
+const (
+	swf = "; Note: submit, run time, cores\n; UnixStartTime: 1772438400\n;\n" +
+		"  1    0 -1   90  4 -1 -1 -1 -1 -1 1 1 1 -1 -1 -1 -1 -1\n" +
+		"  2 3600 -1 7200 16 -1 -1 -1 -1 -1 0 1 1 -1 -1 -1 -1 -1\n   \n"
+	csv      = "submit,run_time,cores\n2026-03-02 08:00:00,90,4\n2026-03-02 09:00:00,7200,16\n"
+	parsable = "JobID|JobName|Submit|Elapsed|AllocCPUS|Timelimit\n" +
+		"7|\"a|2026-03-02T08:00:00|01:30|4|UNLIMITED\n7.batch|batch|2026-03-02T08:00:00|00:01:30|4|\n7.0|a|2026-03-02T08:00:01|00:01:29|4|\n" +
+		"8_1|b|2026-03-02T09:00:00|02:00:00|16|1-00:00:00\n9|c|2026-03-02T09:00:00|00:00:00|0|05:00\n10|d|Unknown|00:01:00|1|05:00\n"
+	fixedWidth = `JobID           JobName  Partition              Submit    Elapsed  AllocCPUS 
+------------ ---------- ---------- ------------------- ---------- ---------- 
+7             my job é      batch 2026-03-02T08:00:00   00:01:30          4 
+7.batch           batch            2026-03-02T08:00:00   00:01:30          4 
+12345678_10+    héllo !      batch 2026-03-02T09:00:00   02:00:00         16 
+12345678_10+    srun me            2026-03-02T09:00:00   02:00:00         16 
+11                 long      batch 2026-03-02T09:00:00 10-02:00:+         16 
+`
+	// twoJobs is what each of the above holds.
+	twoJobs = "2026-03-02T08:00:00Z 0s/1m30s/4 1h0m0s/2h0m0s/16"
+)
+
+func describe(t *Trace) string {
+	text := t.Start.Format(time.RFC3339Nano)
+	if t.Start.IsZero() {
+		text = "undated"
+	}
+	for _, job := range t.Jobs {
+		text += fmt.Sprintf(" %s/%s/%d", job.Submit, job.Run, job.Cores)
+	}
+	return text
+}
+
+func mustRead(t *testing.T, text string, options Options) *Trace {
+	t.Helper()
+	history, err := Read(strings.NewReader(text), options)
+	if err != nil {
+		t.Fatalf("%v, in:\n%s", err, text)
+	}
+	return history
+}
+
+func gzipped(text string) string {
+	var zipped bytes.Buffer
+	writer := gzip.NewWriter(&zipped)
+	_, _ = io.WriteString(writer, text)
+	_ = writer.Close()
+	return zipped.String()
+}
+
+func inUTF16(order unicode.Endianness, mark unicode.BOMPolicy) func(string) string {
+	return func(text string) string {
+		encoded, _ := unicode.UTF16(order, mark).NewEncoder().String(text)
+		return encoded
+	}
+}
+
+func TestEveryFormatReadsAlikeHoweverItIsSaved(t *testing.T) {
+	for name, save := range map[string]func(string) string{
+		"plain":          strings.Clone,
+		"gzip":           gzipped,
+		"BOM and CRLF":   func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") + "\x1a" },
+		"CR":             func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
+		"no last end":    strings.TrimSpace,
+		"titles":         func(s string) string { return "Jobs of March\nExported by,me\n\n" + s },
+		"UTF-16":         inUTF16(unicode.LittleEndian, unicode.UseBOM),
+		"bare UTF-16":    inUTF16(unicode.LittleEndian, unicode.IgnoreBOM),
+		"gzipped UTF-16": func(s string) string { return gzipped(inUTF16(unicode.BigEndian, unicode.IgnoreBOM)(s)) },
+	} {
+		for text, format := range map[string]string{swf: "swf", csv: "csv", parsable: "sacct", fixedWidth: "sacct"} {
+			history, err := Read(iotest.OneByteReader(strings.NewReader(save(text))), Options{})
+			if err != nil {
+				t.Errorf("%s, %s: %v", format, name, err)
+			} else if got := describe(history); got != twoJobs || history.Format != format {
+				t.Errorf("%s, %s: got %s %s", format, name, history.Format, got)
+			}
+		}
+	}
+}
+
+func TestSWFQuirks(t *testing.T) {
+	history := mustRead(t, `; MaxJobs: 1
+1	1700000500	0	60	-1	552.21	-1	8	30	-1	5	user	group
+2 1700000000 0 10.5 2 -1 -1 4 600 -1 0
+3 1700000000 0 20 3 -1 -1 0 -1 -1 1
+4 1700000001 0 -1 2 -1 -1 2 60
+5 1700000001 0 0 2 -1 -1 2 60
+6 1700000001 0 60 0 -1 -1 -1 60
+7 -1 0 60 2 -1 -1 2 60
+8 1700000001 0 NaN 2 -1 -1 2 60
+9 1700000001 0 60 12
+`, Options{})
+	want := &Trace{
+		Format: "swf", Start: time.Unix(1700000000, 0),
+		Jobs:    []Job{{0, 10500 * time.Millisecond, 10 * time.Minute, 2, 3}, {0, 20 * time.Second, 0, 3, 4}, {500 * time.Second, time.Minute, 30 * time.Second, 8, 2}},
+		Skipped: Skips{{NoRunTime, 2, 5}, {NoCores, 1, 7}, {NoSubmitTime, 1, 8}, {BadRunTime, 1, 9}, {BadFields, 1, 10}},
+	}
+	if diff := cmp.Diff(want, history); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestSkippedRowsAreCountedByCause(t *testing.T) {
+	for text, want := range map[string]Skips{
+		parsable:   {{JobStep, 2, 3}, {NoRunTime, 1, 6}, {NoSubmitTime, 1, 7}},
+		fixedWidth: {{JobStep, 2, 4}, {CutShort, 1, 7}},
+		csv + ",,\nTotal,7290,20\n2026-02-30,1,1\n2026-03-02,soon,1\n2026-03-02,1,1.5\n2026-03-02,1,5,1\n2026-03-02,1\n": {
+			{BadSubmit, 2, 5}, {BadRunTime, 1, 7}, {BadCores, 1, 8}, {BadFields, 1, 9}, {NoCores, 1, 10}},
+		"job_id,submit,run,cores\n1.0,0,1,1\n2.server,0,1,1\n": nil,
+	} {
+		if diff := cmp.Diff(want, mustRead(t, text, Options{}).Skipped); diff != "" {
+			t.Errorf("%s\n%s", text, diff)
+		}
+	}
+	if limit := mustRead(t, parsable, Options{}).Jobs[1].Limit; limit != 24*time.Hour {
+		t.Errorf("the limit is %s", limit)
+	}
+}
+
+func TestRefusalsNameTheCauseAndTheMend(t *testing.T) {
+	const header = "submit;run;cores\n"
+	for _, test := range [][2]string{
+		{"", "it is empty"},
+		{header, "no jobs"},
+		{header + "1;0;1\n", "1 from line 2 on (the run time is zero or missing)"},
+		{"PK\x03\x04", "save the sheet as CSV"},
+		{gzipped(swf)[:60], "check that the file is whole"},
+		{csv + inUTF16(unicode.LittleEndian, unicode.UseBOM)(csv), "line 4 is binary, or in another encoding"},
+		{strings.Repeat("x", maxLineLength+1), "line 1 is longer than the limit of 1 MiB"},
+		{"0,60,1\n", "add a header such as"},
+		{"when,runtime,cores\n", "no column for the submit time (--submit-column)"},
+		{"JobID JobName Partition Account AllocCPUS State ExitCode\n", "run sacct --allusers"},
+		{"submit,run,cores,x;submit;run;cores\n", "choose one with --separator"},
+		{header + "1;\"2;3\n4;5;6\n", "line 2: a quote is never closed"},
+		{header + "01/02/2026;1;1\n", "give --date-order dmy or --date-order mdy"},
+		{header + "13/01/26;1;1\n", "give --date-order dmy or --date-order ymd"},
+		{header + "13/01/2026;1;1\n01/13/2026;1;1\n", `line 3: "01/13/2026" does not go with the earlier "13/01/2026"`},
+		{header + "0;1,234;1\n", "give --decimal point or --decimal comma"},
+		{header + "0;1.234;1\n", "give --decimal point or --decimal comma"},
+		{header + "0;1:30;1\n", "--run-time-unit s"},
+		{header + "46083,5;1;1\n", "--submit-unit d"},
+		{header + "2026-03-02;1;1\n5;1;1\n", "lines 3 and 2 were submitted more than the limit of 20 years apart"},
+	} {
+		if _, err := Read(strings.NewReader(test[0]), Options{}); err == nil || !strings.Contains(err.Error(), test[1]) {
+			t.Errorf("%.80q: got %v, want %q", test[0], err, test[1])
+		}
+	}
+}
+
+func TestLimitsEndTheRead(t *testing.T) {
+	if _, err := io.ReadAll(&bounded{strings.NewReader(swf), 10}); !errors.Is(err, errTooLong) {
+		t.Errorf("past the size limit: %v", err)
+	}
+	for _, text := range []string{swf, csv} {
+		lines, _ := openLines(strings.NewReader(text))
+		if err := (&reader{lines: lines, rows: maxRows - 1}).read(); err == nil || !strings.Contains(err.Error(), "limit of 5000000 rows") {
+			t.Errorf("past the row limit: %v", err)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, seed := range []string{swf, csv, parsable, fixedWidth, gzipped(csv), "sep=;\nsubmit;start;end;cpus\n1/2/26 1:00 PM;1,5;\"2.000,5\";1\n"} {
+		f.Add(seed, false)
+	}
+	f.Fuzz(func(t *testing.T, text string, settled bool) {
+		var options Options
+		if settled {
+			options = Options{DateOrder: "mdy", Decimal: "comma", SubmitUnit: Unit(24 * time.Hour), RunUnit: Unit(time.Hour)}
+		}
+		history, err := Read(strings.NewReader(text), options)
+		if err != nil {
+			return
+		}
+		var last time.Duration
+		for _, job := range history.Jobs {
+			if job.Submit < last || job.Submit > maxSpan || job.Run <= 0 || job.Run > maxSpan || job.Limit < 0 || job.Cores <= 0 || job.Line <= 0 {
+				t.Fatalf("%+v follows a job at %s", job, last)
+			}
+			last = job.Submit
+		}
+	})
+}

@@ -1,0 +1,176 @@
+package slurm
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testneed"
+)
+
+// programVariable saves each isolated test from building the program again.
+const programVariable = "E2E_SLURM_PROGRAM"
+
+func TestMain(m *testing.M) { testbin.Main(m) }
+
+func needSlurm(t *testing.T) {
+	t.Helper()
+	if missing := slurmlab.Missing(); missing != "" {
+		testneed.Missing(t, missing, "run "+slurmlab.Install)
+	}
+}
+
+// withSlurm runs the test again in namespaces of its own, and there runs the scenario.
+func withSlurm(t *testing.T, scenario func(*site)) {
+	t.Helper()
+	if slurmlab.Isolated() {
+		s := &site{t: t}
+		s.must(slurmlab.Start(t.Context()))
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Logf("slurmctld's log ends:\n%s", slurmlab.Log("slurmctld"))
+				outputs, _ := filepath.Glob(slurmlab.Dir + "/[0-9]*.*")
+				for _, path := range outputs {
+					text, _ := os.ReadFile(path)
+					t.Logf("%s:\n%s", path, text)
+				}
+			}
+		})
+		scenario(s)
+		return
+	}
+	needSlurm(t)
+	t.Parallel()
+	again := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	again.Env = append(os.Environ(), programVariable+"="+testbin.Path(t))
+	slurmlab.Isolate(again)
+	output, err := again.CombinedOutput()
+	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
+		t.Fatalf("in its namespaces (%v):\n%s", err, output)
+	}
+}
+
+// site is a running Slurm cluster.
+type site struct {
+	t *testing.T
+	// mesosFlags point a controller at Mesos.
+	mesosFlags []string
+}
+
+func (s *site) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *site) startMesos() *lab.Lab {
+	s.t.Helper()
+	mesos, flags, err := slurmlab.StartMesos()
+	s.must(err)
+	s.mesosFlags = flags
+	s.t.Cleanup(func() {
+		mesos.Close()
+		if violations := mesos.Snapshot().Violations; len(violations) > 0 {
+			s.t.Errorf("the lab saw violations: %v", violations)
+		}
+	})
+	return mesos
+}
+
+func (s *site) start(program string, args ...string) *testbin.Process {
+	s.t.Helper()
+	command := exec.CommandContext(context.WithoutCancel(s.t.Context()), program, args...)
+	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "HPCPOOL_") })
+	return testbin.StartCommand(s.t, command)
+}
+
+func (s *site) hpcpool(args ...string) *testbin.Process {
+	s.t.Helper()
+	return s.start(os.Getenv(programVariable), args...)
+}
+
+// configured runs a command that takes the controller's settings.
+func (s *site) configured(command string, flags ...string) *testbin.Process {
+	s.t.Helper()
+	return s.hpcpool(slices.Concat([]string{command}, slurmlab.Flags(), s.mesosFlags, flags)...)
+}
+
+func (s *site) submit(script string, options ...string) (id string) {
+	s.t.Helper()
+	id, err := slurmlab.Submit(script, options...)
+	s.must(err)
+	return id
+}
+
+func (s *site) scontrol(args ...string) {
+	s.t.Helper()
+	_, err := slurmlab.Scontrol(args...)
+	s.must(err)
+}
+
+func (s *site) await(what string, done func() bool) {
+	s.t.Helper()
+	ctx, cancel := context.WithTimeout(s.t.Context(), testbin.Patience)
+	defer cancel()
+	if slurmlab.Await(ctx, done) != nil {
+		s.t.Fatalf("waited %s for %s", testbin.Patience, what)
+	}
+}
+
+// awaitJob returns a job once it, or every task of its array, is in a state.
+func (s *site) awaitJob(id, state string) slurmlab.Job {
+	s.t.Helper()
+	var jobs []slurmlab.Job
+	s.await("job "+id+" to be "+state, func() bool {
+		var err error
+		jobs, err = slurmlab.Jobs(id)
+		s.must(err)
+		if slices.ContainsFunc(jobs, func(j slurmlab.Job) bool { return strings.Contains(j.State, "FAIL") }) {
+			s.t.Fatalf("job %s failed: %v", id, jobs)
+		}
+		return len(jobs) > 0 && !slices.ContainsFunc(jobs, func(j slurmlab.Job) bool { return j.State != state })
+	})
+	return jobs[0]
+}
+
+func (s *site) nodes() []string {
+	s.t.Helper()
+	names, err := slurmlab.Nodes()
+	s.must(err)
+	return names
+}
+
+// awaitEmpty returns how many machines were ever borrowed, once none is and no node is on record.
+func (s *site) awaitEmpty(mesos *lab.Lab) (launches int) {
+	s.t.Helper()
+	s.await("the pool to be empty", func() bool { return len(mesos.Snapshot().LiveTasks()) == 0 && len(s.nodes()) == 0 })
+	return mesos.Snapshot().Launches
+}
+
+// gatedJob says where it starts and ends, and in between waits for openGate.
+const gatedJob = `echo "started on $(uname -n)"; until [ -e gate ]; do sleep 0.1; done; echo "ended on $(uname -n)"`
+
+func (s *site) openGate() {
+	s.t.Helper()
+	s.must(os.WriteFile(slurmlab.Dir+"/gate", nil, 0o600))
+}
+
+func (s *site) awaitOutput(id string, lines int) {
+	s.t.Helper()
+	s.await("output from job "+id, func() bool { return len(slurmlab.Output(id)) >= lines })
+}
+
+func (s *site) wantOutput(id string, want ...string) {
+	s.t.Helper()
+	if got := slurmlab.Output(id); !slices.Equal(got, want) {
+		s.t.Errorf("job %s printed %q, want %q", id, got, want)
+	}
+}

@@ -122,25 +122,34 @@ func TestAControllerThatIsReplacedStepsAsideWithFive(t *testing.T) {
 	wantSame(t, "subscriptions", seen.Frameworks[0].Subscriptions, 2)
 }
 
-func TestAHostThatFailsSetupIsFreedAndAnotherIsTried(t *testing.T) {
+func TestAHostThatFailsSetupIsFreedAndTheJobRunsElsewhere(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
-		setup  lab.SetupBehaviour
-		reason string
+		setup           lab.SetupBehaviour
+		timeout, reason string
 	}{
-		"exit 1":         {lab.SetupFails, "setup-failed"},
-		"never listed":   {lab.SetupHangs, "provision-timeout"},
-		"stays in error": {lab.SetupStaysInError, "provision-timeout"},
-		"template fails": {lab.SetupTemplateFails, "provision-timeout"},
+		"exit 1":         {lab.SetupFails, "1h", "setup-failed"},
+		"never listed":   {lab.SetupHangs, "3s", "provision-timeout"},
+		"stays in error": {lab.SetupStaysInError, "3s", "provision-timeout"},
+		"template fails": {lab.SetupTemplateFails, "3s", "provision-timeout"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			// The smaller machine wastes less, so it is tried first.
-			agents := append(lab.Machines("bad", 1, 4), lab.Machines("good", 1, 8)...)
-			agents[0].Setup = test.setup
-			s := newSite(t, lab.Options{Agents: agents, StepTime: 50 * time.Millisecond})
-			p := s.run("--provision-timeout", "5s", "--quarantine-time", "1h")
-			s.borrowAndReturn(lab.Job{Cores: 1}, 2)
-			p.WaitLine(because(test.reason), agents[0].Host, `"level":"warn"`)
+			s := newSite(t, lab.Options{Agents: lab.Machines("cn", 1, 4), StepTime: 50 * time.Millisecond})
+			s.SetSetup(firstHost, test.setup)
+			p := s.run("--provision-timeout", test.timeout, "--quarantine-time", "1h")
+			job := s.Submit(lab.Job{Cores: 1})
+			p.WaitLine(because(test.reason), firstHost, `"level":"warn"`)
+			p.WaitLine(ofKind("declined"), because("quarantined"))
+			s.windDown(1)
+			outlast(p, time.Second)
+
+			// On a loaded machine a good host could miss so short a timeout. The
+			// bad one wastes less, so only its saved quarantine keeps it out.
+			p.Kill()
+			s.must(s.AddAgent(lab.Machines("good", 1, 8)[0]))
+			s.run()
+			s.awaitRunning(job)
+			s.windDown(2, job)
 		})
 	}
 }

@@ -115,7 +115,11 @@ func TestWhatBlocksAPool(t *testing.T) {
 func TestAlertsOfPools(t *testing.T) {
 	runScenarios(t, []scenario{
 		{name: "unserved demand", level: OK,
-			play: func(r rig) { r.Head.Submit(sim.Job{Cores: 4, Group: "Render"}); r.untilAlert("unserved-demand") },
+			play: func(r rig) {
+				r.until("the subscription", func(s grow.Status) bool { return s.Subscribed })
+				r.Head.Submit(sim.Job{Cores: 4, Group: "Render"})
+				r.untilAlert("unserved-demand")
+			},
 			want: []string{"needs attention", `"render" lacks 4 cores`, "--demand-keys"}},
 		{name: "unused nodes", level: Attention,
 			play: func(r rig) {

@@ -55,6 +55,13 @@ func (c *Core) backInUse(n *node) bool {
 	return n.MayHoldJob() || n.Entry().Ready() && n.Reason != stuckDrain
 }
 
+// isWrittenOff reports whether the entry shows only the job that was given up
+// with the dead node. Some heads show it there until they requeue it.
+func isWrittenOff(n *node, entry heartbeat.Entry) bool {
+	return n.State == heartbeat.Closing && n.Reason == unhealthy && entry.Activity == heartbeat.Busy &&
+		(entry.Health == heartbeat.Failed || entry.Phase == heartbeat.Removing)
+}
+
 func isForced(n *node) bool { return n.Reason == forced || n.Reason == drainTimeout }
 
 func (c *Core) stepClosed(n *node) {

@@ -77,6 +77,15 @@ func TestADeadNodeIsReplacedAndItsJobRunsAgain(t *testing.T) {
 	}
 }
 
+func TestADeadNodeThatIsStillShownWithItsJobIsReleasedOnce(t *testing.T) {
+	r, hosts, _ := working(t, 1)
+	r.Head.Mourning = hour
+	hosts[0].PowerOff()
+	r.Run(20 * minute)
+	want(r, "releases taken back", len(r.events(grow.Transition, "back-in-use")), 0)
+	want(r, "state", r.node(hosts[0]).State, heartbeat.Closed)
+}
+
 func TestHealthThatFlipsReleasesNothing(t *testing.T) {
 	r, hosts, _ := working(t, 1, pool("", func(p *grow.Pool) { p.HeartbeatTimeout = 40 * second }))
 	for range 20 {

@@ -179,6 +179,9 @@ func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
 		n.Amend(func(r *heartbeat.Record) { r.Claimed = true })
 	}
 
+	if isWrittenOff(n, entry) {
+		entry.Activity = ""
+	}
 	if !isAtWork(entry) {
 		c.rouse(n)
 	}

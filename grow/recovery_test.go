@@ -1,6 +1,7 @@
 package grow_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -232,4 +233,20 @@ func TestStateThatMakesNoSenseIsRefused(t *testing.T) {
 			t.Errorf("a bad %s was accepted", name)
 		}
 	}
+}
+
+func TestANodeMakesRoomForATaskOfTheSameName(t *testing.T) {
+	r, hosts, jobs := working(t, 1, pool("", func(p *grow.Pool) { p.IdleTimeout = hour }))
+	other := grow.Task{ID: strings.Replace(r.Mesos.Live()[0].ID, "cn1.corp", "cn1.other", 1), AgentID: "agent-other"}
+	r.Core.Updated(grow.Update{Task: other, Status: grow.TaskRunning}, r.Now)
+	r.Poke()
+	r.Run(minute)
+	want(r, "why it drains", r.node(hosts[0]).Reason, "name-collision")
+	r.wantHeld(1)
+
+	sweeps := r.Mesos.Calls[sim.Reconcile]
+	r.Head.Finish(jobs[0])
+	r.Run(10 * second)
+	r.wantHeld(0)
+	want(r, "Mesos is asked for the other task", r.Mesos.Calls[sim.Reconcile] > sweeps, true)
 }

@@ -24,6 +24,8 @@ type taskNotes struct {
 	unreachable bool
 	// final is set by an end that Mesos never takes back.
 	final bool
+	// hasNamesake is set if another task waits for the node's name.
+	hasNamesake bool
 
 	doubted   bool
 	reconcile backoff
@@ -58,6 +60,9 @@ func (c *Core) endTask(n *node, why reason, detail string) {
 	if task.offers != nil {
 		// If the launch was lost on the way, its offers are still ours.
 		c.decline(task.offers, launchLost, 0)
+	}
+	if task.hasNamesake {
+		c.mesos.nextSweep = c.now
 	}
 	*task = taskNotes{final: task.final}
 	n.Amend(func(r *heartbeat.Record) { r.TaskEnded = true })

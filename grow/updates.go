@@ -52,6 +52,18 @@ func (c *Core) Updated(update Update, now time.Time) {
 	default:
 		c.tell(Noticed, strayTask, Event{TaskID: update.Task.ID, Host: identity.host},
 			"its id names no host, or one whose name is taken; it is left running")
+		if n != nil && n.Host != identity.host {
+			c.makeRoom(n, identity.host)
+		}
+	}
+}
+
+// makeRoom gives back a node whose name another of our machines has too, as can
+// happen after the state is lost. Only then can the other be adopted.
+func (c *Core) makeRoom(n *node, other string) {
+	n.Notes.task.hasNamesake = true
+	if n.State == heartbeat.Provisioning || n.State == heartbeat.Running {
+		c.drain(n, nameCollision, other+" runs a task of ours too, and is adopted once the name is free")
 	}
 }
 

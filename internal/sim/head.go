@@ -37,6 +37,8 @@ type Quirks struct {
 	// StepTime is how long a change of phase takes, and DeadAfter how long a death takes to show.
 	StepTime, DeadAfter time.Duration
 	DemandLag           time.Duration
+	// Mourning, if set, is how long a dead node is still shown with its job. Otherwise nothing is said of its jobs.
+	Mourning time.Duration
 	// Linger is how long a node's services outlive its task.
 	Linger time.Duration
 	// Slowness is added to every reply.

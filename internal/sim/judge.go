@@ -35,6 +35,9 @@ type testimony struct {
 	missing, lastBusy    bool
 	// drainAskedAt starts the drain that the node is in.
 	drainAskedAt time.Time
+	// reprieves counts the releases taken back since reprievesFrom.
+	reprieves     int
+	reprievesFrom time.Time
 }
 
 func newJudge(s *Sim) judge {
@@ -151,6 +154,9 @@ func (j *judge) review(plan grow.Plan) {
 		if event.To == heartbeat.Draining {
 			j.about(event.Node).drainAskedAt = s.Now
 		}
+		if event.Kind == grow.Transition && event.From == heartbeat.Closing && event.To == heartbeat.Draining {
+			j.reviewReprieve(event.Node)
+		}
 		if event.Reason == "" {
 			s.violate(0, fmt.Sprintf("an event has no reason: %+v", event))
 		}
@@ -169,6 +175,18 @@ func (j *judge) review(plan grow.Plan) {
 	}
 	if j.roundsAtOnce++; j.roundsAtOnce > busyLoop || plan.Wake.IsZero() {
 		s.violate(0, "the controller spins, or would sleep for ever")
+	}
+}
+
+// reviewReprieve catches two rules that undo each other.
+func (j *judge) reviewReprieve(name string) {
+	const most = 5
+	t := j.about(name)
+	if j.sim.Now.Sub(t.reprievesFrom) > 30*time.Second {
+		t.reprieves, t.reprievesFrom = 0, j.sim.Now
+	}
+	if t.reprieves++; t.reprieves > most {
+		j.sim.violate(0, name+" flaps between closing and draining")
 	}
 }
 
@@ -199,7 +217,7 @@ func (j *judge) reviewLaunch(launch grow.Launch) {
 func (j *judge) isOvergrown(p grow.Pool) bool {
 	var coming []int
 	for _, record := range j.sim.Disk.Nodes {
-		if record.Pool == p.Name && record.State == heartbeat.Provisioning && record.Reason != "adopted" {
+		if record.Pool == p.Name && record.State == heartbeat.Provisioning && record.Reason != "adopted" && !j.about(record.Name).lastBusy {
 			coming = append(coming, record.Cores)
 		}
 	}

@@ -62,7 +62,7 @@ func (h *Head) doomJobs(entry *Entry) {
 		}
 		job.Lost++
 		lost := job.Lost
-		h.sim.After(h.DeadAfter, func() {
+		h.sim.After(h.DeadAfter+h.Mourning, func() {
 			if job.Lost == lost && job.Ended.IsZero() {
 				h.vacate(job)
 				h.schedule()

@@ -100,7 +100,7 @@ func (h *Head) describe(entry *Entry) heartbeat.Entry {
 		seen.Health = heartbeat.Healthy
 	}
 	switch {
-	case listedForWork && h.Fault == IdleCheckFails, seen.InService() && seen.Health == heartbeat.Failed:
+	case listedForWork && h.Fault == IdleCheckFails, seen.InService() && seen.Health == heartbeat.Failed && h.Mourning == 0:
 	case entry.usedCores > 0:
 		seen.Activity = heartbeat.Busy
 	default:

@@ -49,6 +49,7 @@ func newStorm(seed uint64) *storm {
 		RemovesOnlineNodes: st.flip(), AdmitsByItself: st.flip(), KnowsShapes: st.dice.IntN(3) == 0,
 		StepTime: pick(st, 0, 300*time.Millisecond, 3*time.Second), DeadAfter: pick(st, time.Second, 15*time.Second),
 		DemandLag: pick(st, 0, 0, 3*time.Second), Linger: pick(st, 0, 0, 4*time.Second),
+		Mourning: pick(st, 0, 0, 80*time.Second),
 	}
 	st.addHosts()
 	if hasBrokenPool {

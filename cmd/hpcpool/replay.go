@@ -83,8 +83,8 @@ func (f *replayFlags) study(command *cobra.Command, path string, warn func(strin
 		warn("the trace's dates name no zone, so the schedules see them as UTC: give --time-zone")
 	}
 
-	// The core makes much garbage beside a small heap. Let about 100 MB gather between collections.
-	const bytesPerJob, baseHeap, garbage = 80, 4 << 20, 100 << 20
+	// The core makes much garbage beside a small heap. Let about 32 MB gather between collections.
+	const bytesPerJob, baseHeap, garbage = 80, 4 << 20, 32 << 20
 	defer debug.SetGCPercent(debug.SetGCPercent(100 * max(1, garbage/(baseHeap+bytesPerJob*len(history.Jobs)))))
 
 	study := &replay.Study{Name: name, Budget: f.budget}

@@ -67,6 +67,8 @@ func TestReplayAnswers(t *testing.T) {
 		want string
 	}{
 		{"jobs.csv", 0, "Skipped     1 row, at line 3: the run time is zero or missing"},
+		{"jobs.csv", 0, "Columns     submit, run_time, cores\n"},
+		{"--boot-time 60030ms jobs.csv", 0, "mean 60.1s,"},
 		{"--config site.yaml --pool gpu --mesos m1 jobs.csv", 0, "mean 5m,"},
 		{"--config site.yaml --pool day jobs.csv", 0, "give --time-zone"},
 		{"--config site.yaml --pool day jobs.csv", 0, "mean 2h5m,"},

@@ -36,9 +36,10 @@ type Scenario struct {
 	// Skipped adds the jobs that are too large to the rows that the trace skipped.
 	Skipped trace.Skips
 
-	jobs  []trace.Job
-	start time.Time
-	dated bool
+	columns []string
+	jobs    []trace.Job
+	start   time.Time
+	dated   bool
 	// mostCores is the size of the largest job that the pool is known to allow.
 	mostCores int
 }
@@ -48,7 +49,7 @@ func New(history *trace.Trace, setup Setup) (*Scenario, error) {
 	if err := setup.Check(); err != nil {
 		return nil, err
 	}
-	s := &Scenario{Setup: setup, Skipped: slices.Clone(history.Skipped), start: history.Start, dated: !history.Start.IsZero()}
+	s := &Scenario{Setup: setup, Skipped: slices.Clone(history.Skipped), columns: history.Columns, start: history.Start, dated: !history.Start.IsZero()}
 	if !s.dated {
 		s.start = UndatedStart
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/units"
 )
 
-var update = flag.Bool("update", false, "write examples/jobs.csv again")
+var rewrite = flag.Bool("rewrite", false, "write examples/jobs.csv again")
 
 // monday is when the made-up traces start.
 var monday = time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC)
@@ -82,12 +82,12 @@ func TestTheExampleIsWhatTheGeneratorMakes(t *testing.T) {
 	for _, j := range madeUp(7, units.Week).Jobs {
 		fmt.Fprintf(&want, "%s,%.0f,%d\n", monday.Add(j.Submit).Format(time.RFC3339), j.Run.Seconds(), j.Cores)
 	}
-	if *update {
+	if *rewrite {
 		check(t, os.WriteFile(path, []byte(want.String()), 0o600))
 	}
 	got, err := os.ReadFile(path)
 	check(t, err)
 	if strings.ReplaceAll(string(got), "\r", "") != want.String() {
-		t.Errorf("%s is out of date: run this test with -update", path)
+		t.Errorf("%s is out of date: run this test with -rewrite", path)
 	}
 }

@@ -78,7 +78,7 @@ func Decode(raw []byte) ([]byte, error) {
 		return nil, errors.New("the text is UTF-32: save the file as UTF-8")
 	}
 	text := raw
-	if order := utf16Order(raw); order != nil {
+	if order := UTF16Order(raw); order != nil {
 		var err error
 		if text, err = fromUTF16(raw, order); err != nil {
 			return nil, err

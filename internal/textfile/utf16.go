@@ -11,9 +11,9 @@ import (
 // narrowCRLF is no character, but a line end that cmd.exe's ">>" added to a UTF-16 file.
 const narrowCRLF = 0x0A0D
 
-// utf16Order returns nil unless raw looks like UTF-16. Without a byte order
+// UTF16Order returns nil unless raw looks like UTF-16. Without a byte order
 // mark, ASCII characters give it away: each has a zero byte on the same side.
-func utf16Order(raw []byte) binary.ByteOrder {
+func UTF16Order(raw []byte) binary.ByteOrder {
 	switch {
 	case bytes.HasPrefix(raw, []byte("\xff\xfe")):
 		return binary.LittleEndian

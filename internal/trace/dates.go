@@ -3,6 +3,7 @@ package trace
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -15,6 +16,9 @@ import (
 var (
 	timeOfDay = regexp.MustCompile(`(?:t|\b)(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?(?: ?([ap])\.?m\.?)? ?(z|utc|gmt)?(?:([+-])(\d\d)(?::?(\d\d))?)?`)
 	datePart  = regexp.MustCompile(`\d+|[a-z]+`)
+	// compactDate would otherwise pass for Unix milliseconds in the 1970s.
+	compactDate   = regexp.MustCompile(`^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)[t ]?([0-2]\d)([0-5]\d)([0-5]\d)?(z?)$`)
+	onlyTimeOfDay = regexp.MustCompile(`(?i)^\d\d?:[\d:.,]+\W*([ap]\.?m\.?)?$`)
 
 	months   = strings.Fields("january february march april may june july august september october november december")
 	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
@@ -31,6 +35,9 @@ func (t *table) moment(r row, column role) (time.Duration, error) {
 	text, err := tidy(r.cells[column])
 	if err != nil {
 		return 0, err
+	}
+	if p := compactDate.FindStringSubmatch(text); p != nil {
+		text = fmt.Sprintf("%s-%s-%s %s:%s:%s%s", p[1], p[2], p[3], p[4], p[5], cmp.Or(p[6], "00"), p[7])
 	}
 	var moment time.Duration
 	unit := time.Duration(t.units[column])

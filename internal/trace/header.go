@@ -1,14 +1,9 @@
 package trace
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 // role is what a column is for.
@@ -22,6 +17,7 @@ const (
 	endColumn
 	limitColumn
 	idColumn
+	dayColumn
 	nameColumn
 	partitionColumn
 	roles
@@ -32,8 +28,8 @@ var synonyms = [roles][]string{
 	submitColumn: strings.Fields(`submit submittime submitted submittedat submittedon submittedtime submission submissiontime
 		submitdate submissiondate submitdatetime submittimestamp timesubmit timesubmitted datesubmitted
 		arrival arrivaltime queuedat qtime createtime created createdat`),
-	runColumn: strings.Fields(`elapsedraw elapsed elapsedtime runtime run runningtime runduration duration jobduration
-		executiontime exectime wallclock wallclocktime walltimeused walltime`),
+	runColumn: strings.Fields(`elapsedraw elapsed elapsedtime runtime runningtime runduration duration jobduration
+		executiontime exectime wallclock wallclocktime walltimeused walltime run`),
 	coresColumn: strings.Fields(`alloccpus ncpus allocatedcores allocatedcpus allocatedprocessors cores cpus cpucores processors procs
 		numcores numcpus numprocs numprocessors ncores nprocs nproc numberofcores numberofcpus numberofprocessors
 		corecount cpucount totalcores slots core cpu reqcpus requestedcores requestedcpus coresrequested`),
@@ -41,6 +37,7 @@ var synonyms = [roles][]string{
 	endColumn:       strings.Fields(`end endtime ended endedat enddate timeend finish finishtime finished finishedat`),
 	limitColumn:     strings.Fields(`timelimit timelimitraw requestedtime`),
 	idColumn:        strings.Fields(`jobidraw jobid`),
+	dayColumn:       strings.Fields(`submitdate submissiondate datesubmitted date`),
 	nameColumn:      {"jobname"},
 	partitionColumn: {"partition"},
 }
@@ -76,7 +73,7 @@ func newHeader(line string, separator Separator, options Options) *header {
 			wanted = []string{readTitle(chosen[r]).whole}
 		}
 		for _, name := range wanted {
-			if i := slices.IndexFunc(titles, func(t title) bool { return t.whole == name || t.stem == name }); i >= 0 {
+			if i := slices.IndexFunc(titles, func(t title) bool { return t.means(name, r) }); i >= 0 {
 				h.at[r], h.units[r] = i, titles[i].unit
 				break
 			}
@@ -85,33 +82,35 @@ func newHeader(line string, separator Separator, options Options) *header {
 	if options.RunColumn != "" {
 		h.at[startColumn] = -1
 	}
+	// A "walltime" may be the time asked for, and a "run" a number. Start and end leave no doubt.
+	if h.has(startColumn) && h.has(endColumn) && h.isNamed(runColumn, "walltime", "wall_time", "wall time", "run") {
+		h.at[runColumn] = -1
+	}
 	return h
 }
 
-// title is a header's letters and digits. Its stem lacks a unit or a remark at the end.
-type title struct {
-	whole, stem string
-	unit        Unit
+// used returns the headers of the submit time, the run time (or the start and end) and the cores.
+func (h *header) used() []string {
+	roles := []role{submitColumn, runColumn, coresColumn}
+	if !h.has(runColumn) {
+		roles = []role{submitColumn, startColumn, endColumn, coresColumn}
+	}
+	names := make([]string, len(roles))
+	for i, r := range roles {
+		names[i] = h.names[h.at[r]]
+	}
+	return names
 }
 
-func readTitle(name string) title {
-	const longestTitle = 100
-	name = strings.ToLower(norm.NFKC.String(name[:min(len(name), longestTitle)]))
-	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	t := title{whole: strings.Join(words, "")}
-	if len(words) < 2 {
-		return t
-	}
-	last := words[len(words)-1]
-	if t.unit = unitNamed(last); t.unit != 0 || slices.Contains([]string{"utc", "local", "count", "used", "epoch", "unix"}, last) {
-		t.stem = strings.Join(words[:len(words)-1], "")
-		if words[len(words)-2] == "in" {
-			t.stem = strings.TrimSuffix(t.stem, "in")
+// checkDistinct refuses to choose between columns of one name.
+func (h *header) checkDistinct() error {
+	for _, name := range h.used() {
+		alike := func(other string) bool { return strings.EqualFold(other, name) }
+		if slices.ContainsFunc(h.names[slices.IndexFunc(h.names, alike)+1:], alike) {
+			return fmt.Errorf("two columns are named %s: rename the one that is not to be read", excerpt(name, 40))
 		}
-	} else if stem, isClock := strings.CutSuffix(t.whole, "hhmmss"); isClock {
-		t.stem = stem
 	}
-	return t
+	return nil
 }
 
 // lacks names the columns that a replay needs and the header does not have.
@@ -127,68 +126,4 @@ func (h *header) lacks() []string {
 		missing = append(missing, "the cores (--cores-column)")
 	}
 	return missing
-}
-
-// headerSearch tries each of a file's first lines as the header.
-type headerSearch struct {
-	options Options
-	// nearest is the line that came closest, for the error.
-	nearest     *header
-	nearestLine int
-}
-
-func (s *headerSearch) try(line string, number int) (*header, error) {
-	if hint, found := strings.CutPrefix(strings.ToLower(strings.Trim(line, `" `)), "sep="); found && hint != "" {
-		s.options.Separator = cmp.Or(s.options.Separator, Separator(hint[:1]))
-		return nil, nil
-	}
-	separators := []Separator{",", ";", "\t", "|", spaces}
-	if s.options.Separator != "" {
-		separators = []Separator{s.options.Separator}
-	} else if strings.HasPrefix(strings.TrimSpace(line), ";") {
-		// An empty first column, unless it is a comment of Standard Workload Format.
-		separators = []Separator{";"}
-	}
-
-	var found *header
-	for _, separator := range separators {
-		// Spaces are a last resort, since they also stand between words.
-		if separator == spaces && len(separators) > 1 && (found != nil || strings.ContainsAny(line, ",;\t|")) {
-			continue
-		}
-		h := newHeader(line, separator, s.options)
-		switch lacks := len(h.lacks()); {
-		case lacks == 0 && found != nil:
-			return nil, fmt.Errorf("line %d: both %q and %q could be the separator: choose one with --separator", number, found.separator, separator)
-		case lacks == 0:
-			found = h
-		case lacks < 3 && (s.nearest == nil || lacks < len(s.nearest.lacks())):
-			s.nearest, s.nearestLine = h, number
-		}
-	}
-	return found, nil
-}
-
-const sacctCommand = "sacct --allusers --allocations --parsable2 --format JobID,Submit,Elapsed,AllocCPUS,Timelimit"
-
-func (s *headerSearch) failure() error {
-	h := s.nearest
-	if h == nil {
-		return errors.New("it has neither rows of Standard Workload Format nor a header that names the submit time, run time and cores: " +
-			"add a header such as submit,run_time,cores, or name yours with --submit-column, --run-time-column, --cores-column and --separator")
-	}
-	advice := "add what is missing, or name it with that flag"
-	if h.isNamed(coresColumn, "AllocCPUS", "NCPUS") {
-		advice = "for Slurm, run " + sacctCommand
-	}
-	return fmt.Errorf("line %d: the header %s has no column for %s: %s",
-		s.nearestLine, excerpt(strings.Join(h.names, ", "), 120), strings.Join(h.lacks(), " or "), advice)
-}
-
-// excerpt quotes outside text for a message.
-func excerpt(text string, length int) string {
-	if len(text) > length {
-		text = strings.ToValidUTF8(text[:length], "") + "..."
-	}
-	return fmt.Sprintf("%q", text)
 }

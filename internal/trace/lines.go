@@ -4,12 +4,15 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/hpcpool/hpcpool/internal/textfile"
 )
 
 const (
@@ -57,8 +60,12 @@ func openLines(input io.Reader) (*lines, error) {
 		}
 	}
 	var text io.Reader = &bounded{buffered, maxBytes}
-	if order, isUTF16 := utf16Order(start); isUTF16 {
-		text = unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Reader(text)
+	if order := textfile.UTF16Order(start); order != nil {
+		endianness := unicode.LittleEndian
+		if order == binary.BigEndian {
+			endianness = unicode.BigEndian
+		}
+		text = unicode.UTF16(endianness, unicode.IgnoreBOM).NewDecoder().Reader(text)
 	}
 	scanner := bufio.NewScanner(text)
 	scanner.Buffer(make([]byte, 64<<10), maxLineLength)
@@ -91,26 +98,6 @@ func (b *bounded) Read(p []byte) (int, error) {
 		return n, errTooLong
 	}
 	return n, err
-}
-
-// utf16Order goes by the byte order mark, or else by the zero halves of ASCII characters.
-func utf16Order(start []byte) (order unicode.Endianness, isUTF16 bool) {
-	var zeros [2]int
-	for i, b := range start {
-		if b == 0 {
-			zeros[i%2]++
-		}
-	}
-	switch {
-	case bytes.HasPrefix(start, []byte("\xff\xfe")):
-		return unicode.LittleEndian, true
-	case bytes.Contains(start[:max(0, bytes.IndexByte(start, 0)-1)], []byte("\n")):
-		// A whole line without a zero is not UTF-16, whatever was added after it.
-		return unicode.LittleEndian, false
-	case bytes.HasPrefix(start, []byte("\xfe\xff")), zeros[0] > len(start)/4:
-		return unicode.BigEndian, true
-	}
-	return unicode.LittleEndian, zeros[1] > len(start)/4
 }
 
 func splitAtAnyLineEnd(data []byte, atEOF bool) (advance int, line []byte, err error) {

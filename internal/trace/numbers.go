@@ -82,7 +82,7 @@ func (t *table) cores(cell string) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	if count, abridged := strings.CutSuffix(text, "k"); abridged && t.trace.Format == "sacct" {
+	if count, abridged := strings.CutSuffix(text, "k"); abridged && t.sacct {
 		cores, err := t.number(count)
 		return cores * 1024, err
 	}

@@ -12,28 +12,30 @@ type Cause string
 
 // The causes. Only a replay can tell that a job is TooLarge.
 const (
-	JobStep      Cause = "job-step"
-	NoSubmitTime Cause = "no-submit-time"
-	NoRunTime    Cause = "no-run-time"
-	NoCores      Cause = "no-cores"
-	BadSubmit    Cause = "bad-submit-time"
-	BadRunTime   Cause = "bad-run-time"
-	BadCores     Cause = "bad-cores"
-	BadFields    Cause = "bad-fields"
-	CutShort     Cause = "cut-short"
+	jobStep      Cause = "job-step"
+	summaryRow   Cause = "summary-row"
+	noSubmitTime Cause = "no-submit-time"
+	noRunTime    Cause = "no-run-time"
+	noCores      Cause = "no-cores"
+	badSubmit    Cause = "bad-submit-time"
+	badRunTime   Cause = "bad-run-time"
+	badCores     Cause = "bad-cores"
+	badFields    Cause = "bad-fields"
+	cutShort     Cause = "cut-short"
 	TooLarge     Cause = "too-large"
 )
 
 var meanings = map[Cause]string{
-	JobStep:      "a step of a job, not a job",
-	NoSubmitTime: "the submit time is missing",
-	NoRunTime:    "the run time is zero or missing",
-	NoCores:      "the cores are zero or missing",
-	BadSubmit:    "the submit time cannot be read",
-	BadRunTime:   "the run time cannot be read",
-	BadCores:     "the cores are not a whole number",
-	BadFields:    "the row has too few or too many fields",
-	CutShort:     "sacct cut a value short; run it with --parsable2",
+	jobStep:      "a step of a job, not a job",
+	summaryRow:   "a total or an average, not a job",
+	noSubmitTime: "the submit time is missing",
+	noRunTime:    "the run time is zero or missing",
+	noCores:      "the cores are zero or missing",
+	badSubmit:    "the submit time is neither a number nor a date such as 2026-03-14 09:05",
+	badRunTime:   "the run time is neither a number nor a length such as 1:30:00",
+	badCores:     "the cores are not a whole number",
+	badFields:    "the row has too few or too many fields",
+	cutShort:     "sacct cut a value short; run it with --parsable2",
 	TooLarge:     "the job needs more cores than the pool may ever hold",
 }
 

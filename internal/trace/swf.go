@@ -2,6 +2,7 @@ package trace
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -9,11 +10,13 @@ import (
 
 // The fields that matter, of the 18 in a row of Standard Workload Format.
 const (
+	swfID         = 0
 	swfSubmit     = 1
 	swfRun        = 3
 	swfCoresGiven = 4
 	swfCoresAsked = 7
 	swfLimit      = 8
+	swfStatus     = 10
 )
 
 // latestSecond, in the year 2200, keeps times within a time.Duration.
@@ -44,10 +47,10 @@ func (r *reader) readSWFComment(line string) bool {
 	return isComment
 }
 
-// readSWF starts at the present line. It ignores a job's status, since jobs
-// that failed or were cancelled used nodes too.
+// readSWF starts at the present line. Jobs that failed or were cancelled count,
+// since they used nodes too.
 func (r *reader) readSWF() error {
-	r.trace.Format = "swf"
+	var lastID string
 	for more := true; more; more = r.lines.next() {
 		if r.readSWFComment(r.lines.text) {
 			continue
@@ -55,16 +58,25 @@ func (r *reader) readSWF() error {
 		if err := r.countRow(); err != nil {
 			return err
 		}
-		job, cause := swfJob(strings.Fields(r.lines.text))
-		job.Line = int32(r.lines.number)
+		fields := strings.Fields(r.lines.text)
+		job, cause := swfJob(fields)
+		if isSWFBurst(fields) && fields[swfID] == lastID {
+			cause = jobStep
+		}
+		job.Line, lastID = int32(r.lines.number), fields[swfID]
 		r.add(job, cause)
 	}
 	return nil
 }
 
+// isSWFBurst knows the rows for each stretch that a preempted job ran. They follow one for all of it.
+func isSWFBurst(fields []string) bool {
+	return len(fields) > swfStatus && slices.Contains([]string{"2", "3", "4"}, fields[swfStatus])
+}
+
 func swfJob(fields []string) (Job, Cause) {
 	if len(fields) <= swfLimit {
-		return Job{}, BadFields
+		return Job{}, badFields
 	}
 	submit, submitOK := swfNumber(fields[swfSubmit])
 	run, runOK := swfNumber(fields[swfRun])
@@ -78,15 +90,15 @@ func swfJob(fields []string) (Job, Cause) {
 	}
 	switch {
 	case !submitOK:
-		return job, BadSubmit
+		return job, badSubmit
 	case submit < 0:
-		return job, NoSubmitTime
+		return job, noSubmitTime
 	case !runOK || job.Run > maxSpan:
-		return job, BadRunTime
+		return job, badRunTime
 	case job.Run <= 0:
-		return job, NoRunTime
+		return job, noRunTime
 	case !coresOK:
-		return job, BadCores
+		return job, badCores
 	}
 	return job, job.setCores(cores)
 }
@@ -99,9 +111,9 @@ func swfNumber(text string) (float64, bool) {
 func (j *Job) setCores(cores float64) Cause {
 	switch {
 	case cores <= 0:
-		return NoCores
+		return noCores
 	case cores > maxCores || cores != math.Trunc(cores):
-		return BadCores
+		return badCores
 	}
 	j.Cores = int32(cores)
 	return ""

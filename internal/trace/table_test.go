@@ -9,23 +9,29 @@ import (
 func TestTablesAsPeopleSaveThem(t *testing.T) {
 	const first, second = "2026-03-02 08:00", "2026-03-02 09:00"
 	for text, options := range map[string]Options{
-		"Submit Time\tRun Time (min)\tCPUs\n@1\t1.5\t4\n@2\t120\t16\n":                           {},
-		"sep=;\n;Submitted;Duration in hours;# Cores;\n;@2;2;16;\n;;;;\n;@1;0,025;4;\n":          {},
-		"submit;run;cores\n;min;\n@1;1,5;4\n@2;120;16\n":                                         {},
-		"submit;run;cores\n@2;7.200;16\n@1;90,0;4\n":                                             {},
-		"submit;run;cores\n@1;90;4\n@2;7\xa0200;16\n":                                            {},
-		"submit;run;cores\n@1;90;4\n@2;7.200;16\n":                                               {Decimal: "comma"},
-		"submit,run,cores\n@1,90.000,4.0\n@2,\"7,200\",16\n":                                     {},
-		"submit,run,cores\n@1,1m30s,4\n@2,0.02:00:00,１６\n":                                       {},
-		"submit,run,cores\n@1,1:30,4\n@2,120:00,16\n":                                            {RunUnit: Unit(time.Second)},
-		"name,submit,run,cores\n\"a,\n\n\"\"b\"\"\",@1,90,4\ncaf\xe9 5\", \"@2\", 7200, 16\n":    {},
-		"submit,start,end,ncpus\n@1,2026-03-03T00:00:00,2026-03-03T00:01:30,4\n@2,0,7200,16\n":   {},
-		"Eingang~Dauer~Kerne\n@1~90~4\n@2~7200~16\n":                                             {Separator: "~", SubmitColumn: "eingang", RunColumn: "Dauer", CoresColumn: "KERNE"},
-		"submit,run,cores\n46083.33333,90,4\n46083.375,7200,16\n":                                {SubmitUnit: Unit(24 * time.Hour)},
-		"submit run cores\n1772438400 90 4\n1772442000000 7200 16\n":                             {},
-		"submit,run,cores\n03/02/2026 8:00,90,4\n03/02/2026 9:00,7200,16\n":                      {DateOrder: "mdy"},
-		"submit,run,cores\n02/03/2026 8:00,90,4\n02/03/2026 9:00,7200,16\n13/03/2026 9:00,0,1\n": {},
-		"submit,run,cores\n2026-03-02 9:00,90,4\n2026-03-02 10:00,7200,16\n":                     {Zone: time.FixedZone("", 3600)},
+		"Submit Time\tRun Time (min)\tCPUs\n@1\t1.5\t4\n@2\t120\t16\n":                                   {},
+		"sep=;\n;Submitted;Duration in hours;# Cores;\n;@2;2;16;\n;;;;\n;@1;0,025;4;\n":                  {},
+		"submit;run;cores\n;min;\n@1;1,5;4\n@2;120;16\n":                                                 {},
+		"submit;run;cores\n@2;7.200;16\n@1;90,0;4\n":                                                     {},
+		"submit;run;cores\n@1;90;4\n@2;7\xa0200;16\n":                                                    {},
+		"submit;run;cores\n@1;90;4\n@2;7.200;16\n":                                                       {Decimal: "comma"},
+		"submit,run,cores\n@1,90.000,4.0\n@2,\"7,200\",16\n":                                             {},
+		"submit,run,cores\n@1,1m30s,4\n@2,0.02:00:00,１６\n":                                               {},
+		"submit,run,cores\n@1,1:30,4\n@2,120:00,16\n":                                                    {RunUnit: Unit(time.Second)},
+		"name,submit,run,cores\n\"a,\n\n\"\"b\"\"\",@1,90,4\ncaf\xe9 5\", \"@2\", 7200, 16\n":            {},
+		"submit,start,end,ncpus\n@1,2026-03-03T00:00:00,2026-03-03T00:01:30,4\n@2,0,7200,16\n":           {},
+		"Eingang~Dauer~Kerne\n@1~90~4\n@2~7200~16\n":                                                     {Separator: "~", SubmitColumn: "eingang", RunColumn: "Dauer", CoresColumn: "KERNE"},
+		"submit,run,cores\n46083.33333,90,4\n46083.375,7200,16\n":                                        {SubmitUnit: Unit(24 * time.Hour)},
+		"Submit Date,Submit Time,Run Time,Cores\n2026-03-02,8:00 AM,90,4\n2026-03-02,09:00:00,7200,16\n": {},
+		"SubmitTime,RuntimeMinutes,CpuHours,ReqCpus\n@1,1.5,9,4\n@2,120,9,16\n":                          {},
+		"submit,run time (mm:ss),cores\n@1,1:30,4\n@2,120:00,16\n":                                       {},
+		"run,submit,duration,cores\n1,@1,90,4\n2,@2,7200,16\n":                                           {},
+		"submit,walltime,start,end,cores\n@1,9000,10,100,4\n@2,9000,0,7200,16\n":                         {},
+		"submit,run,cores\n1.7724384e+09,90,4\n1.772442e+09,7200,16\n":                                   {},
+		"submit run cores\n1772438400 90 4\n1772442000000 7200 16\n":                                     {},
+		"submit,run,cores\n03/02/2026 8:00,90,4\n03/02/2026 9:00,7200,16\n":                              {DateOrder: "mdy"},
+		"submit,run,cores\n02/03/2026 8:00,90,4\n02/03/2026 9:00,7200,16\n13/03/2026 9:00,0,1\n":         {},
+		"submit,run,cores\n2026-03-02 9:00,90,4\n2026-03-02 10:00,7200,16\n":                             {Zone: time.FixedZone("", 3600)},
 	} {
 		text = strings.NewReplacer("@1", first, "@2", second).Replace(text)
 		if got := describe(mustRead(t, text, options)); got != twoJobs {
@@ -39,6 +45,7 @@ func TestDates(t *testing.T) {
 	for _, date := range []string{
 		"2026-03-14T00:05:00", "2026-03-14T00:05:00.000Z", "2026/3/14 0:05", "2026-03-14 05:35:00+05:30", "2026-03-13 16:05:00 -0800",
 		"2026-03-14 00:05:00 UTC", "14.03.2026 00:05", "14.03.26 00:05", "14/03/2026 00:05", "3/14/2026 12:05:00 AM", "3/14/26 12:05\u202fa.m.",
+		"202603140005", "20260314000500", "20260314T000500Z",
 		"14 Mar 2026 00:05", "14-Mar-26 00:05", "March 14, 2026 12:05 AM", "Sat Mar 14 00:05:00 2026", "\u200e2026-\u200e03-\u200e14 00:05",
 	} {
 		if got := mustRead(t, "submit;run;cores\n"+date+";1;1\n", Options{}).Start.Format(time.RFC3339); got != want {

@@ -26,8 +26,8 @@ const (
 
 // Trace is a history of jobs.
 type Trace struct {
-	// Format is "swf", "sacct" or "csv".
-	Format string
+	// Columns are the headers that a table's jobs were read from. They are outside text.
+	Columns []string
 	// Start is when the first job was submitted, or zero if the trace does not say.
 	Start time.Time
 	// Zoneless is set if dates named no zone, and [Options.Zone] gave none.

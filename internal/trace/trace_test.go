@@ -82,12 +82,12 @@ func TestEveryFormatReadsAlikeHoweverItIsSaved(t *testing.T) {
 		"bare UTF-16":    inUTF16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"gzipped UTF-16": func(s string) string { return gzipped(inUTF16(unicode.BigEndian, unicode.IgnoreBOM)(s)) },
 	} {
-		for text, format := range map[string]string{swf: "swf", csv: "csv", parsable: "sacct", fixedWidth: "sacct"} {
+		for text, format := range map[string]string{swf: "swf", csv: "csv", parsable: "sacct", fixedWidth: "fixed-width sacct"} {
 			history, err := Read(iotest.OneByteReader(strings.NewReader(save(text))), Options{})
 			if err != nil {
 				t.Errorf("%s, %s: %v", format, name, err)
-			} else if got := describe(history); got != twoJobs || history.Format != format {
-				t.Errorf("%s, %s: got %s %s", format, name, history.Format, got)
+			} else if got := describe(history); got != twoJobs {
+				t.Errorf("%s, %s: got %s", format, name, got)
 			}
 		}
 	}
@@ -104,11 +104,14 @@ func TestSWFQuirks(t *testing.T) {
 7 -1 0 60 2 -1 -1 2 60
 8 1700000001 0 NaN 2 -1 -1 2 60
 9 1700000001 0 60 12
+10 1700000600 0 9 1 -1 -1 1 -1 -1 1
+10 1700000600 0 4 1 -1 -1 1 -1 -1 2
+10 -1 7 5 1 -1 -1 1 -1 -1 3
 `, Options{})
 	want := &Trace{
-		Format: "swf", Start: time.Unix(1700000000, 0),
-		Jobs:    []Job{{0, 10500 * time.Millisecond, 10 * time.Minute, 2, 3}, {0, 20 * time.Second, 0, 3, 4}, {500 * time.Second, time.Minute, 30 * time.Second, 8, 2}},
-		Skipped: Skips{{NoRunTime, 2, 5}, {NoCores, 1, 7}, {NoSubmitTime, 1, 8}, {BadRunTime, 1, 9}, {BadFields, 1, 10}},
+		Start:   time.Unix(1700000000, 0),
+		Jobs:    []Job{{0, 10500 * time.Millisecond, 10 * time.Minute, 2, 3}, {0, 20 * time.Second, 0, 3, 4}, {500 * time.Second, time.Minute, 30 * time.Second, 8, 2}, {600 * time.Second, 9 * time.Second, 0, 1, 11}},
+		Skipped: Skips{{noRunTime, 2, 5}, {noCores, 1, 7}, {noSubmitTime, 1, 8}, {badRunTime, 1, 9}, {badFields, 1, 10}, {jobStep, 2, 12}},
 	}
 	if diff := cmp.Diff(want, history); diff != "" {
 		t.Error(diff)
@@ -117,11 +120,13 @@ func TestSWFQuirks(t *testing.T) {
 
 func TestSkippedRowsAreCountedByCause(t *testing.T) {
 	for text, want := range map[string]Skips{
-		parsable:   {{JobStep, 2, 3}, {NoRunTime, 1, 6}, {NoSubmitTime, 1, 7}},
-		fixedWidth: {{JobStep, 2, 4}, {CutShort, 1, 7}},
+		parsable:   {{jobStep, 2, 3}, {noRunTime, 1, 6}, {noSubmitTime, 1, 7}},
+		fixedWidth: {{jobStep, 2, 4}, {cutShort, 1, 7}},
 		csv + ",,\nTotal,7290,20\n2026-02-30,1,1\n2026-03-02,soon,1\n2026-03-02,1,1.5\n2026-03-02,1,5,1\n2026-03-02,1\n": {
-			{BadSubmit, 2, 5}, {BadRunTime, 1, 7}, {BadCores, 1, 8}, {BadFields, 1, 9}, {NoCores, 1, 10}},
-		"job_id,submit,run,cores\n1.0,0,1,1\n2.server,0,1,1\n": nil,
+			{summaryRow, 1, 5}, {badSubmit, 1, 6}, {badRunTime, 1, 7}, {badCores, 1, 8}, {badFields, 1, 9}, {noCores, 1, 10}},
+		"job,submit,run,cores\na,0,1,1\nb,9,2,2\nGrand Total,9,3,3\n,,,\nAverage:,4.5,1.5,2\n": {{summaryRow, 2, 4}},
+		"job,submit,run,cores\nsum,2026-03-02 08:00,1,1\n":                                     nil,
+		"job_id,submit,run,cores\n1.0,0,1,1\n2.server,0,1,1\n":                                 nil,
 	} {
 		if diff := cmp.Diff(want, mustRead(t, text, Options{}).Skipped); diff != "" {
 			t.Errorf("%s\n%s", text, diff)
@@ -154,6 +159,10 @@ func TestRefusalsNameTheCauseAndTheMend(t *testing.T) {
 		{header + "0;1.234;1\n", "give --decimal point or --decimal comma"},
 		{header + "0;1:30;1\n", "--run-time-unit s"},
 		{header + "46083,5;1;1\n", "--submit-unit d"},
+		{header + "20260302;1;1\n20260303;1;1\n", "line 2: this submit time and all the others could be seconds, or days"},
+		{header + "1,77244E+12;1;1\n", "have lost digits"},
+		{"submit,run,cores,Cores\n0,1,1,4\n", `line 1: two columns are named "cores"`},
+		{"submit,run,core_hours\n0,1,4\n", "no column for the cores"},
 		{header + "2026-03-02;1;1\n5;1;1\n", "lines 3 and 2 were submitted more than the limit of 20 years apart"},
 	} {
 		if _, err := Read(strings.NewReader(test[0]), Options{}); err == nil || !strings.Contains(err.Error(), test[1]) {
@@ -172,27 +181,4 @@ func TestLimitsEndTheRead(t *testing.T) {
 			t.Errorf("past the row limit: %v", err)
 		}
 	}
-}
-
-func FuzzRead(f *testing.F) {
-	for _, seed := range []string{swf, csv, parsable, fixedWidth, gzipped(csv), "sep=;\nsubmit;start;end;cpus\n1/2/26 1:00 PM;1,5;\"2.000,5\";1\n"} {
-		f.Add(seed, false)
-	}
-	f.Fuzz(func(t *testing.T, text string, settled bool) {
-		var options Options
-		if settled {
-			options = Options{DateOrder: "mdy", Decimal: "comma", SubmitUnit: Unit(24 * time.Hour), RunUnit: Unit(time.Hour)}
-		}
-		history, err := Read(strings.NewReader(text), options)
-		if err != nil {
-			return
-		}
-		var last time.Duration
-		for _, job := range history.Jobs {
-			if job.Submit < last || job.Submit > maxSpan || job.Run <= 0 || job.Run > maxSpan || job.Limit < 0 || job.Cores <= 0 || job.Line <= 0 {
-				t.Fatalf("%+v follows a job at %s", job, last)
-			}
-			last = job.Submit
-		}
-	})
 }

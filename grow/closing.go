@@ -69,7 +69,7 @@ func (c *Core) stepClosed(n *node) {
 		c.watch(n)
 	}
 	if n.Entry().Phase != heartbeat.Missing {
-		if n.Reason == entryStuck || n.Notes.order.retry.tries > maxQuietRemovals {
+		if c.isEntryStuck(n) {
 			c.raise(entryStuck, about(n), describe(n.Entry())+"; removal is tried again and again")
 		}
 		c.removeEntry(n)
@@ -84,6 +84,15 @@ func (c *Core) stepClosed(n *node) {
 
 // maxQuietRemovals is how often an entry may come back before the operator is told.
 const maxQuietRemovals = 8
+
+// isEntryStuck reports whether the head has had its time to drop a closed node's entry.
+func (c *Core) isEntryStuck(n *node) bool {
+	order := &n.Notes.order
+	if n.Reason == entryStuck || order.retry.tries > maxQuietRemovals {
+		return true
+	}
+	return n.Entry().Activity != heartbeat.Busy && c.due(later(n.StateClock(), order.doneAt).Add(n.Notes.pool.HeartbeatTimeout))
+}
 
 // removeEntry takes the next step towards an empty head. Services can outlive
 // their task, so a node that still works is drained like any other.

@@ -138,7 +138,7 @@ func (c *Core) isGivenBack(n *node) bool {
 	case c.leaving.force && c.looks.err != nil:
 		return true
 	case n.Entry().Phase != heartbeat.Missing:
-		return n.Reason == entryStuck || c.leaving.force && c.due(n.Since.Add(n.Notes.pool.SettleTime))
+		return c.isEntryStuck(n) || c.leaving.force && c.due(n.Since.Add(n.Notes.pool.SettleTime))
 	}
 	// The services stop a moment after the task, and may bring the entry back until then.
 	return c.lookedSince(n, later(n.Since, n.Notes.order.doneAt).Add(n.Notes.pool.SettleTime))

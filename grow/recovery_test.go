@@ -216,6 +216,18 @@ func TestATeardownWaitsForJobsUnlessForced(t *testing.T) {
 	}
 }
 
+func TestATeardownEndsThoughAnEntryThatCameBackIsStuck(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	r.Head.Finish(jobs[0])
+	r.awaitState(hosts[0], heartbeat.Closed, hour)
+	r.Head.AddLeftover(hosts[0], "Mesos").Phase = heartbeat.Removing
+	r.TearDown(false)
+	r.Run(4 * minute)
+	want(r, "unregistered before the deadline", r.Unregistered, false)
+	r.await("the end", 2*minute, func() bool { return r.Unregistered })
+	want(r, "alerts", len(r.events(grow.Raised, "entry-stuck")), 1)
+}
+
 func TestAForcedTeardownDoesNotNeedTheHead(t *testing.T) {
 	r, _, _ := working(t, 2)
 	r.Head.Fault = sim.Errors

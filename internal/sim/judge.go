@@ -33,6 +33,7 @@ type testimony struct {
 	// deadSince and idleSince start unbroken runs of replies.
 	deadSince, idleSince time.Time
 	missing, lastBusy    bool
+	listedAt             time.Time
 	// drainAskedAt starts the drain that the node is in.
 	drainAskedAt time.Time
 	// reprieves counts the releases taken back since reprievesFrom.
@@ -83,6 +84,9 @@ func (j *judge) toldEntries(hosts []string, answer lookAnswer, err error) {
 	for _, host := range hosts {
 		entry, t := byName[nodeName(host)], j.about(nodeName(host))
 		t.missing = entry.Phase == heartbeat.Missing
+		if !t.missing {
+			t.listedAt = j.sim.Now
+		}
 		t.deadSince = j.runSince(t.deadSince, t.missing || entry.Health == heartbeat.Failed || entry.Phase == heartbeat.Unapproved)
 		if entry.Activity != "" {
 			t.lastBusy = entry.Activity == heartbeat.Busy
@@ -122,6 +126,8 @@ func (j *judge) killArrives(task *Task) {
 	switch {
 	case p.DrainTimeout > 0 && j.lasted(t.drainAskedAt, p.DrainTimeout):
 	case j.lasted(t.deadSince, p.HeartbeatTimeout) && (!t.missing || !t.lastBusy):
+	case entry.Hidden && len(j.untracked) > 0 && !t.listedAt.After(task.Launched):
+		// With the state lost and the head silent, nothing shows that an old entry has come back to life.
 	case j.lasted(t.idleSince, p.HeartbeatTimeout) && j.lasted(t.drainAskedAt, p.HeartbeatTimeout):
 	default:
 		j.sim.violate(1, "the task on "+task.Host.Name+" was killed under a job")

@@ -1,13 +1,11 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +13,6 @@ import (
 	"github.com/hpcpool/hpcpool/internal/journal"
 	"github.com/hpcpool/hpcpool/internal/plain"
 )
-
-// completionLimit keeps a controller that hangs from freezing the shell.
-const completionLimit = 2 * time.Second
 
 // remote has the flags of every command that talks to a running controller.
 type remote struct {
@@ -29,7 +24,7 @@ func addRemoteFlags(command *cobra.Command) *remote {
 	r := &remote{}
 	flags := command.Flags()
 	flags.StringVar(&r.target.Address, "addr", "", "the controller's `ADDRESS` (default: as noted in the state directory, or 127.0.0.1:8350)")
-	flags.StringVar(&r.target.StateDir, "state-dir", "hpcpool-state", "the controller's state `DIR`, which has its address and token")
+	flags.StringVar(&r.target.StateDir, "state-dir", api.DefaultStateDir, "the controller's state `DIR`, which has its address and token")
 	flags.StringVar(&r.target.TokenFile, "token-file", "", "the `FILE` with the controller's token (default: token, in the state directory)")
 	flags.StringVar(&r.target.CAFile, "ca", "", "a `FILE` of certificates to which the controller's own must chain")
 	flags.BoolVar(&r.json, "json", false, "print JSON")
@@ -41,7 +36,9 @@ func addRemoteFlags(command *cobra.Command) *remote {
 // askController prints the controller's answer as JSON, or else with show.
 func askController[Reply any](command *cobra.Command, r *remote, ask func(*api.Client) (Reply, error), show func(Reply) string) error {
 	client, err := api.NewClient(r.target)
-	if err != nil {
+	if errors.Is(err, api.ErrUnreachable) {
+		return withRemoteExit(err)
+	} else if err != nil {
 		return badInput(err)
 	}
 	out := command.OutOrStdout()
@@ -102,76 +99,3 @@ func nameArgument(what string, required bool) cobra.PositionalArgs {
 }
 
 func optionalName(args []string) string { return strings.TrimSpace(strings.Join(args, "")) }
-
-// completeNames offers names from the running controller, or none if it does not answer.
-func (r *remote) completeNames(sources ...func(api.Status) []string) cobra.CompletionFunc {
-	return func(command *cobra.Command, args []string, typed string) (choices []cobra.Completion, _ cobra.ShellCompDirective) {
-		// Cobra runs none of the command's hooks before a completion.
-		if len(args) > 0 || applyEnvironment(command.Flags()) != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		client, err := api.NewClient(r.target)
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		ctx, cancel := context.WithTimeout(command.Context(), completionLimit)
-		defer cancel()
-		status, _ := client.Status(ctx, true)
-		for _, source := range sources {
-			for _, name := range source(status) {
-				// Shells match by case, and names do not.
-				if len(name) >= len(typed) && strings.EqualFold(name[:len(typed)], typed) && !strings.ContainsFunc(name, specialToShells) {
-					choices = append(choices, typed+name[len(typed):])
-				}
-			}
-		}
-		return choices, cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-func specialToShells(r rune) bool {
-	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-", r)
-}
-
-func namesOfPools(status api.Status) (names []string) {
-	for _, pool := range status.Pools {
-		names = append(names, pool.Name)
-	}
-	return names
-}
-
-func namesOfNodes(status api.Status) (names []string) {
-	for _, node := range status.Nodes {
-		names = append(names, node.Name)
-	}
-	return names
-}
-
-func namesOfFailedHosts(status api.Status) (names []string) {
-	for _, host := range status.FailedHosts {
-		names = append(names, host.Host)
-	}
-	return names
-}
-
-// tint is a terminal's code for a colour, or empty for none.
-type tint string
-
-const (
-	tintBold   tint = "1"
-	tintDim    tint = "2"
-	tintYellow tint = "33"
-)
-
-// tintedText builds output whose every line is safe for a terminal.
-type tintedText struct {
-	strings.Builder
-	colour bool
-}
-
-func (t *tintedText) line(colour tint, text string) {
-	if text = plain.Line(text); t.colour && colour != "" {
-		text = "\x1b[" + string(colour) + "m" + text + "\x1b[0m"
-	}
-	t.WriteString(text + "\n")
-}

@@ -27,7 +27,8 @@ func newExplainCommand() *cobra.Command {
 		Short: "Say why a pool grows, waits or shrinks, and what would change it",
 		Long: `Puts a running controller's present decisions into sentences: the figures behind
 them, why offers were declined, and what would change them. A NODE is a name on
-the head or a host name. For the past, use 'hpcpool log --timeline NODE'.
+the head or a host name. One that was returned long ago is explained from the
+heartbeat log in the state directory; 'hpcpool log --timeline NODE' has all its lives.
 
 The flags that it names are those of 'hpcpool run'. In a file, --max-nodes is max_nodes.`,
 		Example: `  hpcpool explain            # why is my job still queued?
@@ -40,7 +41,7 @@ The flags that it names are those of 'hpcpool run'. In a file, --max-nodes is ma
 	command.RunE = func(command *cobra.Command, args []string) error {
 		out := command.OutOrStdout()
 		return askController(command, r, func(client *api.Client) (api.Explanation, error) {
-			return client.Explain(command.Context(), optionalName(args))
+			return r.explain(command.Context(), client, optionalName(args))
 		}, func(explanation api.Explanation) string {
 			return explanationText(explanation, proseWidth(out), plain.WantsColour(out))
 		})

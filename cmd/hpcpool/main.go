@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -46,16 +47,42 @@ func newRootCommand() *cobra.Command {
 		Long: `hpcpool polls an HPC head node for demand, borrows whole machines from Mesos,
 makes them compute nodes, and gives them back when they are idle or dead.
 
-Every flag but --force can also be set by a variable: --idle-timeout is HPCPOOL_IDLE_TIMEOUT.`,
+Every flag but --force can also be set by a variable: --idle-timeout is HPCPOOL_IDLE_TIMEOUT.
+
+Exit codes: 1 failed, 2 bad input, 3 no controller answers, 4 a check found
+trouble, 5 another controller took over.`,
 		Example:           "  hpcpool demo",
+		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return applyEnvironment(command.Flags()) },
 	}
+	root.SetVersionTemplate(thisBuild().String() + "\n")
 	for _, newCommand := range commands {
 		root.AddCommand(withExitCode(newCommand()))
 	}
+	groupCommands(root)
 	return root
+}
+
+// groupCommands sorts the help by what its reader has come to do.
+func groupCommands(root *cobra.Command) {
+	for _, group := range []struct {
+		title string
+		names []string
+	}{
+		{"Try it, with no cluster:", []string{"demo", "lab", "replay"}},
+		{"Set up and run:", []string{"check-config", "doctor", "run", "scripts", "service", "teardown"}},
+		{"Ask:", []string{"explain", "log", "status"}},
+		{"Steer:", []string{"drain", "pause", "reload", "resume", "unquarantine"}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range root.Commands() {
+			if slices.Contains(group.names, command.Name()) {
+				command.GroupID = group.title
+			}
+		}
+	}
 }
 
 // commands is filled by each command's own file.

@@ -30,6 +30,14 @@ type buildReport struct {
 	Platform string `json:"platform"`
 }
 
+func thisBuild() buildReport {
+	return buildReport{Version: version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+}
+
+func (b buildReport) String() string {
+	return fmt.Sprintf("hpcpool %s (%s, %s)", b.Version, b.Go, b.Platform)
+}
+
 func newVersionCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:               "version",
@@ -41,11 +49,10 @@ func newVersionCommand() *cobra.Command {
 	}
 	asJSON := command.Flags().Bool("json", false, "print JSON")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		report := buildReport{Version: version(), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 		if *asJSON {
-			return printIndented(command.OutOrStdout(), report)
+			return printIndented(command.OutOrStdout(), thisBuild())
 		}
-		_, err := fmt.Fprintf(command.OutOrStdout(), "hpcpool %s (%s, %s)\n", report.Version, report.Go, report.Platform)
+		_, err := fmt.Fprintln(command.OutOrStdout(), thisBuild())
 		return err
 	}
 	return command

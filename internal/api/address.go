@@ -23,6 +23,9 @@ const (
 	defaultHost, defaultPort = "127.0.0.1", "8350"
 )
 
+// DefaultStateDir is where a controller keeps its state unless it is told otherwise.
+const DefaultStateDir = "hpcpool-state"
+
 // Announce writes the address file.
 func Announce(stateDir, url string) error {
 	path := filepath.Join(stateDir, addressFile)
@@ -57,11 +60,17 @@ func (t Target) locate() (base *url.URL, from string, err error) {
 	if address == "" {
 		from = filepath.Join(t.StateDir, addressFile)
 		text, err := textfile.Read(from, longestAddressFile)
+		missing, closed := errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission)
 		switch {
 		case err == nil:
 			address = string(text)
-		case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission):
+		// Whoever names a directory means its controller, and the default port may be another's.
+		case (missing || closed) && t.StateDir == DefaultStateDir:
 			address, from = defaultHost, "the default, since "+from+" is missing or closed to you"
+		case missing:
+			return nil, "", fmt.Errorf("%w: there is no %s, which a controller keeps while it listens", ErrUnreachable, from)
+		case closed:
+			return nil, "", fmt.Errorf("%w; run this as the controller's user or as an administrator, or give --addr", err)
 		default:
 			return nil, "", fmt.Errorf("%w; give --addr instead", err)
 		}

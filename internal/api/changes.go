@@ -85,10 +85,11 @@ func (s *Server) pause(ctx context.Context, status grow.Status, request PauseReq
 	changed, err := eachPool(status, request.Pool, func(p grow.PoolStatus) (bool, error) {
 		return true, s.options.Controller.Pause(ctx, p.Name, request.Until)
 	})
-	return Outcome{
-		Changed: changed,
-		Message: fmt.Sprintf("Paused %s until %s. Setups and drains that are under way go on.", strings.Join(changed, ", "), end),
-	}, err
+	message := fmt.Sprintf("Paused %s until %s. Setups and drains that are under way go on.", strings.Join(changed, ", "), end)
+	if alerted(status, "state-unsaved") {
+		message += " The state cannot be saved now, so a restart would end the pause."
+	}
+	return Outcome{Changed: changed, Message: message}, err
 }
 
 func (s *Server) resume(ctx context.Context, status grow.Status, request ResumeRequest) (Outcome, error) {

@@ -40,12 +40,16 @@ func newClient(t *testing.T, target Target) *Client {
 // Nothing is contacted here.
 func TestAddresses(t *testing.T) {
 	dir := t.TempDir()
+	t.Chdir(dir)
+	if _, err := NewClient(Target{StateDir: dir}); !errors.Is(err, ErrUnreachable) {
+		t.Errorf("a directory that was named, and has no address, gives %v", err)
+	}
 	for typed, want := range map[string]string{
 		"": "http://127.0.0.1:8350", ":9000": "http://127.0.0.1:9000", "0.0.0.0:9000": "http://127.0.0.1:9000",
 		"localhost": "http://localhost:8350", " [::1]:9000 ": "http://[::1]:9000",
 		"head01": "https://head01:8350", "http://head01:9000/": "http://head01:9000", "https://pools.example/hpc/": "https://pools.example/hpc",
 	} {
-		if got := newClient(t, Target{Address: typed, StateDir: dir}).URL(); got != want {
+		if got := newClient(t, Target{Address: typed, StateDir: DefaultStateDir}).URL(); got != want {
 			t.Errorf("%q is %s, not %s", typed, got, want)
 		}
 	}

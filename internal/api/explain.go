@@ -31,10 +31,11 @@ func (s *Server) explanation(r *http.Request) (*body, error) {
 	default:
 		sections = view.All()
 	}
-	return encode(Explanation{Time: taken.raw.Time.In(view.Zone), Sections: each(sections, sectionOf)}), err
+	return encode(Explanation{Time: taken.raw.Time.In(view.Zone), Sections: each(sections, SectionOf)}), err
 }
 
-func sectionOf(s explain.Section) Section {
+// SectionOf puts a section in the API's terms.
+func SectionOf(s explain.Section) Section {
 	return Section{
 		Kind: s.Kind, Name: s.Name, Level: string(s.Level), Headline: s.Headline,
 		Facts: append([]string{}, s.Facts...), Remedies: append([]string{}, s.Remedies...),

@@ -57,6 +57,8 @@ func openDoor(ctx context.Context, settings *config.Settings, visitor bool) (ope
 	opened.listener = listener
 	if settings.ListenTLS != nil {
 		opened.listener = tls.NewListener(listener, settings.ListenTLS)
+	} else if opened.public {
+		warning = fmt.Sprintf("--listen %s is open to other machines without TLS, so the token crosses the network unencrypted; give --listen-cert", address)
 	}
 	return opened, warning, nil
 }

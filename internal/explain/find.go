@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,8 +108,11 @@ func machineNames(status grow.Status) (found []string) {
 }
 
 func unknownMachine(what, name string, known []string) error {
-	return unknown("%s\n%s", joinSome("; ", fmt.Sprintf("there is no %s %.80q now", what, name), suggestion(name, known)),
-		names{node: name}.fill("For a node that was returned earlier, see 'hpcpool log --timeline NODE'."))
+	lead := fmt.Sprintf("there is no %s %.80q now", what, name)
+	if guess := suggestion(name, known); guess != "" {
+		return unknown("%s; %s", lead, guess)
+	}
+	return unknown("%s\n%s", lead, names{node: name}.fill("'hpcpool status' lists the machines that are borrowed, and 'hpcpool log --node NODE' has this one's past."))
 }
 
 // suggestion asks after the known name that is fewest slips of the hand away, or is empty.
@@ -121,18 +125,29 @@ func suggestion(name string, known []string) string {
 	best, fewest := "", min(2+len(typed)/6, 4)
 	for _, candidate := range known {
 		short, _, _ := strings.Cut(strings.ToLower(candidate), ".")
-		if slips := countSlips(typed, short); slips < fewest {
+		if slips := countSlips(typed, short); slips < fewest && !differInNumber(typed, short) {
 			best, fewest = candidate, slips
 		}
 	}
 	if best == "" {
-		i := slices.IndexFunc(known, func(candidate string) bool { return strings.HasPrefix(strings.ToLower(candidate), typed) })
+		i := slices.IndexFunc(known, func(candidate string) bool {
+			short, _, _ := strings.Cut(strings.ToLower(candidate), ".")
+			return strings.HasPrefix(short, typed) && !differInNumber(typed, short)
+		})
 		if i < 0 || len(typed) < 2 {
 			return ""
 		}
 		best = known[i]
 	}
 	return "did you mean " + best + "?"
+}
+
+var number = regexp.MustCompile(`[1-9][0-9]*`)
+
+// differInNumber tells cn06 from cn01, which is no slip but another machine, and must not be proposed for a drain.
+func differInNumber(a, b string) bool {
+	inA, inB := number.FindAllString(a, -1), number.FindAllString(b, -1)
+	return len(inA) > 0 && len(inB) > 0 && !slices.Equal(inA, inB)
 }
 
 // countSlips is the edit distance, with two swapped letters as one slip.

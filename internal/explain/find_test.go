@@ -39,8 +39,8 @@ func TestNames(t *testing.T) {
 		"rendre":                  "did you mean render?",
 		"def":                     "did you mean default?",
 		"a-very-lnog-hos":         "did you mean A-VERY-LONG-HOS?",
-		"cn99":                    "now\nFor a node that was returned earlier, see 'hpcpool log --timeline cn99'.",
-		"x; reboot":               "--timeline NODE'",
+		"cn99":                    "'hpcpool log --node cn99'",
+		"x; reboot":               "--node NODE'",
 		strings.Repeat("x", 9999): `xxx" now`,
 	} {
 		if _, err := view.Named(name); !errors.Is(err, grow.ErrNotFound) || !strings.Contains(err.Error(), want) || len(err.Error()) > 300 {
@@ -52,6 +52,14 @@ func TestNames(t *testing.T) {
 	}
 	if _, err := view.Node("render"); err == nil {
 		t.Error("a pool passes for a node")
+	}
+}
+
+func TestAnotherNumberIsAnotherMachine(t *testing.T) {
+	for typed, want := range map[string]string{"cn06": "", "cn1": "did you mean CN01?", "nc12": "did you mean cn12.corp?", "cn2": "", "gpu1": ""} {
+		if got := suggestion(typed, []string{"CN01", "cn12.corp", "gpu10"}); got != want {
+			t.Errorf("%s gives %q, not %q", typed, got, want)
+		}
 	}
 }
 

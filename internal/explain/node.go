@@ -45,7 +45,10 @@ func (v View) node(n grow.NodeStatus) Section {
 		v.tellClosed(&s, n)
 	}
 
-	v.tellDeparture(&s, n, about)
+	leaving := n.State == heartbeat.Closing || n.State == heartbeat.Closed
+	if leaving && v.Past != nil {
+		v.tellDeparture(&s, v.Past(n.TaskID), about)
+	}
 	if n.State != heartbeat.Closed {
 		v.tellHeartbeat(&s, n)
 	}
@@ -56,8 +59,8 @@ func (v View) node(n grow.NodeStatus) Section {
 	v.tellAlerts(&s, func(alert grow.Event) bool {
 		return alert.Node == n.Name || alert.Reason == "health-brake" && alert.Pool == n.Pool && looksDead(n)
 	})
-	if n.State == heartbeat.Closing || n.State == heartbeat.Closed {
-		s.remedy(about.fill("'hpcpool log --timeline NODE' shows its whole life."))
+	if leaving {
+		s.remedy(about.fill(seeTimeline))
 	}
 	return s
 }
@@ -133,20 +136,6 @@ func (v View) tellClosed(s *Section, n grow.NodeStatus) {
 		return
 	}
 	s.says(Waiting, "%s was closed at %s, although %s", n.Name, v.ago(n.Since), meaning(n.Reason))
-}
-
-// tellDeparture says what made a node leave, which its later reasons do not.
-func (v View) tellDeparture(s *Section, n grow.NodeStatus, about names) {
-	if v.Past == nil || n.State != heartbeat.Closing && n.State != heartbeat.Closed {
-		return
-	}
-	for _, event := range slices.Backward(v.Past(n.TaskID)) {
-		if event.From == heartbeat.Provisioning && event.To != heartbeat.Running || event.From == heartbeat.Running {
-			s.fact("It began to leave at %s, because %s", v.clock(event.Time), joinSome("; ", meaning(event.Reason), bounded(event.Detail)))
-			s.remedy(remedy(event.Reason, about))
-			return
-		}
-	}
 }
 
 func (v View) tellHeartbeat(s *Section, n grow.NodeStatus) {

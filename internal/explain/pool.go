@@ -244,6 +244,9 @@ func (v View) tellOffers(s *Section, p grow.PoolStatus) {
 			others = fmt.Sprintf(" and %d more", refusal.Count-1)
 		}
 		s.fact("%.253s%s: %s", refusal.Example, others, meaning(refusal.Reason))
-		s.remedy(remedy(refusal.Reason, about))
+		// While the pool takes no offer at all, better machines would change nothing.
+		if p.Blocked == "" || refusal.Reason == "quarantined" {
+			s.remedy(remedy(refusal.Reason, about))
+		}
 	}
 }

@@ -28,11 +28,6 @@ type Options struct {
 	Version string
 }
 
-const (
-	showLimit = 25 * time.Second
-	jobTime   = 3 * time.Second
-)
-
 const site = `
 script_path: 'C:\hpcpool\hpcpack-node.ps1'
 setup_path: '\\head01\REMINST\setup.exe'
@@ -41,7 +36,7 @@ client_cert: client.pem
 state_dir: state
 poll_interval: 250ms
 settle_time: 1s
-idle_timeout: 3s
+idle_timeout: 2s
 pools:
   - name: general
   - name: render
@@ -60,7 +55,9 @@ func machines() []lab.Agent {
 
 // Run shows two pools grow, run their jobs and shrink to zero.
 func Run(ctx context.Context, out io.Writer, options Options) error {
-	cluster, err := lab.Start(lab.Options{Agents: machines(), BootTime: time.Second, StepTime: 200 * time.Millisecond})
+	cluster, err := lab.Start(lab.Options{
+		Agents: machines(), BootTime: time.Second, StepTime: 200 * time.Millisecond, AllocationInterval: 100 * time.Millisecond,
+	})
 	if err != nil {
 		return err
 	}
@@ -79,9 +76,9 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 		return err
 	}
 
-	fmt.Fprint(out, `This cluster is simulated: a Mesos master with 9 machines and an HPC Pack head node,
-on loopback. The controller is the real one, with its timeouts cut to seconds.
-Two jobs are queued: 9 cores in the general pool, and 1 GPU node in the render pool.
+	fmt.Fprint(out, `This cluster is simulated: an HPC Pack head node with no compute nodes, and a Mesos
+master with 9 machines to lend (4 of 8 cores, 1 of 64, 2 with GPUs, 2 on Linux).
+The controller is the real one. It has two pools, and its timeouts are cut to seconds.
 
 `)
 	running, stop := context.WithCancel(ctx)
@@ -96,7 +93,7 @@ Two jobs are queued: 9 cores in the general pool, and 1 GPU node in the render p
 			story.say("Watch it live at " + url + "\n")
 		},
 		Beside: func(ctx context.Context, _ *controller.Controller) {
-			if outcome, showErr = show(ctx, cluster); showErr != nil || !options.Keep {
+			if outcome, showErr = (&show{cluster: cluster, story: story}).play(ctx); showErr != nil || !options.Keep {
 				stop()
 				return
 			}
@@ -143,37 +140,4 @@ func configure(dir string, cluster *lab.Lab, listen string) (load func() (*confi
 			"--ssl-thumbprint", cluster.Thumbprint, "--listen", listen,
 		}))
 	return func() (*config.Settings, error) { return source.Load(nil) }, err
-}
-
-// show submits the jobs, and sums up from what the lab saw.
-func show(ctx context.Context, cluster *lab.Lab) (outcome string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, showLimit)
-	defer cancel()
-	cluster.Submit(lab.Job{Cores: 9, Duration: jobTime})
-	cluster.Submit(lab.Job{Nodes: 1, Group: "Render", Duration: jobTime})
-
-	unfinished := func(job lab.JobStatus) bool { return job.State != lab.JobFinished }
-	seen, err := cluster.WaitFor(ctx, func(s lab.Snapshot) bool {
-		return !slices.ContainsFunc(s.Jobs, unfinished) && len(s.LiveTasks()) == 0 && len(s.Entries) == 0
-	})
-	if err != nil {
-		return "", fmt.Errorf("the pools did not finish their jobs and shrink within %s: %w", showLimit, err)
-	}
-	if len(seen.Violations) > 0 {
-		return "", fmt.Errorf("the simulated cluster caught a fault: %v", seen.Violations)
-	}
-	// The controller's last look, which finds the entries gone, ends the story.
-	select {
-	case <-ctx.Done():
-	case <-time.After(time.Second):
-	}
-
-	var text strings.Builder
-	for _, job := range seen.Jobs {
-		fmt.Fprintf(&text, "Job %d waited %s and ran on %s.\n",
-			job.ID, job.Started.Sub(job.Submitted).Round(100*time.Millisecond), strings.Join(job.Nodes, " and "))
-	}
-	fmt.Fprintf(&text, "Borrowed %d machines and returned %d. The simulated cluster is back to %d nodes.",
-		seen.Launches, seen.Launches-len(seen.LiveTasks()), len(seen.Entries))
-	return text.String(), nil
 }

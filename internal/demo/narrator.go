@@ -9,7 +9,6 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/explain"
 	"github.com/hpcpool/hpcpool/internal/journal"
 	"github.com/hpcpool/hpcpool/internal/plain"
 )
@@ -28,10 +27,15 @@ type narrator struct {
 	done  chan struct{}
 	// declined has the pools and reasons already told.
 	declined map[[2]string]bool
+	// entered has the states of the transitions told, for the show to keep step with.
+	entered chan heartbeat.State
 }
 
 func startNarrator(out io.Writer) *narrator {
-	n := &narrator{out: out, began: time.Now(), tasks: make(chan func(), backlog), done: make(chan struct{}), declined: map[[2]string]bool{}}
+	n := &narrator{
+		out: out, began: time.Now(), tasks: make(chan func(), backlog), done: make(chan struct{}),
+		declined: map[[2]string]bool{}, entered: make(chan heartbeat.State, backlog),
+	}
 	go func() {
 		defer close(n.done)
 		for task := range n.tasks {
@@ -61,16 +65,35 @@ func (n *narrator) observe(plan grow.Plan) {
 
 func (n *narrator) tell(events []grow.Event) {
 	for _, event := range events {
-		what, why := n.words(event)
-		if what == "" {
-			continue
+		if what, why := n.words(event); what != "" {
+			n.row(n.elapsed(event.Time), event.Pool, event.Node, what, why)
 		}
-		line := []rune(plain.Line(fmt.Sprintf("%5.1fs  %-7s  %-5s  %-8s  %s", event.Time.Sub(n.began).Seconds(), event.Pool, event.Node, what, why)))
-		if len(line) > columns {
-			line = append(line[:columns-3], []rune("...")...)
+		if event.Kind == grow.Transition {
+			select {
+			case n.entered <- event.To:
+			default: // The show is over, and nobody listens.
+			}
 		}
-		fmt.Fprintln(n.out, string(line))
 	}
+}
+
+func (n *narrator) sayHeading() { n.tasks <- func() { n.row("TIME", "POOL", "WHO", "WHAT", "WHY") } }
+
+func (n *narrator) sayOfJob(pool string, id int, what, why string) {
+	at := n.elapsed(time.Now())
+	n.tasks <- func() { n.row(at, pool, fmt.Sprint("job ", id), what, why) }
+}
+
+func (n *narrator) elapsed(at time.Time) string {
+	return fmt.Sprintf("%.1fs", at.Sub(n.began).Seconds())
+}
+
+func (n *narrator) row(at, pool, who, what, why string) {
+	line := []rune(plain.Line(fmt.Sprintf("%6s  %-7s  %-5s  %-8s  %s", at, pool, who, what, why)))
+	if len(line) > columns {
+		line = append(line[:columns-3], []rune("...")...)
+	}
+	fmt.Fprintln(n.out, strings.TrimRight(string(line), " "))
 }
 
 var verbs = map[heartbeat.State]string{
@@ -78,18 +101,20 @@ var verbs = map[heartbeat.State]string{
 	heartbeat.Closing: "closing", heartbeat.Closed: "returned",
 }
 
-var withoutSubject = strings.NewReplacer("the machine's ", "", "the machine ", "")
+var unwanted = map[heartbeat.Reason]string{
+	"wrong-os": "the Linux machines", "wrong-group": "the machines of another node group", "has-gpus": "the machines with GPUs",
+}
 
 // words are empty for what a newcomer can do without.
 func (n *narrator) words(event grow.Event) (what, why string) {
 	line := journal.LineOf(event)
 	switch event.Kind {
 	case grow.Transition:
-		if event.Reason == "joined" {
-			return verbs[event.To], "it can take jobs, " + event.Detail
-		}
-		if event.To == heartbeat.Closing {
-			return verbs[event.To], journal.Meaning(event.Reason)
+		switch event.Reason {
+		case "joined":
+			return verbs[event.To], "it joined the cluster " + event.Detail
+		case "drained":
+			return verbs[event.To], "the head confirms that it has no job"
 		}
 		return verbs[event.To], cmp.Or(event.Detail, journal.Meaning(event.Reason))
 	case grow.Declined:
@@ -98,7 +123,7 @@ func (n *narrator) words(event grow.Event) (what, why string) {
 			return "", ""
 		}
 		n.declined[key] = true
-		return "declined", explain.Counted(event.Count, "machine") + ": " + withoutSubject.Replace(journal.Meaning(event.Reason))
+		return "declined", cmp.Or(unwanted[event.Reason], journal.Meaning(event.Reason))
 	case grow.Raised, grow.Cleared:
 		return string(event.Kind), string(event.Reason) + ": " + event.Detail
 	case grow.Noticed:

@@ -71,23 +71,3 @@ func (c *Columns) colourOf(line Line) string {
 	}
 	return ""
 }
-
-// consoleText shows only the lines that are news to someone watching.
-type consoleText struct {
-	columns Columns
-	// figures is each pool's last summary.
-	figures map[string]string
-}
-
-func (c *consoleText) append(line Line, out []byte) []byte {
-	switch {
-	case line.Event == grow.Acted && !strings.HasPrefix(line.Detail, "attempt "):
-		return out
-	case line.Event == Summarized:
-		if c.figures[line.Pool] == line.Message {
-			return out
-		}
-		c.figures[line.Pool] = line.Message
-	}
-	return c.columns.Append(out, line)
-}

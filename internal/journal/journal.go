@@ -79,7 +79,7 @@ func consoleOutlet(options Options) (*outlet, error) {
 	case format == "json" || format == "auto" && !plain.IsTerminal(options.Console):
 		return newOutlet("the console", options.Console, Line.AppendJSON), nil
 	}
-	text := &consoleText{Columns{Zone: time.Local, Colour: plain.WantsColour(options.Console)}, map[string]string{}}
+	text := &consoleText{columns: Columns{Zone: time.Local, Colour: plain.WantsColour(options.Console)}, figures: map[string]string{}}
 	return newOutlet("the console", options.Console, text.append), nil
 }
 

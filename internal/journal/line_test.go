@@ -96,7 +96,8 @@ func TestOutsideTextIsBoundedAndInert(t *testing.T) {
 		t.Errorf("the detail has %d bytes and the host %d, or an end is missing", len(line.Detail), len(line.Host))
 	}
 	columns := Columns{Zone: time.UTC}
-	for _, text := range []string{line.Text(), string(line.AppendJSON(nil)), string(columns.Append(nil, line))} {
+	_, watched, _ := strings.Cut(string((&consoleText{columns: columns}).append(line, nil)), "---\n")
+	for _, text := range []string{line.Text(), string(line.AppendJSON(nil)), string(columns.Append(nil, line)), watched} {
 		if strings.ContainsFunc(strings.TrimSuffix(text, "\n"), func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			t.Errorf("a control character is left in %.80q", text)
 		}
@@ -137,16 +138,20 @@ func TestConsoleTextShowsOnlyNews(t *testing.T) {
 	kill := grow.Event{Time: noon, Kind: grow.Acted, Reason: "drained", Pool: "cpu", Node: "N1", Action: "kill"}
 	lines := []Line{summaryLines(status, 0)[0], summaryLines(status, time.Minute)[0], LineOf(kill)}
 	kill.Detail, status.DemandKnown = "attempt 2", true
-	lines = append(lines, LineOf(kill), summaryLines(status, time.Minute)[0])
+	lines = append(lines, LineOf(kill), summaryLines(status, time.Minute)[0], LineOf(grow.Event{Time: noon, Kind: grow.Declined, Reason: "not-needed"}),
+		LineOf(grow.Event{Time: noon.AddDate(0, 0, 1), Kind: grow.Transition, Reason: "setup-failed", Pool: "cpu", Node: "N1", To: heartbeat.Closing}))
 
-	console := consoleText{Columns{Zone: time.UTC}, map[string]string{}}
+	console := consoleText{columns: Columns{Zone: time.UTC}, figures: map[string]string{}}
 	var got []byte
 	for _, line := range lines {
 		got = console.append(line, got)
 	}
-	want := `2026-03-01 12:00:00 INFO cpu                       summary                                       demand not known; holds 0 nodes
-2026-03-01 12:00:00 INFO cpu      N1               action kill               drained             attempt 2
-2026-03-01 12:00:00 INFO cpu                       summary                                       no demand; holds 0 nodes
+	want := `--- 2026-03-01 UTC ---
+12:00:00  cpu                summary       demand not known; holds 0 nodes
+12:00:00  cpu      N1        kill          drained: attempt 2
+12:00:00  cpu                summary       no demand; holds 0 nodes
+--- 2026-03-02 UTC ---
+12:00:00  cpu      N1        CLOSING       setup-failed: the setup command ended before the node joined
 `
 	if diff := cmp.Diff(want, string(got)); diff != "" {
 		t.Error(diff)

@@ -2,6 +2,9 @@ module github.com/hpcpool/hpcpool
 
 go 1.26.0
 
+// Some private authorities issue certificates with a negative serial number, which Go refuses by default.
+godebug x509negativeserial=1
+
 require (
 	github.com/chromedp/cdproto v0.160.1
 	github.com/chromedp/chromedp v0.24.0

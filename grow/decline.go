@@ -125,6 +125,6 @@ func (c *Core) decline(offerIDs []string, why reason, wait time.Duration) {
 	if i := slices.IndexFunc(declines, func(d Decline) bool { return d.Reason == why && d.For == wait }); i >= 0 {
 		declines[i].OfferIDs = append(declines[i].OfferIDs, offerIDs...)
 	} else {
-		c.plan.Declines = append(declines, Decline{OfferIDs: slices.Clone(offerIDs), Reason: why, For: wait})
+		c.plan.Declines = append(c.plan.Declines, Decline{OfferIDs: slices.Clone(offerIDs), Reason: why, For: wait})
 	}
 }

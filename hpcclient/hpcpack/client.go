@@ -12,13 +12,14 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/netip"
 	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
+
+	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
 // NameLength is where Windows cuts a host name to make a node's name.
@@ -111,7 +112,7 @@ func baseURL(text string) (string, error) {
 	switch {
 	case err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http") || strings.ContainsAny(text, "?#"):
 		return "", fmt.Errorf("%q is not a head node URL: write it as https://host[:port][/prefix]", text)
-	case u.Scheme == "http" && !isLoopback(u.Hostname()):
+	case u.Scheme == "http" && !web.IsLoopback(u.Hostname()):
 		return "", fmt.Errorf("%q is plain http, which is allowed only on loopback: use https", text)
 	}
 	base := strings.TrimRight(u.String(), "/")
@@ -123,9 +124,4 @@ func baseURL(text string) (string, error) {
 	default:
 		return base + apiRoot + "/", nil
 	}
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || (err == nil && address.IsLoopback())
 }

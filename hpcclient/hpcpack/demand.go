@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
+
+	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
 // demandLimit is far beyond any cluster, so a larger figure is a fault.
@@ -36,7 +38,7 @@ func decodeDemand(reply []byte) (map[string]hpcclient.Demand, error) {
 	for _, group := range slices.Sorted(maps.Keys(decisions)) {
 		decision := decisions[group]
 		if decision == nil {
-			return nil, fmt.Errorf("the demand of %s is null", excerpt([]byte(group)))
+			return nil, fmt.Errorf("the demand of %s is null", web.Excerpt([]byte(group)))
 		}
 		anyFigure = anyFigure || *decision != growDecision{}
 
@@ -46,7 +48,7 @@ func decodeDemand(reply []byte) (map[string]hpcclient.Demand, error) {
 		sum.Nodes += amount(decision.NodesToGrow)
 		sum.Sockets += amount(decision.SocketsToGrow)
 		if most := max(sum.Cores, sum.Nodes, sum.Sockets); most > demandLimit {
-			return nil, fmt.Errorf("the demand of %s is %g, over the limit of %g", excerpt([]byte(group)), most, demandLimit)
+			return nil, fmt.Errorf("the demand of %s is %g, over the limit of %g", web.Excerpt([]byte(group)), most, demandLimit)
 		}
 		demand[key] = sum
 	}

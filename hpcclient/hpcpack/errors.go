@@ -5,34 +5,18 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
-const (
-	excerptLength   = 160
-	certificateMend = "the head refused the client certificate; use the cluster's communication certificate, or one that it signed"
-)
+const certificateMend = "the head refused the client certificate; use the cluster's communication certificate, or one that it signed"
 
 var errBadReply = errors.New("unexpected reply")
 
 func badReply(cause error, reply []byte) error {
-	return fmt.Errorf("%w (%w): %s", errBadReply, cause, excerpt(reply))
-}
-
-// excerpt quotes the start of outside text, made safe for a log or a terminal.
-func excerpt(text []byte) string {
-	start := text[:min(len(text), excerptLength)]
-	words := strings.FieldsFunc(strings.ToValidUTF8(string(start), "?"), func(r rune) bool {
-		return r == ' ' || !unicode.IsPrint(r)
-	})
-	quoted := "`" + strings.Join(words, " ") + "`"
-	if len(start) < len(text) {
-		quoted += "..."
-	}
-	return quoted
+	return fmt.Errorf("%w (%w): %s", errBadReply, cause, web.Excerpt(reply))
 }
 
 // callError holds what went wrong at each head that was tried.
@@ -66,10 +50,10 @@ func (e *statusError) Error() string {
 	case e.code == http.StatusNotFound:
 		text += " (check the URL, and that this is an active head of HPC Pack 2016 Update 2 or later)"
 	case e.code/100 == 3:
-		text += " (redirects are not followed; if " + excerpt([]byte(e.location)) + " is the head, name it directly)"
+		text += " (redirects are not followed; if " + web.Excerpt([]byte(e.location)) + " is the head, name it directly)"
 	}
 	if len(e.body) > 0 {
-		text += ": " + excerpt(e.body)
+		text += ": " + web.Excerpt(e.body)
 	}
 	return text
 }
@@ -117,16 +101,9 @@ func wasRefused(err error) bool {
 	})
 }
 
-func isTimeout(err error) bool {
-	netErr, ok := errors.AsType[net.Error](err)
-	return ok && netErr.Timeout()
-}
-
 func explainTransport(err error) error {
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err // The caller names the head and the route.
-	}
-	if isTimeout(err) {
+	err = web.WithoutURL(err)
+	if web.IsTimeout(err) {
 		return fmt.Errorf("no answer in time: %w", err)
 	}
 	// crypto/tls does not export the alerts that it receives.

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
 const (
@@ -23,36 +25,25 @@ const (
 
 	// Retries are few and quick, since callers poll.
 	readRetries = 1
-	retryWait   = 50 * time.Millisecond
 )
 
 func newHeads(bases []string, secure *tls.Config, timeout time.Duration) *heads {
 	var http1 http.Protocols // HTTP/2 forbids renegotiation.
 	http1.SetHTTP1(true)
-	client := &http.Client{
-		Timeout:       timeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-		Transport: &http.Transport{
-			Protocols:             &http1,
-			TLSClientConfig:       secure,
-			DialContext:           (&net.Dialer{Timeout: timeout}).DialContext,
-			TLSHandshakeTimeout:   timeout,
-			ExpectContinueTimeout: min(timeout/4, time.Second),
-			MaxIdleConnsPerHost:   8,
-			IdleConnTimeout:       90 * time.Second, // http.sys hangs up after 120 s.
-		},
+	transport := &http.Transport{
+		Protocols:             &http1,
+		TLSClientConfig:       secure,
+		DialContext:           (&net.Dialer{Timeout: timeout}).DialContext,
+		TLSHandshakeTimeout:   timeout,
+		ExpectContinueTimeout: min(timeout/4, time.Second),
+		MaxIdleConnsPerHost:   8,
+		IdleConnTimeout:       90 * time.Second, // http.sys hangs up after 120 s.
 	}
-	retrying := func(retries int) *retryablehttp.Client {
-		return &retryablehttp.Client{
-			HTTPClient: client,
-			RetryMax:   retries,
-			CheckRetry: worthRetrying,
-			// The default would obey a Retry-After of any length.
-			Backoff:      func(_, _ time.Duration, _ int, _ *http.Response) time.Duration { return retryWait },
-			ErrorHandler: retryablehttp.PassthroughErrorHandler,
-		}
+	return &heads{
+		bases:   bases,
+		reads:   web.NewClient(transport, timeout, readRetries, worthRetrying),
+		changes: web.NewClient(transport, timeout, 0, worthRetrying),
 	}
-	return &heads{bases: bases, reads: retrying(readRetries), changes: retrying(0)}
 }
 
 // worthRetrying leaves out time-outs: asking a slow head again only adds to its load.
@@ -60,7 +51,7 @@ func worthRetrying(ctx context.Context, response *http.Response, err error) (boo
 	if err == nil {
 		return response.StatusCode >= http.StatusInternalServerError, nil
 	}
-	return ctx.Err() == nil && !isTimeout(err) && !errors.Is(err, errUntrusted), nil
+	return ctx.Err() == nil && !web.IsTimeout(err) && !errors.Is(err, errUntrusted), nil
 }
 
 // exchange makes a call on one head. Unless connected, the head saw none of it.
@@ -121,7 +112,7 @@ func receive(response *http.Response, c call) error {
 	case response.ContentLength > replyLimit || len(reply) > replyLimit:
 		return badReply(fmt.Errorf("it is larger than the limit of %d MiB", replyLimit>>20), reply)
 	case err != nil:
-		return fmt.Errorf("the reply broke off (%w): %s", err, excerpt(reply))
+		return fmt.Errorf("the reply broke off (%w): %s", err, web.Excerpt(reply))
 	}
 	if err := c.decode(reply); err != nil {
 		return badReply(err, reply)

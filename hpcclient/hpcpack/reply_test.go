@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
+
+	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
 var (
@@ -56,7 +58,7 @@ func TestBadRepliesAreErrors(t *testing.T) {
 				default:
 					_, err = client.Nodes(t.Context(), []string{"cn01"})
 				}
-				wantError(t, err, name, "unexpected reply", excerpt([]byte(reply)))
+				wantError(t, err, name, "unexpected reply", web.Excerpt([]byte(reply)))
 				wantSafeToPrint(t, err)
 			}
 		})
@@ -64,8 +66,8 @@ func TestBadRepliesAreErrors(t *testing.T) {
 }
 
 func TestExcerpt(t *testing.T) {
-	wantEqual(t, excerpt([]byte("<p>\r\n\tno\x1b[2J\u202e\xff</p>")), "`<p> no [2J ?</p>`")
-	wantEqual(t, excerpt([]byte(strings.Repeat("a", 161))), "`"+strings.Repeat("a", 160)+"`...")
+	wantEqual(t, web.Excerpt([]byte("<p>\r\n\tno\x1b[2J\u202e\xff</p>")), "`<p> no [2J ?</p>`")
+	wantEqual(t, web.Excerpt([]byte(strings.Repeat("a", 161))), "`"+strings.Repeat("a", 160)+"`...")
 }
 
 func TestOversizedReplies(t *testing.T) {

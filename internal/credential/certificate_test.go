@@ -1,6 +1,7 @@
 package credential
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -107,6 +108,19 @@ func TestLoadCertificate(t *testing.T) {
 				t.Errorf("the chain of %d is not the %d wanted, in order", len(got.Certificate), len(test.want))
 			}
 		})
+	}
+}
+
+func TestACertificateWithANegativeSerialNumberIsRead(t *testing.T) {
+	der, serial := slices.Clone(leaf.certificate.Raw), leaf.certificate.SerialNumber.Bytes()
+	at := bytes.Index(der, serial)
+	if serial[0] >= 0x80 {
+		at-- // The zero byte that kept it positive.
+	}
+	der[at] = 0x80
+	got, err := LoadCertificate(save(t, keyPEM+block("CERTIFICATE", der)), "")
+	if err != nil || got.Leaf.SerialNumber.Sign() >= 0 {
+		t.Fatalf("got %v, with the error %v", got.Leaf, err)
 	}
 }
 

@@ -23,6 +23,8 @@ the shape of its replies, the groups, each Mesos master, the login and the roles
 which agents each pool could borrow, and the state directory. Each failure names
 its mend. Run it as the account that the controller runs as.
 
+For Slurm it checks the token, slurmrestd, the partitions and slurm.conf's settings.
+
 It is safe beside a running controller. It only reads from the head, and subscribes
 to Mesos for a moment as a framework of its own, NAME-doctor, which gets no offers.
 

@@ -87,16 +87,22 @@ func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 	return shape
 }
 
-var requestedNodes = regexp.MustCompile(`(?:^|,)node=(\d{1,9})(?:,|$)`)
+var requestForm = regexp.MustCompile(`^cpu=(\d{1,9}),(?:.*,)?node=(\d{1,9})(?:,|$)`)
 
 // fewestNodes distrusts node_count unless the job fixes it. Otherwise that is
 // Slurm's guess from the nodes it has, and borrowed ones may be larger.
 func (j jobRecord) fewestNodes() int {
-	asked := requestedNodes.FindStringSubmatch(j.Requested)
+	asked := requestForm.FindStringSubmatch(j.Requested)
 	if asked == nil || j.MaxNodes.count() > 0 || j.TasksPerNode.count() > 0 {
 		return j.NodeCount.count()
 	}
-	nodes, _ := strconv.Atoi(asked[1]) // It has nine digits at most.
+	// They have nine digits at most.
+	cpus, _ := strconv.Atoi(asked[1])
+	nodes, _ := strconv.Atoi(asked[2])
+	if cpus < j.CPUs.count() {
+		// The job has grown by `scontrol update`, which may leave the request as it was.
+		return j.NodeCount.count()
+	}
 	return nodes
 }
 

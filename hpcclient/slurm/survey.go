@@ -2,7 +2,6 @@ package slurm
 
 import (
 	"context"
-	"strings"
 	"time"
 )
 
@@ -18,6 +17,8 @@ type Survey struct {
 	NeedsScontrol bool
 	// Partitions says of each, by name, whether it starts jobs.
 	Partitions map[string]bool
+	// OtherNodes counts the listed nodes that are not the caller's.
+	OtherNodes int
 }
 
 // Survey changes nothing. With an error, it returns what it had learnt until then.
@@ -40,21 +41,11 @@ func (c *Client) Survey(ctx context.Context) (Survey, error) {
 	for _, p := range partitions {
 		survey.Partitions[p.Name] = !p.closed()
 	}
-	return survey, nil
-}
-
-// Settings returns what `scontrol show config` prints, which the API does not
-// offer. The names are in lower case.
-func (c *Client) Settings(ctx context.Context) (map[string]string, error) {
-	output, err := c.scontrol(ctx, "show", "config")
-	if err != nil {
-		return nil, err
-	}
-	settings := map[string]string{}
-	for line := range strings.Lines(output) {
-		if name, value, found := strings.Cut(line, " = "); found {
-			settings[strings.ToLower(strings.TrimSpace(name))] = strings.TrimSpace(value)
+	nodes, err := c.nodes.readWhole(ctx, c)
+	for _, n := range nodes {
+		if !c.owns(n) {
+			survey.OtherNodes++
 		}
 	}
-	return settings, nil
+	return survey, err
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
+	"github.com/hpcpool/hpcpool/hpcclient/slurm"
 )
 
 // product is what is particular to one kind of head. Each has a file of its own.
@@ -18,8 +19,11 @@ type product struct {
 }
 
 func (s site) product() product {
-	if client, ok := s.Head.(*hpcpack.Client); ok {
+	switch client := s.Head.(type) {
+	case *hpcpack.Client:
 		return hpcPack(s, client)
+	case *slurm.Client:
+		return slurmProduct(s, client)
 	}
 	return product{}
 }

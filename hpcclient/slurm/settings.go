@@ -1,0 +1,70 @@
+package slurm
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// Settings are those of slurm.conf that bear on dynamic nodes, under Slurm's own
+// names. The values are the ones in force.
+type Settings struct {
+	SelectType, EnforcePartLimits, SlurmUser    string
+	SlurmctldParameters, GresTypes, PrivateData []string
+	MaxNodeCount, TreeWidth, ReturnToService    int
+	// SlurmdTimeout is in seconds.
+	SlurmdTimeout int
+	JobRequeue    bool
+	// NodeSets has, by partition, the node sets that it takes its nodes from.
+	NodeSets map[string][]string
+}
+
+// Settings runs scontrol, since the API does not offer them. It changes nothing.
+func (c *Client) Settings(ctx context.Context) (Settings, error) {
+	config, err := c.scontrol(ctx, "show", "config")
+	if err != nil {
+		return Settings{}, err
+	}
+	partitions, err := c.scontrol(ctx, "show", "partitions", "--all", "--oneliner")
+	if err != nil {
+		return Settings{}, err
+	}
+	return parseSettings(config, partitions)
+}
+
+var (
+	// leadingValue leaves out what follows a value, as in "300 sec" and "slurm(64030)".
+	leadingValue  = regexp.MustCompile(`^[^\s(]*`)
+	partitionLine = regexp.MustCompile(`(?m)^PartitionName=(\S+)(?:.* NodeSets=([^\s(]+))?`)
+)
+
+func parseSettings(config, partitions string) (Settings, error) {
+	shown := map[string]string{}
+	for line := range strings.Lines(config) {
+		if name, value, found := strings.Cut(line, "= "); found {
+			shown[strings.TrimSpace(name)] = leadingValue.FindString(value)
+		}
+	}
+	if shown["SelectType"] == "" {
+		return Settings{}, fmt.Errorf("scontrol show config printed no SelectType, but %s: check that the program is Slurm's", quote(config))
+	}
+	// Slurm shows some settings only where they are set.
+	amount := func(name string) int {
+		n, _ := strconv.Atoi(shown[name])
+		return n
+	}
+	list := func(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) }
+	settings := Settings{
+		SelectType: shown["SelectType"], EnforcePartLimits: shown["EnforcePartLimits"], SlurmUser: shown["SlurmUser"],
+		SlurmctldParameters: list(shown["SlurmctldParameters"]), GresTypes: list(shown["GresTypes"]), PrivateData: list(shown["PrivateData"]),
+		MaxNodeCount: amount("MaxNodeCount"), TreeWidth: amount("TreeWidth"), ReturnToService: amount("ReturnToService"),
+		SlurmdTimeout: amount("SlurmdTimeout"), JobRequeue: shown["JobRequeue"] != "0" && !strings.EqualFold(shown["JobRequeue"], "no"),
+		NodeSets: map[string][]string{},
+	}
+	for _, parts := range partitionLine.FindAllStringSubmatch(partitions, -1) {
+		settings.NodeSets[parts[1]] = list(parts[2])
+	}
+	return settings, nil
+}

@@ -28,11 +28,12 @@ func needSlurm(t *testing.T) {
 }
 
 // withSlurm runs the test again in namespaces of its own, and there runs the scenario.
-func withSlurm(t *testing.T, scenario func(*site)) {
+// The overrides are lines of slurm.conf.
+func withSlurm(t *testing.T, scenario func(*site), overrides ...string) {
 	t.Helper()
 	if slurmlab.Isolated() {
 		s := &site{t: t}
-		s.must(slurmlab.Start(t.Context()))
+		s.must(slurmlab.Start(t.Context(), overrides...))
 		t.Cleanup(func() {
 			if t.Failed() {
 				t.Logf("slurmctld's log ends:\n%s", slurmlab.Log("slurmctld"))
@@ -89,12 +90,21 @@ func (s *site) start(program string, args ...string) *testbin.Process {
 	s.t.Helper()
 	command := exec.CommandContext(context.WithoutCancel(s.t.Context()), program, args...)
 	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "HPCPOOL_") })
+	command.Env = append(command.Env, "GORACE=atexit_sleep_ms=0")
 	return testbin.StartCommand(s.t, command)
 }
 
 func (s *site) hpcpool(args ...string) *testbin.Process {
 	s.t.Helper()
 	return s.start(os.Getenv(programVariable), args...)
+}
+
+// ask returns all that a short command prints, even if it fails.
+func (s *site) ask(args ...string) string {
+	command := exec.CommandContext(s.t.Context(), os.Getenv(programVariable), args...)
+	command.Env = []string{"GORACE=atexit_sleep_ms=0"}
+	output, _ := command.CombinedOutput()
+	return string(output)
 }
 
 // configured runs a command that takes the controller's settings.
@@ -110,10 +120,26 @@ func (s *site) submit(script string, options ...string) (id string) {
 	return id
 }
 
-func (s *site) scontrol(args ...string) {
+func (s *site) scontrol(args ...string) (output string) {
 	s.t.Helper()
-	_, err := slurmlab.Scontrol(args...)
+	output, err := slurmlab.Scontrol(args...)
 	s.must(err)
+	return output
+}
+
+// join runs a command on a machine, and returns once that has made it a node.
+func (s *site) join(machine string, command ...string) *testbin.Process {
+	s.t.Helper()
+	args := append(slurmlab.Enter(machine), command...)
+	p := s.start(args[0], args[1:]...)
+	s.await(machine+" to join", func() bool { return slices.Contains(s.nodes(), machine) })
+	return p
+}
+
+// runNodeScript does by hand what a task does.
+func (s *site) runNodeScript(machine, features string) *testbin.Process {
+	s.t.Helper()
+	return s.join(machine, "bash", slurmlab.Script, "-features", features, "-cpus", "2", "-gpus", "0")
 }
 
 func (s *site) await(what string, done func() bool) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ const (
 	Dir       = "/run/slurmlab"
 	TokenFile = Dir + "/token"
 	Script    = Dir + "/slurm-node.sh"
+	StateDir  = Dir + "/hpcpool"
 	URL       = "http://" + restAddress
 	Partition = "burst"
 
@@ -55,14 +57,17 @@ SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
 NodeSet=borrowed Feature=` + Partition + `
 PartitionName=` + Partition + ` Nodes=borrowed Default=YES State=UP
 
-# To notice a dead machine within seconds, and to believe a declared size.
+# To notice a dead machine and rerun its job within seconds, and to believe a declared size.
 SlurmdTimeout=15
+AuthInfo=cred_expire=10
 SlurmdParameters=config_overrides
 `
 
 // Start brings up munged, slurmctld and slurmrestd, and writes a token to
 // [TokenFile]. Slurm's commands then work in this process and its children.
-func Start(ctx context.Context) error {
+// Each override is a line of slurm.conf, which replaces one with the same key, or
+// removes it if it has no value.
+func Start(ctx context.Context, overrides ...string) error {
 	ctx, cancel := context.WithTimeout(ctx, startLimit)
 	defer cancel()
 	if err := furnish(); err != nil {
@@ -74,12 +79,14 @@ func Start(ctx context.Context) error {
 	err := errors.Join(
 		os.Mkdir(Dir+"/state", 0o700),
 		os.Mkdir("/run/munge", 0o755),
-		os.WriteFile(Dir+"/slurm.conf", []byte(slurmConf), 0o644),
+		os.WriteFile(Dir+"/slurm.conf", []byte(configuration(overrides)), 0o644),
 		os.WriteFile(Dir+"/munge.key", []byte(rand.Text()+rand.Text()), 0o600),
 		os.WriteFile(Dir+"/jwt.key", []byte(rand.Text()+rand.Text()), 0o600),
 		// A strict umask would keep slurmrestd's account out.
 		os.Chmod(Dir, 0o755), os.Chmod("/run/munge", 0o755), os.Chmod(Dir+"/slurm.conf", 0o644),
 		os.Setenv("SLURM_CONF", Dir+"/slurm.conf"),
+		// What the lab and its tasks leave behind then goes with the namespaces.
+		os.Setenv("TMPDIR", Dir),
 		wire(Machines),
 	)
 	if err != nil {
@@ -104,6 +111,15 @@ func Start(ctx context.Context) error {
 	rest := command("slurmrestd", "-u", nobody, "-g", nobody, "-a", "rest_auth/jwt", "-s", plugin, restAddress)
 	rest.Env = append(os.Environ(), "SLURM_JWT=daemon")
 	return serve(ctx, rest, "tcp", restAddress)
+}
+
+func configuration(overrides []string) string {
+	kept := slices.DeleteFunc(lines(slurmConf), func(line string) bool {
+		key, _, _ := strings.Cut(line, "=")
+		return slices.ContainsFunc(overrides, func(override string) bool { return strings.HasPrefix(override, key+"=") })
+	})
+	all := slices.DeleteFunc(append(kept, overrides...), func(line string) bool { return strings.HasSuffix(line, "=") })
+	return strings.Join(all, "\n") + "\n"
 }
 
 // restPlugin names the part of the API that needs no accounting database.

@@ -38,7 +38,7 @@ func Flags() []string {
 	return []string{
 		"--head-type", "slurm", "--head-url", URL, "--head-token-file", TokenFile, "--partition", Partition,
 		"--script-path", Script, "--headnode", headHost, "--env", fmt.Sprint("HPCPOOL_NODE_CPUS=", Cores), "--env", "HPCPOOL_NODE_GPUS=0",
-		"--state-dir", Dir + "/hpcpool", "--listen", "127.0.0.1:8350", "--log-format", "text",
+		"--state-dir", StateDir, "--log-format", "text",
 		"--poll-interval", "250ms", "--idle-timeout", "3s",
 	}
 }

@@ -1,0 +1,65 @@
+package slurm
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/internal/slurmlab"
+)
+
+// awaitExplanation runs `hpcpool explain` until it says all of the sentences.
+func (s *site) awaitExplanation(sentences ...string) {
+	s.t.Helper()
+	var text string
+	defer func() {
+		if s.t.Failed() {
+			s.t.Logf("explain last said:\n%s", text)
+		}
+	}()
+	s.await("explain to say "+strings.Join(sentences, "; "), func() bool {
+		text = s.ask("explain", "--state-dir", slurmlab.StateDir)
+		return !slices.ContainsFunc(sentences, func(sentence string) bool { return !strings.Contains(text, sentence) })
+	})
+}
+
+func TestSlurmBorrowsNothingForHeldDependentOrImpossibleJobs(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		held := s.submit("true", "--hold", "--nodes=2")
+		s.submit("true", "--dependency=afterok:"+held)
+		s.submit("true", "--begin=now+1hour")
+		s.submit("true", "--time=2:00:00")
+		s.submit("true", "--nodes=4")
+		s.submit("true", "--cpus-per-task=64")
+		s.configured("run", "--max-nodes", "3")
+		s.awaitExplanation(
+			"1 waiting job borrows nothing, because it is held",
+			"1 waiting job borrows nothing, because it is dependent on other jobs",
+			"1 waiting job borrows nothing, because it is not yet eligible",
+			"1 waiting job borrows nothing, because it is beyond the partition's limits",
+			"1 waiting job borrows nothing, because it is larger than the pool's maximum",
+			"no waiting job fits the machine's cores, memory and GPUs",
+		)
+		if launches := mesos.Snapshot().Launches; launches != 0 {
+			t.Errorf("%d machines were borrowed for jobs that cannot start", launches)
+		}
+	}, "PartitionName=burst Nodes=borrowed Default=YES MaxTime=60")
+}
+
+func TestSlurmBorrowsAnArraysThrottleAndNothingForAHeldJob(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		held := s.submit("true", "--hold", "--nodes=3")
+		array := s.submit(gatedJob, "--array=1-6%2", "--exclusive")
+		s.configured("run")
+		s.await("two nodes", func() bool { return len(s.nodes()) == 2 })
+		s.awaitExplanation("4 waiting jobs borrow nothing, because they are over their array's throttle", "because it is held")
+		s.openGate()
+		s.awaitJob(array, "COMPLETED")
+		if launches := s.awaitEmpty(mesos); launches != 2 {
+			t.Errorf("%d machines were borrowed, want the throttle of 2", launches)
+		}
+		s.awaitJob(held, "PENDING")
+	})
+}

@@ -1,0 +1,98 @@
+package slurm
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/internal/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testmesos"
+	"github.com/hpcpool/hpcpool/internal/testneed"
+)
+
+func needMPI(t *testing.T) {
+	t.Helper()
+	testneed.Program(t, "apt-get install mpich libmpich-dev", slurmlab.MPICompiler)
+}
+
+// runMPIJob runs a job on two nodes of a cluster that has none, and checks what it prints.
+func (s *site) runMPIJob() {
+	s.t.Helper()
+	if names := s.nodes(); len(names) > 0 {
+		s.t.Fatalf("the cluster starts with the nodes %v", names)
+	}
+	script, err := slurmlab.BuildMPIJob()
+	s.must(err)
+	id := s.submit(script, "--nodes=2")
+	s.awaitJob(id, "COMPLETED")
+
+	output := strings.Join(slices.Sorted(slices.Values(slurmlab.Output(id))), "\n")
+	hosts := regexp.MustCompile(`^rank 0 of 2 on (n\d): the sum is 3\nrank 1 of 2 on (n\d): the sum is 3$`).FindStringSubmatch(output)
+	if hosts == nil || hosts[1] == hosts[2] {
+		s.t.Errorf("two ranks on two machines did not agree on the sum:\n%s", output)
+	}
+}
+
+func TestSlurmRunsAnMPIJobOnTwoBorrowedMachines(t *testing.T) {
+	needMPI(t)
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		s.configured("run")
+		s.runMPIJob()
+		if launches := s.awaitEmpty(mesos); launches != 2 {
+			t.Errorf("%d machines were borrowed, want 2", launches)
+		}
+	})
+}
+
+func TestRealMesosAndSlurmRunAnMPIJob(t *testing.T) {
+	testmesos.Need(t)
+	needMPI(t)
+	withSlurm(t, func(s *site) {
+		// The agents share one host, so each task enters the machine that its sandbox's path names.
+		script := "case ${PWD,,} in\n"
+		var agents []testmesos.Agent
+		for _, name := range slurmlab.Machines[:3] {
+			host := name + ".lab.example"
+			agents = append(agents, testmesos.Agent{Host: host, Attributes: "os:linux", Resources: fmt.Sprintf("cpus:%d;mem:1024", slurmlab.Cores)})
+			script += fmt.Sprintf("*%s*) exec '%s' bash %s \"$@\" ;;\n", host, strings.Join(slurmlab.Enter(name), "' '"), slurmlab.Script)
+		}
+		path := slurmlab.Dir + "/on-machine.sh"
+		s.must(os.WriteFile(path, []byte(script+"esac\nexit 1\n"), 0o600))
+		mesos := testmesos.Start(t, testmesos.Options{Agents: agents})
+
+		s.configured("run", "--mesos", mesos.Address, "--script-path", path)
+		s.runMPIJob()
+		var live, ended []testmesos.Task
+		s.await("the pool to be empty", func() bool {
+			live, ended = mesos.Tasks()
+			return len(live) == 0 && len(s.nodes()) == 0
+		})
+		if len(ended) != 2 || ended[0].State != "TASK_KILLED" || ended[1].State != "TASK_KILLED" {
+			t.Errorf("want two tasks that the controller ended, got %+v", ended)
+		}
+	})
+}
+
+func TestSlurmDemo(t *testing.T) {
+	needSlurm(t)
+	needMPI(t)
+	t.Parallel()
+	command := testbin.Command(t, "demo-slurm")
+	// Variables meant for a real controller or cluster must not reach the demo.
+	command.Env = append(command.Env, "HPCPOOL_MAX_NODES=0", "SBATCH_PARTITION=absent", "TMPDIR="+command.Dir)
+	demo := testbin.StartCommand(t, command)
+	if code := demo.Wait(); code != 0 {
+		t.Fatalf("exit code %d", code)
+	}
+	demo.WaitLines(2, "new -> provisioning")
+	demo.WaitLines(2, "the sum is 3")
+	demo.WaitLine("Borrowed 2 machines and returned 2. Slurm has 0 nodes on record.")
+	if left, err := os.ReadDir(command.Dir); err != nil || len(left) > 0 {
+		t.Errorf("the demo left %v behind (%v)", left, err)
+	}
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testneed"
 )
 
 // onSmallDisk has the command see a 2 MiB file system at dir, in namespaces of its own.
@@ -32,7 +33,7 @@ func TestWithTheStateDiskFullNothingIsBorrowedUntilThereIsRoom(t *testing.T) {
 	s := newSite(t, lab.Options{Agents: lab.Machines("cn", many+1, 1)})
 	s.must(os.Mkdir(s.stateDir, 0o700))
 	if output, err := onSmallDisk(exec.CommandContext(t.Context(), "true"), s.stateDir).CombinedOutput(); err != nil {
-		t.Skipf("needs the right to mount in a user namespace: %v\n%s", err, output)
+		testneed.Missing(t, "the right to mount in a user namespace", fmt.Sprintf("allow it, or run as root (%v: %s)", err, output))
 	}
 	p := testbin.StartCommand(t, onSmallDisk(testbin.Command(t, s.commandLine("run")...), s.stateDir))
 	first := s.startJob(lab.Job{Cores: 1})

@@ -2,11 +2,14 @@ package schedule
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/testneed"
 )
 
 // The test runs itself again in a mount namespace of its own, where it can cover up the system's zones.
@@ -37,7 +40,7 @@ func TestZonesNeedNoSystemData(t *testing.T) {
 	output, err := child.CombinedOutput()
 	switch {
 	case child.ProcessState == nil || bytes.Contains(output, []byte("--- SKIP")):
-		t.Skipf("this system allows no private mounts: %v\n%s", err, output)
+		testneed.Missing(t, "the right to mount in a user namespace", fmt.Sprintf("allow it, or run as root (%v: %s)", err, output))
 	case err != nil:
 		t.Errorf("%v\n%s", err, output)
 	}

@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/testneed"
 )
 
 const childDirVariable = "HPCPOOL_TEST_FULL_DISK"
@@ -26,7 +28,7 @@ func inChild(t *testing.T, attributes *syscall.SysProcAttr) (dir string) {
 	child.Env, child.SysProcAttr = append(os.Environ(), childDirVariable+"="+t.TempDir()), attributes
 	output, err := child.CombinedOutput()
 	if child.Process == nil && attributes != nil || bytes.Contains(output, []byte("--- SKIP")) {
-		t.Skipf("needs the right to mount in a user namespace: %v\n%s", err, output)
+		testneed.Missing(t, "the right to mount in a user namespace", fmt.Sprintf("allow it, or run as root (%v: %s)", err, output))
 	}
 	if err != nil || !bytes.Contains(output, []byte("--- PASS")) {
 		t.Fatalf("%v\n%s", err, output)

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -62,4 +63,20 @@ func TestSlurmBorrowsAnArraysThrottleAndNothingForAHeldJob(t *testing.T) {
 		}
 		s.awaitJob(held, "PENDING")
 	})
+}
+
+func TestSlurmBorrowsTheOneMachineThatFitsAGPUJob(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		// Any character device passes for a GPU.
+		s.must(os.WriteFile(slurmlab.Dir+"/gres.conf", []byte("NodeName=n3 Name=gpu File=/dev/null\n"), 0o644))
+		s.scontrol("reconfigure")
+		mesos := s.startMesos("n3")
+		s.configured("run", "--allow-gpus", "--features", "ib")
+		id := s.submit(`echo "$(uname -n) $CUDA_VISIBLE_DEVICES"`, "--gres=gpu:1", "--constraint=ib", "--mem=100")
+		s.awaitJob(id, "COMPLETED")
+		s.wantOutput(id, "n3 0")
+		if launches := s.awaitEmpty(mesos); launches != 1 {
+			t.Errorf("%d machines were borrowed, want 1", launches)
+		}
+	}, "GresTypes=gpu", "NodeName=shape NodeAddr=127.0.0.1 CPUs=2 RealMemory=1000 Gres=gpu:1 Feature=burst,ib State=FUTURE")
 }

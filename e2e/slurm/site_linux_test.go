@@ -72,9 +72,9 @@ func (s *site) must(err error) {
 	}
 }
 
-func (s *site) startMesos() *lab.Lab {
+func (s *site) startMesos(withGPU ...string) *lab.Lab {
 	s.t.Helper()
-	mesos, flags, err := slurmlab.StartMesos()
+	mesos, flags, err := slurmlab.StartMesos(withGPU...)
 	s.must(err)
 	s.mesosFlags = flags
 	s.t.Cleanup(func() {

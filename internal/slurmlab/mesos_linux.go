@@ -3,6 +3,7 @@ package slurmlab
 import (
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
@@ -15,12 +16,15 @@ const secretFile = Dir + "/mesos-secret"
 
 // StartMesos starts a simulated Mesos whose agents really run their tasks, each
 // on one of the [Machines]. It also returns the flags that a controller needs for it.
-func StartMesos() (mesos *lab.Lab, flags []string, err error) {
+// The machines withGPU claim to have one.
+func StartMesos(withGPU ...string) (mesos *lab.Lab, flags []string, err error) {
 	var agents []lab.Agent
 	for _, name := range Machines {
-		agents = append(agents, lab.Agent{
-			Host: name, Cores: Cores, Attributes: []lab.Attribute{{Name: "os", Value: "linux"}}, Wrapper: Enter(name),
-		})
+		agent := lab.Agent{Host: name, Cores: Cores, Attributes: []lab.Attribute{{Name: "os", Value: "linux"}}, Wrapper: Enter(name)}
+		if slices.Contains(withGPU, name) {
+			agent.GPUs, agent.Wrapper = 1, append(agent.Wrapper, "env", "HPCPOOL_NODE_GPUS=1")
+		}
+		agents = append(agents, agent)
 	}
 	mesos, err = lab.Start(lab.Options{Agents: agents, RunCommands: true, NoHead: true, AllocationInterval: 100 * time.Millisecond})
 	if err != nil {

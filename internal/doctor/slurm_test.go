@@ -1,0 +1,53 @@
+package doctor
+
+import (
+	"encoding/base64"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/hpcclient/slurm"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/lab"
+)
+
+// e2e/slurm has doctor look at real Slurm 22.05. These tests are for what differs in later releases.
+
+// laterSlurm is the settings for a stand-in with the newest API, on a machine without scontrol.
+func laterSlurm(t *testing.T) *config.Settings {
+	t.Helper()
+	head := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		io.WriteString(w, `{"meta":{"slurm":{"release":"25.11.0"}},"jobs":[],"nodes":[],"partitions":[{"name":"Burst","partition":{"state":["UP"]}}]}`)
+	}))
+	t.Cleanup(head.Close)
+	token := filepath.Join(t.TempDir(), "token")
+	must(t, os.WriteFile(token, []byte("eyJhbGc."+base64.RawURLEncoding.EncodeToString([]byte(`{"sun":"slurm"}`))+".c2ln"), 0o600))
+	cluster := startLab(t, lab.Options{Agents: lab.Machines("cn", 1, 8, lab.Attribute{Name: "os", Value: "linux"})})
+	return settingsFor(t, cluster, "", "--head-type", "slurm", "--head-url", head.URL, "--head-token-file", token,
+		"--partition", "burst", "--max-nodes", "10", "--scontrol", token+"-absent")
+}
+
+func TestALaterSlurmWorksWithoutScontrol(t *testing.T) {
+	report := examine(t, laterSlurm(t))
+	report.want(OK, "head-api", "Slurm 25.11.0 answers in v0.0.44")
+	report.want(OK, "partition", "starts jobs")
+	report.want(Unchecked, "scontrol", "only doctor needs them")
+	if report.Failed > 0 {
+		t.Errorf("a check failed:\n%s", report.text())
+	}
+}
+
+func TestTreeWidthMattersOnlyBeforeSlurm2311(t *testing.T) {
+	s := site{Settings: laterSlurm(t)}
+	settings := slurm.Settings{
+		SelectType: "select/cons_tres", EnforcePartLimits: "NO", SlurmUser: "slurm", SlurmctldParameters: []string{"enable_configless"},
+		MaxNodeCount: 12, TreeWidth: 16, ReturnToService: 1, SlurmdTimeout: 300, JobRequeue: true,
+	}
+	for release, failures := range map[string]int{"23.02.7": 1, "23.11.0": 0, "25.11.0": 0} {
+		survey := slurm.Survey{User: "slurm", Release: release, OtherNodes: 2}
+		examined{newReport(s.checkSlurmConf(survey, settings)), t}.wantCounts(failures, 0)
+	}
+}

@@ -53,7 +53,7 @@ func TestExecSaysWhatIsMissingAndHoldsNothing(t *testing.T) {
 	t.Parallel()
 	l := newExecLab(t, append(lab.Machines("cn", 3, 2), lab.Machines("other", 1, 8, lab.Attribute{Name: "os", Value: "bsd"})...)...)
 	p := l.start("-c 4 --os windows_server", "sh", "-c", sleeper)
-	p.WaitLine("waiting to place 1 rank (4 CPU, 100MB each)", "cn01.lab.example and 2 more: too few free CPUs", "other01.lab.example: the machine's os")
+	p.WaitLine("waiting to place 1 rank (4 CPU, 100MB each)", "cn01.lab.example and 2 more: too few free CPUs (2 at most)", "other01.lab.example: the machine's os")
 	l.until("every offer to be declined", func(s lab.Snapshot) bool { return len(s.Offers) == 0 })
 	if err := l.AddAgent(lab.Machines("big", 1, 8)[0]); err != nil {
 		t.Fatal(err)

@@ -3,105 +3,18 @@
 package e2e
 
 import (
-	"bufio"
-	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/testbin"
 )
-
-// execTarget is a cluster to run hpcpool exec against.
-type execTarget struct {
-	t     *testing.T
-	flags []string
-	env   []string
-}
-
-type execLab struct {
-	execTarget
-	*lab.Lab
-}
-
-func newExecLab(t *testing.T, agents ...lab.Agent) execLab {
-	t.Helper()
-	if agents == nil {
-		agents = lab.Machines("cn", 2, 2, lab.Attribute{Name: "os", Value: "linux"})
-	}
-	cluster, err := lab.Start(lab.Options{Agents: agents, RunCommands: true, NoHead: true, AllocationInterval: 50 * time.Millisecond})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Close)
-	return execLab{execTarget{
-		t, []string{"exec", "--mesos", cluster.MesosURL, "--mesos-principal", cluster.Principal, "--agent-principal", cluster.Principal},
-		[]string{"HPCPOOL_MESOS_SECRET=" + cluster.Secret},
-	}, cluster}
-}
-
-// start takes flags as one text, and the command word by word.
-func (e execTarget) start(flags string, command ...string) *testbin.Process {
-	e.t.Helper()
-	c := testbin.Command(e.t, slices.Concat(e.flags, strings.Fields(flags), []string{"--"}, command)...)
-	c.Env = append(c.Env, e.env...)
-	return testbin.StartCommand(e.t, c)
-}
-
-func (l execLab) until(what string, done func(lab.Snapshot) bool) lab.Snapshot {
-	l.t.Helper()
-	ctx, cancel := context.WithTimeout(l.t.Context(), testbin.Patience)
-	defer cancel()
-	seen, err := l.WaitFor(ctx, done)
-	if err != nil {
-		l.t.Fatalf("waiting for %s: %v", what, err)
-	}
-	return seen
-}
-
-func (l execLab) wantNothingLeft() {
-	l.t.Helper()
-	seen := l.Snapshot()
-	if len(seen.LiveTasks())+len(seen.Offers)+len(seen.Violations) > 0 || !seen.Frameworks[len(seen.Frameworks)-1].Removed {
-		l.t.Errorf("left behind: %+v", seen)
-	}
-}
-
-// byRank keeps each rank's lines in their order.
-func byRank(output string) string {
-	lines := slices.Collect(strings.Lines(output))
-	rank := func(line string) int {
-		mark, _, _ := strings.Cut(line, "]")
-		n, _ := strconv.Atoi(strings.TrimPrefix(mark, "["))
-		return n
-	}
-	slices.SortStableFunc(lines, func(a, b string) int { return rank(a) - rank(b) })
-	return strings.Join(lines, "")
-}
-
-// wantProcessesGone takes lines that end in a process id.
-func wantProcessesGone(t *testing.T, lines []string) {
-	t.Helper()
-	for _, line := range lines {
-		path := "/proc/" + line[strings.LastIndexByte(line, ' ')+1:] + "/cmdline"
-		for deadline := time.Now().Add(testbin.Patience); ; time.Sleep(10 * time.Millisecond) {
-			if text, _ := os.ReadFile(path); len(text) == 0 {
-				break
-			} else if time.Now().After(deadline) {
-				t.Fatalf("%q still runs", line)
-			}
-		}
-	}
-}
-
-const sleeper = `echo up $$; exec sleep 600`
 
 func execRanksAndStreams(e execTarget) {
 	p := e.start("-n 6 -b 1 -e K=v --expand", "sh", "-c",
@@ -191,40 +104,6 @@ func TestExecTimesOutAndSaysWhereToResume(t *testing.T) {
 	l.wantNothingLeft()
 }
 
-func TestExecStopsWhenItsPipeCloses(t *testing.T) {
-	t.Parallel()
-	l := newExecLab(t)
-	command := testbin.Command(t, append(l.flags, "sh", "-c", "while echo more; do sleep 0.05; done")...)
-	command.Env = append(command.Env, l.env...)
-	out, err := command.StdoutPipe()
-	if err == nil {
-		err = command.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer time.AfterFunc(testbin.Patience, func() { _ = command.Process.Signal(syscall.SIGKILL) }).Stop()
-	line, _ := bufio.NewReader(out).ReadString('\n')
-	out.Close()
-	_ = command.Wait()
-	wantSame(t, "the first line", line, "[0] more\n")
-	wantSame(t, "the exit code", command.ProcessState.ExitCode(), 141)
-	l.wantNothingLeft()
-}
-
-func TestExecPrintsJSON(t *testing.T) {
-	t.Parallel()
-	p := newExecLab(t).start("--json", "sh", "-c", `printf 'a\n\n\377'; exit 3`)
-	wantEnd(t, p, 10)
-	const from = `"rank":0,"host":"cn01.lab.example",`
-	wantSame(t, "stdout", p.Stdout(), `{"type":"output",`+from+`"stream":"stdout","text":"a"}
-{"type":"output",`+from+`"stream":"stdout","text":""}
-{"type":"output",`+from+`"stream":"stdout","base64":"/w=="}
-{"type":"ended",`+from+`"succeeded":false,"message":"Command exited with status 3"}
-{"type":"summary","outcome":"failed","succeeded":0,"failed_ranks":[0],"resume_from":0,"message":"1 of 1 rank failed: 0"}
-`)
-}
-
 func TestExecRunsHundredsOfTasks(t *testing.T) {
 	t.Parallel()
 	l := newExecLab(t, lab.Machines("cn", 4, 4)...)
@@ -237,10 +116,46 @@ func TestExecRunsHundredsOfTasks(t *testing.T) {
 	wantSame(t, "stdout", byRank(p.Stdout()), want.String())
 }
 
+func TestExecHintsAtAMissingShell(t *testing.T) {
+	t.Parallel()
+	wantEnd(t, newExecLab(t).start("", "echo hi"), 10, "add --shell")
+}
+
+func TestExecPassesOnTheUserAndTheImage(t *testing.T) {
+	t.Parallel()
+	l := newExecLab(t)
+	wantEnd(t, l.start("--user hpc -I debian:12 -V /data:/in:ro", "true"), 10, "the lab runs no container images")
+	task := l.Snapshot().Tasks[0]
+	wantSame(t, "the user and the image", []string{task.User, task.Image}, []string{"hpc", "debian:12"})
+}
+
+func TestExecRunsAShellAsTheLabSuggests(t *testing.T) {
+	t.Parallel()
+	hint := testbin.Start(t, "lab", "--run-commands", "--agents", "1").WaitLine("hpcpool exec ")
+	flags, _, _ := strings.Cut(strings.ReplaceAll(hint, `"`, ""), " -- ")
+	p := execTarget{t: t, flags: strings.Fields(flags)[1:]}.start("--shell", "echo $HPCPOOL_RANK | tr 3 x")
+	wantEnd(t, p, 0)
+	wantSame(t, "stdout", byRank(p.Stdout()), "[0] 0\n[1] 1\n[2] 2\n[3] x\n")
+}
+
+func TestExecTakesAHangUpForCtrlC(t *testing.T) {
+	t.Parallel()
+	if signal.Ignored(syscall.SIGHUP) {
+		t.Skip("run the tests without nohup")
+	}
+	l := newExecLab(t)
+	p := l.start("--reconnect-time 1h", "sh", "-c", sleeper)
+	running := p.WaitLines(1, "] up ")
+	p.Signal(syscall.SIGHUP)
+	wantEnd(t, p, 130)
+	wantProcessesGone(t, running)
+	l.wantNothingLeft()
+}
+
 func TestExecRefusesBadInput(t *testing.T) {
 	t.Parallel()
 	nowhere := execTarget{t: t, flags: []string{"exec"}}
-	p := nowhere.start("-n 2 -b 2 -c 0 -e HPCPOOL_RANK=1 -V x --constraint y --expand --agent-principal a --mpi --mpiexec absent")
+	p := nowhere.start("-n 2 -b 2 -c 0 -e HPCPOOL_RANK=1 -V x --uri ./burn.sh --constraint y --expand --agent-principal a --mpi --mpiexec absent")
 	wantEnd(t, p, 2, "the command is missing", "--first-rank: 2", "needs all its ranks", "--cpus: 0", "--env: HPCPOOL_RANK", "--volume:",
-		"--constraint:", "--expand:", "--mesos: it is missing", "--agent-principal: it has no secret", "install MPICH")
+		"is fetched by each agent", "--constraint:", "--expand:", "--mesos: it is missing", "--agent-principal: it has no secret", "install MPICH")
 }

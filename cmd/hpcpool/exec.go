@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/signal"
@@ -45,8 +46,10 @@ Exit codes: 0 every rank succeeded, 10 a rank failed, 124 --timeout ran out,
 			}
 			// A closed pipe must fail the write, not end the process with its tasks still running.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			ctx, release := untilHangUp(command.Context())
+			defer release()
 			out, errOut := command.OutOrStdout(), command.ErrOrStderr()
-			result, err := batch.Run(command.Context(), job, &batch.Console{
+			result, err := batch.Run(ctx, job, &batch.Console{
 				Stdout: batch.Screen{Writer: out, Terminal: plain.IsTerminal(out)},
 				Stderr: batch.Screen{Writer: errOut, Terminal: plain.IsTerminal(errOut)},
 				JSON:   f.json, Quiet: f.quiet,
@@ -59,6 +62,14 @@ Exit codes: 0 every rank succeeded, 10 a rank failed, 124 --timeout ran out,
 	}
 	f.define(command.Flags())
 	return command
+}
+
+// untilHangUp takes a closed terminal for Ctrl-C, unless nohup has said not to.
+func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
+	if signal.Ignored(syscall.SIGHUP) {
+		return context.WithCancel(ctx)
+	}
+	return signal.NotifyContext(ctx, syscall.SIGHUP)
 }
 
 func execExit(result batch.Result) error {

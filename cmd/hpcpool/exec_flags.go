@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,7 @@ func (f *execFlags) define(flags *pflag.FlagSet) {
 	flags.BoolVar(&job.Shell, "shell", false, "join the arguments, and run them with sh, or PowerShell on Windows machines")
 	flags.BoolVar(&job.Expand, "expand", false, "replace "+batch.RankMark+" and "+batch.SizeMark+" in the arguments")
 	flags.StringArrayVarP(&f.env, "env", "e", nil, "`NAME=value` for the command, which other Mesos users can read; repeatable")
-	flags.StringArrayVar(&f.uris, "uri", nil, "`uri` to fetch into the working directory, and unpack if it is an archive; repeatable")
+	flags.StringArrayVar(&f.uris, "uri", nil, "`uri` or agent's path to fetch into the working directory, and unpack if it is an archive; repeatable")
 	flags.StringVarP(&job.Command.Image, "image", "I", "", "`name` of a Docker image to run in")
 	flags.StringArrayVarP(&f.volumes, "volume", "V", nil, "`host:container[:ro]` paths to mount; repeatable")
 	flags.StringVar(&job.Mesos.User, "user", "root", "`account` that runs the command; Windows agents ignore it")
@@ -89,7 +90,7 @@ func (f *execFlags) job(args []string) (batch.Job, error) {
 	}
 	job.Machines.Constraints = parseEach(&faults, "--constraint", f.constraints, config.ParseConstraint)
 	job.Command.Env = parseEach(&faults, "--env", f.env, parseTaskVariable)
-	job.Command.URIs = parseEach(&faults, "--uri", f.uris, config.ParseURI)
+	job.Command.URIs = parseEach(&faults, "--uri", f.uris, parseTaskURI)
 	job.Command.Volumes = parseEach(&faults, "--volume", f.volumes, config.ParseVolume)
 	if f.useMPI {
 		job.MPI = &f.mpi
@@ -134,6 +135,18 @@ func parseTaskVariable(text string) (framework.EnvVar, error) {
 		err = fmt.Errorf("%s is set for each task: leave it out", variable.Name)
 	}
 	return variable, err
+}
+
+// absoluteURI starts with a scheme, a drive or a root.
+var absoluteURI = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*:|[/\\])`)
+
+// parseTaskURI catches the hope that a file beside the caller will be sent along.
+func parseTaskURI(text string) (framework.URI, error) {
+	uri, err := config.ParseURI(text)
+	if err == nil && !absoluteURI.MatchString(uri.Value) {
+		err = fmt.Errorf("%q is fetched by each agent, not sent from here: give a URL, or a full path that the agents have", uri.Value)
+	}
+	return uri, err
 }
 
 func parseEach[T any](faults *[]error, flag string, texts []string, parse func(string) (T, error)) []T {

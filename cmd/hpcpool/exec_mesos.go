@@ -46,7 +46,10 @@ func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
 	}
 	mesos := &job.Mesos
 	mesos.Name, mesos.Checkpoint = "hpcpool exec", true
-	mesos.Masters, mesos.Roles, mesos.Principal = splitExecMasters(f.masters), []string{f.role}, f.principal
+	mesos.Roles, mesos.Principal = []string{f.role}, f.principal
+	for _, text := range f.masters {
+		mesos.Masters = append(mesos.Masters, config.SplitMasters(strings.TrimSpace(text))...)
+	}
 	if len(mesos.Masters) == 0 {
 		note("--mesos", errors.New("it is missing: give the address of a Mesos master, by this flag or "+config.Variable("mesos")))
 	}
@@ -86,18 +89,6 @@ func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
 func usesTLS(mesos framework.Config) bool {
 	all := strings.ToLower(strings.Join(mesos.Masters, " "))
 	return strings.Contains(all, "https://") || mesos.TLS != nil && !strings.Contains(all, "http://")
-}
-
-// splitExecMasters leaves a zk:// address whole, since the commas in it are its own.
-func splitExecMasters(texts []string) (masters []string) {
-	for _, text := range texts {
-		if strings.Contains(strings.ToLower(text), "zk://") {
-			masters = append(masters, strings.TrimSpace(text))
-		} else {
-			masters = append(masters, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
-		}
-	}
-	return masters
 }
 
 // secretFrom reads a file or, without one, a setting's variable.

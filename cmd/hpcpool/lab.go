@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -55,7 +57,7 @@ A quirk is one way in which a real head node might differ. The quirks are:
 	flags := command.Flags()
 	flags.IntVar(&f.agents, "agents", 8, "how many machines Mesos has")
 	flags.IntVar(&f.cores, "cores", 8, "the cores of each machine")
-	flags.StringArrayVar(&f.attributes, "attribute", nil, "a `NAME:VALUE` for every machine; os:windows_server and cores are there unless given")
+	flags.StringArrayVar(&f.attributes, "attribute", nil, "a `NAME:VALUE` for every machine; cores and os (windows_server, or this machine's with --run-commands) are there unless given")
 	flags.StringSliceVar(&f.quirks, "quirk", nil, "switch on these `QUIRKS`")
 	flags.DurationVar(&f.options.BootTime, "boot-time", time.Second, "from a task's launch until its node contacts the head")
 	flags.DurationVar(&f.options.StepTime, "step-time", 0, "how long the head takes to provision, start, drain or remove a node")
@@ -138,6 +140,10 @@ func (f *labFlags) resolve() error {
 			faults = append(faults, fmt.Errorf("--attribute: %q is not NAME:VALUE", text))
 		}
 		attributes = append(attributes, lab.Attribute{Name: name, Value: value})
+	}
+	// Commands run here, and exec --shell picks its shell by this attribute.
+	if f.options.RunCommands && !slices.ContainsFunc(attributes, func(a lab.Attribute) bool { return a.Name == "os" }) {
+		attributes = append(attributes, lab.Attribute{Name: "os", Value: runtime.GOOS})
 	}
 	for _, name := range f.quirks {
 		if err := f.options.Quirks.Set(name); err != nil {

@@ -14,19 +14,6 @@ const (
 	askInterval = 2 * time.Second
 	// killMargin is how long a kill may take beyond the grace period.
 	killMargin = 7 * time.Second
-	// maxFalseStarts is how often in a row a rank may fail to start before that counts as a failure.
-	maxFalseStarts = 5
-)
-
-// ending is what became of an attempt.
-type ending int
-
-const (
-	finished   ending = iota
-	failed            // its command did, or someone killed it
-	lost              // Mesos does not know what became of it
-	notStarted        // on its machine
-	unplaced          // its launch never reached a machine
 )
 
 // attempt is one Mesos task. It runs count ranks, from rank on.
@@ -114,24 +101,6 @@ func (r *run) updated(update framework.Update) {
 	}
 }
 
-func endingOf(update framework.Update) (how ending, ended bool) {
-	switch update.State {
-	case framework.TaskFinished:
-		return finished, true
-	case framework.TaskFailed, framework.TaskKilled, framework.TaskError:
-		return failed, true
-	case framework.TaskDropped:
-		if update.Reason == "REASON_INVALID_OFFERS" {
-			return unplaced, true
-		}
-		return notStarted, true
-	case framework.TaskLost, framework.TaskGone, framework.TaskGoneByOperator, framework.TaskUnreachable, framework.TaskUnknown:
-		return lost, true
-	default:
-		return 0, false
-	}
-}
-
 // end passes an attempt to the plan, once the rest of its output has been read.
 func (r *run) end(a *attempt, how ending, detail string) {
 	if a.tooSlow && how != finished {
@@ -197,22 +166,4 @@ func (r *run) reviewAttempts() {
 	if len(doubted) > 0 {
 		r.scheduler.Reconcile(doubted)
 	}
-}
-
-// tries counts what has gone wrong for a rank, or for an MPI job.
-type tries struct{ failures, falseStarts int }
-
-// again reports whether an ending leaves another try, and says so in words.
-func (t *tries) again(how ending, retries int) (words string, again bool) {
-	if how == notStarted {
-		t.falseStarts++
-	}
-	if how == unplaced || how == notStarted && t.falseStarts < maxFalseStarts {
-		return "; placing it again", true
-	}
-	t.falseStarts = 0
-	if t.failures++; t.failures > retries {
-		return "", false
-	}
-	return fmt.Sprintf("; retry %d of %d", t.failures, retries), true
 }

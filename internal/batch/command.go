@@ -38,6 +38,11 @@ func (j *Job) commandWith(variable framework.EnvVar) framework.Command {
 	return command
 }
 
+// looksLikeScript reports whether the command may be a whole line in quotes, as ssh takes one.
+func (j *Job) looksLikeScript() bool {
+	return !j.Shell && len(j.Command.Args) == 1 && strings.ContainsAny(j.Command.Args[0], " |;")
+}
+
 // inShell avoids cmd.exe, which cannot undo the quoting of a Windows agent.
 func inShell(args []string, machine framework.Offer) []string {
 	saysWindows := func(a framework.Attribute) bool {

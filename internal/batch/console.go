@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hpcpool/hpcpool/internal/plain"
 )
@@ -170,8 +171,8 @@ func (c *Console) fault() error {
 	return c.err
 }
 
-// finish writes all that is queued, unless ctx ends first. Output that could not
-// be written spoils a success.
+// finish writes all that is queued, unless ctx ends and the reader is stuck.
+// Output that could not be written spoils a success.
 func (c *Console) finish(ctx context.Context, result Result) Result {
 	c.showProgress("")
 	c.summarize(result)
@@ -183,6 +184,10 @@ func (c *Console) finish(ctx context.Context, result Result) Result {
 	select {
 	case <-written:
 	case <-ctx.Done():
+		select {
+		case <-written:
+		case <-time.After(time.Second):
+		}
 	}
 	if err := c.fault(); err != nil && result.Outcome == Succeeded {
 		result.Outcome, result.Err = Broken, err

@@ -3,14 +3,11 @@ package batch
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/controller"
 )
 
 const (
@@ -24,40 +21,7 @@ const (
 	maxDraining = 1000
 	// sizesInterval is the least time between two readings of the agents' sizes.
 	sizesInterval = 10 * time.Second
-
-	sizeUnknown heartbeat.Reason = "size-unknown"
-	// The reasons that only a batch has.
-	lacksCPUs    heartbeat.Reason = "lacks-cpus"
-	lacksMemory  heartbeat.Reason = "lacks-memory"
-	lacksGPUs    heartbeat.Reason = "lacks-gpus"
-	machineLimit heartbeat.Reason = "machine-limit"
 )
-
-// lot is all that is on offer of one machine.
-type lot struct {
-	offers []framework.Offer
-	slots  int // how many ranks it has room for
-}
-
-func (l *lot) agentID() string { return l.offers[0].AgentID }
-
-func (l *lot) offerIDs() []string {
-	ids := make([]string, len(l.offers))
-	for i, offer := range l.offers {
-		ids[i] = offer.ID
-	}
-	return ids
-}
-
-func (l *lot) total() grow.Offer {
-	total := controller.CoreOffer(l.offers[0])
-	for _, offer := range l.offers[1:] {
-		total.CPUs += offer.Resources.CPUs
-		total.MemoryMB += offer.Resources.MemoryMB
-		total.GPUs += offer.Resources.GPUs
-	}
-	return total
-}
 
 // market asks for offers while ranks wait, judges them, and answers each.
 type market struct {
@@ -75,12 +39,6 @@ type market struct {
 	explainedAt  time.Time
 	explanation  string
 	lastHeld     int // the slots that were held when gathering last ran out of time
-}
-
-// refusal is why a machine's last offer was of no use.
-type refusal struct {
-	host string
-	why  heartbeat.Reason
 }
 
 func newMarket(r *run) market {
@@ -127,7 +85,7 @@ func (m *market) offered(offers []framework.Offer) {
 	for id, l := range changed {
 		delete(m.refused, id)
 		if why, refuse := m.appraise(l); why != "" {
-			m.refused[id] = refusal{l.offers[0].Host, why}
+			m.refused[id] = refusal{l.total(), why}
 			declines[refuse] = append(declines[refuse], l.offerIDs()...)
 			delete(m.held, id)
 		}
@@ -143,47 +101,6 @@ func (m *market) offered(offers []framework.Offer) {
 	for refuse, ids := range declines {
 		m.scheduler.Decline(ids, refuse)
 	}
-}
-
-// appraise counts the lot's slots. If it has none, it says why, and for how long to refuse it.
-func (m *market) appraise(l *lot) (why heartbeat.Reason, refuse time.Duration) {
-	total, share := l.total(), m.job.Share
-	if why := m.pool.Mismatch(&total); why != "" {
-		return why, longRefusal
-	}
-	limit := cmp.Or(m.job.PerMachine, math.MaxInt)
-	if m.job.WholeNode {
-		switch why := m.pool.Objection(&total, m.totalCPUs[total.AgentID]); {
-		case why == sizeUnknown:
-			m.askSizes()
-			return why, shortRefusal
-		case why != "":
-			return why, usualRefusal
-		case m.job.MPI == nil:
-			limit = 1
-		}
-	}
-	cpus, memory, gpus := fits(share.CPUs, total.CPUs), fits(share.MemoryMB, total.MemoryMB), fits(share.GPUs, total.GPUs)
-	switch l.slots = min(cpus, memory, gpus, limit-m.onAgent[total.AgentID]); {
-	case gpus == 0:
-		return lacksGPUs, usualRefusal
-	case cpus == 0:
-		return lacksCPUs, usualRefusal
-	case memory == 0:
-		return lacksMemory, usualRefusal
-	case l.slots <= 0:
-		// The offer of a task's resources can come before the news of its end.
-		return machineLimit, shortRefusal
-	}
-	return "", 0
-}
-
-// fits counts in thousandths, as Mesos does, so that 0.1 goes into 0.3 three times.
-func fits(each, offered float64) int {
-	if each == 0 {
-		return math.MaxInt
-	}
-	return int(min(math.Floor(math.Round(offered*1000)/math.Round(each*1000)), math.MaxInt32))
 }
 
 // served notes a launch, which spends the machine's offers.

@@ -15,7 +15,7 @@ const (
 	// spareTries is how often to fail to subscribe, beyond once for each master, before giving up.
 	spareTries      = 3
 	teardownTimeout = 5 * time.Second
-	// lastWordsTime is how long an interrupted run reads output after its tasks' time to end.
+	// lastWordsTime is how long a run that was cut short reads output after its tasks' time to end.
 	lastWordsTime = 5 * time.Second
 )
 
@@ -93,7 +93,7 @@ func Run(ctx context.Context, job Job, console *Console) (Result, error) {
 
 	impatient, giveUp := context.WithCancel(background)
 	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(r.killPatience()+lastWordsTime, giveUp) })()
+	defer context.AfterFunc(working, func() { time.AfterFunc(r.killPatience()+lastWordsTime, giveUp) })()
 	r.loop(impatient)
 	close(r.over)
 	r.plan.close()
@@ -119,6 +119,11 @@ func (r *run) loop(impatient context.Context) {
 			r.stop(Broken, r.console.fault())
 		case <-impatient.Done():
 			r.stopForContext()
+			// This goes with the result, since the console may be what is stuck.
+			if r.stopping() && r.job.Sandboxes != nil {
+				r.stopped.Err = fmt.Errorf("%w; the last output of %s was not shown in time, and stays on the agents",
+					r.stopped.Err, count(len(r.live)+r.draining, "task"))
+			}
 			return
 		}
 		r.market.adjust()

@@ -40,7 +40,7 @@ func (t *tally) complete() bool {
 }
 
 func (t *tally) progress(placed int) string {
-	return fmt.Sprintf("%d of %d done, %d failed, %d on machines", t.succeeded, t.job.ranks(), len(t.failed), placed)
+	return fmt.Sprintf("%d of %d done, %d failed, %d running", t.succeeded, t.job.ranks(), len(t.failed), placed)
 }
 
 // result completes that of a run that was cut short, or judges one that was not.
@@ -60,6 +60,9 @@ func (t *tally) result(result Result) Result {
 		result.Outcome, result.Err = Failed, t.jobFault
 	case len(t.failed) > 0:
 		result.Outcome, result.Err = Failed, fmt.Errorf("%d of %s failed: %s", len(t.failed), count(t.job.ranks(), "rank"), listRanks(t.failed))
+		if t.succeeded == 0 && t.job.looksLikeScript() {
+			result.Err = fmt.Errorf("%w; the command was taken as one program's name, so add --shell if it is a command line", result.Err)
+		}
 	case t.unread > 0:
 		result.Outcome = Broken
 		result.Err = errors.New("every rank succeeded, but the output of " + count(t.unread, "rank") + " could not be read; --no-output runs without it")

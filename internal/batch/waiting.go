@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/units"
@@ -18,6 +19,12 @@ const (
 	quietWait       = 2 * time.Second
 	explainInterval = 30 * time.Second
 )
+
+// refusal is a machine's last offer, and why it was of no use.
+type refusal struct {
+	grow.Offer
+	why heartbeat.Reason
+}
 
 // explain says what the run is waiting for, when that is news.
 func (m *market) explain() {
@@ -40,9 +47,11 @@ func (m *market) missing() string {
 	case !m.subscribed():
 		return "waiting for Mesos to answer"
 	}
-	hosts := map[heartbeat.Reason][]string{}
+	hosts, most := map[heartbeat.Reason][]string{}, map[heartbeat.Reason]framework.Resources{}
 	for _, refused := range m.refused {
-		hosts[refused.why] = append(hosts[refused.why], refused.host)
+		hosts[refused.why] = append(hosts[refused.why], refused.Host)
+		free := most[refused.why]
+		most[refused.why] = framework.Resources{CPUs: max(free.CPUs, refused.CPUs), MemoryMB: max(free.MemoryMB, refused.MemoryMB), GPUs: max(free.GPUs, refused.GPUs)}
 	}
 	var causes []string
 	if slots := cmp.Or(m.heldSlots(), m.lastHeld); slots > 0 {
@@ -53,7 +62,7 @@ func (m *market) missing() string {
 		if others := len(hosts[why]) - 1; others > 0 {
 			where += fmt.Sprintf(" and %d more", others)
 		}
-		causes = append(causes, where+": "+m.meaning(why))
+		causes = append(causes, where+": "+m.meaning(why, most[why]))
 	}
 	if len(causes) == 0 {
 		causes = []string{"Mesos offers nothing more to the role " + strings.Join(m.job.Mesos.Roles, ", ")}
@@ -61,14 +70,15 @@ func (m *market) missing() string {
 	return fmt.Sprintf("waiting to place %s (%s): %s", count(m.wanted(), "rank"), m.job.describeShare(), strings.Join(causes, "; "))
 }
 
-func (m *market) meaning(why heartbeat.Reason) string {
+// meaning is given the most that any machine refused for this reason had free.
+func (m *market) meaning(why heartbeat.Reason, most framework.Resources) string {
 	switch why {
 	case lacksCPUs:
-		return "too few free CPUs"
+		return fmt.Sprintf("too few free CPUs (%.6g at most)", most.CPUs)
 	case lacksMemory:
-		return "too little free memory"
+		return fmt.Sprintf("too little free memory (%s at most)", megabytes(most.MemoryMB))
 	case lacksGPUs:
-		return "too few free GPUs"
+		return fmt.Sprintf("too few free GPUs (%g at most)", most.GPUs)
 	case machineLimit:
 		return "it runs as many ranks as one machine may"
 	case "constraint":
@@ -87,7 +97,7 @@ func (m *market) meaning(why heartbeat.Reason) string {
 }
 
 func (j *Job) describeShare() string {
-	text := fmt.Sprintf("%g CPU, %s", j.Share.CPUs, units.FormatSize(int64(j.Share.MemoryMB)*units.MB))
+	text := fmt.Sprintf("%g CPU, %s", j.Share.CPUs, megabytes(j.Share.MemoryMB))
 	if j.Share.GPUs > 0 {
 		text += fmt.Sprintf(", %g GPU", j.Share.GPUs)
 	}
@@ -96,6 +106,8 @@ func (j *Job) describeShare() string {
 	}
 	return text + " each"
 }
+
+func megabytes(amount float64) string { return units.FormatSize(int64(amount) * units.MB) }
 
 func count(n int, noun string) string {
 	if n == 1 {

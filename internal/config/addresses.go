@@ -51,8 +51,8 @@ func parseHeadNames(text string) (string, error) {
 	return strings.Join(names, ","), nil
 }
 
-// splitMasters leaves a zk:// address whole, since the commas in it are its own.
-func splitMasters(text string) []string {
+// SplitMasters leaves a zk:// address whole, since the commas in it are its own.
+func SplitMasters(text string) []string {
 	if strings.Contains(strings.ToLower(text), "zk://") {
 		return []string{text}
 	}

@@ -57,7 +57,7 @@ func (s *site) table() []setting {
 		{name: "scontrol", target: into(&s.scontrol, remotePath), derived: "scontrol, on PATH",
 			help: "the program that changes nodes on Slurm 22.05, whose API cannot"},
 
-		{name: "mesos", target: splitInto(&s.Mesos.Masters, master, splitMasters),
+		{name: "mesos", target: splitInto(&s.Mesos.Masters, master, SplitMasters),
 			help: "Mesos masters as host, host:port or URL, with commas between them, or one zk:// address; required"},
 		{name: "mesos-principal", target: into(&s.Mesos.Principal, word),
 			help: "name to log in to Mesos with"},

@@ -19,6 +19,21 @@ func gauge(name, help string, labels ...string) *prometheus.Desc {
 	return desc
 }
 
+type capacity struct{ nodes, cores *prometheus.Desc }
+
+func capacityGauges(name, help string) capacity {
+	return capacity{gauge(name+"_nodes", "Nodes "+help, "pool"), gauge(name+"_cores", "Cores "+help, "pool")}
+}
+
+type amount struct {
+	capacity
+	sockets, jobs *prometheus.Desc
+}
+
+func amountGauges(name, help string) amount {
+	return amount{capacityGauges(name, help), gauge(name+"_sockets", "Sockets "+help, "pool"), gauge(name+"_jobs", "Jobs "+help, "pool")}
+}
+
 var (
 	responsive  = gauge("responsive", "1 unless the control loop fails to answer.")
 	active      = gauge("active", "1 if this controller acts, and 0 for a standby.")
@@ -27,12 +42,12 @@ var (
 	quarantined = gauge("quarantined_hosts", "Hosts that are resting after a failed setup.")
 	alertsNow   = gauge("alerts", "Alerts that hold now.", "pool", "reason")
 
-	demand   = gauge("demand", "What the head asks for. Absent while that is not known.", "pool", "unit")
-	lack     = gauge("unmet_demand", "Demand that no node held or arriving will serve. Absent while that is not known.", "pool", "unit")
-	held     = gauge("held", "Capacity borrowed.", "pool", "unit")
-	arriving = gauge("arriving", "Capacity that is being set up, or has only just joined.", "pool", "unit")
-	idle     = gauge("idle", "Capacity that has no job.", "pool", "unit")
-	maximum  = gauge("maximum", "The maximum that holds now. Absent if there is none.", "pool", "unit")
+	demand   = amountGauges("demand", "that the head asks for. Absent while that is not known.")
+	lack     = amountGauges("unmet_demand", "of the demand that no node held or arriving will serve. Absent while that is not known.")
+	held     = capacityGauges("held", "borrowed.")
+	arriving = capacityGauges("arriving", "that are being set up, or have only just joined.")
+	idle     = capacityGauges("idle", "that have no job.")
+	maximum  = capacityGauges("maximum", "that the pool may hold now. Absent if there is no limit.")
 
 	minimum  = gauge("minimum_nodes", "The minimum that holds now.", "pool")
 	nodes    = gauge("nodes", "Nodes in each state.", "pool", "state")
@@ -118,21 +133,21 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func (s scrape) amount(desc *prometheus.Desc, amount grow.Amount, pool string) {
-	s.count(desc, amount.Cores, pool, "cores")
-	s.count(desc, amount.Nodes, pool, "nodes")
-	s.count(desc, amount.Sockets, pool, "sockets")
-	s.count(desc, amount.Jobs, pool, "jobs")
+func (s scrape) amount(gauges amount, value grow.Amount, pool string) {
+	s.count(gauges.cores, value.Cores, pool)
+	s.count(gauges.nodes, value.Nodes, pool)
+	s.count(gauges.sockets, value.Sockets, pool)
+	s.count(gauges.jobs, value.Jobs, pool)
 }
 
 func (s scrape) size(p grow.PoolStatus) {
-	for desc, capacity := range map[*prometheus.Desc]grow.Capacity{held: p.Held, arriving: p.Arriving, idle: p.Idle} {
-		s.count(desc, capacity.Nodes, p.Name, "nodes")
-		s.count(desc, capacity.Cores, p.Name, "cores")
+	for gauges, value := range map[capacity]grow.Capacity{held: p.Held, arriving: p.Arriving, idle: p.Idle} {
+		s.count(gauges.nodes, value.Nodes, p.Name)
+		s.count(gauges.cores, value.Cores, p.Name)
 	}
-	for unit, limit := range map[string]int{"nodes": p.Limits.MaxNodes, "cores": p.Limits.MaxCores} {
+	for desc, limit := range map[*prometheus.Desc]int{maximum.nodes: p.Limits.MaxNodes, maximum.cores: p.Limits.MaxCores} {
 		if limit < grow.Unlimited {
-			s.count(maximum, limit, p.Name, unit)
+			s.count(desc, limit, p.Name)
 		}
 	}
 	s.count(minimum, p.Limits.MinNodes, p.Name)

@@ -46,7 +46,7 @@ func TestAddresses(t *testing.T) {
 	}
 	for typed, want := range map[string]string{
 		"": "http://127.0.0.1:8350", ":9000": "http://127.0.0.1:9000", "0.0.0.0:9000": "http://127.0.0.1:9000",
-		"localhost": "http://localhost:8350", " [::1]:9000 ": "http://[::1]:9000",
+		"localhost": "http://localhost:8350", "[::1]:9000": "http://[::1]:9000", "  localhost:9000\r\n": "http://localhost:9000",
 		"head01": "https://head01:8350", "http://head01:9000/": "http://head01:9000", "https://pools.example/hpc/": "https://pools.example/hpc",
 	} {
 		if got := newClient(t, Target{Address: typed, StateDir: DefaultStateDir}).URL(); got != want {
@@ -102,14 +102,14 @@ func TestClientLogsInOverTLS(t *testing.T) {
 func TestAnotherProgramIsNotTakenForAController(t *testing.T) {
 	tokenFile := write(t, filepath.Join(t.TempDir(), "token"), testToken)
 	for name, answer := range map[string]http.HandlerFunc{
-		"a page":  func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "<h1>Hello</h1>") },
+		"a page":  func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<h1>Hello</h1>") },
 		"a login": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) },
 		"a redirect": func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "/moved", http.StatusTemporaryRedirect)
 		},
 		"other JSON": func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", "application/json")
-			io.WriteString(w, `{"message": "ok"}`)
+			_, _ = io.WriteString(w, `{"message": "ok"}`)
 		},
 	} {
 		var requests atomic.Int32

@@ -8,11 +8,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/journal"
 )
 
-const (
-	keptEvents = 4096
-	// firstEvents is how many a reader without a cursor gets.
-	firstEvents = 200
-)
+const keptEvents = 4096
 
 // ring keeps the latest events. Each has a number, which serves as the cursor.
 type ring struct {
@@ -20,13 +16,15 @@ type ring struct {
 	events [keptEvents]grow.Event
 	// The numbers kept are those above floor, up to last.
 	floor, last uint64
+	// start is the floor before any event was dropped.
+	start uint64
 }
 
 // newRing numbers from the clock, so that a cursor from before a restart is
 // seen to be old. Microseconds stay within what JavaScript counts exactly.
 func newRing() *ring {
 	start := uint64(time.Now().UnixMicro())
-	return &ring{floor: start, last: start}
+	return &ring{floor: start, last: start, start: start}
 }
 
 func (r *ring) add(events []grow.Event) {
@@ -50,13 +48,13 @@ func (r *ring) transitionsOf(taskID string) (found []grow.Event) {
 	return found
 }
 
-// after returns the events after the cursor or, if that is 0, the latest few.
+// after returns the events after the cursor or, if that is 0, all that are kept.
 func (r *ring) after(cursor uint64) Events {
 	r.mu.Lock()
 	reply := Events{Next: r.last}
 	switch {
 	case cursor == 0:
-		cursor = max(r.floor, r.last-firstEvents)
+		cursor, reply.Missed = r.floor, r.floor > r.start
 	case cursor < r.floor || cursor > r.last:
 		cursor, reply.Missed = r.floor, true
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/controller"
 )
 
 // Controller is what the server questions and steers.
@@ -146,11 +147,11 @@ type probe struct {
 }
 
 func (s *Server) health(*http.Request) (*body, error) {
-	switch taken := s.snapshot(); {
-	case taken.stuck():
-		return nil, taken.err
-	case taken.err != nil:
+	switch err := s.snapshot().err; {
+	case errors.Is(err, controller.ErrNotActive):
 		return encode(probe{Standby}), nil
+	case err != nil:
+		return nil, err
 	}
 	return encode(probe{Active}), nil
 }

@@ -149,6 +149,22 @@ func TestBigRepliesAreZippedOnRequest(t *testing.T) {
 	}
 }
 
+func TestAPauseThatCannotBeSavedSaysSo(t *testing.T) {
+	pools := newSimulated(t, 1)
+	server := NewServer(Options{Controller: pools, Token: testToken})
+	for _, full := range []bool{false, true} {
+		pools.Disk.Full = full
+		ask[Outcome](t, server, "POST /api/v1/resume")
+		pools.Poke()
+		pools.Run(5 * time.Second)
+		if got := ask[Outcome](t, server, "POST /api/v1/pause").Message; strings.Contains(got, "a restart would end the pause") != full {
+			t.Errorf("with the disk full: %v, it says %q", full, got)
+		}
+		pools.Poke()
+		pools.Run(5 * time.Second)
+	}
+}
+
 func TestEventsContinueFromACursor(t *testing.T) {
 	server, told := NewServer(Options{}), 0
 	tell := func(count int) {
@@ -174,7 +190,7 @@ func TestEventsContinueFromACursor(t *testing.T) {
 	tell(1)
 	expect(cursor, 5, keptEvents, true)
 	expect(cursor+1e9, 5, keptEvents, true)
-	expect(0, told-firstEvents+1, firstEvents, false)
+	expect(0, 5, keptEvents, true)
 }
 
 // BenchmarkFreshStatus is the work beside the control loop, twice a second at most.

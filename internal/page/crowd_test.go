@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"net/http/httptest"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -94,5 +96,14 @@ func TestAStandbyBecomesActiveWith10000Nodes(t *testing.T) {
 	if largest == 0 || largest > 32<<10 {
 		t.Errorf("the largest reply had %d bytes", largest)
 	}
+
+	burst := func(count int, why heartbeat.Reason) {
+		handler.Observe(slices.Repeat([]grow.Event{{Time: time.Now(), Kind: grow.Transition, Reason: why, Node: "cn1"}}, count))
+	}
+	burst(1000, "joined")
+	b.do(chromedp.Navigate(b.url))
+	b.awaitText("#events", "joined999 more like this")
+	burst(10_000, "idle")
+	b.awaitText("#events", "idleat least 4,095 more like this")
 	b.checkConduct()
 }

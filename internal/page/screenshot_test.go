@@ -13,7 +13,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/lab"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder in which to save pictures of the page; docs/page.png is lively-light.png")
+var screenshots = flag.String("screenshots", "", "a folder in which to save pictures of the page; docs/page.png is lively-light.png, cut to 256 colours")
 
 // photograph saves the page in light, in dark and in a narrow window, if that was asked for.
 func (b *tab) photograph(name string) {

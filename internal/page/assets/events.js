@@ -10,11 +10,14 @@ const groupTime = 5000;
 // Warnings are kept apart too, so that a busy hour does not push them out.
 const groups = { all: [], warnings: [] };
 let cursor = '';
+// A group that begins at a gap in the events may have had more.
+let gapEnd = -Infinity;
 
 export const eventCursor = () => cursor;
 
 export function addEvents(reply) {
   cursor = reply.next;
+  if (reply.missed && reply.events.length > 0) gapEnd = Date.parse(reply.events[0].time);
   for (const line of reply.events) {
     // The steps of a join or a drain only repeat the transition that caused them.
     if (line.event === 'action') continue;
@@ -28,12 +31,12 @@ function gather(list, line) {
   const key = [line.event, line.reason, line.pool, line.to].join('\n');
   const group = line.node && list.findLast((other) => other.key === key && time - other.time < groupTime);
   if (group) group.more++;
-  else list.push({ key, time, line, more: 0 });
+  else list.push({ key, time, line, more: 0, partial: time - gapEnd < groupTime });
   if (list.length > groupsKept) list.shift();
 }
 
-function item({ line, more }) {
-  const about = [line.pool, more > 0 && `${number(more)} more like this`].filter(Boolean).join(' · ');
+function item({ line, more, partial }) {
+  const about = [line.pool, more > 0 && `${partial ? 'at least ' : ''}${number(more)} more like this`].filter(Boolean).join(' · ');
   return element('li', line.level,
     element('div', 'heading', line.level === 'warn' && mark('attention'),
       element('code', '', line.reason ?? line.event), element('span', '', about), element('time', '', moment(line.time))),

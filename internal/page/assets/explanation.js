@@ -8,9 +8,12 @@ const levelWords = { waiting: 'waiting', attention: 'needs attention' };
 
 const leadingFacts = 2;
 
-// sentence keeps a line from breaking inside a flag.
-const sentence = (className, text) =>
-  element('p', className, ...text.split(/(--[a-z][a-z-]{1,30})/).map((part, i) => (i % 2 ? element('code', '', part) : part)));
+const typed = /('hpcpool [^']{1,300}'|--[a-z][a-z-]{1,30})/;
+
+// A command can be selected with one click, and no line breaks inside a flag.
+const code = (text) => (text.startsWith("'") ? element('code', 'command', text.slice(1, -1)) : element('code', '', text));
+
+const sentence = (className, text) => element('p', className, ...text.split(typed).map((part, i) => (i % 2 ? code(part) : part)));
 
 function article({ kind, name, level, headline, facts, remedies }) {
   const title = [name ? `${capitalised(kind)} ${name}` : capitalised(kind), levelWords[level]].filter(Boolean).join(' · ');

@@ -17,6 +17,8 @@ func TestOperatorsDemoAlwaysTellsTheSameStory(t *testing.T) {
 	p := testbin.StartCommand(t, command)
 	wantEnd(t, p, 0, "Watch it live at http://127.0.0.1:", "on CN01 and CN02", "on GPU01", "Borrowed 3 machines and returned 3.")
 
+	wantEnd(t, testbin.Start(t, "demo", "--listen", "nonsense"), 2, "--listen")
+
 	var story []string
 	for _, row := range regexp.MustCompile(`(job \d|CN01|GPU01) +(queued|runs|ends|borrowed|online|returned)`).FindAllStringSubmatch(p.Stdout(), -1) {
 		story = append(story, row[1]+" "+row[2])

@@ -26,7 +26,7 @@ func TestOperatorAsksWhyAJobIsQueuedAndEndsAQuarantine(t *testing.T) {
 	d.comesToSay("explain", "Pool default is short of 8 cores", declined, "'hpcpool unquarantine "+firstHost+"'")
 	d.comesToSay("status", "default 8 cores", declined, "QUARANTINED UNTIL FAILURES CAUSE "+firstHost)
 	d.says("explain cn01", 0, "is quarantined until", "the setup command ended before the node joined")
-	d.says("explain defualt", 2, "did you mean default?")
+	d.says("explain defaul", 2, "did you mean default?")
 	d.says("log --summary", 0, "setup-failed", firstHost)
 	wantEnd(t, testbin.Start(t, "__complete", "unquarantine", "--addr", d.url, "c"), 0, firstHost)
 

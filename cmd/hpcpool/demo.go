@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/hpcpool/hpcpool/internal/demo"
@@ -20,7 +22,11 @@ on loopback. Two pools grow, run a job each, and shrink to zero.`,
 		// Variables meant for a real controller must not reach the demo.
 		PersistentPreRun: func(*cobra.Command, []string) {},
 		RunE: func(command *cobra.Command, _ []string) error {
-			return demo.Run(command.Context(), command.OutOrStdout(), options)
+			err := demo.Run(command.Context(), command.OutOrStdout(), options)
+			if _, bad := errors.AsType[demo.BadOptionError](err); bad {
+				return badInput(err)
+			}
+			return err
 		},
 	}
 	command.Flags().BoolVar(&options.Keep, "keep", false, "leave the cluster and the controller up until Ctrl-C")

@@ -71,7 +71,7 @@ func groupCommands(root *cobra.Command) {
 		title string
 		names []string
 	}{
-		{"Try it, with no cluster:", []string{"demo", "lab", "replay"}},
+		{"Try it, with no cluster:", []string{"demo", "demo-slurm", "lab", "replay"}},
 		{"Set up and run:", []string{"check-config", "doctor", "run", "scripts", "service", "teardown"}},
 		{"Ask:", []string{"explain", "log", "status"}},
 		{"Steer:", []string{"drain", "pause", "reload", "resume", "unquarantine"}},

@@ -28,6 +28,9 @@ type Options struct {
 	Version string
 }
 
+// BadOptionError says that the controller refuses one of the Options.
+type BadOptionError struct{ error }
+
 const site = `
 script_path: 'C:\hpcpool\hpcpack-node.ps1'
 setup_path: '\\head01\REMINST\setup.exe'
@@ -73,7 +76,7 @@ func Run(ctx context.Context, out io.Writer, options Options) error {
 	}
 	settings, err := load()
 	if err != nil {
-		return err
+		return BadOptionError{err}
 	}
 
 	fmt.Fprint(out, `This cluster is simulated: an HPC Pack head node with no compute nodes, and a Mesos

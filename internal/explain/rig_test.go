@@ -48,22 +48,26 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 				}
 				level = sections[0].Level
 			}
-			text := flatten(sections)
-			t.Log("\n" + text)
-			if level != test.level {
-				t.Errorf("the level is %s, not %s", level, test.level)
-			}
-			for _, want := range test.want {
-				if !strings.Contains(text, want) {
-					t.Errorf("it does not say %q", want)
-				}
-			}
-			for _, never := range append(test.never, "%!", "..", " .", "  ", "0001") {
-				if strings.Contains(text, never) {
-					t.Errorf("it says %q", never)
-				}
-			}
+			test.check(t, level, flatten(sections))
 		})
+	}
+}
+
+func (test scenario) check(t *testing.T, level Level, text string) {
+	t.Helper()
+	t.Log("\n" + text)
+	if level != test.level {
+		t.Errorf("the level is %s, not %s", level, test.level)
+	}
+	for _, want := range test.want {
+		if !strings.Contains(text, want) {
+			t.Errorf("it does not say %q", want)
+		}
+	}
+	for _, never := range append(test.never, "%!", "..", " .", "  ", "0001") {
+		if strings.Contains(text, never) {
+			t.Errorf("it says %q", never)
+		}
 	}
 }
 

@@ -66,7 +66,7 @@ func (h *handler) Execute(_ []string, requests <-chan svc.ChangeRequest, status 
 			if end.restart {
 				// Windows restarts a service that ends without reporting that it has
 				// stopped. The other way to ask for that would restart every exit code.
-				os.Exit(end.code)
+				os.Exit(end.code) //nolint:gocritic // The program has ended, so there is nothing left to stop.
 			}
 			return end.code != 0, uint32(end.code)
 		}

@@ -73,6 +73,31 @@ func TestSlurmLosesNoJobToAKilledControllerOrAnExpiredToken(t *testing.T) {
 	})
 }
 
+func TestSlurmLosesNoJobOrMachineToARestartAndAReconfigure(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		controller := s.configured("run", "--head-timeout", "3s")
+		id := s.submit(gatedJob)
+		s.awaitOutput(id, 1)
+		node := s.awaitJob(id, "RUNNING").Nodes
+
+		s.scontrol("shutdown", "slurmctld")
+		s.await("slurmctld to end", func() bool { return len(processes("slurmctld -D")) == 0 })
+		controller.WaitLine("demand-unknown")
+		s.must(slurmlab.StartSlurmctld(s.t.Context()))
+		s.awaitExplanation("It holds 1 node", "needs no more machines")
+		s.scontrol("reconfigure")
+
+		// Only a node that is still in its partition can run this one.
+		s.awaitJob(s.submit("true", "--nodelist="+node), "COMPLETED")
+		s.openGate()
+		s.awaitJob(id, "COMPLETED")
+		s.wantOutput(id, "started on "+node, "ended on "+node)
+		// Slurm 22.05 now shows the node as allocated, although it has no job.
+		s.awaitEmpty(mesos)
+	})
+}
+
 func TestSlurmReplacesAStaleRecordAndLeavesOtherNodesAlone(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		// Slurm would keep this record's features for the next node of its name, which is then in no partition.

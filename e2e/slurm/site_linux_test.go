@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { testbin.Main(m) }
 func needSlurm(t *testing.T) {
 	t.Helper()
 	if missing := slurmlab.Missing(); missing != "" {
-		testneed.Missing(t, missing, "run "+slurmlab.Install)
+		testneed.Missing(t, missing, "run it "+slurmlab.Install)
 	}
 }
 

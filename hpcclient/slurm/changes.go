@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -69,7 +70,14 @@ func (c *Client) Drain(ctx context.Context, names []string) error {
 // Remove implements [hpcclient.Head]. It is safe to repeat. A dead node is set
 // down first, which requeues its jobs. A live node that has a job is refused.
 func (c *Client) Remove(ctx context.Context, names []string) error {
+	withJobs := sync.OnceValues(func() (map[string]bool, error) { return c.nodesWithJobs(ctx) })
 	return c.alter(ctx, names, false, func(n nodeRecord) ([]change, error) {
+		if n.allocatedToNothing() && n.drained() {
+			// Slurm refuses to delete it until it is down.
+			if held, err := withJobs(); err == nil && !held[n.Name] {
+				return []change{setDown, deletion}, nil
+			}
+		}
 		switch idle := n.activity() == hpcclient.Idle; {
 		case n.is("DOWN", "NOT_RESPONDING") && (!idle || !n.is("DOWN")):
 			// Even one that looks idle may have a suspended job.

@@ -13,11 +13,11 @@ import (
 type nodeRecord struct {
 	Name string `json:"name"`
 	// State has the flags too, except in v0.0.38.
-	State     words  `json:"state"`
-	Flags     words  `json:"state_flags"`
-	Features  words  `json:"features"`
-	AllocCPUs number `json:"alloc_cpus"`
-	Reason    string `json:"reason"`
+	State     words   `json:"state"`
+	Flags     words   `json:"state_flags"`
+	Features  words   `json:"features"`
+	AllocCPUs *number `json:"alloc_cpus"`
+	Reason    string  `json:"reason"`
 }
 
 func (n nodeRecord) admit() (bool, error) {
@@ -37,12 +37,18 @@ func (n nodeRecord) failed() bool {
 
 func (n nodeRecord) activity() hpcclient.Activity {
 	switch {
-	case n.is("ALLOCATED", "MIXED", "COMPLETING") || n.AllocCPUs > 0:
+	case n.is("ALLOCATED", "MIXED", "COMPLETING") || n.AllocCPUs != nil && *n.AllocCPUs > 0:
 		return hpcclient.Busy
 	case n.is("IDLE", "DOWN"):
 		return hpcclient.Idle
 	}
 	return ""
+}
+
+// allocatedToNothing is how Slurm 22.05 shows a dynamic node for good, once a job
+// that ran there during `scontrol reconfigure` has ended.
+func (n nodeRecord) allocatedToNothing() bool {
+	return n.is("ALLOCATED") && !n.is("COMPLETING") && n.AllocCPUs != nil && *n.AllocCPUs == 0
 }
 
 func (c *Client) owns(n nodeRecord) bool {
@@ -62,11 +68,13 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	records = named(records, hosts)
 
 	var held map[string]bool
-	leaving := func(n nodeRecord) bool { return c.owns(n) && n.drained() && n.activity() == hpcclient.Idle }
-	if slices.ContainsFunc(records, leaving) {
+	// Of these the list of jobs decides. Slurm calls a node idle while its jobs are suspended.
+	inDoubt := func(n nodeRecord) bool {
+		return c.owns(n) && (n.drained() && n.activity() == hpcclient.Idle || n.allocatedToNothing())
+	}
+	if slices.ContainsFunc(records, inDoubt) {
 		// This verdict ends a task, so it is never repeated from a copy.
 		c.nodes.forget()
-		// Slurm calls a node idle while its jobs are suspended.
 		if held, err = c.nodesWithJobs(ctx); err != nil {
 			err = fmt.Errorf("%w: %w", hpcclient.ErrActivityUnknown, err)
 		}
@@ -74,10 +82,13 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	nodes := make([]hpcclient.Node, len(records))
 	for i, record := range records {
 		activity := record.activity()
-		if held[record.Name] {
+		switch {
+		case held[record.Name]:
 			activity = hpcclient.Busy
-		} else if err != nil && leaving(record) {
+		case inDoubt(record) && err != nil:
 			activity = ""
+		case inDoubt(record):
+			activity = hpcclient.Idle
 		}
 		nodes[i] = c.describe(record, activity)
 	}

@@ -62,3 +62,27 @@ func TestOnlyTheNamedNodesAreListedAndTheHostsSpellingWins(t *testing.T) {
 	r.answer("nodes", list("nodes", node("N1", "down"), node("n1", "idle"), node("n2", "idle"), node("n3", "idle")))
 	wantEqual(t, r.describeNodes("n1", "N2", "absent"), []string{"n1 online healthy idle burst", "n2 online healthy idle burst"})
 }
+
+func TestANodeThatAReconfigureLeftAllocatedIsIdleOnlyIfNoJobIsOnIt(t *testing.T) {
+	allocated := func(name string, cpus int, flags ...string) string {
+		return strings.Replace(node(name, "allocated", flags...), "{", fmt.Sprintf(`{"alloc_cpus":%d,`, cpus), 1)
+	}
+	r, names := newRig(t, 44), []string{"stuck", "drained", "starting", "ending", "hidden"}
+	r.answer("nodes", list("nodes", allocated("stuck", 0), allocated("drained", 0, "DRAIN"), allocated("starting", 0, "DRAIN"),
+		allocated("ending", 0, "DRAIN", "COMPLETING"), allocated("hidden", 1, "DRAIN")))
+	r.answer("jobs", list("jobs", job(1, `"job_state":"RUNNING","nodes":"starting"`)))
+	wantEqual(t, r.describeNodes(names...), []string{
+		"stuck online healthy idle burst", "drained offline healthy idle burst",
+		"starting draining healthy busy burst", "ending draining healthy busy burst", "hidden draining healthy busy burst",
+	})
+	wantError(t, r.Remove(t.Context(), names), "may have a job")
+	wantEqual(t, r.asked("^POST|^DELETE"), []string{
+		`POST v0.0.44/node/drained {"state":["DOWN"],"reason":"hpcpool lost this machine"}`, "DELETE v0.0.44/node/drained",
+	})
+
+	r.answer("jobs", status(500, "no"))
+	nodes, _ := r.Nodes(t.Context(), names[:2])
+	wantEqual(t, describeAll(nodes), []string{"stuck online healthy burst", "drained offline healthy burst"})
+	wantError(t, r.Remove(t.Context(), names), "may have a job")
+	wantEqual(t, r.asked("^POST|^DELETE"), nil)
+}

@@ -152,7 +152,7 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		reply = "{}"
 	}
 	if !strings.HasPrefix(reply, "HTTP/") {
-		io.WriteString(w, reply)
+		_, _ = io.WriteString(w, reply)
 		return
 	}
 	response, err := http.ReadResponse(bufio.NewReader(strings.NewReader(reply)), nil)
@@ -163,7 +163,7 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	defer response.Body.Close()
 	w.Header()["Location"] = response.Header["Location"]
 	w.WriteHeader(response.StatusCode)
-	io.Copy(w, response.Body)
+	_, _ = io.Copy(w, response.Body)
 }
 
 func status(code int, body string) string { return fmt.Sprintf("HTTP/1.1 %d X\r\n\r\n%s", code, body) }

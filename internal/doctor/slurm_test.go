@@ -20,7 +20,7 @@ import (
 func laterSlurm(t *testing.T) *config.Settings {
 	t.Helper()
 	head := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		io.WriteString(w, `{"meta":{"slurm":{"release":"25.11.0"}},"jobs":[],"nodes":[],"partitions":[{"name":"Burst","partition":{"state":["UP"]}}]}`)
+		_, _ = io.WriteString(w, `{"meta":{"slurm":{"release":"25.11.0"}},"jobs":[],"nodes":[],"partitions":[{"name":"Burst","partition":{"state":["UP"]}}]}`)
 	}))
 	t.Cleanup(head.Close)
 	token := filepath.Join(t.TempDir(), "token")

@@ -97,7 +97,7 @@ func Start(ctx context.Context, overrides ...string) error {
 	if err := serve(ctx, munged, "unix", "/run/munge/munge.socket.2"); err != nil {
 		return err
 	}
-	if err := serve(ctx, command("slurmctld", "-D"), "tcp", headAddress+":6817"); err != nil {
+	if err := StartSlurmctld(ctx); err != nil {
 		return err
 	}
 	if err := IssueToken(24 * time.Hour); err != nil {
@@ -111,6 +111,11 @@ func Start(ctx context.Context, overrides ...string) error {
 	rest := command("slurmrestd", "-u", nobody, "-g", nobody, "-a", "rest_auth/jwt", "-s", plugin, restAddress)
 	rest.Env = append(os.Environ(), "SLURM_JWT=daemon")
 	return serve(ctx, rest, "tcp", restAddress)
+}
+
+// StartSlurmctld is part of [Start]. It also brings slurmctld back after a shutdown.
+func StartSlurmctld(ctx context.Context) error {
+	return serve(ctx, command("slurmctld", "-D"), "tcp", headAddress+":6817")
 }
 
 func configuration(overrides []string) string {

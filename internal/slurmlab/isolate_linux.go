@@ -11,7 +11,7 @@ import (
 )
 
 // Install says how to get what [Missing] names.
-const Install = "as root on Debian or Ubuntu, after: apt-get install --no-install-recommends " +
+const Install = "as root, with Slurm installed; on Debian: apt-get install --no-install-recommends " +
 	"slurmctld slurmd slurmrestd slurm-client slurm-wlm-jwt-plugin munge iproute2 mpich libmpich-dev"
 
 const (

@@ -89,7 +89,7 @@ func TestSlurmDemo(t *testing.T) {
 	if code := demo.Wait(); code != 0 {
 		t.Fatalf("exit code %d", code)
 	}
-	demo.WaitLines(2, "new -> provisioning")
+	demo.WaitLines(2, "provisioning", "queued work needs more capacity")
 	demo.WaitLines(2, "the sum is 3")
 	demo.WaitLine("Borrowed 2 machines and returned 2. Slurm has 0 nodes on record.")
 	if left, err := os.ReadDir(command.Dir); err != nil || len(left) > 0 {

@@ -25,7 +25,9 @@ int main(int argc, char **argv) {
 	MPI_Allreduce(&own, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 	gethostname(host, sizeof host);
 	printf("rank %d of %d on %s: the sum is %d\n", rank, size, host, sum);
-	return MPI_Finalize();
+	fflush(stdout);
+	/* Not MPI_Finalize, which in MPICH 4.0 over TCP sometimes never returns. */
+	return MPI_Barrier(MPI_COMM_WORLD);
 }
 `
 

@@ -15,6 +15,7 @@ import (
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
 	"github.com/hpcpool/hpcpool/internal/credential"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 func (l *loading) buildMesos() {
@@ -33,6 +34,9 @@ func (l *loading) buildMesos() {
 			mesos.Name += "-" + group
 		}
 		o.derive("framework-name", mesos.Name)
+	}
+	if o.sound("failover-timeout") && mesos.FailoverTimeout < time.Hour {
+		l.warn(o["failover-timeout"].from, "if hpcpool is away for %s, Mesos kills every node and its jobs: give a day or more", units.FormatDuration(mesos.FailoverTimeout))
 	}
 	l.fix("mesos", mesos.Masters...)
 	for _, name := range []string{"mesos", "state"} {

@@ -124,7 +124,7 @@ var faultyEndings = map[string][]string{
 	"env:\n  - A=1\n    - B=2":                            {"8: env: the value runs on"},
 	"env:\n  A: 1":                                        {"7: env: it takes a list…NAME=value"},
 	"constraint:\n- rack: a\n-\n- !x y":                   {"8: …not a single value", "9: …empty", "10: …tag"},
-	"max_nodes:\nos: [a]\ntemplate: “a”":                  {"7: max_nodes: it has no value", "8: os: it takes a single value", "9: …typographic"},
+	"max_nodes:\nos: [a]\ntemplate: ‘a’":                  {"7: max_nodes: it has no value", "8: os: it takes a single value", "9: …typographic"},
 	"command: bash join.sh":                               {"7: command: …write a list"},
 	"command: []":                                         {"7: command: it names no program"},
 	"pools: []":                                           {"7: pools: the list is empty"},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -29,8 +30,8 @@ func textKind(label string, parse func(string) (string, error)) kind[string] {
 }
 
 var (
-	word       = textKind("name", parseWord)
-	remotePath = textKind("path", parsePath)
+	word       = textKind("name", parseQuoted)
+	remotePath = textKind("path", parseQuoted)
 	localFile  = localPath("file")
 	yesOrNo    = kind[bool]{label: "bool", parse: parseBool, show: strconv.FormatBool}
 	secret     = kind[string]{
@@ -41,7 +42,12 @@ var (
 )
 
 func localPath(label string) kind[string] {
-	path := textKind(label, parsePath)
+	path := textKind(label, func(text string) (string, error) {
+		if strings.HasPrefix(filepath.ToSlash(cleanPath(text))+"/", "~/") {
+			return "", errors.New("only a shell knows what ~ stands for: write the full path")
+		}
+		return parseQuoted(text)
+	})
 	path.local = true
 	return path
 }
@@ -65,7 +71,7 @@ func cleanPath(text string) string {
 	return text
 }
 
-func parsePath(text string) (string, error) { return parseWord(cleanPath(text)) }
+func parseQuoted(text string) (string, error) { return parseWord(cleanPath(text)) }
 
 func parseWord(text string) (string, error) {
 	text = clean(text)
@@ -141,7 +147,9 @@ func limit(least int) kind[int] {
 	}
 }
 
-func duration(least time.Duration) kind[time.Duration] {
+func duration(least time.Duration) kind[time.Duration] { return durationBetween(least, maxDuration) }
+
+func durationBetween(least, most time.Duration) kind[time.Duration] {
 	return kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: func(text string) (time.Duration, error) {
 		d, err := units.ParseDuration(text)
 		switch {
@@ -149,8 +157,8 @@ func duration(least time.Duration) kind[time.Duration] {
 			return 0, err
 		case d < least:
 			return 0, fmt.Errorf("%s is too short: give %s or more", text, units.FormatDuration(least))
-		case d > maxDuration:
-			return 0, fmt.Errorf("%s is too long: give %s or less", text, units.FormatDuration(maxDuration))
+		case d > most:
+			return 0, fmt.Errorf("%s is too long: give %s or less", text, units.FormatDuration(most))
 		}
 		return d, nil
 	}}

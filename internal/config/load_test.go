@@ -159,10 +159,25 @@ func TestBadFlagsNameTheFlagAndTheMend(t *testing.T) {
 		{"script-path", "https://files/", "file name"}, {"script-path", "ftp://files/a.ps1", "http"}, {"script-path", "-c", "option"},
 		{"env", "A", "NAME=value"}, {"env", "A = b", "spaces"}, {"env", "A=" + strings.Repeat("x", 9000), "8 KiB"},
 		{"volume", `C:\data`, "both paths"}, {"volume", "/data:ro", "both paths"}, {"constraint", "rack", "name=a"},
+		{"zk-session-timeout", "20ms", "100ms or more"}, {"state-dir", "~/state", "full path"},
 		{"client-cert", "absent.pem", "does not exist"}, {"head-ca", ".", "directory"}, {"demand-keys", strings.Repeat("a,", 201), "limit of 200"},
 	} {
 		_, err := loadFile(t, basics, "--"+test[0]+"="+test[1])
 		wantErrors(t, err, "--"+test[0]+": …"+test[2])
+	}
+}
+
+func TestAllOrNothingAllowsNoProvisioningLimit(t *testing.T) {
+	inSiteDir(t)
+	_, err := loadFile(t, basics, "--all-or-nothing", "--max-provisioning", "2")
+	wantErrors(t, err, "--max-provisioning: …all-or-nothing")
+}
+
+func TestPastedQuotesAreNoPartOfAName(t *testing.T) {
+	inSiteDir(t)
+	s := mustLoadFile(t, basics, "--template", `"My Template"`, "--framework-id", "'abc-0000'", "-g", `"Render"`)
+	if got := []string{s.Setups["render"].Template, s.Mesos.ID, s.Policy.Pools[0].NodeGroup}; !slices.Equal(got, []string{"My Template", "abc-0000", "Render"}) {
+		t.Errorf("got %q", got)
 	}
 }
 
@@ -193,6 +208,8 @@ func TestWarnings(t *testing.T) {
 		"--max-cores 8 --min-cores 16":  "--max-cores: 8 is less than one machine",
 		"--gather-timeout 1m":           "--gather-timeout: it has no effect",
 		"-g Рендер":                     "--node-group: the pool's name is ------",
+		"--failover-timeout 1m":         "--failover-timeout: …kills every node",
+		"-g A,B":                        "--node-group: …one group",
 		"--os linux":                    "site.yaml:5: script_path: …PowerShell script",
 		"--script-path node.sh":         "--script-path: …only a .ps1",
 	} {

@@ -27,7 +27,7 @@ var (
 	notInPoolName = regexp.MustCompile(`[^\w-]`)
 
 	poolName = textKind("name", func(text string) (string, error) {
-		name, err := parseWord(text)
+		name, err := parseQuoted(text)
 		if err == nil && (notInPoolName.MatchString(name) || len(name) > maxNameLength) {
 			err = fmt.Errorf("%q cannot be part of a task's id: use at most %d ASCII letters, digits, hyphens and underscores", name, maxNameLength)
 		}
@@ -38,7 +38,7 @@ var (
 		if clean(text) == "" {
 			return "", nil
 		}
-		name, err := parseWord(text)
+		name, err := parseQuoted(text)
 		if length := utf8.RuneCountInString(name); length > maxNameLength {
 			err = fmt.Errorf("the name has %d characters, and HPC Pack allows %d: shorten it", length, maxNameLength)
 		}

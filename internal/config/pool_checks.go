@@ -39,6 +39,12 @@ func (f *findings) checkPool(p *pool) {
 	if strings.HasPrefix(p.Name, "-") {
 		f.warn(p.at("node-group"), "the pool's name is %s, which commands would take for a flag: give it a name in the file", p.Name)
 	}
+	if strings.Contains(p.NodeGroup, ",") {
+		f.warn(p.at("node-group"), "%q is read as one group: for several, write a pool for each in a file", p.NodeGroup)
+	}
+	if p.allOrNothing && o.sound("max-provisioning") && p.MaxProvisioning < limits.MaxNodes {
+		f.fail(p.at("max-provisioning"), `it would launch a part of the demand, which all-or-nothing forbids: write "none" for pool %s`, p.Name)
+	}
 	if o.given("gather-timeout") && !o.given("all-or-nothing") {
 		f.warn(p.at("gather-timeout"), "it has no effect on pool %s: set all-or-nothing too", p.Name)
 	}

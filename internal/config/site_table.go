@@ -3,6 +3,7 @@ package config
 import (
 	"time"
 
+	"github.com/hpcpool/hpcpool/internal/store"
 	"github.com/hpcpool/hpcpool/internal/units"
 )
 
@@ -78,7 +79,7 @@ func (s *site) table() []setting {
 			help: "folder for the saved state and the heartbeat log"},
 		{name: "state", target: into(&s.StateURL, stateURL),
 			help: "zk:// address at which to keep the state, and to elect one of several controllers"},
-		{name: "zk-session-timeout", target: into(&s.ZKSessionTimeout, duration(shortestTime)), fallback: "10s",
+		{name: "zk-session-timeout", target: into(&s.ZKSessionTimeout, durationBetween(store.ShortestSession, store.LongestSession)), fallback: "10s",
 			help: "how long a silent controller stays the active one"},
 
 		{name: "listen", target: into(&s.Listen, listen), fallback: "127.0.0.1:8350",

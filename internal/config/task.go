@@ -71,7 +71,7 @@ func showVolume(v framework.Volume) string {
 
 // ParseURI reads a file for Mesos to fetch, and to unpack if it is an archive.
 func ParseURI(text string) (framework.URI, error) {
-	value, err := parsePath(text)
+	value, err := parseQuoted(text)
 	if err != nil {
 		return framework.URI{}, err
 	}
@@ -83,7 +83,7 @@ func ParseURI(text string) (framework.URI, error) {
 }
 
 func parseScript(text string) (string, error) {
-	path, err := parsePath(text)
+	path, err := parseQuoted(text)
 	switch {
 	case err != nil:
 		return "", err

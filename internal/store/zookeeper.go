@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	defaultSessionTimeout  = 10 * time.Second
-	shortestSessionTimeout = 100 * time.Millisecond
-	longestSessionTimeout  = time.Hour
+	defaultSessionTimeout = 10 * time.Second
+	// ShortestSession and LongestSession bound the session timeout that may be asked for.
+	ShortestSession = 100 * time.Millisecond
+	LongestSession  = time.Hour
 )
 
 // ZooKeeperOptions configures [OpenZooKeeper].
@@ -50,8 +51,8 @@ func OpenZooKeeper(ctx context.Context, options ZooKeeperOptions) (Store, error)
 		return nil, err
 	}
 	timeout := cmp.Or(options.SessionTimeout, defaultSessionTimeout)
-	if timeout < shortestSessionTimeout || timeout > longestSessionTimeout {
-		return nil, fmt.Errorf("--zk-session-timeout is %s: make it from %s to %s", timeout, shortestSessionTimeout, longestSessionTimeout)
+	if timeout < ShortestSession || timeout > LongestSession {
+		return nil, fmt.Errorf("--zk-session-timeout is %s: make it from %s to %s", timeout, ShortestSession, LongestSession)
 	}
 	status := &statusLine{tell: options.Waiting}
 	for ctx.Err() == nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/lab/head"
 	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
@@ -48,6 +49,32 @@ func TestATeardownWaitsForJobsAndTheNextRunStartsAfresh(t *testing.T) {
 	p.WaitLine(because("started"), "0 saved nodes")
 	p.WaitLine(because("subscribed"))
 	wantSame(t, "lines about the old framework", p.Lines(because("framework-removed")), nil)
+}
+
+func TestATeardownWaitsForAJobOnAHeadThatShowsItsNodeOfflineAtOnce(t *testing.T) {
+	s := newSite(t, lab.Options{Quirks: lab.Quirks{OfflineAtOnce: true}})
+	p := s.run()
+	job := s.startJob(lab.Job{Cores: 1})
+	p.WaitLine(becomes("running"))
+	p.Kill()
+
+	p = s.teardown()
+	p.WaitLine("nodes left: 1", "wait for jobs")
+	s.await("the node is offline", func(seen lab.Snapshot) bool { return seen.Entries[0].State == "Offline" })
+	looks := s.Snapshot().HeadRequests[head.CheckIdle]
+	s.await("more looks", func(seen lab.Snapshot) bool { return seen.HeadRequests[head.CheckIdle] > looks+3 })
+	s.finish(job)
+	wantEnd(t, p, 0, allGivenBack, "returned: 1")
+}
+
+func TestAStartInTheWrongFolderNamesTheFrameworkThatHoldsMachines(t *testing.T) {
+	s := newSite(t, lab.Options{})
+	s.leaveBusyAndIdleNode()
+	id := s.Snapshot().Frameworks[0].ID
+
+	wantEnd(t, s.teardown("--state-dir", t.TempDir(), "--framework-id", "mistyped"), 0, "returned: 0", "another framework", id)
+	s.run("--state-dir", t.TempDir()).WaitLine(because("namesake"), "--framework-id "+id)
+	wantSame(t, "live tasks", len(s.Snapshot().LiveTasks()), 2)
 }
 
 func TestAForcedTeardownDoesNotWaitForJobs(t *testing.T) {

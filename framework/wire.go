@@ -22,6 +22,7 @@ const (
 	callAcknowledge    callType = "ACKNOWLEDGE"
 	callReconcile      callType = "RECONCILE"
 	callGetAgents      callType = "GET_AGENTS"
+	callGetFrameworks  callType = "GET_FRAMEWORKS"
 )
 
 type wireCall struct {

@@ -62,7 +62,7 @@ func holding(b *testing.B, size int, activity heartbeat.Activity, cores float64)
 		saved.Nodes = append(saved.Nodes, heartbeat.Record{
 			Name: name, Host: name, Pool: "default", TaskID: "default." + name + ".8c.0", Cores: 8, State: heartbeat.Running, Claimed: true, Exposed: true,
 		})
-		entries = append(entries, heartbeat.Entry{Name: name, Phase: heartbeat.Online, Health: heartbeat.Healthy, Activity: activity})
+		entries = append(entries, heartbeat.Entry{Name: name, Phase: heartbeat.Online, Health: heartbeat.Healthy, Activity: activity, Groups: []string{"Mesos"}})
 	}
 	core, err := grow.New(sim.Config(sim.Pool("")), saved, sim.Start)
 	if err != nil {

@@ -100,7 +100,7 @@ func (s *census) countHealth(n *node) {
 
 func (c *Core) countRunning(s *census, n *node) {
 	entry := n.Entry()
-	if outOfService(n) {
+	if outOfService(n) || isMisplaced(n) {
 		return
 	}
 	s.members++
@@ -147,6 +147,12 @@ func outOfService(n *node) bool {
 	return !n.Resuming && (phase == heartbeat.Offline || phase == heartbeat.Emptying)
 }
 
+// isMisplaced reports whether an idle node has left the pool's groups, or they it.
+func isMisplaced(n *node) bool {
+	entry := n.Entry()
+	return entry.Ready() && entry.Activity == heartbeat.Idle && !entry.InGroups(n.Notes.pool.groups...)
+}
+
 func (c *Core) countDraining(s *census, n *node) {
 	// An overdue drain is reported instead, so that it holds up no other.
 	if c.due(drainOverdueAt(n)) {
@@ -155,7 +161,7 @@ func (c *Core) countDraining(s *census, n *node) {
 	s.draining++
 	entry := n.Entry()
 	sound := entry.Health != heartbeat.Failed && (entry.InService() || entry.Phase == heartbeat.Offline)
-	if (n.Reason == idle || n.Reason == overLimit) && sound && entry.InGroups(n.Notes.pool.groups...) && !c.maintenanceNear(n) {
+	if (n.Reason == idle || n.Reason == overLimit || n.Reason == poolRemoved) && sound && entry.InGroups(n.Notes.pool.groups...) && !c.maintenanceNear(n) {
 		s.recallable = append(s.recallable, n)
 	}
 }

@@ -1,13 +1,8 @@
 package grow
 
 import (
-	"time"
-
 	"github.com/hpcpool/hpcpool/heartbeat"
 )
-
-// closedMemory is how long a closed node's entry is watched for coming back.
-const closedMemory = 15 * time.Minute
 
 func (c *Core) stepClosing(n *node) {
 	c.watch(n)
@@ -35,6 +30,7 @@ func (c *Core) stepClosing(n *node) {
 	gone := n.Entry().Phase == heartbeat.Missing
 	switch {
 	case !n.TaskEnded && c.due(overdueAt):
+		n.Amend(func(r *heartbeat.Record) { r.Claimed = r.Claimed && !gone })
 		c.move(n, heartbeat.Closed, taskUnreachable, "")
 	case n.TaskEnded && gone:
 		n.Amend(func(r *heartbeat.Record) { r.Claimed = false })
@@ -63,36 +59,6 @@ func isWrittenOff(n *node, entry heartbeat.Entry) bool {
 }
 
 func isForced(n *node) bool { return n.Reason == forced || n.Reason == drainTimeout }
-
-func (c *Core) stepClosed(n *node) {
-	if c.now.Before(n.Since.Add(n.Notes.pool.SettleTime)) {
-		c.watch(n)
-	}
-	if n.Entry().Phase != heartbeat.Missing {
-		if c.isEntryStuck(n) {
-			c.raise(entryStuck, about(n), describe(n.Entry())+"; removal is tried again and again")
-		}
-		c.removeEntry(n)
-		return
-	}
-	// A task that may come back is remembered until Mesos says that it will not.
-	quietSince := later(n.StateClock(), n.Notes.order.doneAt)
-	if c.lookedSince(n, quietSince.Add(closedMemory)) && n.TaskEnded && !n.Notes.order.busy {
-		c.nodes.Forget(n)
-	}
-}
-
-// maxQuietRemovals is how often an entry may come back before the operator is told.
-const maxQuietRemovals = 8
-
-// isEntryStuck reports whether the head has had its time to drop a closed node's entry.
-func (c *Core) isEntryStuck(n *node) bool {
-	order := &n.Notes.order
-	if n.Reason == entryStuck || order.retry.tries > maxQuietRemovals {
-		return true
-	}
-	return n.Entry().Activity != heartbeat.Busy && c.due(later(n.StateClock(), order.doneAt).Add(n.Notes.pool.HeartbeatTimeout))
-}
 
 // removeEntry takes the next step towards an empty head. Services can outlive
 // their task, so a node that still works is drained like any other.

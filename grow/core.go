@@ -37,6 +37,8 @@ type Core struct {
 	orders  orders
 	saves   saves
 	leaving *leaving
+	// stateWasEmpty means that Mesos may run tasks of ours that the table lacks.
+	stateWasEmpty bool
 }
 
 type node = heartbeat.Node[notes]
@@ -54,8 +56,9 @@ type notes struct {
 	// waitedAt is the last look that found it so.
 	waitedAt time.Time
 	// clash is set while the entry with the node's name looks like someone else's.
-	clash  bool
-	window announcedWindow
+	clash    bool
+	window   announcedWindow
+	comeback comeback
 	// wantedIn is the number of the last look that has the node on its list.
 	wantedIn int
 }
@@ -73,6 +76,7 @@ func New(config Config, saved State, now time.Time) (*Core, error) {
 		orders: orders{sent: map[int][]*node{}},
 		saves:  saves{due: true, hosts: map[string]bool{}},
 	}
+	c.stateWasEmpty = len(saved.Pools) == 0
 	c.configure(config)
 	if err := c.restore(saved); err != nil {
 		return nil, err

@@ -73,6 +73,55 @@ func TestUnusedNodesAreKeptAndToppedUpTwice(t *testing.T) {
 	r.wantAlert("nodes-unused", false)
 }
 
+func TestTopUpsStayBoundedThoughTheFigureCreepsOrBlinks(t *testing.T) {
+	t.Run("creeps", func(t *testing.T) {
+		r := start(t)
+		r.AddHosts("cn", 100, 8)
+		for cores := 80; cores > 40; cores-- {
+			r.demand(grow.Demand{Cores: float64(cores)})
+			r.Run(25 * second)
+		}
+		r.wantLaunches(30)
+		r.wantAlert("nodes-unused", true)
+	})
+	t.Run("blinks", func(t *testing.T) {
+		r := start(t)
+		r.AddHosts("cn", 100, 8)
+		for range 10 {
+			r.demand(grow.Demand{Cores: 16})
+			r.Run(5 * minute)
+			r.demand(grow.Demand{})
+			r.Run(2 * second)
+		}
+		r.wantLaunches(6)
+	})
+}
+
+func TestADemandThatStayedAwayGetsItsTopUpsAgain(t *testing.T) {
+	r := start(t)
+	r.AddHosts("cn", 100, 8)
+	for range 2 {
+		r.demand(grow.Demand{Cores: 16})
+		r.Run(2 * minute)
+		r.demand(grow.Demand{})
+		r.Run(15 * second)
+	}
+	want(r, "top-ups", len(r.events(grow.Noticed, "topped-up")), 4)
+}
+
+func TestNodesKeptIdleForAJobBeyondTheMaximumAreReported(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 4 }))
+	r.AddHosts("cn", 10, 8)
+	job := r.Head.Submit(sim.Job{Cores: 100})
+	r.Run(3 * minute)
+	r.wantAlert("nodes-unused", false)
+	r.Run(minute)
+	r.wantAlert("nodes-unused", true)
+	r.Head.Finish(job)
+	r.Run(minute)
+	r.wantEmpty()
+}
+
 func TestARestartDoesNotUseUpATopUp(t *testing.T) {
 	r := start(t)
 	r.Head.SubtractsFreeCores = true

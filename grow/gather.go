@@ -19,7 +19,8 @@ func (c *Core) gather(p *pool, lots []*lot) {
 		p.gathering.since = c.now
 	}
 	until := p.gathering.since.Add(p.GatherTime)
-	givenUp := c.due(until)
+	// A dry run must not keep machines from a live controller.
+	givenUp := c.config.DryRun || c.due(until)
 	for _, l := range lots {
 		if l.chosen = !givenUp; l.chosen {
 			l.holdUntil = later(l.holdUntil, until)

@@ -121,7 +121,7 @@ func TestWithNoDemandNothingIsOfferedAndLittleIsSaid(t *testing.T) {
 	r.AddHosts("cn", 200, 8)
 	r.Run(5 * minute)
 	want(r, "offers", r.Mesos.OffersSent, 0)
-	want(r, "calls", fmt.Sprint(r.Mesos.Calls), "map[RECONCILE:1]")
+	want(r, "calls", fmt.Sprint(r.Mesos.Calls), "map[]")
 	want(r, "nodes read", r.Head.Looks, 0)
 }
 

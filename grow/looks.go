@@ -175,7 +175,9 @@ func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
 	if n.Notes.clash {
 		entry = heartbeat.Entry{}
 	}
-	if entry.Phase != heartbeat.Missing && !n.Claimed {
+	if isDisowned(n) {
+		n.Notes.comeback.follow(entry, c.now)
+	} else if entry.Phase != heartbeat.Missing && !n.Claimed {
 		n.Amend(func(r *heartbeat.Record) { r.Claimed = true })
 	}
 

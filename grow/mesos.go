@@ -41,10 +41,12 @@ func (c *Core) Subscribed(frameworkID string, now time.Time) {
 	c.Disconnected(nil, now)
 	m := &c.mesos
 	c.excuseGap(m.since, "there was no subscription to Mesos")
+	m.nextSweep = time.Time{}
 	if frameworkID != m.frameworkID {
-		c.saves.due = true
+		// A new framework has no tasks to ask about.
+		c.saves.due, c.stateWasEmpty, m.nextSweep = true, false, c.now.Add(taskSweep)
 	}
-	m.frameworkID, m.connected, m.since, m.nextSweep = frameworkID, true, c.now, time.Time{}
+	m.frameworkID, m.connected, m.since = frameworkID, true, c.now
 	for _, n := range c.nodes.All() {
 		n.Notes.task.reconcile, n.Notes.task.kill = backoff{}, backoff{}
 	}

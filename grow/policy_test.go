@@ -246,3 +246,36 @@ func TestADryRunSaysWhatItWouldBorrowAndChangesNothing(t *testing.T) {
 	want(r, "kinds of order", len(r.Head.Orders), 0)
 	want(r, "offers suppressed", r.Mesos.Suppressed(), true)
 }
+
+func TestANodeThatLeftItsGroupIsReplacedOnceItIsIdle(t *testing.T) {
+	r := start(t, pool("A", func(p *grow.Pool) { p.Limits.MinNodes, p.Limits.MaxNodes = 1, 1 }))
+	host := r.AddHost("cn1", 8, "node_group:A")
+	r.Run(minute)
+	host.Entry().Groups = []string{"Mesos"}
+	r.await("the job starts", 4*minute, r.Head.Submit(sim.Job{Cores: 1, Group: "A"}).Running)
+	want(r, "drains", len(r.events(grow.Transition, "left-group")), 1)
+}
+
+func TestAPoolThatIsPutBackCancelsItsDrains(t *testing.T) {
+	p := pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 1 })
+	r := start(t, p)
+	r.AddHost("cn1", 8)
+	r.Head.ResumesWhileDrained = true
+	r.await("the first job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
+	r.Reconfigure(sim.Config(sim.Pool("Other")))
+	r.Run(5 * second)
+	r.Reconfigure(sim.Config(p))
+	r.await("the second job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
+}
+
+func TestADryRunHoldsNoOfferToGather(t *testing.T) {
+	config := sim.Config(pool("", func(p *grow.Pool) { p.GatherTime = minute }))
+	config.DryRun = true
+	r := start(t)
+	r.Reconfigure(config)
+	r.AddHosts("cn", 2, 8)
+	r.demand(grow.Demand{Nodes: 3})
+	r.Run(3 * second)
+	want(r, "declines", r.Mesos.Calls[sim.Decline] > 0, true)
+	r.wantAlert("not-enough", true)
+}

@@ -43,7 +43,8 @@ func (c *Core) stepProvisioning(n *node) {
 		c.order(n, Group)
 	case entry.Phase == heartbeat.Offline:
 		// From here on the node may get a job, and a restart must know that.
-		n.Amend(func(r *heartbeat.Record) { r.Exposed, r.Resuming = true, true })
+		vouched := entry.Activity == heartbeat.Idle && entry.Health == heartbeat.Healthy && !entry.Presumed
+		n.Amend(func(r *heartbeat.Record) { r.Exposed, r.Resuming, r.Vouched = true, true, r.Vouched || vouched })
 		c.order(n, Resume)
 	}
 }

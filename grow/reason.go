@@ -38,6 +38,7 @@ var (
 	idle             = define("idle", "the node had no job for the idle timeout")
 	unhealthy        = define("unhealthy", "the node was in error, unapproved or missing for the heartbeat timeout")
 	takenOffline     = define("taken-offline", "someone else took the node out of service, and it has no more work")
+	leftGroup        = define("left-group", "the node is no longer in its pool's groups, and it has no more work")
 	provisionTimeout = define("provision-timeout", "the node did not join within the provision timeout")
 	resumeTimeout    = define("resume-timeout", "the node did not go back online within the heartbeat timeout")
 	overLimit        = define("over-limit", "the pool is larger than its maximum")
@@ -120,6 +121,7 @@ var _ = []reason{
 	define("standby", "the controller waits to become the active one"),
 	define("deposed", "another controller is active, or may be, so this one stopped acting"),
 	define("framework-removed", "Mesos has removed the framework and its tasks; a new one is registered"),
+	define("namesake", "Mesos has another framework of this name, which may hold machines from a lost state"),
 	define("call-failed", "Mesos refused a call, or did not answer"),
 	define("reload-refused", "the new configuration has errors, so the old one stays"),
 	define("config-warning", "a setting is legal, but probably not what was meant"),

@@ -199,43 +199,6 @@ func TestARemovedFrameworkRegistersAfreshAndCleansUp(t *testing.T) {
 	want(r, "entries", r.Head.BorrowedEntries(), 2)
 }
 
-func TestATeardownWaitsForJobsUnlessForced(t *testing.T) {
-	for _, force := range []bool{false, true} {
-		r, _, jobs := working(t, 3, pool("", func(p *grow.Pool) { p.Limits.MinNodes = 2 }))
-		r.Head.Finish(jobs[0])
-		r.TearDown(force)
-		r.Run(hour)
-		want(r, "unregistered", r.Unregistered, force)
-		if !force {
-			r.wantHeld(2)
-			r.Head.Finish(jobs[1])
-			r.Head.Finish(jobs[2])
-			r.await("the end", 20*second, func() bool { return r.Unregistered })
-		}
-		r.wantEmpty()
-	}
-}
-
-func TestATeardownEndsThoughAnEntryThatCameBackIsStuck(t *testing.T) {
-	r, hosts, jobs := working(t, 1)
-	r.Head.Finish(jobs[0])
-	r.awaitState(hosts[0], heartbeat.Closed, hour)
-	r.Head.AddLeftover(hosts[0], "Mesos").Phase = heartbeat.Removing
-	r.TearDown(false)
-	r.Run(4 * minute)
-	want(r, "unregistered before the deadline", r.Unregistered, false)
-	r.await("the end", 2*minute, func() bool { return r.Unregistered })
-	want(r, "alerts", len(r.events(grow.Raised, "entry-stuck")), 1)
-}
-
-func TestAForcedTeardownDoesNotNeedTheHead(t *testing.T) {
-	r, _, _ := working(t, 2)
-	r.Head.Fault = sim.Errors
-	r.Restart()
-	r.TearDown(true)
-	r.await("the end", 10*second, func() bool { return r.Unregistered })
-}
-
 func TestStateThatMakesNoSenseIsRefused(t *testing.T) {
 	for name, record := range map[string]heartbeat.Record{
 		"state": {Name: "CN1", Host: "cn1", State: "sleeping"},

@@ -58,7 +58,7 @@ func (c *Core) judgeIdle(n *node, since time.Time) {
 	p := n.Notes.pool
 	// A job that has just stopped asking for more needs a moment to start.
 	deadline := later(since.Add(p.IdleTimeout), n.Notes.neededAt.Add(p.SettleTime))
-	useful := n.Entry().Ready()
+	useful := n.Entry().Ready() && !isMisplaced(n)
 	if !c.due(deadline) || n.Notes.neededAt.Equal(c.now) || useful && (p.want.surplus <= 0 || !c.demandKnown()) || !c.hasShrinkBudget(p) {
 		return
 	}
@@ -67,10 +67,13 @@ func (c *Core) judgeIdle(n *node, since time.Time) {
 		return
 	}
 	detail := "no job for " + span(c.now.Sub(since))
-	if useful {
+	switch {
+	case useful:
 		p.want.surplus--
 		c.drain(n, idle, detail)
-	} else {
+	case isMisplaced(n):
+		c.drain(n, leftGroup, detail)
+	default:
 		c.drain(n, takenOffline, detail+"; "+describe(n.Entry()))
 	}
 }

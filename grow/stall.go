@@ -11,15 +11,17 @@ import (
 // counting them again leaves a job short for ever.
 //
 // So idle nodes count at first. If the demand then stays while they stay idle,
-// they are written off and the demand is borrowed again. A figure that falls
-// shows that this helped; one that stays after maxTopUps is for a job that
-// these machines cannot run.
+// they are written off and the demand is borrowed again. From a head that
+// subtracts, that halves the figure at least. One that is not halved after
+// maxTopUps is for a job that these machines cannot run.
 const maxTopUps = 2
 
 type stall struct {
 	// since is when idle nodes alone began to cover the demand.
 	since     time.Time
 	exhausted bool
+	// idleAtLull counts the idle nodes when the demand last vanished, until that is judged.
+	idleAtLull int
 }
 
 // wroteOff rests on saved times only, so that a restart does not use up a top-up.
@@ -32,17 +34,25 @@ func (c *Core) watchStall(p *pool, lack need) bool {
 		s.since = time.Time{}
 		return false
 	}
-	if p.demand.none() || len(census.idle)+len(census.arriving) == 0 {
+	if c.lullIsReal(p) || 2*p.demand.size() <= record.TopUpDemand && !p.demand.none() {
+		record.TopUps, record.TopUpDemand, s.exhausted = 0, 0, false
+	}
+	switch {
+	case len(census.idle)+len(census.arriving) == 0:
 		*s, record.TopUps, record.TopUpDemand, record.ToppedUpAt = stall{}, 0, 0, time.Time{}
 		return false
-	}
-	if p.demand.size() < record.TopUpDemand {
-		record.TopUps, record.TopUpDemand, s.exhausted = 0, 0, false
+	case p.demand.none():
+		s.since, record.ToppedUpAt = time.Time{}, time.Time{}
+		return false
 	}
 	if s.exhausted {
 		c.raise(nodesUnused, p.subject(), fmt.Sprintf(
 			"the head still asks for %s after %d top-ups, with %s idle; look for a job that these machines cannot run",
 			p.demand, record.TopUps, counted(census.readyIdle, "node")))
+	}
+
+	if !lack.none() {
+		c.reportIdleWait(p)
 	}
 
 	if !lack.none() || census.coming > 0 || s.exhausted {
@@ -71,6 +81,41 @@ func (c *Core) watchStall(p *pool, lack need) bool {
 	return true
 }
 
+// lullIsReal tells a demand that was met or withdrawn from one that a reply left
+// out: it stays away for the settle time, or idle nodes go to work.
+func (c *Core) lullIsReal(p *pool) bool {
+	s, idleNow := &p.stall, p.census.readyIdle
+	if p.record.TopUps == 0 {
+		s.idleAtLull = 0
+		return false
+	}
+	if p.demand.none() {
+		s.idleAtLull = max(s.idleAtLull, idleNow)
+	}
+	if s.idleAtLull == 0 {
+		return false
+	}
+	wentToWork, settledAt := idleNow < s.idleAtLull, p.demandChangedAt.Add(p.SettleTime)
+	if !wentToWork && (!c.due(settledAt) || c.demand.readAt.Before(settledAt)) {
+		return false
+	}
+	s.idleAtLull = 0
+	return wentToWork || p.demand.none()
+}
+
+// reportIdleWait tells of nodes that are kept idle for a demand which the pool cannot make up.
+func (c *Core) reportIdleWait(p *pool) {
+	if len(p.census.idle) == 0 || p.wantingSince.IsZero() || p.stall.exhausted || p.record.Paused {
+		return
+	}
+	idleSince, _ := p.census.idle[0].IdleClock()
+	if c.due(later(p.wantingSince, idleSince).Add(p.IdleTimeout)) {
+		c.raise(nodesUnused, p.subject(), fmt.Sprintf(
+			"the head asks for %s, of which the pool gets only a part, and keeps %s idle for that; look for a job that is too large",
+			p.demand, counted(len(p.census.idle), "node")))
+	}
+}
+
 // stillIdleAt reports whether the demand and the idle nodes were both confirmed after the deadline.
 func (c *Core) stillIdleAt(p *pool, deadline time.Time) bool {
 	if !c.due(deadline) || c.demand.readAt.Before(deadline) || len(p.census.idle) == 0 {
@@ -89,7 +134,7 @@ func (c *Core) keepForDemand(p *pool, lack need) int {
 		return 0
 	}
 	// While capacity is being gathered for a bare figure, its job may need every idle node.
-	keepAll := p.demand.hasTotals() && !p.stall.exhausted && (!lack.none() || p.census.coming > 0 || p.record.TopUps > 0)
+	keepAll := p.demand.hasTotals() && !p.stall.exhausted && (!lack.none() || p.census.coming > 0 || p.record.TopUps > 0 || !p.record.ToppedUpAt.IsZero())
 	// Otherwise it needs no more than it and its top-ups could have borrowed.
 	covers, rest, kept := 1+maxTopUps, p.demand, 0
 	for _, n := range slices.Backward(p.census.idle) {

@@ -47,9 +47,11 @@ func (c *Core) Updated(update Update, now time.Time) {
 	case n != nil && n.TaskID == update.Task.ID:
 		c.applyUpdate(n, update)
 	case !update.Status.alive():
+		c.leaving.hearRollCall(update)
 	case ours && (n == nil || n.TaskEnded):
 		c.adopt(identity, update)
 	default:
+		c.leaving.hearRollCall(update)
 		c.tell(Noticed, strayTask, Event{TaskID: update.Task.ID, Host: identity.host},
 			"its id names no host, or one whose name is taken; it is left running")
 		if n != nil && n.Host != identity.host {

@@ -13,6 +13,8 @@ type Entry struct {
 	Phase    Phase
 	Health   Health
 	Activity Activity
+	// Presumed marks an offline node that is called idle only for being offline.
+	Presumed bool
 	Groups   []string
 }
 

@@ -49,6 +49,9 @@ func (n *Node[Notes]) Saved() bool { return !n.changed && !n.writing }
 // Observe takes in the head's answer. It may describe any moment between the two
 // times, so it is only as fresh as the first, and starts clocks at the second.
 func (n *Node[Notes]) Observe(entry Entry, askedAt, answeredAt time.Time) {
+	if entry.Presumed && n.Vouched {
+		entry.Activity = Busy
+	}
 	n.entry, n.lookedAt = entry, askedAt
 
 	switch {

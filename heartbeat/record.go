@@ -30,6 +30,9 @@ type Record struct {
 	Exposed bool
 	// Resuming means that the node was asked to go online and has not been seen
 	// there yet. An offline node without it was put there by an administrator.
-	Resuming  bool
+	Resuming bool
+	// Vouched means that the head has called the node idle while it was offline,
+	// so that its silence on the offline node means a job.
+	Vouched   bool
 	TaskEnded bool
 }

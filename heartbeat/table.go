@@ -81,6 +81,9 @@ func (t *Table[Notes]) HasChanges() bool { return len(t.changed) > 0 || len(t.fo
 // TakeChanges returns the records to write and the names to delete.
 // Call Written before the next call.
 func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
+	if len(t.ordered) > 2*len(t.byName) {
+		t.All() // Drops forgotten rows, for an owner that never lists them.
+	}
 	records = slices.Grow(records, len(t.changed))
 	for _, n := range t.changed {
 		if t.Holds(n) {

@@ -100,3 +100,15 @@ func TestAChangeDuringAWriteLeavesTheNodeUnsaved(t *testing.T) {
 		t.Errorf("saved %t, with changes %+v", n.Saved(), records)
 	}
 }
+
+func TestForgottenRowsAreDroppedThoughTheTableIsNeverListed(t *testing.T) {
+	table := NewTable[struct{}](0)
+	for range 1000 {
+		add(t, table, "cn1", "task")
+		table.TakeChanges()
+		table.Written(true)
+	}
+	if len(table.ordered) > 3 {
+		t.Errorf("%d rows are kept for one node", len(table.ordered))
+	}
+}

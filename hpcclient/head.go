@@ -92,6 +92,9 @@ type Node struct {
 	Phase    Phase
 	Health   Health
 	Activity Activity
+	// Presumed marks an Offline node that is called Idle though the head may not
+	// answer for such nodes. A caller that has seen it do so should read Busy.
+	Presumed bool
 	Groups   []string
 }
 

@@ -49,6 +49,9 @@ Ctrl-C is safe: run it again to carry on.`,
 			showTeardown(ctx, pools, options.Settings.StateURL != "", out)
 		}
 
+		var tally teardownTally
+		options.Observe = tally.observe
+
 		switch err := daemon.Run(command.Context(), options); {
 		case errors.Is(err, controller.ErrNothingToTearDown):
 			fmt.Fprintf(out, "Nothing to give back: %v.\nIf machines are held, check --state-dir (%s), or give --framework-id.\n",
@@ -60,11 +63,35 @@ Ctrl-C is safe: run it again to carry on.`,
 		case command.Context().Err() != nil:
 			return errors.New("interrupted before everything was given back; run it again to carry on")
 		default:
-			fmt.Fprintln(out, "Everything is given back, and the framework is unregistered.")
+			tally.report(out)
 		}
 		return nil
 	}
 	return command
+}
+
+// teardownTally keeps a teardown of the wrong framework from passing for a success.
+type teardownTally struct {
+	returned  int
+	namesakes []string
+}
+
+func (t *teardownTally) observe(plan grow.Plan) {
+	for _, event := range plan.Events {
+		switch {
+		case event.To == heartbeat.Closed:
+			t.returned++
+		case event.Reason == "namesake":
+			t.namesakes = append(t.namesakes, event.Detail)
+		}
+	}
+}
+
+func (t *teardownTally) report(out io.Writer) {
+	fmt.Fprintf(out, "Everything is given back, and the framework is unregistered. Machines returned: %d.\n", t.returned)
+	for _, detail := range t.namesakes {
+		fmt.Fprintln(out, "But Mesos has another framework of this name:", plain.Line(detail))
+	}
 }
 
 // showTeardown prints a line whenever the progress changes.

@@ -42,6 +42,10 @@ func (c *Client) fillBatch(ctx context.Context, nodes []*hpcclient.Node) error {
 	idle, err := c.checkIdle(ctx, nodes)
 	if err == nil {
 		setActivity(nodes, idle, c.learnOffline(ctx, nodes, idle))
+		for _, node := range nodes {
+			// Until the head's habit is confirmed, the node may just have come online.
+			node.Presumed = node.Presumed || isOffline(node) && idle.has(node) && !c.answersForOffline.Load()
+		}
 		return nil
 	}
 	if !slices.ContainsFunc(nodes, isOffline) || !wasRefused(err) {
@@ -67,7 +71,7 @@ func setActivity(nodes []*hpcclient.Node, idle idleSet, answeredForOffline bool)
 		case idle.has(node):
 			node.Activity = hpcclient.Idle
 		case isOffline(node) && (!answeredForOffline || node.Health != hpcclient.Healthy):
-			node.Activity = hpcclient.Idle
+			node.Activity, node.Presumed = hpcclient.Idle, !answeredForOffline && node.Health != hpcclient.Failed
 		case node.Health != hpcclient.Failed:
 			node.Activity = hpcclient.Busy
 		}

@@ -8,7 +8,7 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// activities renders nodes A to D as "A=idle B=busy C=?", and marks an error with "!".
+// activities renders nodes A to D as "A=idle B=busy C=?". It marks a presumption with "~", and an error with "!".
 func activities(t *testing.T, client *Client) string {
 	t.Helper()
 	nodes, err := client.Nodes(t.Context(), []string{"a", "b", "c", "d"})
@@ -17,6 +17,9 @@ func activities(t *testing.T, client *Client) string {
 		activity := string(node.Activity)
 		if activity == "" {
 			activity = "?"
+		}
+		if node.Presumed {
+			activity += "~"
 		}
 		text += fmt.Sprintf(" %s=%s", node.Name, activity)
 	}
@@ -35,7 +38,7 @@ func TestSilenceOnOfflineNodes(t *testing.T) {
 	t.Run("means busy once the head has listed one", func(t *testing.T) {
 		head := startHead(t, routes{exactCall: offline, idleCall: inTurn(list(), onlyA, list(), answer(500, ""))})
 		client := clientFor(head)
-		wantEqual(t, activities(t, client), "A=idle B=idle C=idle")
+		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=idle")
 		wantEqual(t, activities(t, client), "A=idle B=busy C=idle")
 		head.take()
 		wantEqual(t, activities(t, client), "A=busy B=busy C=idle")
@@ -45,14 +48,14 @@ func TestSilenceOnOfflineNodes(t *testing.T) {
 	t.Run("is not judged by a node that came online meanwhile", func(t *testing.T) {
 		head := startHead(t, routes{exactCall: inTurn(offline, list(record("A", "Online", "OK")), offline), idleCall: inTurn(onlyA, list())})
 		client := clientFor(head)
-		wantEqual(t, activities(t, client), "A=idle B=idle C=idle")
-		wantEqual(t, activities(t, client), "A=idle B=idle C=idle")
+		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=idle")
+		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=idle")
 	})
 	t.Run("means busy for one call if the second look fails", func(t *testing.T) {
 		head := startHead(t, routes{exactCall: inTurn(offline, ok("null"), offline), idleCall: inTurn(onlyA, list())})
 		client := clientFor(head)
-		wantEqual(t, activities(t, client), "A=idle B=busy C=idle")
-		wantEqual(t, activities(t, client), "A=idle B=idle C=idle")
+		wantEqual(t, activities(t, client), "A=idle~ B=busy C=idle")
+		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=idle")
 	})
 }
 
@@ -60,7 +63,7 @@ func TestFailedIdleCheck(t *testing.T) {
 	status := list(record("A", "Online", "OK"), record("B", "Offline", "OK"), record("C", "Unknown", "Unapproved"), record("D", "Online", "OK"))
 	onlyA := list(`{"NodeName":"A"}`)
 	const all, withoutOffline = `["A","B","D"]`, `["A","D"]`
-	const unknown, known = "A=? B=? C=idle D=? !", "A=idle B=idle C=idle D=busy"
+	const unknown, known = "A=? B=? C=idle D=? !", "A=idle B=idle~ C=idle D=busy"
 
 	for name, test := range map[string]struct {
 		idle      routes
@@ -89,6 +92,6 @@ func TestFailedIdleCheck(t *testing.T) {
 
 func TestRefusalOfOnlyOfflineNodesSendsNoEmptyList(t *testing.T) {
 	head := startHead(t, routes{exactCall: list(record("A", "Offline", "OK")), idleCall: answer(400, "")})
-	wantEqual(t, activities(t, clientFor(head)), "A=idle")
+	wantEqual(t, activities(t, clientFor(head)), "A=idle~")
 	wantEqual(t, head.takeCalls(), []string{exactCall, idleCall})
 }

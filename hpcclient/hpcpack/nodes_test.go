@@ -138,10 +138,11 @@ func TestStatesAndHealth(t *testing.T) {
 			head := startHead(t, routes{exactCall: list(record("CN01", test.state, test.health)), idleCall: inTurn(list(), allIdle)})
 			client := clientFor(head)
 			want := []hpcclient.Node{{Name: "CN01", Phase: test.phase, Health: test.wantHealth, Activity: test.ifLeftOut}}
+			want[0].Presumed = test.phase == hpcclient.Offline && test.wantHealth != failed
 			wantEqual(t, must(client.Nodes(t.Context(), []string{"cn01"})), want)
 			wantEqual(t, len(head.take()) == 2, test.asked)
 			if test.asked {
-				want[0].Activity = idle
+				want[0].Activity, want[0].Presumed = idle, false
 				wantEqual(t, must(client.Nodes(t.Context(), []string{"cn01"})), want)
 			}
 		})

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"context"
 	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
@@ -10,11 +11,15 @@ import (
 )
 
 // hear passes one event from Mesos to the core.
-func (t *term) hear(event framework.Event, now time.Time) {
+func (t *term) hear(ctx context.Context, event framework.Event, now time.Time) {
 	switch event := event.(type) {
 	case framework.Subscribed:
 		clear(t.offers)
 		t.core.Subscribed(event.FrameworkID, now)
+		if t.isNewcomer {
+			t.isNewcomer = false
+			t.lookForNamesakes(ctx)
+		}
 	case framework.Disconnected:
 		clear(t.offers)
 		t.core.Disconnected(event.Err, now)
@@ -40,6 +45,20 @@ func (t *term) hear(event framework.Event, now time.Time) {
 	case framework.CallFailed:
 		t.controller.notice("call-failed", event.Call+": "+event.Err.Error())
 	}
+}
+
+// lookForNamesakes catches a start in the wrong folder, which would abandon the
+// machines of the last run. The operator API is optional, so a failure is not told.
+func (t *term) lookForNamesakes(ctx context.Context) {
+	t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
+		ids, _ := t.mesos.Namesakes(ctx)
+		return func(time.Time) {
+			for _, id := range ids {
+				t.controller.notice("namesake", "its id is "+id+
+					"; to carry on with its machines, give its --state-dir, or an empty one and --framework-id "+id)
+			}
+		}
+	})
 }
 
 // CoreOffer puts an offer in the decision core's terms.
@@ -117,7 +136,7 @@ func coreEntries(nodes []hpcclient.Node) []heartbeat.Entry {
 	entries := make([]heartbeat.Entry, len(nodes))
 	for i, n := range nodes {
 		entries[i] = heartbeat.Entry{
-			Name: n.Name, Groups: n.Groups,
+			Name: n.Name, Groups: n.Groups, Presumed: n.Presumed,
 			Phase: heartbeat.Phase(n.Phase), Health: heartbeat.Health(n.Health), Activity: heartbeat.Activity(n.Activity),
 		}
 	}

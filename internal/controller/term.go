@@ -43,6 +43,8 @@ type term struct {
 	ended           chan error
 	helpers, saving sync.WaitGroup
 	unregistered    bool
+	// isNewcomer holds from a start with no saved state until the first subscription.
+	isNewcomer bool
 }
 
 func newTerm(c *Controller, settings *config.Settings, saved store.Store, state grow.State) (*term, error) {
@@ -68,6 +70,7 @@ func newTerm(c *Controller, settings *config.Settings, saved store.Store, state 
 		controller: c, core: core, mesos: mesos, head: c.options.Settings.Head, store: saved,
 		setups: maps.Clone(settings.Setups), offers: map[string]framework.Offer{},
 		inbox: make(chan func(time.Time), inboxSize), over: make(chan struct{}), ended: make(chan error, 2),
+		isNewcomer: len(state.Pools) == 0 && !settings.Policy.DryRun,
 	}, nil
 }
 
@@ -79,7 +82,7 @@ func (t *term) run(parent context.Context) error {
 
 	t.helpers.Go(func() {
 		t.ended <- t.mesos.Run(ctx, func(event framework.Event) {
-			t.post(func(now time.Time) { t.hear(event, now) })
+			t.post(func(now time.Time) { t.hear(ctx, event, now) })
 		})
 	})
 

@@ -43,7 +43,7 @@ var remedies = map[heartbeat.Reason]string{
 	"unserved-demand":    "Add a pool for that group, or add the key to a pool's --demand-keys.",
 	"health-brake":       "Check the head and the network. For a node that is really dead, run 'hpcpool drain NODE --force'.",
 	"nodes-unused": "On the head, look for a queued job that these machines cannot run, " +
-		"such as one that needs more memory, a licence or another group.",
+		"such as one that needs more memory, a licence, another group or more machines than the pool can get.",
 	"busy-node-missing": "Look for the node on the head. If it has no job, run 'hpcpool drain NODE --force'.",
 	"drain-overdue":     "Wait for the job, or end it with 'hpcpool drain NODE --force'. --drain-timeout sets a limit for all drains.",
 	"kill-unconfirmed":  "Check the machine's Mesos agent. If the machine is gone for good, mark the agent as gone in Mesos.",

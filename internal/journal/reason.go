@@ -37,7 +37,7 @@ var troubles = []heartbeat.Reason{
 	"unhealthy", "provision-timeout", "resume-timeout", "back-in-use", "task-came-back",
 	"stuck-drain", "drain-timeout", "forced", "setup-failed", "task-ended", "launch-lost",
 	"task-unreachable", "entry-stuck", "quarantined", "change-failed", "stray-task",
-	"deposed", "framework-removed", "call-failed", "reload-refused", "config-warning",
+	"deposed", "framework-removed", "namesake", "call-failed", "reload-refused", "config-warning",
 	linesDropped, writeFailed,
 }
 

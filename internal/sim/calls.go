@@ -112,6 +112,8 @@ func (m *Mesos) running(ref grow.Task) *Task {
 func (m *Mesos) reconcile(ref grow.Task) {
 	status := grow.TaskLost
 	switch {
+	case ref.AgentID == "":
+		status = grow.TaskUnknown
 	case m.hostOf(ref.AgentID).unreachable:
 		status = grow.TaskUnreachable
 	case m.running(ref) != nil:

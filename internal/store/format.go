@@ -61,6 +61,7 @@ type storedNode struct {
 	Claimed    bool      `json:"claimed,omitzero"`
 	Exposed    bool      `json:"exposed,omitzero"`
 	Resuming   bool      `json:"resuming,omitzero"`
+	Vouched    bool      `json:"vouched,omitzero"`
 	TaskEnded  bool      `json:"task_ended,omitzero"`
 }
 
@@ -92,7 +93,7 @@ func storeNode(r heartbeat.Record) storedNode {
 		Name: r.Name, Host: r.Host, Pool: r.Pool, TaskID: r.TaskID, AgentID: r.AgentID,
 		Cores: r.Cores, Sockets: r.Sockets, MemoryMB: r.MemoryMB, GPUs: r.GPUs,
 		State: string(r.State), Reason: string(r.Reason), Since: r.Since.UTC(), BorrowedAt: r.BorrowedAt.UTC(),
-		Claimed: r.Claimed, Exposed: r.Exposed, Resuming: r.Resuming, TaskEnded: r.TaskEnded,
+		Claimed: r.Claimed, Exposed: r.Exposed, Resuming: r.Resuming, Vouched: r.Vouched, TaskEnded: r.TaskEnded,
 	}
 }
 
@@ -101,7 +102,7 @@ func (s storedNode) record() heartbeat.Record {
 		Name: s.Name, Host: s.Host, Pool: s.Pool, TaskID: s.TaskID, AgentID: s.AgentID,
 		Cores: s.Cores, Sockets: s.Sockets, MemoryMB: s.MemoryMB, GPUs: s.GPUs,
 		State: heartbeat.State(s.State), Reason: heartbeat.Reason(s.Reason), Since: s.Since, BorrowedAt: s.BorrowedAt,
-		Claimed: s.Claimed, Exposed: s.Exposed, Resuming: s.Resuming, TaskEnded: s.TaskEnded,
+		Claimed: s.Claimed, Exposed: s.Exposed, Resuming: s.Resuming, Vouched: s.Vouched, TaskEnded: s.TaskEnded,
 	}
 }
 

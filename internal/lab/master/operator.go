@@ -43,19 +43,47 @@ func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) {
 	if _, ok := m.readCall(w, r, "mesos-master-readwrite", &c); !ok {
 		return
 	}
-	if c.Type != "GET_AGENTS" {
-		answer{status: http.StatusNotImplemented, text: "Of the operator API, the lab has only GET_AGENTS"}.write(w)
+	var report struct {
+		Type       string            `json:"type"`
+		Agents     *agentsReport     `json:"get_agents,omitempty"`
+		Frameworks *frameworksReport `json:"get_frameworks,omitempty"`
+	}
+	m.world.Do(func() {
+		switch c.Type {
+		case "GET_AGENTS":
+			report.Agents = new(m.reportAgents())
+		case "GET_FRAMEWORKS":
+			report.Frameworks = new(m.reportFrameworks())
+		default:
+			return
+		}
+		report.Type = c.Type
+		m.counters.MesosCalls[c.Type]++
+	})
+	if report.Type == "" {
+		answer{status: http.StatusNotImplemented, text: "Of the operator API, the lab has only GET_AGENTS and GET_FRAMEWORKS"}.write(w)
 		return
 	}
-	var report agentsReport
-	m.world.Do(func() {
-		m.counters.MesosCalls[c.Type]++
-		report = m.reportAgents()
-	})
-	writeJSON(w, struct {
-		Type   string       `json:"type"`
-		Agents agentsReport `json:"get_agents"`
-	}{c.Type, report})
+	writeJSON(w, report)
+}
+
+// frameworksReport leaves out all of a framework but what it subscribed with.
+type frameworksReport struct {
+	Frameworks []frameworkReport `json:"frameworks,omitempty"`
+}
+
+type frameworkReport struct {
+	Info frameworkInfo `json:"framework_info"`
+}
+
+func (m *Master) reportFrameworks() (report frameworksReport) {
+	for _, f := range m.frameworks {
+		if info := f.info; !f.removed && !f.forgotten {
+			info.ID = &id{f.id}
+			report.Frameworks = append(report.Frameworks, frameworkReport{info})
+		}
+	}
+	return report
 }
 
 func (m *Master) reportAgents() agentsReport {

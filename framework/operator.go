@@ -1,0 +1,130 @@
+package framework
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"time"
+)
+
+const (
+	// maxListReply admits 20,000 agents at over 13 KiB each. One is typically 2 KiB.
+	maxListReply = 256 << 20
+	listTimeout  = time.Minute
+)
+
+// askOperator gets a list from the first master that gives it.
+func askOperator[Item any](
+	ctx context.Context, s *Scheduler, call callType, what string, decode func(io.Reader, int64) ([]Item, error),
+) ([]Item, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ask := func(master *url.URL) ([]Item, error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no list of %s within %s", what, listTimeout))
+		defer cancel()
+		response, leader, err := s.client.postToLeader(ctx, master, operatorPath, wireCall{Type: call})
+		if err != nil {
+			return nil, masterError(leader, err)
+		}
+		defer response.Body.Close()
+		items, err := decode(response.Body, maxListReply)
+		if err != nil {
+			return nil, masterError(leader, err)
+		}
+		return items, nil
+	}
+
+	candidates, faults := s.operatorCandidates(ctx)
+	if faults != nil {
+		candidates = nil
+	}
+	for _, master := range candidates {
+		items, err := ask(master)
+		if err == nil {
+			return items, nil
+		}
+		if faults != nil {
+			err = fmt.Errorf("%w; %w", faults, err)
+		}
+		if faults = err; ctx.Err() != nil {
+			break
+		}
+	}
+	return nil, fmt.Errorf("listing the Mesos %s: %w", what, faults)
+}
+
+// operatorCandidates lists the masters to ask, starting with one known to work.
+func (s *Scheduler) operatorCandidates(ctx context.Context) ([]*url.URL, error) {
+	if sub := s.subscribed(); sub != nil {
+		others := slices.DeleteFunc(slices.Clone(s.masters.listed), func(m *url.URL) bool { return m == sub.master })
+		return append([]*url.URL{sub.master}, others...), nil
+	}
+	if s.masters.zooKeeper == nil {
+		return s.masters.listed, nil
+	}
+	leader, err := s.masters.zooKeeper.followLeader(ctx, func(error) {})
+	return []*url.URL{leader}, err
+}
+
+// decodeList holds the JSON of only one item at a time. It fails on a reply
+// that is cut short or is no list, so neither can pass for a small cluster.
+func decodeList[Wire, Item any](reply io.Reader, limit int64, what string, convert func(Wire) Item) ([]Item, error) {
+	limited := &io.LimitedReader{R: reply, N: limit}
+	decoder := json.NewDecoder(limited)
+	var items []Item
+	readItem := func() error {
+		var wire Wire
+		err := decoder.Decode(&wire)
+		items = append(items, convert(wire))
+		return err
+	}
+	answered := false
+	err := readMember(decoder, "get_"+what, func() error {
+		answered = true // An empty list has no member.
+		return readMember(decoder, what, func() error { return readEach(decoder, '[', readItem) })
+	})
+	switch {
+	case err != nil && limited.N == 0:
+		return nil, fmt.Errorf("the list of %s is over the limit of %d MiB", what, limit>>20)
+	case err != nil:
+		return nil, fmt.Errorf("the list of %s cannot be read: %w", what, err)
+	case !answered:
+		return nil, fmt.Errorf("the reply is not a list of %s", what)
+	}
+	return items, nil
+}
+
+// readMember consumes a JSON object, leaving the value of one member to read.
+func readMember(decoder *json.Decoder, name string, read func() error) error {
+	return readEach(decoder, '{', func() error {
+		key, err := decoder.Token()
+		switch {
+		case err != nil:
+			return err
+		case key == name:
+			return read()
+		}
+		return decoder.Decode(new(json.RawMessage))
+	})
+}
+
+// readEach consumes a JSON object or array, calling read for each thing in it.
+func readEach(decoder *json.Decoder, opening json.Delim, read func() error) error {
+	token, err := decoder.Token()
+	if err != nil {
+		return err
+	}
+	if token != opening {
+		return fmt.Errorf("expected %q at byte %d", opening, decoder.InputOffset())
+	}
+	for decoder.More() {
+		if err := read(); err != nil {
+			return err
+		}
+	}
+	_, err = decoder.Token()
+	return err
+}

@@ -1,0 +1,49 @@
+package grow_test
+
+import (
+	"testing"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+func TestWhoeverGetsAReturnedMachineNextIsLeftAlone(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	r.Head.Finish(jobs[0])
+	r.awaitState(hosts[0], heartbeat.Closed, hour)
+
+	theirs := r.Head.AddForeignNode("CN1")
+	for _, phase := range []heartbeat.Phase{heartbeat.Unapproved, heartbeat.Preparing, heartbeat.Offline} {
+		theirs.Phase = phase
+		r.Run(5 * second)
+	}
+	theirs.Phase, theirs.Groups = heartbeat.Online, []string{"Mesos", "Render"}
+	r.Run(minute)
+	theirs.Failed = true
+	r.Run(minute)
+	theirs.Failed = false
+	r.Run(15 * minute)
+	want(r, "removals", r.Head.Orders[grow.Remove]["CN1"], 1)
+	want(r, "rows", len(r.Core.Status().Nodes), 0)
+}
+
+func TestAMachineThatNeverCameBackDoesNotClaimItsNameForEver(t *testing.T) {
+	r, hosts, _ := working(t, 1)
+	hosts[0].PowerOff()
+	r.awaitState(hosts[0], heartbeat.Closed, hour)
+	r.Run(hour)
+	drains := r.Head.Orders[grow.Drain]["CN1"]
+	r.Head.AddForeignNode("CN1", "Finance")
+	r.Run(minute)
+	want(r, "drains", r.Head.Orders[grow.Drain]["CN1"], drains)
+}
+
+func TestAnEntryThatComesBackInServiceIsRemovedOnceItIsDead(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	r.Head.Finish(jobs[0])
+	r.awaitState(hosts[0], heartbeat.Closed, hour)
+	r.Run(14 * minute)
+	r.Head.AddLeftover(hosts[0], "Mesos")
+	r.Run(6 * minute)
+	r.wantEmpty()
+}

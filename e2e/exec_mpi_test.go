@@ -83,7 +83,10 @@ func mpiScenarios(program string) map[string]func(execTarget) {
 			wantSame(e.t, "stdout", byRank(p.Stdout()), fourSums)
 		},
 		"a rank fails in the job": func(e execTarget) {
-			wantEnd(e.t, e.start("--mpi -n 4", program, "2"), 10, "the MPI job was stopped: rank ")
+			// Another rank may notice and abort first, so the one to blame is not always known.
+			p := e.start("--mpi -n 4", program, "2")
+			wantEnd(e.t, p, 10, "the MPI job was stopped: ")
+			wantSame(e.t, "ranks that went on", len(p.Lines(" of 4, sum ")), 0)
 		},
 		"a rank fails before MPI_Init": func(e execTarget) {
 			p := e.start("--mpi -n 4 -r 1 --shell", `[ $HPCPOOL_RANK = 3 ] && echo why >&2 && exit 7;`, sleeper)

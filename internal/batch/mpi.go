@@ -119,7 +119,7 @@ func (p *mpi) hydraExited(in *round, err error) {
 	if err == nil {
 		in.verdict = cmp.Or(in.verdict, &verdict{ending: finished})
 	} else {
-		p.fail(in, verdict{failed, fmt.Sprintf("mpiexec failed (%v)", err), noRank})
+		p.fail(in, verdict{failed, fmt.Sprintf("a rank aborted, or mpiexec failed (%v)", err), noRank})
 	}
 	p.conclude(in)
 }

@@ -103,6 +103,21 @@ func TestRealMesosGetsEverythingBackFromATeardown(t *testing.T) {
 	wantSame(t, "frameworks registered and removed", []int{len(registered), len(removed)}, []int{0, 1})
 }
 
+func TestRealMesosHelpsATeardownThatHasLostItsState(t *testing.T) {
+	r := newRealSite(t, testmesos.Options{Agents: linuxAgents("cn01", "cn02")})
+	p := r.start("run")
+	job := r.startJob(lab.Job{Cores: 9})
+	id := r.framework().Info.ID.Value
+	p.Kill()
+	wantEnd(t, r.start("teardown", "--state-dir", t.TempDir(), "--framework-id", "mistyped"), 0, "returned: 0", "--framework-id "+id)
+
+	r.mesos.RestartMaster()
+	p = r.start("teardown", "--state-dir", t.TempDir(), "--framework-id", id)
+	p.WaitLine("nodes left: 2", "wait for jobs")
+	r.finish(job)
+	wantEnd(t, p, 0, "returned: 2")
+}
+
 func TestRealMesosFetchesTheScriptAndUnpacksAnArchive(t *testing.T) {
 	r := newRealSite(t, testmesos.Options{Agents: linuxAgents("cn01")})
 	files := http.NewServeMux()

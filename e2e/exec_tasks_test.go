@@ -56,7 +56,7 @@ func execRetries(e execTarget) {
 }
 
 func execInterrupted(e execTarget) {
-	p := e.start("-n 2", "sh", "-c", `trap 'echo last words; exit' TERM; echo up $$; sleep 600 & wait`)
+	p := e.start("-n 2 --kill-grace 1m", "sh", "-c", `trap 'echo last words; exit' TERM; echo up $$; sleep 600 & wait`)
 	running := p.WaitLines(2, "] up ")
 	p.Signal(os.Interrupt)
 	wantEnd(e.t, p, 130, "interrupted")

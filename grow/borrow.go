@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -171,7 +172,7 @@ func (c *Core) launch(p *pool, l *lot, detail string) {
 		Host: l.Host, Pool: p.Name, TaskID: newTaskID(p.Name, l.Host, l.cores, c.now), AgentID: l.AgentID,
 		Cores: l.cores, Sockets: l.sockets, MemoryMB: l.memoryMB, GPUs: l.gpus,
 		State: heartbeat.Provisioning, Reason: why,
-		Claimed: l.check.entry.Phase != heartbeat.Missing,
+		Claimed: l.check.entry.Phase != heartbeat.Missing || vanishedInService(l),
 	}, detail)
 	if err != nil {
 		panic(fmt.Sprintf("grow: a vetted name collided: %v", err))
@@ -182,6 +183,12 @@ func (c *Core) launch(p *pool, l *lot, detail string) {
 		n.Notes.window = announcedWindow{*l.Maintenance, c.now}
 	}
 	delete(c.looks.names, l.name)
+}
+
+// vanishedInService reports whether the entry of the host's last life went without
+// our doing. If the head only leaves it out, it takes jobs as soon as the host is up.
+func vanishedInService(l *lot) bool {
+	return l.row != nil && l.row.Exposed && l.row.Notes.order.step != Remove && strings.EqualFold(l.row.Host, l.Host)
 }
 
 // partition moves the lots that pass the test to the front, and keeps the order otherwise.

@@ -48,7 +48,7 @@ type comeback struct {
 }
 
 func (b *comeback) follow(entry heartbeat.Entry, now time.Time) {
-	dead := entry.Phase == heartbeat.Unapproved || entry.Health == heartbeat.Failed
+	dead := entry.Phase == heartbeat.Unapproved || entry.Phase == heartbeat.Preparing || entry.Health == heartbeat.Failed
 	switch {
 	case entry.Silent():
 		*b = comeback{}
@@ -62,8 +62,11 @@ func (b *comeback) follow(entry heartbeat.Entry, now time.Time) {
 func (c *Core) isAbandoned(n *node) bool {
 	back, p := n.Notes.comeback, n.Notes.pool
 	patience := p.SettleTime
-	if n.Entry().InService() {
+	switch entry := n.Entry(); {
+	case entry.InService():
 		patience = p.HeartbeatTimeout
+	case entry.Phase == heartbeat.Preparing:
+		patience = p.ProvisionTimeout
 	}
 	return back.dead && c.lookedSince(n, back.since.Add(patience))
 }

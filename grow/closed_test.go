@@ -47,3 +47,17 @@ func TestAnEntryThatComesBackInServiceIsRemovedOnceItIsDead(t *testing.T) {
 	r.Run(6 * minute)
 	r.wantEmpty()
 }
+
+func TestAHiddenEntryFromTheLastLifeIsNotTakenForANodeThatNeverJoined(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	hosts[0].Entry().Hidden = true
+	hosts[0].PowerOff()
+	r.Run(minute)
+	hosts[0].Recover()
+	r.await("the job runs again", minute, jobs[0].Running)
+	if err := r.Core.DrainNode("cn1", false, r.Now); err != nil {
+		t.Fatal(err)
+	}
+	r.Run(minute)
+	r.wantHeld(1)
+}

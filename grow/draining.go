@@ -50,7 +50,7 @@ func (c *Core) drainVerdict(n *node) reason {
 	switch {
 	case c.isEmpty(n):
 		return drained
-	case entry.Silent() && !n.Exposed:
+	case entry.Silent() && !n.Exposed && !n.Claimed:
 		return neverJoined
 	case p.DrainTimeout > 0 && c.lookedSince(n, n.StateClock().Add(p.DrainTimeout)):
 		return drainTimeout

@@ -3,7 +3,6 @@ package sim
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -169,6 +168,8 @@ func (j *judge) review(plan grow.Plan) {
 	}
 	for _, launch := range plan.Launches {
 		j.reviewLaunch(launch)
+		// A job of the host's last life ended with that task.
+		j.about(nodeName(launch.Host)).lastBusy = false
 		j.answered(launch.OfferIDs...)
 	}
 	for _, decline := range plan.Declines {
@@ -194,57 +195,6 @@ func (j *judge) reviewReprieve(name string) {
 	if t.reprieves++; t.reprieves > most {
 		j.sim.violate(0, name+" flaps between closing and draining")
 	}
-}
-
-// Invariant 3: no host is launched twice, no pool exceeds its maximum, and what is on its way counts.
-func (j *judge) reviewLaunch(launch grow.Launch) {
-	s, p := j.sim, j.pools[launch.Pool]
-	held, heldCores := 1, s.Mesos.hostOf(launch.Task.AgentID).Cores
-	for _, task := range s.Mesos.Live() {
-		if task.Host.NodeName() == nodeName(launch.Host) && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
-			s.violate(3, launch.Host+" was launched while "+task.ID+" runs")
-		}
-		// A task that was given up while Mesos could not reach it may come back at any time.
-		if record := s.Disk.Nodes[task.Host.NodeName()]; task.Pool == p.Name && record.TaskID == task.ID &&
-			record.State != heartbeat.Closed && record.State != heartbeat.Closing {
-			held, heldCores = held+1, heldCores+task.Host.Cores
-		}
-	}
-	if p.Schedule == nil && (held > p.Limits.MaxNodes || heldCores > p.Limits.MaxCores) {
-		s.violate(3, fmt.Sprintf("pool %s would hold %d nodes with %d cores", p.Name, held, heldCores))
-	}
-	if p.Schedule == nil && j.isOvergrown(p) {
-		s.violate(3, launch.Host+" was launched though enough is on its way")
-	}
-}
-
-// isOvergrown reports whether the demand would still be covered without the
-// largest machine on its way, beside those that are wanted whole.
-func (j *judge) isOvergrown(p grow.Pool) bool {
-	var coming []int
-	for _, record := range j.sim.Disk.Nodes {
-		if record.Pool == p.Name && record.State == heartbeat.Provisioning && record.Reason != "adopted" && !j.about(record.Name).lastBusy {
-			coming = append(coming, record.Cores)
-		}
-	}
-	slices.Sort(coming)
-	for _, byKey := range j.recentDemand {
-		var cores, whole float64
-		for _, key := range p.DemandKeys {
-			cores, whole = cores+byKey[key].Cores, whole+byKey[key].Nodes+byKey[key].Sockets
-			for _, job := range byKey[key].Jobs {
-				cores, whole = cores+float64(job.Count*job.Cores), whole+float64(job.Count*job.Nodes)
-			}
-		}
-		rest := len(coming) - 1 - int(whole+0.999) - p.Limits.MinNodes - p.Limits.Spares
-		for _, size := range coming[:max(0, rest)] {
-			cores -= float64(size)
-		}
-		if rest < 0 || cores > 0 {
-			return false
-		}
-	}
-	return true
 }
 
 func (j *judge) offered(offers []grow.Offer) {

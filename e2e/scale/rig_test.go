@@ -23,6 +23,8 @@ import (
 
 func TestMain(m *testing.M) { testbin.Main(m) }
 
+const bootTime = time.Second
+
 type rig struct {
 	*lab.Lab
 	b        *testing.B
@@ -33,7 +35,7 @@ type rig struct {
 // start runs a controller with default flags, beside so many machines that take a second to boot.
 func start(b *testing.B, machines int, flags ...string) rig {
 	b.Helper()
-	cluster, err := lab.Start(lab.Options{Agents: lab.Machines("cn", machines, 8), BootTime: time.Second})
+	cluster, err := lab.Start(lab.Options{Agents: lab.Machines("cn", machines, 8), BootTime: bootTime})
 	must(b, err)
 	b.Cleanup(cluster.Close)
 	dir := b.TempDir()

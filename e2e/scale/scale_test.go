@@ -43,6 +43,21 @@ func BenchmarkGrowAndHold(b *testing.B) {
 	}
 }
 
+// BenchmarkAddedDelay times what the controller adds to one machine's boot, and to
+// its idle timeout. The second figure includes noticing the job's end, and this benchmark's own polling.
+func BenchmarkAddedDelay(b *testing.B) {
+	const idleTimeout = 3 * time.Minute
+	r := start(b, 1)
+	id, wait := r.startJob(1)
+	b.ReportMetric((wait - bootTime).Seconds(), "s-added-to-start")
+
+	time.Sleep(2 * time.Second) // So that it is seen at work.
+	r.Finish(id)
+	ended := time.Now()
+	r.await(func(s lab.Snapshot) bool { return len(s.LiveTasks()) == 0 })
+	b.ReportMetric((time.Since(ended) - idleTimeout).Seconds(), "s-added-to-return")
+}
+
 // BenchmarkNoDemand counts the calls to Mesos from the start, the subscription included.
 func BenchmarkNoDemand(b *testing.B) {
 	r := start(b, 200)

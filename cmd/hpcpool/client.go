@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -82,20 +81,3 @@ func printIndented[T any](out io.Writer, value T) error {
 	}
 	return err
 }
-
-// nameArgument takes one name. An empty one, as from a script's unset variable, must not mean all.
-func nameArgument(what string, required bool) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
-		switch {
-		case len(args) > 1:
-			return fmt.Errorf("name one %s at a time, not %d", what, len(args))
-		case len(args) == 0 && required:
-			return fmt.Errorf("name the %s", what)
-		case len(args) == 1 && strings.TrimSpace(args[0]) == "":
-			return fmt.Errorf("the name of the %s is empty", what)
-		}
-		return nil
-	}
-}
-
-func optionalName(args []string) string { return strings.TrimSpace(strings.Join(args, "")) }

@@ -18,7 +18,7 @@ func newDemoCommand() *cobra.Command {
 		Long: `Runs the real controller against a simulated Mesos master and HPC Pack head node
 on loopback. Two pools grow, run a job each, and shrink to zero.`,
 		Example: "  hpcpool demo\n  hpcpool demo --keep",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		// Variables meant for a real controller must not reach the demo.
 		PersistentPreRun: func(*cobra.Command, []string) {},
 		RunE: func(command *cobra.Command, _ []string) error {

@@ -17,6 +17,7 @@ func init() { register(newDoctorCommand) }
 func newDoctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [flags] " + positionalUsage,
+		Args:  settingArguments,
 		Short: "Check that run would work here, and change nothing",
 		Long: `Takes the settings of 'hpcpool run', and checks the certificate, each head node and
 the shape of its replies, the groups, each Mesos master, the login and the roles,

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -40,11 +42,15 @@ The flags that it names are those of 'hpcpool run'. In a file, --max-nodes is ma
 	command.ValidArgsFunction = r.completeNames(namesOfPools, namesOfNodes, namesOfFailedHosts)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		out := command.OutOrStdout()
-		return askController(command, r, func(client *api.Client) (api.Explanation, error) {
+		err := askController(command, r, func(client *api.Client) (api.Explanation, error) {
 			return r.explain(command.Context(), client, optionalName(args))
 		}, func(explanation api.Explanation) string {
 			return explanationText(explanation, proseWidth(out), plain.WantsColour(out))
 		})
+		if errors.Is(err, api.ErrUnreachable) && len(args) > 0 {
+			return fmt.Errorf("%w\nFor a node's past, 'hpcpool log --timeline NODE' needs no controller", err)
+		}
+		return err
 	}
 	return command
 }

@@ -51,7 +51,7 @@ run a controller against it and submit a job. No command is really run without
 A quirk is one way in which a real head node might differ. The quirks are:
 ` + wrapList(lab.QuirkNames()),
 		Example: "  hpcpool lab --agents 20 --cores 16 --boot-time 5s\n  hpcpool lab --attribute node_group:Render --quirk subtracts-free-cores",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE:    func(command *cobra.Command, _ []string) error { return f.run(command) },
 	}
 	flags := command.Flags()

@@ -140,6 +140,8 @@ func (f *logFlags) run(command *cobra.Command, files []string) error {
 		return errors.New("interrupted")
 	case noLog && len(files) == 0:
 		return badInput(fmt.Errorf("%w; give the controller's --state-dir, or name the files", err))
+	case noLog && !strings.ContainsAny(files[0], `./\`):
+		return badInput(fmt.Errorf("%w; arguments are files, so give a node's name to --node or --timeline", err))
 	case noLog:
 		return badInput(err)
 	case errors.Is(err, fs.ErrPermission):

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -29,8 +30,8 @@ func execute(args []string) int {
 	if err == nil {
 		return 0
 	}
-	if message := err.Error(); message != "" {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), plain.Lines(message))
+	if message := errorText(err); message != "" {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), message)
 	}
 	if exit := (*exitError)(nil); errors.As(err, &exit) {
 		return exit.code
@@ -38,6 +39,11 @@ func execute(args []string) int {
 	// Only cobra's own complaints about the command line come without a code.
 	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 	return exitBadInput
+}
+
+// errorText is safe for a terminal. Cobra indents its suggestions with a tab, which would be spelt out.
+func errorText(err error) string {
+	return plain.Lines(strings.ReplaceAll(err.Error(), "\n\t", "\n  "))
 }
 
 func newRootCommand() *cobra.Command {
@@ -57,6 +63,7 @@ trouble, 5 another controller took over.`,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return applyEnvironment(command.Flags()) },
 	}
+	root.SetFlagErrorFunc(explainFlagError)
 	root.SetVersionTemplate(thisBuild().String() + "\n")
 	for _, newCommand := range commands {
 		root.AddCommand(withExitCode(newCommand()))

@@ -16,7 +16,7 @@ func newReloadCommand() *cobra.Command {
 added starts, and one that is removed is drained. If the file is refused, every
 error is printed, the exit code is 2, and the old configuration stays.`,
 		Example:           "  hpcpool check-config site.yaml\n  hpcpool reload --state-dir /var/lib/hpcpool",
-		Args:              cobra.NoArgs,
+		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	r := addRemoteFlags(command)

@@ -18,6 +18,7 @@ const positionalUsage = "[script_path setup_path headnode ssl_thumbprint client_
 func newRunCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [flags] " + positionalUsage,
+		Args:  settingArguments,
 		Short: "Run the controller",
 		Long: `Borrows machines while the head node reports demand, and returns them when they
 are idle or dead. Stopping it, even by force, leaves nodes and jobs running, and

@@ -17,7 +17,7 @@ func newScriptsCommand() *cobra.Command {
 		Long: `Writes the node setup scripts into DIR, and lists them. Copy the one you need to
 each machine, or serve it at a URL. A file that you have changed is never overwritten.`,
 		Example: `  hpcpool scripts C:\hpcpool`,
-		Args:    cobra.ExactArgs(1),
+		Args:    nameArgument("folder", true),
 		RunE: func(command *cobra.Command, args []string) error {
 			paths, err := scripts.Write(args[0])
 			for _, path := range paths {

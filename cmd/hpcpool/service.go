@@ -46,6 +46,7 @@ On Linux, use the systemd unit hpcpool.service instead.`,
 func newServiceInstallCommand(name *string) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "install [flags] " + positionalUsage,
+		Args:  settingArguments,
 		Short: "Install the controller as a service that starts with Windows",
 		Long: `Checks the settings, which are those of 'hpcpool run', and installs a service that
 runs this program with them, in the present directory. Keep both where they are.
@@ -116,7 +117,7 @@ func newServiceUninstallCommand(name *string) *cobra.Command {
 		Long: `Stops the service and removes it. The state directory stays, and borrowed nodes keep
 running until 'hpcpool teardown', or until Mesos ends them at the failover timeout.`,
 		Example: "  hpcpool service uninstall\n  hpcpool service uninstall --name hpcpool-lab",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			was, err := winservice.Uninstall(command.Context(), *name)
 			if err != nil {

@@ -23,7 +23,7 @@ controller answers.`,
 		Example: `  hpcpool status
   hpcpool status --state-dir /var/lib/hpcpool --all
   hpcpool status --addr head01:8350 --ca ca.pem --token-file token --check`,
-		Args:              cobra.NoArgs,
+		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	r := addRemoteFlags(command)

@@ -24,6 +24,7 @@ func init() { register(newTeardownCommand) }
 func newTeardownCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "teardown [flags] " + positionalUsage,
+		Args:  settingArguments,
 		Short: "Give every machine back, and unregister from Mesos",
 		Long: `Drains every node, waits for its jobs, returns its machine, and then unregisters
 the framework. It takes the same settings as 'hpcpool run'. Stop the controller

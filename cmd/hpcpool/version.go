@@ -44,7 +44,7 @@ func newVersionCommand() *cobra.Command {
 		Short:             "Show this program's version",
 		Long:              "Shows this program's version. 'hpcpool status' shows that of a running controller.",
 		Example:           "  hpcpool version\n  hpcpool version --json",
-		Args:              cobra.NoArgs,
+		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	asJSON := command.Flags().Bool("json", false, "print JSON")

@@ -71,7 +71,11 @@ func (c *client) post(ctx context.Context, target *url.URL, streamID string, cal
 	}
 	defer response.Body.Close()
 	text, _ := io.ReadAll(io.LimitReader(response.Body, maxQuotedReply)) // The status is enough to go on.
-	return nil, &refusal{status: response.StatusCode, text: printable(string(text)), location: response.Header.Get("Location")}
+	refused := &refusal{status: response.StatusCode, text: printable(string(text)), location: response.Header.Get("Location")}
+	if refused.status == http.StatusUnauthorized && c.secret != strings.TrimSpace(c.secret) {
+		return nil, fmt.Errorf("%w; the secret starts or ends with a space, so try it without", refused)
+	}
+	return nil, refused
 }
 
 // send adds the login, and follows no redirect.

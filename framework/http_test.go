@@ -110,6 +110,9 @@ func TestLoginOverTLSReachesEveryCall(t *testing.T) {
 	if err := expect[Disconnected](r).Err; !strings.Contains(err.Error(), "login refused") || strings.Contains(err.Error(), "hunter3") {
 		t.Errorf("a wrong secret gave %q", err)
 	}
+
+	r = newRig(t, Config{Masters: []string{standby}, TLS: trust, Principal: "me", Secret: "hunter2 "}).start()
+	wantError(t, expect[Disconnected](r).Err, "the secret starts or ends with a space")
 }
 
 func TestTLSFaultsAreExplained(t *testing.T) {

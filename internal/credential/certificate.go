@@ -16,7 +16,10 @@ const fileLimit = 1 << 20
 
 const exportMend = `export the certificate as PFX with "Yes, export the private key"`
 
-var errNoKey = errors.New("there is no private key: add it to the PEM file, or " + exportMend)
+var (
+	errEmpty = errors.New("the file is empty: export or copy it again")
+	errNoKey = errors.New("there is no private key: add it to the PEM file, or " + exportMend)
+)
 
 // LoadCertificate reads a certificate, its key and its chain from one PEM or
 // PFX file, whatever the file's extension. Only PFX uses the password.
@@ -54,6 +57,9 @@ func LoadServerCertificate(path, keyPath string) (tls.Certificate, error) {
 }
 
 func parseCertificate(raw []byte, password string) (tls.Certificate, error) {
+	if len(raw) == 0 {
+		return tls.Certificate{}, errEmpty
+	}
 	if isPFX(raw) {
 		return fromPFX(raw, password)
 	}
@@ -146,6 +152,9 @@ func LoadAuthorities(path string) (*x509.CertPool, error) {
 }
 
 func parseAuthorities(raw []byte) ([]*x509.Certificate, error) {
+	if len(raw) == 0 {
+		return nil, errEmpty
+	}
 	if certificates, err := x509.ParseCertificates(raw); err == nil && len(certificates) > 0 {
 		return certificates, nil
 	}

@@ -130,7 +130,7 @@ func TestLoadCertificateRefuses(t *testing.T) {
 		Type: "RSA PRIVATE KEY", Headers: map[string]string{"Proc-Type": "4,ENCRYPTED", "DEK-Info": "AES-128-CBC,00"}, Bytes: []byte("x"),
 	}))
 	for name, test := range map[string]struct{ content, password, want string }{
-		"empty":                {"", "", "neither a PEM nor a PFX"},
+		"empty":                {"", "", "is empty"},
 		"binary":               {"MZ\x90\x00\x03\x00\x00\x00", "", "neither a PEM nor a PFX"},
 		"no key":               {leafPEM, "", "no private key"},
 		"no certificate":       {keyPEM, "", "no certificate"},
@@ -173,7 +173,7 @@ func TestLoadAuthorities(t *testing.T) {
 		}
 	}
 	for content, want := range map[string]string{
-		"":     "no PEM or DER certificate",
+		"":     "is empty",
 		keyPEM: "no PEM or DER certificate",
 		pfx(pkcs12.Modern2023, "x", leaf.certificate): "not as .pfx",
 		root.pem() + leafPEM[:100]:                    "block 2 is damaged",

@@ -31,6 +31,8 @@ func TestSlurmBorrowsNothingForHeldDependentOrImpossibleJobs(t *testing.T) {
 		s.submit("true", "--dependency=afterok:"+held)
 		s.submit("true", "--begin=now+1hour")
 		s.submit("true", "--time=2:00:00")
+		s.submit("true", "--time=UNLIMITED")
+		s.submit("true", "--tmp=10")
 		s.submit("true", "--nodes=4")
 		s.submit("true", "--cpus-per-task=64")
 		s.configured("run", "--max-nodes", "3")
@@ -38,7 +40,8 @@ func TestSlurmBorrowsNothingForHeldDependentOrImpossibleJobs(t *testing.T) {
 			"1 waiting job borrows nothing, because it is held",
 			"1 waiting job borrows nothing, because it is dependent on other jobs",
 			"1 waiting job borrows nothing, because it is not yet eligible",
-			"1 waiting job borrows nothing, because it is beyond the partition's limits",
+			"2 waiting jobs borrow nothing, because they are beyond the partition's limits",
+			"1 waiting job borrows nothing, because it is asking for temporary disk",
 			"1 waiting job borrows nothing, because it is larger than the pool's maximum",
 			"no waiting job fits the machine's cores, memory and GPUs",
 		)

@@ -26,6 +26,7 @@ const (
 	namesNodes      cause = "asking for named nodes"
 	lacksFeatures   cause = "asking for features that borrowed nodes lack"
 	lacksResources  cause = "asking for a generic resource or a GPU model that borrowed nodes lack"
+	needsDisk       cause = "asking for temporary disk, which borrowed nodes do not declare"
 	unreadableArray cause = "in an array whose task list cannot be read"
 )
 
@@ -80,20 +81,31 @@ func (j jobRecord) obstacle(now time.Time) cause {
 
 // obstacleIn returns what keeps a job of a shape from starting in a partition.
 func (j jobRecord) obstacleIn(p partitionRecord, shape hpcclient.Job) cause {
-	minutes := cmp.Or(j.TimeMinimum, j.TimeLimit).count()
 	switch {
 	case p.closed():
 		return partitionClosed
-	case p.maxMinutes() > 0 && minutes > p.maxMinutes(), shape.MaxNodes > 0 && shape.Nodes > shape.MaxNodes:
+	case p.maxMinutes() > 0 && j.leastMinutes() > p.maxMinutes(), shape.MaxNodes > 0 && shape.Nodes > shape.MaxNodes:
 		return beyondLimits
 	}
 	return ""
+}
+
+// leastMinutes is the shortest time limit with which the job would start, or 0 for any.
+func (j jobRecord) leastMinutes() int {
+	// A job without a limit of its own is shown with that of one of its partitions.
+	if j.TimeLimit.infinite && j.TimeMinimum.count() == 0 && len(j.Partitions) == 1 {
+		return largestCount
+	}
+	return cmp.Or(j.TimeMinimum.count(), j.TimeLimit.minutes.count())
 }
 
 // obstacleOn returns what keeps a job off nodes that have the given features.
 func (j jobRecord) obstacleOn(features []string) cause {
 	if !satisfies(features, j.Features) {
 		return lacksFeatures
+	}
+	if j.DiskPerNode.count() > 0 {
+		return needsDisk
 	}
 	for _, resource := range genericResources(strings.Join([]string{j.PerJob, j.PerNode, j.PerSocket, j.PerTask}, ",")) {
 		if resource.count > 0 && (resource.name != "gpu" || resource.model != "" && !slices.Contains(features, resource.model)) {

@@ -110,8 +110,11 @@ func TestShapes(t *testing.T) {
 			hpcclient.Job{Cores: 8, Nodes: 4, CoresPerNode: 2},
 		},
 		{"scontrol update numnodes=4", `"cpus":4,"node_count":4,"tres_req_str":"cpu=1,node=1,billing=1"`, hpcclient.Job{Cores: 4, Nodes: 4, CoresPerNode: 1}},
+		{"a GPU model that is a number", `"tres_per_node":"gres/gpu:3090:2"`, hpcclient.Job{Cores: 1, Nodes: 1, CoresPerNode: 1, GPUs: 2, GPUsPerNode: 2}},
+		{"no --time, with another partition that has no limit", `"partition":"main,burst","time_limit":null`, oneCore(1)},
+		{"--time=UNLIMITED --time-min=30", `"time_limit":null,"time_minimum":30`, oneCore(1)},
 		{"--exclusive=user", `"shared":"user"`, oneCore(1)},
-		{"Slurm's marks for unset", `"max_nodes":4294967294,"time_limit":4294967295,"memory_per_node":{"set":false,"number":7}`, oneCore(1)},
+		{"Slurm's marks for unset", `"max_nodes":4294967294,"time_limit":4294967294,"memory_per_node":{"set":false,"number":7}`, oneCore(1)},
 		{"a constraint that is met", `"features":"burst&(eth|ib)"`, oneCore(1)},
 	} {
 		t.Run(c.options, func(t *testing.T) {
@@ -133,6 +136,10 @@ func TestJobsThatMoreMachinesWouldNotStart(t *testing.T) {
 		`"state_reason":"AssocGrpCpuLimit"`:                   overQuota,
 		`"required_nodes":"login1"`:                           namesNodes,
 		`"time_limit":61,"state_reason":"PartitionConfig"`:    beyondLimits,
+		`"time_limit":null,"state_reason":"PartitionConfig"`:  beyondLimits,
+		`"time_limit":{"set":false,"infinite":true}`:          beyondLimits,
+		`"minimum_tmp_disk_per_node":10`:                      needsDisk,
+		`"tres_per_node":"gres/gpu:4090:1"`:                   lacksResources,
 		`"features":"ib&nvme"`:                                lacksFeatures,
 		`"tres_per_node":"gres:gpu:h100:1"`:                   lacksResources,
 		`"tres_per_node":"gres:gpu:1,gres:fpga:1"`:            lacksResources,
@@ -143,6 +150,13 @@ func TestJobsThatMoreMachinesWouldNotStart(t *testing.T) {
 			wantEqual(t, demandFor(t, job(1, members)), hpcclient.Demand{Ignored: ignored{because(why, 1)}})
 		})
 	}
+}
+
+func TestAnUnlimitedJobIsDemandInAnUnlimitedPartition(t *testing.T) {
+	r := newRig(t, 38)
+	r.answer("partitions", list("partitions", `{"name":"burst","state":"UP","max_time_limit":-1}`))
+	r.answer("jobs", list("jobs", job(1, `"time_limit":null`)))
+	wantEqual(t, r.demand()["burst"], hpcclient.Demand{Jobs: shapes{oneCore(1)}})
 }
 
 func TestArrays(t *testing.T) {

@@ -158,9 +158,11 @@ func receive(response *http.Response, k call) (envelope, error) {
 	case reply.unchanged || len(reply.errors) > 0:
 		return reply, reply.verdict(status)
 	case err != nil:
-		return envelope{}, fmt.Errorf("unexpected reply: %w", err)
+		return envelope{}, fmt.Errorf("%w: %w", errUnexpected, err)
 	}
 	return reply, nil
 }
+
+var errUnexpected = errors.New("unexpected reply")
 
 var errTooLarge = fmt.Errorf("the reply is larger than the limit of %d MiB: lower MinJobAge, or submit similar jobs as arrays", replyLimit>>20)

@@ -2,10 +2,13 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync/atomic"
 	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
 const (
@@ -44,9 +47,9 @@ func (f *feed[R]) read(ctx context.Context, c *Client) ([]R, error) {
 	switch {
 	case err == nil && unchanged:
 		return last.records, nil
-	case isRefusal(err), err == nil && list.listed == 0:
-		// slurmrestd fails on changed nodes unless the partitions changed too. And
-		// an empty list may be one more way of saying that nothing changed.
+	case isRefusal(err), errors.Is(err, errUnexpected) && !web.IsTimeout(err), err == nil && list.listed == 0:
+		// slurmrestd fails on changed nodes unless the partitions changed too. v0.0.39 gives
+		// unchanged partitions as null, and an empty list may be one more way of saying so.
 		return f.readWhole(ctx, c)
 	case err != nil:
 		return nil, err

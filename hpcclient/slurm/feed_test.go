@@ -62,6 +62,19 @@ func TestADoubtfulAnswerToUpdateTimeIsCheckedByAWholeRead(t *testing.T) {
 	}
 }
 
+func TestUnchangedPartitionsThatComeAsNullDoNotHideTheDemand(t *testing.T) {
+	r := newRig(t, 39)
+	r.answer("jobs", list("jobs", job(1, "")))
+	r.answer("partitions?", `{"errors":[],"warnings":[],"partitions":null}`)
+	for range 2 {
+		wantEqual(t, r.demand()["burst"].Jobs, shapes{oneCore(1)})
+	}
+
+	r.answer("partitions", `{"errors":[],"partitions":null}`)
+	_, err := r.Demand(t.Context())
+	wantError(t, err, "unexpected reply: its records are not a list")
+}
+
 func TestWithoutSlurmsClockEveryReadIsWhole(t *testing.T) {
 	r := newRig(t, 38)
 	r.answer("diag", status(500, "no"))

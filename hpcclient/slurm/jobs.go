@@ -5,7 +5,6 @@ import (
 	"errors"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -17,12 +16,12 @@ type jobRecord struct {
 	Partitions words  `json:"partition"`
 	Nodes      string `json:"nodes"`
 
-	Priority     number `json:"priority"`
-	Dependency   string `json:"dependency"`
-	EligibleTime number `json:"eligible_time"`
-	Reservation  string `json:"resv_name"`
-	TimeLimit    number `json:"time_limit"`
-	TimeMinimum  number `json:"time_minimum"`
+	Priority     number    `json:"priority"`
+	Dependency   string    `json:"dependency"`
+	EligibleTime number    `json:"eligible_time"`
+	Reservation  string    `json:"resv_name"`
+	TimeLimit    timeLimit `json:"time_limit"`
+	TimeMinimum  number    `json:"time_minimum"`
 
 	// An array's tasks are one record, with ArrayTasks, until each is started.
 	ArrayID       number `json:"array_job_id"`
@@ -37,6 +36,7 @@ type jobRecord struct {
 	MaxNodes      number `json:"max_nodes"`
 	MemoryPerNode number `json:"memory_per_node"`
 	MemoryPerCPU  number `json:"memory_per_cpu"`
+	DiskPerNode   number `json:"minimum_tmp_disk_per_node"`
 	Shared        words  `json:"shared"`
 	RequiredNodes string `json:"required_nodes"`
 	Features      string `json:"features"`
@@ -104,36 +104,4 @@ func (j jobRecord) fewestNodes() int {
 		return j.NodeCount.count()
 	}
 	return nodes
-}
-
-// genericResource is one item of a list like cpu=2,gres/gpu:a100=1. Releases
-// differ in the separators, and a count of 1 may be left out.
-type genericResource struct {
-	name, model string
-	count       int
-}
-
-var genericForm = regexp.MustCompile(`^gres[:/]([^:=]+)(?::([^:=]*[^\d:=][^:=]*))?(?:[:=](\d+))?`)
-
-func genericResources(list string) []genericResource {
-	var resources []genericResource
-	for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ';' }) {
-		if parts := genericForm.FindStringSubmatch(item); parts != nil {
-			// On overflow this gives the largest number.
-			count, _ := strconv.ParseInt(cmp.Or(parts[3], "1"), 10, 32)
-			resources = append(resources, genericResource{name: parts[1], model: parts[2], count: int(count)})
-		}
-	}
-	return resources
-}
-
-// gpus returns the figure that a list gives for GPUs of any model.
-func gpus(list string) int {
-	total := 0
-	for _, resource := range genericResources(list) {
-		if resource.name == "gpu" {
-			total = sum(total, resource.count)
-		}
-	}
-	return total
 }

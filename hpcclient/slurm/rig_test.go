@@ -99,7 +99,7 @@ func newRig(t *testing.T, versions ...version) *rig {
 	var err error
 	r.Client, err = New(Config{
 		URL: server.URL, TokenFile: filepath.Join(t.TempDir(), "token"), Scontrol: os.Args[0], Timeout: time.Minute,
-		OwnerFeature: "burst", Partitions: map[string][]string{"burst": {"ib", "a100"}},
+		OwnerFeature: "burst", Partitions: map[string][]string{"burst": {"ib", "a100", "3090"}},
 	})
 	must(t, err)
 	// This machine's clock is a day behind slurmctld's.

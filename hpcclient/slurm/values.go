@@ -39,6 +39,26 @@ func (n number) count() int {
 	return int(min(n, largestCount))
 }
 
+// timeLimit is a job's, in minutes. Unlike other figures, it may be infinite without being unset.
+type timeLimit struct {
+	minutes  number
+	infinite bool
+}
+
+func (l *timeLimit) UnmarshalJSON(text []byte) error {
+	var wrapped struct {
+		Infinite bool `json:"infinite"`
+	}
+	if text[0] == '{' {
+		if err := json.Unmarshal(text, &wrapped); err != nil {
+			return err
+		}
+	}
+	// Null is how v0.0.38 writes it.
+	l.infinite = wrapped.Infinite || string(text) == "null"
+	return l.minutes.UnmarshalJSON(text)
+}
+
 func sum(a, b int) int { return int(min(int64(a)+int64(b), largestCount)) }
 
 func product(a, b int) int { return int(min(int64(a)*int64(b), largestCount)) }

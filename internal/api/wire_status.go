@@ -1,14 +1,9 @@
-// Package api is the controller's HTTP interface: its JSON, server, client and token.
-//
-// The JSON is a promise to scripts. Fields may be added; none changes its meaning.
-// Lists are never null, and a time that does not apply is left out.
 package api
 
 import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/journal"
 )
 
 // Role says whether a controller acts.
@@ -178,87 +173,3 @@ type Node struct {
 	// KeptFor says why an idle node is not on its way out.
 	KeptFor heartbeat.Reason `json:"kept_for,omitempty"`
 }
-
-// Explanation answers GET /api/v1/explain.
-type Explanation struct {
-	// Time is in the controller's zone, as are the times within the sentences.
-	Time     time.Time `json:"time"`
-	Sections []Section `json:"sections"`
-}
-
-// Section explains one thing. Its sentences may quote Mesos or the head.
-type Section struct {
-	// Kind is "controller", "pool", "node" or "host".
-	Kind string `json:"kind"`
-	Name string `json:"name,omitempty"`
-	// Level is "ok", "waiting" or "attention".
-	Level    string   `json:"level"`
-	Headline string   `json:"headline"`
-	Facts    []string `json:"facts"`
-	// Remedies say what would change it.
-	Remedies []string `json:"remedies"`
-}
-
-// Events answers GET /api/v1/events, oldest first.
-type Events struct {
-	Events []journal.Line `json:"events"`
-	// Next is the value of ?after= that continues from here.
-	Next uint64 `json:"next"`
-	// Missed says that events after the given cursor are no longer kept.
-	Missed bool `json:"missed"`
-}
-
-// DrainRequest is the body of POST /api/v1/drain.
-type DrainRequest struct {
-	Node  string `json:"node"`
-	Force bool   `json:"force,omitempty"`
-}
-
-// PauseRequest is the body of POST /api/v1/pause. No pool means all, and no time means until resumed.
-type PauseRequest struct {
-	Pool  string    `json:"pool,omitempty"`
-	Until time.Time `json:"until,omitzero"`
-}
-
-// ResumeRequest is the body of POST /api/v1/resume. No pool means all.
-type ResumeRequest struct {
-	Pool string `json:"pool,omitempty"`
-}
-
-// UnquarantineRequest is the body of POST /api/v1/unquarantine.
-type UnquarantineRequest struct {
-	Host string `json:"host"`
-}
-
-// Outcome answers a change that was made.
-type Outcome struct {
-	// Changed names the nodes, pools or hosts.
-	Changed []string `json:"changed"`
-	Message string   `json:"message"`
-}
-
-// Error is the body of every reply that is not a success.
-type Error struct {
-	Code    Code   `json:"code"`
-	Message string `json:"error"`
-}
-
-func (e *Error) Error() string { return e.Message }
-
-// Code sorts errors for programs.
-type Code string
-
-// The codes.
-const (
-	BadRequest    Code = "bad-request"
-	Unauthorized  Code = "unauthorized"
-	Forbidden     Code = "forbidden"
-	UnknownName   Code = "unknown-name"
-	UnknownRoute  Code = "unknown-route"
-	WrongMethod   Code = "wrong-method"
-	TooLarge      Code = "too-large"
-	ReloadRefused Code = "reload-refused"
-	NotActive     Code = "not-active"
-	NotReady      Code = "not-ready"
-	NoAnswer      Code = "no-answer"
-)

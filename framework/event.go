@@ -1,7 +1,8 @@
 package framework
 
-// Event is something that the scheduler tells its caller. It is a value of one
-// of the types in this file; more may be added.
+// Event is something that the scheduler tells its caller. It is a value, not a
+// pointer: [Subscribed], [Disconnected], [Removed], [Offers], [Rescinded],
+// [InverseOffers], [InverseRescinded], [Update] or [CallFailed]. More may be added.
 type Event interface{ event() }
 
 // Subscribed opens a subscription. Offers made before it are void, and every

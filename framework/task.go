@@ -67,8 +67,8 @@ type EnvVar struct{ Name, Value string }
 type URI struct {
 	Value      string
 	OutputFile string // empty means the last part of Value, query included
-	Executable bool
-	Extract    bool
+	Executable bool   // make the file executable
+	Extract    bool   // unpack it if it is an archive
 }
 
 // Volume mounts a path of the agent in the task's container.

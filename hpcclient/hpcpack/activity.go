@@ -111,7 +111,7 @@ func (c *Client) checkIdle(ctx context.Context, nodes []*hpcclient.Node) (idleSe
 	for i, node := range nodes {
 		names[i] = node.Name
 	}
-	return read(ctx, c.heads, post("auto-scale/check-nodes-idle", names), decodeIdle)
+	return read(ctx, c.heads, post(string(IdleRoute), names), decodeIdle)
 }
 
 func decodeIdle(reply []byte) (idleSet, error) {

@@ -58,7 +58,7 @@ func TestNewRefusesBadConfiguration(t *testing.T) {
 func TestPlainHTTPOnLoopback(t *testing.T) {
 	server := httptest.NewServer(&fakeHead{routes: routes{groupsCall: ok(`["HeadNodes","Mesos"]`)}})
 	defer server.Close()
-	groups, err := clientFor(&fakeHead{url: server.URL}).Groups(t.Context())
+	groups, err := clientFor(&fakeHead{url: server.URL}).listGroups(t.Context())
 	wantSuccess(t, err)
 	wantEqual(t, groups, []string{"HeadNodes", "Mesos"})
 }

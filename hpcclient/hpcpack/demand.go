@@ -24,7 +24,7 @@ type growDecision struct {
 
 // Demand implements [hpcclient.Head]. Its keys are node groups.
 func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error) {
-	return read(ctx, c.heads, call{method: http.MethodPost, route: "auto-scale/grow-decision"}, decodeDemand)
+	return read(ctx, c.heads, call{method: http.MethodPost, route: string(DemandRoute)}, decodeDemand)
 }
 
 func decodeDemand(reply []byte) (map[string]hpcclient.Demand, error) {

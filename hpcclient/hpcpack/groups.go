@@ -8,16 +8,14 @@ import (
 	"strings"
 )
 
-const groupsRoute = "node-groups"
-
 type newGroup struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
 }
 
-// Groups returns the names of all node groups, as the head spells them.
-func (c *Client) Groups(ctx context.Context) ([]string, error) {
-	return read(ctx, c.heads, get(groupsRoute), decodeGroups)
+// listGroups returns the names of all node groups, as the head spells them.
+func (c *Client) listGroups(ctx context.Context) ([]string, error) {
+	return read(ctx, c.heads, get(string(GroupsRoute)), decodeGroups)
 }
 
 func decodeGroups(reply []byte) ([]string, error) {
@@ -47,7 +45,7 @@ func (c *Client) AddToGroups(ctx context.Context, names, groups []string) error 
 		return err
 	}
 	for _, group := range spelt {
-		if err := c.change(ctx, groupsRoute+"/"+url.PathEscape(group), names); err != nil {
+		if err := c.change(ctx, string(GroupsRoute)+"/"+url.PathEscape(group), names); err != nil {
 			return err
 		}
 	}
@@ -63,7 +61,7 @@ func (c *Client) ensureGroups(ctx context.Context, groups []string) ([]string, e
 	case <-ctx.Done():
 		return nil, fmt.Errorf("waiting to list node groups: %w", ctx.Err())
 	}
-	existing, err := c.Groups(ctx)
+	existing, err := c.listGroups(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -85,12 +83,12 @@ func (c *Client) ensureGroups(ctx context.Context, groups []string) ([]string, e
 
 // createGroup returns the head's spelling of the new group.
 func (c *Client) createGroup(ctx context.Context, group string) (string, error) {
-	err := c.heads.do(ctx, post(groupsRoute, newGroup{Name: group, Description: "Created by hpcpool for borrowed nodes"}))
+	err := c.heads.do(ctx, post(string(GroupsRoute), newGroup{Name: group, Description: "Created by hpcpool for borrowed nodes"}))
 	if err == nil {
 		return group, nil
 	}
 	// Somebody else may have been quicker, or only the reply was lost.
-	if existing, listErr := c.Groups(ctx); listErr == nil {
+	if existing, listErr := c.listGroups(ctx); listErr == nil {
 		if name := spelling(existing, group); name != "" {
 			return name, nil
 		}

@@ -95,13 +95,13 @@ func (c *Client) listAtLeast(ctx context.Context, names []string) ([]hpcclient.N
 }
 
 func (c *Client) listAll(ctx context.Context) ([]hpcclient.Node, error) {
-	return read(ctx, c.heads, get("nodes/status"), decodeNodes)
+	return read(ctx, c.heads, get(string(AllNodesRoute)), decodeNodes)
 }
 
 func (c *Client) listExact(ctx context.Context, names []string) ([]hpcclient.Node, error) {
 	var nodes []hpcclient.Node
 	for batch := range slices.Chunk(names, batchSize) {
-		listed, err := read(ctx, c.heads, post("nodes/status/getExact", nodeSelection{NodeNames: batch}), decodeNodes)
+		listed, err := read(ctx, c.heads, post(string(NamedNodesRoute), nodeSelection{NodeNames: batch}), decodeNodes)
 		if err != nil {
 			return nil, err
 		}

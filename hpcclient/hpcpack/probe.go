@@ -10,8 +10,20 @@ import (
 	"sync/atomic"
 )
 
-// Reply is what one head answered to [Client.Probe], as far as it got.
-type Reply struct {
+// Route is a path below /HpcManager/api/ that only reads.
+type Route string
+
+// The routes that [Client.Probe] takes. IdleRoute and NamedNodesRoute ask about named nodes.
+const (
+	DemandRoute     Route = "auto-scale/grow-decision"
+	IdleRoute       Route = "auto-scale/check-nodes-idle"
+	AllNodesRoute   Route = "nodes/status"
+	NamedNodesRoute Route = "nodes/status/getExact"
+	GroupsRoute     Route = "node-groups"
+)
+
+// ProbeReply is what one head answered to [Client.Probe], as far as it got.
+type ProbeReply struct {
 	// Reached is set if something accepted the connection.
 	Reached bool
 	// Certificate is the server's, if it was trusted and the URL is https.
@@ -25,15 +37,12 @@ type Reply struct {
 // Probe makes one read on the head at Config.URLs[head] alone, so that a site can
 // hold the raw reply against this package's assumptions. Its error is the one
 // that the client would give for that reply.
-//
-// The route is auto-scale/grow-decision, node-groups or nodes/status, or one that
-// takes names: auto-scale/check-nodes-idle or nodes/status/getExact.
-func (c *Client) Probe(ctx context.Context, head int, route string, names ...string) (Reply, error) {
+func (c *Client) Probe(ctx context.Context, head int, route Route, names ...string) (ProbeReply, error) {
 	probe, known := probeCall(route, names)
 	if !known || head < 0 || head >= len(c.heads.bases) {
-		return Reply{}, fmt.Errorf("cannot probe %q on head %d: give a route that only reads, and the index of a URL", route, head)
+		return ProbeReply{}, fmt.Errorf("cannot probe %q on head %d: give a route that only reads, and the index of a URL", route, head)
 	}
-	var reply Reply
+	var reply ProbeReply
 	decode := probe.decode
 	probe.decode = func(body []byte) error {
 		reply.Status, reply.Body = http.StatusOK, body
@@ -58,17 +67,17 @@ func (c *Client) Probe(ctx context.Context, head int, route string, names ...str
 	return reply, err
 }
 
-func probeCall(route string, names []string) (probe call, known bool) {
-	switch route {
-	case "auto-scale/grow-decision":
+func probeCall(asked Route, names []string) (probe call, known bool) {
+	switch route := string(asked); asked {
+	case DemandRoute:
 		return judged(call{method: http.MethodPost, route: route}, decodeDemand), true
-	case "auto-scale/check-nodes-idle":
+	case IdleRoute:
 		return judged(post(route, names), decodeIdle), true
-	case "nodes/status/getExact":
+	case NamedNodesRoute:
 		return judged(post(route, nodeSelection{NodeNames: names}), decodeNodes), true
-	case "nodes/status":
+	case AllNodesRoute:
 		return judged(get(route), decodeNodes), true
-	case groupsRoute:
+	case GroupsRoute:
 		return judged(get(route), decodeGroups), true
 	}
 	return call{}, false

@@ -23,11 +23,11 @@ func TestAProbeReadsOneHeadAndKeepsAReplyThatItCannotUse(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	reply, err := client.Probe(t.Context(), 1, "node-groups")
+	reply, err := client.Probe(t.Context(), 1, GroupsRoute)
 	if !errors.Is(err, errBadReply) || !reply.Reached || reply.Status != http.StatusOK || string(reply.Body) != "<html>" || !reply.Certificate.Equal(server.Certificate()) {
 		t.Errorf("got %+v and %v", reply, err)
 	}
-	for route, head := range map[string]int{"nodes/remove": 0, "node-groups/Mesos": 0, "nodes/status": 2} {
+	for route, head := range map[Route]int{"nodes/remove": 0, "node-groups/Mesos": 0, "nodes/status": 2} {
 		if _, err := client.Probe(t.Context(), head, route, "CN01"); err == nil {
 			t.Errorf("%s on head %d was not refused", route, head)
 		}

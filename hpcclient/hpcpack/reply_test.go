@@ -54,7 +54,7 @@ func TestBadRepliesAreErrors(t *testing.T) {
 				case demandCall:
 					_, err = client.Demand(t.Context())
 				case groupsCall:
-					_, err = client.Groups(t.Context())
+					_, err = client.listGroups(t.Context())
 				default:
 					_, err = client.Nodes(t.Context(), []string{"cn01"})
 				}

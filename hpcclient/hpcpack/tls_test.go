@@ -70,7 +70,7 @@ func TestChoosesTLS12AndHTTP1(t *testing.T) {
 	for maxVersion, want := range map[uint16]string{0: "TLS 1.2", tls.VersionTLS13: "TLS 1.3"} {
 		config := configFor(head)
 		config.MaxTLSVersion = maxVersion
-		seen, err := must(New(config)).Groups(t.Context())
+		seen, err := must(New(config)).listGroups(t.Context())
 		wantSuccess(t, err)
 		wantEqual(t, seen, []string{want, "HTTP/1.1"})
 	}
@@ -80,7 +80,7 @@ func TestSendsCertificateWhateverTheIssuerList(t *testing.T) {
 	head := startHead(t, routes{groupsCall: func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "[%q]", r.TLS.PeerCertificates[0].Subject.CommonName)
 	}}, func(s *httptest.Server) { s.TLS.ClientCAs = poolOf(issue("unrelated", nil)) })
-	seen, err := clientFor(head).Groups(t.Context())
+	seen, err := clientFor(head).listGroups(t.Context())
 	wantSuccess(t, err)
 	wantEqual(t, seen, []string{clusterCert.Leaf.Subject.CommonName})
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 const runsVariable, complaintVariable = "FAKE_SCONTROL_RUNS", "FAKE_SCONTROL_COMPLAINT"
@@ -83,7 +84,7 @@ TreeWidth               = 65533
 	wantEqual(t, got, Settings{
 		SelectType: "select/cons_tres", EnforcePartLimits: "NO", SlurmUser: "slurm",
 		SlurmctldParameters: []string{"enable_configless", "cloud_dns"}, GresTypes: []string{}, PrivateData: []string{"jobs", "usage"},
-		MaxNodeCount: 16, TreeWidth: 65533, ReturnToService: 2, SlurmdTimeout: 300, JobRequeue: true,
+		MaxNodeCount: 16, TreeWidth: 65533, ReturnToService: 2, SlurmdTimeout: 5 * time.Minute, JobRequeue: true,
 		NodeSets: map[string][]string{"fixed": {}, "burst": {"a", "b"}},
 	})
 	_, err = parseSettings("usage: another program", "")

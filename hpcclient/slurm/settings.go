@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // Settings are those of slurm.conf that bear on dynamic nodes, under Slurm's own
@@ -14,14 +15,14 @@ type Settings struct {
 	SelectType, EnforcePartLimits, SlurmUser    string
 	SlurmctldParameters, GresTypes, PrivateData []string
 	MaxNodeCount, TreeWidth, ReturnToService    int
-	// SlurmdTimeout is in seconds.
-	SlurmdTimeout int
-	JobRequeue    bool
+	SlurmdTimeout                               time.Duration
+	JobRequeue                                  bool
 	// NodeSets has, by partition, the node sets that it takes its nodes from.
 	NodeSets map[string][]string
 }
 
-// Settings runs scontrol, since the API does not offer them. It changes nothing.
+// Settings reads them for a diagnosis, and changes nothing. It runs scontrol,
+// since the API does not offer them.
 func (c *Client) Settings(ctx context.Context) (Settings, error) {
 	config, err := c.scontrol(ctx, "show", "config")
 	if err != nil {
@@ -60,7 +61,7 @@ func parseSettings(config, partitions string) (Settings, error) {
 		SelectType: shown["SelectType"], EnforcePartLimits: shown["EnforcePartLimits"], SlurmUser: shown["SlurmUser"],
 		SlurmctldParameters: list(shown["SlurmctldParameters"]), GresTypes: list(shown["GresTypes"]), PrivateData: list(shown["PrivateData"]),
 		MaxNodeCount: amount("MaxNodeCount"), TreeWidth: amount("TreeWidth"), ReturnToService: amount("ReturnToService"),
-		SlurmdTimeout: amount("SlurmdTimeout"), JobRequeue: shown["JobRequeue"] != "0" && !strings.EqualFold(shown["JobRequeue"], "no"),
+		SlurmdTimeout: time.Duration(amount("SlurmdTimeout")) * time.Second, JobRequeue: shown["JobRequeue"] != "0" && !strings.EqualFold(shown["JobRequeue"], "no"),
 		NodeSets: map[string][]string{},
 	}
 	for _, parts := range partitionLine.FindAllStringSubmatch(partitions, -1) {

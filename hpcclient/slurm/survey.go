@@ -15,13 +15,14 @@ type Survey struct {
 	Release, APIVersion string
 	// NeedsScontrol is set if that version cannot change nodes.
 	NeedsScontrol bool
-	// Partitions says of each, by name, whether it starts jobs.
-	Partitions map[string]bool
-	// OtherNodes counts the listed nodes that are not the caller's.
+	// PartitionOpen says of every partition, by name, whether it starts jobs.
+	PartitionOpen map[string]bool
+	// OtherNodes counts the listed nodes that are not dynamic nodes with [Config.OwnerFeature].
 	OtherNodes int
 }
 
-// Survey changes nothing. With an error, it returns what it had learnt until then.
+// Survey reads the token, the partitions and the nodes, and changes nothing.
+// With an error, it returns what it had learnt until then.
 func (c *Client) Survey(ctx context.Context) (Survey, error) {
 	t, err := c.token()
 	if err != nil {
@@ -37,9 +38,9 @@ func (c *Client) Survey(ctx context.Context) (Survey, error) {
 	if err != nil {
 		return survey, err
 	}
-	survey.Partitions = make(map[string]bool, len(partitions))
+	survey.PartitionOpen = make(map[string]bool, len(partitions))
 	for _, p := range partitions {
-		survey.Partitions[p.Name] = !p.closed()
+		survey.PartitionOpen[p.Name] = !p.closed()
 	}
 	nodes, err := c.nodes.readWhole(ctx, c)
 	for _, n := range nodes {

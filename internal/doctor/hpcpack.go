@@ -10,12 +10,6 @@ import (
 )
 
 const (
-	demandRoute = "auto-scale/grow-decision"
-	idleRoute   = "auto-scale/check-nodes-idle"
-	listRoute   = "nodes/status"
-	exactRoute  = "nodes/status/getExact"
-	groupsRoute = "node-groups"
-
 	// absentNode shows what a head makes of a name that it does not list, as that
 	// of every machine is before it joins.
 	absentNode = "HPCPOOL-DOCTOR"
@@ -91,12 +85,12 @@ func (h *packHead) about(check string) topic { return topic{check, h.url} }
 func (h *packHead) note(found ...Finding)    { h.found = append(h.found, found...) }
 
 func (h *packHead) examine(ctx context.Context) {
-	reply, err := h.client.Probe(ctx, h.index, demandRoute)
+	reply, err := h.client.Probe(ctx, h.index, hpcpack.DemandRoute)
 	if !h.admitted(reply, err) {
 		return
 	}
 	if about := h.about("head-demand"); err != nil {
-		h.note(routeFailure(about, Failed, demandRoute, reply, err))
+		h.note(routeFailure(about, Failed, hpcpack.DemandRoute, reply, err))
 	} else {
 		h.note(shapeFindings(about, demandOddities(reply.Body), "the reply has the expected shape")...)
 	}
@@ -109,7 +103,7 @@ func (h *packHead) examine(ctx context.Context) {
 }
 
 // admitted judges the first exchange up to the login, and says whether to go on.
-func (h *packHead) admitted(reply hpcpack.Reply, err error) bool {
+func (h *packHead) admitted(reply hpcpack.ProbeReply, err error) bool {
 	reach, certificate, login := h.about("head-connection"), h.about("head-certificate"), h.about("head-login")
 	if !reply.Reached {
 		h.away = true
@@ -139,7 +133,7 @@ func (h *packHead) admitted(reply hpcpack.Reply, err error) bool {
 	return true
 }
 
-func routeFailure(about topic, outcome Outcome, route string, reply hpcpack.Reply, err error) Finding {
+func routeFailure(about topic, outcome Outcome, route hpcpack.Route, reply hpcpack.ProbeReply, err error) Finding {
 	f := about.found(outcome, "%s: %v", route, err)
 	switch {
 	case reply.Status == http.StatusOK:
@@ -152,15 +146,15 @@ func routeFailure(about topic, outcome Outcome, route string, reply hpcpack.Repl
 	return f.mend("look in the log of the head's HpcManagement service; if the head is otherwise well, " + reportShape)
 }
 
-func lacksRoute(reply hpcpack.Reply) bool {
+func lacksRoute(reply hpcpack.ProbeReply) bool {
 	return reply.Status == http.StatusNotFound || reply.Status == http.StatusMethodNotAllowed
 }
 
 func (h *packHead) readGroups(ctx context.Context) {
 	about := h.about("head-groups")
-	reply, err := h.client.Probe(ctx, h.index, groupsRoute)
+	reply, err := h.client.Probe(ctx, h.index, hpcpack.GroupsRoute)
 	if err != nil {
-		h.note(routeFailure(about, Failed, groupsRoute, reply, err))
+		h.note(routeFailure(about, Failed, hpcpack.GroupsRoute, reply, err))
 		return
 	}
 	h.groups = accepted[[]string](reply.Body)
@@ -174,20 +168,20 @@ func (h *packHead) readGroups(ctx context.Context) {
 // readStatus tries both routes. The controller needs the one by exact name, or
 // else the whole list if the first does not exist.
 func (h *packHead) readStatus(ctx context.Context) {
-	list, listErr := h.client.Probe(ctx, h.index, listRoute)
+	list, listErr := h.client.Probe(ctx, h.index, hpcpack.AllNodesRoute)
 	if listErr == nil {
 		h.nodes = accepted[[]statusRecord](list.Body)
 	}
 	listed := sample(h.nodes, func(statusRecord) bool { return true })
-	exact, exactErr := h.client.Probe(ctx, h.index, exactRoute, append(listed, absentNode)...)
+	exact, exactErr := h.client.Probe(ctx, h.index, hpcpack.NamedNodesRoute, append(listed, absentNode)...)
 
 	switch about := h.about("head-node-list"); {
 	case listErr == nil:
 		h.note(shapeFindings(about, statusOddities(h.nodes), "it lists "+counted(len(h.nodes), "node"))...)
 	case lacksRoute(exact):
-		h.note(routeFailure(about, Failed, listRoute, list, listErr))
+		h.note(routeFailure(about, Failed, hpcpack.AllNodesRoute, list, listErr))
 	default:
-		h.note(routeFailure(about, Warning, listRoute, list, listErr))
+		h.note(routeFailure(about, Warning, hpcpack.AllNodesRoute, list, listErr))
 	}
 	switch about := h.about("head-node-status"); {
 	case exactErr == nil:
@@ -198,9 +192,9 @@ func (h *packHead) readStatus(ctx context.Context) {
 		}
 		h.note(shapeFindings(about, odd, "it answers by exact name, and leaves out a name that it does not list")...)
 	case lacksRoute(exact) && listErr == nil:
-		h.note(about.ok("it has no %s, so each poll reads the whole list instead", exactRoute))
+		h.note(about.ok("it has no %s, so each poll reads the whole list instead", hpcpack.NamedNodesRoute))
 	default:
-		h.note(routeFailure(about, Failed, exactRoute, exact, exactErr))
+		h.note(routeFailure(about, Failed, hpcpack.NamedNodesRoute, exact, exactErr))
 	}
 }
 
@@ -214,9 +208,9 @@ func (h *packHead) readIdle(ctx context.Context) {
 		h.note(about.unchecked("there is no online node to ask about").mend("run this again while a node is online"))
 		return
 	}
-	reply, err := h.client.Probe(ctx, h.index, idleRoute, asked...)
+	reply, err := h.client.Probe(ctx, h.index, hpcpack.IdleRoute, asked...)
 	if err != nil {
-		h.note(routeFailure(about, Failed, idleRoute, reply, err))
+		h.note(routeFailure(about, Failed, hpcpack.IdleRoute, reply, err))
 		return
 	}
 	var idle []string

@@ -88,9 +88,9 @@ func TestRepliesOfAnUnexpectedShapeAreReported(t *testing.T) {
 	const nodes = `[{"Name":"A","NodeState":"Hibernating","NodeHealth":"Unreachable","Groups":[]},{"Name":"b.corp","NodeState":"Online"},
 		{"Name":"a","NodeState":"Offline","NodeHealth":"OK","Groups":[]}]`
 	replies := map[string]string{
-		demandRoute: "\uFEFF" + `{"Default":{"CoresToGrow":-2,"NodesToGrow":0,"SocketsToGrow":0},"default":{"CoresToGrow":2.5,"NodesToGrow":0,"SocketsToGrow":0},
+		"auto-scale/grow-decision": "\uFEFF" + `{"Default":{"CoresToGrow":-2,"NodesToGrow":0,"SocketsToGrow":0},"default":{"CoresToGrow":2.5,"NodesToGrow":0,"SocketsToGrow":0},
 			"A,B":{"CoresToGrow":2e8,"NodesToGrow":null,"SocketsToGrow":0,"GpusToGrow":"1"}}`,
-		groupsRoute: `[]`, listRoute: nodes, exactRoute: nodes, idleRoute: `[{"NodeName":"Z"}]`,
+		"node-groups": `[]`, "nodes/status": nodes, "nodes/status/getExact": nodes, "auto-scale/check-nodes-idle": `[{"NodeName":"Z"}]`,
 	}
 	odd := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, replies[strings.TrimPrefix(r.URL.Path, "/HpcManager/api/")])

@@ -93,10 +93,10 @@ func (s site) checkPartitions(survey slurm.Survey) []Finding {
 	var found []Finding
 	for _, name := range s.partitions() {
 		about := topic{"partition", name}
-		switch open, exists := anyCase(survey.Partitions, name); {
+		switch open, exists := anyCase(survey.PartitionOpen, name); {
 		case !exists:
-			found = append(found, about.fail("Slurm has no such partition, among its %d", len(survey.Partitions)).
-				naming(slices.Collect(maps.Keys(survey.Partitions))).
+			found = append(found, about.fail("Slurm has no such partition, among its %d", len(survey.PartitionOpen)).
+				naming(slices.Collect(maps.Keys(survey.PartitionOpen))).
 				mend("correct --partition, or add to slurm.conf: NodeSet=%[1]s-nodes Feature=%[1]s, and PartitionName=%[1]s Nodes=%[1]s-nodes", name))
 		case !open:
 			found = append(found, about.warn("it is down or inactive, so its jobs borrow nothing").mend("run: scontrol update PartitionName=%s State=UP", name))

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
 	"github.com/hpcpool/hpcpool/internal/config"
@@ -44,7 +45,7 @@ func TestTreeWidthMattersOnlyBeforeSlurm2311(t *testing.T) {
 	s := site{Settings: laterSlurm(t)}
 	settings := slurm.Settings{
 		SelectType: "select/cons_tres", EnforcePartLimits: "NO", SlurmUser: "slurm", SlurmctldParameters: []string{"enable_configless"},
-		MaxNodeCount: 12, TreeWidth: 16, ReturnToService: 1, SlurmdTimeout: 300, JobRequeue: true,
+		MaxNodeCount: 12, TreeWidth: 16, ReturnToService: 1, SlurmdTimeout: 5 * time.Minute, JobRequeue: true,
 	}
 	for release, failures := range map[string]int{"23.02.7": 1, "23.11.0": 0, "25.11.0": 0} {
 		survey := slurm.Survey{User: "slurm", Release: release, OtherNodes: 2}

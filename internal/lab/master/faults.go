@@ -136,10 +136,5 @@ func (f Faults) ScheduleMaintenance(host string, start time.Time, length time.Du
 	f.onAgent(host, func(a *agent) { f.m.setWindow(a, window) })
 }
 
-// CancelMaintenance withdraws a host's window.
-func (f Faults) CancelMaintenance(host string) {
-	f.onAgent(host, func(a *agent) { f.m.setWindow(a, nil) })
-}
-
 // StartMaintenance takes a host down with its tasks, until HealAgent.
 func (f Faults) StartMaintenance(host string) { f.onAgent(host, f.m.takeDown) }

@@ -17,7 +17,8 @@ var refusalTimes = map[reason]time.Duration{
 	tooSmall: neverMatches, hasGPUs: neverMatches, badHostName: neverMatches,
 	// A filter hides only the amount declined, so these two never hide a whole machine.
 	notWhole: 30 * time.Second, alreadyHeld: 30 * time.Second,
-	notNeeded: 30 * time.Second, atMaximum: 30 * time.Second, notEnough: 30 * time.Second, dryRun: 30 * time.Second,
+	notNeeded: 30 * time.Second, atMaximum: 30 * time.Second, notEnough: 30 * time.Second,
+	rampLimit: 30 * time.Second, dryRun: 30 * time.Second,
 	nameCollision: 30 * time.Second, maintenance: time.Minute, fitsNoJob: 5 * time.Minute,
 	sizeUnknown: sizeReadGap, cleaningUp: time.Second, nameUnchecked: time.Second,
 }
@@ -86,9 +87,9 @@ func (c *Core) verdict(p *pool, l *lot) refusal {
 		return refusal{why: fitsNoJob}
 	case l.cores > p.want.cores:
 		return refusal{why: atMaximum}
-	case p.want.blocked == notEnough:
-		return refusal{why: notEnough}
-	case p.want.blocked != "", l.holdUntil.IsZero():
+	case p.want.blocked != "":
+		return refusal{why: p.want.blocked}
+	case l.holdUntil.IsZero():
 		return refusal{why: notNeeded}
 	}
 	return refusal{why: nameUnchecked}

@@ -81,3 +81,16 @@ func TestAJobThatNothingFitsIsExplainedAndHoldsNothing(t *testing.T) {
 	r.Run(4 * minute)
 	r.wantHeld(1)
 }
+
+func TestAJobBorrowsOnlyMachinesThatHoldItWithinTheMaximum(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 3 }))
+	r.AddHosts("small", 5, 2)
+	r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 10, Nodes: 1}}})
+	r.Run(minute)
+	r.wantHeld(0)
+	want(r, "refusals", r.refusals(), "5 fits-no-job")
+
+	r.AddHost("large", 6)
+	r.await("a large machine and two small", 6*minute, func() bool { return len(r.Mesos.Live()) == 3 })
+	r.wantHosts("small1 small2 large")
+}

@@ -160,3 +160,16 @@ func TestOffersAreAnsweredWhileTheHeadHangs(t *testing.T) {
 	r.Head.Fault = ""
 	r.await("a launch", 25*second, func() bool { return len(r.Mesos.Tasks) == 1 })
 }
+
+func TestAPoolThatIsStillShortNamesItsLimitWhenItDeclines(t *testing.T) {
+	for refusals, limit := range map[string]func(*grow.Pool){
+		"2 at-maximum":         func(p *grow.Pool) { p.Limits.MaxNodes = 1 },
+		"2 provisioning-limit": func(p *grow.Pool) { p.MaxProvisioning = 1 },
+	} {
+		r := start(t, pool("", limit))
+		r.AddHosts("cn", 3, 8)
+		r.demand(grow.Demand{Nodes: 3})
+		r.Run(3 * second)
+		want(r, "refusals", r.refusals(), refusals)
+	}
+}

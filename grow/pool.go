@@ -48,7 +48,7 @@ func (c *Core) Reconfigure(config Config, now time.Time) {
 	c.tick(now)
 	c.configure(config)
 	c.reviveAgain()
-	c.tell(Noticed, configChanged, Event{}, fmt.Sprintf("%d pools", len(config.Pools)))
+	c.tell(Noticed, configChanged, Event{}, counted(len(config.Pools), "pool"))
 }
 
 func (c *Core) configure(config Config) {

@@ -160,12 +160,14 @@ func keptFor(n *node) reason {
 		return paused
 	case !p.demand.none() && !n.Notes.neededAt.Before(p.demandChangedAt):
 		return forDemand
-	case p.want.surplus > 0:
+	case p.want.surplus > 0 || isMisplaced(n):
 		return ""
-	case p.census.ready <= p.limits.MinNodes:
+	case p.limits.MinNodes > 0 && p.census.ready <= p.limits.MinNodes:
 		return forMinimum
+	case p.limits.Spares > 0:
+		return forSpare
 	}
-	return forSpare
+	return ""
 }
 
 func nextDeadline(n *node) (time.Time, reason) {

@@ -127,6 +127,11 @@ func (h *packHead) admitted(reply hpcpack.ProbeReply, err error) bool {
 	case http.StatusUnauthorized, http.StatusForbidden:
 		h.note(login.fail("%v", err).mend("give the cluster's communication certificate, with its key, as --client-cert"))
 		return false
+	case http.StatusBadRequest:
+		if reply.Certificate == nil {
+			h.note(login.fail("%v", err).mend("write --head-url with https://"))
+			return false
+		}
 	case http.StatusOK:
 		h.note(login.ok("it accepts the client certificate"))
 	}

@@ -35,6 +35,7 @@ func TestEachStageOfTheConnectionIsToldApart(t *testing.T) {
 		{"--head-pin", other.Thumbprint, "head-certificate", cluster.Thumbprint},
 		{"--client-cert", stranger, "head-login", "HTTP 401"},
 		{"--head-tls-max", "1.3", "head-login", "--head-tls-max"},
+		{"--head-url", strings.Replace(cluster.HeadURL, "https", "http", 1), "head-login", "with https://"},
 		{"--head-url", cluster.HeadURL + "/elsewhere", "head-demand", "check --head-url"},
 	} {
 		examine(t, settingsFor(t, cluster, "", c.flag, c.value)).want(Failed, c.check, c.words)

@@ -146,11 +146,6 @@ func (c *Cluster) Call(call string) []byte {
 	return reply
 }
 
-// MasterLog returns the lines of the leader's log that contain all of the parts.
-func (c *Cluster) MasterLog(parts ...string) []string {
-	c.tb.Helper()
-	return c.leader().process.Lines(parts...)
-}
 
 // leader waits for a master that leads, and has recovered its registry.
 func (c *Cluster) leader() *master {

@@ -1,0 +1,88 @@
+package grow_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/sim"
+)
+
+func TestARemovedPoolIsDrainedAndAnAddedOneStarts(t *testing.T) {
+	for _, byRestart := range []bool{false, true} {
+		r, _, jobs := working(t, 2)
+		r.AddHost("gpu1", 8, "node_group:Render")
+		r.Head.Finish(jobs[1])
+		r.Reconfigure(sim.Config(sim.Pool("Render")))
+		if byRestart {
+			r.Restart()
+		}
+		r.await("the job starts", 10*second, r.Head.Submit(sim.Job{Cores: 1, Group: "Render"}).Running)
+		r.wantHosts("cn1 gpu1")
+		r.Head.Finish(jobs[0])
+		r.Run(20 * minute)
+		r.wantHosts("gpu1")
+		want(r, "pools", len(r.Core.Status().Pools), 1)
+	}
+}
+
+func TestAPoolThatIsPutBackCancelsItsDrains(t *testing.T) {
+	p := pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 1 })
+	r := start(t, p)
+	r.AddHost("cn1", 8)
+	r.Head.ResumesWhileDrained = true
+	r.await("the first job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
+	r.Reconfigure(sim.Config(sim.Pool("Other")))
+	r.Run(5 * second)
+	r.Reconfigure(sim.Config(p))
+	r.await("the second job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
+}
+
+func TestAPausedPoolKeepsItsSizeAcrossARestartUntilThePauseRunsOut(t *testing.T) {
+	r, _, jobs := working(t, 1)
+	r.AddHost("large", 16)
+	want(r, "error", r.Core.Pause("DEFAULT", r.Now.Add(hour), r.Now), nil)
+	r.Head.Finish(jobs[0])
+	r.Run(30 * minute)
+	r.Restart()
+	job := r.Head.Submit(sim.Job{Cores: 16})
+	r.Run(30*minute - second)
+	r.wantHosts("cn1")
+	r.await("the job starts", 10*second, job.Running)
+}
+
+func TestRequestsAboutStrangersAreRefused(t *testing.T) {
+	r := start(t)
+	for _, err := range []error{
+		r.Core.DrainNode("cn1", false, r.Now), r.Core.Unquarantine("cn1", r.Now),
+		r.Core.Pause("gpu", time.Time{}, r.Now), r.Core.Unpause("gpu", r.Now),
+	} {
+		want(r, "not found", errors.Is(err, grow.ErrNotFound), true)
+	}
+}
+
+func TestADryRunSaysWhatItWouldBorrowAndChangesNothing(t *testing.T) {
+	r := start(t)
+	r.Config.DryRun = true
+	r.Restart()
+	r.Head.AddLeftover(r.AddHosts("cn", 5, 8)[0], "Mesos")
+	r.Head.Submit(sim.Job{Cores: 9})
+	r.Run(hour)
+	want(r, "would borrow", len(r.events(grow.Noticed, "dry-run")), 2)
+	r.wantLaunches(0)
+	want(r, "kinds of order", len(r.Head.Orders), 0)
+	want(r, "offers suppressed", r.Mesos.Suppressed(), true)
+}
+
+func TestADryRunHoldsNoOfferToGather(t *testing.T) {
+	config := sim.Config(pool("", func(p *grow.Pool) { p.GatherTime = minute }))
+	config.DryRun = true
+	r := start(t)
+	r.Reconfigure(config)
+	r.AddHosts("cn", 2, 8)
+	r.demand(grow.Demand{Nodes: 3})
+	r.Run(3 * second)
+	want(r, "declines", r.Mesos.Calls[sim.Decline] > 0, true)
+	r.wantAlert("not-enough", true)
+}

@@ -2,6 +2,7 @@ package grow_test
 
 import (
 	"fmt"
+	"runtime"
 	"testing"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -40,6 +41,7 @@ func BenchmarkRound(b *testing.B) {
 					core.Decide(now)
 					core.Looked(nil, nil, now)
 				}
+				runtime.GC() // The set-up's garbage is not the round's.
 				b.StartTimer()
 				if !test.launch {
 					core.Offered(offers, now)

@@ -7,6 +7,7 @@ package grow
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -131,6 +132,9 @@ func (c *Core) Decide(now time.Time) Plan {
 
 	plan := c.plan
 	c.plan, c.wake = Plan{}, plan.Wake
+	if c.config.Pushed {
+		c.plan.Events = plan.Events[:0]
+	}
 	return plan
 }
 
@@ -207,4 +211,14 @@ func (c *Core) raiseLinkAlerts() {
 	if c.demand.unserved != "" {
 		c.raise(unservedDemand, Event{}, c.demand.unserved)
 	}
+}
+
+// sortedKeys makes a round repeatable. It costs nothing for an empty map, as most are.
+func sortedKeys[Value any](byKey map[string]Value) []string {
+	keys := make([]string, 0, len(byKey))
+	for key := range byKey {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
 }

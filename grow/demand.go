@@ -87,7 +87,7 @@ func (c *Core) shareOutDemand() {
 	}
 
 	var unserved []string
-	for _, key := range slices.Sorted(maps.Keys(rest)) {
+	for _, key := range sortedKeys(rest) {
 		if demand := rest[key].whole(); !demand.none() {
 			unserved = append(unserved, fmt.Sprintf("%q lacks %s", key, demand))
 		}

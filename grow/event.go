@@ -1,7 +1,6 @@
 package grow
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -92,7 +91,7 @@ func (c *Core) clearPastAlerts() {
 
 func (c *Core) activeAlerts() []Event {
 	var active []Event
-	for _, key := range slices.Sorted(maps.Keys(c.alerts)) {
+	for _, key := range sortedKeys(c.alerts) {
 		active = append(active, c.alerts[key].Event)
 	}
 	return active

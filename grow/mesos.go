@@ -1,8 +1,6 @@
 package grow
 
 import (
-	"maps"
-	"slices"
 	"time"
 )
 
@@ -100,7 +98,7 @@ func (c *Core) steerOffers() {
 			wanted[p.Role] = p
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.mesos.roles)) {
+	for _, name := range sortedKeys(c.mesos.roles) {
 		if p := wanted[name]; p != nil {
 			c.revive(name, p)
 		} else {

@@ -3,8 +3,6 @@ package grow
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -87,7 +85,7 @@ func (c *Core) configuredPool(name string) (*pool, error) {
 func (c *Core) Unquarantine(host string, now time.Time) error {
 	c.tick(now)
 	found := false
-	for _, known := range slices.Sorted(maps.Keys(c.hosts)) {
+	for _, known := range sortedKeys(c.hosts) {
 		if strings.EqualFold(known, host) || !strings.Contains(host, ".") && c.nodes.Name(known) == c.nodes.Name(host) {
 			found = true
 			c.forgetHost(known)

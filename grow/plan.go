@@ -35,7 +35,8 @@ type Plan struct {
 	// Unregister says that a teardown has given everything back.
 	Unregister bool
 
-	// Events tell what happened since the last round, and why.
+	// Events tell what happened since the last round, and why. With
+	// [Config.Pushed], they are good only until the next call to the core.
 	Events []Event
 	// Wake is when the next round is due, if no input comes first. It is zero
 	// only with [Config.Pushed], when nothing is due.

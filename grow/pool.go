@@ -30,6 +30,9 @@ type pool struct {
 	stall           stall
 	braked          bool
 
+	// supply is scratch space for absorb.
+	supply []supplied
+
 	wantingSince time.Time
 	wasOpen      bool
 	gathering    gathering

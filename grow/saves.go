@@ -112,18 +112,19 @@ func (c *Core) scheduleSave() {
 	if s.busy {
 		return
 	}
-	pools := make([]PoolRecord, len(c.pools))
-	for i, p := range c.pools {
-		pools[i] = p.record
-	}
-	changed := s.due || c.nodes.HasChanges() || len(s.hosts) > 0 || !slices.Equal(pools, s.pools)
+	poolsAsSaved := slices.EqualFunc(c.pools, s.pools, func(p *pool, saved PoolRecord) bool { return p.record == saved })
+	changed := s.due || c.nodes.HasChanges() || len(s.hosts) > 0 || !poolsAsSaved
 	if !changed || !c.due(s.retry.next) {
 		return
 	}
 
+	pools := make([]PoolRecord, len(c.pools))
+	for i, p := range c.pools {
+		pools[i] = p.record
+	}
 	changes := &Changes{State: State{FrameworkID: c.mesos.frameworkID, Pools: pools}}
 	changes.Nodes, changes.ForgottenNodes = c.nodes.TakeChanges()
-	for _, host := range slices.Sorted(maps.Keys(s.hosts)) {
+	for _, host := range sortedKeys(s.hosts) {
 		if record := c.hosts[host]; record != nil {
 			changes.Hosts = append(changes.Hosts, *record)
 		} else {

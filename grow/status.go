@@ -109,7 +109,7 @@ func (c *Core) Status() Status {
 		}
 		status.Nodes = append(status.Nodes, row)
 	}
-	for _, host := range slices.Sorted(maps.Keys(c.hosts)) {
+	for _, host := range sortedKeys(c.hosts) {
 		status.Hosts = append(status.Hosts, *c.hosts[host])
 	}
 	return status

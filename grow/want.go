@@ -2,7 +2,6 @@ package grow
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -99,11 +98,12 @@ func (c *Core) weigh(p *pool) {
 // absorb lets the pool's arriving and idle nodes serve its demand. It returns
 // what is left of the demand, and how many free nodes are left over.
 func (c *Core) absorb(p *pool) (lack need, spares int) {
-	supply := make([]supplied, 0, len(p.census.arriving)+len(p.pretended)+len(p.census.idle))
+	supply := slices.Grow(p.supply[:0], len(p.census.arriving)+len(p.pretended)+len(p.census.idle))
+	p.supply = supply
 	for _, n := range p.census.arriving {
 		supply = append(supply, supplied{machineOf(n), n.Entry().Activity != heartbeat.Busy})
 	}
-	for _, host := range slices.Sorted(maps.Keys(p.pretended)) {
+	for _, host := range sortedKeys(p.pretended) {
 		supply = append(supply, supplied{p.pretended[host], true})
 	}
 	for _, n := range p.census.idle {

@@ -67,7 +67,7 @@ func (e Entry) Silent() bool { return e.Phase == Missing || e.Phase == Barred }
 // InGroups reports whether the node is in all the groups, in any case.
 func (e Entry) InGroups(groups ...string) bool {
 	for _, group := range groups {
-		if !slices.ContainsFunc(e.Groups, func(g string) bool { return strings.EqualFold(g, group) }) {
+		if !slices.ContainsFunc(e.Groups, func(g string) bool { return g == group || strings.EqualFold(g, group) }) {
 			return false
 		}
 	}

@@ -93,6 +93,9 @@ func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
 		}
 	}
 	t.changed = nil
+	if len(t.forgotten) == 0 {
+		return records, nil
+	}
 	t.forgetting, t.forgotten = t.forgotten, map[string]bool{}
 	return records, slices.Sorted(maps.Keys(t.forgetting))
 }

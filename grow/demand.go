@@ -1,7 +1,6 @@
 package grow
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -105,12 +104,7 @@ func (c *Core) settleDemand(p *pool) {
 		}
 		return !fits
 	})
-	for i := range demand.jobs {
-		// Machines too small to hold the job within the pool's maximum are then of no use to it.
-		if job := &demand.jobs[i]; p.limits.MaxNodes < max(job.Cores, job.GPUs) {
-			job.MaxNodes = min(cmp.Or(job.MaxNodes, Unlimited), p.limits.MaxNodes)
-		}
-	}
+	demand.maxMachines = p.limits.MaxNodes
 	if p.ignored = p.reported.Ignored; tooLarge > 0 {
 		p.ignored = append(slices.Clone(p.ignored), Ignored{"larger than the pool's maximum", tooLarge})
 	}

@@ -73,6 +73,11 @@ func (j Job) share(room machine) int {
 	return min(cores, max(j.leastCores(), j.evenly(j.Cores)))
 }
 
+// span returns how many such machines one job needs at least.
+func (j Job) span(m machine) int {
+	return max(ceilDiv(j.Cores, max(m.cores, 1)), ceilDiv(j.GPUs, max(m.gpus, 1)))
+}
+
 // copies returns how many of the jobs the room holds, at the given share each.
 func (j Job) copies(room machine, share int) int {
 	if j.Exclusive {

@@ -12,7 +12,10 @@ import (
 
 const (
 	defaultSessionTimeout = 10 * time.Second
-	// ShortestSession and LongestSession bound the session timeout that may be asked for.
+)
+
+// The bounds of the session timeout that may be asked for.
+const (
 	ShortestSession = 100 * time.Millisecond
 	LongestSession  = time.Hour
 )

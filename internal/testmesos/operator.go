@@ -146,7 +146,6 @@ func (c *Cluster) Call(call string) []byte {
 	return reply
 }
 
-
 // leader waits for a master that leads, and has recovered its registry.
 func (c *Cluster) leader() *master {
 	c.tb.Helper()

@@ -10,9 +10,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 )
 
-const (
-	defaultSessionTimeout = 10 * time.Second
-)
+const defaultSessionTimeout = 10 * time.Second
 
 // The bounds of the session timeout that may be asked for.
 const (

@@ -62,14 +62,27 @@ func TestOperatorsTerminalHasOnlyOurColoursAndNoneWithNoColor(t *testing.T) {
 }
 
 // leaveTheNetwork gives this goroutine, and the processes that it starts, a
-// network with nothing but loopback. Its thread ends with it.
+// network with nothing but loopback. The thread is put back afterwards: if it
+// ended, so would the processes that other tests had started from it.
 func leaveTheNetwork(t *testing.T) {
 	t.Helper()
 	ip := testneed.Program(t, "apt-get install iproute2", "ip")
+	home, err := os.Open("/proc/thread-self/ns/net")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = home.Close() })
 	runtime.LockOSThread()
 	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		runtime.UnlockOSThread()
 		testneed.Missing(t, "the right to make a network namespace", "run it as root")
 	}
+	t.Cleanup(func() {
+		if err := unix.Setns(int(home.Fd()), unix.CLONE_NEWNET); err != nil {
+			t.Fatal(err)
+		}
+		runtime.UnlockOSThread()
+	})
 	wantEnd(t, testbin.StartCommand(t, exec.CommandContext(t.Context(), ip, "link", "set", "lo", "up")), 0)
 }
 

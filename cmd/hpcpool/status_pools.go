@@ -7,6 +7,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/api"
 	"github.com/hpcpool/hpcpool/internal/explain"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 func (v *statusView) pools() {
@@ -14,7 +15,7 @@ func (v *statusView) pools() {
 		if c.Nodes == 0 {
 			return ""
 		}
-		return fmt.Sprintf("%d (%s)", c.Nodes, explain.Counted(c.Cores, "core"))
+		return fmt.Sprintf("%d (%s)", c.Nodes, units.Counted(c.Cores, "core"))
 	}
 	var rows []statusRow
 	for _, p := range v.status.Pools {
@@ -41,7 +42,7 @@ func limitsInShort(limits api.Limits) string {
 		parts = append(parts, fmt.Sprintf("max %d", *limits.MaxNodes))
 	}
 	if limits.MaxCores != nil {
-		parts = append(parts, "max "+explain.Counted(*limits.MaxCores, "core"))
+		parts = append(parts, "max "+units.Counted(*limits.MaxCores, "core"))
 	}
 	if limits.SpareNodes > 0 {
 		parts = append(parts, fmt.Sprintf("%d spare", limits.SpareNodes))
@@ -64,7 +65,7 @@ func (v *statusView) poolNotes(p api.Pool) (notes []string) {
 	note(p.Braked, "health brake on")
 	note(p.Probing, "trying one setup at a time")
 	for _, ignored := range p.Ignored {
-		notes = append(notes, explain.Counted(ignored.Count, "job")+" "+ignored.Cause)
+		notes = append(notes, units.Counted(ignored.Count, "job")+" "+ignored.Cause)
 	}
 	if p.WantingSince.IsZero() {
 		return notes

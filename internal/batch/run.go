@@ -122,7 +122,7 @@ func (r *run) loop(impatient context.Context) {
 			// This goes with the result, since the console may be what is stuck.
 			if r.stopping() && r.job.Sandboxes != nil {
 				r.stopped.Err = fmt.Errorf("%w; the last output of %s was not shown in time, and stays on the agents",
-					r.stopped.Err, count(len(r.live)+r.draining, "task"))
+					r.stopped.Err, units.Counted(len(r.live)+r.draining, "task"))
 			}
 			return
 		}
@@ -212,7 +212,7 @@ func (r *run) stop(outcome Outcome, why error) {
 	}
 	r.stopped = Result{Outcome: outcome, Err: why}
 	if len(r.live) > 0 && outcome != Broken {
-		r.console.notef("stopping %s", count(len(r.live), "task"))
+		r.console.notef("stopping %s", units.Counted(len(r.live), "task"))
 	}
 	r.plan.review()
 	for _, a := range r.live {

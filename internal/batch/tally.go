@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 // tally counts the ranks whose fate is final.
@@ -59,13 +61,13 @@ func (t *tally) result(result Result) Result {
 	case t.jobFault != nil:
 		result.Outcome, result.Err = Failed, t.jobFault
 	case len(t.failed) > 0:
-		result.Outcome, result.Err = Failed, fmt.Errorf("%d of %s failed: %s", len(t.failed), count(t.job.ranks(), "rank"), listRanks(t.failed))
+		result.Outcome, result.Err = Failed, fmt.Errorf("%d of %s failed: %s", len(t.failed), units.Counted(t.job.ranks(), "rank"), listRanks(t.failed))
 		if t.succeeded == 0 && t.job.looksLikeScript() {
 			result.Err = fmt.Errorf("%w; the command was taken as one program's name, so add --shell if it is a command line", result.Err)
 		}
 	case t.unread > 0:
 		result.Outcome = Broken
-		result.Err = errors.New("every rank succeeded, but the output of " + count(t.unread, "rank") + " could not be read; --no-output runs without it")
+		result.Err = errors.New("every rank succeeded, but the output of " + units.Counted(t.unread, "rank") + " could not be read; --no-output runs without it")
 	default:
 		result.Outcome = Succeeded
 	}

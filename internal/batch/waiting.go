@@ -67,7 +67,7 @@ func (m *market) missing() string {
 	if len(causes) == 0 {
 		causes = []string{"Mesos offers nothing more to the role " + strings.Join(m.job.Mesos.Roles, ", ")}
 	}
-	return fmt.Sprintf("waiting to place %s (%s): %s", count(m.wanted(), "rank"), m.job.describeShare(), strings.Join(causes, "; "))
+	return fmt.Sprintf("waiting to place %s (%s): %s", units.Counted(m.wanted(), "rank"), m.job.describeShare(), strings.Join(causes, "; "))
 }
 
 // meaning is given the most that any machine refused for this reason had free.
@@ -108,10 +108,3 @@ func (j *Job) describeShare() string {
 }
 
 func megabytes(amount float64) string { return units.FormatSize(int64(amount) * units.MB) }
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

@@ -10,6 +10,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 // objectionMends says how a machine that a pool can never take could be made to fit.
@@ -41,7 +42,7 @@ func (s site) checkAgents(ctx context.Context) []Finding {
 		}
 	}
 	taken, nameFindings := s.checkNames(ctx, suitable)
-	found := []Finding{about.ok("the master lists %s", counted(len(agents), "agent"))}
+	found := []Finding{about.ok("the master lists %s", units.Counted(len(agents), "agent"))}
 	for _, pool := range s.Policy.Pools {
 		found = append(found, match(&pool, agents, taken).findings(pool.Name)...)
 	}
@@ -99,7 +100,7 @@ func (m matching) findings(pool string) []Finding {
 	var found []Finding
 	switch {
 	case len(m.free) > 0:
-		found = append(found, about.ok("%s could be borrowed now", counted(len(m.free), "agent")).naming(m.free))
+		found = append(found, about.ok("%s could be borrowed now", units.Counted(len(m.free), "agent")).naming(m.free))
 	case len(m.busy)+len(m.inactive) > 0:
 		found = append(found, about.warn("agents match, but none is free now").
 			mend("nothing if this pool holds them; otherwise wait, or have the lender free whole machines"))
@@ -108,10 +109,10 @@ func (m matching) findings(pool string) []Finding {
 			mend("%s", cmp.Or(objectionMends[objections[0]], "see the reasons below")))
 	}
 	if len(m.busy) > 0 {
-		found = append(found, topic{"pool-busy", pool}.ok("%s would match, but in use now", counted(len(m.busy), "agent")).naming(m.busy))
+		found = append(found, topic{"pool-busy", pool}.ok("%s would match, but in use now", units.Counted(len(m.busy), "agent")).naming(m.busy))
 	}
 	if len(m.inactive) > 0 {
-		found = append(found, topic{"pool-inactive", pool}.ok("%s would match, but disconnected or deactivated now", counted(len(m.inactive), "agent")).naming(m.inactive))
+		found = append(found, topic{"pool-inactive", pool}.ok("%s would match, but disconnected or deactivated now", units.Counted(len(m.inactive), "agent")).naming(m.inactive))
 	}
 	for _, why := range objections {
 		found = append(found, neverFinding(topic{"pool-never", pool}, why, m.never[why]))
@@ -121,9 +122,9 @@ func (m matching) findings(pool string) []Finding {
 
 // neverFinding warns of what is wrong with a machine. That it is another pool's kind is no fault.
 func neverFinding(about topic, why heartbeat.Reason, hosts []string) Finding {
-	f := about.ok("%s, %s: %s", counted(len(hosts), "agent"), why, meaning(why)).naming(hosts)
+	f := about.ok("%s, %s: %s", units.Counted(len(hosts), "agent"), why, meaning(why)).naming(hosts)
 	if why == "not-whole" {
-		f.Detail = counted(len(hosts), "agent") + ", not-whole: the machine declares fewer cpus than its cores attribute"
+		f.Detail = units.Counted(len(hosts), "agent") + ", not-whole: the machine declares fewer cpus than its cores attribute"
 	}
 	if why == "not-whole" || why == "bad-host-name" || why == "name-collision" {
 		f.Outcome, f.Mend = Warning, objectionMends[why]

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 // renewalNotice leaves time to bring a new certificate to every node.
@@ -41,7 +43,7 @@ func (s site) validity(about topic, c *x509.Certificate, lapsed Outcome, renew s
 	case left < 0:
 		return about.found(lapsed, "%s expired on %s", name, end).mend("%s", renew)
 	case left < renewalNotice:
-		return about.warn("%s expires on %s, in %s", name, end, counted(int(left.Hours()/24), "day")).mend("%s", renew)
+		return about.warn("%s expires on %s, in %s", name, end, units.Counted(int(left.Hours()/24), "day")).mend("%s", renew)
 	}
 	return about.ok("%s is valid until %s", name, end)
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 // check is work that waits for no other. It must return once ctx has ended.
@@ -56,7 +57,7 @@ func sideBySide[Item, Result any](items []Item, do func(Item) Result) []Result {
 func (s site) checkSettings(context.Context) []Finding {
 	about := topic{check: "settings"}
 	if len(s.Warnings) == 0 {
-		return []Finding{about.ok("valid, with %s", counted(len(s.Policy.Pools), "pool"))}
+		return []Finding{about.ok("valid, with %s", units.Counted(len(s.Policy.Pools), "pool"))}
 	}
 	var found []Finding
 	for _, warning := range s.Warnings {

@@ -54,10 +54,3 @@ func (t topic) unchecked(format string, args ...any) Finding {
 func (t topic) found(outcome Outcome, format string, args ...any) Finding {
 	return Finding{Check: t.check, Subject: t.subject, Outcome: outcome, Detail: fmt.Sprintf(format, args...)}
 }
-
-func counted(amount int, unit string) string {
-	if amount == 1 {
-		return "1 " + unit
-	}
-	return fmt.Sprintf("%d %ss", amount, unit)
-}

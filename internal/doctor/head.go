@@ -8,6 +8,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 // product is what is particular to one kind of head. Each has a file of its own.
@@ -49,10 +50,10 @@ func (s site) checkDemand(ctx context.Context) []Finding {
 	}
 	var found []Finding
 	if len(wanting) > 0 {
-		found = append(found, about.ok("jobs wait under %s that a pool serves", counted(len(wanting), "key")).naming(wanting))
+		found = append(found, about.ok("jobs wait under %s that a pool serves", units.Counted(len(wanting), "key")).naming(wanting))
 	}
 	if len(unserved) > 0 {
-		found = append(found, about.warn("jobs wait under %s that no pool serves", counted(len(unserved), "key")).naming(unserved).
+		found = append(found, about.warn("jobs wait under %s that no pool serves", units.Counted(len(unserved), "key")).naming(unserved).
 			mend("add a pool for each, or add the key to a pool's demand_keys"))
 	}
 	if found == nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 const (
@@ -167,7 +168,7 @@ func (h *packHead) readGroups(ctx context.Context) {
 	if !containsFold(h.groups, "ComputeNodes") {
 		odd.add("a built-in group is not listed", "ComputeNodes")
 	}
-	h.note(shapeFindings(about, odd, "it lists "+counted(len(h.groups), "group"))...)
+	h.note(shapeFindings(about, odd, "it lists "+units.Counted(len(h.groups), "group"))...)
 }
 
 // readStatus tries both routes. The controller needs the one by exact name, or
@@ -182,7 +183,7 @@ func (h *packHead) readStatus(ctx context.Context) {
 
 	switch about := h.about("head-node-list"); {
 	case listErr == nil:
-		h.note(shapeFindings(about, statusOddities(h.nodes), "it lists "+counted(len(h.nodes), "node"))...)
+		h.note(shapeFindings(about, statusOddities(h.nodes), "it lists "+units.Counted(len(h.nodes), "node"))...)
 	case lacksRoute(exact):
 		h.note(routeFailure(about, Failed, hpcpack.AllNodesRoute, list, listErr))
 	default:
@@ -225,7 +226,7 @@ func (h *packHead) readIdle(ctx context.Context) {
 			odd.add(unaskedNode, record.NodeName)
 		}
 	}
-	h.note(shapeFindings(about, odd, "it calls "+counted(len(idle), "node")+" idle, of "+counted(len(asked), "node")+" asked about")...)
+	h.note(shapeFindings(about, odd, "it calls "+units.Counted(len(idle), "node")+" idle, of "+units.Counted(len(asked), "node")+" asked about")...)
 }
 
 func sample(records []statusRecord, wanted func(statusRecord) bool) []string {

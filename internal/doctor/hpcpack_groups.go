@@ -1,6 +1,10 @@
 package doctor
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hpcpool/hpcpool/internal/units"
+)
 
 // checkGroups looks for the group that marks borrowed nodes, and for each pool's.
 func (s site) checkGroups(existing []string) []Finding {
@@ -41,11 +45,11 @@ func (s site) checkOwned(nodes []statusRecord) []Finding {
 	about := topic{"group-members", s.Policy.OwnerGroup}
 	var found []Finding
 	if len(alive) > 0 {
-		found = append(found, about.warn("it already has %s", counted(len(alive), "live node")).naming(alive).
+		found = append(found, about.warn("it already has %s", units.Counted(len(alive), "live node")).naming(alive).
 			mend("nothing if 'hpcpool status' lists them; if they are hpcpack-mesos's, stop that first, or both will borrow for the same jobs; if the state was lost, start with --framework-id"))
 	}
 	if len(dead) > 0 {
-		found = append(found, about.warn("it has %s in Error", counted(len(dead), "node")).naming(dead).
+		found = append(found, about.warn("it has %s in Error", units.Counted(len(dead), "node")).naming(dead).
 			mend("unless 'hpcpool status' lists them, remove them with Remove-HpcNode; otherwise each stays until its machine is next borrowed"))
 	}
 	return found

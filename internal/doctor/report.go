@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/internal/plain"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 // namesShown is how many of a finding's names the text lists. The JSON has all.
@@ -51,7 +52,7 @@ func (r Report) WriteText(out io.Writer, colour bool) error {
 			fmt.Fprintf(w, "%s  mend: %s\n", indent, plain.Line(f.Mend))
 		}
 	}
-	fmt.Fprintf(w, "\n%s, %s. Nothing was changed.\n", counted(r.Failed, "failure"), counted(r.Warnings, "warning"))
+	fmt.Fprintf(w, "\n%s, %s. Nothing was changed.\n", units.Counted(r.Failed, "failure"), units.Counted(r.Warnings, "warning"))
 	return w.Flush()
 }
 

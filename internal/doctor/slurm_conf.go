@@ -5,6 +5,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 const (
@@ -66,7 +67,7 @@ func (s site) checkNodeCount(survey slurm.Survey, settings slurm.Settings) []Fin
 	case room <= 0:
 		return []Finding{about.fail("it is %d, which leaves no room for a dynamic node", settings.MaxNodeCount).mend(raise)}
 	case wanted > room:
-		return []Finding{about.warn("it leaves room for at most %s, and the pools may borrow more, which could not join", counted(room, "node")).
+		return []Finding{about.warn("it leaves room for at most %s, and the pools may borrow more, which could not join", units.Counted(room, "node")).
 			mend("give each pool a --max-nodes that fits; or " + raise)}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 // machine explains all that is known under a name: a node, a failed setup, a declined offer.
@@ -31,7 +32,7 @@ func (v View) node(n grow.NodeStatus) Section {
 	// Every row's pool is in the status.
 	p, _ := FindPool(v.Status, n.Pool)
 
-	s.fact("It is %s, with %s, in pool %s; it was borrowed at %s", n.Host, Counted(n.Cores, "core"), n.Pool, v.ago(n.BorrowedAt))
+	s.fact("It is %s, with %s, in pool %s; it was borrowed at %s", n.Host, units.Counted(n.Cores, "core"), n.Pool, v.ago(n.BorrowedAt))
 	switch n.State {
 	case heartbeat.Provisioning:
 		s.says(Waiting, "%s is being set up, because %s", n.Name, meaning(n.Reason))
@@ -185,7 +186,7 @@ func (v View) failedHost(host grow.HostRecord) Section {
 	} else {
 		s.says(OK, "%s left quarantine at %s, and can be borrowed, though other machines go first", host.Host, v.ago(host.Until))
 	}
-	s.fact("Its setup has failed %s; the last cause was: %s", Counted(host.Failures, "time"), host.Cause)
+	s.fact("Its setup has failed %s; the last cause was: %s", units.Counted(host.Failures, "time"), host.Cause)
 	s.remedy(names{host: host.Host}.fill("Read the setup task's output in its Mesos sandbox, mend the cause, and run 'hpcpool unquarantine HOST'. " +
 		"The rest starts at --quarantine-time, and doubles with each failure."))
 	return s

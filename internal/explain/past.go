@@ -7,6 +7,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/logreview"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 // Returned explains, from its last life in the heartbeat log, a node that the
@@ -27,7 +28,7 @@ func Returned(life *logreview.Life, now time.Time) Section {
 	if life.BeganBeforeLog {
 		held = "at least " + held
 	}
-	s.fact("It is %s, with %s; pool %s held it for %s", life.Host, Counted(life.Cores, "core"), life.Pool, held)
+	s.fact("It is %s, with %s; pool %s held it for %s", life.Host, units.Counted(life.Cores, "core"), life.Pool, held)
 	v.tellDeparture(&s, transitions, about)
 	s.remedy(about.fill(seeTimeline))
 	return s

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 func (v View) pool(p grow.PoolStatus) Section {
@@ -30,7 +31,7 @@ func (v View) pool(p grow.PoolStatus) Section {
 func shortfall(p grow.PoolStatus) string {
 	parts := []string{Amount(p.Lack)}
 	if p.BelowMinimum > 0 {
-		parts = append(parts, Counted(p.BelowMinimum, "node")+" for its minimum")
+		parts = append(parts, units.Counted(p.BelowMinimum, "node")+" for its minimum")
 	}
 	return listed(append(parts, unlessZero(p.BelowSpares, "spare node"))...)
 }
@@ -64,7 +65,7 @@ func (v View) tellDecision(s *Section, p grow.PoolStatus) {
 		s.says(OK, "Pool %s would have borrowed enough for its demand, but this is a dry run", p.Name)
 		s.remedy(remedy("dry-run", names{}))
 	case demand != "" && p.Arriving.Nodes > 0:
-		s.says(Waiting, "Pool %s has borrowed enough for its demand, and waits for %s to take it up", p.Name, Counted(p.Arriving.Nodes, "new node"))
+		s.says(Waiting, "Pool %s has borrowed enough for its demand, and waits for %s to take it up", p.Name, units.Counted(p.Arriving.Nodes, "new node"))
 	case demand != "":
 		s.says(Waiting, "Pool %s has enough idle nodes for its demand, and waits for the head to use them", p.Name)
 	case p.Held.Nodes > 0:
@@ -85,9 +86,9 @@ func (v View) tellBlock(s *Section, p grow.PoolStatus, short string) {
 	because := meaning(p.Blocked)
 	switch {
 	case p.Blocked == "at-maximum" && p.Held.Nodes >= p.Limits.MaxNodes:
-		because = "it is at its maximum of " + Counted(p.Limits.MaxNodes, "node")
+		because = "it is at its maximum of " + units.Counted(p.Limits.MaxNodes, "node")
 	case p.Blocked == "at-maximum" && p.Held.Cores >= p.Limits.MaxCores:
-		because = "it is at its maximum of " + Counted(p.Limits.MaxCores, "core")
+		because = "it is at its maximum of " + units.Counted(p.Limits.MaxCores, "core")
 	case p.Blocked == "nodes-unknown":
 		because = "the head has not yet said which of its nodes are idle"
 	case p.Blocked == "state-unsaved":
@@ -111,7 +112,7 @@ func (v View) tellDemand(s *Section, p grow.PoolStatus) {
 		s.fact("The head asks for nothing")
 	}
 	if p.TopUps > 0 {
-		s.fact("The demand stayed although nodes were idle, so the pool has borrowed for it %s more", Counted(p.TopUps, "time"))
+		s.fact("The demand stayed although nodes were idle, so the pool has borrowed for it %s more", units.Counted(p.TopUps, "time"))
 	}
 	for _, ignored := range p.Ignored {
 		if ignored.Count == 1 {
@@ -183,13 +184,13 @@ func (v View) tellHeld(s *Section, p grow.PoolStatus, count nodeCount) {
 func tellLimits(s *Section, p grow.PoolStatus) {
 	var limits []string
 	if p.Limits.MinNodes > 0 {
-		limits = append(limits, "at least "+Counted(p.Limits.MinNodes, "node"))
+		limits = append(limits, "at least "+units.Counted(p.Limits.MinNodes, "node"))
 	}
 	if p.Limits.MaxNodes < grow.Unlimited {
-		limits = append(limits, "at most "+Counted(p.Limits.MaxNodes, "node"))
+		limits = append(limits, "at most "+units.Counted(p.Limits.MaxNodes, "node"))
 	}
 	if p.Limits.MaxCores < grow.Unlimited {
-		limits = append(limits, "at most "+Counted(p.Limits.MaxCores, "core"))
+		limits = append(limits, "at most "+units.Counted(p.Limits.MaxCores, "core"))
 	}
 	switch text := listed(append(limits, unlessZero(p.Limits.Spares, "spare node"))...); {
 	case text == "" || p.Removed:

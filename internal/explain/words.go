@@ -35,19 +35,11 @@ func Clock(t, now time.Time) string {
 	return t.Format("15:04")
 }
 
-// Counted writes "1 node" or "2 nodes".
-func Counted(count int, unit string) string {
-	if count != 1 {
-		unit += "s"
-	}
-	return fmt.Sprintf("%d %s", count, unit)
-}
-
 // Amount writes a demand, or "" for none.
 func Amount(a grow.Amount) string {
 	text := listed(unlessZero(a.Cores, "core"), unlessZero(a.Nodes, "node"), unlessZero(a.Sockets, "socket"))
 	if a.Jobs > 0 {
-		return joinSome(" for ", text, Counted(a.Jobs, "job"))
+		return joinSome(" for ", text, units.Counted(a.Jobs, "job"))
 	}
 	return text
 }
@@ -56,7 +48,7 @@ func unlessZero(count int, unit string) string {
 	if count == 0 {
 		return ""
 	}
-	return Counted(count, unit)
+	return units.Counted(count, unit)
 }
 
 // some writes "3 idle", or "" for none.
@@ -68,7 +60,7 @@ func some(count int, what string) string {
 }
 
 func capacity(c grow.Capacity) string {
-	return fmt.Sprintf("%s (%s)", Counted(c.Nodes, "node"), Counted(c.Cores, "core"))
+	return fmt.Sprintf("%s (%s)", units.Counted(c.Nodes, "node"), units.Counted(c.Cores, "core"))
 }
 
 func (v View) clock(t time.Time) string { return Clock(t, v.Time.In(v.Zone)) }

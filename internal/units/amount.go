@@ -1,4 +1,4 @@
-// Package units reads and writes durations and sizes as people do.
+// Package units reads and writes durations and sizes, and writes counts, as people do.
 package units
 
 import (

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcpool/hpcpool/internal/api"
+	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/journal"
 	"github.com/hpcpool/hpcpool/internal/plain"
 )
@@ -23,7 +24,7 @@ func addRemoteFlags(command *cobra.Command) *remote {
 	r := &remote{}
 	flags := command.Flags()
 	flags.StringVar(&r.target.Address, "addr", "", "the controller's `ADDRESS` (default: as noted in the state directory, or 127.0.0.1:8350)")
-	flags.StringVar(&r.target.StateDir, "state-dir", api.DefaultStateDir, "the controller's state `DIR`, which has its address and token")
+	flags.StringVar(&r.target.StateDir, "state-dir", config.DefaultStateDir, "the controller's state `DIR`, which has its address and token")
 	flags.StringVar(&r.target.TokenFile, "token-file", "", "the `FILE` with the controller's token (default: token, in the state directory)")
 	flags.StringVar(&r.target.CAFile, "ca", "", "a `FILE` of certificates to which the controller's own must chain")
 	flags.BoolVar(&r.json, "json", false, "print JSON")

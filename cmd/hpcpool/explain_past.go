@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/api"
+	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/explain"
 	"github.com/hpcpool/hpcpool/internal/logreview"
 )
@@ -20,7 +21,7 @@ func (r *remote) explain(ctx context.Context, client *api.Client, name string) (
 	unknown := refused && refusal.Code == api.UnknownName
 	onlyAHost := err == nil && explanation.Sections[0].Kind == "host"
 	// Beside --addr, a directory that nobody named may be another controller's.
-	hasLog := r.target.Address == "" || r.target.StateDir != api.DefaultStateDir
+	hasLog := r.target.Address == "" || r.target.StateDir != config.DefaultStateDir
 	if !unknown && !onlyAHost || !hasLog {
 		return explanation, err
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcpool/hpcpool/internal/api"
+	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/journal"
 	"github.com/hpcpool/hpcpool/internal/logreview"
 	"github.com/hpcpool/hpcpool/internal/plain"
@@ -49,7 +49,7 @@ name another; in JSON they are UTC.`,
 		RunE: f.run,
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.stateDir, "state-dir", api.DefaultStateDir, "the controller's state `DIR`, read unless files are named")
+	flags.StringVar(&f.stateDir, "state-dir", config.DefaultStateDir, "the controller's state `DIR`, read unless files are named")
 	flags.StringSliceVar(&f.nodes, "node", nil, "only these `NODES`, by host name, short name or name on the head")
 	flags.StringSliceVar(&f.pools, "pool", nil, "only these `POOLS`")
 	flags.StringSliceVar(&f.reasons, "reason", nil, "only these `REASONS`")

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/textfile"
 )
 
@@ -22,9 +23,6 @@ const (
 
 	defaultHost, defaultPort = "127.0.0.1", "8350"
 )
-
-// DefaultStateDir is where a controller keeps its state unless it is told otherwise.
-const DefaultStateDir = "hpcpool-state"
 
 // Announce writes the address file.
 func Announce(stateDir, url string) error {
@@ -65,7 +63,7 @@ func (t Target) locate() (base *url.URL, from string, err error) {
 		case err == nil:
 			address = string(text)
 		// Whoever names a directory means its controller, and the default port may be another's.
-		case (missing || closed) && t.StateDir == DefaultStateDir:
+		case (missing || closed) && t.StateDir == config.DefaultStateDir:
 			address, from = defaultHost, "the default, since "+from+" is missing or closed to you"
 		case missing:
 			return nil, "", fmt.Errorf("%w: there is no %s, which a controller keeps while it listens", ErrUnreachable, from)

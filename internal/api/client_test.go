@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/hpcpool/hpcpool/internal/config"
 )
 
 func write(t *testing.T, path, content string) string {
@@ -49,7 +51,7 @@ func TestAddresses(t *testing.T) {
 		"localhost": "http://localhost:8350", "[::1]:9000": "http://[::1]:9000", "  localhost:9000\r\n": "http://localhost:9000",
 		"head01": "https://head01:8350", "http://head01:9000/": "http://head01:9000", "https://pools.example/hpc/": "https://pools.example/hpc",
 	} {
-		if got := newClient(t, Target{Address: typed, StateDir: DefaultStateDir}).URL(); got != want {
+		if got := newClient(t, Target{Address: typed, StateDir: config.DefaultStateDir}).URL(); got != want {
 			t.Errorf("%q is %s, not %s", typed, got, want)
 		}
 	}

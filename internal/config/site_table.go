@@ -7,6 +7,9 @@ import (
 	"github.com/hpcpool/hpcpool/internal/units"
 )
 
+// DefaultStateDir is where a controller keeps its state unless it is told otherwise.
+const DefaultStateDir = "hpcpool-state"
+
 // site holds the settings that all pools share, as they are read.
 type site struct {
 	Settings
@@ -75,7 +78,7 @@ func (s *site) table() []setting {
 		{name: "failover-timeout", target: into(&s.Mesos.FailoverTimeout, failoverTime), fallback: "1w",
 			help: "how long Mesos keeps the nodes running while hpcpool is away"},
 
-		{name: "state-dir", target: into(&s.StateDir, localPath("folder")), fallback: "hpcpool-state",
+		{name: "state-dir", target: into(&s.StateDir, localPath("folder")), fallback: DefaultStateDir,
 			help: "folder for the saved state and the heartbeat log"},
 		{name: "state", target: into(&s.StateURL, stateURL),
 			help: "zk:// address at which to keep the state, and to elect one of several controllers"},

@@ -41,6 +41,11 @@ func (c *Columns) Append(out []byte, line Line) []byte {
 	out = fmt.Appendf(out, " %-4s %-*s  %-*s  %-*s  %-*s  %s",
 		plain.Line(strings.ToUpper(string(line.Level))), c.poolWidth, pool, c.machineWidth, machine,
 		whatWidth, plain.Line(line.What()), reasonWidth, plain.Line(string(line.Reason)), plain.Line(line.Why()))
+	return endLine(out, colour)
+}
+
+// endLine drops the padding of empty last columns, and ends the colour that the line began with.
+func endLine(out []byte, colour string) []byte {
 	out = bytes.TrimRight(out, " ")
 	if colour != "" {
 		out = append(out, reset...)

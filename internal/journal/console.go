@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"strings"
@@ -53,10 +52,7 @@ func (c *consoleText) append(line Line, out []byte) []byte {
 	colour := c.columns.colourOf(line)
 	out = fmt.Appendf(out, "%s%s  %-*s  %-*s  %-*s  %s", colour, at.Format(time.TimeOnly), c.columns.poolWidth, pool,
 		c.columns.machineWidth, machine, len("provisioning"), plain.Line(what), plain.Line(join(": ", string(line.Reason), why)))
-	if out = bytes.TrimRight(out, " "); colour != "" {
-		out = append(out, reset...)
-	}
-	return append(out, '\n')
+	return endLine(out, colour)
 }
 
 func (c *consoleText) isNews(line Line) bool {

@@ -58,6 +58,10 @@ func (h *header) isNamed(r role, names ...string) bool {
 	return h.has(r) && slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, h.names[h.at[r]]) })
 }
 
+func (h *header) hasSacctID() bool { return h.isNamed(idColumn, "JobID", "JobIDRaw") }
+
+func (h *header) hasSacctCores() bool { return h.isNamed(coresColumn, "AllocCPUS", "NCPUS", "ReqCPUS") }
+
 func newHeader(line string, separator Separator, options Options) *header {
 	h := &header{separator: separator}
 	h.names, _ = splitFields(line, separator)

@@ -14,9 +14,9 @@ var stepID = regexp.MustCompile(`^\d[\d_+]*\.(batch|extern|interactive|\d+|\w*\+
 func (t *table) isStep(fields []string) bool {
 	id, name := t.cell(fields, idColumn), t.cell(fields, nameColumn)
 	switch {
-	case t.isNamed(idColumn, "JobID", "JobIDRaw") && !strings.HasSuffix(id, "+"), strings.Contains(id, "."):
+	case t.hasSacctID() && !strings.HasSuffix(id, "+"), strings.Contains(id, "."):
 		return stepID.MatchString(id) && (t.sacct || !strings.HasSuffix(id, ".0"))
-	case !t.isNamed(coresColumn, "AllocCPUS", "NCPUS", "ReqCPUS"):
+	case !t.hasSacctCores():
 		return false
 	}
 	// The id is missing, or was cut off before its point.

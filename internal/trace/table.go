@@ -39,7 +39,7 @@ func (r *reader) readTable(h *header) error {
 	}
 	t := &table{reader: r, header: h, dateOrder: newDateOrder(r.options.DateOrder), decimal: newDecimal(r.options.Decimal)}
 	r.origin, r.trace.Columns = 0, h.used()
-	t.sacct = h.isNamed(idColumn, "JobID", "JobIDRaw") && h.isNamed(coresColumn, "AllocCPUS", "NCPUS", "ReqCPUS")
+	t.sacct = h.hasSacctID() && h.hasSacctCores()
 	t.chooseUnits()
 
 	for r.lines.next() {

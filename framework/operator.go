@@ -37,10 +37,11 @@ func askOperator[Item any](
 		return items, nil
 	}
 
-	candidates, faults := s.operatorCandidates(ctx)
-	if faults != nil {
-		candidates = nil
+	candidates, err := s.operatorCandidates(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listing the Mesos %s: %w", what, err)
 	}
+	var faults error
 	for _, master := range candidates {
 		items, err := ask(master)
 		if err == nil {

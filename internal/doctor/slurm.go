@@ -81,12 +81,15 @@ func (s site) partitions() []string {
 
 // anyCase looks up a partition as the controller does, which folds case.
 func anyCase[Value any](byName map[string]Value, name string) (value Value, found bool) {
-	for _, key := range append([]string{name}, slices.Sorted(maps.Keys(byName))...) {
-		if value, found = byName[key]; found && strings.EqualFold(key, name) {
-			return value, true
+	if value, found = byName[name]; found {
+		return value, true
+	}
+	for _, key := range slices.Sorted(maps.Keys(byName)) {
+		if strings.EqualFold(key, name) {
+			return byName[key], true
 		}
 	}
-	return *new(Value), false
+	return value, false
 }
 
 func (s site) checkPartitions(survey slurm.Survey) []Finding {

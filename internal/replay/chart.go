@@ -113,10 +113,11 @@ func (s *Study) curveChart() *chart {
 		points = append(points, fmt.Sprint(d.X, " ", d.Y))
 	}
 	c.Paths = append(c.Paths, path{"frontier", "M" + strings.Join(points, "L")})
-	if best := s.Recommended(); best != s.Given {
+	best := s.Recommended()
+	if best != s.Given {
 		mark(s.Given, "given", "As given")
 	}
-	if best := s.Recommended(); best != nil {
+	if best != nil {
 		mark(best, "recommended", "Recommended")
 	}
 	return c

@@ -4,15 +4,11 @@ package e2e
 
 import (
 	"bufio"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
-	"syscall"
 	"testing"
-
-	"golang.org/x/sys/unix"
 )
 
 func TestExecPrintsJSON(t *testing.T) {
@@ -36,26 +32,6 @@ func execPipe(t *testing.T) (reader, writer *os.File) {
 	}
 	t.Cleanup(func() { reader.Close() })
 	return reader, writer
-}
-
-func execTerminal(t *testing.T) (screen, terminal *os.File) {
-	t.Helper()
-	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { screen.Close() })
-	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
-	if err == nil {
-		err = unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0)
-	}
-	if err == nil {
-		terminal, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return screen, terminal
 }
 
 func wantExecExit(t *testing.T, command *exec.Cmd, code int) {
@@ -97,7 +73,7 @@ func TestExecCanBeInterruptedWhileNobodyReads(t *testing.T) {
 
 func TestExecShowsProgressOnATerminalAndWipesIt(t *testing.T) {
 	t.Parallel()
-	screen, terminal := execTerminal(t)
+	screen, terminal := openTerminal(t)
 	command := newExecLab(t).startOn(terminal, terminal, "-n 2", "sh", "-c", `[ $HPCPOOL_RANK = 0 ] || exec sleep 600`)
 	const progress = "1 of 2 done, 0 failed, 1 running"
 	var shown strings.Builder

@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -26,14 +25,7 @@ import (
 // onTerminal returns what a command shows on a pseudo-terminal.
 func (d *desk) onTerminal(name string, variables ...string) string {
 	d.t.Helper()
-	screen, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
-	d.must(err)
-	defer screen.Close()
-	number, err := unix.IoctlGetInt(int(screen.Fd()), unix.TIOCGPTN)
-	d.must(errors.Join(err, unix.IoctlSetPointerInt(int(screen.Fd()), unix.TIOCSPTLCK, 0)))
-	terminal, err := os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-	d.must(err)
-
+	screen, terminal := openTerminal(d.t)
 	command := testbin.Command(d.t, name, "--state-dir", d.stateDir)
 	command.Stdout, command.Env = terminal, append(append(command.Env, "TERM=xterm"), variables...)
 	d.must(errors.Join(command.Start(), terminal.Close()))

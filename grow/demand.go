@@ -38,16 +38,22 @@ type demandReads struct {
 	byKey map[string]Demand
 	// readAt is when the last good figure was asked for, and heardAt when it came.
 	readAt, heardAt time.Time
-	err             error
-	unserved        string
+	// keysAddedAt outdates earlier figures, since a head may vet only the work that someone serves.
+	keysAddedAt time.Time
+	err         error
+	unserved    string
 }
 
 func (c *Core) scheduleDemandRead() {
 	d := &c.demand
+	nextPoll := d.askedAt.Add(c.config.PollInterval)
+	if d.askedAt.Before(d.keysAddedAt) {
+		nextPoll = c.now
+	}
 	if d.busy {
 		// Look in even if the read hangs, since the last figure goes stale.
 		c.due(c.now.Add(c.config.PollInterval))
-	} else if c.due(later(d.askedAt.Add(c.config.PollInterval), d.restTill)) {
+	} else if c.due(later(nextPoll, d.restTill)) {
 		d.ask(c.now)
 		c.plan.ReadDemand = true
 		c.due(c.now.Add(c.config.PollInterval))
@@ -68,7 +74,15 @@ func (c *Core) DemandRead(byKey map[string]Demand, err error, now time.Time) {
 func (c *Core) demandKnown() bool {
 	d := &c.demand
 	shelfLife := max(demandShelfLife, 3*c.config.PollInterval, 3*d.took)
-	return d.err == nil && !d.readAt.IsZero() && c.now.Sub(d.heardAt) < shelfLife
+	return d.err == nil && d.readAt.After(d.keysAddedAt) && c.now.Sub(d.heardAt) < shelfLife
+}
+
+// addsDemandKeys reports whether the config serves a key that the present one does not.
+func (c *Core) addsDemandKeys(config Config) bool {
+	isNew := func(key string) bool {
+		return !slices.ContainsFunc(c.config.Pools, func(p Pool) bool { return slices.Contains(p.DemandKeys, key) })
+	}
+	return slices.ContainsFunc(config.Pools, func(p Pool) bool { return slices.ContainsFunc(p.DemandKeys, isNew) })
 }
 
 func (c *Core) shareOutDemand() {

@@ -39,6 +39,25 @@ func TestAPoolThatIsPutBackCancelsItsDrains(t *testing.T) {
 	r.await("the second job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
 }
 
+func TestAnAddedPoolAsksForTheDemandAfreshBeforeItBorrows(t *testing.T) {
+	for cores, wantLaunches := range map[float64]int{0: 0, 8: 1} {
+		r := start(t)
+		config := sim.Config(sim.Pool(""))
+		config.PollInterval = minute
+		r.Reconfigure(config)
+		r.AddHost("gpu1", 8, "node_group:Render")
+		r.Head.FixedDemand = map[string]grow.Demand{"render": {Cores: 8}}
+		r.Run(90 * second)
+		r.wantAlert("unserved-demand", true)
+
+		r.Head.FixedDemand = map[string]grow.Demand{"render": {Cores: cores}}
+		config.Pools = []grow.Pool{sim.Pool(""), sim.Pool("Render")}
+		r.Reconfigure(config)
+		r.Run(5 * second)
+		r.wantLaunches(wantLaunches)
+	}
+}
+
 func TestAPausedPoolKeepsItsSizeAcrossARestartUntilThePauseRunsOut(t *testing.T) {
 	r, _, jobs := working(t, 1)
 	r.AddHost("large", 16)

@@ -49,6 +49,9 @@ type pool struct {
 // Reconfigure replaces the policy. A pool that is left out is drained.
 func (c *Core) Reconfigure(config Config, now time.Time) {
 	c.tick(now)
+	if c.addsDemandKeys(config) {
+		c.demand.keysAddedAt = c.now
+	}
 	c.configure(config)
 	c.reviveAgain()
 	c.tell(Noticed, configChanged, Event{}, counted(len(config.Pools), "pool"))

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -154,6 +155,23 @@ func TestRealMesosLendsAReservedMachineToItsRole(t *testing.T) {
 	wantSame(t, "CPUs", fmt.Sprintf("%.3f", cpus), "7.900")
 	wantSame(t, "other resources", resourcesOf(task)[2:], []string{"disk 64", "mem 1024 for hpc", "mem 512", "ports [{31000 31009}] for hpc"})
 	wantSame(t, "failed calls", p.Lines(because("call-failed")), nil)
+}
+
+func TestRealMesosJudgesTheRolesOfAReload(t *testing.T) {
+	r := newRealSite(t, testmesos.Options{Agents: linuxAgents("cn01", "cn02"), Roles: []string{"old", "new"}})
+	p := r.start("run", "--config", r.write("site.yaml", "role: old"))
+	first := r.startJob(lab.Job{Cores: 8})
+
+	r.write("site.yaml", "role: unknown")
+	p.Signal(syscall.SIGHUP)
+	p.WaitLine(because("reload-refused"), "not present in the master's --roles")
+	second := r.startJob(lab.Job{Cores: 8})
+
+	r.write("site.yaml", "role: new")
+	p.Signal(syscall.SIGHUP)
+	p.WaitLine(because("config-changed"))
+	wantSame(t, "the new role's suppression", r.frameworkMetric("roles/new/suppressed"), 1)
+	r.windDown(2, first, second)
 }
 
 func TestRealMesosGivesTheSizeOfAnAgentWithNoCoresAttributeAfterALogin(t *testing.T) {

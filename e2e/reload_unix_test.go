@@ -43,6 +43,40 @@ func TestAReloadChangesTheRoleAndKeepsTheNodes(t *testing.T) {
 	wantSame(t, "the tasks' roles", []string{seen.Tasks[0].Role, seen.Tasks[1].Role}, []string{"old", "new"})
 }
 
+func TestAReloadWithARoleThatMesosRefusesChangesNothing(t *testing.T) {
+	s := newSite(t, lab.Options{})
+	s.RefuseRoles("theirs")
+	p := s.run("--config", s.write("site.yaml", "role: ours"))
+	first := s.startJob(lab.Job{Cores: 8})
+
+	s.write("site.yaml", "role: theirs\nmax_nodes: 1")
+	p.Signal(syscall.SIGHUP)
+	p.WaitLine(because("reload-refused"), "Not authorized")
+	seen := s.windDown(2, first, s.startJob(lab.Job{Cores: 8}))
+	s.wantOneFramework(seen)
+	wantSame(t, "roles", seen.Frameworks[0].Roles, []string{"ours"})
+	wantSame(t, "changes", p.Lines(because("config-changed")), nil)
+}
+
+func TestAReloadTakesUpARenewedCertificate(t *testing.T) {
+	s := newSite(t, lab.Options{})
+	outdated, err := lab.Start(lab.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	outdated.Close()
+	certificate := s.write("renewed.pem", string(outdated.CertificatePEM))
+	p := s.run("--config", s.write("site.yaml", "head_pin: "+outdated.Thumbprint), "--client-cert", certificate)
+	job := s.Submit(lab.Job{Cores: 8})
+	p.WaitLine(because("demand-unknown"), "not trusted")
+
+	s.write("site.yaml", "head_pin: "+s.Thumbprint)
+	s.write("renewed.pem", string(s.CertificatePEM))
+	p.Signal(syscall.SIGHUP)
+	s.awaitRunning(job)
+	s.windDown(1, job)
+}
+
 func TestABadFileIsRefusedWholeAndTheOldOneStays(t *testing.T) {
 	s := newSite(t, lab.Options{})
 	p := s.run("--config", s.write("site.yaml", "min_nodes: 1"))

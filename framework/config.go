@@ -3,11 +3,8 @@ package framework
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
-	"unicode"
 )
 
 // Config says where the masters are and who the framework is.
@@ -42,10 +39,7 @@ type Config struct {
 	Checkpoint bool
 }
 
-const (
-	defaultUser = "root"
-	defaultRole = "*"
-)
+const defaultUser = "root"
 
 func (c Config) checkLogin() error {
 	switch {
@@ -55,41 +49,4 @@ func (c Config) checkLogin() error {
 		return errors.New("the Mesos principal has a colon, which basic authentication cannot carry: give the secret separately")
 	}
 	return nil
-}
-
-// canonicalRoles checks the names and returns them sorted, without the repeats
-// that a master refuses.
-func canonicalRoles(roles []string) ([]string, error) {
-	if len(roles) == 0 {
-		return []string{defaultRole}, nil
-	}
-	for _, role := range roles {
-		if fault := roleFault(role); fault != "" {
-			return nil, fmt.Errorf(`the Mesos role %q %s: use a name such as "hpc" or "science/hpc", or "*" for the default role`, role, fault)
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(roles))), nil
-}
-
-// roleFault says which of the master's rules a role name breaks, if any.
-func roleFault(role string) string {
-	switch {
-	case role == defaultRole:
-		return ""
-	case role == "":
-		return "is empty"
-	case strings.ContainsFunc(role, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }):
-		return "has a space or an invisible character"
-	}
-	for part := range strings.SplitSeq(role, "/") {
-		switch {
-		case part == "":
-			return "has a slash at its start or end, or two in a row"
-		case part == "." || part == ".." || part == "*":
-			return fmt.Sprintf("has the reserved part %q", part)
-		case part[0] == '-':
-			return "has a part that starts with a dash"
-		}
-	}
-	return ""
 }

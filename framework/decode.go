@@ -17,7 +17,10 @@ const (
 // subscribed under the same framework id. The tasks are now that one's.
 var ErrFailedOver = errors.New("another process has subscribed to Mesos under this framework's id and taken over its tasks")
 
-var errRemoved = errors.New("the framework has been removed, by a teardown or because it stayed away past its failover timeout")
+var (
+	errRemoved = errors.New("the framework has been removed, by a teardown or because it stayed away past its failover timeout")
+	errRefused = errors.New("subscription refused")
+)
 
 type wireEvent struct {
 	Type       string `json:"type"`
@@ -118,7 +121,7 @@ func explainErrorEvent(message string) error {
 	case message == "Framework has been removed":
 		return errRemoved
 	case strings.HasPrefix(message, "Not authorized"):
-		return fmt.Errorf("role refused (%s): let this principal register in these roles in the master's ACLs, or choose other roles", printable(message))
+		return fmt.Errorf("%w (%s): let this principal register in these roles in the master's ACLs, or choose other roles", errRefused, printable(message))
 	}
-	return fmt.Errorf("subscription refused (%s)", printable(message))
+	return fmt.Errorf("%w (%s)", errRefused, printable(message))
 }

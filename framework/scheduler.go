@@ -21,19 +21,22 @@ var (
 	errSubscribeTimeout = fmt.Errorf("the subscription was not confirmed within %s", subscribeTimeout)
 	errNoStreamID       = errors.New("the reply has no " + streamIDHeader + " header: check that the address is a master's, and that no proxy drops the header")
 	errOwnFailover      = errors.New("the master replaced the subscription, probably with an earlier attempt of ours that it had left unanswered")
-	errRolesChanged     = errors.New("subscribing again with new roles")
 )
 
 // Scheduler is one framework's connection to Mesos. Its methods may be called
-// from any goroutine, and those that do not block also from the event handler.
+// from any goroutine, and those without a context also from the event handler.
 type Scheduler struct {
 	config  Config
 	masters masters
 	client  *client
 
+	// settingRoles makes calls of SetRoles take turns.
+	settingRoles sync.Mutex
+
 	mu       sync.Mutex
 	id       string
 	roles    []string
+	proposal *proposal // nil unless new roles await a master's verdict
 	phase    phase
 	current  *subscription // nil between subscriptions
 	lastLoss error         // why the last attempt or subscription ended
@@ -87,7 +90,8 @@ func (s *Scheduler) Run(ctx context.Context, handle func(Event)) error {
 	backoff := shortestBackoff
 	strayAttempt := false // a SUBSCRIBE of ours went unanswered, and may yet arrive
 	for turn := 0; ctx.Err() == nil; {
-		lasted, err := s.attempt(ctx, turn, handle)
+		roles, _ := s.rolesToAsk()
+		lasted, err := s.attempt(ctx, turn, roles, handle)
 		switch {
 		case ctx.Err() != nil || s.isTornDown():
 			return nil
@@ -100,15 +104,15 @@ func (s *Scheduler) Run(ctx context.Context, handle func(Event)) error {
 		case lasted >= subscribeTimeout:
 			strayAttempt = false
 		}
+		s.update(func() { s.rolesFailed(roles, err) })
 		s.reportLoss(err, handle)
-		if errors.Is(err, errRolesChanged) {
-			continue
-		}
 		// Only a subscription that held resets the wait, so one that flaps cannot hammer the master.
 		if lasted >= longestBackoff {
 			backoff = shortestBackoff
 		}
-		sleep(ctx, backoff-rand.N(backoff/2))
+		if s.awaitOtherRoles(ctx, roles, backoff-rand.N(backoff/2)) {
+			continue
+		}
 		backoff = min(2*backoff, longestBackoff)
 		turn++
 	}
@@ -117,7 +121,7 @@ func (s *Scheduler) Run(ctx context.Context, handle func(Event)) error {
 
 // attempt subscribes once and serves the subscription to its end. It returns
 // how long that lasted and why it ended.
-func (s *Scheduler) attempt(ctx context.Context, turn int, handle func(Event)) (time.Duration, error) {
+func (s *Scheduler) attempt(ctx context.Context, turn int, roles []string, handle func(Event)) (time.Duration, error) {
 	defer s.client.transport.CloseIdleConnections() // They may be as dead as the stream.
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
@@ -127,7 +131,7 @@ func (s *Scheduler) attempt(ctx context.Context, turn int, handle func(Event)) (
 		return 0, err
 	}
 	s.mu.Lock()
-	id, roles := s.id, s.roles
+	id := s.id
 	s.mu.Unlock()
 
 	deadline := time.AfterFunc(subscribeTimeout, func() { abort(errSubscribeTimeout) })
@@ -152,9 +156,7 @@ func (s *Scheduler) attempt(ctx context.Context, turn int, handle func(Event)) (
 	sub.start(ctx)
 	s.update(func() {
 		s.id, s.current = id, sub
-		if !slices.Equal(roles, s.roles) { // SetRoles came while the master was answering.
-			sub.end(errRolesChanged)
-		}
+		s.rolesAccepted(roles)
 	})
 	defer s.update(func() { s.current = nil })
 	handle(Subscribed{FrameworkID: id, Master: leader.Host})
@@ -183,23 +185,6 @@ func (s *Scheduler) reportLoss(err error, handle func(Event)) {
 	if removed != "" {
 		handle(Removed{FrameworkID: removed})
 	}
-}
-
-// SetRoles changes the framework's roles. If they differ from the present ones,
-// the scheduler subscribes again under the same id, with the usual
-// [Disconnected] and [Subscribed] events.
-func (s *Scheduler) SetRoles(roles []string) error {
-	roles, err := canonicalRoles(roles)
-	if err != nil {
-		return err
-	}
-	s.update(func() {
-		if s.current != nil && !slices.Equal(roles, s.roles) {
-			s.current.end(errRolesChanged)
-		}
-		s.roles = roles
-	})
-	return nil
 }
 
 // update changes the guarded fields and wakes whoever waits for a change.
@@ -231,9 +216,15 @@ func (s *Scheduler) subscribed() *subscription {
 	return s.current
 }
 
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+// whyNoSubscriptionComes returns nil while it is worth waiting for one.
+func (s *Scheduler) whyNoSubscriptionComes(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.phase == stopped || s.phase == tornDown:
+		return errors.New("the scheduler has stopped")
+	case ctx.Err() != nil && s.lastLoss != nil:
+		return fmt.Errorf("%w while not subscribed: %w", context.Cause(ctx), s.lastLoss)
 	}
+	return context.Cause(ctx)
 }

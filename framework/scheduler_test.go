@@ -66,7 +66,7 @@ func TestFailedAttemptIsExplainedAndKeepsTheID(t *testing.T) {
 		"wrong path":    {reply(http.StatusNotFound, ""), "check the port and the path"},
 		"web page":      {reply(http.StatusOK, "<html>"), "no Mesos-Stream-Id"},
 		"escape codes":  {reply(http.StatusBadGateway, "bad\x1b[2J\r\ngateway"), "HTTP 502: bad [2J gateway"},
-		"ACL":           {streamOnly(errorEvent("Not authorized to register framework  with roles { web }")), "role refused"},
+		"ACL":           {streamOnly(errorEvent("Not authorized to register framework  with roles { web }")), "master's ACLs"},
 		"principal":     {streamOnly(errorEvent("Changing framework's principal is not allowed.")), "principal is not allowed"},
 		"bad JSON":      {streamOnly(`{"type":`), "cannot be read"},
 		"empty id":      {streamOnly(subscribedEvent("")), "no framework id"},
@@ -148,38 +148,5 @@ func TestBackoffGrowsUntilASubscriptionHolds(t *testing.T) {
 		}
 		r.expectCalm()
 		wantWait(200 * time.Millisecond)
-	})
-}
-
-func TestSetRoles(t *testing.T) {
-	setRoles := func(r *rig, roles ...string) { wantEqual(r.tb, r.SetRoles(roles), nil) }
-	wantNewRoles := func(r *rig, master *scriptedMaster) {
-		r.expectDisconnected("new roles")
-		wantEqual(r.tb, expect[Subscribed](r).FrameworkID, "fw-1")
-		last := master.seen(callSubscribe)[1].Subscribe
-		wantEqual(r.tb, [][]string{last.Framework.Roles, last.SuppressedRoles}, [][]string{{"a", "b"}, {"a", "b"}})
-	}
-	t.Run("while subscribed", func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			r, master := subscribedTo(t, nil)
-			setRoles(r, "b", "a")
-			wantNewRoles(r, master)
-			setRoles(r, "a", "b", "a")
-			wantError(t, r.SetRoles([]string{"bad role"}), "space")
-			r.expectCalm()
-		})
-	})
-	t.Run("while subscribing", func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			r, master := oneMaster(t, Config{}, func(http.ResponseWriter, received) bool {
-				time.Sleep(time.Second)
-				return false
-			})
-			r.start()
-			synctest.Wait()
-			setRoles(r, "a", "b")
-			expect[Subscribed](r)
-			wantNewRoles(r, master)
-		})
 	})
 }

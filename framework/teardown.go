@@ -56,21 +56,17 @@ func (s *Scheduler) tearDown(ctx context.Context, sub *subscription) error {
 func (s *Scheduler) awaitSubscription(ctx context.Context) (*subscription, error) {
 	for {
 		s.mu.Lock()
-		now, changed, lastLoss := s.phase, s.changed, s.lastLoss
+		changed := s.changed
 		s.mu.Unlock()
-		if now == stopped || now == tornDown {
-			return nil, errors.New("the scheduler has stopped")
-		}
 		if sub := s.subscribed(); sub != nil {
 			return sub, nil
+		}
+		if err := s.whyNoSubscriptionComes(ctx); err != nil {
+			return nil, err
 		}
 		select {
 		case <-changed:
 		case <-ctx.Done():
-			if lastLoss != nil {
-				return nil, fmt.Errorf("%w while not subscribed: %w", context.Cause(ctx), lastLoss)
-			}
-			return nil, context.Cause(ctx)
 		}
 	}
 }

@@ -177,3 +177,10 @@ func (r *serverRing) Next() (server string, triedAll bool) {
 	r.failed++
 	return server, triedAll
 }
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

@@ -231,6 +231,22 @@ func TestNeedsRestart(t *testing.T) {
 
 	write(t, "secret", "two")
 	writeCertificate(t, "ca.pem", time.Now())
+	wantEqual(t, before.NeedsRestart(mustLoadFile(t, site)), []string{"mesos-ca", "mesos-secret-file"})
+}
+
+func TestARenewedCertificateNeedsANewHeadButNoRestart(t *testing.T) {
+	inSiteDir(t)
+	writeCertificate(t, "ca.pem", time.Now())
+	before := mustLoadFile(t, basics)
+	wantEqual(t, before.NeedsNewHead(mustLoadFile(t, basics+"idle_timeout: 1m\n")), false)
+
+	wantNewHead := func(next *Settings) {
+		t.Helper()
+		wantEqual(t, before.NeedsNewHead(next), true)
+		wantLines(t, before.NeedsRestart(next))
+	}
+	wantNewHead(mustLoadFile(t, basics, "--ssl-thumbprint", strings.Repeat("5", 40)))
+	wantNewHead(mustLoadFile(t, basics, "--head-ca", "ca.pem"))
 	writeCertificate(t, "client.pem", time.Now().AddDate(2, 0, 0))
-	wantEqual(t, before.NeedsRestart(mustLoadFile(t, site)), []string{"client-cert", "mesos-ca", "mesos-secret-file"})
+	wantNewHead(mustLoadFile(t, basics))
 }

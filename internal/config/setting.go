@@ -13,7 +13,7 @@ type setting struct {
 	derived string
 	help    string
 	only    restriction
-	// reloadable marks a site setting that needs no restart. No pool setting does.
+	// reloadable marks a site setting that a reload simply applies, as it does every pool setting.
 	reloadable bool
 }
 

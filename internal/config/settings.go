@@ -53,7 +53,7 @@ type Settings struct {
 	// Effective is the same settings as text to show, with no secret in it.
 	Effective Effective
 
-	// fixed has each setting that only a restart can change.
+	// fixed has each setting that only a restart, or a new client of the head, can change.
 	fixed map[string]fixedValue
 }
 

@@ -106,7 +106,6 @@ func (l *loading) buildSlurm() {
 			config.Partitions[key] = s.Setups[p.Name].Features
 		}
 	}
-	// A reload keeps the client, which has to know these.
 	l.fix("partition", fmt.Sprint(config.Partitions))
 
 	if !o.given("head-url") || !o.sound("head-url") {

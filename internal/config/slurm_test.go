@@ -70,14 +70,16 @@ func TestSettingsOfTheOtherHeadAreNamed(t *testing.T) {
 	wantLines(t, mustLoadFile(t, slurmBasics+"partition: burst\nclient_cert: client.pem\n").Warnings, "site.yaml:7…no effect on Slurm")
 }
 
-func TestOnlyPartitionsAndFeaturesOfSlurmPoolsNeedARestart(t *testing.T) {
+func TestPartitionsAndFeaturesNeedANewHeadButNoRestart(t *testing.T) {
 	inSlurmSiteDir(t)
 	const pools = slurmBasics + "pools:\n  - partition: burst\n"
 	before := mustLoadFile(t, pools)
 	write(t, "token", "renewed")
-	wantLines(t, before.NeedsRestart(mustLoadFile(t, pools+"    max_nodes: 3\n")))
-	wantLines(t, before.NeedsRestart(mustLoadFile(t, pools+"    features: [ib]\n")), "partition")
-	wantLines(t, before.NeedsRestart(mustLoadFile(t, pools+"  - partition: more\n")), "partition")
+	for change, newHead := range map[string]bool{"    max_nodes: 3\n": false, "    features: [ib]\n": true, "  - partition: more\n": true} {
+		next := mustLoadFile(t, pools+change)
+		wantEqual(t, before.NeedsNewHead(next), newHead)
+		wantLines(t, before.NeedsRestart(next))
+	}
 }
 
 func TestTwoPoolsCannotServeOnePartition(t *testing.T) {

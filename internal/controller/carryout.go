@@ -32,15 +32,17 @@ func (t *term) carryOut(ctx context.Context, plan grow.Plan) {
 }
 
 func (t *term) callHead(ctx context.Context, plan grow.Plan) {
+	// A reload may replace t.head while these calls are under way.
+	head := t.head
 	if plan.ReadDemand {
 		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
-			demand, err := t.head.Demand(ctx)
+			demand, err := head.Demand(ctx)
 			return func(now time.Time) { t.core.DemandRead(coreDemand(demand), err, now) }
 		})
 	}
 	if len(plan.Look) > 0 {
 		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
-			nodes, err := t.head.Nodes(ctx, plan.Look)
+			nodes, err := head.Nodes(ctx, plan.Look)
 			if err != nil && !errors.Is(err, hpcclient.ErrActivityUnknown) {
 				nodes = nil
 			}
@@ -51,7 +53,7 @@ func (t *term) callHead(ctx context.Context, plan grow.Plan) {
 	for _, order := range plan.Orders {
 		template := t.setups[order.Pool].Template
 		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
-			err := give(ctx, t.head, order, template)
+			err := give(ctx, head, order, template)
 			return func(now time.Time) { t.core.OrderDone(order.ID, err, now) }
 		})
 	}

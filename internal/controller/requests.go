@@ -3,13 +3,9 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
-	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/config"
 )
 
 // ErrNotActive answers a request to a controller that is starting, standing by or stopping.
@@ -63,42 +59,4 @@ func (c *Controller) Unpause(ctx context.Context, pool string) error {
 // Unquarantine forgets a host's failed setups.
 func (c *Controller) Unquarantine(ctx context.Context, host string) error {
 	return c.ask(ctx, func(t *term, now time.Time) error { return t.core.Unquarantine(host, now) })
-}
-
-// Reload applies the settings as they are now, whole or not at all. A standby
-// keeps them for when it becomes active.
-func (c *Controller) Reload() error {
-	c.reloading.Lock()
-	defer c.reloading.Unlock()
-	next, err := c.reread()
-	if err != nil {
-		c.notice("reload-refused", err.Error())
-		return err
-	}
-	for _, warning := range next.Warnings {
-		c.notice("config-warning", warning)
-	}
-	c.settings = next
-	// No deadline: once the settings are taken, the caller must not be told otherwise.
-	err = c.ask(context.Background(), func(t *term, now time.Time) error {
-		// A pool that is removed keeps its setup, for a launch that is already decided.
-		maps.Copy(t.setups, next.Setups)
-		t.core.Reconfigure(next.Policy, now)
-		return t.mesos.SetRoles(next.Mesos.Roles)
-	})
-	if errors.Is(err, ErrNotActive) {
-		return nil
-	}
-	return err
-}
-
-func (c *Controller) reread() (*config.Settings, error) {
-	next, err := c.options.Reread()
-	if err != nil {
-		return nil, err
-	}
-	if fixed := c.options.Settings.NeedsRestart(next); len(fixed) > 0 {
-		return nil, fmt.Errorf("%s cannot change without a restart, which disturbs no job", strings.Join(fixed, ", "))
-	}
-	return next, nil
 }

@@ -67,7 +67,7 @@ func newTerm(c *Controller, settings *config.Settings, saved store.Store, state 
 		return nil, err
 	}
 	return &term{
-		controller: c, core: core, mesos: mesos, head: c.options.Settings.Head, store: saved,
+		controller: c, core: core, mesos: mesos, head: settings.Head, store: saved,
 		setups: maps.Clone(settings.Setups), offers: map[string]framework.Offer{},
 		inbox: make(chan func(time.Time), inboxSize), over: make(chan struct{}), ended: make(chan error, 2),
 		isNewcomer: len(state.Pools) == 0 && !settings.Policy.DryRun,

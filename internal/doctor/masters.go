@@ -81,10 +81,8 @@ func (s site) subscribe(ctx context.Context, master string, roles []string) visi
 }
 
 // The client's errors are for people, so these go by its words. Tests hold them to it.
-func (v visit) loginRefused() bool { return v.says("login refused") }
-func (v visit) frameworkRefused() bool {
-	return v.says("role refused") || v.says("subscription refused")
-}
+func (v visit) loginRefused() bool     { return v.says("login refused") }
+func (v visit) frameworkRefused() bool { return v.says("subscription refused") }
 func (v visit) says(words string) bool { return v.err != nil && strings.Contains(v.err.Error(), words) }
 
 // finding is about the master alone. covered means that another one answered.

@@ -41,6 +41,8 @@ type Options struct {
 	Masters int
 	// With a Principal, both APIs demand basic auth.
 	Principal, Secret string
+	// Roles, if any, are the only ones that the masters know.
+	Roles []string
 }
 
 // Cluster is a running Mesos cluster. Use it from the test's own goroutine.
@@ -106,6 +108,9 @@ func (c *Cluster) masterFlags(index, count int) []string {
 	}
 	if c.options.ZooKeeper != "" {
 		flags = append(flags, "--zk="+c.Address, fmt.Sprint("--quorum=", count/2+1), "--zk_session_timeout=5secs")
+	}
+	if len(c.options.Roles) > 0 {
+		flags = append(flags, "--roles="+strings.Join(c.options.Roles, ","))
 	}
 	if c.options.Principal != "" {
 		path := filepath.Join(c.dir, "credentials")

@@ -42,6 +42,11 @@ func (f Faults) RescindOnAccept(count int) {
 	f.m.world.Do(func() { f.m.acceptsToSpoil = count })
 }
 
+// RefuseRoles turns down subscriptions in these roles, as the master's ACLs can.
+func (f Faults) RefuseRoles(roles ...string) {
+	f.m.world.Do(func() { f.m.refusedRoles = roles })
+}
+
 // SilenceStream keeps today's streams open but sends nothing more on them, nor
 // notices when they close. Calls and new subscriptions work.
 func (f Faults) SilenceStream() {

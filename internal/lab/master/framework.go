@@ -88,6 +88,8 @@ func (m *Master) subscribe(c *subscribeCall, login string) *stream {
 	switch problem := c.problem(); {
 	case problem != "":
 		s.fail(problem)
+	case slices.ContainsFunc(c.Info.Roles, func(role string) bool { return slices.Contains(m.refusedRoles, role) }):
+		s.fail(fmt.Sprintf("Not authorized to register framework %s with roles { %s }", c.Info.ID.text(), strings.Join(c.Info.Roles, ", ")))
 	case f == nil:
 		m.attach(m.addFramework(c.Info, principal), c, s)
 	case f.removed:

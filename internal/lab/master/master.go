@@ -57,6 +57,7 @@ type Master struct {
 	counters       Counters
 	callsToDrop    map[string]int
 	acceptsToSpoil int
+	refusedRoles   []string
 }
 
 // New starts a master with no agents.

@@ -41,11 +41,7 @@ func (c *Client) fillActivity(ctx context.Context, nodes []hpcclient.Node) error
 func (c *Client) fillBatch(ctx context.Context, nodes []*hpcclient.Node) error {
 	idle, err := c.checkIdle(ctx, nodes)
 	if err == nil {
-		setActivity(nodes, idle, c.learnOffline(ctx, nodes, idle))
-		for _, node := range nodes {
-			// Until the head's habit is confirmed, the node may just have come online.
-			node.Presumed = node.Presumed || isOffline(node) && idle.has(node) && !c.answersForOffline.Load()
-		}
+		c.setActivity(nodes, idle, c.learnOffline(ctx, nodes, idle))
 		return nil
 	}
 	if !slices.ContainsFunc(nodes, isOffline) || !wasRefused(err) {
@@ -59,17 +55,18 @@ func (c *Client) fillBatch(ctx context.Context, nodes []*hpcclient.Node) error {
 	if idle, err = c.checkIdle(ctx, slices.DeleteFunc(slices.Clone(nodes), isOffline)); err != nil {
 		return err
 	}
-	setActivity(nodes, idle, false)
+	c.setActivity(nodes, idle, false)
 	return nil
 }
 
 func isOffline(node *hpcclient.Node) bool { return node.Phase == hpcclient.Offline }
 
-func setActivity(nodes []*hpcclient.Node, idle idleSet, answeredForOffline bool) {
+func (c *Client) setActivity(nodes []*hpcclient.Node, idle idleSet, answeredForOffline bool) {
 	for _, node := range nodes {
 		switch {
 		case idle.has(node):
-			node.Activity = hpcclient.Idle
+			// Until the head's habit is confirmed, an Offline node may just have come online.
+			node.Activity, node.Presumed = hpcclient.Idle, isOffline(node) && !c.answersForOffline.Load()
 		case isOffline(node) && (!answeredForOffline || node.Health != hpcclient.Healthy):
 			node.Activity, node.Presumed = hpcclient.Idle, !answeredForOffline && node.Health != hpcclient.Failed
 		case node.Health != hpcclient.Failed:

@@ -26,7 +26,7 @@ controller borrows two machines for it and gives them back.
 All of it runs in private namespaces, which is why it needs root. It touches no
 Slurm cluster or configuration on this machine, and leaves nothing behind.`,
 		Example: "  sudo hpcpool demo-slurm",
-		Args:    cobra.NoArgs,
+		Args:    noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
 			program, err := os.Executable()
 			if err != nil {

@@ -88,10 +88,7 @@ func (s *site) startMesos(withGPU ...string) *lab.Lab {
 
 func (s *site) start(program string, args ...string) *testbin.Process {
 	s.t.Helper()
-	command := exec.CommandContext(context.WithoutCancel(s.t.Context()), program, args...)
-	command.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "HPCPOOL_") })
-	command.Env = append(command.Env, "GORACE=atexit_sleep_ms=0")
-	return testbin.StartCommand(s.t, command)
+	return testbin.StartCommand(s.t, testbin.Program(s.t, program, args...))
 }
 
 func (s *site) hpcpool(args ...string) *testbin.Process {

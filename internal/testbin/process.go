@@ -36,9 +36,16 @@ func Start(tb testing.TB, args ...string) *Process {
 // Adjust it, as by appending to its Env, and pass it to [StartCommand].
 func Command(tb testing.TB, args ...string) *exec.Cmd {
 	tb.Helper()
-	// Not the test's context: the clean-up ends the process, in its turn.
-	command := exec.CommandContext(context.WithoutCancel(tb.Context()), Path(tb), args...)
+	command := Program(tb, Path(tb), args...)
 	command.Dir = tb.TempDir()
+	return command
+}
+
+// Program prepares any program to run with no HPCPOOL_* variable.
+func Program(tb testing.TB, path string, args ...string) *exec.Cmd {
+	tb.Helper()
+	// Not the test's context: the clean-up ends the process, in its turn.
+	command := exec.CommandContext(context.WithoutCancel(tb.Context()), path, args...)
 	command.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(strings.ToUpper(variable), "HPCPOOL_")
 	}), "GORACE=atexit_sleep_ms=0")

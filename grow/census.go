@@ -155,13 +155,20 @@ func isMisplaced(n *node) bool {
 
 func (c *Core) countDraining(s *census, n *node) {
 	// An overdue drain is reported instead, so that it holds up no other.
-	if c.due(drainOverdueAt(n)) {
-		return
+	overdue := c.due(drainOverdueAt(n))
+	if !overdue {
+		s.draining++
 	}
-	s.draining++
-	entry := n.Entry()
-	sound := entry.Health != heartbeat.Failed && (entry.InService() || entry.Phase == heartbeat.Offline)
-	if (n.Reason == idle || n.Reason == overLimit || n.Reason == poolRemoved) && sound && entry.InGroups(n.Notes.pool.groups...) && !c.maintenanceNear(n) {
+	// A drain that is overdue for no job is stuck, and going back would be too.
+	if c.isRecallable(n) && (!overdue || n.Entry().Activity == heartbeat.Busy) {
 		s.recallable = append(s.recallable, n)
 	}
+}
+
+// isRecallable reports whether a draining node is sound, and leaves only because its pool had no use for it.
+func (c *Core) isRecallable(n *node) bool {
+	entry := n.Entry()
+	unneeded := n.Reason == idle || n.Reason == overLimit || n.Reason == poolRemoved || n.Reason == teardown
+	sound := entry.Health != heartbeat.Failed && (entry.InService() || entry.Phase == heartbeat.Offline)
+	return unneeded && sound && entry.InGroups(n.Notes.pool.groups...) && !c.maintenanceNear(n)
 }

@@ -186,11 +186,13 @@ func (c *Core) add(record heartbeat.Record, detail string) (*node, error) {
 }
 
 func (c *Core) track(record heartbeat.Record) (*node, error) {
+	p := c.poolNamed(record.Pool)
+	record.Pool = p.Name
 	n, err := c.nodes.Add(record)
 	if err != nil {
 		return nil, fmt.Errorf("cannot track %s: %w", record.Host, err)
 	}
-	n.Notes.pool = c.poolNamed(record.Pool)
+	n.Notes.pool = p
 	c.active = append(c.active, n)
 	return n, nil
 }

@@ -72,10 +72,8 @@ func (c *Core) unpause(p *pool, detail string) {
 }
 
 func (c *Core) configuredPool(name string) (*pool, error) {
-	for _, p := range c.pools {
-		if strings.EqualFold(p.Name, name) && !p.removed {
-			return p, nil
-		}
+	if p := c.findPool(name); p != nil && !p.removed {
+		return p, nil
 	}
 	return nil, fmt.Errorf("pool %q: %w", name, ErrNotFound)
 }

@@ -2,10 +2,12 @@ package grow_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/sim"
 )
 
@@ -37,6 +39,66 @@ func TestAPoolThatIsPutBackCancelsItsDrains(t *testing.T) {
 	r.Run(5 * second)
 	r.Reconfigure(sim.Config(p))
 	r.await("the second job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
+}
+
+func TestDemandBringsBackABusyNodeHoweverLongItHasDrained(t *testing.T) {
+	upTo := func(nodes int) grow.Pool { return pool("", func(p *grow.Pool) { p.Limits.MaxNodes = nodes }) }
+	for name, interrupt := range map[string]func(rig){
+		"a lower maximum": func(r rig) { r.Reconfigure(sim.Config(upTo(0))) },
+		"a removal":       func(r rig) { r.Reconfigure(sim.Config(sim.Pool("Other"))) },
+		"a teardown":      func(r rig) { r.Core.TearDown(false, r.Now) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, upTo(1))
+			r.Head.ResumesWhileDrained = true
+			host := r.AddHost("cn1", 8)
+			r.await("the long job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
+			interrupt(r)
+			r.Run(hour)
+			r.Reconfigure(sim.Config(upTo(1)))
+			if name == "a teardown" {
+				r.Restart()
+			}
+			r.Run(hour)
+			want(r, "state", r.node(host).State, heartbeat.Draining)
+			r.await("a job beside it", minute, r.Head.Submit(sim.Job{Cores: 2}).Running)
+			r.wantLaunches(1)
+		})
+	}
+}
+
+func TestDrainingNodesThatAreFullHoldUpANewJobOnlyOnce(t *testing.T) {
+	for _, resumes := range []bool{true, false} {
+		r, _, _ := working(t, 20)
+		r.Head.ResumesWhileDrained = resumes
+		r.Reconfigure(sim.Config(pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 0 })))
+		r.Run(hour)
+		r.AddHost("free", 8)
+		r.Reconfigure(sim.Config(sim.Pool("")))
+		r.await("the job", 30*second, r.Head.Submit(sim.Job{Cores: 8}).Running)
+	}
+}
+
+func TestAPoolWhoseNameChangesOnlyInCaseIsTheSamePool(t *testing.T) {
+	named := func(name string) grow.Pool {
+		return pool("", func(p *grow.Pool) { p.Name, p.Limits.MaxNodes = name, 1 })
+	}
+	for _, byRestart := range []bool{false, true} {
+		r, hosts, _ := working(t, 1, named("general"))
+		want(r, "error", r.Core.Pause("general", time.Time{}, r.Now), nil)
+		r.Run(5 * second)
+		if byRestart {
+			r.Config = sim.Config(named("General"))
+			r.Restart()
+		} else {
+			r.Reconfigure(sim.Config(named("General")))
+		}
+		r.Run(minute)
+		pools, n := r.Core.Status().Pools, r.node(hosts[0])
+		want(r, "pools", len(pools), 1)
+		want(r, "the pool", fmt.Sprint(pools[0].Name, " ", pools[0].Paused), "General true")
+		want(r, "the node", fmt.Sprint(n.Pool, " ", n.State), "General running")
+	}
 }
 
 func TestAnAddedPoolAsksForTheDemandAfreshBeforeItBorrows(t *testing.T) {

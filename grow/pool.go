@@ -3,7 +3,10 @@ package grow
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
 // pool is a configured Pool and what is known about it now.
@@ -65,6 +68,7 @@ func (c *Core) configure(config Config) {
 	for _, settings := range config.Pools {
 		p := c.poolNamed(settings.Name)
 		p.Pool, p.removed = settings, false
+		c.respell(p)
 		p.groups = []string{config.OwnerGroup}
 		if settings.NodeGroup != "" {
 			p.groups = append(p.groups, settings.NodeGroup)
@@ -73,9 +77,23 @@ func (c *Core) configure(config Config) {
 	c.shareOutDemand()
 }
 
+// respell follows a change of case in a pool's name.
+func (c *Core) respell(p *pool) {
+	if p.record.Name == p.Name {
+		return
+	}
+	p.record.Name = p.Name
+	for _, n := range c.nodes.All() {
+		if n.Notes.pool == p {
+			n.Amend(func(r *heartbeat.Record) { r.Pool = p.Name })
+		}
+	}
+}
+
+// findPool takes a name in any case.
 func (c *Core) findPool(name string) *pool {
 	for _, p := range c.pools {
-		if p.Name == name {
+		if strings.EqualFold(p.Name, name) {
 			return p
 		}
 	}

@@ -19,7 +19,11 @@ func (c *Core) cancelDrains(p *pool) {
 			continue
 		}
 		nodes, cores = nodes+1, cores+n.Cores
-		why := w.fill(machineOf(n))
+		// A busy node may have no room, so all come back at once rather than each after the last has settled.
+		why := forDemand
+		if !w.lack.canUse(machineOf(n)) || n.Entry().Activity != heartbeat.Busy {
+			why = w.fill(machineOf(n))
+		}
 		n.Amend(func(r *heartbeat.Record) { r.Resuming, r.Exposed = true, true })
 		c.move(n, heartbeat.Running, why, "the drain is cancelled")
 	}

@@ -101,6 +101,7 @@ func (c *Core) restore(saved State) error {
 	}
 	for _, record := range saved.Pools {
 		if p := c.findPool(record.Name); p != nil {
+			record.Name = p.Name
 			p.record = record
 		}
 	}

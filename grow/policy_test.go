@@ -1,6 +1,7 @@
 package grow_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -8,6 +9,26 @@ import (
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/sim"
 )
+
+func TestTheStatusAnnouncesADrainOnlyForTheNodesThatWillGo(t *testing.T) {
+	for keptFor, limit := range map[heartbeat.Reason]func(*grow.Pool){
+		"minimum": func(p *grow.Pool) { p.Limits.MinNodes = 2 },
+		"spare":   func(p *grow.Pool) { p.Limits.Spares = 2 },
+	} {
+		r, hosts, jobs := working(t, 4, pool("", limit))
+		for _, i := range []int{2, 0, 3, 1} {
+			r.Head.Finish(jobs[i])
+			r.Run(20 * second)
+		}
+		var outlook []heartbeat.Reason
+		for _, host := range hosts {
+			outlook = append(outlook, r.node(host).KeptFor+r.node(host).DeadlineReason)
+		}
+		want(r, "outlook", fmt.Sprint(outlook), fmt.Sprint([]heartbeat.Reason{"idle", keptFor, "idle", keptFor}))
+		r.Run(10 * minute)
+		r.wantHosts("cn2 cn4")
+	}
+}
 
 func TestKeptNodesNeverCycle(t *testing.T) {
 	for keptFor, change := range map[heartbeat.Reason]func(*grow.Pool){

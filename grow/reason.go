@@ -117,6 +117,7 @@ var (
 // Notices that the driver gives, so that one list has them all.
 var _ = []reason{
 	define("started", "the controller became active"),
+	define("listening", "the page and the API are being served"),
 	define("stopped", "the controller stopped, leaving its nodes and their jobs running"),
 	define("standby", "the controller waits to become the active one"),
 	define("deposed", "another controller is active, or may be, so this one stopped acting"),

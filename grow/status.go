@@ -31,9 +31,9 @@ type Status struct {
 type PoolStatus struct {
 	PoolRecord
 	Removed bool
-	// Limits hold now, and Window names the schedule window that set them.
-	Limits Limits
-	Window string
+	// Limits hold now. Window names the open schedule window, without which UsualLimits would.
+	Limits, UsualLimits Limits
+	Window              string
 
 	// Demand is the head's last figure, rounded up. Where the head knows its
 	// jobs' shapes, Cores includes theirs and Jobs counts them.
@@ -66,7 +66,8 @@ type Capacity struct{ Nodes, Cores int }
 type Refusal struct {
 	Reason heartbeat.Reason
 	Count  int
-	// Example is one of the hosts.
+	// Hosts are in no order. Example is one of them, and the same each time.
+	Hosts   []string
 	Example string
 	// Until is when the first of them leaves quarantine.
 	Until time.Time
@@ -82,6 +83,8 @@ type NodeStatus struct {
 	SeenAt      time.Time
 	MayHoldJob  bool
 	Unreachable bool
+	// Misplaced nodes are idle outside their pool's groups, and so serve no demand.
+	Misplaced bool
 	// Deadline is when the node will meet DeadlineReason if nothing changes, or zero.
 	Deadline       time.Time
 	DeadlineReason heartbeat.Reason
@@ -99,10 +102,14 @@ func (c *Core) Status() Status {
 	for _, p := range c.pools {
 		status.Pools = append(status.Pools, p.status())
 	}
+	surplus := c.surplusNodes()
 	for _, n := range c.nodes.All() {
 		row := NodeStatus{
 			Record: n.Record, Entry: n.Entry(), LookedAt: n.LookedAt(), SeenAt: n.SeenAt(),
-			MayHoldJob: n.MayHoldJob(), Unreachable: n.Notes.task.unreachable, KeptFor: keptFor(n),
+			MayHoldJob: n.MayHoldJob(), Unreachable: n.Notes.task.unreachable, Misplaced: n.State == heartbeat.Running && isMisplaced(n),
+		}
+		if !surplus[n] {
+			row.KeptFor = keptFor(n)
 		}
 		if row.KeptFor == "" {
 			row.Deadline, row.DeadlineReason = nextDeadline(n)
@@ -117,7 +124,7 @@ func (c *Core) Status() Status {
 
 func (p *pool) status() PoolStatus {
 	return PoolStatus{
-		PoolRecord: p.record, Removed: p.removed, Limits: p.limits, Window: p.window,
+		PoolRecord: p.record, Removed: p.removed, Limits: p.limits, UsualLimits: p.Limits, Window: p.window,
 		Demand: p.demand.amount(), Ignored: p.ignored, Lack: p.want.lack.amount(),
 		Held: Capacity{p.census.held, p.census.heldCores}, Arriving: capacity(p.census.arriving), Idle: capacity(p.census.idle),
 		BelowMinimum: p.want.belowMinimum, BelowSpares: p.want.belowSpares,
@@ -142,50 +149,10 @@ func (p *pool) tallyRefusals() []Refusal {
 		if !seen || cmp.Or(verdict.until.Compare(sum.Until), cmp.Compare(host, sum.Example)) < 0 {
 			sum.Example, sum.Until = host, verdict.until
 		}
-		sum.Reason, sum.Count = verdict.why, sum.Count+1
+		sum.Reason, sum.Count, sum.Hosts = verdict.why, sum.Count+1, append(sum.Hosts, host)
 		byReason[verdict.why] = sum
 	}
 	return slices.SortedFunc(maps.Values(byReason), func(a, b Refusal) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Reason, b.Reason))
 	})
-}
-
-func keptFor(n *node) reason {
-	p := n.Notes.pool
-	_, isIdle := n.IdleClock()
-	switch {
-	case n.State != heartbeat.Running || !isIdle || !n.Entry().Ready():
-		return ""
-	case p.record.Paused:
-		return paused
-	case !p.demand.none() && !n.Notes.neededAt.Before(p.demandChangedAt):
-		return forDemand
-	case p.want.surplus > 0 || isMisplaced(n):
-		return ""
-	case p.limits.MinNodes > 0 && p.census.ready <= p.limits.MinNodes:
-		return forMinimum
-	case p.limits.Spares > 0:
-		return forSpare
-	}
-	return ""
-}
-
-func nextDeadline(n *node) (time.Time, reason) {
-	p := n.Notes.pool
-	deadSince, dead := n.DeadClock()
-	idleSince, isIdle := n.IdleClock()
-	switch {
-	case n.State == heartbeat.Closing || n.State == heartbeat.Closed:
-	case n.State == heartbeat.Provisioning:
-		return n.StateClock().Add(p.ProvisionTimeout), provisionTimeout
-	case dead && !p.braked && (!n.Entry().Silent() || !n.MayHoldJob()):
-		return deadSince.Add(p.HeartbeatTimeout), unhealthy
-	case n.State == heartbeat.Running && isIdle && !dead:
-		return idleSince.Add(p.IdleTimeout), idle
-	case n.State == heartbeat.Draining && p.DrainTimeout > 0:
-		return n.StateClock().Add(p.DrainTimeout), drainTimeout
-	case n.State == heartbeat.Draining && isIdle && !dead:
-		return idleSince.Add(p.HeartbeatTimeout), stuckDrain
-	}
-	return time.Time{}, ""
 }

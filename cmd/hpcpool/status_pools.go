@@ -72,7 +72,7 @@ func (v *statusView) poolNotes(p api.Pool) (notes []string) {
 	}
 	refusals := make([]grow.Refusal, len(p.Refusals))
 	for i, refusal := range p.Refusals {
-		refusals[i] = grow.Refusal(refusal)
+		refusals[i] = grow.Refusal{Reason: refusal.Reason, Count: refusal.Count, Until: refusal.Until}
 	}
 	notes = append(notes, "short of machines for "+explain.Span(v.status.Time.Sub(p.WantingSince)))
 	note(p.Blocked != "" && !p.Paused, "blocked ("+string(p.Blocked)+")")

@@ -39,7 +39,7 @@ func (v View) node(n grow.NodeStatus) Section {
 	case heartbeat.Running:
 		v.tellRunning(&s, n, p, about)
 	case heartbeat.Draining:
-		v.tellDraining(&s, n, about)
+		v.tellDraining(&s, n, p, about)
 	case heartbeat.Closing:
 		v.tellClosing(&s, n)
 	case heartbeat.Closed:
@@ -88,6 +88,8 @@ func (v View) tellRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, abou
 	case !n.Entry.Ready():
 		s.says(Waiting, "%s takes no new jobs, because the head does not show it online and healthy", n.Name)
 		s.remedy("If someone took it offline, bring it online on the head to keep it.")
+	case n.Misplaced:
+		s.says(Waiting, "%s is idle, but serves no demand, because the head does not have it in its pool's groups", n.Name)
 	case n.KeptFor != "":
 		s.says(OK, "%s is idle, and is kept because %s", n.Name, keptBecause[n.KeptFor])
 		s.remedy(remedy(n.KeptFor, about))
@@ -107,18 +109,31 @@ func (v View) tellRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, abou
 	s.remedy(about.fill("'hpcpool drain NODE' gives it back as soon as it has no job."))
 }
 
-func (v View) tellDraining(s *Section, n grow.NodeStatus, about names) {
-	s.says(Waiting, "%s has been draining since %s, because %s", n.Name, v.ago(n.Since), meaning(n.Reason))
+// drainCauseHasPassed reports whether the pool could keep a node that it once had to give back.
+func (v View) drainCauseHasPassed(n grow.NodeStatus, p grow.PoolStatus) bool {
+	forLimits := n.Reason == "over-limit" || n.Reason == "pool-removed" || n.Reason == "teardown"
+	return forLimits && !v.TearingDown && !p.Removed && p.Held.Nodes <= p.Limits.MaxNodes && p.Held.Cores <= p.Limits.MaxCores
+}
+
+func (v View) tellDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
+	passed := v.drainCauseHasPassed(n, p)
+	if passed {
+		s.says(Waiting, "%s has been draining since %s, for a reason that no longer holds (%s)", n.Name, v.ago(n.Since), spaced(n.Reason))
+	} else {
+		s.says(Waiting, "%s has been draining since %s, because %s", n.Name, v.ago(n.Since), meaning(n.Reason))
+	}
 	if n.MayHoldJob {
 		s.fact("It may hold a job, so its task is not ended until the head shows it out of service and idle")
 		s.remedy(remedy("drain-overdue", about))
 	} else {
 		s.fact("Its task is ended once the head confirms that it is out of service and has no job")
 	}
-	if n.Reason == "idle" {
+	if n.Reason == "idle" || passed {
 		s.fact("New demand would bring it back")
 	}
-	s.remedy(remedy(n.Reason, about))
+	if !passed {
+		s.remedy(remedy(n.Reason, about))
+	}
 }
 
 func (v View) tellClosing(s *Section, n grow.NodeStatus) {
@@ -133,7 +148,7 @@ func (v View) tellClosing(s *Section, n grow.NodeStatus) {
 func (v View) tellClosed(s *Section, n grow.NodeStatus) {
 	if n.Reason == "returned" {
 		s.says(OK, "%s was returned to Mesos at %s", n.Name, v.ago(n.Since))
-		s.fact("It was held for %s, and can be borrowed again", Span(n.Since.Sub(n.BorrowedAt)))
+		s.fact("It was held for %s", Span(n.Since.Sub(n.BorrowedAt)))
 		return
 	}
 	s.says(Waiting, "%s was closed at %s, although %s", n.Name, v.ago(n.Since), meaning(n.Reason))
@@ -174,7 +189,9 @@ func (v View) tellDeadline(s *Section, n grow.NodeStatus, p grow.PoolStatus, abo
 		s.fact("It reaches its deadline (%s) %s", spaced(n.DeadlineReason), v.ahead(n.Deadline))
 	default:
 		s.fact(atDeadline[n.DeadlineReason], v.ahead(n.Deadline))
-		s.remedy(remedy(n.DeadlineReason, about))
+		if !n.Misplaced {
+			s.remedy(remedy(n.DeadlineReason, about))
+		}
 	}
 }
 
@@ -192,15 +209,15 @@ func (v View) failedHost(host grow.HostRecord) Section {
 	return s
 }
 
-// declinedHost can speak only of the hosts that the status gives as examples.
 func (v View) declinedHost(name string) []Section {
 	s := Section{Kind: "host"}
 	for _, p := range v.Pools {
-		if i := slices.IndexFunc(p.Refusals, func(r grow.Refusal) bool { return isHost(r.Example, name) }); i >= 0 {
-			refusal := p.Refusals[i]
-			s.Name = refusal.Example
-			s.fact("Pool %s last declined it because %s", p.Name, meaning(refusal.Reason))
-			s.remedy(remedy(refusal.Reason, names{pool: p.Name, host: refusal.Example}))
+		for _, refusal := range p.Refusals {
+			if i := slices.IndexFunc(refusal.Hosts, func(host string) bool { return isHost(host, name) }); i >= 0 {
+				s.Name = refusal.Hosts[i]
+				s.fact("Pool %s last declined it because %s", p.Name, meaning(refusal.Reason))
+				s.remedy(remedy(refusal.Reason, names{pool: p.Name, host: s.Name}))
+			}
 		}
 	}
 	if s.Name == "" {

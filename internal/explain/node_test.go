@@ -11,6 +11,7 @@ import (
 
 func TestANodeInEachState(t *testing.T) {
 	drainBusy := func(r rig) { r.busy(1); r.operate(r.Core.DrainNode("cn1", false, r.Now)) }
+	removePool := func(r rig) { r.busy(1); r.Reconfigure(sim.Config(sim.Pool("Other"))); r.Run(5 * time.Second) }
 	failSetup := func(r rig) {
 		r.AddHost("cn1.corp", 8).Setup = sim.SetupFails
 		job := r.Head.Submit(sim.Job{Cores: 8})
@@ -43,6 +44,13 @@ func TestANodeInEachState(t *testing.T) {
 			want: []string{"because an operator asked for it", "It may hold a job", "'hpcpool drain CN1 --force'"}, never: []string{"bring it back"}},
 		{name: "draining against a timeout", level: Waiting, policy: func(p *grow.Pool) { p.DrainTimeout = time.Hour }, play: drainBusy,
 			want: []string{"(in 1h), even if it still has a job"}},
+		{name: "draining for a removed pool", level: Waiting, play: removePool,
+			want: []string{"because the node's pool is no longer configured", "put it back"}, never: []string{"bring it back"}},
+		{name: "draining for a pool that is back", level: Waiting,
+			play: func(r rig) { removePool(r); r.Reconfigure(sim.Config(sim.Pool(""))); r.Run(5 * time.Second) },
+			want: []string{"no longer holds (pool removed)", "New demand would bring it back"}, never: []string{"put it back"}},
+		{name: "outside its groups", level: Waiting, play: rig.regroup,
+			want: []string{"serves no demand, because the head does not have it in its pool's groups", "'hpcpool drain CN1'"}, never: []string{"--min-nodes"}},
 		{name: "closing", level: Attention,
 			play: func(r rig) { r.idle(); r.Mesos.DropNext[sim.Kill] = 1000; r.untilAlert("kill-unconfirmed") },
 			want: []string{"has been closing since", "Mesos has yet to confirm", "Check the machine's Mesos agent"}},
@@ -56,10 +64,16 @@ func TestANodeInEachState(t *testing.T) {
 		},
 			want: []string{"although the head does not remove", "delete the node on the head"}},
 		{name: "quarantined", level: OK, play: failSetup,
-			want: []string{"because the setup command ended", "cn1.corp is quarantined until 09:0", "failed 1 time;", "'hpcpool unquarantine cn1.corp'"}},
+			want:  []string{"because the setup command ended", "cn1.corp is quarantined until 09:0", "failed 1 time;", "'hpcpool unquarantine cn1.corp'"},
+			never: []string{"can be borrowed"}},
 		{name: "out of quarantine", level: OK, play: func(r rig) { failSetup(r); r.Run(time.Hour) },
 			want: []string{"cn1.corp left quarantine at 09:0"}, never: []string{"is quarantined"}},
-		{name: "declined", level: OK, play: func(r rig) { r.AddHosts("cn", 1, 8, "os:linux"); r.queue(8, 10*time.Second) },
+		{name: "declined", level: OK,
+			play: func(r rig) {
+				r.AddHosts("a", 1, 8, "os:linux")
+				r.AddHosts("cn", 1, 8, "os:linux")
+				r.queue(8, 10*time.Second)
+			},
 			want: []string{"cn1.corp is not borrowed", "Set --os"}},
 	}
 	for i := range scenarios {

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -95,11 +96,22 @@ func (v View) tellBlock(s *Section, p grow.PoolStatus, short string) {
 		because = "the state cannot be saved"
 	}
 	s.says(Waiting, "Pool %s is short of %s, but takes no offer now: %s", p.Name, short, because)
-	if p.Blocked == "at-maximum" && p.Window != "" {
-		s.remedy(fmt.Sprintf("Wait for the schedule window %q to close, or change its limits and run 'hpcpool reload'.", p.Window))
-	} else {
-		s.remedy(remedy(p.Blocked, names{pool: p.Name}))
+	s.remedy(cmp.Or(windowRemedy(p), remedy(p.Blocked, names{pool: p.Name})))
+}
+
+// windowRemedy is empty unless the maximum that blocks the pool is a schedule window's.
+func windowRemedy(p grow.PoolStatus) string {
+	now, usual := p.Limits.MaxCores, p.UsualLimits.MaxCores
+	if p.Held.Nodes >= p.Limits.MaxNodes {
+		now, usual = p.Limits.MaxNodes, p.UsualLimits.MaxNodes
 	}
+	switch {
+	case p.Blocked != "at-maximum" || p.Window == "" || now == usual:
+		return ""
+	case now < usual:
+		return fmt.Sprintf("Wait for the schedule window %q to close, or change its limits and run 'hpcpool reload'.", p.Window)
+	}
+	return fmt.Sprintf("Raise the maximum of the schedule window %q and run 'hpcpool reload', or wait for jobs to end.", p.Window)
 }
 
 func (v View) tellDemand(s *Section, p grow.PoolStatus) {
@@ -130,8 +142,9 @@ func (v View) tellDemand(s *Section, p grow.PoolStatus) {
 
 // nodeCount is what a pool's rows add to its figures.
 type nodeCount struct {
-	states map[heartbeat.State]int
-	kept   map[heartbeat.Reason]int
+	states    map[heartbeat.State]int
+	kept      map[heartbeat.Reason]int
+	misplaced int
 	// nextIdle is the idle node that leaves first.
 	nextIdle *grow.NodeStatus
 }
@@ -145,6 +158,9 @@ func (v View) countNodes(p grow.PoolStatus) nodeCount {
 		}
 		count.states[n.State]++
 		count.kept[n.KeptFor]++
+		if n.Misplaced {
+			count.misplaced++
+		}
 		if n.DeadlineReason == "idle" && (count.nextIdle == nil || n.Deadline.Before(count.nextIdle.Deadline)) {
 			count.nextIdle = n
 		}
@@ -176,6 +192,10 @@ func (v View) tellHeld(s *Section, p grow.PoolStatus, count nodeCount) {
 		some(count.kept["spare"], "as spare"), some(count.kept["paused"], "for the pause")); kept != "" {
 		s.fact("Of its idle nodes it keeps %s", kept)
 	}
+	if count.misplaced > 0 {
+		s.fact("It has no use for %s that the head does not have in the pool's groups", units.Counted(count.misplaced, "idle node"))
+		s.remedy("Nodes outside the pool's groups go back at the idle timeout, and can then be borrowed afresh. 'hpcpool drain' returns one sooner.")
+	}
 	if n := count.nextIdle; n != nil && v.DemandKnown {
 		s.fact("%s is the next idle node to go, %s", n.Name, v.ahead(n.Deadline))
 	}
@@ -195,7 +215,7 @@ func tellLimits(s *Section, p grow.PoolStatus) {
 	switch text := listed(append(limits, unlessZero(p.Limits.Spares, "spare node"))...); {
 	case text == "" || p.Removed:
 	case p.Window != "":
-		s.fact("The schedule window %q sets its limits: %s", p.Window, text)
+		s.fact("With the schedule window %q open, its limits are %s", p.Window, text)
 	default:
 		s.fact("Its limits are %s", text)
 	}

@@ -8,10 +8,10 @@ import (
 	"github.com/hpcpool/hpcpool/internal/sim"
 )
 
-type nightCap struct{}
+type nightCap int
 
-func (nightCap) At(_ time.Time, usual grow.Limits) (grow.Limits, string, time.Time) {
-	usual.MaxNodes = 0
+func (nodes nightCap) At(_ time.Time, usual grow.Limits) (grow.Limits, string, time.Time) {
+	usual.MaxNodes = int(nodes)
 	return usual, "night", time.Time{}
 }
 
@@ -77,8 +77,15 @@ func TestWhatBlocksAPool(t *testing.T) {
 			want: []string{"2 wrong os", "Raise --max-nodes"}, never: []string{"Set --os"}},
 		{name: "most cores", policy: func(p *grow.Pool) { p.Limits.MaxCores = 16 }, play: wanting, level: Waiting,
 			want: []string{"at its maximum of 16 cores"}},
-		{name: "a window", policy: func(p *grow.Pool) { p.Schedule = nightCap{} }, play: wanting, level: Waiting,
-			want: []string{`The schedule window "night" sets its limits: at most 0 nodes.`, `window "night" to close`}},
+		{name: "a window", policy: func(p *grow.Pool) { p.Schedule = nightCap(0) }, play: wanting, level: Waiting,
+			want: []string{`With the schedule window "night" open, its limits are at most 0 nodes.`, `window "night" to close`}},
+		{name: "a window that leaves the maximum", policy: func(p *grow.Pool) { p.Schedule, p.Limits.MaxNodes = nightCap(1), 1 }, play: wanting, level: Waiting,
+			want: []string{"Raise --max-nodes"}, never: []string{"to close"}},
+		{name: "a window that raises it", policy: func(p *grow.Pool) { p.Schedule, p.Limits.MaxNodes = nightCap(1), 0 }, play: wanting, level: Waiting,
+			want: []string{`Raise the maximum of the schedule window "night"`}, never: []string{"to close", "--max-nodes"}},
+		{name: "another node group", play: rig.regroup, level: OK, want: []string{"no use for 1 idle node that the head does not have in the pool's groups"}},
+		{name: "a pause for ever", play: func(r rig) { r.Run(time.Minute); r.operate(r.Core.Pause("default", r.Now.AddDate(7000, 0, 0), r.Now)) }, level: Waiting,
+			want: []string{"over 100 years"}},
 		{name: "the ramp", policy: func(p *grow.Pool) { p.MaxProvisioning = 1 }, play: wanting, level: Waiting,
 			want: []string{"as many nodes are provisioning", "raise --max-provisioning"}},
 		{name: "all or nothing", policy: func(p *grow.Pool) { p.GatherTime = 30 * time.Second }, level: Attention,

@@ -134,3 +134,12 @@ func (r rig) operate(err error) {
 	r.Poke()
 	r.Run(5 * time.Second)
 }
+
+// regroup gives the pool another node group than its idle node is in.
+func (r rig) regroup() {
+	r.idle()
+	pool := sim.Pool("")
+	pool.NodeGroup = "Render"
+	r.Reconfigure(sim.Config(pool))
+	r.Run(5 * time.Second)
+}

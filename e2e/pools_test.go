@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/head"
+	"github.com/hpcpool/hpcpool/internal/testbin"
 )
 
 func TestAScarceMachineGoesToThePoolWithTheHigherPriority(t *testing.T) {
@@ -83,6 +84,19 @@ func TestANodeIsDrainedAheadOfMaintenanceAndItsMachineIsAvoided(t *testing.T) {
 
 	s.startJob(lab.Job{Cores: 8})
 	wantSame(t, "hosts", hostsOf(s.Snapshot().LiveTasks()), []string{"big01.lab.example"})
+}
+
+func TestADryRunLeavesTheLiveControllersAddressFree(t *testing.T) {
+	s := newSite(t, lab.Options{})
+	live := s.openDesk()
+	live.controller.Kill()
+	address := strings.TrimPrefix(live.url, "http://")
+	args := s.commandLine("run", "--dry-run", "--config", s.write("site.yaml", "listen: "+address))
+	at := slices.Index(args, "--listen")
+	line := testbin.Start(t, slices.Delete(args, at, at+2)...).WaitLine(because("listening"))
+	if strings.Contains(line, address) {
+		t.Errorf("the dry run took the live address: %s", line)
+	}
 }
 
 func TestADryRunBesideALiveControllerChangesNothing(t *testing.T) {

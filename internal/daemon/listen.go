@@ -33,7 +33,12 @@ func openDoor(ctx context.Context, settings *config.Settings, visitor bool) (ope
 	if address == "" {
 		return nil, "", nil
 	}
-	if settings.Policy.DryRun && !onLoopback(address) {
+	switch {
+	case !settings.Policy.DryRun:
+	case !comesFrom(settings, "listen", "--listen"):
+		// The address is the live controller's, which must find it free when it restarts.
+		address = anyLoopbackPort
+	case !onLoopback(address):
 		warning = fmt.Sprintf("a dry run has no token, so it serves on loopback instead of --listen %s", address)
 		address = anyLoopbackPort
 	}
@@ -44,7 +49,7 @@ func openDoor(ctx context.Context, settings *config.Settings, visitor bool) (ope
 	case err == nil:
 	case visitor:
 		return nil, fmt.Sprintf("no page or API is served, since --listen %s cannot be used: %v", address, err), nil
-	case isDefault(settings, "listen"):
+	case comesFrom(settings, "listen", "default"):
 		warning = fmt.Sprintf("the default address %s cannot be used, so a free port is; choose one with --listen, and give the commands --state-dir: %v", address, err)
 		address = anyLoopbackPort
 		listener, err = binder.Listen(ctx, "tcp", address)
@@ -68,8 +73,8 @@ func onLoopback(address string) bool {
 	return err == nil && resolved.IP.IsLoopback()
 }
 
-func isDefault(settings *config.Settings, key string) bool {
-	return slices.ContainsFunc(settings.Effective.Site, func(v config.Value) bool { return v.Key == key && v.From == "default" })
+func comesFrom(settings *config.Settings, key, source string) bool {
+	return slices.ContainsFunc(settings.Effective.Site, func(v config.Value) bool { return v.Key == key && v.From == source })
 }
 
 func describeDoor(asked string, bound *net.TCPAddr, secured *tls.Config) *door {

@@ -72,8 +72,14 @@ func TestAStartInTheWrongFolderNamesTheFrameworkThatHoldsMachines(t *testing.T) 
 	s.leaveBusyAndIdleNode()
 	id := s.Snapshot().Frameworks[0].ID
 
-	wantEnd(t, s.teardown("--state-dir", t.TempDir(), "--framework-id", "mistyped"), 0, "returned: 0", "another framework", id)
-	s.run("--state-dir", t.TempDir()).WaitLine(because("namesake"), "--framework-id "+id)
+	wrong := t.TempDir()
+	wantEnd(t, s.teardown("--state-dir", wrong), 1, "returned: 0", "another framework", id)
+	wantEnd(t, s.teardown("--state-dir", wrong, "--framework-id", "mistyped"), 1, "returned: 0", "another framework", id)
+	p := s.run("--state-dir", wrong, "--min-nodes", "1")
+	p.WaitLine(because("namesake"), "--framework-id "+id)
+	p.WaitLine(becomes("running"))
+	p.Kill()
+	wantEnd(t, s.teardown("--state-dir", wrong), 1, "returned: 1", "another framework", id)
 	wantSame(t, "live tasks", len(s.Snapshot().LiveTasks()), 2)
 }
 
@@ -103,8 +109,9 @@ func TestAnInterruptedTeardownCarriesOnWhenRunAgain(t *testing.T) {
 	s.wantUnregistered()
 }
 
-func TestATeardownWithNoStateContactsNothing(t *testing.T) {
+func TestATeardownWithNoStateRegistersNothing(t *testing.T) {
 	s := newSite(t, lab.Options{})
 	wantEnd(t, s.teardown(), 0, "Nothing to give back", s.stateDir, "--framework-id")
-	wantSame(t, "calls to Mesos", s.Snapshot().MesosCalls, nil)
+	wantSame(t, "frameworks", s.Snapshot().Frameworks, nil)
+	wantEnd(t, s.teardown("--mesos", s.ControlURL), 0, "Nothing to give back", "cannot be ruled out")
 }

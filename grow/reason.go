@@ -123,6 +123,7 @@ var _ = []reason{
 	define("deposed", "another controller is active, or may be, so this one stopped acting"),
 	define("framework-removed", "Mesos has removed the framework and its tasks; a new one is registered"),
 	define("namesake", "Mesos has another framework of this name, which may hold machines from a lost state"),
+	define("namesakes-unknown", "a teardown could not ask Mesos for other frameworks of this name"),
 	define("call-failed", "Mesos refused a call, or did not answer"),
 	define("reload-refused", "the new configuration has errors, so the old one stays"),
 	define("config-warning", "a setting is legal, but probably not what was meant"),

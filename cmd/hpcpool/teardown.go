@@ -30,7 +30,8 @@ func newTeardownCommand() *cobra.Command {
 the framework. It takes the same settings as 'hpcpool run'. Stop the controller
 and its standbys first, which disturbs no job.
 
-Ctrl-C is safe: run it again to carry on.`,
+Ctrl-C is safe: run it again to carry on. The exit code is 1 if Mesos still has
+a framework of this name, which may hold machines from a lost state.`,
 		Example: `  hpcpool teardown --config site.yaml
   hpcpool teardown --config site.yaml --force   # ends running jobs`,
 	}
@@ -54,17 +55,24 @@ Ctrl-C is safe: run it again to carry on.`,
 		options.Observe = tally.observe
 
 		switch err := daemon.Run(command.Context(), options); {
+		case len(tally.namesakes) > 0 && (err == nil || errors.Is(err, controller.ErrNothingToTearDown)):
+			return fmt.Errorf("machines returned: %d, but Mesos has another framework of this name, which may hold more:\n%s",
+				tally.returned, strings.Join(tally.namesakes, "\n"))
 		case errors.Is(err, controller.ErrNothingToTearDown):
 			fmt.Fprintf(out, "Nothing to give back: %v.\nIf machines are held, check --state-dir (%s), or give --framework-id.\n",
 				err, options.Settings.StateDir)
 		case errors.Is(err, store.ErrInUse):
-			return fmt.Errorf("%w\nStop that controller first; its nodes and jobs keep running", err)
+			return fmt.Errorf("the state directory %s is %w: stop that controller first; its nodes and jobs keep running",
+				options.Settings.StateDir, store.ErrInUse)
 		case err != nil:
 			return explainEnd(err)
 		case command.Context().Err() != nil:
 			return errors.New("interrupted before everything was given back; run it again to carry on")
 		default:
-			tally.report(out)
+			fmt.Fprintf(out, "Everything is given back, and the framework is unregistered. Machines returned: %d.\n", tally.returned)
+		}
+		if tally.unasked != "" {
+			fmt.Fprintln(out, "Another framework of this name cannot be ruled out:", tally.unasked)
 		}
 		return nil
 	}
@@ -75,6 +83,8 @@ Ctrl-C is safe: run it again to carry on.`,
 type teardownTally struct {
 	returned  int
 	namesakes []string
+	// unasked is why Mesos could not be asked for namesakes.
+	unasked string
 }
 
 func (t *teardownTally) observe(plan grow.Plan) {
@@ -83,15 +93,10 @@ func (t *teardownTally) observe(plan grow.Plan) {
 		case event.To == heartbeat.Closed:
 			t.returned++
 		case event.Reason == "namesake":
-			t.namesakes = append(t.namesakes, event.Detail)
+			t.namesakes = append(t.namesakes, plain.Line(event.Detail))
+		case event.Reason == "namesakes-unknown":
+			t.unasked = plain.Line(event.Detail)
 		}
-	}
-}
-
-func (t *teardownTally) report(out io.Writer) {
-	fmt.Fprintf(out, "Everything is given back, and the framework is unregistered. Machines returned: %d.\n", t.returned)
-	for _, detail := range t.namesakes {
-		fmt.Fprintln(out, "But Mesos has another framework of this name:", plain.Line(detail))
 	}
 }
 

@@ -33,6 +33,9 @@ func change[Request any](s *Server, apply func(context.Context, grow.Status, Req
 		if errors.Is(err, context.DeadlineExceeded) {
 			err = refuse(NoAnswer, "the control loop did not answer within %s, and may still make the change: check the status", answerLimit)
 		}
+		if err == nil && s.options.Controller.AwaitSave(ctx) != nil {
+			outcome.Message += " The state cannot be saved now, so a restart would undo this."
+		}
 		return encode(outcome), err
 	})}
 }
@@ -86,9 +89,6 @@ func (s *Server) pause(ctx context.Context, status grow.Status, request PauseReq
 		return true, s.options.Controller.Pause(ctx, p.Name, request.Until)
 	})
 	message := fmt.Sprintf("Paused %s until %s. Setups and drains that are under way go on.", strings.Join(changed, ", "), end)
-	if alerted(status, "state-unsaved") {
-		message += " The state cannot be saved now, so a restart would end the pause."
-	}
 	return Outcome{Changed: changed, Message: message}, err
 }
 

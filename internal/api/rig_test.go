@@ -22,7 +22,7 @@ type simulated struct {
 	mu    sync.Mutex
 	asked int
 	// fault answers every question, if it is set.
-	fault, reloadErr error
+	fault, reloadErr, saveErr error
 }
 
 // newSimulated has two pools, and CN1 and on busy in the first.
@@ -58,6 +58,8 @@ func (s *simulated) Unpause(_ context.Context, pool string) error { return s.Cor
 func (s *simulated) Unquarantine(_ context.Context, host string) error {
 	return s.Core.Unquarantine(host, s.Now)
 }
+
+func (s *simulated) AwaitSave(context.Context) error { return s.saveErr }
 
 func (s *simulated) Reload() error { return s.reloadErr }
 

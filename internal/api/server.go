@@ -22,6 +22,7 @@ type Controller interface {
 	Pause(ctx context.Context, pool string, until time.Time) error
 	Unpause(ctx context.Context, pool string) error
 	Unquarantine(ctx context.Context, host string) error
+	AwaitSave(ctx context.Context) error
 	Reload() error
 }
 

@@ -149,19 +149,16 @@ func TestBigRepliesAreZippedOnRequest(t *testing.T) {
 	}
 }
 
-func TestAPauseThatCannotBeSavedSaysSo(t *testing.T) {
+func TestAChangeThatCannotBeSavedSaysSo(t *testing.T) {
 	pools := newSimulated(t, 1)
 	server := NewServer(Options{Controller: pools, Token: testToken})
-	for _, full := range []bool{false, true} {
-		pools.Disk.Full = full
-		ask[Outcome](t, server, "POST /api/v1/resume")
-		pools.Poke()
-		pools.Run(5 * time.Second)
-		if got := ask[Outcome](t, server, "POST /api/v1/pause").Message; strings.Contains(got, "a restart would end the pause") != full {
-			t.Errorf("with the disk full: %v, it says %q", full, got)
+	for _, pools.saveErr = range []error{nil, errors.New("the disk is full")} {
+		for _, request := range []string{"pause", "resume", `drain {"node":"cn1"}`} {
+			got := ask[Outcome](t, server, "POST /api/v1/"+request).Message
+			if strings.Contains(got, "a restart would undo this") != (pools.saveErr != nil) {
+				t.Errorf("with the error %v, %s says %q", pools.saveErr, request, got)
+			}
 		}
-		pools.Poke()
-		pools.Run(5 * time.Second)
 	}
 }
 

@@ -19,12 +19,17 @@ const (
 )
 
 func (t *term) carryOut(ctx context.Context, plan grow.Plan) {
-	if plan.Save != nil && !t.unregistered {
+	saves := plan.Save != nil && !t.unregistered
+	t.saves.roundEnded(saves)
+	if saves {
 		t.saving.Add(1)
 		t.beside(ctx, saveLimit, func(ctx context.Context) func(time.Time) {
 			defer t.saving.Done()
 			err := t.store.Save(ctx, *plan.Save)
-			return func(now time.Time) { t.core.Saved(err, now) }
+			return func(now time.Time) {
+				t.core.Saved(err, now)
+				t.saves.ended(err)
+			}
 		})
 	}
 	t.callHead(ctx, plan)

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/config"
@@ -105,6 +106,11 @@ func (c *Controller) serve(ctx context.Context, saved store.Store) error {
 	}
 	state.FrameworkID = c.chooseFramework(state)
 	if c.options.Teardown != nil && state.FrameworkID == "" {
+		mesos, err := framework.New(c.options.Settings.Mesos)
+		if err != nil {
+			return err
+		}
+		c.lookForNamesakesLast(ctx, mesos)
 		return ErrNothingToTearDown
 	}
 

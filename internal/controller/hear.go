@@ -47,20 +47,6 @@ func (t *term) hear(ctx context.Context, event framework.Event, now time.Time) {
 	}
 }
 
-// lookForNamesakes catches a start in the wrong folder, which would abandon the
-// machines of the last run. The operator API is optional, so a failure is not told.
-func (t *term) lookForNamesakes(ctx context.Context) {
-	t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
-		ids, _ := t.mesos.Namesakes(ctx)
-		return func(time.Time) {
-			for _, id := range ids {
-				t.controller.notice("namesake", "its id is "+id+
-					"; to carry on with its machines, give its --state-dir, or an empty one and --framework-id "+id)
-			}
-		}
-	})
-}
-
 // CoreOffer puts an offer in the decision core's terms.
 func CoreOffer(offer framework.Offer) grow.Offer {
 	attributes := make([]grow.Attribute, len(offer.Attributes))

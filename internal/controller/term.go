@@ -43,7 +43,8 @@ type term struct {
 	ended           chan error
 	helpers, saving sync.WaitGroup
 	unregistered    bool
-	// isNewcomer holds from a start with no saved state until the first subscription.
+	saves           saveWatch
+	// isNewcomer holds from the start of a run with no saved state until the first subscription.
 	isNewcomer bool
 }
 
@@ -70,7 +71,7 @@ func newTerm(c *Controller, settings *config.Settings, saved store.Store, state 
 		controller: c, core: core, mesos: mesos, head: settings.Head, store: saved,
 		setups: maps.Clone(settings.Setups), offers: map[string]framework.Offer{},
 		inbox: make(chan func(time.Time), inboxSize), over: make(chan struct{}), ended: make(chan error, 2),
-		isNewcomer: len(state.Pools) == 0 && !settings.Policy.DryRun,
+		isNewcomer: len(state.Pools) == 0 && !settings.Policy.DryRun && c.options.Teardown == nil,
 	}, nil
 }
 
@@ -140,7 +141,9 @@ func (t *term) afterMesos(ctx context.Context, err error) error {
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
-	return t.forgetEverything(ctx)
+	err = t.forgetEverything(ctx)
+	t.controller.lookForNamesakesLast(ctx, t.mesos)
+	return err
 }
 
 // post hands an input to the loop, unless the term is over.

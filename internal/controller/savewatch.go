@@ -1,0 +1,49 @@
+package controller
+
+import (
+	"context"
+	"time"
+)
+
+// AwaitSave returns once every change made so far would survive a crash, or with why it would not.
+func (c *Controller) AwaitSave(ctx context.Context) error {
+	outcome := make(chan error, 1)
+	if err := c.ask(ctx, func(t *term, _ time.Time) error {
+		t.saves.next = append(t.saves.next, outcome)
+		return nil
+	}); err != nil {
+		return err
+	}
+	select {
+	case err := <-outcome:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// saveWatch tells each waiter the outcome of the write that holds its changes.
+type saveWatch struct {
+	// present wait for the write under way. next came after it began.
+	present, next []chan<- error
+	busy          bool
+	lastErr       error
+}
+
+func (w *saveWatch) roundEnded(beginsWrite bool) {
+	switch {
+	case beginsWrite:
+		w.present, w.next, w.busy = w.next, nil, true
+	case !w.busy:
+		// Nothing is left to write, or the core rests after a failure.
+		w.present, w.next = w.next, nil
+		w.ended(w.lastErr)
+	}
+}
+
+func (w *saveWatch) ended(err error) {
+	for _, waiter := range w.present {
+		waiter <- err
+	}
+	w.present, w.busy, w.lastErr = nil, false, err
+}

@@ -117,6 +117,11 @@ func TestExecMPI(t *testing.T) {
 			wantEnd(l.t, p, 0)
 			wantSame(l.t, "stdout", byRank(p.Stdout()), "[0] <v><2><><:><it's $(x) 0/2><><-n>\n[1] <v><2><><:><it's $(x) 1/2><><-n>\n")
 		},
+		"no rank waits for input": func(l execLab) {
+			p := l.start("--mpi -n 2 --shell", "cat; echo done")
+			wantEnd(l.t, p, 0)
+			wantSame(l.t, "stdout", byRank(p.Stdout()), "[0] done\n[1] done\n")
+		},
 		"gathering": func(l execLab) {
 			l.Occupy("cn02.lab.example", 1, 0)
 			p := l.start("--mpi -n 4 --mpi-gather-time 500ms", program)

@@ -72,7 +72,7 @@ func (j *Job) rankScript() string {
 		words.WriteString(" '" + quoting.Replace(arg) + "'")
 	}
 	return `cd "$MESOS_SANDBOX" && (export ` + RankVariable + `="$PMI_RANK"; unset ` + scriptVariable + `; exec` + words.String() + `)` +
-		` >"` + rankFile("$PMI_RANK", stdout) + `" 2>"` + rankFile("$PMI_RANK", stderr) + `"` +
+		` </dev/null >"` + rankFile("$PMI_RANK", stdout) + `" 2>"` + rankFile("$PMI_RANK", stderr) + `"` +
 		` || { status=$?; echo "` + rankFailedWord + ` $PMI_RANK $status"; exit $status; }`
 }
 

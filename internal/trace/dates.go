@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/hpcpool/hpcpool/internal/units"
 )
@@ -19,6 +20,11 @@ var (
 	// compactDate would otherwise pass for Unix milliseconds in the 1970s.
 	compactDate   = regexp.MustCompile(`^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)[t ]?([0-2]\d)([0-5]\d)([0-5]\d)?(z?)$`)
 	onlyTimeOfDay = regexp.MustCompile(`(?i)^\d\d?:[\d:.,]+\W*([ap]\.?m\.?)?$`)
+
+	// eastAsianHalf is the mark for before or after noon, which Chinese, Japanese and Korean put ahead of the time.
+	eastAsianHalf = regexp.MustCompile(`(?:(上午|午前|오전)|下午|午後|오후) ?(\d\d?:[\d:.]+)`)
+	// dateWords mark a year, month, day or weekday, and so add nothing to the numbers.
+	dateWords = regexp.MustCompile(`\(\pL\)|[星週周]期?\pL|\pL(曜日|요일)|[年月日년월일г]`)
 
 	months   = strings.Fields("january february march april may june july august september october november december")
 	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
@@ -70,9 +76,13 @@ func (t *table) zone() *time.Location {
 }
 
 func (t *table) date(text string) (time.Time, error) {
-	dayText, clock := text, make([]string, timeOfDay.NumSubexp()+1)
-	if found := timeOfDay.FindStringSubmatch(text); found != nil {
-		dayText, clock = strings.Replace(text, found[0], " ", 1), found
+	dayText, clock := inEnglish(text), make([]string, timeOfDay.NumSubexp()+1)
+	if strings.ContainsFunc(dayText, func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLetter(r) }) {
+		// It may well say "afternoon".
+		return time.Time{}, errUnreadable
+	}
+	if found := timeOfDay.FindStringSubmatch(dayText); found != nil {
+		dayText, clock = strings.Replace(dayText, found[0], " ", 1), found
 	}
 	day, err := t.day(dayText, text)
 	if err != nil {
@@ -97,6 +107,21 @@ func (t *table) date(text string) (time.Time, error) {
 	}
 	milliseconds := digits((clock[4] + "000")[:3])
 	return time.Date(day.Year(), day.Month(), day.Day(), hour, digits(clock[2]), digits(clock[3]), milliseconds*1e6, zone), nil
+}
+
+// inEnglish translates or drops the foreign words of a date that it knows.
+func inEnglish(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		return text
+	}
+	if found := eastAsianHalf.FindStringSubmatch(text); found != nil {
+		half := " pm"
+		if found[1] != "" {
+			half = " am"
+		}
+		text = strings.Replace(text, found[0], " "+found[2]+half, 1)
+	}
+	return dateWords.ReplaceAllString(text, " ")
 }
 
 // day reads a date without its time. whole is for messages.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -33,7 +34,7 @@ var (
 
 // tidy returns a cell in lower-case ASCII, with single spaces.
 func tidy(cell string) (string, error) {
-	if len(cell) > 3*longestValue {
+	if len(cell) > 3*longestValue || hasUnknownWord(cell) {
 		return "", errUnreadable
 	}
 	text := strings.Map(func(r rune) rune {
@@ -55,6 +56,18 @@ func tidy(cell string) (string, error) {
 		return "", errMissing
 	}
 	return text, nil
+}
+
+// hasUnknownWord finds text in a legacy code page, which could mean anything.
+func hasUnknownWord(cell string) bool {
+	previous := ' '
+	for _, r := range cell {
+		if r == utf8.RuneError && previous == r {
+			return true
+		}
+		previous = r
+	}
+	return false
 }
 
 // number reads tidy text, with either decimal mark and with thousands marked or not.

@@ -19,6 +19,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"submit,run,cores\n@1,1m30s,4\n@2,0.02:00:00,１６\n":                                               {},
 		"submit,run,cores\n@1,1:30,4\n@2,120:00,16\n":                                                    {RunUnit: Unit(time.Second)},
 		"name,submit,run,cores\n\"a,\n\n\"\"b\"\"\",@1,90,4\ncaf\xe9 5\", \"@2\", 7200, 16\n":            {},
+		"submit,run,cores\n@1,0.001041667,4\n@2,0.083333333,16\n":                                        {RunUnit: Unit(24 * time.Hour)},
 		"submit,start,end,ncpus\n@1,2026-03-03T00:00:00,2026-03-03T00:01:30,4\n@2,0,7200,16\n":           {},
 		"Eingang~Dauer~Kerne\n@1~90~4\n@2~7200~16\n":                                                     {Separator: "~", SubmitColumn: "eingang", RunColumn: "Dauer", CoresColumn: "KERNE"},
 		"submit,run,cores\n46083.33333,90,4\n46083.375,7200,16\n":                                        {SubmitUnit: Unit(24 * time.Hour)},
@@ -47,12 +48,17 @@ func TestDates(t *testing.T) {
 		"2026-03-14 00:05:00 UTC", "14.03.2026 00:05", "14.03.26 00:05", "14/03/2026 00:05", "3/14/2026 12:05:00 AM", "3/14/26 12:05\u202fa.m.",
 		"202603140005", "20260314000500", "20260314T000500Z",
 		"14 Mar 2026 00:05", "14-Mar-26 00:05", "March 14, 2026 12:05 AM", "Sat Mar 14 00:05:00 2026", "\u200e2026-\u200e03-\u200e14 00:05",
+		"2026/3/14 上午 12:05", "2026. 3. 14. 오전 12:05:00", "2026年3月14日(土) 午前0:05", "2026年3月14日 星期六 0:05", "14.03.2026 г. 0:05",
+		"2026/3/13 下午 4:05 -0800", "2026-03-13 오후 4:05 -0800", "2026年3月13日 金曜日 午後4:05 -0800",
 	} {
 		if got := mustRead(t, "submit;run;cores\n"+date+";1;1\n", Options{}).Start.Format(time.RFC3339); got != want {
 			t.Errorf("%s: got %s", date, got)
 		}
 	}
-	for _, date := range []string{"2026-03-14 24:05", "2026-03-14 13:05 PM", "2026-03-14 00:05 PST", "2026-13-01", "10:00:00", "9999-01-01", "1e300"} {
+	for _, date := range []string{
+		"2026-03-14 24:05", "2026-03-14 13:05 PM", "2026-03-14 00:05 PST", "2026-13-01", "10:00:00", "9999-01-01", "1e300",
+		"14/3/2026 9:05 μ.μ.", "2026/3/14 \xcf\xc2\xce\xe7 9:05",
+	} {
 		if history, err := Read(strings.NewReader("submit;run;cores\n"+date+";1;1\n"), Options{}); err == nil {
 			t.Errorf("%s: got %s", date, describe(history))
 		}

@@ -158,6 +158,7 @@ func TestRefusalsNameTheCauseAndTheMend(t *testing.T) {
 		{header + "0;1,234;1\n", "give --decimal point or --decimal comma"},
 		{header + "0;1.234;1\n", "give --decimal point or --decimal comma"},
 		{header + "0;1:30;1\n", "--run-time-unit s"},
+		{header + "0;0,041666667;1\n0;0,5;1\n0;2,25;1\n", "--run-time-unit d"},
 		{header + "46083,5;1;1\n", "--submit-unit d"},
 		{header + "20260302;1;1\n20260303;1;1\n", "line 2: this submit time and all the others could be seconds, or days"},
 		{header + "1,77244E+12;1;1\n", "have lost digits"},

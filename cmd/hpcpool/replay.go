@@ -87,7 +87,7 @@ func (f *replayFlags) study(command *cobra.Command, path string, warn func(strin
 	const bytesPerJob, baseHeap, garbage = 80, 4 << 20, 32 << 20
 	defer debug.SetGCPercent(debug.SetGCPercent(100 * max(1, garbage/(baseHeap+bytesPerJob*len(history.Jobs)))))
 
-	study := &replay.Study{Name: name, Budget: f.budget}
+	study := &replay.Study{Name: name, Budget: f.budget, OwnKeys: f.ownKeys}
 	if study.Scenario, err = replay.New(history, f.setup); err != nil {
 		return nil, err
 	}
@@ -134,20 +134,20 @@ func (f *replayFlags) readTrace(ctx context.Context, input io.Reader, path strin
 	}
 }
 
-func chooseReplayPool(pools []grow.Pool, name string) (grow.Pool, error) {
+func chooseReplayPool(pools []grow.Pool, name string) (index int, err error) {
 	var names []string
 	for _, pool := range pools {
 		names = append(names, pool.Name)
 	}
 	switch i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) }); {
 	case i >= 0:
-		return pools[i], nil
+		return i, nil
 	case name != "":
-		return grow.Pool{}, fmt.Errorf("--pool: there is no pool %q: choose from %s", name, strings.Join(names, ", "))
+		return 0, fmt.Errorf("--pool: there is no pool %q: choose from %s", name, strings.Join(names, ", "))
 	case len(pools) > 1:
-		return grow.Pool{}, fmt.Errorf("a replay is of one pool: choose from %s with --pool", strings.Join(names, ", "))
+		return 0, fmt.Errorf("a replay is of one pool: choose from %s with --pool", strings.Join(names, ", "))
 	}
-	return pools[0], nil
+	return 0, nil
 }
 
 func writeReplayReport(study *replay.Study, path string) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,6 +23,7 @@ type replayFlags struct {
 	reading trace.Options
 	grid    replay.Grid
 	budget  replay.Budget
+	ownKeys []string
 
 	pool, zone, report string
 	idleTimeouts       []string
@@ -63,15 +65,22 @@ func (f *replayFlags) define(command *cobra.Command) {
 
 // complete finds every fault that it can before the trace is read.
 func (f *replayFlags) complete(command *cobra.Command, tracePath string, warn func(string)) error {
-	policy, warnings, err := f.policy.LoadPolicy()
+	settings, err := f.policy.LoadPolicy()
 	if err != nil {
 		return err
 	}
-	for _, warning := range warnings {
+	for _, warning := range settings.Warnings {
 		warn(warning)
 	}
-	if f.setup.Pool, err = chooseReplayPool(policy.Pools, f.pool); err != nil {
+	chosen, err := chooseReplayPool(settings.Policy.Pools, f.pool)
+	if err != nil {
 		return err
+	}
+	f.setup.Pool, f.ownKeys = settings.Policy.Pools[chosen], settings.Effective.Pools[chosen].OwnKeys
+	for _, key := range f.ownKeys {
+		if flag := strings.ReplaceAll(key, "_", "-"); command.Flags().Changed(flag) || os.Getenv(config.Variable(flag)) != "" {
+			warn(fmt.Sprintf("--%s has no effect, since pool %s sets its own %s", flag, f.setup.Pool.Name, key))
+		}
 	}
 	if f.zone != "" {
 		if f.reading.Zone, err = schedule.ParseZone(f.zone); err != nil {

@@ -19,6 +19,7 @@ pools:
   schedules: [{name: office, start: "0 8 * * *", duration: 8h, time_zone: Europe/Berlin, max_nodes: 8}]
 - node_group: GPU
   min_gpus: 1
+  idle_timeout: 20m
   constraint: [rack=r1]
 `
 )
@@ -73,6 +74,9 @@ func TestReplayAnswers(t *testing.T) {
 		{"--config site.yaml --pool day jobs.csv", 0, "give --time-zone"},
 		{"--config site.yaml --pool day jobs.csv", 0, "mean 2h5m,"},
 		{"--config site.yaml --pool day --time-zone Europe/Berlin jobs.csv", 0, "mean 3h5m,"},
+		{"--config site.yaml --pool gpu --idle-timeout 1m jobs.csv", 0, "--idle-timeout has no effect, since pool gpu sets its own idle_timeout"},
+		{"--config site.yaml --pool gpu --max-wait 5m jobs.csv", 0, "write these as idle_timeout and spare_nodes of pool gpu"},
+		{"--config site.yaml --pool day --max-wait 1d jobs.csv", 0, "use these flags"},
 		{"--sweep jobs.csv", 0, "Of 18 settings tried"},
 		{"--max-wait 5m jobs.csv", 0, "\n  --idle-timeout 1m --spare-nodes 0\n"},
 		{"--max-node-hours 9 --sweep-idle-timeouts 30s --sweep-spare-nodes 0 --json jobs.csv", 0, "\"recommended\": {\n    \"idle_timeout_seconds\": 30,"},

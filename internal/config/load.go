@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -93,10 +94,16 @@ func (l *loading) readNamedFile(layers []layer) (values layer, readable bool) {
 func (l *loading) addPools(listed entry, defaults []layer) {
 	var pools []*pool
 	for _, s := range listed.sections {
-		pools = append(pools, l.readPool(s.from, append([]layer{s.values}, defaults...)...))
+		p := l.readPool(s.from, append([]layer{s.values}, defaults...)...)
+		for _, name := range slices.Sorted(maps.Keys(s.values)) {
+			p.ownKeys = append(p.ownKeys, keyOf(name))
+		}
+		pools = append(pools, p)
 	}
 	if len(pools) > 0 {
-		l.checkOverridden(l.defaults, listed.sections)
+		if !l.policyOnly {
+			l.checkOverridden(l.defaults, listed.sections)
+		}
 		if l.defaults.outcomes.given("name") {
 			l.fail(l.defaults.at("name"), "pools cannot share a name: move it into one of them, or write framework_name to name the whole")
 		}

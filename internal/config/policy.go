@@ -4,8 +4,6 @@ import (
 	"slices"
 
 	"github.com/spf13/pflag"
-
-	"github.com/hpcpool/hpcpool/grow"
 )
 
 // sizingSettings are those that decide how many nodes a pool holds, and for how long.
@@ -24,13 +22,9 @@ func AddPolicyFlags(flags *pflag.FlagSet) *Source {
 	return source
 }
 
-// LoadPolicy is [Source.Load] for the policy alone. It needs no Mesos, head or
-// setup script, and reads no file but the one that --config names.
-func (s *Source) LoadPolicy() (policy grow.Config, warnings []string, err error) {
+// LoadPolicy is [Source.Load] for Policy, Warnings and Effective alone. It needs no
+// Mesos, head or setup script, and reads no file but the one that --config names.
+func (s *Source) LoadPolicy() (*Settings, error) {
 	l := loading{policyOnly: true}
-	settings, err := l.load(s.commandLine(nil, &l.findings))
-	if err != nil {
-		return grow.Config{}, nil, err
-	}
-	return settings.Policy, settings.Warnings, nil
+	return l.load(s.commandLine(nil, &l.findings))
 }

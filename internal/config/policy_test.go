@@ -17,8 +17,11 @@ func loadPolicy(t *testing.T, args ...string) (grow.Config, error) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	source := AddPolicyFlags(flags)
 	check(t, flags.Parse(args))
-	policy, _, err := source.LoadPolicy()
-	return policy, err
+	settings, err := source.LoadPolicy()
+	if err != nil {
+		return grow.Config{}, err
+	}
+	return settings.Policy, nil
 }
 
 func TestPolicyIsThatOfRunWithoutItsFiles(t *testing.T) {

@@ -119,5 +119,7 @@ func withoutRepeats(list []string) []string {
 }
 
 func (p *pool) effective(windows *schedule.Schedule) EffectivePool {
-	return EffectivePool{Name: p.Name, Values: p.outcomes.values(p.table()), Command: hideInArguments(p.Command.Args), Schedule: windows}
+	return EffectivePool{
+		Name: p.Name, Values: p.outcomes.values(p.table()), Command: hideInArguments(p.Command.Args), OwnKeys: p.ownKeys, Schedule: windows,
+	}
 }

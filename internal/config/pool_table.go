@@ -13,6 +13,8 @@ type pool struct {
 
 	scriptPath, setupPath, headnode, thumbprint string
 
+	ownKeys []string
+
 	// forSlurm is set if the site's head is Slurm.
 	forSlurm bool
 

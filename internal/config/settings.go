@@ -80,6 +80,8 @@ type EffectivePool struct {
 	Name    string
 	Values  []Value
 	Command []string
+	// OwnKeys are those that the pool's own section sets, which no flag or variable overrides.
+	OwnKeys []string
 	// Schedule is nil if the pool has no windows.
 	Schedule *schedule.Schedule
 }

@@ -10,6 +10,8 @@ type Study struct {
 	// Sweep is nil if there was none.
 	Sweep  *Sweep
 	Budget Budget
+	// OwnKeys are those that the pool sets in the file, where they win over flags.
+	OwnKeys []string
 }
 
 // Recommended is nil without a budget, or if no setting meets it.

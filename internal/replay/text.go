@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -86,7 +87,11 @@ func (s *Study) advice() string {
 		return fmt.Sprintf("No setting tried has %s. The shortest mean wait is %s, and the fewest node-hours are %s.",
 			budget, wait(frontier[len(frontier)-1].MeanWait), hours(frontier[0].HeldNodeHours))
 	default:
-		return fmt.Sprintf("For %s, use these flags. Jobs wait %s on average, and the pool holds %s node-hours.",
-			budget, wait(best.MeanWait), hours(best.HeldNodeHours))
+		use := "use these flags"
+		if slices.Contains(s.OwnKeys, "idle_timeout") || slices.Contains(s.OwnKeys, "spare_nodes") {
+			use = fmt.Sprintf("write these as idle_timeout and spare_nodes of pool %s, whose own keys win over flags", s.Scenario.Pool.Name)
+		}
+		return fmt.Sprintf("For %s, %s. Jobs wait %s on average, and the pool holds %s node-hours.",
+			budget, use, wait(best.MeanWait), hours(best.HeldNodeHours))
 	}
 }

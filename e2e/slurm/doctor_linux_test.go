@@ -66,6 +66,7 @@ func TestSlurmDoctorNamesEachUnsuitableSetting(t *testing.T) {
 			"failed slurm-conf SlurmctldParameters: enable_configless",
 			"failed slurm-conf GresTypes: gres.conf",
 			"failed slurm-conf MaxNodeCount: set MaxNodeCount",
+			"warning slurm-conf DefMemPerCPU: set DefMemPerCPU",
 			"warning slurm-conf EnforcePartLimits: EnforcePartLimits=NO",
 			"failed slurm-conf SlurmdTimeout: SlurmdTimeout=300",
 			"warning slurm-conf JobRequeue: JobRequeue=1",

@@ -68,6 +68,7 @@ func TestScontrolGetsManyNodesInBatches(t *testing.T) {
 
 func TestSettings(t *testing.T) {
 	got, err := parseSettings(`Configuration data as of 2026-01-05T10:00:00
+DefMemPerNode           = UNLIMITED
 EnforcePartLimits       = NO
 GresTypes               = (null)
 JobRequeue              = 1
@@ -75,17 +76,18 @@ MaxNodeCount            = 16
 PrivateData             = jobs,usage
 ReturnToService         = 2
 SelectType              = select/cons_tres
+SelectTypeParameters    = CR_CORE_MEMORY
 SlurmUser               = slurm(64030)
 SlurmctldParameters     = enable_configless,cloud_dns
 SlurmdTimeout           = 300 sec
 TreeWidth               = 65533
-`, "PartitionName=fixed Default=NO Nodes=n1 State=UP\nPartitionName=burst Default=YES NodeSets=a,b Nodes=(null) State=UP\n")
+`, "PartitionName=fixed Default=NO Nodes=n1 State=UP DefMemPerCPU=2000\nPartitionName=burst Default=YES NodeSets=a,b Nodes=(null) State=UP\n")
 	must(t, err)
 	wantEqual(t, got, Settings{
 		SelectType: "select/cons_tres", EnforcePartLimits: "NO", SlurmUser: "slurm",
 		SlurmctldParameters: []string{"enable_configless", "cloud_dns"}, GresTypes: []string{}, PrivateData: []string{"jobs", "usage"},
 		MaxNodeCount: 16, TreeWidth: 65533, ReturnToService: 2, SlurmdTimeout: 5 * time.Minute, JobRequeue: true,
-		NodeSets: map[string][]string{"fixed": {}, "burst": {"a", "b"}},
+		NodeSets: map[string][]string{"fixed": {}, "burst": {"a", "b"}}, WholeMemory: []string{"burst"},
 	})
 	_, err = parseSettings("usage: another program", "")
 	wantError(t, err, "check that the program is Slurm's")

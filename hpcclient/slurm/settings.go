@@ -19,6 +19,8 @@ type Settings struct {
 	JobRequeue                                  bool
 	// NodeSets has, by partition, the node sets that it takes its nodes from.
 	NodeSets map[string][]string
+	// WholeMemory names the partitions in which a job that asks for no memory is given all of a node's.
+	WholeMemory []string
 }
 
 // Settings reads them for a diagnosis, and changes nothing. It runs scontrol,
@@ -38,7 +40,8 @@ func (c *Client) Settings(ctx context.Context) (Settings, error) {
 var (
 	// leadingValue leaves out what follows a value, as in "300 sec" and "slurm(64030)".
 	leadingValue  = regexp.MustCompile(`^[^\s(]*`)
-	partitionLine = regexp.MustCompile(`(?m)^PartitionName=(\S+)(?:.* NodeSets=([^\s(]+))?`)
+	partitionLine = regexp.MustCompile(`(?m)^PartitionName=(\S+)(?:.* NodeSets=([^\s(]+))?.*`)
+	defaultMemory = regexp.MustCompile(`\bDefMemPer(CPU|Node) *= *[1-9]`)
 )
 
 func parseSettings(config, partitions string) (Settings, error) {
@@ -64,8 +67,12 @@ func parseSettings(config, partitions string) (Settings, error) {
 		SlurmdTimeout: time.Duration(amount("SlurmdTimeout")) * time.Second, JobRequeue: shown["JobRequeue"] != "0" && !strings.EqualFold(shown["JobRequeue"], "no"),
 		NodeSets: map[string][]string{},
 	}
+	countsMemory := strings.Contains(strings.ToUpper(shown["SelectTypeParameters"]), "MEMORY")
 	for _, parts := range partitionLine.FindAllStringSubmatch(partitions, -1) {
 		settings.NodeSets[parts[1]] = list(parts[2])
+		if countsMemory && !defaultMemory.MatchString(config) && !defaultMemory.MatchString(parts[0]) {
+			settings.WholeMemory = append(settings.WholeMemory, parts[1])
+		}
 	}
 	return settings, nil
 }

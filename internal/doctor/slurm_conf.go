@@ -20,7 +20,7 @@ const (
 func slurmSetting(name string) topic { return topic{"slurm-conf", name} }
 
 func (s site) checkSlurmConf(survey slurm.Survey, settings slurm.Settings) []Finding {
-	found := slices.Concat(s.checkJoining(survey, settings), s.checkNodeCount(survey, settings), checkJobSafety(settings))
+	found := slices.Concat(s.checkJoining(survey, settings), s.checkNodeCount(survey, settings), s.checkDefaultMemory(settings), checkJobSafety(settings))
 	if len(found) == 0 {
 		found = append(found, slurmSetting("").ok("its settings suit dynamic nodes"))
 	}
@@ -71,6 +71,18 @@ func (s site) checkNodeCount(survey slurm.Survey, settings slurm.Settings) []Fin
 			mend("give each pool a --max-nodes that fits; or " + raise)}
 	}
 	return nil
+}
+
+// checkDefaultMemory finds jobs that take more than their records show.
+func (s site) checkDefaultMemory(settings slurm.Settings) (found []Finding) {
+	for _, name := range s.partitions() {
+		if containsFold(settings.WholeMemory, name) {
+			found = append(found, slurmSetting("DefMemPerCPU").
+				warn("it is not set, so in partition %s a job without --mem takes a whole node, and the pool grows too slowly for such jobs", name).
+				mend("set DefMemPerCPU, for the partition or the cluster"+thenReconfigure))
+		}
+	}
+	return found
 }
 
 // checkJobSafety finds what would have a job rejected, stuck or lost.

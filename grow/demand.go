@@ -118,7 +118,9 @@ func (c *Core) settleDemand(p *pool) {
 		}
 		return !fits
 	})
-	demand.maxMachines = p.limits.MaxNodes
+	for i, job := range demand.jobs {
+		demand.jobs[i] = job.within(p.limits.MaxNodes)
+	}
 	if p.ignored = p.reported.Ignored; tooLarge > 0 {
 		p.ignored = append(slices.Clone(p.ignored), Ignored{"larger than the pool's maximum", tooLarge})
 	}

@@ -19,8 +19,17 @@ type Job struct {
 	MemoryPerNodeMB int
 	MemoryPerCoreMB int
 	GPUsPerNode     int
+	// CoresPerTask, if not 0, is the unit in which the job takes a machine's cores.
+	CoresPerTask int
 	// Exclusive jobs share no machine with another job.
 	Exclusive bool
+}
+
+// within bounds the job by the most machines that its pool could give it. Only
+// machines that hold their part of it are then of any use.
+func (j Job) within(machines int) Job {
+	j.MaxNodes = min(cmp.Or(j.MaxNodes, machines), machines)
+	return j
 }
 
 // hardestFirst puts the jobs that few machines can run before those that would
@@ -67,15 +76,11 @@ func (j Job) share(room machine) int {
 	if j.MemoryPerCoreMB > 0 {
 		cores = min(cores, room.memoryMB/j.MemoryPerCoreMB)
 	}
-	if cores < j.leastCores() || room.memoryMB < j.MemoryPerNodeMB || room.gpus < j.leastGPUs() {
+	task := max(j.CoresPerTask, 1)
+	if cores -= cores % task; cores < j.leastCores() || room.memoryMB < j.MemoryPerNodeMB || room.gpus < j.leastGPUs() {
 		return 0
 	}
-	return min(cores, max(j.leastCores(), j.evenly(j.Cores)))
-}
-
-// span returns how many such machines one job needs at least.
-func (j Job) span(m machine) int {
-	return max(ceilDiv(j.Cores, max(m.cores, 1)), ceilDiv(j.GPUs, max(m.gpus, 1)))
+	return min(cores, task*ceilDiv(max(j.leastCores(), j.evenly(j.Cores)), task))
 }
 
 // copies returns how many of the jobs the room holds, at the given share each.

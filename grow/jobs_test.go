@@ -55,6 +55,14 @@ func TestMachinesAreChosenToFitTheJobsShapes(t *testing.T) {
 	}
 }
 
+func TestATaskIsNotSplitBetweenMachines(t *testing.T) {
+	r := start(t)
+	r.AddHosts("cn", 12, 8)
+	r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 40, CoresPerNode: 5, CoresPerTask: 5}}})
+	r.Run(4 * second)
+	r.wantLaunches(8)
+}
+
 func TestATotalOfGPUsIsSpreadOverMachines(t *testing.T) {
 	r := shapedSite(t, func(*grow.Pool) {})
 	for _, h := range r.AddHosts("g", 3, 4) {
@@ -93,4 +101,25 @@ func TestAJobBorrowsOnlyMachinesThatHoldItWithinTheMaximum(t *testing.T) {
 	r.AddHost("large", 6)
 	r.await("a large machine and two small", 6*minute, func() bool { return len(r.Mesos.Live()) == 3 })
 	r.wantHosts("small1 small2 large")
+}
+
+func TestAJobThatTheMaximumCannotHoldBorrowsNothingEvenBesideOthers(t *testing.T) {
+	for name, impossible := range map[string]grow.Job{
+		"cores":         {Count: 1, Cores: 30},
+		"memory":        {Count: 1, Cores: 16, MemoryPerCoreMB: 8000},
+		"unsplit tasks": {Count: 1, Cores: 20, CoresPerNode: 5, CoresPerTask: 5},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 3 }))
+			for _, h := range r.AddHosts("cn", 8, 8) {
+				h.MemoryMB, h.BootTime = 16000, hour
+			}
+			r.demand(grow.Demand{Jobs: []grow.Job{impossible}})
+			r.Run(minute)
+			r.wantLaunches(0)
+			r.demand(grow.Demand{Jobs: []grow.Job{impossible, {Count: 1, Cores: 1}}})
+			r.Run(minute)
+			r.wantLaunches(1)
+		})
+	}
 }

@@ -10,8 +10,6 @@ import (
 type need struct {
 	cores, nodes, sockets int
 	jobs                  []Job
-	// maxMachines is the most that the pool could give one job.
-	maxMachines int
 }
 
 func (n need) none() bool { return !n.hasTotals() && len(n.jobs) == 0 }
@@ -19,8 +17,7 @@ func (n need) none() bool { return !n.hasTotals() && len(n.jobs) == 0 }
 func (n need) hasTotals() bool { return n.cores+n.nodes+n.sockets > 0 }
 
 func (n need) equal(other need) bool {
-	return n.cores == other.cores && n.nodes == other.nodes && n.sockets == other.sockets && slices.Equal(n.jobs, other.jobs) &&
-		(len(n.jobs) == 0 || n.maxMachines == other.maxMachines)
+	return n.cores == other.cores && n.nodes == other.nodes && n.sockets == other.sockets && slices.Equal(n.jobs, other.jobs)
 }
 
 func (n need) amount() Amount {
@@ -63,7 +60,7 @@ func counted(amount int, unit string) string {
 }
 
 func (n need) canUse(m machine) bool {
-	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job Job) bool { return job.share(m) > 0 && job.span(m) <= n.maxMachines })
+	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job Job) bool { return job.share(m) > 0 })
 }
 
 // serve takes one machine's worth off the need, and reports whether any of it

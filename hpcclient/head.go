@@ -74,6 +74,8 @@ type Job struct {
 	MemoryPerNodeMB int
 	MemoryPerCoreMB int
 	GPUsPerNode     int
+	// CoresPerTask, if not 0, is the unit in which the job takes a machine's cores.
+	CoresPerTask int
 	// Exclusive jobs share no machine with another job.
 	Exclusive bool
 }

@@ -51,6 +51,27 @@ func TestSlurmBorrowsNothingForHeldDependentOrImpossibleJobs(t *testing.T) {
 	}, "PartitionName=burst Nodes=borrowed Default=YES MaxTime=60")
 }
 
+func TestSlurmBorrowsWhatAJobsShapeNeedsWhateverSlurmGuesses(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		s.configured("run")
+		for _, test := range []struct {
+			options  string
+			machines int
+		}{
+			{"--nodes=1 --ntasks=2", 1},
+			{"--nodes=1-2 --ntasks=2", 1},
+			{"--array=1-2 --mem=0", 2},
+		} {
+			before := mesos.Snapshot().Launches
+			s.awaitJob(s.submit("true", strings.Fields(test.options)...), "COMPLETED")
+			if launches := s.awaitEmpty(mesos) - before; launches != test.machines {
+				t.Errorf("%s borrowed %d machines, want %d", test.options, launches, test.machines)
+			}
+		}
+	}, "NodeName=small NodeAddr=127.0.0.1 CPUs=1 State=FUTURE", "PartitionName=main Nodes=small", "PartitionName=burst Nodes=borrowed Default=YES")
+}
+
 func TestSlurmBorrowsAnArraysThrottleAndNothingForAHeldJob(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		mesos := s.startMesos()

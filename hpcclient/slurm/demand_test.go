@@ -109,6 +109,28 @@ func TestShapes(t *testing.T) {
 			"-n8 --ntasks-per-node=2", `"cpus":8,"node_count":4,"tasks_per_node":2,"minimum_cpus_per_node":2,"tres_req_str":"cpu=8,node=1,billing=8"`,
 			hpcclient.Job{Cores: 8, Nodes: 4, CoresPerNode: 2},
 		},
+		{
+			"-N1 -n8 beside small nodes", `"cpus":8,"node_count":4,"max_nodes":1,"tres_req_str":"cpu=8,node=1,billing=8"`,
+			hpcclient.Job{Cores: 8, Nodes: 1, MaxNodes: 1, CoresPerNode: 1},
+		},
+		{
+			"-N2-4 -n16 beside small nodes", `"cpus":16,"node_count":8,"max_nodes":4,"tres_req_str":"cpu=16,node=2,billing=16"`,
+			hpcclient.Job{Cores: 16, Nodes: 2, MaxNodes: 4, CoresPerNode: 1},
+		},
+		{
+			"-N4, then scontrol update numnodes=2", `"cpus":4,"node_count":2,"max_nodes":4,"tres_req_str":"cpu=4,node=4,billing=4"`,
+			hpcclient.Job{Cores: 4, Nodes: 2, MaxNodes: 4, CoresPerNode: 1},
+		},
+		{
+			"-n2 -c5", `"cpus":10,"tasks":2,"minimum_cpus_per_node":5,"cpus_per_task":null,"flags":["JOB_CPUS_SET"]`,
+			hpcclient.Job{Cores: 10, Nodes: 1, CoresPerNode: 5, CoresPerTask: 5},
+		},
+		{
+			"-n2 -c5 in later versions", `"cpus":10,"minimum_cpus_per_node":5,"cpus_per_task":{"set":true,"number":5}`,
+			hpcclient.Job{Cores: 10, Nodes: 1, CoresPerNode: 5, CoresPerTask: 5},
+		},
+		{"--mem=0", `"flags":["JOB_MEM_SET"]`, hpcclient.Job{Cores: 1, Nodes: 1, CoresPerNode: 1, Exclusive: true}},
+		{"--mem=0 in later versions", `"flags":["EXACT_MEMORY_REQUESTED"]`, hpcclient.Job{Cores: 1, Nodes: 1, CoresPerNode: 1, Exclusive: true}},
 		{"scontrol update numnodes=4", `"cpus":4,"node_count":4,"tres_req_str":"cpu=1,node=1,billing=1"`, hpcclient.Job{Cores: 4, Nodes: 4, CoresPerNode: 1}},
 		{"a GPU model that is a number", `"tres_per_node":"gres/gpu:3090:2"`, hpcclient.Job{Cores: 1, Nodes: 1, CoresPerNode: 1, GPUs: 2, GPUsPerNode: 2}},
 		{"no --time, with another partition that has no limit", `"partition":"main,burst","time_limit":null`, oneCore(1)},

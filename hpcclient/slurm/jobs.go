@@ -30,6 +30,7 @@ type jobRecord struct {
 
 	CPUs          number `json:"cpus"`
 	CPUsPerNode   number `json:"minimum_cpus_per_node"`
+	CPUsPerTask   number `json:"cpus_per_task"`
 	Tasks         number `json:"tasks"`
 	TasksPerNode  number `json:"tasks_per_node"`
 	NodeCount     number `json:"node_count"`
@@ -38,6 +39,7 @@ type jobRecord struct {
 	MemoryPerCPU  number `json:"memory_per_cpu"`
 	DiskPerNode   number `json:"minimum_tmp_disk_per_node"`
 	Shared        words  `json:"shared"`
+	Flags         words  `json:"flags"`
 	RequiredNodes string `json:"required_nodes"`
 	Features      string `json:"features"`
 
@@ -74,7 +76,8 @@ func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 		Nodes:           nodes,
 		MaxNodes:        cmp.Or(min(j.MaxNodes.count(), p.maxNodes()), j.MaxNodes.count(), p.maxNodes()),
 		MemoryPerCoreMB: j.MemoryPerCPU.count(),
-		Exclusive:       j.Shared.has("none"),
+		CoresPerTask:    j.coresPerTask(),
+		Exclusive:       j.Shared.has("none") || j.takesAllMemory(),
 	}
 	perTask := gpus(j.PerTask)
 	// A job that asks for a total gets at least one GPU on each of its nodes.
@@ -87,21 +90,40 @@ func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 	return shape
 }
 
+// coresPerTask is 0 for tasks of one core. v0.0.38 leaves out the figure, and only flags that it was given.
+func (j jobRecord) coresPerTask() int {
+	cores := j.CPUsPerTask.count()
+	if cores == 0 && j.Flags.has("JOB_CPUS_SET") && j.Tasks.count() > 0 {
+		cores = min(j.CPUs.count()/j.Tasks.count(), j.CPUsPerNode.count())
+	}
+	if cores == 1 {
+		return 0
+	}
+	return cores
+}
+
+// takesAllMemory knows --mem=0, which shows as memory that was asked for but has no amount.
+func (j jobRecord) takesAllMemory() bool {
+	return j.Flags.has("JOB_MEM_SET", "EXACT_MEMORY_REQUESTED") && j.MemoryPerNode.count() == 0 && j.MemoryPerCPU.count() == 0 && j.MemoryPerGPU == ""
+}
+
 var requestForm = regexp.MustCompile(`^cpu=(\d{1,9}),(?:.*,)?node=(\d{1,9})(?:,|$)`)
 
-// fewestNodes distrusts node_count unless the job fixes it. Otherwise that is
+// fewestNodes distrusts node_count, even above the job's own maximum. That is
 // Slurm's guess from the nodes it has, and borrowed ones may be larger.
 func (j jobRecord) fewestNodes() int {
+	shown := j.NodeCount.count()
+	shown = min(shown, cmp.Or(j.MaxNodes.count(), shown))
 	asked := requestForm.FindStringSubmatch(j.Requested)
-	if asked == nil || j.MaxNodes.count() > 0 || j.TasksPerNode.count() > 0 {
-		return j.NodeCount.count()
+	if asked == nil || j.TasksPerNode.count() > 0 {
+		return shown
 	}
 	// They have nine digits at most.
 	cpus, _ := strconv.Atoi(asked[1])
 	nodes, _ := strconv.Atoi(asked[2])
 	if cpus < j.CPUs.count() {
 		// The job has grown by `scontrol update`, which may leave the request as it was.
-		return j.NodeCount.count()
+		return shown
 	}
-	return nodes
+	return min(nodes, shown)
 }

@@ -45,7 +45,12 @@ func (j *judge) isOvergrown(p grow.Pool) bool {
 		for _, key := range p.DemandKeys {
 			cores, whole = cores+byKey[key].Cores, whole+byKey[key].Nodes+byKey[key].Sockets
 			for _, job := range byKey[key].Jobs {
-				cores, whole = cores+float64(job.Count*job.Cores), whole+float64(job.Count*job.Nodes)
+				machines := job.Nodes
+				if job.CoresPerTask > 0 {
+					// Each task may need a machine to itself.
+					machines = max(machines, job.Cores/job.CoresPerTask)
+				}
+				cores, whole = cores+float64(job.Count*job.Cores), whole+float64(job.Count*machines)
 			}
 		}
 		rest := len(coming) - 1 - int(whole+0.999) - p.Limits.MinNodes - p.Limits.Spares

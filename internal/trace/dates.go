@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/hpcpool/hpcpool/internal/units"
 )
@@ -24,7 +25,7 @@ var (
 	// eastAsianHalf is the mark for before or after noon, which Chinese, Japanese and Korean put ahead of the time.
 	eastAsianHalf = regexp.MustCompile(`(?:(上午|午前|오전)|下午|午後|오후) ?(\d\d?:[\d:.]+)`)
 	// dateWords mark a year, month, day or weekday, and so add nothing to the numbers.
-	dateWords = regexp.MustCompile(`\(\pL\)|[星週周]期?\pL|\pL(曜日|요일)|[年月日년월일г]`)
+	dateWords = regexp.MustCompile(`^\pL*[^\PL[:ascii:]]\pL*\.?,|\(\pL\)|[星週周]期?\pL|\pL(曜日|요일)|[年月日년월일г]`)
 
 	months   = strings.Fields("january february march april may june july august september october november december")
 	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
@@ -48,6 +49,9 @@ func (t *table) moment(r row, column role) (time.Duration, error) {
 	var moment time.Duration
 	unit := time.Duration(t.units[column])
 	switch number, err := t.number(text); {
+	case errors.Is(err, errUnreadable) && strings.ContainsRune(r.cells[column], utf8.RuneError):
+		// A word in a legacy code page may well say "afternoon".
+		return 0, err
 	case errors.Is(err, errUnreadable):
 		date, err := t.date(text)
 		if err != nil {
@@ -78,7 +82,7 @@ func (t *table) zone() *time.Location {
 func (t *table) date(text string) (time.Time, error) {
 	dayText, clock := inEnglish(text), make([]string, timeOfDay.NumSubexp()+1)
 	if strings.ContainsFunc(dayText, func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLetter(r) }) {
-		// It may well say "afternoon".
+		// An unknown word may well say "afternoon".
 		return time.Time{}, errUnreadable
 	}
 	if found := timeOfDay.FindStringSubmatch(dayText); found != nil {
@@ -137,7 +141,7 @@ func (t *table) day(text, whole string) (time.Time, error) {
 	// These forms mean the same everywhere, and say nothing about the others.
 	var order string
 	switch {
-	case len(parts[0]) == 4 && digits(parts[0]) > 0:
+	case len(parts[0]) == 4 && digits(parts[0]) > 0, strings.ContainsAny(whole, "年년午오") && len(parts[2]) < 4:
 		order = "ymd"
 	case abbreviates(parts[0], months) >= 0:
 		order = "mdy"

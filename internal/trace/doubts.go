@@ -49,7 +49,7 @@ func (t *table) checkDoubts() error {
 			return fmt.Errorf("line %d: this submit time and all the others %s", jobs[0].Line, doubt.why)
 		}
 	}
-	if t.has(runColumn) && t.units[runColumn] == 0 && runTimesMayBeDays(t.trace.Jobs) {
+	if t.has(runColumn) && t.units[runColumn] == 0 && !t.spelledOut[runColumn] && runTimesMayBeDays(t.trace.Jobs) {
 		return fmt.Errorf("line %d: most run times are below 1, so they could be seconds, or days as a spreadsheet counts them: "+
 			"give --run-time-unit s or --run-time-unit d", t.trace.Jobs[0].Line)
 	}

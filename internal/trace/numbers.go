@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -34,7 +33,7 @@ var (
 
 // tidy returns a cell in lower-case ASCII, with single spaces.
 func tidy(cell string) (string, error) {
-	if len(cell) > 3*longestValue || hasUnknownWord(cell) {
+	if len(cell) > 3*longestValue {
 		return "", errUnreadable
 	}
 	text := strings.Map(func(r rune) rune {
@@ -56,18 +55,6 @@ func tidy(cell string) (string, error) {
 		return "", errMissing
 	}
 	return text, nil
-}
-
-// hasUnknownWord finds text in a legacy code page, which could mean anything.
-func hasUnknownWord(cell string) bool {
-	previous := ' '
-	for _, r := range cell {
-		if r == utf8.RuneError && previous == r {
-			return true
-		}
-		previous = r
-	}
-	return false
 }
 
 // number reads tidy text, with either decimal mark and with thousands marked or not.
@@ -110,11 +97,13 @@ func (t *table) length(r row, column role) (time.Duration, error) {
 	}
 	unit := time.Duration(t.units[column])
 	if parts := stopwatch.FindStringSubmatch(text); parts != nil {
+		t.spelledOut[column] = true
 		return readStopwatch(parts, unit)
 	}
 	amount, err := t.number(text)
 	if errors.Is(err, errUnreadable) {
 		if length, err := units.ParseDuration(text); err == nil {
+			t.spelledOut[column] = true
 			return length.Round(time.Millisecond), nil
 		}
 	}

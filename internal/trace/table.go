@@ -25,6 +25,8 @@ type table struct {
 	undecided []row
 	// doubted counts, for each of submitDoubts, the jobs that give cause for it.
 	doubted [len(submitDoubts)]int
+	// spelledOut marks the columns in which a length was more than a bare number.
+	spelledOut [idColumn]bool
 }
 
 // row has a line's fields by role. A column that the table lacks is empty.

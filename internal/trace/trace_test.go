@@ -126,6 +126,7 @@ func TestSkippedRowsAreCountedByCause(t *testing.T) {
 			{summaryRow, 1, 5}, {badSubmit, 1, 6}, {badRunTime, 1, 7}, {badCores, 1, 8}, {badFields, 1, 9}, {noCores, 1, 10}},
 		"job,submit,run,cores\na,0,1,1\nb,9,2,2\nGrand Total,9,3,3\n,,,\nAverage:,4.5,1.5,2\n": {{summaryRow, 2, 4}},
 		"job,submit,run,cores\nsum,2026-03-02 08:00,1,1\n":                                     nil,
+		"submit;run;cores\n0;500ms;1\n1;0:00:00.7;1\n":                                         nil,
 		"job_id,submit,run,cores\n1.0,0,1,1\n2.server,0,1,1\n":                                 nil,
 	} {
 		if diff := cmp.Diff(want, mustRead(t, text, Options{}).Skipped); diff != "" {

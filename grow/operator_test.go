@@ -41,29 +41,37 @@ func TestAPoolThatIsPutBackCancelsItsDrains(t *testing.T) {
 	r.await("the second job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
 }
 
-func TestDemandBringsBackABusyNodeHoweverLongItHasDrained(t *testing.T) {
+func TestDemandBringsBackABusyNodeHoweverLongItHasDrainedUnlessItWasTakenOffline(t *testing.T) {
 	upTo := func(nodes int) grow.Pool { return pool("", func(p *grow.Pool) { p.Limits.MaxNodes = nodes }) }
 	for name, interrupt := range map[string]func(rig){
 		"a lower maximum": func(r rig) { r.Reconfigure(sim.Config(upTo(0))) },
 		"a removal":       func(r rig) { r.Reconfigure(sim.Config(sim.Pool("Other"))) },
 		"a teardown":      func(r rig) { r.Core.TearDown(false, r.Now) },
 	} {
-		t.Run(name, func(t *testing.T) {
-			r := start(t, upTo(1))
-			r.Head.ResumesWhileDrained = true
-			host := r.AddHost("cn1", 8)
-			r.await("the long job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
-			interrupt(r)
-			r.Run(hour)
-			r.Reconfigure(sim.Config(upTo(1)))
-			if name == "a teardown" {
-				r.Restart()
-			}
-			r.Run(hour)
-			want(r, "state", r.node(host).State, heartbeat.Draining)
-			r.await("a job beside it", minute, r.Head.Submit(sim.Job{Cores: 2}).Running)
-			r.wantLaunches(1)
-		})
+		for _, takenOffline := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, " ", takenOffline), func(t *testing.T) {
+				r := start(t, upTo(1))
+				r.Head.ResumesWhileDrained = true
+				host := r.AddHost("cn1", 8)
+				r.await("the long job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
+				if r.Run(minute); takenOffline {
+					r.Head.TakeOffline(host.Entry())
+					r.Run(minute)
+				}
+				interrupt(r)
+				r.Run(hour)
+				r.Reconfigure(sim.Config(upTo(1)))
+				if name == "a teardown" {
+					r.Restart()
+				}
+				r.Run(hour)
+				want(r, "state", r.node(host).State, heartbeat.Draining)
+				job := r.Head.Submit(sim.Job{Cores: 2})
+				r.Run(minute)
+				want(r, "a job runs beside it", job.Running(), !takenOffline)
+				r.wantLaunches(1)
+			})
+		}
 	}
 }
 

@@ -53,12 +53,13 @@ func (c *Core) shrinkToLimits(p *pool) {
 		switch {
 		case !over(), c.leaving == nil && s.draining >= p.MaxDraining:
 			return
+		case n.State == heartbeat.Running && outOfService(n):
+			// First, since a drain for any of the other reasons can be cancelled.
+			why = takenOffline
 		case c.leaving != nil:
 			why = teardown
 		case p.removed:
 			why = poolRemoved
-		case n.State == heartbeat.Running && outOfService(n):
-			why = takenOffline
 		}
 		nodes, cores = nodes-1, cores-n.Cores
 		c.drain(n, why, "")

@@ -101,10 +101,13 @@ func (j Job) copies(room machine, share int) int {
 // pack fills one empty machine with jobs, first fit. It returns what they still
 // need of other machines, and the cores that they took. The jobs are not changed.
 func pack(jobs []Job, m machine) (rest []Job, usedCores int) {
-	room := m
+	room, isShut := m, false
+	// begun has the places in rest of the jobs that have a part on this machine.
+	var begun []int
 	for i, job := range jobs {
-		if room.cores == 0 {
-			return append(rest, jobs[i:]...), usedCores
+		if isShut {
+			rest = append(rest, jobs[i:]...)
+			break
 		}
 		for job.Count > 0 && (!job.Exclusive || usedCores == 0) {
 			share := job.share(room)
@@ -118,21 +121,43 @@ func pack(jobs []Job, m machine) (rest []Job, usedCores int) {
 			room.cores -= placed.Count * share
 			room.memoryMB -= placed.Count * job.memoryFor(share)
 			room.gpus -= placed.Count * gpus
-			if job.Exclusive {
-				room.cores = 0
-			}
+			isShut = job.Exclusive || room.cores == 0
 
 			placed.Cores, placed.Nodes = max(0, placed.Cores-share), max(0, placed.Nodes-1)
 			placed.GPUs, placed.MaxNodes = max(0, placed.GPUs-gpus), max(0, placed.MaxNodes-1)
 			if placed.Cores > 0 || placed.Nodes > 0 || placed.GPUs > 0 {
-				rest = append(rest, placed)
+				begun, rest = append(begun, len(rest)), append(rest, placed)
 			}
 		}
 		if job.Count > 0 {
 			rest = append(rest, job)
 		}
 	}
+	for _, i := range begun {
+		rest[i].spreadInto(&room)
+	}
 	return rest, usedCores
+}
+
+// spreadInto takes what nothing else wants of a machine on which the job has its
+// even share, so that its other machines may be smaller.
+func (j *Job) spreadInto(room *machine) {
+	if j.Nodes == 0 {
+		// Its share was already all that it could use.
+		return
+	}
+	task := max(j.CoresPerTask, 1)
+	cores := min(room.cores/j.Count, j.Cores-j.Nodes*max(j.CoresPerNode, task))
+	if j.MemoryPerCoreMB > 0 {
+		cores = min(cores, room.memoryMB/j.Count/j.MemoryPerCoreMB)
+	}
+	cores = max(0, cores-cores%task)
+	gpus := max(0, min(room.gpus/j.Count, j.GPUs-j.Nodes*j.GPUsPerNode))
+
+	j.Cores, j.GPUs = j.Cores-cores, j.GPUs-gpus
+	room.cores -= j.Count * cores
+	room.memoryMB -= j.Count * cores * j.MemoryPerCoreMB
+	room.gpus -= j.Count * gpus
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -123,3 +123,37 @@ func TestAJobThatTheMaximumCannotHoldBorrowsNothingEvenBesideOthers(t *testing.T
 		})
 	}
 }
+
+func TestAJobSpreadsUnevenlyOverMachinesOfMixedSizes(t *testing.T) {
+	for name, test := range map[string]struct {
+		job     grow.Job
+		maximum int
+	}{
+		"the pool's maximum": {grow.Job{Count: 1, Cores: 32, Nodes: 3}, 3},
+		"its own":            {grow.Job{Count: 1, Cores: 32, Nodes: 3, MaxNodes: 3}, grow.Unlimited},
+		"exclusive":          {grow.Job{Count: 1, Cores: 32, Nodes: 3, MaxNodes: 3, Exclusive: true}, grow.Unlimited},
+		"GPUs":               {grow.Job{Count: 1, Cores: 3, GPUs: 8, GPUsPerNode: 1, Nodes: 3, MaxNodes: 3}, grow.Unlimited},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes, p.AllowGPUs = test.maximum, true }))
+			for _, h := range append(r.AddHosts("s", 4, 8), r.AddHost("wide", 16)) {
+				h.BootTime, h.GPUs = hour, h.Cores/4
+			}
+			r.demand(grow.Demand{Jobs: []grow.Job{test.job}})
+			r.Run(minute)
+			r.Restart()
+			r.Run(minute)
+			r.wantHosts("s1 s2 wide")
+		})
+	}
+}
+
+func TestSmallNodesAreKeptForAJobWhileItsLargeMachineBoots(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 3 }))
+	r.AddHosts("s", 4, 8)
+	r.AddHost("wide", 16).BootTime = 12 * minute
+	r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 32, Nodes: 3}}})
+	r.Run(10 * minute)
+	r.wantHosts("s1 s2 wide")
+	want(r, "drains", len(r.events(grow.Transition, "idle")), 0)
+}

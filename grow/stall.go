@@ -143,7 +143,7 @@ func (c *Core) keepForDemand(p *pool, lack need) int {
 		if rest.none() {
 			covers, rest = covers-1, p.demand
 		}
-		if keepAll || covers > 0 && rest.serve(machineOf(n)) {
+		if keepAll || covers > 0 && rest.serve(machineOf(n)) || !p.demand.hasTotals() && n.Notes.neededAt.Equal(c.now) {
 			n.Notes.neededAt, n.Notes.waitedAt = c.now, n.LookedAt()
 			kept++
 		}

@@ -72,6 +72,8 @@ type supplied struct {
 	machine
 	// free machines can serve as spares if the demand does not need them.
 	free bool
+	// idle is the node, if it is an idle one.
+	idle *node
 }
 
 // weigh sets the pool's demand against what it has.
@@ -101,16 +103,16 @@ func (c *Core) absorb(p *pool) (lack need, spares int) {
 	supply := slices.Grow(p.supply[:0], len(p.census.arriving)+len(p.pretended)+len(p.census.idle))
 	p.supply = supply
 	for _, n := range p.census.arriving {
-		supply = append(supply, supplied{machineOf(n), n.Entry().Activity != heartbeat.Busy})
+		supply = append(supply, supplied{machine: machineOf(n), free: n.Entry().Activity != heartbeat.Busy})
 	}
 	for _, host := range sortedKeys(p.pretended) {
-		supply = append(supply, supplied{p.pretended[host], true})
+		supply = append(supply, supplied{machine: p.pretended[host], free: true})
 	}
 	for _, n := range p.census.idle {
 		if p.wroteOff(n) {
 			spares++
 		} else {
-			supply = append(supply, supplied{machineOf(n), true})
+			supply = append(supply, supplied{machine: machineOf(n), free: true, idle: n})
 		}
 	}
 
@@ -119,8 +121,20 @@ func (c *Core) absorb(p *pool) (lack need, spares int) {
 		// Offers are chosen the same way, so the two sums agree.
 		slices.SortStableFunc(supply, func(a, b supplied) int { return cmp.Compare(a.cores, b.cores) })
 	}
+	serves := func(m supplied) bool {
+		served := lack.serve(m.machine)
+		if served && m.idle != nil && !p.demand.hasTotals() {
+			// On its own it might be of no use to the job, and so not be kept.
+			m.idle.Notes.neededAt = c.now
+		}
+		return served
+	}
+	if supply = slices.DeleteFunc(supply, serves); len(lack.jobs) > 0 {
+		// A small machine may be of use to a job only once a large one has taken part of it.
+		supply = slices.DeleteFunc(supply, serves)
+	}
 	for _, m := range supply {
-		if !lack.serve(m.machine) && m.free {
+		if m.free {
 			spares++
 		}
 	}

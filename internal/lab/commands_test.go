@@ -107,8 +107,9 @@ func TestCommandsEndAsMesosWordsIt(t *testing.T) {
 }
 
 func TestAKillEscalatesAfterTheGracePeriod(t *testing.T) {
-	task := shell(`trap 'echo term' TERM; echo up; while :; do sleep 1; done`)
-	task.KillGrace = 500 * time.Millisecond
+	// The shell runs its trap only between commands, and a sleep that starts late misses the signal.
+	task := shell(`trap 'echo term' TERM; echo up; while :; do sleep 0.02; done`)
+	task.KillGrace = 2 * time.Second
 	c, scheduler, ended := runOne(t, Agent{}, task)
 	c.awaitLine()
 	scheduler.Kill(framework.TaskRef{TaskID: "t"})

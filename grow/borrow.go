@@ -24,8 +24,8 @@ func (c *Core) answerOffers() {
 	for _, l := range book.lots {
 		c.appraise(l)
 	}
-	for _, p := range queue {
-		c.borrow(p)
+	for i, p := range queue {
+		c.borrow(p, queue[i+1:])
 	}
 	c.declineRest(queue)
 }
@@ -43,11 +43,11 @@ func (c *Core) queuePools() []*pool {
 			c.raise(notEnough, p.subject(), p.shortfall()+", which the machines on offer and the pool's maximum do not allow at once")
 		}
 		isOpen := p.want.open()
-		if isOpen {
+		if isOpen || p.want.short() && p.want.blocked == rampLimit {
 			queue = append(queue, p)
-			if !p.wasOpen {
-				c.role(p.Role).filtered = true
-			}
+		}
+		if isOpen && !p.wasOpen {
+			c.role(p.Role).filtered = true
 		}
 		p.wasOpen = isOpen
 	}
@@ -69,12 +69,16 @@ func (c *Core) objection(p *pool, l *lot) reason {
 	if _, pretended := p.pretended[l.Host]; pretended {
 		return dryRun
 	}
+	if l.earmark != nil && l.earmark.Priority > p.Priority {
+		return outranked
+	}
 	return ""
 }
 
-func (c *Core) borrow(p *pool) {
-	var awaited []*lot
-	candidates := make([]*lot, 0, len(c.offers.lots))
+// candidates returns the lots that the pool could take, the best among equals
+// first, and those that it may be able to within moments.
+func (c *Core) candidates(p *pool, rivals []*pool) (candidates, awaited []*lot) {
+	candidates = make([]*lot, 0, len(c.offers.lots))
 	for _, l := range c.offers.lots {
 		if l.Role != p.Role || l.chosen {
 			continue
@@ -85,22 +89,44 @@ func (c *Core) borrow(p *pool) {
 			awaited = append(awaited, l)
 		}
 	}
+	if len(rivals) > 0 {
+		candidates = partition(candidates, func(l *lot) bool {
+			return !slices.ContainsFunc(rivals, func(rival *pool) bool { return rival.Role == l.Role && rival.objection(l) == "" })
+		})
+	}
 	// Names that are known to be free go first, so that a slow head is not asked about new ones for ever.
 	if len(c.looks.names) > 0 {
 		candidates = partition(candidates, func(l *lot) bool { return l.check != nil })
 	}
+	return candidates, awaited
+}
+
+// borrow spends offers on one pool. Its rivals choose after it.
+func (c *Core) borrow(p *pool, rivals []*pool) {
+	candidates, awaited := c.candidates(p, rivals)
 	chosen, rest := choose(candidates, p.want)
+	if len(chosen) == 0 && p.want.swapping {
+		c.swap(p, candidates)
+	}
 	if p.GatherTime > 0 && !rest.lack.none() {
-		// The minimum and the spares do not wait for the demand to fit.
+		// The minimum and the spares do not wait for the demand to fit. Nor do they
+		// grow with it, or the pool would gather the demand one spare at a time.
 		standing := p.want
 		standing.lack = need{}
+		standing.belowSpares = min(standing.belowSpares, p.limits.Spares-p.census.readyIdle-p.census.coming-len(p.pretended))
 		gathered := chosen
 		if chosen, _ = choose(candidates, standing); len(chosen) == 0 {
 			c.gather(p, gathered)
 			return
 		}
 	}
-	chosen = chosen[:min(len(chosen), p.want.atOnce)]
+	atOnce := min(len(chosen), max(p.want.atOnce, 0))
+	if p.record.Failures < failuresBeforeProbing {
+		for _, l := range chosen[atOnce:] {
+			l.earmark = cmp.Or(l.earmark, p)
+		}
+	}
+	chosen = chosen[:atOnce]
 
 	ready := c.vet(p, chosen)
 	if p.GatherTime > 0 && len(ready) < len(chosen) {

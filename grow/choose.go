@@ -6,10 +6,10 @@ import (
 )
 
 // choose picks the lots that fill the want with the least waste, however many
-// may start at once, and returns
-// what would be left of the want. Among equals, earlier lots go first.
+// may start at once, and returns what would be left of the want. Among equals,
+// earlier lots go first.
 func choose(candidates []*lot, w want) ([]*lot, want) {
-	var sound, doubtful, chosen []*lot
+	var sound, doubtful []*lot
 	for _, l := range candidates {
 		if l.doubtful {
 			doubtful = append(doubtful, l)
@@ -17,31 +17,48 @@ func choose(candidates []*lot, w want) ([]*lot, want) {
 			sound = append(sound, l)
 		}
 	}
-	for _, tier := range [][]*lot{sound, doubtful} {
-		chosen = append(chosen, chooseFrom(shelve(tier), &w)...)
+	rest := w
+	chosen := append(chooseFrom(sound, &rest), chooseFrom(doubtful, &rest)...)
+	if rest.lack.none() || len(doubtful) == 0 {
+		return chosen, rest
 	}
-	return chosen, w
+	// The sound ones may have used up room that larger, doubtful ones would fill better.
+	if mixed := chooseFrom(append(sound, doubtful...), &w); w.lack.size() < rest.lack.size() {
+		return mixed, w
+	}
+	return chosen, rest
 }
 
-func chooseFrom(shelves []shelf, w *want) (chosen []*lot) {
+func chooseFrom(lots []*lot, w *want) (chosen []*lot) {
+	shelves := shelve(lots, coresOf)
 	takeFrom := func(s *shelf) {
 		w.take(s.lots[0].machine)
 		chosen, s.lots = append(chosen, s.lots[0]), s.lots[1:]
 	}
 	takeSmallestWhile := func(wanted func() bool) {
 		for i := range shelves {
-			for s := &shelves[i]; len(s.lots) > 0 && wanted() && w.slots > 0 && s.cores <= w.cores; {
+			for s := &shelves[i]; len(s.lots) > 0 && wanted() && w.slots > 0 && s.size <= w.cores; {
+				takeFrom(s)
+			}
+		}
+	}
+	takeCover := func(amount, room int) {
+		for i, count := range cover(shelves, amount, w.slots, room) {
+			for s := &shelves[i]; count > 0 && s.lots[0].cores <= w.cores; count-- {
 				takeFrom(s)
 			}
 		}
 	}
 
-	takeSmallestWhile(func() bool { return w.lack.nodes > 0 || w.lack.sockets > 0 })
-	for i, count := range cover(shelves, w.lack.cores, w.slots, w.cores) {
-		for range count {
-			takeFrom(&shelves[i])
-		}
+	takeSmallestWhile(func() bool { return w.lack.nodes > 0 })
+	// Beside a demand for cores, sockets must go to the smallest machines, since absorb counts them so.
+	if w.lack.sockets > 0 && w.lack.cores == 0 {
+		shelves = shelve(unshelve(shelves), socketsOf)
+		takeCover(w.lack.sockets, Unlimited)
+		shelves = shelve(unshelve(shelves), coresOf)
 	}
+	takeSmallestWhile(func() bool { return w.lack.sockets > 0 })
+	takeCover(w.lack.cores, w.cores)
 	for w.slots > 0 && !w.lack.hasTotals() {
 		s := bestForJobs(shelves, w)
 		if s == nil {
@@ -62,11 +79,11 @@ func bestForJobs(shelves []shelf, w *want) (best *shelf) {
 		for s.useless < len(s.lots) && !w.lack.canUse(s.lots[s.useless].machine) {
 			s.useless++
 		}
-		if s.useless >= len(s.lots) || s.cores > w.cores {
+		if s.useless >= len(s.lots) || s.size > w.cores {
 			continue
 		}
 		_, used := pack(w.lack.jobs, s.lots[s.useless].machine)
-		if best == nil || used*best.cores >= bestUsed*s.cores {
+		if best == nil || used*best.size >= bestUsed*s.size {
 			best, bestUsed = s, used
 		}
 	}
@@ -76,111 +93,33 @@ func bestForJobs(shelves []shelf, w *want) (best *shelf) {
 	return best
 }
 
-// shelf holds lots with the same number of cores.
+// shelf holds lots with the same number of cores, or of sockets.
 type shelf struct {
-	cores int
-	lots  []*lot
+	size int
+	lots []*lot
 	// useless counts the lots at the front that no job fits.
 	useless int
 }
 
+func coresOf(l *lot) int   { return l.cores }
+func socketsOf(l *lot) int { return l.sockets }
+
 // shelve sorts lots onto shelves, the smallest machines first.
-func shelve(lots []*lot) []shelf {
+func shelve(lots []*lot, sizeOf func(*lot) int) []shelf {
 	var shelves []shelf
 	for _, l := range lots {
-		i, found := slices.BinarySearchFunc(shelves, l.cores, func(s shelf, cores int) int { return cmp.Compare(s.cores, cores) })
+		i, found := slices.BinarySearchFunc(shelves, sizeOf(l), func(s shelf, size int) int { return cmp.Compare(s.size, size) })
 		if !found {
-			shelves = slices.Insert(shelves, i, shelf{cores: l.cores})
+			shelves = slices.Insert(shelves, i, shelf{size: sizeOf(l)})
 		}
 		shelves[i].lots = append(shelves[i].lots, l)
 	}
 	return shelves
 }
 
-// exactCoverLimit bounds the cores that are searched exactly. Above it, the
-// largest machines go first, and the search still makes the remainder fit.
-const exactCoverLimit = 2048
-
-// cover returns how many machines to take from each shelf to reach the cores
-// with the least waste, then the fewest machines. If the shelves or the limits
-// do not allow that, it takes the largest machines that they do allow.
-func cover(shelves []shelf, cores, maxMachines, maxCores int) []int {
-	counts := make([]int, len(shelves))
-	takeLargestUntil := func(remainder int) {
-		for i, s := range slices.Backward(shelves) {
-			for counts[i] < len(s.lots) && cores > remainder && maxMachines > 0 && s.cores <= maxCores {
-				counts[i]++
-				cores, maxMachines, maxCores = cores-s.cores, maxMachines-1, maxCores-s.cores
-			}
-		}
+func unshelve(shelves []shelf) (lots []*lot) {
+	for _, s := range shelves {
+		lots = append(lots, s.lots...)
 	}
-	takeLargestUntil(exactCoverLimit)
-	if cores > 0 && cores <= exactCoverLimit && coverExactly(shelves, counts, cores, maxMachines, maxCores) {
-		return counts
-	}
-	takeLargestUntil(0)
-	return counts
-}
-
-// bundle is some machines of one shelf, taken all or not at all. Bundles of 1,
-// 2, 4 and so on can make up any count, which keeps the search small.
-type bundle struct {
-	shelf, machines, cores int
-	// improved marks the sums whose best answer so far includes this bundle.
-	improved []bool
-}
-
-// coverExactly is a bounded knapsack. It adds its answer to counts, if there is one.
-func coverExactly(shelves []shelf, counts []int, cores, maxMachines, maxCores int) bool {
-	// One machine that is large enough is an answer, and bounds all better ones.
-	alone := -1
-	limit := min(maxCores, 2*cores)
-	var bundles []bundle
-	for i, s := range shelves {
-		left := min(len(s.lots)-counts[i], (cores+s.cores-1)/s.cores)
-		if s.cores >= cores {
-			if left > 0 && alone < 0 && s.cores <= maxCores && maxMachines > 0 {
-				alone, limit = i, min(limit, s.cores-1)
-			}
-			continue
-		}
-		for size := 1; left > 0; size, left = 2*size, left-size {
-			bundles = append(bundles, bundle{shelf: i, machines: min(size, left), cores: min(size, left) * s.cores})
-		}
-	}
-
-	fewest := fewestMachines(bundles, max(limit, 0))
-	for sum := cores; sum <= limit; sum++ {
-		if fewest[sum] > maxMachines || fewest[sum] == Unlimited {
-			continue
-		}
-		for _, b := range slices.Backward(bundles) {
-			if b.improved[sum] {
-				counts[b.shelf] += b.machines
-				sum -= b.cores
-			}
-		}
-		return true
-	}
-	if alone >= 0 {
-		counts[alone]++
-	}
-	return alone >= 0
-}
-
-// fewestMachines returns, for each sum of cores up to the limit, the fewest
-// machines that make exactly that sum, or Unlimited.
-func fewestMachines(bundles []bundle, limit int) []int {
-	fewest := slices.Repeat([]int{Unlimited}, limit+1)
-	fewest[0] = 0
-	for i := range bundles {
-		b := &bundles[i]
-		b.improved = make([]bool, limit+1)
-		for sum := limit; sum >= b.cores; sum-- {
-			if rest := fewest[sum-b.cores]; rest != Unlimited && rest+b.machines < fewest[sum] {
-				fewest[sum], b.improved[sum] = rest+b.machines, true
-			}
-		}
-	}
-	return fewest
+	return lots
 }

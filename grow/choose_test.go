@@ -15,14 +15,16 @@ func TestCoverFindsWhatTryingEverySubsetFinds(t *testing.T) {
 			slots: rapid.IntRange(1, 10).Draw(t, "slots"),
 			cores: rapid.OneOf(rapid.Just(Unlimited), rapid.IntRange(1, 150)).Draw(t, "room"),
 		}
-		bestCores, bestCount := Unlimited, 0
+		bestCores, bestCount, mostCores := Unlimited, 0, 0
 		for subset := range 1 << len(sizes) {
 			cores, count := 0, 0
 			for i, size := range sizes {
 				cores, count = cores+size*(subset>>i&1), count+subset>>i&1
 			}
-			fits := cores >= w.lack.cores && cores <= w.cores && count <= w.slots
-			if fits && (cores < bestCores || cores == bestCores && count < bestCount) {
+			if cores > w.cores || count > w.slots {
+				continue
+			}
+			if mostCores = max(mostCores, cores); cores >= w.lack.cores && (cores < bestCores || cores == bestCores && count < bestCount) {
 				bestCores, bestCount = cores, count
 			}
 		}
@@ -37,6 +39,8 @@ func TestCoverFindsWhatTryingEverySubsetFinds(t *testing.T) {
 		}
 		if cores := w.cores - rest.cores; bestCores != Unlimited && (cores != bestCores || len(chosen) != bestCount) {
 			t.Fatalf("chose %d cores on %d machines, want %d on %d", cores, len(chosen), bestCores, bestCount)
+		} else if bestCores == Unlimited && cores != mostCores {
+			t.Fatalf("chose %d cores, want the %d that the limits allow", cores, mostCores)
 		}
 	})
 }

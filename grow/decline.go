@@ -18,7 +18,7 @@ var refusalTimes = map[reason]time.Duration{
 	// A filter hides only the amount declined, so these two never hide a whole machine.
 	notWhole: 30 * time.Second, alreadyHeld: 30 * time.Second,
 	notNeeded: 30 * time.Second, atMaximum: 30 * time.Second, notEnough: 30 * time.Second,
-	rampLimit: 30 * time.Second, dryRun: 30 * time.Second,
+	rampLimit: 30 * time.Second, outranked: 30 * time.Second, dryRun: 30 * time.Second,
 	nameCollision: 30 * time.Second, maintenance: time.Minute, fitsNoJob: 5 * time.Minute,
 	sizeUnknown: sizeReadGap, cleaningUp: time.Second, nameUnchecked: time.Second,
 }
@@ -28,6 +28,8 @@ type refusal struct {
 	why reason
 	// until is the end of a quarantine.
 	until time.Time
+	// cores is the size of a machine that the pool had no room for.
+	cores int
 }
 
 // news is the hosts that a pool refused, in one round, for a reason it had not given them before.
@@ -86,7 +88,7 @@ func (c *Core) verdict(p *pool, l *lot) refusal {
 	case !p.want.canUse(l.machine):
 		return refusal{why: fitsNoJob}
 	case l.cores > p.want.cores:
-		return refusal{why: atMaximum}
+		return refusal{why: atMaximum, cores: l.cores}
 	case p.want.blocked != "":
 		return refusal{why: p.want.blocked}
 	case l.holdUntil.IsZero():

@@ -47,7 +47,9 @@ type lot struct {
 	doubtful bool
 	// chosen lots are launched, or wait for their names to be checked.
 	chosen, taken bool
-	holdUntil     time.Time
+	// earmark is the pool that would have chosen the lot, were it not at its provisioning limit.
+	earmark   *pool
+	holdUntil time.Time
 }
 
 // offerBook holds the offers that have not been answered, oldest first.

@@ -39,6 +39,7 @@ type pool struct {
 	wantingSince time.Time
 	wasOpen      bool
 	gathering    gathering
+	swaps        swaps
 	// refusals has the last verdict on each host since the pool began to want machines.
 	refusals map[string]refusal
 	// unusable holds the sizes of machine that were declined because no job fitted them.

@@ -42,6 +42,7 @@ var (
 	provisionTimeout = define("provision-timeout", "the node did not join within the provision timeout")
 	resumeTimeout    = define("resume-timeout", "the node did not go back online within the heartbeat timeout")
 	overLimit        = define("over-limit", "the pool is larger than its maximum")
+	outgrown         = define("outgrown", "the pool is at its maximum, and other machines would meet more of its demand")
 	poolRemoved      = define("pool-removed", "the node's pool is no longer configured")
 	maintenance      = define("maintenance", "the machine has a maintenance window coming")
 	operator         = define("operator", "an operator asked for it")
@@ -69,6 +70,7 @@ var (
 // Why an offer is declined, or a pool does not grow.
 var (
 	notNeeded       = define("not-needed", "no pool needs the machine")
+	outranked       = define("outranked", "a pool of higher priority is waiting to set the machine up")
 	wrongOS         = define("wrong-os", "the machine's os attribute does not match")
 	wrongGroup      = define("wrong-group", "the machine's node_group attribute does not match")
 	failsConstraint = define("constraint", "the machine fails one of the pool's constraints")

@@ -47,7 +47,7 @@ type PoolStatus struct {
 	BelowMinimum, BelowSpares int
 	// WantingSince is zero unless the pool is short of something.
 	WantingSince time.Time
-	// Blocked says why the pool would take no offer now, or is empty.
+	// Blocked says why the pool would take none of the machines on offer now, or is empty.
 	Blocked heartbeat.Reason
 	Braked  bool
 	Probing bool
@@ -128,10 +128,22 @@ func (p *pool) status() PoolStatus {
 		Demand: p.demand.amount(), Ignored: p.ignored, Lack: p.want.lack.amount(),
 		Held: Capacity{p.census.held, p.census.heldCores}, Arriving: capacity(p.census.arriving), Idle: capacity(p.census.idle),
 		BelowMinimum: p.want.belowMinimum, BelowSpares: p.want.belowSpares,
-		WantingSince: p.wantingSince, Blocked: p.want.blocked,
+		WantingSince: p.wantingSince, Blocked: p.blocked(),
 		Braked: p.braked, Probing: p.record.Failures >= failuresBeforeProbing,
 		Refusals: p.tallyRefusals(),
 	}
+}
+
+// blocked also counts a pool as at its maximum if the cores that it has left are too few for the machines on offer.
+func (p *pool) blocked() reason {
+	if p.want.blocked == "" && p.want.short() {
+		for _, verdict := range p.refusals {
+			if verdict.cores > p.want.cores {
+				return atMaximum
+			}
+		}
+	}
+	return p.want.blocked
 }
 
 func capacity(nodes []*node) Capacity {

@@ -20,6 +20,8 @@ type want struct {
 	atOnce int
 	// blocked says why the pool takes no offer though it is short.
 	blocked reason
+	// swapping is set while the pool would give an idle node for a better machine.
+	swapping bool
 
 	// surplus is how many idle nodes the minimum and the spares can do without.
 	surplus int
@@ -43,7 +45,7 @@ func (w *want) purpose() reason {
 	return forSpare
 }
 
-func (w *want) open() bool { return w.short() && w.blocked == "" }
+func (w *want) open() bool { return w.short() && (w.blocked == "" || w.swapping) }
 
 // fill counts one more machine towards the want, and says what it is for.
 func (w *want) fill(m machine) reason {
@@ -81,10 +83,10 @@ func (c *Core) weigh(p *pool) {
 	s := &p.census
 	lack, spares := p.demand, s.readyIdle
 	if !p.demand.none() || p.limits.Spares > 0 {
-		lack, spares = c.absorb(p)
+		lack, spares = c.absorb(p, nil)
 	}
 	if c.watchStall(p, lack) {
-		lack, spares = c.absorb(p)
+		lack, spares = c.absorb(p, nil)
 	}
 	kept := c.keepForDemand(p, lack)
 
@@ -95,11 +97,12 @@ func (c *Core) weigh(p *pool) {
 		surplus:      min(s.ready-p.limits.MinNodes, s.readyIdle-kept-p.limits.Spares),
 	}
 	c.restrain(p)
+	p.want.swapping = c.wantsSwap(p)
 }
 
-// absorb lets the pool's arriving and idle nodes serve its demand. It returns
-// what is left of the demand, and how many free nodes are left over.
-func (c *Core) absorb(p *pool) (lack need, spares int) {
+// absorb lets the pool's arriving and idle nodes, but for some, serve its demand.
+// It returns what is left of the demand, and how many free nodes are left over.
+func (c *Core) absorb(p *pool, except []*node) (lack need, spares int) {
 	supply := slices.Grow(p.supply[:0], len(p.census.arriving)+len(p.pretended)+len(p.census.idle))
 	p.supply = supply
 	for _, n := range p.census.arriving {
@@ -111,7 +114,7 @@ func (c *Core) absorb(p *pool) (lack need, spares int) {
 	for _, n := range p.census.idle {
 		if p.wroteOff(n) {
 			spares++
-		} else {
+		} else if !slices.Contains(except, n) {
 			supply = append(supply, supplied{machine: machineOf(n), free: true, idle: n})
 		}
 	}
@@ -160,7 +163,7 @@ func (c *Core) restrain(p *pool) {
 	switch {
 	case p.record.Paused:
 		w.blocked = paused
-	case w.slots <= 0 || w.cores <= 0:
+	case w.slots <= 0 || w.cores <= 0 || c.isMakingRoom(p):
 		w.blocked = atMaximum
 	case !c.demandKnown():
 		w.blocked = demandUnknown

@@ -90,6 +90,8 @@ func (v View) tellBlock(s *Section, p grow.PoolStatus, short string) {
 		because = "it is at its maximum of " + units.Counted(p.Limits.MaxNodes, "node")
 	case p.Blocked == "at-maximum" && p.Held.Cores >= p.Limits.MaxCores:
 		because = "it is at its maximum of " + units.Counted(p.Limits.MaxCores, "core")
+	case p.Blocked == "at-maximum":
+		because = fmt.Sprintf("the machines on offer would take it past its maximum of %s", units.Counted(p.Limits.MaxCores, "core"))
 	case p.Blocked == "nodes-unknown":
 		because = "the head has not yet said which of its nodes are idle"
 	case p.Blocked == "state-unsaved":

@@ -24,10 +24,6 @@ func Span(d time.Duration) string {
 	} else if d >= 10*time.Minute {
 		step = time.Minute
 	}
-	// A longer time has overflowed, or would in rounding.
-	if longest := 100 * 365 * units.Day; d > longest {
-		return "over 100 years"
-	}
 	return units.FormatDuration(max(d, 0).Round(step))
 }
 

@@ -1,0 +1,113 @@
+package grow_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/sim"
+)
+
+func capped(nodes, cores int) grow.Pool {
+	return pool("", func(p *grow.Pool) { p.Limits.MaxNodes, p.Limits.MaxCores = nodes, cores })
+}
+
+func TestAQueueBeyondTheMostCoresGetsAsManyAsTheyAllow(t *testing.T) {
+	r := start(t, capped(grow.Unlimited, 64))
+	r.AddHosts("s", 4, 32)
+	r.AddHosts("b", 4, 48)
+	first := r.Head.Submit(sim.Job{Cores: 64})
+	r.Head.Submit(sim.Job{Cores: 64})
+	r.await("the first job", minute, first.Running)
+	r.wantHosts("s1 s2")
+}
+
+func TestSmallIdleNodesMakeWayForAJobAtTheMaximum(t *testing.T) {
+	for name, limits := range map[string]grow.Pool{"nodes": capped(2, grow.Unlimited), "cores": capped(grow.Unlimited, 64)} {
+		for _, subtracts := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, " ", subtracts), func(t *testing.T) {
+				r := start(t, limits)
+				r.Head.SubtractsFreeCores = subtracts
+				r.AddHosts("s", 2, 4)
+				small := r.Head.Submit(sim.Job{Nodes: 2})
+				r.await("the small job", minute, small.Running)
+				r.AddHosts("b", 4, 32)
+				large := r.Head.Submit(sim.Job{Cores: 64})
+				r.Head.Finish(small)
+				r.await("the large job", 10*minute, large.Running)
+				r.wantHosts("b1 b2")
+				want(r, "swaps", len(r.events(grow.Transition, "outgrown")), 2)
+			})
+		}
+	}
+}
+
+func TestAPoolAtItsMaximumSwapsNothingForMoreOfTheSameAndSeldomLooks(t *testing.T) {
+	for _, cores := range []int{24, 64} {
+		for _, subtracts := range []bool{false, true} {
+			r := start(t, capped(2, grow.Unlimited))
+			r.Head.SubtractsFreeCores = subtracts
+			r.AddHosts("cn", 6, 8)
+			r.Head.Submit(sim.Job{Cores: cores})
+			r.Run(hour)
+			r.wantLaunches(2)
+			want(r, "at most one look in each idle timeout", r.Mesos.OffersSent <= 6+4*20, true)
+		}
+	}
+}
+
+func TestAFixedSizePoolSwapsNothing(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.Limits.MinNodes, p.Limits.MaxNodes = 2, 2 }))
+	r.AddHosts("s", 2, 4)
+	r.Run(minute)
+	r.AddHosts("b", 2, 32)
+	r.Head.Submit(sim.Job{Cores: 64})
+	r.Run(hour)
+	r.wantLaunches(2)
+}
+
+func TestSocketsAreCoveredWithTheLeastWasteThenTheFewestMachines(t *testing.T) {
+	for sockets, hosts := range map[float64]string{1: "s1", 3: "s1 s2 s3", 4: "b1", 5: "s1 b1"} {
+		r := start(t)
+		r.AddHosts("s", 4, 8)
+		r.AddHosts("b", 4, 16, "sockets:4")
+		r.demand(grow.Demand{Sockets: sockets})
+		r.Run(4 * second)
+		r.wantHosts(hosts)
+	}
+}
+
+func TestMachinesWithMaintenanceFarOffAreTakenIfTheOthersCannotDo(t *testing.T) {
+	r := start(t, capped(2, grow.Unlimited))
+	r.AddHosts("s", 2, 4)
+	r.AddHost("b1", 32).Maintenance = &grow.Window{Start: r.Now.Add(720 * hour), Duration: hour}
+	r.await("the job", minute, r.Head.Submit(sim.Job{Cores: 32}).Running)
+	r.wantHosts("b1")
+}
+
+func TestASpareDoesNotGatherAnAllOrNothingDemand(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.GatherTime, p.Limits.Spares = 30*second, 1 }))
+	r.AddHosts("cn", 10, 8)
+	r.Head.Submit(sim.Job{Nodes: 20})
+	r.Run(hour)
+	r.wantLaunches(1)
+}
+
+func TestAProvisioningLimitGivesNoMachineToALowerPriority(t *testing.T) {
+	r := start(t, pool("Hi", func(p *grow.Pool) { p.Priority, p.MaxProvisioning = 10, 2 }), sim.Pool("Lo"))
+	r.AddHosts("cn", 5, 8, "node_group:Hi", "node_group:Lo")
+	urgent := r.Head.Submit(sim.Job{Nodes: 4, Group: "Hi"})
+	other := r.Head.Submit(sim.Job{Nodes: 1, Group: "Lo"})
+	for range 3 {
+		r.Head.Submit(sim.Job{Nodes: 1, Group: "Lo"})
+	}
+	r.await("both jobs", 2*minute, func() bool { return urgent.Running() && other.Running() })
+}
+
+func TestAPoolLeavesTheMachinesThatOnlyARivalCanUse(t *testing.T) {
+	r := start(t, sim.Pool(""), sim.Pool("Render"))
+	r.AddHosts("r", 2, 8, "node_group:Render")
+	r.AddHosts("p", 4, 8)
+	plain, render := r.Head.Submit(sim.Job{Nodes: 2}), r.Head.Submit(sim.Job{Nodes: 2, Group: "Render"})
+	r.await("both jobs", minute, func() bool { return plain.Running() && render.Running() })
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/hpcpool/hpcpool/framework"
@@ -19,6 +20,7 @@ var objectionMends = map[heartbeat.Reason]string{
 	"wrong-group":    "give the agents the attribute node_group with the pool's group, or change --node-group",
 	"constraint":     "loosen the pool's --constraint, or give the agents those attributes",
 	"too-small":      "lower --min-cores, --min-memory or --min-gpus",
+	"at-maximum":     "raise --max-cores to one machine's cores at least",
 	"has-gpus":       "set --min-gpus or --allow-gpus",
 	"bad-host-name":  "start the agents with a --hostname that is a DNS name, not an address",
 	"not-whole":      "make each agent's cores attribute equal to its cpus resource",
@@ -78,6 +80,8 @@ func match(pool *grow.Pool, agents []framework.Agent, nameTaken map[string]bool)
 		switch why := objection(pool, a, a.Total); {
 		case why != "":
 			m.never[why] = append(m.never[why], a.Host)
+		case pool.Schedule == nil && math.Round(a.Total.CPUs) > float64(pool.Limits.MaxCores):
+			m.never["at-maximum"] = append(m.never["at-maximum"], a.Host)
 		case nameTaken[a.Host]:
 			m.never["name-collision"] = append(m.never["name-collision"], a.Host)
 		case !a.Active:
@@ -125,6 +129,9 @@ func neverFinding(about topic, why heartbeat.Reason, hosts []string) Finding {
 	f := about.ok("%s, %s: %s", units.Counted(len(hosts), "agent"), why, meaning(why)).naming(hosts)
 	if why == "not-whole" {
 		f.Detail = units.Counted(len(hosts), "agent") + ", not-whole: the machine declares fewer cpus than its cores attribute"
+	}
+	if why == "at-maximum" {
+		f.Detail = units.Counted(len(hosts), "agent") + ", at-maximum: the machine alone has more cores than the pool may hold"
 	}
 	if why == "not-whole" || why == "bad-host-name" || why == "name-collision" {
 		f.Outcome, f.Mend = Warning, objectionMends[why]

@@ -124,6 +124,17 @@ func TestAnUnusableStateDirectoryFails(t *testing.T) {
 	examine(t, settings).want(Warning, "state-directory", "MB free")
 }
 
+func TestWhatWouldKeepARunFromServingOrBorrowingIsFound(t *testing.T) {
+	cluster := startLab(t, lab.Options{})
+	token := filepath.Join(t.TempDir(), "token")
+	must(t, os.WriteFile(token, []byte("short"), 0o600))
+	taken := strings.TrimPrefix(cluster.ControlURL, "http://")
+	report := examine(t, settingsFor(t, cluster, "max_cores: 4\n", "--listen", taken, "--token-file", token))
+	report.want(Failed, "token-file", "delete it")
+	report.want(Warning, "listen", "already listens")
+	report.want(Failed, "pool-agents", "--max-cores")
+}
+
 func TestTheTextIsInertAndShort(t *testing.T) {
 	report := newReport([]Finding{topic{"group", "a\x1b[2J"}.fail("b\nok").naming(strings.Fields("1 2 3 4 5 6 7 8 9 \a")).mend("c\r")})
 	var plain, coloured strings.Builder

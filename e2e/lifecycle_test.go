@@ -24,6 +24,7 @@ func TestAJobBorrowsExactlyWhatItNeedsAndNothingRemains(t *testing.T) {
 		"nine cores":              {nil, lab.Job{Cores: 9}, 2},
 		"two nodes of any size":   {slices.Concat(lab.Machines("small", 2, 4), lab.Machines("big", 2, 16)), lab.Job{Nodes: 2}, 2},
 		"two one-socket machines": {nil, lab.Job{Sockets: 2}, 2},
+		"two-socket machines":     {lab.Machines("cn", 4, 8, lab.Attribute{Name: "sockets", Value: "2"}), lab.Job{Sockets: 3}, 2},
 		"a built-in group":        {nil, lab.Job{Cores: 1, Group: "ComputeNodes"}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {

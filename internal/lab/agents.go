@@ -45,7 +45,7 @@ const (
 
 // Machines describes count alike hosts, named prefix01.lab.example and so on.
 // They have os=windows_server and a cores attribute unless those are given; an
-// attribute given with no value is left out.
+// attribute given with no value is left out. The head sees the sockets attribute too.
 func Machines(prefix string, count, cores int, attributes ...Attribute) []Agent {
 	var all []Attribute
 	for _, usual := range []Attribute{{Name: "os", Value: "windows_server"}, {Name: "cores", Value: strconv.Itoa(cores)}} {
@@ -54,10 +54,14 @@ func Machines(prefix string, count, cores int, attributes ...Attribute) []Agent 
 		}
 	}
 	all = slices.DeleteFunc(append(all, attributes...), func(a Attribute) bool { return a.Value == "" })
+	sockets := 0
+	if i := slices.IndexFunc(all, func(a Attribute) bool { return a.Name == "sockets" }); i >= 0 {
+		sockets, _ = strconv.Atoi(all[i].Value) // As for the controller, anything but a number means one.
+	}
 	digits := max(2, len(strconv.Itoa(count)))
 	agents := make([]Agent, count)
 	for i := range agents {
-		agents[i] = Agent{Host: fmt.Sprintf("%s%0*d.lab.example", prefix, digits, i+1), Cores: cores, Attributes: slices.Clone(all)}
+		agents[i] = Agent{Host: fmt.Sprintf("%s%0*d.lab.example", prefix, digits, i+1), Cores: cores, Sockets: sockets, Attributes: slices.Clone(all)}
 	}
 	return agents
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/hpcpool/hpcpool/internal/explain"
 )
 
+// longestPauseYears keeps out dates that the state and JSON cannot hold.
+const longestPauseYears = 10
+
 // change makes an endpoint of a function that gets its request and a fresh status.
 func change[Request any](s *Server, apply func(context.Context, grow.Status, Request) (Outcome, error)) route {
 	return route{http.MethodPost, endpoint(func(r *http.Request) (*body, error) {
@@ -82,6 +85,9 @@ func (s *Server) pause(ctx context.Context, status grow.Status, request PauseReq
 	if !request.Until.IsZero() {
 		if !request.Until.After(now) {
 			return Outcome{}, refuse(BadRequest, "the end of the pause, %s, has passed by the controller's clock", request.Until.Format(time.RFC3339))
+		}
+		if request.Until.After(now.AddDate(longestPauseYears, 0, 0)) {
+			return Outcome{}, refuse(BadRequest, "the end of the pause is more than %d years away: give no end, to pause until it is resumed", longestPauseYears)
 		}
 		end = fmt.Sprintf("%s (for %s)", explain.Clock(request.Until, now), explain.Span(request.Until.Sub(now)))
 	}

@@ -88,6 +88,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		`POST /api/v1/pause {} {"pool": "render"}`:                         BadRequest,
 		`POST /api/v1/pause {"until": "2001-01-01T00:00:00Z"}`:             BadRequest,
 		`POST /api/v1/pause {"pool": "` + strings.Repeat("x", 5000) + `"}`: TooLarge,
+		`POST /api/v1/pause {"until": "9999-12-31T23:59:59-10:00"}`:        BadRequest,
 		`POST /api/v1/pause {"pool": "rendr"}`:                             UnknownName,
 		`POST /api/v1/drain`:                                               BadRequest,
 		`POST /api/v1/drain {"node": "cn1.elsewhere"}`:                     UnknownName,

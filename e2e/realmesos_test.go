@@ -110,7 +110,7 @@ func TestRealMesosHelpsATeardownThatHasLostItsState(t *testing.T) {
 	job := r.startJob(lab.Job{Cores: 9})
 	id := r.framework().Info.ID.Value
 	p.Kill()
-	wantEnd(t, r.start("teardown", "--state-dir", t.TempDir(), "--framework-id", "mistyped"), 0, "returned: 0", "--framework-id "+id)
+	wantEnd(t, r.start("teardown", "--state-dir", t.TempDir(), "--framework-id", "mistyped"), 1, "returned: 0", "--framework-id "+id)
 
 	r.mesos.RestartMaster()
 	p = r.start("teardown", "--state-dir", t.TempDir(), "--framework-id", id)

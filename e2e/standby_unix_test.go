@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -19,6 +20,7 @@ func TestStandbysWithRealZooKeeper(t *testing.T) {
 		"killed":  standbyTakesOverFromAKilledController,
 		"frozen":  frozenControllerIsDeposedAndStandsBy,
 		"moved":   nodesSurviveTheMoveFromTheStateFile,
+		"asked":   standbySaysWhyItWaits,
 		"cleared": teardownEmptiesTheSharedState,
 	} {
 		t.Run(path, func(t *testing.T) {
@@ -45,6 +47,22 @@ func standbyTakesOverFromAKilledController(s *site, state string) {
 	standby.WaitLine(because("started"), "2 saved nodes")
 	s.awaitRunning(second)
 	s.wantOneFramework(s.windDown(3, first, second))
+}
+
+func standbySaysWhyItWaits(s *site, state string) {
+	s.runShared(state, "a").WaitLine(because("subscribed"))
+	ask := func(state string, code int, phrase string) {
+		p := s.run("--state", state, "--listen", "127.0.0.1:0")
+		p.WaitLine(because("standby"))
+		wantEnd(s.t, testbin.Start(s.t, "status", "--check", "--state-dir", s.stateDir), code, phrase)
+		p.Kill()
+	}
+	ask(state, 0, "It waits, since the active controller is")
+
+	gone, err := lab.Start(lab.Options{})
+	s.must(err)
+	gone.Close()
+	ask("zk://"+strings.TrimPrefix(gone.MesosURL, "http://")+"/state", 4, "It cannot take over, since ZooKeeper")
 }
 
 func frozenControllerIsDeposedAndStandsBy(s *site, state string) {

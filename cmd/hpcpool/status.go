@@ -28,7 +28,7 @@ controller answers.`,
 	}
 	r := addRemoteFlags(command)
 	all := command.Flags().Bool("all", false, "show every node, alert and quarantined host")
-	check := command.Flags().Bool("check", false, "exit with 4 if there is an alert, or an active controller is not ready")
+	check := command.Flags().Bool("check", false, "exit with 4 if there is an alert, an active controller is not ready, or a standby cannot reach ZooKeeper")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		view := statusView{all: *all, zone: time.Local}
 		view.colour = plain.WantsColour(command.OutOrStdout())
@@ -37,7 +37,7 @@ controller answers.`,
 			view.status, err = client.Status(command.Context(), true)
 			return view.status, err
 		}, func(api.Status) string { return view.text() })
-		if s := view.status; err == nil && *check && (len(s.Alerts) > 0 || s.Role == api.Active && !s.Ready) {
+		if s := view.status; err == nil && *check && (len(s.Alerts) > 0 || s.Role == api.Active && !s.Ready || s.Waiting != nil && s.Waiting.CutOff) {
 			return &exitError{code: exitAttention}
 		}
 		return err

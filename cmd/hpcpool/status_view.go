@@ -38,6 +38,10 @@ func (v *statusView) text() string {
 		role += ", tearing down"
 	}
 	v.line(tintBold, fmt.Sprintf("hpcpool %s at %s is %s", s.Version, v.url, role))
+	if s.Waiting != nil {
+		v.either(!s.Waiting.CutOff, "It waits, since "+s.Waiting.Detail+". Ask that one with --addr.", "It cannot take over, since "+s.Waiting.Detail)
+		return v.String()
+	}
 	if s.Role != api.Active {
 		v.line("", "It is starting or stopping, or another controller is the active one. Ask that one with --addr.")
 		return v.String()

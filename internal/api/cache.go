@@ -66,6 +66,9 @@ func (s *Server) takeSnapshot() *snapshot {
 		if taken.err != nil {
 			status.Role, status.StateSaved, status.Head = Standby, false, Head{}
 		}
+		if standby, ok := errors.AsType[*controller.StandbyError](taken.err); ok {
+			status.Waiting = new(Waiting(*standby))
+		}
 		return status
 	})
 	taken.whole = sync.OnceValue(func() *body { return encode(taken.status()) })

@@ -17,11 +17,13 @@ const (
 
 // Status answers GET /api/v1/status. A standby's lists are empty.
 type Status struct {
-	Time        time.Time `json:"time"`
-	Version     string    `json:"version"`
-	Role        Role      `json:"role"`
-	DryRun      bool      `json:"dry_run"`
-	TearingDown bool      `json:"tearing_down"`
+	Time    time.Time `json:"time"`
+	Version string    `json:"version"`
+	Role    Role      `json:"role"`
+	// Waiting is set for a standby that has asked ZooKeeper.
+	Waiting     *Waiting `json:"waiting,omitempty"`
+	DryRun      bool     `json:"dry_run"`
+	TearingDown bool     `json:"tearing_down"`
 	// Ready is what /readyz says.
 	Ready      bool    `json:"ready"`
 	Mesos      Mesos   `json:"mesos"`
@@ -33,6 +35,13 @@ type Status struct {
 	FailedHosts []FailedHost `json:"failed_hosts"`
 	// Nodes is left out with ?nodes=false.
 	Nodes []Node `json:"nodes,omitzero"`
+}
+
+// Waiting says why a standby is not the active controller.
+type Waiting struct {
+	Detail string `json:"detail"`
+	// CutOff means that it cannot reach ZooKeeper, and so could not take over.
+	CutOff bool `json:"cut_off"`
 }
 
 // Mesos is the connection to the master.

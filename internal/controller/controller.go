@@ -45,6 +45,8 @@ type Controller struct {
 	options Options
 	// active is nil while the controller starts, stands by or stops.
 	active atomic.Pointer[term]
+	// standby is set while the controller waits to be elected.
+	standby atomic.Pointer[StandbyError]
 
 	// reloading makes reloads take turns, and guards settings.
 	reloading sync.Mutex
@@ -90,11 +92,15 @@ func (c *Controller) Run(ctx context.Context, local store.Store) error {
 }
 
 func (c *Controller) awaitElection(ctx context.Context) (store.Store, error) {
+	defer c.standby.Store(nil)
 	host, _ := os.Hostname()
 	return store.OpenZooKeeper(ctx, store.ZooKeeperOptions{
 		URL: c.options.Settings.StateURL, SessionTimeout: c.options.Settings.ZKSessionTimeout,
 		Identity: fmt.Sprintf("%s (process %d)", host, os.Getpid()),
-		Waiting:  func(status string) { c.notice("standby", status) },
+		Waiting: func(status string, outage bool) {
+			c.standby.Store(&StandbyError{Detail: status, CutOff: outage})
+			c.notice("standby", status)
+		},
 	})
 }
 

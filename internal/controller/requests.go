@@ -11,10 +11,23 @@ import (
 // ErrNotActive answers a request to a controller that is starting, standing by or stopping.
 var ErrNotActive = errors.New("this controller is not the active one")
 
+// StandbyError is an [ErrNotActive] from a controller that waits to be elected.
+type StandbyError struct {
+	// Detail names the active controller or, with CutOff, why ZooKeeper cannot be reached.
+	Detail string
+	CutOff bool
+}
+
+func (e *StandbyError) Error() string { return ErrNotActive.Error() + " (" + e.Detail + ")" }
+func (e *StandbyError) Unwrap() error { return ErrNotActive }
+
 // ask runs a request on the goroutine that owns the state.
 func (c *Controller) ask(ctx context.Context, request func(t *term, now time.Time) error) error {
 	t := c.active.Load()
 	if t == nil {
+		if standby := c.standby.Load(); standby != nil {
+			return standby
+		}
 		return ErrNotActive
 	}
 	answer := make(chan error, 1)

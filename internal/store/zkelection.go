@@ -43,14 +43,14 @@ type candidate struct {
 
 // statusLine drops repeats, and all but the first fault of an outage.
 type statusLine struct {
-	tell   func(string)
+	tell   func(status string, outage bool)
 	last   string
 	outage bool
 }
 
 func (l *statusLine) set(status string, outage bool) {
 	if l.tell != nil && status != l.last && (!outage || !l.outage) {
-		l.tell(status)
+		l.tell(status, outage)
 	}
 	l.last, l.outage = status, outage
 }

@@ -94,7 +94,7 @@ func contend(tb testing.TB, url, identity string, timeout time.Duration) *conten
 		defer close(c.done)
 		defer cancel() // A store must outlive the context that opened it.
 		c.store, c.err = OpenZooKeeper(ctx, ZooKeeperOptions{
-			URL: url, SessionTimeout: timeout, Identity: identity, Waiting: func(status string) { c.statuses <- status },
+			URL: url, SessionTimeout: timeout, Identity: identity, Waiting: func(status string, _ bool) { c.statuses <- status },
 		})
 	}()
 	tb.Cleanup(func() {

@@ -28,7 +28,7 @@ type ZooKeeperOptions struct {
 	Identity string
 	// Waiting, if set, is told without repeats who is active, or why ZooKeeper
 	// cannot be reached. It is called only from within OpenZooKeeper.
-	Waiting func(status string)
+	Waiting func(status string, outage bool)
 }
 
 type zooKeeperStore struct {

@@ -7,6 +7,24 @@ import (
 	"pgregory.net/rapid"
 )
 
+// tryEverySubset returns the best cover, whose cores are Unlimited if there is none, and the most cores within the limits.
+func tryEverySubset(sizes []int, w want) (bestCores, bestCount, mostCores int) {
+	bestCores = Unlimited
+	for subset := range 1 << len(sizes) {
+		cores, count := 0, 0
+		for i, size := range sizes {
+			cores, count = cores+size*(subset>>i&1), count+subset>>i&1
+		}
+		if cores > w.cores || count > w.slots {
+			continue
+		}
+		if mostCores = max(mostCores, cores); cores >= w.lack.cores && (cores < bestCores || cores == bestCores && count < bestCount) {
+			bestCores, bestCount = cores, count
+		}
+	}
+	return bestCores, bestCount, mostCores
+}
+
 func TestCoverFindsWhatTryingEverySubsetFinds(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		sizes := rapid.SliceOfN(rapid.SampledFrom([]int{1, 2, 4, 6, 8, 12, 16, 28, 64}), 0, 10).Draw(t, "sizes")
@@ -15,19 +33,7 @@ func TestCoverFindsWhatTryingEverySubsetFinds(t *testing.T) {
 			slots: rapid.IntRange(1, 10).Draw(t, "slots"),
 			cores: rapid.OneOf(rapid.Just(Unlimited), rapid.IntRange(1, 150)).Draw(t, "room"),
 		}
-		bestCores, bestCount, mostCores := Unlimited, 0, 0
-		for subset := range 1 << len(sizes) {
-			cores, count := 0, 0
-			for i, size := range sizes {
-				cores, count = cores+size*(subset>>i&1), count+subset>>i&1
-			}
-			if cores > w.cores || count > w.slots {
-				continue
-			}
-			if mostCores = max(mostCores, cores); cores >= w.lack.cores && (cores < bestCores || cores == bestCores && count < bestCount) {
-				bestCores, bestCount = cores, count
-			}
-		}
+		bestCores, bestCount, mostCores := tryEverySubset(sizes, w)
 
 		var lots []*lot
 		for _, size := range sizes {

@@ -52,7 +52,7 @@ func hardestFirst(jobs []Job) []Job {
 	return sorted
 }
 
-// leastCores and leastGPUs are the smallest share of a machine that is of use to the job.
+// leastCores and leastGPUs are the job's share of a machine if it spans as many as it may.
 func (j Job) leastCores() int { return max(j.CoresPerNode, 1, j.leastOf(j.Cores)) }
 func (j Job) leastGPUs() int  { return max(j.GPUsPerNode, j.leastOf(j.GPUs)) }
 
@@ -70,17 +70,26 @@ func (j Job) gpusFrom(room machine) int { return min(room.gpus, max(j.leastGPUs(
 
 func (j Job) memoryFor(cores int) int { return max(j.MemoryPerNodeMB, cores*j.MemoryPerCoreMB) }
 
-// share returns the cores that one such job would take of the room, or 0 if it does not fit.
-func (j Job) share(room machine) int {
+func (j Job) taskCores() int { return max(j.CoresPerTask, 1) }
+
+// mostCores returns how many of the room's cores the job could use, in whole tasks.
+func (j Job) mostCores(room machine) int {
 	cores := room.cores
 	if j.MemoryPerCoreMB > 0 {
 		cores = min(cores, room.memoryMB/j.MemoryPerCoreMB)
 	}
-	task := max(j.CoresPerTask, 1)
-	if cores -= cores % task; cores < j.leastCores() || room.memoryMB < j.MemoryPerNodeMB || room.gpus < j.leastGPUs() {
+	return cores - cores%j.taskCores()
+}
+
+// share returns the cores that one such job would take of the room that is left
+// on a machine, or 0 if it does not fit. Its rest must fit on more such machines.
+func (j Job) share(room, whole machine) int {
+	cores := j.mostCores(room)
+	restFits := j.MaxNodes == 0 || j.Cores-cores <= (j.MaxNodes-1)*j.mostCores(whole)
+	if !restFits || cores < max(j.CoresPerNode, 1) || room.memoryMB < j.MemoryPerNodeMB || room.gpus < j.leastGPUs() {
 		return 0
 	}
-	return min(cores, task*ceilDiv(max(j.leastCores(), j.evenly(j.Cores)), task))
+	return min(cores, j.taskCores()*ceilDiv(max(j.leastCores(), j.evenly(j.Cores)), j.taskCores()))
 }
 
 // copies returns how many of the jobs the room holds, at the given share each.
@@ -110,7 +119,7 @@ func pack(jobs []Job, m machine) (rest []Job, usedCores int) {
 			break
 		}
 		for job.Count > 0 && (!job.Exclusive || usedCores == 0) {
-			share := job.share(room)
+			share := job.share(room, m)
 			if share == 0 {
 				break
 			}
@@ -146,12 +155,8 @@ func (j *Job) spreadInto(room *machine) {
 		// Its share was already all that it could use.
 		return
 	}
-	task := max(j.CoresPerTask, 1)
-	cores := min(room.cores/j.Count, j.Cores-j.Nodes*max(j.CoresPerNode, task))
-	if j.MemoryPerCoreMB > 0 {
-		cores = min(cores, room.memoryMB/j.Count/j.MemoryPerCoreMB)
-	}
-	cores = max(0, cores-cores%task)
+	beyondLeast := max(0, j.Cores-j.Nodes*max(j.CoresPerNode, j.taskCores()))
+	cores := j.mostCores(machine{cores: min(room.cores/j.Count, beyondLeast), memoryMB: room.memoryMB / j.Count})
 	gpus := max(0, min(room.gpus/j.Count, j.GPUs-j.Nodes*j.GPUsPerNode))
 
 	j.Cores, j.GPUs = j.Cores-cores, j.GPUs-gpus

@@ -157,3 +157,13 @@ func TestSmallNodesAreKeptForAJobWhileItsLargeMachineBoots(t *testing.T) {
 	r.wantHosts("s1 s2 wide")
 	want(r, "drains", len(r.events(grow.Transition, "idle")), 0)
 }
+
+func TestAJobTakesAnothersLastCoresOnlyIfItsRestStillFits(t *testing.T) {
+	for cores, launches := range map[int]int{9: 2, 32: 4} {
+		r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 4 }))
+		r.AddHosts("cn", 6, 8)
+		r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 6, MaxNodes: 1}, {Count: 1, Cores: cores}}})
+		r.Run(4 * second)
+		r.wantLaunches(launches)
+	}
+}

@@ -60,7 +60,7 @@ func counted(amount int, unit string) string {
 }
 
 func (n need) canUse(m machine) bool {
-	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job Job) bool { return job.share(m) > 0 })
+	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job Job) bool { return job.share(m, m) > 0 })
 }
 
 // serve takes one machine's worth off the need, and reports whether any of it

@@ -4,10 +4,11 @@ import "time"
 
 // appraise works out what holds for the lot whichever pool looks at it.
 func (c *Core) appraise(l *lot) {
-	l.awaited, l.chosen, l.taken, l.earmark, l.holdUntil = false, false, false, nil, time.Time{}
+	l.awaited, l.chosen, l.taken, l.holdUntil = false, false, false, time.Time{}
 	l.row, l.check = c.nodes.Get(l.name), c.looks.names[l.name]
 	history := c.hostRecord(l.Host)
-	l.doubtful = history != nil || l.Maintenance.comingAt(c.now)
+	l.hasFailed = history != nil
+	l.doubtful = l.hasFailed || l.Maintenance.comingAt(c.now)
 
 	wholeness := l.measure(c.sizes.cpus[l.AgentID])
 	switch conflict := c.nameConflict(l); {

@@ -43,11 +43,11 @@ func (c *Core) queuePools() []*pool {
 			c.raise(notEnough, p.subject(), p.shortfall()+", which the machines on offer and the pool's maximum do not allow at once")
 		}
 		isOpen := p.want.open()
-		if isOpen || p.want.short() && p.want.blocked == rampLimit {
+		if isOpen {
 			queue = append(queue, p)
-		}
-		if isOpen && !p.wasOpen {
-			c.role(p.Role).filtered = true
+			if !p.wasOpen {
+				c.role(p.Role).filtered = true
+			}
 		}
 		p.wasOpen = isOpen
 	}
@@ -68,9 +68,6 @@ func (c *Core) objection(p *pool, l *lot) reason {
 	}
 	if _, pretended := p.pretended[l.Host]; pretended {
 		return dryRun
-	}
-	if l.earmark != nil && l.earmark.Priority > p.Priority {
-		return outranked
 	}
 	return ""
 }
@@ -120,13 +117,7 @@ func (c *Core) borrow(p *pool, rivals []*pool) {
 			return
 		}
 	}
-	atOnce := min(len(chosen), max(p.want.atOnce, 0))
-	if p.record.Failures < failuresBeforeProbing {
-		for _, l := range chosen[atOnce:] {
-			l.earmark = cmp.Or(l.earmark, p)
-		}
-	}
-	chosen = chosen[:atOnce]
+	chosen = chosen[:min(len(chosen), max(p.want.atOnce, 0))]
 
 	ready := c.vet(p, chosen)
 	if p.GatherTime > 0 && len(ready) < len(chosen) {

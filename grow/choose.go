@@ -22,11 +22,16 @@ func choose(candidates []*lot, w want) ([]*lot, want) {
 	if rest.lack.none() || len(doubtful) == 0 {
 		return chosen, rest
 	}
-	// The sound ones may have used up room that larger, doubtful ones would fill better.
-	if mixed := chooseFrom(append(sound, doubtful...), &w); w.lack.size() < rest.lack.size() {
+	// The sound ones may have used up the room that larger ones need. Those that
+	// have failed get no such turn, or they would take every slot again and again.
+	if mixed := chooseFrom(append(sound, withoutFailed(doubtful)...), &w); w.lack.none() {
 		return mixed, w
 	}
 	return chosen, rest
+}
+
+func withoutFailed(lots []*lot) []*lot {
+	return slices.DeleteFunc(slices.Clone(lots), func(l *lot) bool { return l.hasFailed })
 }
 
 func chooseFrom(lots []*lot, w *want) (chosen []*lot) {

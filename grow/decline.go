@@ -18,7 +18,7 @@ var refusalTimes = map[reason]time.Duration{
 	// A filter hides only the amount declined, so these two never hide a whole machine.
 	notWhole: 30 * time.Second, alreadyHeld: 30 * time.Second,
 	notNeeded: 30 * time.Second, atMaximum: 30 * time.Second, notEnough: 30 * time.Second,
-	rampLimit: 30 * time.Second, outranked: 30 * time.Second, dryRun: 30 * time.Second,
+	rampLimit: 30 * time.Second, dryRun: 30 * time.Second,
 	nameCollision: 30 * time.Second, maintenance: time.Minute, fitsNoJob: 5 * time.Minute,
 	sizeUnknown: sizeReadGap, cleaningUp: time.Second, nameUnchecked: time.Second,
 }

@@ -93,21 +93,63 @@ func TestASpareDoesNotGatherAnAllOrNothingDemand(t *testing.T) {
 	r.wantLaunches(1)
 }
 
-func TestAProvisioningLimitGivesNoMachineToALowerPriority(t *testing.T) {
-	r := start(t, pool("Hi", func(p *grow.Pool) { p.Priority, p.MaxProvisioning = 10, 2 }), sim.Pool("Lo"))
-	r.AddHosts("cn", 5, 8, "node_group:Hi", "node_group:Lo")
-	urgent := r.Head.Submit(sim.Job{Nodes: 4, Group: "Hi"})
-	other := r.Head.Submit(sim.Job{Nodes: 1, Group: "Lo"})
-	for range 3 {
-		r.Head.Submit(sim.Job{Nodes: 1, Group: "Lo"})
-	}
-	r.await("both jobs", 2*minute, func() bool { return urgent.Running() && other.Running() })
-}
-
 func TestAPoolLeavesTheMachinesThatOnlyARivalCanUse(t *testing.T) {
 	r := start(t, sim.Pool(""), sim.Pool("Render"))
 	r.AddHosts("r", 2, 8, "node_group:Render")
 	r.AddHosts("p", 4, 8)
 	plain, render := r.Head.Submit(sim.Job{Nodes: 2}), r.Head.Submit(sim.Job{Nodes: 2, Group: "Render"})
 	r.await("both jobs", minute, func() bool { return plain.Running() && render.Running() })
+}
+
+func TestLargeHostsThatFailDoNotKeepSoundOnesOut(t *testing.T) {
+	r := start(t, capped(2, grow.Unlimited))
+	r.AddHosts("s", 4, 8)
+	for _, h := range r.AddHosts("b", 4, 32) {
+		h.Setup = sim.SetupFails
+	}
+	first := r.Head.Submit(sim.Job{Cores: 8})
+	for range 7 {
+		r.Head.Submit(sim.Job{Cores: 8})
+	}
+	r.await("the first job", 3*minute, first.Running)
+}
+
+func TestSwapsThatCannotHelpAreNotMadeOrSoonGivenUp(t *testing.T) {
+	for name, test := range map[string]struct {
+		arrange func(rig)
+		most    int
+	}{
+		"a name in use": {func(r rig) {
+			r.Head.AddForeignNode(r.AddHost("b1", 32).NodeName(), "ComputeNodes")
+			r.Head.Submit(sim.Job{Cores: 32})
+		}, 0},
+		"all or nothing": {func(r rig) {
+			r.Reconfigure(sim.Config(pool("", func(p *grow.Pool) { p.Limits.MaxNodes, p.Limits.Spares, p.GatherTime = 2, 2, 30*second })))
+			r.AddHosts("b", 2, 32)
+			r.Head.Submit(sim.Job{Cores: 80})
+		}, 0},
+		"a demand for nodes that the head hides": {func(r rig) {
+			r.Head.SubtractsFreeCores = true
+			r.AddHosts("b", 2, 16)
+			r.Head.Submit(sim.Job{Nodes: 3})
+			r.Head.Submit(sim.Job{Cores: 48})
+		}, 8},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, capped(2, grow.Unlimited))
+			r.AddHosts("s", 4, 8)
+			test.arrange(r)
+			r.Run(2 * hour)
+			want(r, "few swaps", len(r.events(grow.Transition, "outgrown")) <= test.most, true)
+		})
+	}
+}
+
+func TestALookForASwapEndsEvenIfNothingIsOffered(t *testing.T) {
+	r := start(t, capped(2, grow.Unlimited))
+	r.AddHosts("cn", 2, 8)
+	r.Head.Submit(sim.Job{Cores: 64})
+	r.await("the look", 5*minute, func() bool { return r.Mesos.Calls[sim.Revive] > 1 })
+	r.Run(15 * second)
+	want(r, "offers suppressed", r.Mesos.Suppressed(), true)
 }

@@ -44,12 +44,10 @@ type lot struct {
 	// awaited lots may become fit within moments, and are worth holding.
 	awaited bool
 	// doubtful lots are taken only if the others do not suffice.
-	doubtful bool
+	doubtful, hasFailed bool
 	// chosen lots are launched, or wait for their names to be checked.
 	chosen, taken bool
-	// earmark is the pool that would have chosen the lot, were it not at its provisioning limit.
-	earmark   *pool
-	holdUntil time.Time
+	holdUntil     time.Time
 }
 
 // offerBook holds the offers that have not been answered, oldest first.

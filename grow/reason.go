@@ -70,7 +70,6 @@ var (
 // Why an offer is declined, or a pool does not grow.
 var (
 	notNeeded       = define("not-needed", "no pool needs the machine")
-	outranked       = define("outranked", "a pool of higher priority is waiting to set the machine up")
 	wrongOS         = define("wrong-os", "the machine's os attribute does not match")
 	wrongGroup      = define("wrong-group", "the machine's node_group attribute does not match")
 	failsConstraint = define("constraint", "the machine fails one of the pool's constraints")

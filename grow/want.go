@@ -97,7 +97,7 @@ func (c *Core) weigh(p *pool) {
 		surplus:      min(s.ready-p.limits.MinNodes, s.readyIdle-kept-p.limits.Spares),
 	}
 	c.restrain(p)
-	p.want.swapping = c.wantsSwap(p)
+	p.want.swapping = c.looksForSwap(p)
 }
 
 // absorb lets the pool's arriving and idle nodes, but for some, serve its demand.

@@ -25,7 +25,6 @@ var remedies = map[heartbeat.Reason]string{
 	"quarantined":    "See why with 'hpcpool explain HOST', mend it, and end the rest early with 'hpcpool unquarantine HOST'.",
 	"fits-no-job":    "Add machines with the cores, memory and GPUs that the waiting jobs ask for, or have the jobs ask for less.",
 	"maintenance":    "Wait for the maintenance window to pass, or shorten --maintenance-notice.",
-	"outranked":      "Wait for the other pool's nodes to join, raise its --max-provisioning, or change the pools' --priority.",
 	"dry-run":        "Start the controller without --dry-run.",
 
 	"not-enough": "Lengthen --gather-timeout, raise --max-nodes or --max-cores if they are in the way, " +

@@ -1,6 +1,9 @@
 package grow
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // gathering follows the attempts at all-or-nothing growth.
 type gathering struct {
@@ -22,8 +25,10 @@ func (c *Core) gather(p *pool, lots []*lot) {
 	// A dry run must not keep machines from a live controller.
 	givenUp := c.config.DryRun || c.due(until)
 	for _, l := range lots {
-		if l.chosen = !givenUp; l.chosen {
-			l.holdUntil = later(l.holdUntil, until)
+		// A lot that another pool has held before gets no second term, or two could hold it for ever.
+		end := slices.MinFunc([]time.Time{until, l.heldSince.Add(p.GatherTime + longestHold)}, time.Time.Compare)
+		if l.chosen = !givenUp && !c.due(end); l.chosen {
+			l.holdUntil = later(l.holdUntil, end)
 		}
 	}
 	if givenUp {

@@ -153,3 +153,14 @@ func TestALookForASwapEndsEvenIfNothingIsOffered(t *testing.T) {
 	r.Run(15 * second)
 	want(r, "offers suppressed", r.Mesos.Suppressed(), true)
 }
+
+func TestTwoGatheringPoolsDoNotPassAnOfferBetweenThem(t *testing.T) {
+	gathers := func(p *grow.Pool) { p.GatherTime = 30 * second }
+	r := start(t, pool("A", gathers), pool("B", gathers))
+	r.AddHosts("cn", 2, 8, "node_group:A", "node_group:B")
+	r.Head.Submit(sim.Job{Nodes: 3, Group: "A"})
+	r.Head.Submit(sim.Job{Nodes: 3, Group: "B"})
+	r.Run(10 * minute)
+	want(r, "offers went back", r.Mesos.Calls[sim.Decline] >= 5, true)
+	r.wantLaunches(0)
+}

@@ -61,3 +61,26 @@ func TestAHiddenEntryFromTheLastLifeIsNotTakenForANodeThatNeverJoined(t *testing
 	r.Run(minute)
 	r.wantHeld(1)
 }
+
+func TestSomeoneElsesEntryIsNotInheritedFromAnAdoptedLife(t *testing.T) {
+	r := start(t)
+	h := r.AddHost("cn1", 8)
+	theirs := r.Head.AddForeignNode("CN1", "ComputeNodes")
+	launchWhileHidden := func() {
+		theirs.Hidden = true
+		r.await("the launch", 10*minute, h.Borrowed)
+		theirs.Hidden = false
+		r.Run(minute)
+	}
+	r.demand(grow.Demand{Cores: 1})
+	launchWhileHidden()
+	r.LoseState()
+	r.Restart()
+	r.Run(minute)
+	r.Mesos.RemoveFramework()
+	r.awaitState(h, heartbeat.Closed, minute)
+
+	launchWhileHidden()
+	r.wantAlert("name-collision", true)
+	want(r, "kinds of order", len(r.Head.Orders), 0)
+}

@@ -174,6 +174,10 @@ func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
 	n.Notes.clash = !n.Claimed && entry.InService() && !entry.InGroups(c.config.OwnerGroup)
 	if n.Notes.clash {
 		entry = heartbeat.Entry{}
+		if n.TaskEnded {
+			// Or the host's next life would take this entry for one that an earlier life left in service.
+			n.RuleOutJobs()
+		}
 	}
 	if isDisowned(n) {
 		n.Notes.comeback.follow(entry, c.now)

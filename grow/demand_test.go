@@ -170,3 +170,15 @@ func TestDemandThatNoPoolServesIsReportedAndHarmless(t *testing.T) {
 	r.wantHeld(1)
 	r.wantAlert("unserved-demand", true)
 }
+
+func TestAnIdleTimeoutShorterThanSettlingDoesNotKeepAJobFromItsTopUp(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.SettleTime, p.IdleTimeout = 10*second, 4*second }))
+	r.Head.SubtractsFreeCores, r.Head.ResumesWhileDrained = true, true
+	r.AddHosts("cn", 4, 4)
+	warm := r.Head.Submit(sim.Job{Cores: 8})
+	r.await("the first job", minute, warm.Running)
+	job := r.Head.Submit(sim.Job{Cores: 9})
+	r.Head.Finish(warm)
+	r.await("the second", 2*minute, job.Running)
+	want(r, "drains while it waited", len(r.events(grow.Transition, "idle")), 0)
+}

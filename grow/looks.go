@@ -31,6 +31,8 @@ type looks struct {
 
 	polledAt, sweptAt time.Time
 	sweepSoon         bool
+	// answerTook is of the last look that was answered. One that hung says nothing of the head's pace.
+	answerTook time.Duration
 	// names finds the checks, which are listed oldest first.
 	names  map[string]*nameCheck
 	checks []*nameCheck
@@ -130,6 +132,7 @@ func (c *Core) Looked(entries []heartbeat.Entry, err error, now time.Time) {
 	if !listed {
 		return
 	}
+	l.answerTook = l.took
 
 	byName := make(map[string]heartbeat.Entry, len(entries))
 	for _, entry := range entries {

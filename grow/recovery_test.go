@@ -225,3 +225,21 @@ func TestANodeMakesRoomForATaskOfTheSameName(t *testing.T) {
 	r.wantHeld(0)
 	want(r, "Mesos is asked for the other task", r.Mesos.Calls[sim.Reconcile] > sweeps, true)
 }
+
+func TestAKillThatWasHeldUpWaitsForAFreshLook(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	r.Head.Fault = sim.ChangesFail
+	r.Head.Finish(jobs[0])
+	r.awaitState(hosts[0], heartbeat.Draining, hour)
+	r.Mesos.Outage(10 * minute)
+	r.awaitState(hosts[0], heartbeat.Closing, 6*minute)
+	r.Run(minute)
+
+	// The node is still online, and takes a job that no look can show.
+	r.Head.Fault = sim.Hangs
+	job := r.Head.Submit(sim.Job{Cores: 1})
+	r.Run(10 * minute)
+	r.Head.Fault = ""
+	r.Run(minute)
+	want(r, "the job runs", job.Running() && job.Lost == 0, true)
+}

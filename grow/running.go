@@ -66,6 +66,10 @@ func (c *Core) judgeIdle(n *node, since time.Time) {
 	if !c.lookedSince(n, later(deadline, c.now.Add(-c.freshness()))) {
 		return
 	}
+	if useful && !p.demand.none() && c.demand.readAt.Before(settledAt(n)) {
+		// It counts as arriving for that demand, and would only be brought back.
+		return
+	}
 	detail := "no job for " + span(c.now.Sub(since))
 	switch {
 	case useful:
@@ -79,7 +83,7 @@ func (c *Core) judgeIdle(n *node, since time.Time) {
 }
 
 // freshness is the age up to which a look counts as "now", however slow the head is.
-func (c *Core) freshness() time.Duration { return c.config.PollInterval + 2*c.looks.took }
+func (c *Core) freshness() time.Duration { return c.config.PollInterval + 2*c.looks.answerTook }
 
 func (c *Core) hasShrinkBudget(p *pool) bool {
 	return c.mayRelease(p) && p.census.draining < p.MaxDraining

@@ -77,8 +77,8 @@ func (c *Core) kill(n *node) {
 	if !c.mesos.connected || c.saves.err != nil || !n.Saved() {
 		return
 	}
-	// After a restart, the saved verdict may be days old.
-	if !isForced(n) && !c.lookedSince(n, time.Time{}) || !c.due(task.kill.next) {
+	// After a restart or an outage, the verdict may be days old.
+	if !c.due(task.kill.next) || !isForced(n) && !c.lookedSince(n, c.now.Add(-c.freshness())) {
 		return
 	}
 	c.tellAction("kill", n.Reason, about(n), attempt(task.kill.tries))

@@ -65,14 +65,15 @@ func (c *Core) maySwap(p *pool) bool {
 	// A machine that is on its way out makes room already.
 	isSettled := s.held == s.staying && s.ready > p.limits.MinNodes
 	mayGrow := (w.blocked == "" || w.blocked == atMaximum) && c.demandKnown() && c.hasShrinkBudget(p)
-	return !w.lack.none() && isSettled && mayGrow && !c.config.DryRun && slices.ContainsFunc(s.idle, c.hasWaitedInVain)
+	if w.lack.none() || len(s.idle) == 0 || !isSettled || !mayGrow || c.config.DryRun || p.wantingSince.IsZero() {
+		return false
+	}
+	return c.due(p.wantingSince.Add(p.IdleTimeout)) && slices.ContainsFunc(s.idle, c.hasWaitedInVain)
 }
 
-// hasWaitedInVain reports whether an idle node got no job for the idle timeout, though its pool was short.
 func (c *Core) hasWaitedInVain(n *node) bool {
-	p := n.Notes.pool
 	idleSince, _ := n.IdleClock()
-	return !p.wantingSince.IsZero() && c.due(later(idleSince, p.wantingSince).Add(p.IdleTimeout))
+	return c.due(idleSince.Add(n.Notes.pool.IdleTimeout))
 }
 
 // swap is for a pool that can take none of the candidates as it stands.

@@ -86,6 +86,15 @@ func TestANodeIsDrainedAheadOfMaintenanceAndItsMachineIsAvoided(t *testing.T) {
 	wantSame(t, "hosts", hostsOf(s.Snapshot().LiveTasks()), []string{"big01.lab.example"})
 }
 
+func TestASmallSpareMakesWayForAJobThatNeedsTheWholeMaximum(t *testing.T) {
+	s := newSite(t, lab.Options{Agents: slices.Concat(lab.Machines("small", 2, 4), lab.Machines("big", 3, 32))})
+	p := s.run("--max-nodes", "2", "--spare-nodes", "1")
+	p.WaitLine(becomes("running"), "small")
+	s.startJob(lab.Job{Cores: 64})
+	p.WaitLine(because("outgrown"), "small")
+	wantSame(t, "launches", s.Snapshot().Launches, 3)
+}
+
 func TestADryRunLeavesTheLiveControllersAddressFree(t *testing.T) {
 	s := newSite(t, lab.Options{})
 	live := s.openDesk()

@@ -107,7 +107,7 @@ func TestASecondProcessOnTheDirectoryIsRefused(t *testing.T) {
 	job := s.startJob(lab.Job{Cores: 1})
 
 	wantEnd(t, s.run(), 1, s.stateDir)
-	wantEnd(t, s.teardown("--force"), 1, s.stateDir, "Stop that controller first")
+	wantEnd(t, s.teardown("--force"), 1, s.stateDir, "stop that controller first")
 	wantSame(t, "subscriptions", s.windDown(1, job).MesosCalls["SUBSCRIBE"], 1)
 }
 

@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,7 +63,7 @@ func (s *show) runJobs(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		s.story.sayOfJob(p.pool, i+1, "runs", "on "+strings.Join(seen.Job(ids[i]).Nodes, " and "))
+		s.story.sayOfJob(p.pool, i+1, "runs", "on "+strings.Join(slices.Sorted(slices.Values(seen.Job(ids[i]).Nodes)), " and "))
 	}
 
 	select {

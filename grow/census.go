@@ -104,7 +104,7 @@ func (c *Core) countRunning(s *census, n *node) {
 		return
 	}
 	s.members++
-	settling := c.demand.readAt.Before(settledAt(n))
+	settling := c.isSettling(n)
 	isIdle := entry.Ready() && entry.Activity == heartbeat.Idle && !n.Resuming
 	if entry.Ready() && !n.Resuming {
 		s.ready++
@@ -140,6 +140,9 @@ func (c *Core) justTookItsJob(n *node) bool {
 func settledAt(n *node) time.Time {
 	return later(n.Since, n.Notes.readyAt).Add(n.Notes.pool.SettleTime)
 }
+
+// isSettling reports whether the head's last figure was asked for too early to know of the node.
+func (c *Core) isSettling(n *node) bool { return c.demand.readAt.Before(settledAt(n)) }
 
 // outOfService reports whether someone else took a running node offline.
 func outOfService(n *node) bool {

@@ -14,7 +14,7 @@ import (
 func (c *Core) mayRest(n *node) bool {
 	return n.State == heartbeat.Running && !n.Resuming && isAtWork(n.Entry()) &&
 		!n.Notes.task.doubted && !c.hasWindow(n) &&
-		!c.demand.readAt.Before(settledAt(n)) && !c.justTookItsJob(n)
+		!c.isSettling(n) && !c.justTookItsJob(n)
 }
 
 func isAtWork(entry heartbeat.Entry) bool { return entry.Ready() && entry.Activity == heartbeat.Busy }

@@ -66,7 +66,7 @@ func (c *Core) judgeIdle(n *node, since time.Time) {
 	if !c.lookedSince(n, later(deadline, c.now.Add(-c.freshness()))) {
 		return
 	}
-	if useful && !p.demand.none() && c.demand.readAt.Before(settledAt(n)) {
+	if useful && !p.demand.none() && c.isSettling(n) {
 		// It counts as arriving for that demand, and would only be brought back.
 		return
 	}

@@ -19,13 +19,15 @@ func choose(candidates []*lot, w want) ([]*lot, want) {
 	}
 	rest := w
 	chosen := append(chooseFrom(sound, &rest), chooseFrom(doubtful, &rest)...)
-	if rest.lack.none() || len(doubtful) == 0 {
+	if rest.lack.none() {
 		return chosen, rest
 	}
 	// The sound ones may have used up the room that larger ones need. Those that
 	// have failed get no such turn, or they would take every slot again and again.
-	if mixed := chooseFrom(append(sound, withoutFailed(doubtful)...), &w); w.lack.none() {
-		return mixed, w
+	if others := withoutFailed(doubtful); len(others) > 0 {
+		if mixed := chooseFrom(append(sound, others...), &w); w.lack.none() {
+			return mixed, w
+		}
 	}
 	return chosen, rest
 }

@@ -13,7 +13,8 @@ import (
 // as are surplus, of those whose idle timeouts end first.
 func (c *Core) surplusNodes() map[*node]bool {
 	unneeded := slices.DeleteFunc(slices.Clone(c.active), func(n *node) bool {
-		return !c.nodes.Holds(n) || !isReadyAndIdle(n) || isMisplaced(n) || isKeptForDemand(n) || n.Notes.pool.record.Paused
+		p := n.Notes.pool
+		return p.want.surplus <= 0 || p.record.Paused || !c.nodes.Holds(n) || !isReadyAndIdle(n) || isMisplaced(n) || isKeptForDemand(n)
 	})
 	slices.SortStableFunc(unneeded, func(a, b *node) int {
 		aSince, _ := a.IdleClock()

@@ -67,10 +67,10 @@ func parseSettings(config, partitions string) (Settings, error) {
 		SlurmdTimeout: time.Duration(amount("SlurmdTimeout")) * time.Second, JobRequeue: shown["JobRequeue"] != "0" && !strings.EqualFold(shown["JobRequeue"], "no"),
 		NodeSets: map[string][]string{},
 	}
-	countsMemory := strings.Contains(strings.ToUpper(shown["SelectTypeParameters"]), "MEMORY")
+	needsOwnDefault := strings.Contains(strings.ToUpper(shown["SelectTypeParameters"]), "MEMORY") && !defaultMemory.MatchString(config)
 	for _, parts := range partitionLine.FindAllStringSubmatch(partitions, -1) {
 		settings.NodeSets[parts[1]] = list(parts[2])
-		if countsMemory && !defaultMemory.MatchString(config) && !defaultMemory.MatchString(parts[0]) {
+		if needsOwnDefault && !defaultMemory.MatchString(parts[0]) {
 			settings.WholeMemory = append(settings.WholeMemory, parts[1])
 		}
 	}

@@ -80,11 +80,11 @@ func (t *table) zone() *time.Location {
 }
 
 func (t *table) date(text string) (time.Time, error) {
-	dayText, clock := inEnglish(text), make([]string, timeOfDay.NumSubexp()+1)
-	if strings.ContainsFunc(dayText, func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLetter(r) }) {
-		// An unknown word may well say "afternoon".
-		return time.Time{}, errUnreadable
+	dayText, err := inEnglish(text)
+	if err != nil {
+		return time.Time{}, err
 	}
+	clock := make([]string, timeOfDay.NumSubexp()+1)
 	if found := timeOfDay.FindStringSubmatch(dayText); found != nil {
 		dayText, clock = strings.Replace(dayText, found[0], " ", 1), found
 	}
@@ -114,9 +114,10 @@ func (t *table) date(text string) (time.Time, error) {
 }
 
 // inEnglish translates or drops the foreign words of a date that it knows.
-func inEnglish(text string) string {
+// It refuses any other, which may well say "afternoon".
+func inEnglish(text string) (string, error) {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return text
+		return text, nil
 	}
 	if found := eastAsianHalf.FindStringSubmatch(text); found != nil {
 		half := " pm"
@@ -125,7 +126,11 @@ func inEnglish(text string) string {
 		}
 		text = strings.Replace(text, found[0], " "+found[2]+half, 1)
 	}
-	return dateWords.ReplaceAllString(text, " ")
+	text = dateWords.ReplaceAllString(text, " ")
+	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLetter(r) }) {
+		return "", errUnreadable
+	}
+	return text, nil
 }
 
 // day reads a date without its time. whole is for messages.

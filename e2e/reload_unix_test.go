@@ -58,13 +58,18 @@ func TestAReloadWithARoleThatMesosRefusesChangesNothing(t *testing.T) {
 	wantSame(t, "changes", p.Lines(because("config-changed")), nil)
 }
 
+// closedLab has a certificate that nothing accepts, and addresses at which nothing listens.
+func (s *site) closedLab() *lab.Lab {
+	s.t.Helper()
+	gone, err := lab.Start(lab.Options{})
+	s.must(err)
+	gone.Close()
+	return gone
+}
+
 func TestAReloadTakesUpARenewedCertificate(t *testing.T) {
 	s := newSite(t, lab.Options{})
-	outdated, err := lab.Start(lab.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	outdated.Close()
+	outdated := s.closedLab()
 	certificate := s.write("renewed.pem", string(outdated.CertificatePEM))
 	p := s.run("--config", s.write("site.yaml", "head_pin: "+outdated.Thumbprint), "--client-cert", certificate)
 	job := s.Submit(lab.Job{Cores: 8})

@@ -58,11 +58,7 @@ func standbySaysWhyItWaits(s *site, state string) {
 		p.Kill()
 	}
 	ask(state, 0, "It waits, since the active controller is")
-
-	gone, err := lab.Start(lab.Options{})
-	s.must(err)
-	gone.Close()
-	ask("zk://"+strings.TrimPrefix(gone.MesosURL, "http://")+"/state", 4, "It cannot take over, since ZooKeeper")
+	ask("zk://"+strings.TrimPrefix(s.closedLab().MesosURL, "http://")+"/state", 4, "It cannot take over, since ZooKeeper")
 }
 
 func frozenControllerIsDeposedAndStandsBy(s *site, state string) {

@@ -42,15 +42,14 @@ func TestAPoolThatIsPutBackCancelsItsDrains(t *testing.T) {
 }
 
 func TestDemandBringsBackABusyNodeHoweverLongItHasDrainedUnlessItWasTakenOffline(t *testing.T) {
-	upTo := func(nodes int) grow.Pool { return pool("", func(p *grow.Pool) { p.Limits.MaxNodes = nodes }) }
 	for name, interrupt := range map[string]func(rig){
-		"a lower maximum": func(r rig) { r.Reconfigure(sim.Config(upTo(0))) },
+		"a lower maximum": func(r rig) { r.Reconfigure(sim.Config(capped(0, grow.Unlimited))) },
 		"a removal":       func(r rig) { r.Reconfigure(sim.Config(sim.Pool("Other"))) },
 		"a teardown":      func(r rig) { r.Core.TearDown(false, r.Now) },
 	} {
 		for _, takenOffline := range []bool{false, true} {
 			t.Run(fmt.Sprint(name, " ", takenOffline), func(t *testing.T) {
-				r := start(t, upTo(1))
+				r := start(t, capped(1, grow.Unlimited))
 				r.Head.ResumesWhileDrained = true
 				host := r.AddHost("cn1", 8)
 				r.await("the long job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
@@ -60,7 +59,7 @@ func TestDemandBringsBackABusyNodeHoweverLongItHasDrainedUnlessItWasTakenOffline
 				}
 				interrupt(r)
 				r.Run(hour)
-				r.Reconfigure(sim.Config(upTo(1)))
+				r.Reconfigure(sim.Config(capped(1, grow.Unlimited)))
 				if name == "a teardown" {
 					r.Restart()
 				}
@@ -79,7 +78,7 @@ func TestDrainingNodesThatAreFullHoldUpANewJobOnlyOnce(t *testing.T) {
 	for _, resumes := range []bool{true, false} {
 		r, _, _ := working(t, 20)
 		r.Head.ResumesWhileDrained = resumes
-		r.Reconfigure(sim.Config(pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 0 })))
+		r.Reconfigure(sim.Config(capped(0, grow.Unlimited)))
 		r.Run(hour)
 		r.AddHost("free", 8)
 		r.Reconfigure(sim.Config(sim.Pool("")))

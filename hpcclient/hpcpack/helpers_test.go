@@ -189,7 +189,11 @@ func answer(status int, body string) http.HandlerFunc {
 
 func ok(body string) http.HandlerFunc { return answer(http.StatusOK, body) }
 
-func hang(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }
+// hang must not return, which would send an empty 200 that a closing client may still read.
+func hang(w http.ResponseWriter, r *http.Request) {
+	<-r.Context().Done()
+	hangUp(w, r)
+}
 
 func hangUp(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 

@@ -7,6 +7,7 @@ package grow
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -27,6 +28,8 @@ type Core struct {
 	pools  []*pool
 	hosts  map[string]*HostRecord
 	alerts map[string]*alert
+	// driverAlerts holds the conditions that only the driver can see.
+	driverAlerts map[reason]error
 	// moved is set by every transition, after which the pools must be counted again.
 	moved bool
 
@@ -213,7 +216,14 @@ func (c *Core) raiseLinkAlerts() {
 	if c.demand.unserved != "" {
 		c.raise(unservedDemand, Event{}, c.demand.unserved)
 	}
+	for _, why := range slices.Sorted(maps.Keys(c.driverAlerts)) {
+		c.raise(why, Event{}, c.driverAlerts[why].Error())
+	}
 }
+
+// SetAlerts replaces the alerts that only the driver can see, such as a log
+// that cannot be written. The core keeps the map.
+func (c *Core) SetAlerts(causes map[heartbeat.Reason]error) { c.driverAlerts = causes }
 
 // sortedKeys makes a round repeatable. It costs nothing for an empty map, as most are.
 func sortedKeys[Value any](byKey map[string]Value) []string {

@@ -115,6 +115,17 @@ var (
 	quarantineLifted = define("quarantine-lifted", "an operator ended a host's quarantine")
 )
 
+// Reasons that other packages give or look for.
+var (
+	ReasonDiedBusy       = define("died-busy", "the node died while it had a job")
+	ReasonNamesake       = define("namesake", "Mesos has another framework of this name, which may hold machines from a lost state")
+	ReasonOrphanNodes    = define("orphan-nodes", "the head lists live borrowed nodes that no controller is known to own")
+	ReasonMesosSlow      = define("mesos-slow", "the Mesos master answers so slowly that launches or kills wait")
+	ReasonLogWriteFailed = define("log-write-failed", "the heartbeat log or the console could not be written")
+	ReasonAddressUnsaved = define("address-unsaved", "the address or the token cannot be saved, so the commands may not find the controller")
+	ReasonTokenRefused   = define("token-refused", "a request to the API came with a wrong token")
+)
+
 // Notices that the driver gives, so that one list has them all.
 var _ = []reason{
 	define("started", "the controller became active"),
@@ -123,7 +134,6 @@ var _ = []reason{
 	define("standby", "the controller waits to become the active one"),
 	define("deposed", "another controller is active, or may be, so this one stopped acting"),
 	define("framework-removed", "Mesos has removed the framework and its tasks; a new one is registered"),
-	define("namesake", "Mesos has another framework of this name, which may hold machines from a lost state"),
 	define("namesakes-unknown", "a teardown could not ask Mesos for other frameworks of this name"),
 	define("call-failed", "Mesos refused a call, or did not answer"),
 	define("reload-refused", "the new configuration has errors, so the old one stays"),

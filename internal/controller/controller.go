@@ -47,6 +47,7 @@ type Controller struct {
 	active atomic.Pointer[term]
 	// standby is set while the controller waits to be elected.
 	standby atomic.Pointer[StandbyError]
+	alerts  alerts
 
 	// reloading makes reloads take turns, and guards settings.
 	reloading sync.Mutex

@@ -118,6 +118,7 @@ func (t *term) round(ctx context.Context) (wake time.Time) {
 	for range len(t.inbox) {
 		(<-t.inbox)(time.Now())
 	}
+	t.core.SetAlerts(t.controller.alerts.current())
 	plan := t.core.Decide(time.Now())
 	select {
 	case <-t.store.Deposed():

@@ -7,17 +7,15 @@ import (
 	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
-// The journal's own notices.
-const (
-	linesDropped heartbeat.Reason = "lines-dropped"
-	writeFailed  heartbeat.Reason = "log-write-failed"
-)
+// linesDropped is the journal's own notice.
+const linesDropped heartbeat.Reason = "lines-dropped"
+
+var writeFailed = grow.ReasonLogWriteFailed
 
 // Reasons lists every reason that this release writes.
 func Reasons() []grow.ReasonText {
 	return append(grow.Reasons(),
 		grow.ReasonText{Reason: linesDropped, Meaning: "lines came faster than they could be written, and some were dropped"},
-		grow.ReasonText{Reason: writeFailed, Meaning: "the heartbeat log or the console could not be written"},
 	)
 }
 
@@ -38,7 +36,7 @@ var troubles = []heartbeat.Reason{
 	"stuck-drain", "drain-timeout", "forced", "setup-failed", "task-ended", "launch-lost",
 	"task-unreachable", "entry-stuck", "quarantined", "change-failed", "stray-task",
 	"deposed", "framework-removed", "namesake", "call-failed", "reload-refused", "config-warning",
-	linesDropped, writeFailed,
+	linesDropped, writeFailed, grow.ReasonDiedBusy, grow.ReasonTokenRefused,
 }
 
 func levelOf(event grow.Event) Level {

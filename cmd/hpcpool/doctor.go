@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,6 +9,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/doctor"
 	"github.com/hpcpool/hpcpool/internal/plain"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 func init() { register(newDoctorCommand) }
@@ -34,17 +34,18 @@ It exits 0 if no check failed, 4 if one did, and 2 if the settings have errors.`
   hpcpool doctor --config site.yaml --json > doctor.json`,
 	}
 	asJSON := command.Flags().Bool("json", false, "print JSON")
-	limit := command.Flags().Duration("check-timeout", 30*time.Second, "time limit for each check")
+	limit := 30 * time.Second
+	command.Flags().Var((*units.Duration)(&limit), "check-timeout", "time limit for each check")
 	source := config.AddFlags(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if *limit <= 0 {
-			return badInput(fmt.Errorf("--check-timeout: %v leaves no time: give a positive duration, such as 30s", *limit))
+		if limit == 0 {
+			return badInput(errors.New("--check-timeout: 0 leaves no time: give a positive duration, such as 30s"))
 		}
 		settings, err := source.Load(args)
 		if err != nil {
 			return badInput(err)
 		}
-		report := doctor.Run(command.Context(), settings, *limit, time.Now())
+		report := doctor.Run(command.Context(), settings, limit, time.Now())
 		if command.Context().Err() != nil {
 			return errors.New("interrupted")
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 func init() { register(newLabCommand) }
@@ -59,8 +60,9 @@ A quirk is one way in which a real head node might differ. The quirks are:
 	flags.IntVar(&f.cores, "cores", 8, "the cores of each machine")
 	flags.StringArrayVar(&f.attributes, "attribute", nil, "a `NAME:VALUE` for every machine; cores and os (windows_server, or this machine's with --run-commands) are there unless given")
 	flags.StringSliceVar(&f.quirks, "quirk", nil, "switch on these `QUIRKS`")
-	flags.DurationVar(&f.options.BootTime, "boot-time", time.Second, "from a task's launch until its node contacts the head")
-	flags.DurationVar(&f.options.StepTime, "step-time", 0, "how long the head takes to provision, start, drain or remove a node")
+	f.options.BootTime = time.Second
+	flags.Var((*units.Duration)(&f.options.BootTime), "boot-time", "from a task's launch until its node contacts the head")
+	flags.Var((*units.Duration)(&f.options.StepTime), "step-time", "how long the head takes to provision, start, drain or remove a node")
 	flags.StringVar(&f.options.MesosAddress, "mesos-listen", "127.0.0.1:0", "the master's loopback `ADDRESS`")
 	flags.StringVar(&f.options.HeadAddress, "head-listen", "127.0.0.1:0", "the head node's loopback `ADDRESS`")
 	flags.StringVar(&f.options.ControlAddress, "control-listen", "127.0.0.1:0", "the loopback `ADDRESS` that takes jobs")

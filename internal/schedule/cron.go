@@ -16,6 +16,9 @@ const (
 	cronForm = `write minute, hour, day, month and weekday, such as "30 6 * * MON-FRI"`
 	// horizon is how far a search goes. It spans the wait for a 29 February.
 	horizon = 5 * 365 * day
+	// starBit is the library's mark of a field written as *. A date must fit both
+	// the day and the weekday if one of them has it, and otherwise either.
+	starBit = 1 << 63
 )
 
 var timeOfDay = regexp.MustCompile(`^([01]?\d|2[0-3])[:.]([0-5]\d)$`)
@@ -26,7 +29,8 @@ type Cron struct {
 	spec *cron.SpecSchedule
 }
 
-// ParseCron reads five fields, or a name such as @daily.
+// ParseCron reads five fields, or a name such as @daily. A + before the weekday
+// asks for dates that fit both it and the day.
 func ParseCron(text string) (Cron, error) {
 	fields := strings.Fields(text)
 	text = strings.Join(fields, " ")
@@ -43,13 +47,23 @@ func ParseCron(text string) (Cron, error) {
 		return Cron{}, fmt.Errorf("%q does not have five fields: %s", text, cronForm)
 	}
 
-	parsed, err := cron.ParseStandard(text)
+	both := len(fields) == 5 && strings.HasPrefix(fields[4], "+")
+	if both {
+		fields[4] = fields[4][1:]
+	}
+	parsed, err := cron.ParseStandard(strings.Join(fields, " "))
 	spec, ok := parsed.(*cron.SpecSchedule)
 	switch {
 	case err != nil && strings.Contains(err.Error(), "(7) above maximum (6)"):
 		return Cron{}, fmt.Errorf("%q has the weekday 7: write Sunday as 0 or SUN, as in SAT,SUN", text)
 	case err != nil || !ok:
 		return Cron{}, fmt.Errorf("%q is not a cron expression (%w): %s", text, err, cronForm)
+	case both:
+		spec.Dow |= starBit
+	case (spec.Dom|spec.Dow)&starBit == 0:
+		clock, days, months, weekdays := fields[0]+" "+fields[1], fields[2], fields[3], fields[4]
+		return Cron{}, fmt.Errorf(`%q is ambiguous, since it names both days and weekdays: for dates that fit both, write "%[2]s %[3]s %[4]s +%[5]s"; `+
+			`for those that fit either, write two windows, with "%[2]s %[3]s %[4]s *" and "%[2]s * %[4]s %[5]s"`, text, clock, days, months, weekdays)
 	}
 	spec.Location = time.UTC // Which is how a reading is held.
 	c := Cron{text, spec}

@@ -15,6 +15,8 @@ const (
 	groupAttribute   = "node_group"
 	coresAttribute   = "cores"
 	socketsAttribute = "sockets"
+	// HostAttribute is the machine's name, as in Marathon's constraints.
+	HostAttribute = "hostname"
 	// privatePrefix starts a node_group that goes only to a pool that names it.
 	privatePrefix = "_"
 )
@@ -34,7 +36,7 @@ func (p *Pool) Mismatch(offer *Offer) heartbeat.Reason {
 		return wrongOS
 	case p.NodeGroup != "" && !offer.hasValue(groupAttribute, p.NodeGroup), p.NodeGroup == "" && private:
 		return wrongGroup
-	case slices.ContainsFunc(p.Constraints, func(c Constraint) bool { return !c.passes(offer) }):
+	case slices.ContainsFunc(p.Constraints, func(c Constraint) bool { return !c.Passes(offer) }):
 		return failsConstraint
 	}
 	return ""
@@ -64,19 +66,49 @@ func (p *Pool) objection(l *lot) reason {
 	return l.unfit
 }
 
-func (c Constraint) passes(o *Offer) bool {
+// Passes tells whether the machine passes the test.
+func (c Constraint) Passes(o *Offer) bool {
+	same := sameValue
+	if strings.EqualFold(c.Attribute, HostAttribute) {
+		same = sameHost
+	}
 	among := func(values []string, value string) bool {
-		return slices.ContainsFunc(values, func(wanted string) bool { return sameValue(wanted, value) })
+		return slices.ContainsFunc(values, func(wanted string) bool { return same(wanted, value) })
 	}
 	if o.has(c.Attribute, func(value string) bool { return among(c.NoneOf, value) }) {
 		return false
 	}
 	return c.OneOf == nil && c.Pattern == nil || o.has(c.Attribute, func(value string) bool {
-		return (c.OneOf == nil || among(c.OneOf, value)) && (c.Pattern == nil || c.Pattern.MatchString(value))
+		return (c.OneOf == nil || among(c.OneOf, value)) && c.matches(value)
 	})
 }
 
+// matches takes a host's name with or without its domain.
+func (c Constraint) matches(value string) bool {
+	return c.Pattern == nil || c.Pattern.MatchString(value) ||
+		strings.EqualFold(c.Attribute, HostAttribute) && c.Pattern.MatchString(withoutDomain(value))
+}
+
+// sameHost lets either name lack its domain.
+func sameHost(a, b string) bool {
+	a, b = strings.TrimSuffix(a, "."), strings.TrimSuffix(b, ".")
+	return strings.EqualFold(a, b) || strings.EqualFold(withoutDomain(a), b) || strings.EqualFold(a, withoutDomain(b))
+}
+
+func withoutDomain(host string) string {
+	name, _, _ := strings.Cut(host, ".")
+	return name
+}
+
+// HasAttribute tells whether a constraint on that name has anything to test.
+func (o *Offer) HasAttribute(name string) bool {
+	return o.has(name, func(string) bool { return true })
+}
+
 func (o *Offer) has(name string, test func(value string) bool) bool {
+	if strings.EqualFold(name, HostAttribute) && test(o.Host) {
+		return true
+	}
 	for _, attribute := range o.Attributes {
 		if strings.EqualFold(attribute.Name, name) && test(attribute.Value) {
 			return true

@@ -47,6 +47,7 @@ func (s site) checkAgents(ctx context.Context) []Finding {
 	found := []Finding{about.ok("the master lists %s", units.Counted(len(agents), "agent"))}
 	for _, pool := range s.Policy.Pools {
 		found = append(found, match(&pool, agents, taken).findings(pool.Name)...)
+		found = append(found, checkConstraints(&pool, agents)...)
 	}
 	return append(found, nameFindings...)
 }

@@ -87,7 +87,7 @@ func TestAStoppedControllerLeavesItsJobsRunning(t *testing.T) {
 			seen := s.await("Mesos to notice", func(now lab.Snapshot) bool { return !now.Frameworks[0].Connected })
 			wantSame(t, "live tasks", len(seen.LiveTasks()), 2)
 			wantSame(t, "checkpointing", seen.Frameworks[0].Checkpoint, true)
-			wantSame(t, "failover timeout", seen.Frameworks[0].FailoverTimeout, 7*24*time.Hour)
+			wantSame(t, "failover timeout", seen.Frameworks[0].FailoverTimeout, 520*7*24*time.Hour)
 
 			s.run().WaitLine(twoBusy)
 			s.wantOneFramework(s.windDown(2, job))

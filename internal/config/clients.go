@@ -36,7 +36,7 @@ func (l *loading) buildMesos() {
 		o.derive("framework-name", mesos.Name)
 	}
 	if o.sound("failover-timeout") && mesos.FailoverTimeout < time.Hour {
-		l.warn(o["failover-timeout"].from, "if hpcpool is away for %s, Mesos kills every node and its jobs: give a day or more", units.FormatDuration(mesos.FailoverTimeout))
+		l.warn(o["failover-timeout"].from, "if hpcpool is away for %s, Mesos kills every node and its jobs: leave the setting out, for ten years", units.FormatDuration(mesos.FailoverTimeout))
 	}
 	l.fix("mesos", mesos.Masters...)
 	for _, name := range []string{"mesos", "state"} {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,12 +41,7 @@ var (
 )
 
 func localPath(label string) kind[string] {
-	path := textKind(label, func(text string) (string, error) {
-		if strings.HasPrefix(filepath.ToSlash(cleanPath(text))+"/", "~/") {
-			return "", errors.New("only a shell knows what ~ stands for: write the full path")
-		}
-		return parseQuoted(text)
-	})
+	path := textKind(label, parseQuoted)
 	path.local = true
 	return path
 }
@@ -200,7 +194,7 @@ func size(least int64) kind[int64] {
 var failoverTime = kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: func(text string) (time.Duration, error) {
 	d, err := durationOrNone.parse(text)
 	if err == nil && d == 0 {
-		err = errors.New("with no time to fail over, any break in the connection to Mesos kills every node and its jobs: give a long time, such as 1w")
+		err = errors.New("with no time to fail over, any break in the connection to Mesos kills every node and its jobs: leave the setting out, for ten years")
 	}
 	return d, err
 }}

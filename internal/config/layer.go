@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -170,11 +171,21 @@ func storeItem(to target, text string, from origin) (string, error) {
 	if len(text) > maxValueSize {
 		return "", fmt.Errorf("the value is longer than the limit of %d KiB: shorten it", maxValueSize>>10)
 	}
-	if path := cleanPath(text); to.local && from.rank == byFile && path != "" && !filepath.IsAbs(path) {
-		text = filepath.Join(filepath.Dir(from.file), path)
+	if path := cleanPath(text); to.local && path != "" {
+		if from.rank == byFile && !filepath.IsAbs(path) {
+			text = filepath.Join(filepath.Dir(from.file), path)
+		}
+		// Expanding it would start a site that has a folder of this very name with no state.
+		if found := shellExpansion.FindString(path); found != "" {
+			return "", fmt.Errorf("only a shell knows what %s stands for: write the full path; if %s exists under that very name, move it there first",
+				strings.TrimLeft(found, `/\`), text)
+		}
 	}
 	return to.store(text)
 }
+
+// shellExpansion finds ~, ~user, $NAME, ${NAME}, $env:NAME and %NAME%.
+var shellExpansion = regexp.MustCompile(`^~[^/\\]*|(^|[/\\])\$[A-Za-z_][\w:]*|\$\{\w+\}|%[A-Za-z_][\w()]+%`)
 
 // findings gathers what is wrong or odd. What every pool inherits is said once.
 type findings struct {

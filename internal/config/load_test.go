@@ -29,7 +29,7 @@ func TestFivePositionalsAsPasted(t *testing.T) {
 
 	wantEqual(t, s.Mesos, framework.Config{
 		Masters: []string{"m1", "m2:5051", "https://m3"}, Name: "hpcpool-head1_head2-Big Iron", Roles: []string{"*"},
-		FailoverTimeout: 7 * 24 * time.Hour, Checkpoint: true,
+		FailoverTimeout: 520 * 7 * 24 * time.Hour, Checkpoint: true,
 	})
 	wantEqual(t, s.Policy, grow.Config{PollInterval: time.Second, OwnerGroup: "Mesos", NameLength: 15, Pools: []grow.Pool{{
 		Name: "big-iron", NodeGroup: "Big Iron", DemandKeys: []string{"big iron"}, Role: "*", OS: "windows_server",
@@ -224,7 +224,7 @@ func TestNeedsRestart(t *testing.T) {
 	const site = basics + "mesos_principal: p\nmesos_secret_file: secret\nmesos_ca: ca.pem\nstate: zk://u:one@z/s\n"
 	before := mustLoadFile(t, site)
 
-	same := site + "poll_interval: 2s\nidle_timeout: 1m\nfailover_timeout: 7 days\npools: [{role: a, headnode: h2, setup_path: b}, {node_group: g}]\n"
+	same := site + "poll_interval: 2s\nidle_timeout: 1m\nfailover_timeout: 3640 days\npools: [{role: a, headnode: h2, setup_path: b}, {node_group: g}]\n"
 	wantEqual(t, len(before.NeedsRestart(mustLoadFile(t, same))), 0)
 	wantEqual(t, before.NeedsRestart(mustLoadFile(t, site, "--headnode", "h2", "--dry-run", "--listen", "off", "--state", "zk://u:two@z/s")),
 		[]string{"dry-run", "headnode", "listen", "state"})

@@ -75,8 +75,8 @@ func (s *site) table() []setting {
 			help: "name that Mesos shows"},
 		{name: "framework-id", target: into(&s.Mesos.ID, word),
 			help: "id of an earlier framework whose tasks to adopt, if the saved state is lost"},
-		{name: "failover-timeout", target: into(&s.Mesos.FailoverTimeout, failoverTime), fallback: "1w",
-			help: "how long Mesos keeps the nodes running while hpcpool is away"},
+		{name: "failover-timeout", target: into(&s.Mesos.FailoverTimeout, failoverTime), fallback: "520w",
+			help: "how long Mesos keeps the nodes running while hpcpool is away; then it kills them, jobs and all"},
 
 		{name: "state-dir", target: into(&s.StateDir, localPath("folder")), fallback: DefaultStateDir,
 			help: "folder for the saved state and the heartbeat log"},

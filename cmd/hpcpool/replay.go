@@ -35,7 +35,7 @@ TRACE is Standard Workload Format, the output of sacct, or a CSV with submit tim
 run time and cores. It may be gzipped, and - is standard input.`,
 		Example: `  hpcpool replay --max-nodes 128 --cores-per-node 1 --boot-time 300s --idle-timeout 180s jobs.swf.gz
   hpcpool replay --config site.yaml --pool general --cores-per-node 16 --sweep --max-wait 2m --report report.html jobs.csv
-  sacct -aXP -S now-30days -o JobID,Submit,Elapsed,AllocCPUS,Timelimit | hpcpool replay --cores-per-node 64 --backfill -`,
+  sacct -aXDP -S now-30days -o JobID,Submit,Eligible,Elapsed,AllocCPUS,NNodes,Timelimit | hpcpool replay --cores-per-node 64 --backfill -`,
 		Args: nameArgument("trace", true),
 		RunE: f.run,
 	}

@@ -55,7 +55,7 @@ func (f *replayFlags) define(command *cobra.Command) {
 	flags.StringVar(&f.zone, "time-zone", "", "the IANA `zone` of dates that name none (default UTC)")
 	flags.Var(&reading.DateOrder, "date-order", "how to read 01/02/2026: dmy, mdy or ymd")
 	flags.Var(&reading.Decimal, "decimal", "the decimal mark: point or comma")
-	flags.Var(&reading.Separator, "separator", "what is between fields: comma, semicolon, tab, pipe, space or a character")
+	flags.Var(&reading.Separator, "separator", "what is between fields: comma, semicolon, tab, pipe, space or any characters")
 	flags.Var(&reading.SubmitUnit, "submit-unit", "what a number as a submit time counts: ms, s, m, h or d")
 	flags.Var(&reading.RunUnit, "run-time-unit", "what a number as a run time counts: ms, s, m, h or d")
 	flags.StringVar(&reading.SubmitColumn, "submit-column", "", "the `header` of the submit time")

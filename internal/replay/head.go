@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"iter"
 	"math/bits"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -33,8 +34,8 @@ type head struct {
 	byName       map[string]*node
 
 	// partlyUsed and idle hold the online nodes that have free cores.
-	partlyUsed, idle                           numberSet
-	freeCores, idleNodes, busyCores, busyNodes int
+	partlyUsed, idle                numberSet
+	freeCores, idleNodes, busyNodes int
 
 	changed    []*node
 	entries    []heartbeat.Entry
@@ -65,7 +66,6 @@ func (h *head) count(n *node, sign int) {
 	}
 	if n.usedCores > 0 {
 		h.busyNodes += sign
-		h.busyCores += sign * n.usedCores
 	} else if online {
 		h.idleNodes += sign
 	}
@@ -75,22 +75,6 @@ func (h *head) count(n *node, sign int) {
 type share struct {
 	node  *node
 	cores int
-}
-
-// place packs a job that fits: onto partly used nodes first, and lower numbers first.
-func (h *head) place(cores int) []share {
-	shares := make([]share, 0, cores/h.coresPerNode+1)
-	for cores > 0 {
-		number := h.partlyUsed.first()
-		if number < 0 {
-			number = h.idle.first()
-		}
-		n := h.nodes[number]
-		taken := min(cores, h.coresPerNode-n.usedCores)
-		h.set(n, n.phase, n.usedCores+taken)
-		shares, cores = append(shares, share{n, taken}), cores-taken
-	}
-	return shares
 }
 
 func (h *head) release(shares []share) {
@@ -159,4 +143,17 @@ func (s numberSet) first() int {
 		}
 	}
 	return -1
+}
+
+// all yields the members, the lowest first.
+func (s numberSet) all() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, word := range s {
+			for ; word != 0; word &= word - 1 {
+				if !yield(64*i + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -64,7 +64,11 @@ func TestWorkIsConservedUnderAnyPolicy(t *testing.T) {
 			pool.Schedule = night
 		}
 
-		scenario, err := New(traceOf(jobs...), setup)
+		history := traceOf(jobs...)
+		for i := range history.Jobs {
+			history.Jobs[i].Nodes = int32(draw("nodes of a job", 0, min(nodes, jobs[i][2])))
+		}
+		scenario, err := New(history, setup)
 		if err != nil {
 			rt.Fatal(err)
 		}

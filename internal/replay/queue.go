@@ -19,6 +19,8 @@ type queue struct {
 	waiting      []int
 	waitingCores int
 	running      endHeap
+	// runningCores leaves out those that a job of whole nodes holds and does not use.
+	runningCores int
 	// expected has the running jobs by their expected ends, and is kept only for backfill.
 	expected []*runningJob
 
@@ -60,7 +62,7 @@ func (w *world) allJobsEnded() bool {
 func (w *world) submitJobs() {
 	for q := &w.queue; w.nextSubmit() <= w.now; q.submitted++ {
 		q.waiting = append(q.waiting, q.submitted)
-		q.waitingCores += int(w.jobs[q.submitted].Cores)
+		q.waitingCores += w.shapeOf(w.jobs[q.submitted]).cores
 	}
 }
 
@@ -86,6 +88,7 @@ func (w *world) killJobsOn(n *node) {
 
 func (w *world) retire(job *runningJob) {
 	w.head.release(job.shares)
+	w.queue.runningCores -= int(w.jobs[job.index].Cores)
 	if i, found := slices.BinarySearchFunc(w.queue.expected, job, byExpectedEnd); found {
 		w.queue.expected = slices.Delete(w.queue.expected, i, i+1)
 	}
@@ -93,7 +96,7 @@ func (w *world) retire(job *runningJob) {
 
 func (w *world) startJobs() {
 	q := &w.queue
-	for len(q.waiting) > 0 && int(w.jobs[q.waiting[0]].Cores) <= w.head.freeCores {
+	for len(q.waiting) > 0 && w.head.fits(w.shapeOf(w.jobs[q.waiting[0]])) {
 		w.startJob(q.waiting[0])
 		q.waiting = q.waiting[1:]
 	}
@@ -104,9 +107,11 @@ func (w *world) startJobs() {
 
 func (w *world) startJob(index int) {
 	q, job := &w.queue, w.jobs[index]
-	q.waitingCores -= int(job.Cores)
+	needs := w.shapeOf(job)
+	q.waitingCores -= needs.cores
+	q.runningCores += int(job.Cores)
 	q.waits = append(q.waits, w.now-job.Submit)
-	running := &runningJob{index, w.now + job.Run, w.now + expectedRun(job), w.head.place(int(job.Cores))}
+	running := &runningJob{index, w.now + job.Run, w.now + expectedRun(job), w.head.place(needs)}
 	heap.Push(&q.running, running)
 	if w.Backfill {
 		i, _ := slices.BinarySearchFunc(q.expected, running, byExpectedEnd)
@@ -117,16 +122,28 @@ func (w *world) startJob(index int) {
 // backfill is EASY: a later job starts if it is not expected to delay the first.
 func (w *world) backfill() {
 	q := &w.queue
-	reserved, spareCores := w.reservation(int(w.jobs[q.waiting[0]].Cores))
+	first, reserve := w.shapeOf(w.jobs[q.waiting[0]]), w.coreReservation
+	if first.nodes > 0 {
+		reserve = w.nodeReservation
+	}
+	reserved, spare := reserve(first)
 	seen := q.waiting[:min(len(q.waiting), backfillDepth)]
 	kept := slices.DeleteFunc(seen, func(index int) bool {
-		cores := int(w.jobs[index].Cores)
+		if int(w.jobs[index].Cores) > w.head.freeCores {
+			return false
+		}
+		needs := w.shapeOf(w.jobs[index])
+		// At worst, each of a job's cores lies on a node of its own.
+		taken := needs.cores
+		if first.nodes > 0 && needs.nodes > 0 {
+			taken = needs.nodes
+		}
 		switch {
-		case cores > w.head.freeCores:
+		case !w.head.fits(needs):
 			return false
 		case w.now+expectedRun(w.jobs[index]) <= reserved:
-		case cores <= spareCores:
-			spareCores -= cores
+		case taken <= spare:
+			spare -= taken
 		default:
 			return false
 		}
@@ -140,17 +157,17 @@ func (w *world) backfill() {
 	}
 }
 
-// reservation returns when the online nodes will have the cores free, and how
+// coreReservation returns when the online nodes will have the cores free, and how
 // many more they will have then. The head knows nothing of nodes that are booting.
-func (w *world) reservation(cores int) (at time.Duration, spareCores int) {
-	at, spareCores = never, w.head.freeCores-cores
+func (w *world) coreReservation(s shape) (at time.Duration, spareCores int) {
+	at, spareCores = never, w.head.freeCores-s.cores
 	for _, job := range w.queue.expected {
 		if job.expectedEnd > at {
 			break
 		}
-		for _, s := range job.shares {
-			if s.node.phase == heartbeat.Online {
-				spareCores += s.cores
+		for _, part := range job.shares {
+			if part.node.phase == heartbeat.Online {
+				spareCores += part.cores
 			}
 		}
 		if spareCores >= 0 {
@@ -158,6 +175,29 @@ func (w *world) reservation(cores int) (at time.Duration, spareCores int) {
 		}
 	}
 	return at, spareCores
+}
+
+// nodeReservation is the same for a job that names its nodes, and counts those.
+func (w *world) nodeReservation(s shape) (at time.Duration, spareNodes int) {
+	// No node has room for a job of one node that waits, and only idle ones for any other.
+	at, spareNodes = never, w.head.idleNodes-s.nodes
+	mostUsed, freed := w.CoresPerNode-s.cores/s.nodes, map[*node]int{}
+	for _, job := range w.queue.expected {
+		if job.expectedEnd > at {
+			break
+		}
+		for _, part := range job.shares {
+			used := part.node.usedCores - freed[part.node]
+			if part.node.phase == heartbeat.Online && used > mostUsed && used-part.cores <= mostUsed {
+				spareNodes++
+			}
+			freed[part.node] += part.cores
+		}
+		if spareNodes >= 0 {
+			at = job.expectedEnd
+		}
+	}
+	return at, spareNodes
 }
 
 // endHeap has the job that ends first on top.

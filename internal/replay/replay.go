@@ -57,16 +57,22 @@ func New(history *trace.Trace, setup Setup) (*Scenario, error) {
 
 	s.jobs = make([]trace.Job, 0, len(history.Jobs))
 	for _, job := range history.Jobs {
-		if int(job.Cores) > s.mostCores {
+		if s.shapeOf(job).cores > s.mostCores {
 			s.Skipped.Add(trace.TooLarge, int(job.Line))
 		} else {
 			s.jobs = append(s.jobs, job)
 		}
 	}
 	if len(s.jobs) == 0 {
-		return nil, fmt.Errorf("every job needs more than the %d cores that the pool may hold: raise --max-nodes, --max-cores or --cores-per-node", s.mostCores)
+		return nil, fmt.Errorf("every job needs more than the %s or %s that the pool may hold: raise --max-nodes, --max-cores or --cores-per-node",
+			counted(s.mostCores, "core"), counted(s.mostCores/s.CoresPerNode, "node"))
 	}
 	return s, nil
+}
+
+// lostWork lists the skipped rows that may stand for work. No budget is met without them.
+func (s *Scenario) lostWork() trace.Skips {
+	return slices.DeleteFunc(slices.Clone(s.Skipped), func(skip trace.Skip) bool { return !skip.Cause.LosesWork() })
 }
 
 // Check finds the faults that show without a trace.
@@ -99,9 +105,9 @@ func (s *Scenario) reach(jobs []trace.Job) int {
 	if s.Pool.Schedule == nil {
 		return s.nodesWithin(s.Pool.Limits) * s.CoresPerNode
 	}
-	largest := slices.MaxFunc(jobs, func(a, b trace.Job) int { return cmp.Compare(a.Cores, b.Cores) })
+	largest := slices.MaxFunc(jobs, func(a, b trace.Job) int { return cmp.Compare(s.shapeOf(a).cores, s.shapeOf(b).cores) })
 	most, end := 0, s.start.Add(jobs[len(jobs)-1].Submit+year)
-	for at := s.start; !at.IsZero() && at.Before(end) && most < int(largest.Cores); {
+	for at := s.start; !at.IsZero() && at.Before(end) && most < s.shapeOf(largest).cores; {
 		var limits grow.Limits
 		limits, _, at = s.Pool.Schedule.At(at, s.Pool.Limits)
 		most = max(most, s.nodesWithin(limits)*s.CoresPerNode)

@@ -14,9 +14,9 @@ type Study struct {
 	OwnKeys []string
 }
 
-// Recommended is nil without a budget, or if no setting meets it.
+// Recommended is nil without a budget, or if no setting meets it with all the work done.
 func (s *Study) Recommended() *Result {
-	if s.Sweep == nil {
+	if s.Sweep == nil || len(s.Scenario.lostWork()) > 0 {
 		return nil
 	}
 	return s.Sweep.Recommend(s.Budget)

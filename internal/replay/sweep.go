@@ -98,13 +98,14 @@ func (s *Scenario) Sweep(ctx context.Context, grid Grid, given *Result, progress
 	return &Sweep{results, frontier(results)}, nil
 }
 
-// frontier keeps the first of results that are equal.
+// frontier keeps the first of results that are equal. Killing a job saves time and nodes, so it has only those that kill the fewest.
 func frontier(results []*Result) []*Result {
+	fewest := slices.MinFunc(results, func(a, b *Result) int { return cmp.Compare(a.KilledJobs, b.KilledJobs) }).KilledJobs
 	var best []*Result
 	for _, r := range slices.SortedStableFunc(slices.Values(results), func(a, b *Result) int {
 		return cmp.Or(cmp.Compare(a.HeldNodeHours, b.HeldNodeHours), cmp.Compare(a.MeanWait, b.MeanWait))
 	}) {
-		if len(best) == 0 || r.MeanWait < best[len(best)-1].MeanWait {
+		if r.KilledJobs == fewest && (len(best) == 0 || r.MeanWait < best[len(best)-1].MeanWait) {
 			best = append(best, r)
 		}
 	}
@@ -121,10 +122,11 @@ type Budget struct {
 func (b Budget) IsSet() bool { return b.Wait != nil || b.NodeHours != nil }
 
 // Recommend returns the cheapest result within a budget that bounds the wait,
-// or else the quickest within the budget. It returns nil if none is within it.
+// or else the quickest within the budget. It returns nil if none is within it
+// and lets every job end.
 func (s *Sweep) Recommend(budget Budget) *Result {
 	within := slices.DeleteFunc(slices.Clone(s.Frontier), func(r *Result) bool {
-		return budget.Wait != nil && r.MeanWait > budget.Wait.Seconds() || budget.NodeHours != nil && r.HeldNodeHours > *budget.NodeHours
+		return r.KilledJobs > 0 || budget.Wait != nil && r.MeanWait > budget.Wait.Seconds() || budget.NodeHours != nil && r.HeldNodeHours > *budget.NodeHours
 	})
 	switch {
 	case len(within) == 0 || !budget.IsSet():

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcpool/hpcpool/internal/trace"
 	"github.com/hpcpool/hpcpool/internal/units"
 )
 
@@ -44,7 +45,7 @@ func TestTheFrontierIsExactlyWhatNothingBeats(t *testing.T) {
 
 func TestRecommendations(t *testing.T) {
 	cheap, fair, quick := &Result{MeanWait: 90, HeldNodeHours: 10}, &Result{MeanWait: 60, HeldNodeHours: 20}, &Result{MeanWait: 5, HeldNodeHours: 30}
-	sweep := &Sweep{Frontier: frontier([]*Result{quick, fair, {MeanWait: 60, HeldNodeHours: 21}, cheap})}
+	sweep := &Sweep{Frontier: frontier([]*Result{quick, fair, {MeanWait: 60, HeldNodeHours: 21}, {KilledJobs: 1}, cheap})}
 	for i, test := range []struct {
 		budget Budget
 		want   *Result
@@ -59,6 +60,39 @@ func TestRecommendations(t *testing.T) {
 	} {
 		if got := sweep.Recommend(test.budget); got != test.want {
 			t.Errorf("budget %d: got %+v, want %+v", i, got, test.want)
+		}
+	}
+}
+
+func TestWorkThatIsNotDoneFailsTheBudget(t *testing.T) {
+	const header = "submit,run,cores,nodes\n2026-03-02 00:00,7200,8,\n"
+	for _, test := range []struct {
+		rows   string
+		kills  bool
+		advice string
+	}{
+		{rows: "2026-03-02 00:00,0,8,\nTotal,7200,16,\n", advice: "use these flags"},
+		{rows: "2026-03-02 00:00,60,256,\n", advice: "raise --max-nodes"},
+		{rows: "2026-03-02 00:00,60,17,17\n", advice: "raise --max-nodes"},
+		{rows: "2026-03-02 00:00,long,8,\n", advice: "mend or remove"},
+		{rows: ",60,8,\n", advice: "mend or remove"},
+		{kills: true, advice: "each kills 1 job or more"},
+	} {
+		history, err := trace.Read(strings.NewReader(header+test.rows), trace.Options{})
+		check(t, err)
+		setup := setupOf(16, 8)
+		if test.kills {
+			setup.Pool.Schedule, setup.Pool.DrainTimeout = daily(t, "0 1 * * *", 5*time.Hour, 0), time.Minute
+		}
+		study := &Study{Budget: Budget{Wait: new(time.Hour)}}
+		study.Scenario, err = New(history, setup)
+		check(t, err)
+		study.Given, err = study.Scenario.Run(t.Context(), setup.Given())
+		check(t, err)
+		study.Sweep, err = study.Scenario.Sweep(t.Context(), Grid{}, study.Given, func(int, int) {})
+		check(t, err)
+		if advice := study.advice(); !strings.Contains(advice, test.advice) || study.OverBudget() == (test.advice == "use these flags") {
+			t.Errorf("%+v: over budget is %v: %s", test, study.OverBudget(), advice)
 		}
 	}
 }

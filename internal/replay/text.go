@@ -80,9 +80,18 @@ func (s *Study) advice() string {
 		bounds = append(bounds, "at most "+hours(*s.Budget.NodeHours)+" node-hours")
 	}
 	budget, frontier := strings.Join(bounds, " and "), s.Sweep.Frontier
-	switch best := s.Recommended(); {
+	switch best, lost := s.Recommended(), s.Scenario.lostWork(); {
 	case !s.Budget.IsSet():
 		return "For a recommendation, give a budget with --max-wait or --max-node-hours."
+	case len(lost) > 0:
+		mend := "mend or remove them"
+		if lost[0].Cause == trace.TooLarge {
+			mend = "raise --max-nodes, --max-cores or --cores-per-node, or remove those that are not for this pool"
+		}
+		return fmt.Sprintf("No setting meets the budget, since these figures leave out jobs (%s). For a recommendation, %s.", describeSkip(lost[0]), mend)
+	case frontier[0].KilledJobs > 0:
+		return fmt.Sprintf("No setting meets the budget, since each kills %s or more. For a recommendation, raise --drain-timeout or leave it out.",
+			counted(frontier[0].KilledJobs, "job"))
 	case best == nil:
 		return fmt.Sprintf("No setting tried has %s. The shortest mean wait is %s, and the fewest node-hours are %s.",
 			budget, wait(frontier[len(frontier)-1].MeanWait), hours(frontier[0].HeldNodeHours))

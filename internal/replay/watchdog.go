@@ -50,5 +50,5 @@ func (w *world) stuck() error {
 		advice = "check that the schedule allows enough nodes, for longer than they take to boot"
 	}
 	return fmt.Errorf("the replay makes no progress: the job at line %d, submitted %s into the trace, waits for %d cores that the pool does not get; %s",
-		job.Line, units.FormatDuration(job.Submit), job.Cores, advice)
+		job.Line, units.FormatDuration(job.Submit), w.shapeOf(job).cores, advice)
 }

@@ -101,7 +101,7 @@ func (w *world) run(ctx context.Context) error {
 		if err := w.checkProgress(next); err != nil {
 			return err
 		}
-		w.meter.pass(w.now, next, w.lender.held, w.head.busyNodes, w.head.busyCores)
+		w.meter.pass(w.now, next, w.lender.held, w.head.busyNodes, w.queue.runningCores)
 		w.now = next
 	}
 	return nil

@@ -37,7 +37,7 @@ var submitDoubts = [...]struct {
 func (t *table) noteDoubts(cell string, submit time.Duration) {
 	for i, doubt := range submitDoubts {
 		// One job that does not fit has dispelled the doubt.
-		if t.doubted[i] == len(t.trace.Jobs) && doubt.fits(cell, submit, t.units[submitColumn]) {
+		if t.doubted[i] == len(t.jobs()) && doubt.fits(cell, submit, t.units[submitColumn]) {
 			t.doubted[i]++
 		}
 	}
@@ -45,18 +45,18 @@ func (t *table) noteDoubts(cell string, submit time.Duration) {
 
 func (t *table) checkDoubts() error {
 	for i, doubt := range submitDoubts {
-		if jobs := t.trace.Jobs; len(jobs) > 0 && t.doubted[i] == len(jobs) {
+		if jobs := t.jobs(); len(jobs) > 0 && t.doubted[i] == len(jobs) {
 			return fmt.Errorf("line %d: this submit time and all the others %s", jobs[0].Line, doubt.why)
 		}
 	}
-	if t.has(runColumn) && t.units[runColumn] == 0 && !t.spelledOut[runColumn] && runTimesMayBeDays(t.trace.Jobs) {
+	if t.has(runColumn) && t.units[runColumn] == 0 && !t.spelledOut[runColumn] && runTimesMayBeDays(t.jobs()) {
 		return fmt.Errorf("line %d: most run times are below 1, so they could be seconds, or days as a spreadsheet counts them: "+
-			"give --run-time-unit s or --run-time-unit d", t.trace.Jobs[0].Line)
+			"give --run-time-unit s or --run-time-unit d", t.jobs()[0].Line)
 	}
 	return nil
 }
 
-func runTimesMayBeDays(jobs []Job) bool {
+func runTimesMayBeDays(jobs []listing) bool {
 	const longestJobDays = 100
 	belowOne := 0
 	for _, job := range jobs {

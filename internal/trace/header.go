@@ -16,7 +16,11 @@ const (
 	startColumn
 	endColumn
 	limitColumn
+	eligibleColumn
+	nodesColumn
+	// The roles from here on give a job no value.
 	idColumn
+	clusterColumn
 	dayColumn
 	nameColumn
 	partitionColumn
@@ -27,16 +31,21 @@ const (
 var synonyms = [roles][]string{
 	submitColumn: strings.Fields(`submit submittime submitted submittedat submittedon submittedtime submission submissiontime
 		submitdate submissiondate submitdatetime submittimestamp timesubmit timesubmitted datesubmitted
-		arrival arrivaltime queuedat qtime createtime created createdat`),
+		arrival arrivaltime queuedat qtime createtime created createdat eligible`),
 	runColumn: strings.Fields(`elapsedraw elapsed elapsedtime runtime runningtime runduration duration jobduration
 		executiontime exectime wallclock wallclocktime walltimeused walltime run`),
 	coresColumn: strings.Fields(`alloccpus ncpus allocatedcores allocatedcpus allocatedprocessors cores cpus cpucores processors procs
 		numcores numcpus numprocs numprocessors ncores nprocs nproc numberofcores numberofcpus numberofprocessors
-		corecount cpucount totalcores slots core cpu reqcpus requestedcores requestedcpus coresrequested`),
-	startColumn:     strings.Fields(`start starttime started startedat startdate timestart`),
-	endColumn:       strings.Fields(`end endtime ended endedat enddate timeend finish finishtime finished finishedat`),
-	limitColumn:     strings.Fields(`timelimit timelimitraw requestedtime`),
-	idColumn:        strings.Fields(`jobidraw jobid`),
+		corecount cpucount totalcores slots core cpu reqcpus requestedcores requestedcpus coresrequested
+		processorsreq coresreq cpusreq`),
+	startColumn:    strings.Fields(`start starttime started startedat startdate timestart`),
+	endColumn:      strings.Fields(`end endtime ended endedat enddate timeend finish finishtime finished finishedat`),
+	limitColumn:    strings.Fields(`timelimit timelimitraw requestedtime`),
+	eligibleColumn: strings.Fields(`eligible eligibletime eligibleat timeeligible`),
+	nodesColumn: strings.Fields(`allocnodes nnodes allocatednodes nodesalloc numnodesalloc nodes numnodes numberofnodes nodecount nhosts
+		nodelist alloctres reqnodes nodesreq requestednodes nodesrequested`),
+	idColumn:        strings.Fields(`jobidraw jobid jobnumber`),
+	clusterColumn:   {"cluster"},
 	dayColumn:       strings.Fields(`submitdate submissiondate datesubmitted date`),
 	nameColumn:      {"jobname"},
 	partitionColumn: {"partition"},
@@ -86,6 +95,12 @@ func newHeader(line string, separator Separator, options Options) *header {
 	if options.RunColumn != "" {
 		h.at[startColumn] = -1
 	}
+	if options.SubmitColumn != "" || h.at[eligibleColumn] == h.at[submitColumn] {
+		h.at[eligibleColumn] = -1
+	}
+	if h.at[nodesColumn] == h.at[coresColumn] {
+		h.at[nodesColumn] = -1
+	}
 	// A "walltime" may be the time asked for, and a "run" a number. Start and end leave no doubt.
 	if h.has(startColumn) && h.has(endColumn) && h.isNamed(runColumn, "walltime", "wall_time", "wall time", "run") {
 		h.at[runColumn] = -1
@@ -93,18 +108,23 @@ func newHeader(line string, separator Separator, options Options) *header {
 	return h
 }
 
-// used returns the headers of the submit time, the run time (or the start and end) and the cores.
+// used returns the headers that give a job its times and its size.
 func (h *header) used() []string {
-	roles := []role{submitColumn, runColumn, coresColumn}
+	roles := []role{submitColumn, eligibleColumn, runColumn, coresColumn, nodesColumn}
 	if !h.has(runColumn) {
-		roles = []role{submitColumn, startColumn, endColumn, coresColumn}
+		roles = []role{submitColumn, eligibleColumn, startColumn, endColumn, coresColumn, nodesColumn}
 	}
-	names := make([]string, len(roles))
-	for i, r := range roles {
-		names[i] = h.names[h.at[r]]
+	var names []string
+	for _, r := range roles {
+		if h.has(r) {
+			names = append(names, h.names[h.at[r]])
+		}
 	}
 	return names
 }
+
+// isUnquoted is true of the separators that sacct writes and spreadsheets do not.
+func (h *header) isUnquoted() bool { return h.separator == "|" || len(h.separator) > 1 }
 
 // checkDistinct refuses to choose between columns of one name.
 func (h *header) checkDistinct() error {

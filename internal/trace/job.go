@@ -10,16 +10,20 @@ import (
 
 // take adds the row's job or skips it. Its error is about the whole table.
 func (t *table) take(r row) error {
-	job := Job{Line: int32(r.line)}
-	submit, submitErr := t.moment(r, submitColumn)
+	job := r.listing
+	submit, submitErr := t.arrival(r)
 	run, runErr := t.runTime(r)
-	cores, coresErr := t.cores(r.cells[coresColumn])
-	for _, err := range []error{submitErr, runErr, coresErr} {
+	cores, coresErr := t.count(r.cells[coresColumn])
+	nodes, nodesErr := t.nodes(r.cells[nodesColumn])
+	for _, err := range []error{submitErr, runErr, coresErr, nodesErr} {
 		if err != nil && !errors.Is(err, errMissing) && !errors.Is(err, errUnreadable) {
-			return fmt.Errorf("line %d: %w", r.line, err)
+			return fmt.Errorf("line %d: %w", job.Line, err)
 		}
 	}
-	job.Submit, job.Run = submit, run
+	job.Submit, job.Run, job.Nodes = submit, run, nodes
+	if start, err := t.moment(r, startColumn); err == nil {
+		job.start = start
+	}
 	// A limit only guides backfill, and sacct also writes words such as UNLIMITED.
 	if limit, err := t.length(r, limitColumn); err == nil && limit > 0 {
 		job.Limit = min(limit, maxSpan)
@@ -27,16 +31,18 @@ func (t *table) take(r row) error {
 
 	var cause Cause
 	switch {
+	case errors.Is(runErr, errMissing), runErr == nil && run <= 0:
+		cause = noRunTime
 	case submitErr != nil:
 		cause = causeOf(submitErr, r.cells[submitColumn], noSubmitTime, badSubmit)
 	case runErr != nil:
 		cause = causeOf(runErr, r.cells[runColumn], noRunTime, badRunTime)
-	case run <= 0:
-		cause = noRunTime
 	case run > maxSpan:
 		cause = badRunTime
 	case coresErr != nil:
 		cause = causeOf(coresErr, r.cells[coresColumn], noCores, badCores)
+	case nodesErr != nil:
+		cause = causeOf(nodesErr, r.cells[nodesColumn], badNodes, badNodes)
 	default:
 		cause = job.setCores(cores)
 	}
@@ -55,6 +61,17 @@ func causeOf(err error, cell string, missing, bad Cause) Cause {
 		return cutShort
 	}
 	return bad
+}
+
+// arrival is when the job could first have run. One that waits for another job, or for its begin time, is no demand.
+func (t *table) arrival(r row) (time.Duration, error) {
+	submit, err := t.moment(r, submitColumn)
+	// PBS gives that name to a length of time.
+	if cell := r.cells[eligibleColumn]; err != nil || isBlank(cell) || stopwatch.MatchString(cell) {
+		return submit, err
+	}
+	eligible, err := t.moment(r, eligibleColumn)
+	return max(submit, eligible), err
 }
 
 func (t *table) runTime(r row) (time.Duration, error) {

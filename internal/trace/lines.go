@@ -43,6 +43,8 @@ type lines struct {
 	text    string
 	number  int
 	err     error
+	// again makes next give the present line once more.
+	again bool
 }
 
 func openLines(input io.Reader) (*lines, error) {
@@ -114,6 +116,10 @@ func splitAtAnyLineEnd(data []byte, atEOF bool) (advance int, line []byte, err e
 }
 
 func (l *lines) next() bool {
+	if l.again {
+		l.again = false
+		return true
+	}
 	for l.err == nil && l.scanner.Scan() {
 		l.number++
 		// Files that were joined have byte order marks, and Ctrl-Z, in the middle too.

@@ -26,7 +26,7 @@ func (t *table) isStep(fields []string) bool {
 // readUnits reports whether the row is a second line of the header, with units.
 func (t *table) readUnits(r row) bool {
 	unitIn := func(column role) Unit { return unitNamed(strings.ToLower(strings.Trim(r.cells[column], "()[]"))) }
-	if unitIn(runColumn) == 0 {
+	if hasDigit(r.cells[submitColumn]) || unitIn(runColumn) == 0 {
 		return false
 	}
 	t.units[submitColumn], t.units[runColumn] = cmp.Or(unitIn(submitColumn), t.units[submitColumn]), unitIn(runColumn)

@@ -77,14 +77,15 @@ func (t *table) number(text string) (float64, error) {
 	})
 }
 
-func (t *table) cores(cell string) (float64, error) {
+// count reads cores or nodes, of which sacct writes 2048 as 2K.
+func (t *table) count(cell string) (float64, error) {
 	text, err := tidy(cell)
 	if err != nil {
 		return 0, err
 	}
 	if count, abridged := strings.CutSuffix(text, "k"); abridged && t.sacct {
-		cores, err := t.number(count)
-		return cores * 1024, err
+		amount, err := t.number(count)
+		return amount * 1024, err
 	}
 	return t.number(text)
 }

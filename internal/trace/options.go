@@ -21,8 +21,8 @@ func (s *Separator) Set(text string) error {
 	if *s = separatorNames[strings.ToLower(text)]; *s == "" {
 		*s = Separator(text)
 	}
-	if len(*s) != 1 || *s == `"` {
-		return errors.New("write comma, semicolon, tab, pipe, space or one character")
+	if *s == "" || strings.ContainsAny(string(*s), "\"\r\n") {
+		return errors.New("write comma, semicolon, tab, pipe, space or the characters themselves")
 	}
 	return nil
 }

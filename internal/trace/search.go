@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 )
 
 // headerSearch tries each of a file's first lines as the header.
@@ -26,6 +29,8 @@ func (s *headerSearch) try(line string, number int) (*header, error) {
 	} else if strings.HasPrefix(strings.TrimSpace(line), ";") {
 		// An empty first column, unless it is a comment of Standard Workload Format.
 		separators = []Separator{";"}
+	} else if delimiter := delimiterOf(line); delimiter != "" {
+		separators = []Separator{delimiter}
 	}
 
 	var found *header
@@ -47,7 +52,32 @@ func (s *headerSearch) try(line string, number int) (*header, error) {
 	return found, nil
 }
 
-const sacctCommand = "sacct --allusers --allocations --parsable2 --format JobID,Submit,Elapsed,AllocCPUS,Timelimit"
+// mayBeHeader spares the search for most rows of jobs, which have several numbers that stand alone.
+func mayBeHeader(line string) bool {
+	const mostNumbers = 2
+	numbers := 0
+	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if word[0] >= '0' && word[0] <= '9' {
+			if numbers++; numbers > mostNumbers {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+var betweenWords = regexp.MustCompile(`[^\pL\pN_]+`)
+
+// delimiterOf finds what sacct's --delimiter was: the marks that stand between all the header's words.
+func delimiterOf(line string) Separator {
+	gaps := slices.Compact(betweenWords.FindAllString(strings.TrimSpace(line), -1))
+	if len(gaps) != 1 || strings.Contains(gaps[0], `"`) || strings.Trim(gaps[0], ",;\t ") == "" {
+		return ""
+	}
+	return Separator(strings.TrimSpace(gaps[0]))
+}
+
+const sacctCommand = "sacct --allusers --allocations --duplicates --parsable2 --format JobID,Submit,Eligible,Elapsed,AllocCPUS,NNodes,Timelimit"
 
 func (s *headerSearch) failure() error {
 	h := s.nearest

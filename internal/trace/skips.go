@@ -14,12 +14,14 @@ type Cause string
 const (
 	jobStep      Cause = "job-step"
 	summaryRow   Cause = "summary-row"
+	repeated     Cause = "repeated"
 	noSubmitTime Cause = "no-submit-time"
 	noRunTime    Cause = "no-run-time"
 	noCores      Cause = "no-cores"
 	badSubmit    Cause = "bad-submit-time"
 	badRunTime   Cause = "bad-run-time"
 	badCores     Cause = "bad-cores"
+	badNodes     Cause = "bad-nodes"
 	badFields    Cause = "bad-fields"
 	cutShort     Cause = "cut-short"
 	TooLarge     Cause = "too-large"
@@ -28,19 +30,26 @@ const (
 var meanings = map[Cause]string{
 	jobStep:      "a step of a job, not a job",
 	summaryRow:   "a total or an average, not a job",
+	repeated:     "another row lists the same run of the same job",
 	noSubmitTime: "the submit time is missing",
 	noRunTime:    "the run time is zero or missing",
 	noCores:      "the cores are zero or missing",
 	badSubmit:    "the submit time is neither a number nor a date such as 2026-03-14 09:05",
 	badRunTime:   "the run time is neither a number nor a length such as 1:30:00",
 	badCores:     "the cores are not a whole number",
+	badNodes:     "the nodes are neither a number nor a list of hosts",
 	badFields:    "the row has too few or too many fields",
 	cutShort:     "sacct cut a value short; run it with --parsable2",
-	TooLarge:     "the job needs more cores than the pool may ever hold",
+	TooLarge:     "the job needs more cores or nodes than the pool may ever hold",
 }
 
 // Meaning puts the cause in words.
 func (c Cause) Meaning() string { return meanings[c] }
+
+// LosesWork reports whether the row may stand for work that the replay lacks.
+func (c Cause) LosesWork() bool {
+	return !slices.Contains([]Cause{jobStep, summaryRow, repeated, noRunTime}, c)
+}
 
 // Skip counts the rows that were left out for one cause.
 type Skip struct {

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -39,9 +40,10 @@ func isSWFRow(line string) bool {
 func (r *reader) readSWFComment(line string) bool {
 	comment, isComment := strings.CutPrefix(strings.TrimSpace(line), ";")
 	key, value, _ := strings.Cut(comment, ":")
-	if isComment && r.origin == 0 && strings.EqualFold(strings.TrimSpace(key), "UnixStartTime") {
+	if isComment && strings.EqualFold(strings.TrimSpace(key), "UnixStartTime") {
 		if seconds, ok := swfNumber(strings.TrimSpace(value)); ok && seconds > 0 {
-			r.origin = int64(seconds)
+			r.origin = cmp.Or(r.origin, int64(seconds))
+			r.shift = time.Duration(int64(seconds)-r.origin) * time.Second
 		}
 	}
 	return isComment
@@ -53,6 +55,7 @@ func (r *reader) readSWF() error {
 	var lastID string
 	for more := true; more; more = r.lines.next() {
 		if r.readSWFComment(r.lines.text) {
+			r.export++
 			continue
 		}
 		if err := r.countRow(); err != nil {
@@ -64,7 +67,10 @@ func (r *reader) readSWF() error {
 			cause = jobStep
 		}
 		job.Line, lastID = int32(r.lines.number), fields[swfID]
-		r.add(job, cause)
+		if job.Submit < earliestDate {
+			job.Submit += r.shift
+		}
+		r.add(listing{Job: job, id: fingerprint(lastID), export: r.export}, cause)
 	}
 	return nil
 }
@@ -89,14 +95,14 @@ func swfJob(fields []string) (Job, Cause) {
 		job.Limit = min(scaled(limit, time.Second), maxSpan)
 	}
 	switch {
+	case runOK && job.Run <= 0:
+		return job, noRunTime
 	case !submitOK:
 		return job, badSubmit
 	case submit < 0:
 		return job, noSubmitTime
 	case !runOK || job.Run > maxSpan:
 		return job, badRunTime
-	case job.Run <= 0:
-		return job, noRunTime
 	case !coresOK:
 		return job, badCores
 	}

@@ -18,6 +18,13 @@ type table struct {
 	*header
 	ruler ruler
 	sacct bool
+	// firstJob is where this table's listings begin.
+	firstJob int
+
+	contents []content
+	// anyFit is set once a row has had as many fields as the header.
+	anyFit   bool
+	longRows []longRow
 
 	dateOrder convention
 	decimal   convention
@@ -31,21 +38,52 @@ type table struct {
 
 // row has a line's fields by role. A column that the table lacks is empty.
 type row struct {
-	line  int
+	listing
 	cells [idColumn]string
 }
 
-func (r *reader) readTable(h *header) error {
-	if err := h.checkDistinct(); err != nil {
-		return fmt.Errorf("line %d: %w", r.lines.number, err)
+// readTables reads joined exports, each by its own header.
+func (r *reader) readTables(h *header) (err error) {
+	for h != nil && err == nil {
+		h, err = r.readTable(h)
 	}
-	t := &table{reader: r, header: h, dateOrder: newDateOrder(r.options.DateOrder), decimal: newDecimal(r.options.Decimal)}
-	r.origin, r.trace.Columns = 0, h.used()
+	return err
+}
+
+// readTable reads up to the end or to a different header, which it returns.
+func (r *reader) readTable(h *header) (next *header, err error) {
+	if err := h.checkDistinct(); err != nil {
+		return nil, fmt.Errorf("line %d: %w", r.lines.number, err)
+	}
+	t := &table{
+		reader: r, header: h, firstJob: len(r.listings), contents: make([]content, len(h.names)),
+		dateOrder: newDateOrder(r.options.DateOrder), decimal: newDecimal(r.options.Decimal),
+	}
+	r.origin = 0
+	for _, name := range h.used() {
+		if !slices.Contains(r.trace.Columns, name) {
+			r.trace.Columns = append(r.trace.Columns, name)
+		}
+	}
 	t.sacct = h.hasSacctID() && h.hasSacctCores()
 	t.chooseUnits()
 
-	for r.lines.next() {
-		if err := t.readRow(); err != nil {
+	for next == nil && r.lines.next() {
+		if next, err = t.readLine(); err != nil {
+			return nil, err
+		}
+	}
+	return next, t.finish()
+}
+
+// finish reads the rows that waited for the others.
+func (t *table) finish() error {
+	for _, long := range t.longRows {
+		fields, err := t.refit(long)
+		if err == nil {
+			err = t.readRow(long.listing, fields)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -57,10 +95,13 @@ func (r *reader) readTable(h *header) error {
 	return t.checkDoubts()
 }
 
+func (t *table) jobs() []listing { return t.listings[t.firstJob:] }
+
 func (t *table) chooseUnits() {
 	t.units[submitColumn] = cmp.Or(t.options.SubmitUnit, t.units[submitColumn])
 	t.units[startColumn] = cmp.Or(t.units[startColumn], t.units[submitColumn])
 	t.units[endColumn] = cmp.Or(t.units[endColumn], t.units[submitColumn])
+	t.units[eligibleColumn] = cmp.Or(t.units[eligibleColumn], t.units[submitColumn])
 	t.units[runColumn] = cmp.Or(t.options.RunUnit, t.units[runColumn])
 	if t.sacct {
 		t.units[runColumn] = cmp.Or(t.units[runColumn], Unit(time.Second))
@@ -71,42 +112,72 @@ func (t *table) chooseUnits() {
 	t.units[limitColumn] = cmp.Or(t.units[limitColumn], t.units[runColumn])
 }
 
-func (t *table) readRow() error {
+// readLine returns the line as a header if it begins a different table.
+func (t *table) readLine() (*header, error) {
 	if ruler := readRuler(t.lines.text); t.separator == spaces && len(ruler) == len(t.names) {
 		t.ruler = ruler
-		return nil
+		return nil, nil
 	}
-	next := row{line: t.lines.number}
+	text, place := t.lines.text, listing{Job: Job{Line: int32(t.lines.number)}, export: t.export}
+	if mayBeHeader(text) {
+		if h, err := (&headerSearch{options: t.options}).try(text, t.lines.number); h != nil || err != nil {
+			if t.export++; err == nil && h.separator == t.separator && slices.Equal(h.names, t.names) {
+				return nil, nil
+			}
+			return h, err
+		}
+	}
 	fields, err := t.fields()
-	filled := func(field string) bool { return field != "" }
 	if err != nil || fields != nil && !slices.ContainsFunc(fields, filled) {
-		return err
+		return nil, err
 	}
 	if err := t.countRow(); err != nil {
-		return err
+		return nil, err
 	}
-	for r := range next.cells {
-		next.cells[r] = t.cell(fields, role(r))
+	if len(fields) > len(t.names) {
+		t.longRows = append(t.longRows, longRow{place, fields})
+		return nil, nil
 	}
-	if t.has(dayColumn) && onlyTimeOfDay.MatchString(next.cells[submitColumn]) {
-		next.cells[submitColumn] = t.cell(fields, dayColumn) + " " + next.cells[submitColumn]
+	if len(fields) == len(t.names) {
+		t.noteContents(fields)
+	}
+	return nil, t.readRow(place, fields)
+}
+
+// readRow takes nil for a row that does not fit the columns.
+func (t *table) readRow(place listing, fields []string) error {
+	next, line := row{place, t.cells(fields)}, int(place.Line)
+	// An id that sacct cut short may be that of many jobs.
+	if id := t.cell(fields, idColumn); !isBlank(id) && !strings.HasSuffix(id, "+") {
+		next.id, next.unique = fingerprint(id, t.cell(fields, clusterColumn)), t.sacct
 	}
 
 	switch {
-	case fields == nil || slices.ContainsFunc(fields[min(len(fields), len(t.names)):], filled):
-		t.trace.Skipped.Add(badFields, next.line)
+	case fields == nil:
+		t.trace.Skipped.Add(badFields, line)
 	case t.isStep(fields):
-		t.trace.Skipped.Add(jobStep, next.line)
+		t.trace.Skipped.Add(jobStep, line)
 	case t.isSummary(fields):
-		t.trace.Skipped.Add(summaryRow, next.line)
-	case t.rows == 1 && t.readUnits(next):
+		t.trace.Skipped.Add(summaryRow, line)
+	case t.readUnits(next):
 	default:
-		if err = t.take(next); errors.As(err, new(undecidedError)) {
-			t.postpone(next)
-			return nil
+		err := t.take(next)
+		if !errors.As(err, new(undecidedError)) {
+			return err
 		}
+		t.postpone(next)
 	}
-	return err
+	return nil
+}
+
+func (t *table) cells(fields []string) (cells [idColumn]string) {
+	for r := range cells {
+		cells[r] = t.cell(fields, role(r))
+	}
+	if t.has(dayColumn) && onlyTimeOfDay.MatchString(cells[submitColumn]) {
+		cells[submitColumn] = t.cell(fields, dayColumn) + " " + cells[submitColumn]
+	}
+	return cells
 }
 
 // postpone copies the cells, which would otherwise keep their whole line in memory.
@@ -117,18 +188,21 @@ func (t *table) postpone(r row) {
 	t.undecided = append(t.undecided, r)
 }
 
-// fields returns nil for a row that does not fit the columns.
+// fields reads the row that starts at the present line. It returns nil for one that cannot fit the columns.
 func (t *table) fields() ([]string, error) {
 	text, first := t.lines.text, t.lines.number
 	if fields := t.ruler.cut(text); len(fields) > 0 {
 		return fields, nil
 	}
 	fields, open := splitFields(text, t.separator)
-	if t.separator == spaces && len(fields) != len(t.names) {
+	switch {
+	case t.separator == spaces && len(fields) != len(t.names):
 		return nil, nil
+	case t.isUnquoted() && t.sacct && t.isShort(fields):
+		return t.joinBrokenRow(), nil
 	}
 	// sacct quotes nothing, so a quote in its output is part of a name.
-	for open && t.separator != "|" {
+	for open && !t.isUnquoted() {
 		if len(text) > maxLineLength || t.lines.number-first >= maxRowLines || !t.lines.next() {
 			return nil, fmt.Errorf("line %d: a quote is never closed: close or remove it", first)
 		}
@@ -136,6 +210,32 @@ func (t *table) fields() ([]string, error) {
 		fields, open = splitFields(text, t.separator)
 	}
 	return fields, nil
+}
+
+// isShort is false of a line with no separator, such as a title.
+func (t *table) isShort(fields []string) bool {
+	return len(fields) > 1 && len(fields) < len(t.names) && slices.ContainsFunc(t.names[len(fields):], filled)
+}
+
+// joinBrokenRow reads on where a comment or a command of sacct's holds line ends.
+func (t *table) joinBrokenRow() []string {
+	first, fields := t.lines.number, strings.Split(t.lines.text, string(t.separator))
+	for t.isShort(fields) {
+		if t.lines.number-first >= maxRowLines || !t.lines.next() {
+			return nil
+		}
+		more := strings.Split(t.lines.text, string(t.separator))
+		// A whole row follows one that was cut off.
+		if t.lines.again = len(more) >= len(t.names); t.lines.again {
+			return nil
+		}
+		fields[len(fields)-1] += "\n" + more[0]
+		fields = append(fields, more[1:]...)
+	}
+	for i, field := range fields {
+		fields[i] = trim(field)
+	}
+	return fields
 }
 
 func (t *table) cell(fields []string, r role) string {

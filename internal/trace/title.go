@@ -52,5 +52,5 @@ func readTitle(name string) title {
 
 // means reports whether the title is that name for a role. "Core hours" are not cores.
 func (t title) means(name string, r role) bool {
-	return t.whole == name || t.stem == name && (r != coresColumn || t.unit == 0)
+	return t.whole == name || t.stem == name && (r != coresColumn && r != nodesColumn || t.unit == 0)
 }

@@ -39,12 +39,14 @@ type Trace struct {
 
 // Job is one job that ran.
 type Job struct {
-	// Submit counts from the first job's.
+	// Submit is when the job could first have run. It counts from the first job's.
 	Submit time.Duration
 	Run    time.Duration
 	// Limit is the time that the job asked for, or 0.
 	Limit time.Duration
 	Cores int32
+	// Nodes is how many machines the job ran on, or 0 if the trace does not say.
+	Nodes int32
 	Line  int32
 }
 
@@ -84,6 +86,11 @@ type reader struct {
 	// origin is in Unix seconds, and 0 unless a header gives it.
 	origin int64
 	rows   int
+	// export counts the headers so far, since a file may be several that were joined.
+	export int32
+	// shift is from origin to the present export's own.
+	shift    time.Duration
+	listings []listing
 }
 
 // read passes over comments and titles to the first line that shows the format.
@@ -99,7 +106,7 @@ func (r *reader) read() error {
 		case err != nil:
 			return err
 		case header != nil:
-			return r.readTable(header)
+			return r.readTables(header)
 		case !r.readSWFComment(line):
 			titles++
 		}
@@ -111,9 +118,9 @@ func (r *reader) read() error {
 }
 
 // add counts a row, and keeps its job unless there is a cause not to.
-func (r *reader) add(job Job, cause Cause) {
+func (r *reader) add(job listing, cause Cause) {
 	if cause == "" {
-		r.trace.Jobs = append(r.trace.Jobs, job)
+		r.listings = append(r.listings, job)
 	} else {
 		r.trace.Skipped.Add(cause, int(job.Line))
 	}
@@ -127,6 +134,9 @@ func (r *reader) countRow() error {
 }
 
 func (r *reader) finish() (*Trace, error) {
+	if err := r.keepEachRunOnce(); err != nil {
+		return nil, err
+	}
 	t := &r.trace
 	switch {
 	case len(t.Jobs) > 0:

@@ -110,7 +110,7 @@ func TestSWFQuirks(t *testing.T) {
 `, Options{})
 	want := &Trace{
 		Start:   time.Unix(1700000000, 0),
-		Jobs:    []Job{{0, 10500 * time.Millisecond, 10 * time.Minute, 2, 3}, {0, 20 * time.Second, 0, 3, 4}, {500 * time.Second, time.Minute, 30 * time.Second, 8, 2}, {600 * time.Second, 9 * time.Second, 0, 1, 11}},
+		Jobs:    []Job{{0, 10500 * time.Millisecond, 10 * time.Minute, 2, 0, 3}, {0, 20 * time.Second, 0, 3, 0, 4}, {500 * time.Second, time.Minute, 30 * time.Second, 8, 0, 2}, {600 * time.Second, 9 * time.Second, 0, 1, 0, 11}},
 		Skipped: Skips{{noRunTime, 2, 5}, {noCores, 1, 7}, {noSubmitTime, 1, 8}, {badRunTime, 1, 9}, {badFields, 1, 10}, {jobStep, 2, 12}},
 	}
 	if diff := cmp.Diff(want, history); diff != "" {

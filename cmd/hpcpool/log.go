@@ -112,7 +112,7 @@ func (f *logFlags) run(command *cobra.Command, files []string) error {
 		return badInput(err)
 	}
 	review := &logReview{filter: filter, json: f.json, out: bufio.NewWriterSize(command.OutOrStdout(), 64<<10)}
-	review.log = logreview.Log{Paths: files, Warn: func(message string) {
+	review.log = logreview.Log{Paths: files, InOrder: f.summary || f.timeline != "", Warn: func(message string) {
 		_ = review.out.Flush()
 		fmt.Fprintf(command.ErrOrStderr(), "%s: %s\n", command.CommandPath(), plain.Line(message))
 	}}
@@ -133,6 +133,7 @@ func (f *logFlags) run(command *cobra.Command, files []string) error {
 		return flushErr
 	}
 	_, noLog := errors.AsType[*logreview.NoLogError](err)
+	_, overlap := errors.AsType[*logreview.OverlapError](err)
 	switch {
 	case ctx.Err() != nil && f.follow:
 		return nil
@@ -142,7 +143,7 @@ func (f *logFlags) run(command *cobra.Command, files []string) error {
 		return badInput(fmt.Errorf("%w; give the controller's --state-dir, or name the files", err))
 	case noLog && !strings.ContainsAny(files[0], `./\`):
 		return badInput(fmt.Errorf("%w; arguments are files, so give a node's name to --node or --timeline", err))
-	case noLog:
+	case noLog, overlap:
 		return badInput(err)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("%w; run this as the controller's user or as an administrator", err)

@@ -36,7 +36,7 @@ func TestLogAnswers(t *testing.T) {
 		{"--pool gpu", 0, "hpcpool log: no line matches"},
 		{"--timeline node-07 --since 2026-03-01T03:12:00Z", 10, "In all 1h12m0s: provisioning 4m0s, running 1h7m48s, draining 4s, closing 8s."},
 		{"--timeline web-01", 0, "no life of web-01 matches"},
-		{"--summary", 13, "default 1.22 0.05 (4%) 2 1 1 4m0s 4m0s 4m0s"},
+		{"--summary", 13, "default 1.22 0.00 (0%) 0.05 (4%) 2 1 1 4m0s 4m0s 4m0s"},
 		{"--summary --since 2027-01-01", 1, "nothing from that time"},
 		{"--json --reason subscribed", 1, `{"v":1,"time":"2026-03-01T02:00:00.250Z",`},
 		{"--json --timeline node-07.example.org", 1, `"seconds_in_state":{"closing":8,"draining":4,"provisioning":240,"running":4068}`},
@@ -48,6 +48,25 @@ func TestLogAnswers(t *testing.T) {
 		if err != nil || badJSON || strings.Count(stdout, "\n") != test.lines || !strings.Contains(words, test.want) {
 			t.Errorf("%s gave %v and\n%s%s", test.args, err, stdout, stderr)
 		}
+	}
+}
+
+// The first release wrote this log. Two nodes stayed idle through a stop of a minute and a crash.
+func TestLogSumsUpWhatTheFirstReleaseWrote(t *testing.T) {
+	stdout, stderr, err := runLogCommand(t.Context(), "log", "--summary", sampleLogDir+"/restarts.jsonl")
+	if want := "default 0.07 0.06 (80%) 0.01 (100%) 2 0 2"; err != nil || stderr != "" || !strings.Contains(strings.Join(strings.Fields(stdout), " "), want) {
+		t.Errorf("got %v and\n%s%s", err, stdout, stderr)
+	}
+}
+
+func TestLogDoesNotAddUpAFileAndItsCopy(t *testing.T) {
+	original, copied := sampleLogDir+"/heartbeat.jsonl", t.TempDir()
+	if err := os.CopyFS(copied, os.DirFS(sampleLogDir)); err != nil {
+		t.Fatal(err)
+	}
+	stdout, _, err := runLogCommand(t.Context(), "log", "--summary", original, filepath.Join(copied, "heartbeat.jsonl"))
+	if exit, ok := errors.AsType[*exitError](err); !ok || exit.code != exitBadInput || !strings.Contains(err.Error(), "name only one") || stdout != "" {
+		t.Errorf("got %v and %q", err, stdout)
 	}
 }
 

@@ -42,7 +42,8 @@ func move(at int, task string, from, to heartbeat.State, why heartbeat.Reason) j
 
 func sample(at, period, running, idle int) journal.Line {
 	return journal.Line{Time: journal.Time{Time: minute(at)}, Event: journal.Summarized, Pool: "cpu", Summary: &journal.Summary{
-		PeriodSeconds: float64(60 * period), States: journal.States{Running: running}, Idle: journal.Capacity{Nodes: idle},
+		PeriodSeconds: float64(60 * period), States: journal.States{Running: running},
+		Idle: journal.Capacity{Nodes: idle}, Busy: journal.Capacity{Nodes: running - idle},
 	}}
 }
 

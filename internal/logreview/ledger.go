@@ -1,6 +1,7 @@
 package logreview
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -22,11 +23,18 @@ type ledger struct {
 	// holdings has the held machines that a transition has named.
 	holdings map[string]*holding
 
-	heldHours, idleHours float64
+	// sampledAt is the time of the last summary, and heldThen is what heldHours was.
+	sampledAt time.Time
+	heldThen  float64
+	// usualPeriod is the longest time between summaries that this controller is known to take.
+	usualPeriod time.Duration
+
+	// observedHours is the part of heldHours in which a summary says what the nodes did.
+	heldHours, observedHours, idleHours float64
 	// sampled is set if a summary speaks for some of the range.
-	sampled          bool
-	borrowed, failed int
-	joins            histogram
+	sampled                    bool
+	borrowed, failed, diedBusy int
+	joins                      histogram
 }
 
 type holding struct {
@@ -84,8 +92,43 @@ func (l *ledger) sample(summary *journal.Summary, now time.Time) {
 		clear(l.holdings)
 	}
 
-	period := min(summary.PeriodSeconds, now.Sub(l.logStart).Seconds())
-	hours := l.hours(now.Add(-time.Duration(period*float64(time.Second))), now)
-	l.idleHours += float64(summary.Idle.Nodes) * hours
-	l.sampled = l.sampled || hours > 0
+	period := time.Duration(min(summary.PeriodSeconds, now.Sub(l.logStart).Seconds()) * float64(time.Second))
+	l.observe(summary, l.watched(period), now)
+	l.sampledAt, l.heldThen = now, l.heldHours
+	if period > 0 && l.usualPeriod > 0 {
+		period = max(l.usualPeriod, min(period, l.longestPeriod()))
+	}
+	l.usualPeriod = period
+}
+
+// longestPeriod allows for a summary that is late, but not for a controller that was frozen.
+func (l *ledger) longestPeriod() time.Duration { return 2*l.usualPeriod + 10*time.Second }
+
+// watched is the end of a period that its summary speaks for.
+func (l *ledger) watched(period time.Duration) time.Duration {
+	if l.usualPeriod > 0 && period > l.longestPeriod() {
+		return l.usualPeriod
+	}
+	return period
+}
+
+func (l *ledger) observe(summary *journal.Summary, period time.Duration, now time.Time) {
+	hours := l.hours(now.Add(-period), now)
+	if hours == 0 {
+		return
+	}
+	l.sampled = true
+	// The summary then repeats the head's last answer, however old.
+	if slices.Contains(summary.Alerts, "nodes-unknown") {
+		return
+	}
+	observed := l.heldHours - l.heldThen
+	// The period may not reach back to the last summary, as when a file is missing.
+	if now.Sub(l.sampledAt) > period+time.Second {
+		observed = min(observed, float64(l.held)*hours)
+	}
+	unknown := summary.States.Running + summary.States.Draining - summary.Idle.Nodes - summary.Busy.Nodes
+	observed = max(observed-float64(max(unknown, 0))*hours, 0)
+	l.observedHours += observed
+	l.idleHours += min(float64(summary.Idle.Nodes)*hours, observed)
 }

@@ -24,6 +24,8 @@ type Log struct {
 	Warn func(string)
 	// NeededFrom allows rotated files that end before it to be passed over.
 	NeededFrom time.Time
+	// InOrder refuses files that cover the same time, for a reader that adds lines up.
+	InOrder bool
 	// Wait makes Read follow a directory until the context ends. It is called
 	// whenever there is nothing more to read, and returns when to look again.
 	Wait func() error
@@ -33,6 +35,13 @@ type Log struct {
 type NoLogError struct{ Path, Why string }
 
 func (e *NoLogError) Error() string { return "no heartbeat log at " + e.Path + ": " + e.Why }
+
+// OverlapError means that two files cover the same time.
+type OverlapError struct{ Earlier, Later string }
+
+func (e *OverlapError) Error() string {
+	return e.Later + " begins before " + e.Earlier + " ends, so their times cannot be added up: name only one, or merge their lines by time into one file"
+}
 
 // Read hands each line to each, oldest first.
 func (l Log) Read(ctx context.Context, each func(Entry) error) error {
@@ -66,6 +75,8 @@ type reading struct {
 	// last is the time of the last line, and lastFile is where it was.
 	last     time.Time
 	lastFile string
+	// opening is the first line of lastFile.
+	opening string
 	// unreadable is the verdict on a file that had lines, but none to use.
 	unreadable *NoLogError
 }
@@ -156,8 +167,15 @@ const overlapAllowed = time.Minute
 func (r *reading) scan(ctx context.Context, s *scanner, file io.Reader) error {
 	var refused error
 	err := s.scan(interruptible{ctx, file}, func(entry Entry) error {
-		if s.entries == 1 && r.last.Sub(entry.Time.Time) > overlapAllowed {
-			r.Warn(fmt.Sprintf("%s begins before %s ends: lines that are in both count twice", s.name, r.lastFile))
+		if s.entries == 1 {
+			if r.last.Sub(entry.Time.Time) > overlapAllowed || r.opening == string(entry.JSON) {
+				if r.InOrder {
+					refused = &OverlapError{r.lastFile, s.name}
+					return refused
+				}
+				r.Warn(fmt.Sprintf("%s begins before %s ends: lines that are in both count twice", s.name, r.lastFile))
+			}
+			r.opening = string(entry.JSON)
 		}
 		r.last, r.lastFile = entry.Time.Time, s.name
 		refused = r.each(entry)

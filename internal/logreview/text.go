@@ -52,6 +52,9 @@ func (l *Life) outcome() string {
 		text += ": " + strings.Join(parts, ", ")
 	}
 	text += "."
+	if l.DiedBusy {
+		text += " It was busy when it died."
+	}
 	if l.BeganBeforeLog {
 		text += " It began before the log did, and the time before is not counted."
 	}
@@ -67,31 +70,34 @@ func (r Report) Text(zone *time.Location) string {
 		return "The log has nothing from that time.\n"
 	}
 	const layout = time.DateTime + " MST"
-	text := fmt.Sprintf("From %s to %s (%s)\n\n",
+	text := fmt.Sprintf("From %s to %s (%s)\n",
 		r.Start.In(zone).Format(layout), r.End.In(zone).Format(layout), span(r.End.Sub(r.Start.Time).Seconds()))
+	if r.SecondsOutsideLog > 0 {
+		text += fmt.Sprintf("The log does not cover the other %s of that range, so no figure does.\n", span(r.SecondsOutsideLog))
+	}
 
-	rows := [][]string{{"POOL", "NODE-HOURS HELD", "IDLE", "BORROWED", "FAILED", "JOINED", "TIME TO JOIN: MEDIAN", "95TH", "WORST"}}
+	rows := [][]string{{"POOL", "NODE-HOURS HELD", "NOT OBSERVED", "IDLE", "BORROWED", "FAILED", "JOINED", "TIME TO JOIN: MEDIAN", "95TH", "WORST"}}
 	for _, pool := range r.Pools {
 		rows = append(rows, pool.row())
 	}
 	if len(r.Pools) != 1 {
 		rows = append(rows, r.Total.row())
 	}
-	return text + table("", rows) + r.failures() + `
+	return text + "\n" + table("", rows) + r.failures() + `
 Held is from launch to closed, also while no controller ran. Idle is nodes that had
-joined and had no job, as sampled by a pool's periodic summaries while one did.
+joined and had no job, as a share of the time that a pool's periodic summaries observed.
 `
 }
 
 func (u Usage) row() []string {
-	idle := "-"
-	if u.NodeHoursIdle != nil {
-		idle = fmt.Sprintf("%.2f", *u.NodeHoursIdle)
-		if u.NodeHoursHeld > 0 {
-			idle += fmt.Sprintf(" (%.0f%%)", 100**u.NodeHoursIdle/u.NodeHoursHeld)
-		}
+	idle, unobserved := "-", fmt.Sprintf("%.2f", u.NodeHoursNotObserved)
+	if u.IdlePercent != nil {
+		idle = fmt.Sprintf("%.2f (%.0f%%)", *u.NodeHoursIdle, *u.IdlePercent)
 	}
-	row := []string{cmp.Or(u.Pool, "(all)"), fmt.Sprintf("%.2f", u.NodeHoursHeld), idle, strconv.Itoa(u.Borrowed), strconv.Itoa(u.Failed)}
+	if u.NodeHoursHeld > 0 {
+		unobserved += fmt.Sprintf(" (%.0f%%)", 100*u.NodeHoursNotObserved/u.NodeHoursHeld)
+	}
+	row := []string{cmp.Or(u.Pool, "(all)"), fmt.Sprintf("%.2f", u.NodeHoursHeld), unobserved, idle, strconv.Itoa(u.Borrowed), strconv.Itoa(u.Failed)}
 	if join := u.TimeToJoin; join != nil {
 		return append(row, strconv.Itoa(join.Count), span(join.MedianSeconds), span(join.P95Seconds), span(join.WorstSeconds))
 	}
@@ -99,22 +105,31 @@ func (u Usage) row() []string {
 }
 
 func (r Report) failures() string {
-	if len(r.FailuresByCause) == 0 {
-		return "\nNo node failed.\n"
+	var text string
+	if len(r.FailuresByCause) > 0 {
+		var byCause [][]string
+		for _, cause := range r.FailuresByCause {
+			byCause = append(byCause, []string{strconv.Itoa(cause.Count), string(cause.Reason), journal.Meaning(cause.Reason)})
+		}
+		text = "\nFailures by cause\n" + table("  ", byCause) + "\nFailures by host\n" + hostTable(r.FailuresByHost)
 	}
-	var byCause, byHost [][]string
-	for _, cause := range r.FailuresByCause {
-		byCause = append(byCause, []string{strconv.Itoa(cause.Count), string(cause.Reason), journal.Meaning(cause.Reason)})
+	if len(r.DiedBusyByHost) > 0 {
+		text += "\nNodes that were busy when they died\n" + hostTable(r.DiedBusyByHost)
 	}
-	for _, host := range r.FailuresByHost[:min(len(r.FailuresByHost), hostsShown)] {
+	return cmp.Or(text, "\nNo node failed.\n")
+}
+
+func hostTable(hosts []HostCount) string {
+	var rows [][]string
+	for _, host := range hosts[:min(len(hosts), hostsShown)] {
 		var causes []string
 		for _, cause := range host.Causes {
 			causes = append(causes, fmt.Sprintf("%d %s", cause.Count, cause.Reason))
 		}
-		byHost = append(byHost, []string{strconv.Itoa(host.Count), host.Host, strings.Join(causes, ", ")})
+		rows = append(rows, []string{strconv.Itoa(host.Count), host.Host, strings.Join(causes, ", ")})
 	}
-	text := "\nFailures by cause\n" + table("  ", byCause) + "\nFailures by host\n" + table("  ", byHost)
-	if more := len(r.FailuresByHost) - hostsShown; more > 0 {
+	text := table("  ", rows)
+	if more := len(hosts) - hostsShown; more > 0 {
 		text += fmt.Sprintf("  and %d more; --json lists them all\n", more)
 	}
 	return text

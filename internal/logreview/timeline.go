@@ -33,7 +33,8 @@ type Life struct {
 	SecondsInState map[heartbeat.State]float64 `json:"seconds_in_state"`
 	Steps          []Step                      `json:"steps"`
 	// StepsLeftOut come after the first twenty.
-	StepsLeftOut int `json:"steps_left_out"`
+	StepsLeftOut int  `json:"steps_left_out"`
+	DiedBusy     bool `json:"died_busy"`
 
 	since     time.Time
 	hasReason bool
@@ -118,6 +119,7 @@ func (l *Life) add(line journal.Line, now time.Time) {
 		l.stay(now)
 		l.State, l.End.Time = line.To, now
 	}
+	l.DiedBusy = l.DiedBusy || isDeathWhileBusy(line)
 	if len(l.Steps) == mostSteps {
 		l.Steps = slices.Delete(l.Steps, firstSteps, firstSteps+1)
 		l.StepsLeftOut++

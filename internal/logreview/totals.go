@@ -21,6 +21,9 @@ type Report struct {
 	// The failures come commonest first.
 	FailuresByCause []CauseCount `json:"failures_by_cause"`
 	FailuresByHost  []HostCount  `json:"failures_by_host"`
+	DiedBusyByHost  []HostCount  `json:"died_busy_by_host"`
+	// SecondsOutsideLog is the part of the range that no figure covers.
+	SecondsOutsideLog float64 `json:"seconds_outside_log"`
 }
 
 // Usage is the figures of one pool, or of all.
@@ -32,6 +35,12 @@ type Usage struct {
 	Borrowed      int        `json:"borrowed"`
 	Failed        int        `json:"failed"`
 	TimeToJoin    *JoinTimes `json:"time_to_join"`
+	// These two add up to NodeHoursHeld, and the idle hours are part of the first.
+	NodeHoursObserved    float64 `json:"node_hours_observed"`
+	NodeHoursNotObserved float64 `json:"node_hours_not_observed"`
+	// IdlePercent is of the observed hours, and nil without any.
+	IdlePercent *float64 `json:"idle_percent"`
+	DiedBusy    int      `json:"died_busy"`
 }
 
 // CauseCount is the failures that had one reason.
@@ -57,16 +66,18 @@ const (
 type Totals struct {
 	filter Filter
 	clock
-	pools    map[string]*ledger
-	joins    histogram
-	failures map[string]causes
+	pools              map[string]*ledger
+	joins              histogram
+	failures, diedBusy hostCauses
 }
+
+type hostCauses map[string]causes
 
 type causes map[heartbeat.Reason]int
 
 // NewTotals takes no notice of the filter's reasons.
 func NewTotals(filter Filter) *Totals {
-	return &Totals{filter: filter, pools: map[string]*ledger{}, joins: histogram{}, failures: map[string]causes{}}
+	return &Totals{filter: filter, pools: map[string]*ledger{}, joins: histogram{}, failures: hostCauses{}, diedBusy: hostCauses{}}
 }
 
 // Add takes every line of the log in turn, also those outside the range: they
@@ -80,13 +91,21 @@ func (t *Totals) Add(entry Entry) {
 		t.pool(line.Pool).sample(line.Summary, t.now)
 	case line.Event == grow.Transition && line.TaskID != "":
 		t.transition(line)
+	case isDeathWhileBusy(line) && t.filter.contains(line.Time.Time):
+		t.pool(line.Pool).diedBusy++
+		t.diedBusy.add(line)
 	}
+}
+
+func isDeathWhileBusy(line journal.Line) bool {
+	return line.Event == grow.Noticed && line.Reason == grow.ReasonDiedBusy
 }
 
 func (t *Totals) pool(name string) *ledger {
 	if t.pools[name] == nil {
 		t.pools[name] = &ledger{
-			Range: t.filter.Range, logStart: t.start, bookedTo: t.now, holdings: map[string]*holding{}, joins: histogram{},
+			Range: t.filter.Range, logStart: t.start, bookedTo: t.now, sampledAt: t.start,
+			holdings: map[string]*holding{}, joins: histogram{},
 		}
 	}
 	return t.pools[name]
@@ -112,26 +131,29 @@ func (t *Totals) transition(line journal.Line) {
 		life.failed = true
 		if counts {
 			pool.failed++
-			t.blame(strings.ToLower(line.Host), line.Reason)
+			t.failures.add(line)
 		}
 	}
 }
 
-func (t *Totals) blame(host string, why heartbeat.Reason) {
-	if t.failures[host] == nil && len(t.failures) >= mostHosts {
+func (h hostCauses) add(line journal.Line) {
+	host := strings.ToLower(line.Host)
+	if h[host] == nil && len(h) >= mostHosts {
 		host = otherHosts
 	}
-	if t.failures[host] == nil {
-		t.failures[host] = causes{}
+	if h[host] == nil {
+		h[host] = causes{}
 	}
-	t.failures[host][why]++
+	h[host][line.Reason]++
 }
 
 // Report gives the totals up to the last line.
 func (t *Totals) Report() Report {
-	report := Report{Pools: []Usage{}, FailuresByHost: []HostCount{}}
+	report := Report{Pools: []Usage{}, FailuresByHost: t.failures.ranked(), DiedBusyByHost: t.diedBusy.ranked()}
 	if from, to := t.filter.clip(t.start, t.now); !t.start.IsZero() && !to.Before(from) {
 		report.Start, report.End = &journal.Time{Time: from}, &journal.Time{Time: to}
+		asked := cmp.Or(t.filter.Until, to).Sub(cmp.Or(t.filter.Since, from))
+		report.SecondsOutsideLog = rounded((asked - to.Sub(from)).Seconds())
 	}
 	all := ledger{joins: t.joins}
 	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
@@ -140,6 +162,8 @@ func (t *Totals) Report() Report {
 		report.Pools = append(report.Pools, pool.usage(name))
 		all.heldHours += pool.heldHours
 		all.idleHours += pool.idleHours
+		all.observedHours += pool.observedHours
+		all.diedBusy += pool.diedBusy
 		all.borrowed += pool.borrowed
 		all.failed += pool.failed
 		all.sampled = all.sampled || pool.sampled
@@ -147,25 +171,40 @@ func (t *Totals) Report() Report {
 	report.Total = all.usage("")
 
 	everywhere := causes{}
-	for host, failures := range t.failures {
-		row := HostCount{Host: host, Causes: failures.ranked()}
+	for _, failures := range t.failures {
 		for why, count := range failures {
-			row.Count += count
 			everywhere[why] += count
 		}
-		report.FailuresByHost = append(report.FailuresByHost, row)
 	}
-	slices.SortFunc(report.FailuresByHost, func(a, b HostCount) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Host, b.Host)) })
 	report.FailuresByCause = everywhere.ranked()
 	return report
 }
 
 func (l *ledger) usage(pool string) Usage {
-	usage := Usage{Pool: pool, NodeHoursHeld: rounded(l.heldHours), Borrowed: l.borrowed, Failed: l.failed, TimeToJoin: l.joins.joinTimes()}
+	usage := Usage{
+		Pool: pool, NodeHoursHeld: rounded(l.heldHours), Borrowed: l.borrowed, Failed: l.failed, DiedBusy: l.diedBusy, TimeToJoin: l.joins.joinTimes(),
+		NodeHoursObserved: rounded(l.observedHours), NodeHoursNotObserved: rounded(max(l.heldHours-l.observedHours, 0)),
+	}
 	if l.sampled {
 		usage.NodeHoursIdle = new(rounded(l.idleHours))
 	}
+	if l.observedHours > 0 {
+		usage.IdlePercent = new(rounded(100 * l.idleHours / l.observedHours))
+	}
 	return usage
+}
+
+func (h hostCauses) ranked() []HostCount {
+	rows := []HostCount{}
+	for host, failures := range h {
+		row := HostCount{Host: host, Causes: failures.ranked()}
+		for _, count := range failures {
+			row.Count += count
+		}
+		rows = append(rows, row)
+	}
+	slices.SortFunc(rows, func(a, b HostCount) int { return cmp.Or(b.Count-a.Count, cmp.Compare(a.Host, b.Host)) })
+	return rows
 }
 
 func (c causes) ranked() []CauseCount {

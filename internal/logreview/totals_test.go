@@ -9,11 +9,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/journal"
 )
@@ -74,6 +76,50 @@ func TestIdleLeavesOutTimeWithoutAController(t *testing.T) {
 	}
 }
 
+func TestIdleIsAShareOfTheObservedTime(t *testing.T) {
+	headDown, unread := sample(60, 30, 2, 0), sample(60, 30, 2, 1)
+	headDown.Summary.Alerts, unread.Summary.Busy.Nodes = []heartbeat.Reason{"nodes-unknown"}, 0
+	for name, test := range map[string]struct {
+		then                  []journal.Line
+		observed, notObserved float64
+	}{
+		"a stop or a crash":     {[]journal.Line{sample(150, 0, 2, 2), sample(180, 30, 2, 2)}, 2, 4},
+		"a missing file":        {[]journal.Line{sample(180, 30, 2, 2)}, 2, 4},
+		"a frozen controller":   {[]journal.Line{sample(180, 150, 2, 2)}, 2, 4},
+		"a head that is down":   {[]journal.Line{headDown}, 1, 1},
+		"a node not yet read":   {[]journal.Line{unread}, 1.5, 0.5},
+		"a node that just came": {[]journal.Line{move(54, "c/1", "", "provisioning", "demand"), sample(60, 30, 3, 3)}, 2.1, 0},
+		"no last summary":       {[]journal.Line{mark(45)}, 1, 0.5},
+	} {
+		got := reportOf(Filter{}, append([]journal.Line{sample(0, 0, 2, 2), sample(30, 30, 2, 2)}, test.then...)...).Total
+		if got.NodeHoursObserved != test.observed || got.NodeHoursNotObserved != test.notObserved || *got.IdlePercent != 100 {
+			t.Errorf("%s: %v%% idle of %v node-hours, and %v not observed", name, *got.IdlePercent, got.NodeHoursObserved, got.NodeHoursNotObserved)
+		}
+	}
+}
+
+func TestTimeThatWasRotatedAwayIsNamed(t *testing.T) {
+	report := reportOf(Filter{Range: Range{minute(0), minute(100)}}, sample(60, 30, 2, 2), sample(90, 30, 2, 2))
+	if text := report.Text(time.UTC); report.SecondsOutsideLog != 4200 || !strings.Contains(text, "does not cover the other 1h10m0s") {
+		t.Error(text)
+	}
+}
+
+func TestADeathUnderAJobIsTold(t *testing.T) {
+	death := journal.LineOf(grow.Event{Time: minute(9), Kind: grow.Noticed, Reason: grow.ReasonDiedBusy, Pool: "cpu", Node: "A", Host: "a", TaskID: "a/1"})
+	lines := []journal.Line{move(0, "a/1", "", "provisioning", "demand"), move(4, "a/1", "provisioning", "running", "joined"), death}
+	report := reportOf(Filter{}, lines...)
+	if text := report.Text(time.UTC); report.Total.DiedBusy != 1 || !strings.Contains(text, "busy when they died\n  1  a") || strings.Contains(text, "No node failed") {
+		t.Error(text)
+	}
+	if text := livesOf(t, Filter{}, lines...)[0].Text(time.UTC); !strings.Contains(text, "It was busy when it died.") {
+		t.Error(text)
+	}
+	if earlier := reportOf(Filter{Range: Range{Until: minute(9)}}, lines...); earlier.Total.DiedBusy != 0 {
+		t.Errorf("before it: %+v", earlier.Total)
+	}
+}
+
 func TestFailuresAndJoins(t *testing.T) {
 	leftover := move(0, "e", "", "closing", "leftover")
 	leftover.TaskID = ""
@@ -91,7 +137,8 @@ func TestFailuresAndJoins(t *testing.T) {
 	report := reportOf(Filter{}, lines...)
 	want := Report{
 		Start: report.Start, End: report.End, Pools: report.Pools,
-		Total:           Usage{NodeHoursHeld: 2, Borrowed: 3, Failed: 3, TimeToJoin: &JoinTimes{2, 240, 360, 360}},
+		DiedBusyByHost:  []HostCount{},
+		Total:           Usage{NodeHoursHeld: 2, NodeHoursNotObserved: 2, Borrowed: 3, Failed: 3, TimeToJoin: &JoinTimes{2, 240, 360, 360}},
 		FailuresByCause: []CauseCount{{"unhealthy", 2}, {"setup-failed", 1}},
 		FailuresByHost:  []HostCount{{"a", 2, []CauseCount{{"setup-failed", 1}, {"unhealthy", 1}}}, {"b", 1, []CauseCount{{"unhealthy", 1}}}},
 	}
@@ -99,7 +146,7 @@ func TestFailuresAndJoins(t *testing.T) {
 		t.Error(diff)
 	}
 	one := reportOf(Filter{Nodes: []string{"a"}, Range: Range{Since: minute(7)}}, lines...).Total
-	if diff := cmp.Diff(Usage{NodeHoursHeld: 0.45, Borrowed: 1, Failed: 1, TimeToJoin: &JoinTimes{1, 360, 360, 360}}, one); diff != "" {
+	if diff := cmp.Diff(Usage{NodeHoursHeld: 0.45, NodeHoursNotObserved: 0.45, Borrowed: 1, Failed: 1, TimeToJoin: &JoinTimes{1, 360, 360, 360}}, one); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -30,7 +30,7 @@ func TestParseReason(t *testing.T) {
 	if got, err := ParseReason(" Setup_Failed"); got != "setup-failed" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	for text, want := range map[string]string{"idel": "did you mean idle?", "timeout": "provision-timeout or resume-timeout", "zzzzzzzz": "use one of adopted, "} {
+	for text, want := range map[string]string{"idel": "did you mean idle?", "timeout": "provision-timeout or resume-timeout", "zzzzzzzz": "adopted, already-held, "} {
 		if _, err := ParseReason(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v", text, err)
 		}

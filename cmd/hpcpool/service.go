@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/credential"
 	"github.com/hpcpool/hpcpool/internal/daemon"
+	"github.com/hpcpool/hpcpool/internal/permission"
 	"github.com/hpcpool/hpcpool/internal/plain"
 	"github.com/hpcpool/hpcpool/internal/winservice"
 )
@@ -64,7 +66,11 @@ Windows restarts the service after a failure, but not after bad settings (exit c
 	passwordFile := command.Flags().String("account-password-file", "", "`FILE` that holds the account's password, if it has one")
 	source := config.AddFlags(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
+		permission.ServiceAccount = cmp.Or(account.Name, permission.ServiceAccount)
 		settings, err := source.Load(args)
+		if err == nil {
+			err = checkOwnProgram()
+		}
 		if err == nil {
 			err = winservice.CheckSources(settings.Effective)
 		}
@@ -94,6 +100,15 @@ Windows restarts the service after a failure, but not after bad settings (exit c
 		return nil
 	}
 	return command
+}
+
+// checkOwnProgram keeps others from replacing what Windows will start as the service.
+func checkOwnProgram() error {
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return permission.Check(program, permission.Protected)
 }
 
 func accountPassword(account, path string) (string, error) {

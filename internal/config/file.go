@@ -6,6 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/hpcpool/hpcpool/internal/permission"
 	"github.com/hpcpool/hpcpool/internal/textfile"
 )
 
@@ -41,6 +42,10 @@ func (f *findings) readFile(path string, namedBy origin) (layer, bool) {
 	if err != nil {
 		f.failToRead(namedBy, err)
 		return nil, false
+	}
+	if err := permission.Check(path, levelOf(text)); err != nil {
+		// The rest is still checked, so that one run shows all that is to mend.
+		f.failToRead(namedBy, err)
 	}
 	return f.parseFile(path, string(text))
 }

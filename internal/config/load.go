@@ -67,6 +67,7 @@ func (l *loading) load(commandLine layer) (*Settings, error) {
 		l.buildHead()
 		l.placeState()
 		l.buildListener()
+		l.checkFilesInUse()
 	}
 	if err := l.err(); err != nil {
 		return nil, err

@@ -54,7 +54,8 @@ type Settings struct {
 	Effective Effective
 
 	// fixed has each setting that only a restart, or a new client of the head, can change.
-	fixed map[string]fixedValue
+	fixed      map[string]fixedValue
+	filesInUse []fileInUse
 }
 
 // Setup is how a pool's machines become nodes.

@@ -1,6 +1,7 @@
 package credential
 
 import (
+	"bytes"
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
@@ -8,7 +9,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hpcpool/hpcpool/internal/textfile"
+	"github.com/hpcpool/hpcpool/internal/permission"
 )
 
 // fileLimit leaves room for a system's whole bundle of authorities in UTF-16.
@@ -24,7 +25,7 @@ var (
 // LoadCertificate reads a certificate, its key and its chain from one PEM or
 // PFX file, whatever the file's extension. Only PFX uses the password.
 func LoadCertificate(path, password string) (tls.Certificate, error) {
-	raw, err := textfile.ReadRaw(path, fileLimit)
+	raw, err := readRaw(path, fileLimit, permission.Secret)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
@@ -41,15 +42,18 @@ func LoadServerCertificate(path, keyPath string) (tls.Certificate, error) {
 	if keyPath == "" {
 		return LoadCertificate(path, "")
 	}
-	var both []byte
-	for _, name := range []string{path, keyPath} {
-		text, err := textfile.Read(name, fileLimit)
-		if err != nil {
-			return tls.Certificate{}, err
-		}
-		both = append(append(both, text...), '\n')
+	public, err := readText(path, fileLimit, permission.Protected)
+	if err == nil && bytes.Contains(public, []byte("PRIVATE KEY-----")) {
+		err = permission.Check(path, permission.Secret)
 	}
-	certificate, err := parseCertificate(both, "")
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := readText(keyPath, fileLimit, permission.Secret)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	certificate, err := parseCertificate(slices.Concat(public, []byte("\n"), key), "")
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("%s with %s: %w", path, keyPath, err)
 	}
@@ -136,7 +140,7 @@ func chainFrom(leaf *x509.Certificate, certificates []*x509.Certificate) [][]byt
 
 // LoadAuthorities reads trusted certificates from a PEM bundle or a DER file.
 func LoadAuthorities(path string) (*x509.CertPool, error) {
-	raw, err := textfile.ReadRaw(path, fileLimit)
+	raw, err := readRaw(path, fileLimit, permission.Protected)
 	if err != nil {
 		return nil, err
 	}

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/hpcpool/hpcpool/internal/textfile"
+	"github.com/hpcpool/hpcpool/internal/permission"
 )
 
 const secretLimit = 64 << 10
 
 // ReadSecret returns the one line of a file. Spaces are part of the secret.
 func ReadSecret(path string) (string, error) {
-	text, err := textfile.Read(path, secretLimit)
+	text, err := readText(path, secretLimit, permission.Secret)
 	if err != nil {
 		return "", err
 	}

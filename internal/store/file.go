@@ -13,6 +13,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/permission"
 )
 
 const (
@@ -41,8 +42,12 @@ type fileStore struct {
 // OpenFile opens state.db in dir, and creates both if need be. A file that it
 // refuses is left unchanged.
 func OpenFile(dir string) (Store, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	if err := permission.MkdirAll(dir); err != nil {
 		return nil, unusableDirectory(err)
+	}
+	// Another account may have made it first.
+	if err := permission.CheckFolder(dir); err != nil {
+		return nil, err
 	}
 	lock, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {

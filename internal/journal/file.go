@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"gopkg.in/natefinch/lumberjack.v2"
+
+	"github.com/hpcpool/hpcpool/internal/permission"
 )
 
 // FileName is the file being written. A rotated file has the time of its
@@ -23,6 +25,7 @@ const FileName = "heartbeat.jsonl"
 type rotatingFile struct {
 	files    *lumberjack.Logger
 	maxBytes int64
+	prepared bool
 	// torn is set while the last write ended within a line.
 	torn      bool
 	rotatedAt time.Time
@@ -31,22 +34,26 @@ type rotatingFile struct {
 	isStuck bool
 }
 
-func openFile(dir string, maxBytes int64, files int) (*rotatingFile, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	f := &rotatingFile{maxBytes: maxBytes, files: &lumberjack.Logger{
-		Filename: filepath.Join(dir, FileName), MaxSize: math.MaxInt32, MaxBackups: max(files-1, 1),
+// newFile opens nothing, so that a full disk is met by a write, which is tried again.
+func newFile(dir string, maxBytes int64, rotated int) *rotatingFile {
+	return &rotatingFile{maxBytes: maxBytes, files: &lumberjack.Logger{
+		Filename: filepath.Join(dir, FileName), MaxSize: math.MaxInt32, MaxBackups: rotated,
 	}}
+}
+
+func (f *rotatingFile) prepare() error {
+	if err := permission.MkdirAll(filepath.Dir(f.files.Filename)); err != nil {
+		return err
+	}
 	usable, err := prepareToAppend(f.files.Filename)
 	if err == nil && !usable {
 		err = f.rotate()
 	}
-	return f, err
+	f.prepared = err == nil
+	return err
 }
 
-// prepareToAppend ends a torn last line. A file is not usable if that fails,
-// as on a full disk, or if an editor has saved it as UTF-16.
+// prepareToAppend ends a torn last line. A file is not usable if an editor has saved it as UTF-16.
 func prepareToAppend(path string) (usable bool, err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
@@ -70,12 +77,15 @@ func prepareToAppend(path string) (usable bool, err error) {
 	if last[0] == '\n' {
 		return true, nil
 	}
-	_, failure := file.WriteString("\n")
-	return failure == nil, nil
+	_, err = file.WriteString("\n")
+	return true, err
 }
 
 // Write takes whole lines, or the rest of a write that failed.
 func (f *rotatingFile) Write(lines []byte) (written int, err error) {
+	if !f.prepared {
+		err = f.prepare()
+	}
 	for written < len(lines) && err == nil {
 		var n int
 		n, err = f.files.Write(f.makeRoom(lines[written:]))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -76,11 +77,11 @@ func TestOldFilesAreDeleted(t *testing.T) {
 	mustClose(t, j)
 	// Lumberjack prunes in the background, and gives no sign when it is done.
 	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if listing, _ := os.ReadDir(dir); len(listing) <= 3 {
+		if listing, _ := os.ReadDir(dir); len(listing) <= 4 {
 			break
 		}
 	}
-	if kept := parseLines(t, []byte(strings.Join(contents(t, dir), ""))); len(kept) != 3 || kept[0].Cores != 4 {
+	if kept := parseLines(t, []byte(strings.Join(contents(t, dir), ""))); len(kept) != 4 || kept[0].Cores != 3 {
 		t.Errorf("kept %+v", kept)
 	}
 }
@@ -112,8 +113,8 @@ func TestAFileThatIsDeletedOrEmptiedIsBegunAgain(t *testing.T) {
 	}
 	for _, spoil := range []func(string) error{os.Remove, func(path string) error { return os.Truncate(path, 0) }} {
 		dir := t.TempDir()
-		file, err := openFile(dir, 6, 2)
-		if err != nil {
+		file := newFile(dir, 6, 2)
+		if err := file.prepare(); err != nil {
 			t.Fatal(err)
 		}
 		for _, text := range []string{"one\n", "two\n"} {
@@ -133,8 +134,8 @@ func TestAFileThatIsDeletedOrEmptiedIsBegunAgain(t *testing.T) {
 
 func TestAFileThatCannotBeRenamedGrows(t *testing.T) {
 	dir := t.TempDir()
-	file, err := openFile(dir, 4, 2)
-	if err != nil {
+	file := newFile(dir, 4, 2)
+	if err := file.prepare(); err != nil {
 		t.Fatal(err)
 	}
 	// The name has no room for a time, so the rename fails as it does on Windows for a file in use.
@@ -152,15 +153,29 @@ func TestAFileThatCannotBeRenamedGrows(t *testing.T) {
 	}
 }
 
-func TestOpenRefusesBadOptions(t *testing.T) {
-	blocked := t.TempDir()
-	if err := os.Mkdir(filepath.Join(blocked, FileName), 0o700); err != nil {
+func TestALogThatCannotBeOpenedIsAnErrorButNoRefusal(t *testing.T) {
+	dir := t.TempDir()
+	blocker := filepath.Join(dir, FileName)
+	if err := os.Mkdir(blocker, 0o700); err != nil {
 		t.Fatal(err)
 	}
+	synctest.Test(t, func(t *testing.T) {
+		j := mustOpen(t, Options{Dir: dir})
+		j.Record(numbered(1, 1)...)
+		synctest.Wait()
+		if err := j.Err(); err == nil || !strings.Contains(err.Error(), blocker) {
+			t.Errorf("the error is %v", err)
+		}
+		if err := j.Close(); err == nil {
+			t.Error("the loss of a line is not reported")
+		}
+	})
+}
+
+func TestOpenRefusesBadOptions(t *testing.T) {
 	for want, options := range map[string]Options{
-		"use auto, text or json":        {ConsoleFormat: "xml"},
-		"negative":                      {Files: -1},
-		"cannot open the heartbeat log": {Dir: blocked},
+		"use auto, text or json": {ConsoleFormat: "xml"},
+		"negative":               {Files: -1},
 	} {
 		if _, err := Open(options); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v gave %v", options, err)

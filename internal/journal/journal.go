@@ -28,7 +28,7 @@ type Options struct {
 	Dir string
 	// MaxBytes is the size at which a file is rotated.
 	MaxBytes int64
-	// Files is how many are kept, the one being written included. At least 2 are.
+	// Files is how many rotated files are kept, besides the one being written.
 	Files int
 	// Console may be nil.
 	Console io.Writer
@@ -58,10 +58,7 @@ func Open(options Options) (*Journal, error) {
 	if options.Dir == "" {
 		return start(console, nil), nil
 	}
-	file, err := openFile(options.Dir, cmp.Or(options.MaxBytes, DefaultMaxBytes), cmp.Or(options.Files, DefaultFiles))
-	if err != nil {
-		return nil, fmt.Errorf("cannot open the heartbeat log: %w", err)
-	}
+	file := newFile(options.Dir, cmp.Or(options.MaxBytes, DefaultMaxBytes), cmp.Or(options.Files, DefaultFiles))
 	log := newOutlet("the heartbeat log", file, Line.AppendJSON)
 	file.stuck = func(err error) {
 		log.tellBoth(notice(writeFailed, fmt.Sprintf("it grows past its limit until it can be rotated; close any program that holds it: %v", err)))
@@ -139,6 +136,14 @@ func (j *Journal) send(lines []Line) {
 	for _, o := range j.outlets {
 		o.add(lines...)
 	}
+}
+
+// Err says why a destination does not take lines now.
+func (j *Journal) Err() (err error) {
+	for _, o := range j.outlets {
+		err = errors.Join(err, o.err())
+	}
+	return err
 }
 
 // Close writes what is queued, and gives up on a destination that is stuck.

@@ -15,6 +15,8 @@ const (
 	queueLength = 1 << 16
 	batchBytes  = 256 << 10
 	retryEvery  = time.Second
+	// stuckAfter is how long one write may take before it counts as failed.
+	stuckAfter = 10 * time.Second
 )
 
 // An outlet writes lines to one destination from a goroutine of its own, so
@@ -29,6 +31,9 @@ type outlet struct {
 	mu      sync.Mutex
 	queue   []Line
 	dropped int
+	// writingSince is zero between writes, and failure is the last one's.
+	writingSince time.Time
+	failure      error
 
 	wake    chan struct{}
 	closing chan struct{}
@@ -114,7 +119,7 @@ func (o *outlet) flush() error {
 // write tries until it works or the journal closes, so that a disk that is
 // full for a while costs no line.
 func (o *outlet) write(batch []byte) error {
-	n, cause := o.out.Write(batch)
+	n, cause := o.try(batch)
 	if cause == nil {
 		return nil
 	}
@@ -128,11 +133,34 @@ func (o *outlet) write(batch []byte) error {
 			lastTry = true
 		}
 		batch = batch[n:]
-		if n, err = o.out.Write(batch); err != nil && lastTry {
+		if n, err = o.try(batch); err != nil && lastTry {
 			return err
 		}
 	}
 	o.tellBoth(notice(writeFailed, fmt.Sprintf("%s works again after %s of: %v", o.name, time.Since(failedAt).Round(time.Second), cause)))
+	return nil
+}
+
+func (o *outlet) try(batch []byte) (int, error) {
+	o.mu.Lock()
+	o.writingSince = time.Now()
+	o.mu.Unlock()
+	n, err := o.out.Write(batch)
+	o.mu.Lock()
+	o.writingSince, o.failure = time.Time{}, err
+	o.mu.Unlock()
+	return n, err
+}
+
+func (o *outlet) err() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch {
+	case o.failure != nil:
+		return fmt.Errorf("lines for %s wait in memory: %w", o.name, o.failure)
+	case !o.writingSince.IsZero() && time.Since(o.writingSince) > stuckAfter:
+		return fmt.Errorf("lines for %s wait in memory: a write has not returned within %s", o.name, stuckAfter)
+	}
 	return nil
 }
 

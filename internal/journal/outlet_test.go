@@ -96,8 +96,14 @@ func TestAStuckConsoleHoldsUpNobody(t *testing.T) {
 			j.Record(numbered(0, count)...)
 			synctest.Wait()
 		}
+		early := j.Err()
+		time.Sleep(stuckAfter + time.Second)
+		late := j.Err()
 		close(console.stuck)
 		synctest.Wait()
+		if early != nil || late == nil || j.Err() != nil {
+			t.Errorf("the errors are %v, %v and %v", early, late, j.Err())
+		}
 		mustClose(t, j)
 
 		logged := disk.lines(t)

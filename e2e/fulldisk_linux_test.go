@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
@@ -18,7 +19,7 @@ import (
 // onSmallDisk has the command see a 2 MiB file system at dir, in namespaces of its own.
 func onSmallDisk(command *exec.Cmd, dir string) *exec.Cmd {
 	command.Path = "/bin/sh"
-	command.Args = slices.Concat([]string{"sh", "-c", `mount -t tmpfs -o size=2m tmpfs "$0" && exec "$@"`, dir}, command.Args)
+	command.Args = slices.Concat([]string{"sh", "-c", `mount -t tmpfs -o size=2m,mode=700 tmpfs "$0" && exec "$@"`, dir}, command.Args)
 	command.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: syscall.CLONE_NEWUSER, Unshareflags: syscall.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
@@ -51,4 +52,33 @@ func TestWithTheStateDiskFullNothingIsBorrowedUntilThereIsRoom(t *testing.T) {
 	s.must(os.Remove(ballast))
 	s.awaitRunning(second)
 	s.windDown(many+1, first, second)
+}
+
+func TestARestartOnAFullDiskRunsWithAlerts(t *testing.T) {
+	s := newSite(t, lab.Options{})
+	s.must(os.Mkdir(s.stateDir, 0o700))
+	if err := syscall.Mount("tmpfs", s.stateDir, "tmpfs", 0, "size=1m,mode=700"); err != nil {
+		testneed.Missing(t, "the right to mount", fmt.Sprintf("run as root (%v)", err))
+	}
+	t.Cleanup(func() { s.must(syscall.Unmount(s.stateDir, syscall.MNT_DETACH)) })
+	d := s.openDesk()
+	job := s.startJob(lab.Job{Cores: 8})
+	d.controller.Kill()
+
+	// Nothing is left that a start could write over or into.
+	for _, name := range []string{"address", "token", "heartbeat.jsonl"} {
+		s.must(os.Remove(filepath.Join(s.stateDir, name)))
+	}
+	ballast := filepath.Join(s.stateDir, "ballast")
+	if err := os.WriteFile(ballast, make([]byte, 2<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("filling the disk gave %v", err)
+	}
+	d.controller = s.run("--listen", "127.0.0.1:0")
+	d.comesToSay("status", "log-write-failed", "address-unsaved", "no space left")
+	d.says("status --check", 4)
+	s.windDown(1, job)
+
+	s.must(os.Remove(ballast))
+	d.comesToSay("status --json", `"alerts": []`)
+	d.says("pause", 0)
 }

@@ -123,6 +123,7 @@ var (
 	ReasonMesosSlow      = define("mesos-slow", "the Mesos master answers so slowly that launches or kills wait")
 	ReasonLogWriteFailed = define("log-write-failed", "the heartbeat log or the console could not be written")
 	ReasonAddressUnsaved = define("address-unsaved", "the address or the token cannot be saved, so the commands may not find the controller")
+	ReasonFileExposed    = define("file-exposed", "others can read a secret or change a file in use, so a reload or a restart would be refused")
 	ReasonTokenRefused   = define("token-refused", "a request to the API came with a wrong token")
 )
 

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/permission"
 	"github.com/hpcpool/hpcpool/internal/textfile"
 )
 
@@ -24,14 +25,27 @@ const (
 	defaultHost, defaultPort = "127.0.0.1", "8350"
 )
 
-// Announce writes the address file.
+// Announce writes the address file. If it cannot, it leaves in its place a link
+// whose target is the address: that needs no room on a full disk.
 func Announce(stateDir, url string) error {
 	path := filepath.Join(stateDir, addressFile)
 	// A command must never read half an address.
 	if err := os.WriteFile(path+".new", []byte(url+"\n"), 0o644); err != nil {
+		_, _ = os.Remove(path+".new"), os.Symlink(url, path)
 		return err
 	}
 	return os.Rename(path+".new", path)
+}
+
+func readAddress(path string) (string, error) {
+	if address, err := os.Readlink(path); err == nil && strings.Contains(address, "://") {
+		return address, permission.CheckAsOwner(filepath.Dir(path), permission.Protected)
+	}
+	text, err := textfile.Read(path, longestAddressFile)
+	if err != nil {
+		return "", err
+	}
+	return string(text), permission.CheckAsOwner(path, permission.Protected)
 }
 
 // Withdraw removes the address file, if there is one.
@@ -57,11 +71,11 @@ func (t Target) locate() (base *url.URL, from string, err error) {
 	address, from := t.Address, "--addr"
 	if address == "" {
 		from = filepath.Join(t.StateDir, addressFile)
-		text, err := textfile.Read(from, longestAddressFile)
+		text, err := readAddress(from)
 		missing, closed := errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission)
 		switch {
 		case err == nil:
-			address = string(text)
+			address = text
 		// Whoever names a directory means its controller, and the default port may be another's.
 		case (missing || closed) && t.StateDir == config.DefaultStateDir:
 			address, from = defaultHost, "the default, since "+from+" is missing or closed to you"
@@ -69,6 +83,8 @@ func (t Target) locate() (base *url.URL, from string, err error) {
 			return nil, "", fmt.Errorf("%w: there is no %s, which a controller keeps while it listens", ErrUnreachable, from)
 		case closed:
 			return nil, "", fmt.Errorf("%w; run this as the controller's user or as an administrator, or give --addr", err)
+		case permission.IsRefusal(err):
+			return nil, "", err
 		default:
 			return nil, "", fmt.Errorf("%w; give --addr instead", err)
 		}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,15 +17,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/textfile"
+	"github.com/hpcpool/hpcpool/internal/credential"
+	"github.com/hpcpool/hpcpool/internal/permission"
 )
 
 const (
 	connectLimit = 5 * time.Second
 	requestLimit = 30 * time.Second
 	// longestReply has room for several hundred thousand nodes.
-	longestReply  = 256 << 20
-	longestCAFile = 1 << 20
+	longestReply = 256 << 20
+	routePrefix  = "/api/v1/"
 )
 
 // ErrUnreachable is wrapped by the error for an address at which no controller answers.
@@ -38,9 +38,7 @@ type Client struct {
 	// from says where the address came from.
 	from      string
 	tokenFile string
-	// maySendToken is false for plain HTTP across a network, unless a person chose it.
-	maySendToken bool
-	http         *http.Client
+	http      *http.Client
 }
 
 // NewClient contacts nothing, and reads the token only once it is needed.
@@ -53,24 +51,16 @@ func NewClient(target Target) (*Client, error) {
 		DialContext: (&net.Dialer{Timeout: connectLimit}).DialContext, TLSHandshakeTimeout: connectLimit,
 		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}, DisableKeepAlives: true,
 	}
-	local := isLoopback(base.Hostname())
-	if !local {
+	if !isLoopback(base.Hostname()) {
 		transport.Proxy = http.ProxyFromEnvironment
 	}
 	if target.CAFile != "" {
-		pem, err := textfile.Read(target.CAFile, longestCAFile)
-		if err != nil {
+		if transport.TLSClientConfig.RootCAs, err = credential.LoadAuthorities(target.CAFile); err != nil {
 			return nil, fmt.Errorf("--ca: %w", err)
-		}
-		transport.TLSClientConfig.RootCAs = x509.NewCertPool()
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--ca: %s holds no PEM certificate", target.CAFile)
 		}
 	}
 	return &Client{
 		base: base, from: from, tokenFile: cmp.Or(target.TokenFile, filepath.Join(target.StateDir, "token")),
-		// An address that was typed is plain off loopback only if it says http://.
-		maySendToken: local || base.Scheme == "https" || target.Address != "",
 		http: &http.Client{
 			Transport: transport, Timeout: requestLimit,
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
@@ -117,7 +107,7 @@ func (c *Client) Reload(ctx context.Context) (Outcome, error) {
 }
 
 func read[Reply answer](ctx context.Context, c *Client, path string, query url.Values) (Reply, error) {
-	return call[Reply](ctx, c, request{method: http.MethodGet, path: path + "?" + query.Encode()})
+	return call[Reply](ctx, c, request{method: http.MethodGet, path: routePrefix + path, query: query})
 }
 
 func post[Request any](ctx context.Context, c *Client, path string, arguments Request) (Outcome, error) {
@@ -125,7 +115,7 @@ func post[Request any](ctx context.Context, c *Client, path string, arguments Re
 	if err != nil {
 		return Outcome{}, err
 	}
-	return call[Outcome](ctx, c, request{method: http.MethodPost, path: path, content: content})
+	return call[Outcome](ctx, c, request{method: http.MethodPost, path: routePrefix + path, content: content})
 }
 
 // answer tells a controller's reply from the JSON of another program on its port.
@@ -136,19 +126,21 @@ func (e Explanation) complete() bool { return len(e.Sections) > 0 }
 func (o Outcome) complete() bool     { return o.Changed != nil }
 
 type request struct {
-	method, path, token string
-	content             []byte
+	method, path  string
+	query         url.Values
+	content       []byte
+	authorization string
 }
 
-// call first asks without the token. So a reader on loopback needs none, and a
+// call first asks without a login. So a reader on loopback needs no token, and a
 // controller that is not running is not mistaken for a token that is missing.
 func call[Reply answer](ctx context.Context, c *Client, r request) (reply Reply, err error) {
 	content, err := c.exchange(ctx, r)
-	if isUnauthorized(err) {
-		if r.token, err = c.token(); err != nil {
+	if refusal := unauthorized(err); refusal != nil {
+		if r.authorization, err = c.sign(r, refusal.nonce); err != nil {
 			return reply, err
 		}
-		if content, err = c.exchange(ctx, r); isUnauthorized(err) {
+		if content, err = c.exchange(ctx, r); unauthorized(err) != nil {
 			err = refuse(Unauthorized, "the controller at %s refuses the token in %s; give its own --state-dir or --token-file", c.URL(), c.tokenFile)
 		}
 	}
@@ -158,32 +150,35 @@ func call[Reply answer](ctx context.Context, c *Client, r request) (reply Reply,
 	return reply, err
 }
 
-func isUnauthorized(err error) bool {
-	refusal, refused := errors.AsType[*Error](err)
-	return refused && refusal.Code == Unauthorized
+func unauthorized(err error) *Error {
+	if refusal, refused := errors.AsType[*Error](err); refused && refusal.Code == Unauthorized {
+		return refusal
+	}
+	return nil
 }
 
-func (c *Client) token() (string, error) {
-	if !c.maySendToken {
-		return "", fmt.Errorf("the token would cross the network unencrypted; give the controller --listen-cert, or allow it with --addr %s", c.URL())
+func (c *Client) sign(r request, nonce string) (authorization string, err error) {
+	if nonce == "" {
+		return "", c.unreachable(errors.New("what answers wants the token itself, which is never sent; if it is an older hpcpool, restart it"))
 	}
-	token, err := ReadToken(c.tokenFile)
+	token, err := readToken(c.tokenFile, permission.CheckAsOwner)
 	if err != nil {
 		return "", fmt.Errorf("%w\nThis needs the controller's token: run as its user with its --state-dir, or give --token-file", err)
 	}
-	return token, nil
+	return signatureScheme + " " + nonce + " " + signature(token, nonce, r.method, r.path, r.query, r.content), nil
 }
 
 func (c *Client) exchange(ctx context.Context, r request) ([]byte, error) {
-	outgoing, err := http.NewRequestWithContext(ctx, r.method, c.URL()+"/api/v1/"+r.path, bytes.NewReader(r.content))
+	target := url.URL{Path: r.path, RawQuery: r.query.Encode()}
+	outgoing, err := http.NewRequestWithContext(ctx, r.method, c.URL()+target.String(), bytes.NewReader(r.content))
 	if err != nil {
 		return nil, err
 	}
 	if r.content != nil {
 		outgoing.Header.Set("Content-Type", "application/json")
 	}
-	if r.token != "" {
-		outgoing.Header.Set("Authorization", "Bearer "+r.token)
+	if r.authorization != "" {
+		outgoing.Header.Set("Authorization", r.authorization)
 	}
 	response, err := c.http.Do(outgoing)
 	if err != nil {
@@ -196,7 +191,7 @@ func (c *Client) exchange(ctx context.Context, r request) ([]byte, error) {
 	}
 
 	isJSON := strings.HasPrefix(response.Header.Get("Content-Type"), "application/json")
-	var refusal Error
+	refusal := Error{nonce: response.Header.Get(nonceHeader)}
 	switch {
 	case isJSON && response.StatusCode == http.StatusOK:
 		return content, nil
@@ -221,7 +216,7 @@ func (c *Client) failed(err error) error {
 	case distrusted:
 		return fmt.Errorf("%s: %w; give its certificate or its issuer's with --ca, and a name on the certificate with --addr", c.URL(), err)
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return fmt.Errorf("%s has no TLS: give it --listen-cert, or send the token unencrypted with --addr http://%s", c.base.Host, c.base.Host)
+		return fmt.Errorf("%s has no TLS: give it --listen-cert, or do without with --addr http://%s", c.base.Host, c.base.Host)
 	}
 	return c.unreachable(err)
 }

@@ -15,11 +15,12 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/permission"
 )
 
 func write(t *testing.T, path, content string) string {
 	t.Helper()
-	file, err := createPrivate(path)
+	file, err := permission.Create(path)
 	if err == nil {
 		_, err = file.WriteString(content)
 		err = errors.Join(err, file.Close())
@@ -61,24 +62,13 @@ func TestAddresses(t *testing.T) {
 		}
 	}
 
-	const far = "http://head01.example:8350"
-	write(t, filepath.Join(dir, "token"), testToken)
-	if err := Announce(dir, far); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := newClient(t, Target{StateDir: dir}).token(); err == nil || !strings.Contains(err.Error(), "--addr "+far) {
-		t.Errorf("plain HTTP that nobody chose gives %v", err)
-	}
-	if token, err := newClient(t, Target{StateDir: dir, Address: far}).token(); token != testToken {
-		t.Errorf("plain HTTP that was typed gives %v", err)
-	}
 	if newClient(t, Target{Address: "LOCALHOST"}).http.Transport.(*http.Transport).Proxy != nil {
 		t.Error("loopback may go through a proxy")
 	}
 }
 
 func TestClientLogsInOverTLS(t *testing.T) {
-	server := httptest.NewUnstartedServer(NewServer(Options{Controller: newSimulated(t, 1), Token: testToken, Public: true}))
+	server := httptest.NewUnstartedServer(NewServer(Options{Controller: newSimulated(t, 1), Token: fixedToken, Public: true}))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
@@ -104,8 +94,9 @@ func TestClientLogsInOverTLS(t *testing.T) {
 func TestAnotherProgramIsNotTakenForAController(t *testing.T) {
 	tokenFile := write(t, filepath.Join(t.TempDir(), "token"), testToken)
 	for name, answer := range map[string]http.HandlerFunc{
-		"a page":  func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<h1>Hello</h1>") },
-		"a login": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) },
+		"a page":              func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "<h1>Hello</h1>") },
+		"a login":             func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) },
+		"a refusal like ours": func(w http.ResponseWriter, r *http.Request) { sendError(w, r, refuse(Unauthorized, "log in")) },
 		"a redirect": func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, "/moved", http.StatusTemporaryRedirect)
 		},

@@ -1,8 +1,6 @@
 package api
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -19,18 +17,15 @@ var safetyHeaders = [][2]string{
 }
 
 // admit decides who may make a request.
-func (s *Server) admit(r *http.Request) *Error {
+func (s *Server) admit(r *http.Request, earned login) *Error {
 	if origin := r.Header.Get("Origin"); origin != "" {
 		if from, err := url.Parse(origin); err != nil || from.Host == "" || !strings.EqualFold(from.Host, r.Host) {
 			return refuse(Forbidden, "requests from the pages of other sites are refused")
 		}
 	}
 
-	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	// A browser repeats a basic login by itself, so that one must not allow changes.
-	_, password, _ := r.BasicAuth()
 	switch reads := isRead(r); {
-	case strings.EqualFold(scheme, "Bearer") && s.isToken(strings.TrimSpace(bearer)), reads && s.isToken(password):
+	case earned == fullLogin, earned == readLogin && reads:
 		return nil
 	case !s.options.Public && !s.isOwnName(r.Host):
 		// A site that points its name at 127.0.0.1 would otherwise read as a local user.
@@ -46,12 +41,6 @@ func (s *Server) admit(r *http.Request) *Error {
 }
 
 func isRead(r *http.Request) bool { return r.Method == http.MethodGet || r.Method == http.MethodHead }
-
-// isToken compares digests, so that the time taken tells neither content nor length.
-func (s *Server) isToken(offered string) bool {
-	want, got := sha256.Sum256([]byte(s.options.Token)), sha256.Sum256([]byte(offered))
-	return subtle.ConstantTimeCompare(want[:], got[:]) == 1 && s.options.Token != ""
-}
 
 func (s *Server) isOwnName(hostPort string) bool {
 	host := (&url.URL{Host: hostPort}).Hostname()

@@ -10,7 +10,7 @@ import (
 func TestWhoMayDoWhat(t *testing.T) {
 	const read, page, change = "GET /api/v1/status", "GET /assets/app.js", "POST /api/v1/resume"
 	basic := []string{"Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+testToken))}
-	local, public, dry := Options{Token: testToken, HostName: "head01"}, Options{Token: testToken, Public: true}, Options{DryRun: true}
+	local, public, dry := Options{Token: fixedToken, HostName: "head01"}, Options{Token: fixedToken, Public: true}, Options{DryRun: true}
 	pools := newSimulated(t, 1)
 	for _, test := range []struct {
 		name    string

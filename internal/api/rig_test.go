@@ -16,6 +16,8 @@ import (
 
 const testToken = "a-token-that-is-long-enough"
 
+func fixedToken() string { return testToken }
+
 // simulated is a Controller around the real decision core.
 type simulated struct {
 	*sim.Sim

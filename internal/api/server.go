@@ -31,8 +31,10 @@ type Options struct {
 	Controller Controller
 	Version    string
 	DryRun     bool
-	// Token allows everything. If it is empty, nothing can be changed.
-	Token string
+	// Token gives the present token, which allows everything. Without one, nothing can be changed.
+	Token func() string
+	// Refused, if set, is told the address of each caller whose token is wrong.
+	Refused func(from string)
 	// Public says that other machines can connect, so that reading needs the token too.
 	Public bool
 	// HostName is a name for the loopback address besides localhost.
@@ -46,6 +48,7 @@ type Server struct {
 	routes map[string]route
 	cache  cache
 	events *ring
+	nonces *nonces
 }
 
 type route struct {
@@ -61,7 +64,7 @@ const (
 
 // NewServer returns a server that is not listening yet.
 func NewServer(options Options) *Server {
-	s := &Server{options: options, events: newRing()}
+	s := &Server{options: options, events: newRing(), nonces: newNonces()}
 	s.routes = map[string]route{
 		"/healthz":        {http.MethodGet, endpoint(s.health)},
 		"/readyz":         {http.MethodGet, endpoint(s.readiness)},
@@ -116,7 +119,12 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, header := range safetyHeaders {
 		w.Header().Set(header[0], header[1])
 	}
-	if refusal := s.admit(r); refusal != nil {
+	earned := s.logIn(r)
+	if earned == wrongLogin && s.options.Refused != nil {
+		s.options.Refused(r.RemoteAddr)
+	}
+	if refusal := s.admit(r, earned); refusal != nil {
+		w.Header().Set(nonceHeader, s.nonces.issue())
 		if refusal.Code == Unauthorized && isRead(r) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="hpcpool: any user, with the token as the password"`)
 		} else if refusal.Code == Unauthorized {

@@ -21,7 +21,7 @@ import (
 )
 
 func serverFor(pools *simulated) *Server {
-	return NewServer(Options{Controller: pools, Token: testToken, Version: "v1"})
+	return NewServer(Options{Controller: pools, Token: fixedToken, Version: "v1"})
 }
 
 func TestStatus(t *testing.T) {
@@ -152,7 +152,7 @@ func TestBigRepliesAreZippedOnRequest(t *testing.T) {
 
 func TestAChangeThatCannotBeSavedSaysSo(t *testing.T) {
 	pools := newSimulated(t, 1)
-	server := NewServer(Options{Controller: pools, Token: testToken})
+	server := NewServer(Options{Controller: pools, Token: fixedToken})
 	for _, pools.saveErr = range []error{nil, errors.New("the disk is full")} {
 		for _, request := range []string{"pause", "resume", `drain {"node":"cn1"}`} {
 			got := ask[Outcome](t, server, "POST /api/v1/"+request).Message

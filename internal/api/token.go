@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/hpcpool/hpcpool/internal/permission"
 	"github.com/hpcpool/hpcpool/internal/textfile"
 )
 
@@ -22,7 +23,7 @@ const (
 func EnsureToken(path string) (string, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		if err := writeToken(path); err != nil {
-			return "", fmt.Errorf("cannot make the token file: %w; name another place with --token-file", err)
+			return "", fmt.Errorf("cannot make the token file: %w", withoutDraft(err, path))
 		}
 	}
 	return ReadToken(path)
@@ -30,11 +31,11 @@ func EnsureToken(path string) (string, error) {
 
 // writeToken goes by way of a draft, so that a crash leaves no empty file to stop the next start.
 func writeToken(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+	if err := permission.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
 	draft := path + "." + rand.Text()
-	file, err := createPrivate(draft)
+	file, err := permission.Create(draft)
 	if err != nil {
 		return err
 	}
@@ -46,18 +47,29 @@ func writeToken(path string) error {
 	return os.Rename(draft, path)
 }
 
+// withoutDraft keeps the message the same from one try to the next.
+func withoutDraft(err error, path string) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return &fs.PathError{Op: failure.Op, Path: path, Err: failure.Err}
+	}
+	return err
+}
+
 // ReadToken refuses a file that others can open. Its errors quote no content.
-func ReadToken(path string) (string, error) {
-	text, err := textfile.Read(path, longestTokenFile)
+func ReadToken(path string) (string, error) { return readToken(path, permission.Check) }
+
+func readToken(path string, check func(string, permission.Level) error) (string, error) {
+	var text []byte
+	err := check(path, permission.Secret)
 	if err == nil {
-		err = checkPrivate(path)
+		text, err = textfile.Read(path, longestTokenFile)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot use the token file: %w", err)
 	}
 	token := strings.TrimSpace(string(text))
 	if len(token) < shortestToken || len(token) > longestToken || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", fmt.Errorf("%s holds no token, which is one word of %d to %d ASCII characters; delete it, and the controller makes one when it starts",
+		return "", fmt.Errorf("%s holds no token, which is one word of %d to %d ASCII characters; delete it, and the controller makes one",
 			path, shortestToken, longestToken)
 	}
 	return token, nil

@@ -4,6 +4,8 @@ package api
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"error"`
+	// nonce came in a header, for signing a second try.
+	nonce string
 }
 
 func (e *Error) Error() string { return e.Message }

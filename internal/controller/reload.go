@@ -45,6 +45,13 @@ func (c *Controller) Reload() error {
 	return nil
 }
 
+// Settings returns those in force. It waits for a reload that is under way.
+func (c *Controller) Settings() *config.Settings {
+	c.reloading.Lock()
+	defer c.reloading.Unlock()
+	return c.settings
+}
+
 func (c *Controller) reread() (*config.Settings, error) {
 	next, err := c.options.Reread()
 	if err != nil {

@@ -85,6 +85,11 @@ func Run(ctx context.Context, options Options) (err error) {
 		beside.Go(func() { served.serve(ctx) })
 		beside.Go(func() { served.sample(ctx) })
 	}
+	watch(ctx, func() { pools.SetAlert(grow.ReasonLogWriteFailed, log.Err()) })
+	watch(ctx, func() { pools.SetAlert(grow.ReasonFileExposed, pools.Settings().CheckPermissions()) })
+	if served != nil && served.contact != nil {
+		watch(ctx, func() { pools.SetAlert(grow.ReasonAddressUnsaved, served.contact.save()) })
+	}
 	if options.Beside != nil {
 		beside.Go(func() { options.Beside(ctx, pools) })
 	}

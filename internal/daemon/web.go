@@ -21,8 +21,9 @@ type web struct {
 	page    *page.Page
 	metrics *metrics.Metrics
 	log     *journal.Journal
-	// stateDir has the address file. It is empty for a dry run.
-	stateDir string
+	// contact is nil for a dry run.
+	contact  *contact
+	refusals refusals
 }
 
 // openWeb returns nil if nothing is to be served. The state directory must be locked.
@@ -30,11 +31,8 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *jo
 	settings := options.Settings
 	w := &web{log: log}
 	if !settings.Policy.DryRun {
-		// A controller that was killed has left its address behind.
-		w.stateDir = settings.StateDir
-		if err := api.Withdraw(w.stateDir); err != nil {
-			return nil, err
-		}
+		// A controller that was killed has left its address behind. One that stays is replaced below.
+		_ = api.Withdraw(settings.StateDir)
 	}
 	opened, warning, err := openDoor(ctx, settings, settings.Policy.DryRun || options.Teardown != nil)
 	if warning != "" {
@@ -44,14 +42,21 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *jo
 		return nil, err
 	}
 
-	token, err := w.announce(settings.TokenFile)
-	if err != nil {
-		return nil, errors.Join(err, w.close())
-	}
-	w.server = api.NewServer(api.Options{
+	w.refusals.tell = func(detail string) { w.notice(grow.ReasonTokenRefused, detail) }
+	served := api.Options{
 		Controller: pools, Version: options.Version, DryRun: settings.Policy.DryRun,
-		Token: token, Public: opened.public, HostName: opened.host,
-	})
+		Public: opened.public, HostName: opened.host, Refused: w.refusals.add,
+	}
+	if !settings.Policy.DryRun {
+		w.contact = &contact{stateDir: settings.StateDir, url: opened.localURL, tokenFile: settings.TokenFile}
+		if err := w.contact.check(); err != nil {
+			return nil, errors.Join(err, w.close())
+		}
+		// The next save reports a failure.
+		_ = w.contact.save()
+		served.Token = w.contact.token
+	}
+	w.server = api.NewServer(served)
 	w.page, w.metrics = page.New(), metrics.New(options.Version, w.server.Status)
 	w.server.Mount(w.page.Handler(), "/", "/assets/", "/api/v1/history")
 	w.server.Mount(w.metrics.Handler(), "/metrics")
@@ -61,20 +66,6 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *jo
 		options.Serving(opened.pageURL)
 	}
 	return w, nil
-}
-
-// announce leaves the token and the address where the commands find them.
-func (w *web) announce(tokenFile string) (token string, err error) {
-	if w.stateDir == "" {
-		return "", nil
-	}
-	if token, err = api.EnsureToken(tokenFile); err != nil {
-		return "", err
-	}
-	if err = api.Announce(w.stateDir, w.door.localURL); err != nil {
-		return "", fmt.Errorf("cannot note the address in the state directory: %w", err)
-	}
-	return token, nil
 }
 
 func (w *web) observe(plan grow.Plan) {
@@ -109,12 +100,17 @@ func (w *web) serve(ctx context.Context) {
 func (w *web) close() error {
 	// The server has closed it already, if it ran.
 	_ = w.door.listener.Close()
-	if w.stateDir == "" {
+	w.refusals.flush()
+	if w.contact == nil {
 		return nil
 	}
-	return api.Withdraw(w.stateDir)
+	return w.contact.withdraw()
 }
 
 func (w *web) notice(why heartbeat.Reason, detail string) {
-	w.log.Record(grow.Event{Time: time.Now(), Kind: grow.Noticed, Reason: why, Detail: detail})
+	events := []grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: why, Detail: detail}}
+	w.log.Record(events...)
+	if w.server != nil {
+		w.observe(grow.Plan{Events: events})
+	}
 }

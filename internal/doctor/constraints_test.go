@@ -12,5 +12,5 @@ func TestAConstraintThatNamesNothingIsReported(t *testing.T) {
 	report.wantCounts(0, 2)
 	report.want(OK, "pool-never", "constraint", "cn02.lab.example")
 	report.want(Warning, "pool-constraint", "no agent is named cn99")
-	report.want(Warning, "pool-constraint", "attribute rakc", "rack")
+	report.want(Warning, "pool-constraint", "attribute rakc", "cores", "os", "rack")
 }

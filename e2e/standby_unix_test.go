@@ -20,6 +20,7 @@ func TestStandbysWithRealZooKeeper(t *testing.T) {
 		"killed":  standbyTakesOverFromAKilledController,
 		"frozen":  frozenControllerIsDeposedAndStandsBy,
 		"moved":   nodesSurviveTheMoveFromTheStateFile,
+		"early":   standbyThatStartsBeforeTheMoveIsRefused,
 		"asked":   standbySaysWhyItWaits,
 		"cleared": teardownEmptiesTheSharedState,
 	} {
@@ -101,6 +102,16 @@ func nodesSurviveTheMoveFromTheStateFile(s *site, state string) {
 	// This one has never seen the file.
 	s.runShared(state, "elsewhere").WaitLine(because("started"), "2 saved nodes")
 	s.wantOneFramework(s.windDown(2, job))
+}
+
+func standbyThatStartsBeforeTheMoveIsRefused(s *site, state string) {
+	job := s.leaveBusyAndIdleNode()
+	wantEnd(s.t, s.runShared(state, "standby"), 1, "another framework", "start the controller with the state file first")
+
+	s.runShared(state, filepath.Base(s.stateDir)).WaitLine(because("subscribed"))
+	s.wantOneFramework(s.windDown(2, job))
+	elsewhere := s.commandLine("doctor", "--state", state, "--state-dir", filepath.Join(s.dir, "standby"), "--mesos-principal", "new")
+	wantEnd(s.t, testbin.Start(s.t, elsewhere...), 4, "registered with no principal")
 }
 
 // The state file from before the move must not bring the old framework back.

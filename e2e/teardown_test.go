@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"runtime"
 	"testing"
 
@@ -67,19 +68,16 @@ func TestATeardownWaitsForAJobOnAHeadThatShowsItsNodeOfflineAtOnce(t *testing.T)
 	wantEnd(t, p, 0, allGivenBack, "returned: 1")
 }
 
-func TestAStartInTheWrongFolderNamesTheFrameworkThatHoldsMachines(t *testing.T) {
+func TestATeardownInTheWrongFolderNamesTheFrameworkThatHoldsMachines(t *testing.T) {
 	s := newSite(t, lab.Options{})
 	s.leaveBusyAndIdleNode()
 	id := s.Snapshot().Frameworks[0].ID
 
-	wrong := t.TempDir()
+	wrong := filepath.Join(s.dir, "wrong")
 	wantEnd(t, s.teardown("--state-dir", wrong), 1, "returned: 0", "another framework", id)
 	wantEnd(t, s.teardown("--state-dir", wrong, "--framework-id", "mistyped"), 1, "returned: 0", "another framework", id)
-	p := s.run("--state-dir", wrong, "--min-nodes", "1")
-	p.WaitLine(because("namesake"), "--framework-id "+id)
-	p.WaitLine(becomes("running"))
-	p.Kill()
-	wantEnd(t, s.teardown("--state-dir", wrong), 1, "returned: 1", "another framework", id)
+	wantEnd(t, s.teardown("--state-dir", wrong, "--framework-name", "renamed"), 1, "returned: 0", "CN01, CN02")
+	s.wantOneFramework(s.Snapshot())
 	wantSame(t, "live tasks", len(s.Snapshot().LiveTasks()), 2)
 }
 
@@ -113,5 +111,6 @@ func TestATeardownWithNoStateRegistersNothing(t *testing.T) {
 	s := newSite(t, lab.Options{})
 	wantEnd(t, s.teardown(), 0, "Nothing to give back", s.stateDir, "--framework-id")
 	wantSame(t, "frameworks", s.Snapshot().Frameworks, nil)
-	wantEnd(t, s.teardown("--mesos", s.ControlURL), 0, "Nothing to give back", "cannot be ruled out")
+	wantEnd(t, s.teardown("--mesos", s.ControlURL), 1, "cannot be ruled out")
+	wantEnd(t, s.teardown("--mesos", s.deadServer()), 1, "cannot be ruled out")
 }

@@ -35,11 +35,11 @@ func (s *Scheduler) Launch(offers []Offer, tasks ...Task) {
 		OfferIDs:   ids,
 		Operations: []wireOperation{{Type: "LAUNCH", Launch: wireLaunch{described}}},
 	}}
-	sub.calls.push(job{callAccept, func() {
+	sub.push(sub.calls, callAccept, func() {
 		if !sub.send(accept) && sub.ctx.Err() == nil {
 			sub.send(decline)
 		}
-	}})
+	})
 }
 
 // Decline gives offers back, and asks not to see as much or less of those

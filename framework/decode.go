@@ -17,6 +17,12 @@ const (
 // subscribed under the same framework id. The tasks are now that one's.
 var ErrFailedOver = errors.New("another process has subscribed to Mesos under this framework's id and taken over its tasks")
 
+// ErrPrincipalChanged is in the [Disconnected] event of a subscription under another
+// principal than the framework registered with. Mesos fixes it for the framework's life.
+var ErrPrincipalChanged = fmt.Errorf("%w (%s)", errRefused, principalChanged)
+
+const principalChanged = "Changing framework's principal is not allowed."
+
 var (
 	errRemoved = errors.New("the framework has been removed, by a teardown or because it stayed away past its failover timeout")
 	errRefused = errors.New("subscription refused")
@@ -112,7 +118,7 @@ func (s wireStatus) notice() (notice, error) {
 	return update, nil
 }
 
-// explainErrorEvent goes by the text, for an ERROR has no code. The two that
+// explainErrorEvent goes by the text, for an ERROR has no code. Those that
 // have consequences must match whole, since others quote names that we sent.
 func explainErrorEvent(message string) error {
 	switch {
@@ -120,6 +126,8 @@ func explainErrorEvent(message string) error {
 		return ErrFailedOver
 	case message == "Framework has been removed":
 		return errRemoved
+	case message == principalChanged:
+		return ErrPrincipalChanged
 	case strings.HasPrefix(message, "Not authorized"):
 		return fmt.Errorf("%w (%s): let this principal register in these roles in the master's ACLs, or choose other roles", errRefused, printable(message))
 	}

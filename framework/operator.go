@@ -3,8 +3,10 @@ package framework
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"slices"
 	"time"
@@ -16,6 +18,24 @@ const (
 	listTimeout  = time.Minute
 )
 
+// ErrWithheld is in the error of an operator call that waiting would not mend: a
+// master is up, but refuses the login or does not serve the list.
+var ErrWithheld = errors.New("the master will not say")
+
+type withheldError struct{ error }
+
+func (e withheldError) Unwrap() []error { return []error{e.error, ErrWithheld} }
+
+func isLasting(status int) bool {
+	switch status {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return false
+	case http.StatusNotImplemented:
+		return true
+	}
+	return status < http.StatusInternalServerError
+}
+
 // askOperator gets a list from the first master that gives it.
 func askOperator[Item any](
 	ctx context.Context, s *Scheduler, call callType, what string, decode func(io.Reader, int64) ([]Item, error),
@@ -26,6 +46,9 @@ func askOperator[Item any](
 		ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no list of %s within %s", what, listTimeout))
 		defer cancel()
 		response, leader, err := s.client.postToLeader(ctx, master, operatorPath, wireCall{Type: call})
+		if refused, ok := errors.AsType[*refusal](err); ok && isLasting(refused.status) {
+			err = withheldError{err}
+		}
 		if err != nil {
 			return nil, masterError(leader, err)
 		}
@@ -73,6 +96,11 @@ func (s *Scheduler) operatorCandidates(ctx context.Context) ([]*url.URL, error) 
 // decodeList holds the JSON of only one item at a time. It fails on a reply
 // that is cut short or is no list, so neither can pass for a small cluster.
 func decodeList[Wire, Item any](reply io.Reader, limit int64, what string, convert func(Wire) Item) ([]Item, error) {
+	return decodeMember(reply, limit, what, what, convert)
+}
+
+// decodeMember is decodeList for a reply that has several lists.
+func decodeMember[Wire, Item any](reply io.Reader, limit int64, what, member string, convert func(Wire) Item) ([]Item, error) {
 	limited := &io.LimitedReader{R: reply, N: limit}
 	decoder := json.NewDecoder(limited)
 	var items []Item
@@ -85,15 +113,18 @@ func decodeList[Wire, Item any](reply io.Reader, limit int64, what string, conve
 	answered := false
 	err := readMember(decoder, "get_"+what, func() error {
 		answered = true // An empty list has no member.
-		return readMember(decoder, what, func() error { return readEach(decoder, '[', readItem) })
+		return readMember(decoder, member, func() error { return readEach(decoder, '[', readItem) })
 	})
+	_, notJSON := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case err != nil && limited.N == 0:
-		return nil, fmt.Errorf("the list of %s is over the limit of %d MiB", what, limit>>20)
+		return nil, withheldError{fmt.Errorf("the list of %s is over the limit of %d MiB", what, limit>>20)}
+	case notJSON && !answered:
+		return nil, withheldError{fmt.Errorf("the list of %s cannot be read: %w", what, err)}
 	case err != nil:
 		return nil, fmt.Errorf("the list of %s cannot be read: %w", what, err)
 	case !answered:
-		return nil, fmt.Errorf("the reply is not a list of %s", what)
+		return nil, withheldError{fmt.Errorf("the reply is not a list of %s", what)}
 	}
 	return items, nil
 }

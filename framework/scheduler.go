@@ -26,6 +26,11 @@ var (
 // Scheduler is one framework's connection to Mesos. Its methods may be called
 // from any goroutine, and those without a context also from the event handler.
 type Scheduler struct {
+	// ChooseID, if set before Run, precedes every attempt to subscribe. It is given
+	// the present id, which is empty for a new framework, and returns the one to
+	// use: Mesos accepts an id that it never issued. An error fails the attempt.
+	ChooseID func(ctx context.Context, id string) (string, error)
+
 	config  Config
 	masters masters
 	client  *client
@@ -130,9 +135,10 @@ func (s *Scheduler) attempt(ctx context.Context, turn int, roles []string, handl
 	if err != nil {
 		return 0, err
 	}
-	s.mu.Lock()
-	id := s.id
-	s.mu.Unlock()
+	id, err := s.chooseID(ctx)
+	if err != nil {
+		return 0, err
+	}
 
 	deadline := time.AfterFunc(subscribeTimeout, func() { abort(errSubscribeTimeout) })
 	defer deadline.Stop()
@@ -162,6 +168,19 @@ func (s *Scheduler) attempt(ctx context.Context, turn int, roles []string, handl
 	handle(Subscribed{FrameworkID: id, Master: leader.Host})
 	err = sub.serve(events, handle)
 	return time.Since(began), masterError(leader, err)
+}
+
+func (s *Scheduler) chooseID(ctx context.Context) (id string, err error) {
+	s.mu.Lock()
+	id = s.id
+	s.mu.Unlock()
+	if s.ChooseID == nil {
+		return id, nil
+	}
+	if id, err = s.ChooseID(ctx, id); err == nil {
+		s.update(func() { s.id = id })
+	}
+	return id, err
 }
 
 // pick returns the master to try on this turn. With ZooKeeper that is the

@@ -33,6 +33,8 @@ type subscription struct {
 	acks     *queue[job] // apart, because a task's next update waits for the last one's
 	failures *queue[CallFailed]
 	quiet    chan struct{} // closed once it has ended and no call is in flight
+
+	unanswered unanswered
 }
 
 // start opens the lanes. They run until ctx or the subscription ends.
@@ -103,7 +105,15 @@ func (s *subscription) reportFailures(handle func(Event)) {
 }
 
 func (s *subscription) enqueue(lane *queue[job], call wireCall) {
-	lane.push(job{call.Type, func() { s.send(call) }})
+	s.push(lane, call.Type, func() { s.send(call) })
+}
+
+func (s *subscription) push(lane *queue[job], call callType, send func()) {
+	answered := s.unanswered.add(call)
+	lane.push(job{call, func() {
+		defer answered()
+		send()
+	}})
 }
 
 // send makes a queued call, and reports whether the master took it.

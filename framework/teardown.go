@@ -28,7 +28,7 @@ func (s *Scheduler) Teardown(ctx context.Context) error {
 // tearDown makes one try. It returns an error only if there should be no other.
 func (s *Scheduler) tearDown(ctx context.Context, sub *subscription) error {
 	refused := make(chan error, 1)
-	sub.calls.push(job{callTeardown, func() {
+	sub.push(sub.calls, callTeardown, func() {
 		if ctx.Err() != nil {
 			return
 		}
@@ -42,7 +42,7 @@ func (s *Scheduler) tearDown(ctx context.Context, sub *subscription) error {
 		default:
 			refused <- masterError(sub.endpoint, err)
 		}
-	}})
+	})
 	select {
 	case <-sub.quiet:
 		return nil

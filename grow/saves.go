@@ -12,9 +12,12 @@ import (
 // State is everything that survives a restart.
 type State struct {
 	FrameworkID string
-	Pools       []PoolRecord
-	Nodes       []heartbeat.Record
-	Hosts       []HostRecord
+	// Principal is the one under which a master last accepted the framework, or
+	// nil if none is known to have. The driver fills it in.
+	Principal *string
+	Pools     []PoolRecord
+	Nodes     []heartbeat.Record
+	Hosts     []HostRecord
 }
 
 // Changes is one batch to save. FrameworkID and Pools are always whole, and

@@ -22,6 +22,10 @@ type Head interface {
 	// error there are no entries, except for [ErrActivityUnknown].
 	Nodes(ctx context.Context, hosts []string) ([]Node, error)
 
+	// Members returns every entry in a group, without its Activity. Groups
+	// leaves out those in which the head puts nodes by itself.
+	Members(ctx context.Context, group string) ([]Node, error)
+
 	// Admit approves Unapproved nodes with a template. It is not safe to
 	// repeat without reading the nodes first.
 	Admit(ctx context.Context, names []string, template string) error

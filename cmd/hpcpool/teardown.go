@@ -30,8 +30,8 @@ func newTeardownCommand() *cobra.Command {
 the framework. It takes the same settings as 'hpcpool run'. Stop the controller
 and its standbys first, which disturbs no job.
 
-Ctrl-C is safe: run it again to carry on. The exit code is 1 if Mesos still has
-a framework of this name, which may hold machines from a lost state.`,
+Ctrl-C is safe: run it again to carry on. The exit code is 1 unless machines
+from a lost state can be ruled out.`,
 		Example: `  hpcpool teardown --config site.yaml
   hpcpool teardown --config site.yaml --force   # ends running jobs`,
 	}
@@ -55,9 +55,6 @@ a framework of this name, which may hold machines from a lost state.`,
 		options.Observe = tally.observe
 
 		switch err := daemon.Run(command.Context(), options); {
-		case len(tally.namesakes) > 0 && (err == nil || errors.Is(err, controller.ErrNothingToTearDown)):
-			return fmt.Errorf("machines returned: %d, but Mesos has another framework of this name, which may hold more:\n%s",
-				tally.returned, strings.Join(tally.namesakes, "\n"))
 		case errors.Is(err, controller.ErrNothingToTearDown):
 			fmt.Fprintf(out, "Nothing to give back: %v.\nIf machines are held, check --state-dir (%s), or give --framework-id.\n",
 				err, options.Settings.StateDir)
@@ -65,24 +62,23 @@ a framework of this name, which may hold machines from a lost state.`,
 			return fmt.Errorf("the state directory %s is %w: stop that controller first; its nodes and jobs keep running",
 				options.Settings.StateDir, store.ErrInUse)
 		case err != nil:
-			return explainEnd(err)
+			return explainEnd(fmt.Errorf("machines returned: %d, but %w", tally.returned, err))
 		case command.Context().Err() != nil:
 			return errors.New("interrupted before everything was given back; run it again to carry on")
 		default:
 			fmt.Fprintf(out, "Everything is given back, and the framework is unregistered. Machines returned: %d.\n", tally.returned)
 		}
 		if tally.unasked != "" {
-			fmt.Fprintln(out, "Another framework of this name cannot be ruled out:", tally.unasked)
+			fmt.Fprintln(out, "The head lists no other borrowed node of these pools. Mesos could not be asked:", tally.unasked)
 		}
 		return nil
 	}
 	return command
 }
 
-// teardownTally keeps a teardown of the wrong framework from passing for a success.
+// teardownTally gathers what the last lines say.
 type teardownTally struct {
-	returned  int
-	namesakes []string
+	returned int
 	// unasked is why Mesos could not be asked for namesakes.
 	unasked string
 }
@@ -92,8 +88,6 @@ func (t *teardownTally) observe(plan grow.Plan) {
 		switch {
 		case event.To == heartbeat.Closed:
 			t.returned++
-		case event.Reason == "namesake":
-			t.namesakes = append(t.namesakes, plain.Line(event.Detail))
 		case event.Reason == "namesakes-unknown":
 			t.unasked = plain.Line(event.Detail)
 		}

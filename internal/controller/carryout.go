@@ -11,25 +11,19 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-const (
-	// saveLimit also bounds how long a launch holds its offers.
-	saveLimit = 10 * time.Second
-	// callLimit is a backstop. Each request within a call has a shorter deadline of its own.
-	callLimit = 2 * time.Minute
-)
+// callLimit is a backstop. Each request within a call has a shorter deadline of its own.
+const callLimit = 2 * time.Minute
 
 func (t *term) carryOut(ctx context.Context, plan grow.Plan) {
 	saves := plan.Save != nil && !t.unregistered
 	t.saves.roundEnded(saves)
 	if saves {
-		t.saving.Add(1)
-		t.beside(ctx, saveLimit, func(ctx context.Context) func(time.Time) {
-			defer t.saving.Done()
-			err := t.store.Save(ctx, *plan.Save)
-			return func(now time.Time) {
+		t.helpers.Go(func() {
+			err := t.writer.save(ctx, *plan.Save)
+			t.post(func(now time.Time) {
 				t.core.Saved(err, now)
 				t.saves.ended(err)
-			}
+			})
 		})
 	}
 	t.callHead(ctx, plan)
@@ -40,13 +34,13 @@ func (t *term) callHead(ctx context.Context, plan grow.Plan) {
 	// A reload may replace t.head while these calls are under way.
 	head := t.head
 	if plan.ReadDemand {
-		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
+		t.beside(ctx, func(ctx context.Context) func(time.Time) {
 			demand, err := head.Demand(ctx)
 			return func(now time.Time) { t.core.DemandRead(coreDemand(demand), err, now) }
 		})
 	}
 	if len(plan.Look) > 0 {
-		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
+		t.beside(ctx, func(ctx context.Context) func(time.Time) {
 			nodes, err := head.Nodes(ctx, plan.Look)
 			if err != nil && !errors.Is(err, hpcclient.ErrActivityUnknown) {
 				nodes = nil
@@ -57,7 +51,7 @@ func (t *term) callHead(ctx context.Context, plan grow.Plan) {
 	}
 	for _, order := range plan.Orders {
 		template := t.setups[order.Pool].Template
-		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
+		t.beside(ctx, func(ctx context.Context) func(time.Time) {
 			err := give(ctx, head, order, template)
 			return func(now time.Time) { t.core.OrderDone(order.ID, err, now) }
 		})
@@ -82,7 +76,7 @@ func give(ctx context.Context, head hpcclient.Head, order grow.Order, template s
 
 func (t *term) callMesos(ctx context.Context, plan grow.Plan) {
 	if plan.ReadSizes {
-		t.beside(ctx, callLimit, func(ctx context.Context) func(time.Time) {
+		t.beside(ctx, func(ctx context.Context) func(time.Time) {
 			agents, err := t.mesos.Agents(ctx)
 			cpus := make(map[string]float64, len(agents))
 			for _, agent := range agents {
@@ -143,10 +137,9 @@ func (t *term) launch(launch grow.Launch) {
 
 // forgetEverything empties the state after a teardown, so that the next run starts afresh.
 func (t *term) forgetEverything(ctx context.Context) error {
-	t.saving.Wait()
-	ctx, cancel := context.WithTimeout(ctx, saveLimit)
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	if err := empty(ctx, t.store); err != nil {
+	if err := t.writer.empty(ctx); err != nil {
 		return fmt.Errorf("the framework is unregistered, but the state could not be emptied: %w", err)
 	}
 	t.controller.notice("teardown", "the framework is unregistered")

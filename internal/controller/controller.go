@@ -3,6 +3,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/journal"
+	"github.com/hpcpool/hpcpool/internal/ownership"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
@@ -80,7 +82,7 @@ func (c *Controller) Run(ctx context.Context, local store.Store) error {
 		if err != nil {
 			return unlessStopped(ctx, err)
 		}
-		if err = c.moveState(ctx, local, elected); err == nil {
+		if err = abandonable(ctx, func() error { return c.moveState(ctx, local, elected) }); err == nil {
 			err = c.serve(ctx, elected)
 		} else {
 			err = afterStoreError(ctx, elected, err)
@@ -107,22 +109,24 @@ func (c *Controller) awaitElection(ctx context.Context) (store.Store, error) {
 
 // serve is one term as the active controller.
 func (c *Controller) serve(ctx context.Context, saved store.Store) error {
-	state, err := saved.Load(ctx)
-	if err != nil {
+	var state grow.State
+	if err := abandonable(ctx, func() (err error) {
+		state, err = saved.Load(ctx)
+		return err
+	}); err != nil {
 		return afterStoreError(ctx, saved, err)
 	}
-	state.FrameworkID = c.chooseFramework(state)
-	if c.options.Teardown != nil && state.FrameworkID == "" {
+	frameworkID := c.chooseFramework(state)
+	if c.options.Teardown != nil && frameworkID == "" {
 		mesos, err := framework.New(c.options.Settings.Mesos)
 		if err != nil {
 			return err
 		}
-		c.lookForNamesakesLast(ctx, mesos)
-		return ErrNothingToTearDown
+		return cmp.Or(c.checkNothingIsLeft(ctx, mesos, nil), ErrNothingToTearDown)
 	}
 
 	c.reloading.Lock()
-	t, err := newTerm(c, c.settings, saved, state)
+	t, err := newTerm(c, c.settings, saved, state, frameworkID)
 	if err == nil {
 		c.active.Store(t)
 	}
@@ -133,27 +137,35 @@ func (c *Controller) serve(ctx context.Context, saved store.Store) error {
 	defer c.active.Store(nil)
 
 	c.notice("started", fmt.Sprintf("version %s, with %d saved nodes", c.options.Version, len(state.Nodes)))
-	if err = t.run(ctx); err == nil && !t.unregistered {
+	switch err := t.run(ctx); {
+	case err != nil:
+		return err
+	case t.unregistered && ctx.Err() == nil:
+		return c.checkNothingIsLeft(ctx, t.mesos, t)
+	case !t.unregistered:
 		c.notice("stopped", "")
 	}
-	return err
+	return nil
 }
 
-// chooseFramework lets --framework-id stand in for a lost state, but never abandon saved nodes.
+func (c *Controller) presentSettings() *config.Settings {
+	c.reloading.Lock()
+	defer c.reloading.Unlock()
+	return c.settings
+}
+
 func (c *Controller) chooseFramework(state grow.State) string {
+	if c.options.Settings.Policy.DryRun {
+		return ""
+	}
 	given := c.options.Settings.Mesos.ID
-	if given == "" || given == state.FrameworkID || c.options.Settings.Policy.DryRun {
-		return state.FrameworkID
+	id := ownership.ChooseID(state, given)
+	if given != "" && id != given {
+		c.notice("config-warning", fmt.Sprintf(
+			"--framework-id %s is ignored, because the saved state holds nodes of %s; drop the flag, or give it an empty --state-dir",
+			given, id))
 	}
-	for _, record := range state.Nodes {
-		if !record.TaskEnded && state.FrameworkID != "" {
-			c.notice("config-warning", fmt.Sprintf(
-				"--framework-id %s is ignored, because the saved state holds nodes of %s; drop the flag, or give it an empty --state-dir",
-				given, state.FrameworkID))
-			return state.FrameworkID
-		}
-	}
-	return given
+	return id
 }
 
 func (c *Controller) notice(why heartbeat.Reason, detail string) {

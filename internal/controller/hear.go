@@ -16,15 +16,19 @@ func (t *term) hear(ctx context.Context, event framework.Event, now time.Time) {
 	case framework.Subscribed:
 		clear(t.offers)
 		t.core.Subscribed(event.FrameworkID, now)
-		if t.isNewcomer {
-			t.isNewcomer = false
-			t.lookForNamesakes(ctx)
+		t.keepRegistration(ctx, event.FrameworkID)
+		select {
+		case t.subscribed <- struct{}{}:
+		default:
 		}
 	case framework.Disconnected:
 		clear(t.offers)
 		t.core.Disconnected(event.Err, now)
 	case framework.Removed:
-		t.controller.notice("framework-removed", "its id was "+event.FrameworkID)
+		t.controller.notice(frameworkRemoved, "its id was "+event.FrameworkID)
+		if loss := lossByRemoval(event.FrameworkID, t.core.Status().Nodes); loss != nil {
+			t.controller.SetAlert(frameworkRemoved, loss)
+		}
 	case framework.Offers:
 		offers := make([]grow.Offer, len(event.Offers))
 		for i, offer := range event.Offers {

@@ -31,7 +31,19 @@ func (c *Controller) ask(ctx context.Context, request func(t *term, now time.Tim
 		return ErrNotActive
 	}
 	answer := make(chan error, 1)
-	t.post(func(now time.Time) { answer <- request(t, now) })
+	input := func(now time.Time) {
+		// A caller that has given up does not expect the change.
+		if ctx.Err() == nil {
+			answer <- request(t, now)
+		}
+	}
+	select {
+	case t.inbox <- input:
+	case <-t.over:
+		return ErrNotActive
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	select {
 	case err := <-answer:
 		return err

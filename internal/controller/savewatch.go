@@ -8,7 +8,9 @@ import (
 // AwaitSave returns once every change made so far would survive a crash, or with why it would not.
 func (c *Controller) AwaitSave(ctx context.Context) error {
 	outcome := make(chan error, 1)
+	var over <-chan struct{}
 	if err := c.ask(ctx, func(t *term, _ time.Time) error {
+		over = t.over
 		t.saves.next = append(t.saves.next, outcome)
 		return nil
 	}); err != nil {
@@ -17,6 +19,8 @@ func (c *Controller) AwaitSave(ctx context.Context) error {
 	select {
 	case err := <-outcome:
 		return err
+	case <-over:
+		return ErrNotActive
 	case <-ctx.Done():
 		return ctx.Err()
 	}

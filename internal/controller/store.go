@@ -3,9 +3,11 @@ package controller
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/ownership"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
@@ -15,7 +17,24 @@ func OpenStore(settings *config.Settings) (store.Store, error) {
 	if settings.Policy.DryRun {
 		return noStore{}, nil
 	}
-	return store.OpenFile(settings.StateDir)
+	file, err := store.OpenFile(settings.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	return boundedClose{file}, nil
+}
+
+// closeLimit is how long a stop waits for the last write.
+const closeLimit = 5 * time.Second
+
+// boundedClose does not wait for a dead disk. To leave a write behind is as safe as a crash.
+type boundedClose struct{ store.Store }
+
+func (s boundedClose) Close() error {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), closeLimit,
+		fmt.Errorf("a write of the state had not returned %s after the stop: check the disk of --state-dir", closeLimit))
+	defer cancel()
+	return abandonable(ctx, s.Store.Close)
 }
 
 // moveState carries a site's nodes over when it first keeps its state in
@@ -29,7 +48,7 @@ func (c *Controller) moveState(ctx context.Context, local, shared store.Store) e
 	switch {
 	case err != nil:
 		return err
-	case present.FrameworkID == "":
+	case present.FrameworkID == "", ownership.IsEstablished(old) && !ownership.IsEstablished(present):
 		// Rows that a crash cuts off are adopted again, since the id goes first.
 		if err := shared.Save(ctx, grow.Changes{State: old}); err != nil {
 			return err

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/ownership"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
@@ -32,6 +34,7 @@ type term struct {
 	mesos      *framework.Scheduler
 	head       hpcclient.Head
 	store      store.Store
+	writer     *writer
 	setups     map[string]config.Setup
 	// offers keeps the unanswered offers whole, since a launch copies their resources.
 	offers map[string]framework.Offer
@@ -40,15 +43,30 @@ type term struct {
 	// over is closed when the inbox is no longer read.
 	over chan struct{}
 	// ended gets the outcome of the subscription, or of a teardown that failed.
-	ended           chan error
-	helpers, saving sync.WaitGroup
-	unregistered    bool
-	saves           saveWatch
-	// isNewcomer holds from the start of a run with no saved state until the first subscription.
-	isNewcomer bool
+	ended        chan error
+	helpers      sync.WaitGroup
+	unregistered bool
+	saves        saveWatch
+
+	// establishedID needs no look before subscribing, and askedID is that of the
+	// last attempt. The subscription's goroutine owns both.
+	establishedID, askedID string
+	// subscribed wakes watchStrays, which sets isListed while the master's list shows our framework.
+	subscribed chan struct{}
+	isListed   atomic.Bool
 }
 
-func newTerm(c *Controller, settings *config.Settings, saved store.Store, state grow.State) (*term, error) {
+func newTerm(c *Controller, settings *config.Settings, saved store.Store, state grow.State, frameworkID string) (*term, error) {
+	t := &term{
+		controller: c, head: settings.Head, store: saved, writer: newWriter(saved, state),
+		setups: maps.Clone(settings.Setups), offers: map[string]framework.Offer{},
+		inbox: make(chan func(time.Time), inboxSize), over: make(chan struct{}), ended: make(chan error, 2),
+		subscribed: make(chan struct{}, 1),
+	}
+	if ownership.IsEstablished(state) {
+		t.establishedID = state.FrameworkID
+	}
+	state.FrameworkID = frameworkID
 	core, err := grow.New(settings.Policy, state, time.Now())
 	if err != nil {
 		return nil, fmt.Errorf("cannot carry on from the saved state: %w", err)
@@ -67,12 +85,11 @@ func newTerm(c *Controller, settings *config.Settings, saved store.Store, state 
 	if err != nil {
 		return nil, err
 	}
-	return &term{
-		controller: c, core: core, mesos: mesos, head: settings.Head, store: saved,
-		setups: maps.Clone(settings.Setups), offers: map[string]framework.Offer{},
-		inbox: make(chan func(time.Time), inboxSize), over: make(chan struct{}), ended: make(chan error, 2),
-		isNewcomer: len(state.Pools) == 0 && !settings.Policy.DryRun && c.options.Teardown == nil,
-	}, nil
+	if !settings.Policy.DryRun {
+		mesos.ChooseID = t.chooseID
+	}
+	t.core, t.mesos = core, mesos
+	return t, nil
 }
 
 func (t *term) run(parent context.Context) error {
@@ -82,10 +99,13 @@ func (t *term) run(parent context.Context) error {
 	defer close(t.over)
 
 	t.helpers.Go(func() {
-		t.ended <- t.mesos.Run(ctx, func(event framework.Event) {
+		t.ended <- t.subscribe(ctx, func(event framework.Event) {
 			t.post(func(now time.Time) { t.hear(ctx, event, now) })
 		})
 	})
+	if !t.controller.options.Settings.Policy.DryRun {
+		t.helpers.Go(func() { t.watchStrays(ctx) })
+	}
 
 	summaries := time.NewTicker(t.controller.options.Settings.SummaryInterval)
 	defer summaries.Stop()
@@ -118,6 +138,7 @@ func (t *term) round(ctx context.Context) (wake time.Time) {
 	for range len(t.inbox) {
 		(<-t.inbox)(time.Now())
 	}
+	t.controller.SetAlert(grow.ReasonMesosSlow, mesosDelay(t.mesos.Backlog()))
 	t.core.SetAlerts(t.controller.alerts.current())
 	plan := t.core.Decide(time.Now())
 	select {
@@ -142,9 +163,7 @@ func (t *term) afterMesos(ctx context.Context, err error) error {
 	if err != nil || ctx.Err() != nil {
 		return err
 	}
-	err = t.forgetEverything(ctx)
-	t.controller.lookForNamesakesLast(ctx, t.mesos)
-	return err
+	return t.forgetEverything(ctx)
 }
 
 // post hands an input to the loop, unless the term is over.
@@ -156,9 +175,9 @@ func (t *term) post(input func(now time.Time)) {
 }
 
 // beside runs a call next to the loop, and posts the report that it returns.
-func (t *term) beside(ctx context.Context, limit time.Duration, call func(context.Context) func(now time.Time)) {
+func (t *term) beside(ctx context.Context, call func(context.Context) func(now time.Time)) {
 	t.helpers.Go(func() {
-		ctx, cancel := context.WithTimeout(ctx, limit)
+		ctx, cancel := context.WithTimeout(ctx, callLimit)
 		defer cancel()
 		t.post(call(ctx))
 	})

@@ -31,7 +31,7 @@ func Run(ctx context.Context, settings *config.Settings, limit time.Duration, no
 	checks := slices.Concat(
 		[]check{s.checkSettings, s.checkClientCertificate},
 		head.checks,
-		[]check{s.checkDemand, s.checkMasters, s.checkAgents, s.checkState, s.checkListener},
+		[]check{s.checkDemand, s.checkMasters, s.checkFramework, s.checkAgents, s.checkState, s.checkListener},
 	)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, lateError(limit))
 	defer cancel()

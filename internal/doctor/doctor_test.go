@@ -28,7 +28,7 @@ func TestASoundSitePassesAndNothingChanges(t *testing.T) {
 	report := examine(t, settings)
 	report.wantCounts(0, 0)
 	for _, check := range strings.Fields(`settings client-certificate head-connection head-certificate head-login head-demand head-groups
-		head-node-list head-node-status head-idle-check group mesos-master mesos-login mesos-role node-names state-directory`) {
+		head-node-list head-node-status head-idle-check group mesos-master mesos-login mesos-role mesos-framework node-names state-directory`) {
 		report.want(OK, check, "")
 	}
 	report.want(OK, "demand", "", "default")
@@ -42,7 +42,7 @@ func TestASoundSitePassesAndNothingChanges(t *testing.T) {
 		t.Errorf("the head was called at %v, want only %v", got, reads)
 	}
 	for call := range after.MesosCalls {
-		if call != "SUBSCRIBE" && call != "GET_AGENTS" {
+		if call != "SUBSCRIBE" && call != "GET_AGENTS" && call != "GET_FRAMEWORKS" {
 			t.Errorf("Mesos was sent %s", call)
 		}
 	}

@@ -74,7 +74,7 @@ func decode[T stored](value []byte) (v T, err error) {
 }
 
 func encodeHeader(state grow.State) ([]byte, error) {
-	header := storedHeader{preamble{formatVersion, state.FrameworkID}, make([]storedPool, len(state.Pools))}
+	header := storedHeader{preamble{formatVersion, state.FrameworkID}, state.Principal, make([]storedPool, len(state.Pools))}
 	for i, pool := range state.Pools {
 		header.Pools[i] = storePool(pool)
 	}
@@ -128,6 +128,7 @@ func decodeHeader(value []byte) (grow.State, error) {
 	if err != nil {
 		return state, fmt.Errorf("the header: %w", err)
 	}
+	state.Principal = header.Principal
 	for _, pool := range header.Pools {
 		state.Pools = append(state.Pools, pool.record())
 	}

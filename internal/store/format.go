@@ -24,7 +24,8 @@ type preamble struct {
 
 type storedHeader struct {
 	preamble
-	Pools []storedPool `json:"pools"`
+	Principal *string      `json:"principal,omitzero"`
+	Pools     []storedPool `json:"pools"`
 }
 
 // storedCount is how many nodes and hosts are saved, which shows up any that vanish.

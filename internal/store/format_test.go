@@ -74,6 +74,9 @@ func fill(t *testing.T, v reflect.Value, serial *int) {
 	case kind == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		fill(t, v.Index(0), serial)
+	case kind == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(t, v.Elem(), serial)
 	case kind == reflect.String:
 		v.SetString(fmt.Sprint("text-", *serial))
 	case kind == reflect.Bool:

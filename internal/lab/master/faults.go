@@ -47,6 +47,11 @@ func (f Faults) RefuseRoles(roles ...string) {
 	f.m.world.Do(func() { f.m.refusedRoles = roles })
 }
 
+// HideFrameworks empties the operator API's list of them, as a view_frameworks ACL can.
+func (f Faults) HideFrameworks() {
+	f.m.world.Do(func() { f.m.hidesFrameworks = true })
+}
+
 // SilenceStream keeps today's streams open but sends nothing more on them, nor
 // notices when they close. Calls and new subscriptions work.
 func (f Faults) SilenceStream() {

@@ -54,10 +54,11 @@ type Master struct {
 
 	nextAgent, nextFramework, nextOffer int
 
-	counters       Counters
-	callsToDrop    map[string]int
-	acceptsToSpoil int
-	refusedRoles   []string
+	counters        Counters
+	callsToDrop     map[string]int
+	acceptsToSpoil  int
+	refusedRoles    []string
+	hidesFrameworks bool
 }
 
 // New starts a master with no agents.

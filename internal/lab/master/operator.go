@@ -67,21 +67,33 @@ func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, report)
 }
 
-// frameworksReport leaves out all of a framework but what it subscribed with.
+// frameworksReport leaves out the completed frameworks, and the offers and times of the rest.
 type frameworksReport struct {
 	Frameworks []frameworkReport `json:"frameworks,omitempty"`
 }
 
 type frameworkReport struct {
-	Info frameworkInfo `json:"framework_info"`
+	Info      frameworkInfo  `json:"framework_info"`
+	Connected bool           `json:"connected"`
+	Allocated []wireResource `json:"allocated_resources,omitempty"`
 }
 
 func (m *Master) reportFrameworks() (report frameworksReport) {
 	for _, f := range m.frameworks {
-		if info := f.info; !f.removed && !f.forgotten {
-			info.ID = &id{f.id}
-			report.Frameworks = append(report.Frameworks, frameworkReport{info})
+		if f.removed || f.forgotten || m.hidesFrameworks {
+			continue
 		}
+		listed := frameworkReport{Info: f.info, Connected: f.stream != nil}
+		listed.Info.ID = &id{f.id}
+		if f.principal != "" {
+			listed.Info.Principal = &f.principal
+		}
+		for _, t := range f.tasksInOrder() {
+			if t.Live() && t.agent.listed() {
+				listed.Allocated = append(listed.Allocated, t.resources.wire(roleField|reservationsList, &allocationInfo{t.Role})...)
+			}
+		}
+		report.Frameworks = append(report.Frameworks, listed)
 	}
 	return report
 }

@@ -1,0 +1,28 @@
+package hpcpack
+
+import (
+	"context"
+	"slices"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// roleGroups are those that a borrowed node joins by being installed.
+var roleGroups = []string{"ComputeNodes", "LinuxNodes"}
+
+// Members implements [hpcclient.Head]. It reads all nodes, since how a head
+// answers for a group that it lacks is not known.
+func (c *Client) Members(ctx context.Context, group string) ([]hpcclient.Node, error) {
+	listed, err := c.listAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var members []hpcclient.Node
+	for _, node := range listed {
+		if spelling(node.Groups, group) != "" {
+			node.Groups = slices.DeleteFunc(node.Groups, func(g string) bool { return spelling(roleGroups, g) != "" })
+			members = append(members, node)
+		}
+	}
+	return members, nil
+}

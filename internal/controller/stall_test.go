@@ -1,0 +1,91 @@
+package controller
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/store"
+)
+
+func TestARequestToAStalledLoopEndsWithItsContextAndIsNeverMade(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := New(Options{})
+		stalled := &term{inbox: make(chan func(time.Time), 1), over: make(chan struct{})}
+		c.active.Store(stalled)
+		made := 0
+		for _, inbox := range []string{"with room", "full"} {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			wantError(t, inbox, c.ask(ctx, func(*term, time.Time) error { made++; return nil }), context.DeadlineExceeded)
+			cancel()
+		}
+		(<-stalled.inbox)(time.Now())
+		want(t, "requests made", made, 0)
+	})
+}
+
+// deadDisk ignores its context, as a disk does, once it has died.
+type deadDisk struct {
+	store.Store
+	dead    atomic.Bool
+	writes  atomic.Int32
+	revived chan struct{}
+}
+
+func (d *deadDisk) Save(ctx context.Context, changes grow.Changes) error {
+	if d.dead.Load() {
+		d.writes.Add(1)
+		<-d.revived
+	}
+	return d.Store.Save(ctx, changes)
+}
+
+func (d *deadDisk) Close() error {
+	<-d.revived
+	return nil
+}
+
+func TestAWriteThatNeverReturnsDelaysNeitherRequestsNorTheStop(t *testing.T) {
+	r := newRig(t)
+	disk := &deadDisk{Store: r.openStore(), revived: make(chan struct{})}
+	defer close(disk.revived)
+	stop := r.start(disk)
+	disk.dead.Store(true)
+	must(t, r.Pause(t.Context(), "default", time.Time{}))
+	r.awaitPolls()
+
+	waited := make(chan error, 1)
+	go func() { waited <- r.AwaitSave(t.Context()) }()
+	must(t, r.Unpause(t.Context(), "default"))
+	must(t, stop())
+	wantError(t, "the wait for the save", <-waited, ErrNotActive)
+	want(t, "writes begun", disk.writes.Load(), 1)
+}
+
+func TestClosingADeadDiskGivesUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := &deadDisk{revived: make(chan struct{})}
+		defer close(disk.revived)
+		wantWords(t, boundedClose{disk}.Close(), "check the disk")
+	})
+}
+
+func TestASlowWriteSucceedsAndTheNextWaitsForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := &deadDisk{Store: noStore{}, revived: make(chan struct{})}
+		disk.dead.Store(true)
+		w := newWriter(disk, grow.State{})
+		var writes sync.WaitGroup
+		for range 2 {
+			writes.Go(func() { wantError(t, "a write", w.save(t.Context(), grow.Changes{}), nil) })
+		}
+		time.Sleep(time.Hour)
+		want(t, "writes begun", disk.writes.Load(), 1)
+		close(disk.revived)
+		writes.Wait()
+	})
+}

@@ -45,7 +45,7 @@ func TestFullDisk(t *testing.T) {
 	if dir == "" {
 		return
 	}
-	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size=4m"); err != nil {
+	if err := unix.Mount("tmpfs", dir, "tmpfs", 0, "size=4m,mode=700"); err != nil {
 		t.Skip(err)
 	}
 	ballast := filepath.Join(dir, "ballast")

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -81,7 +82,7 @@ func TestExecPlacesAgainWhatNeverStarted(t *testing.T) {
 				}
 			}))
 			l.t.Cleanup(files.Close)
-			return "--start-timeout 3s --uri " + files.URL + "/file", "not running after 3s"
+			return "--start-timeout 3s --uri " + files.URL + fmt.Sprintf("/file#sha256=%x", sha256.Sum256(nil)), "not running after 3s"
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -101,7 +101,7 @@ func TestOperatorOffLoopbackNeedsTheTokenToRead(t *testing.T) {
 		return testbin.Start(t, append([]string{"status", "--addr", address}, flags...)...)
 	}
 
-	p := s.run("--listen", "0.0.0.0:9000")
+	p := s.run("--listen", "0.0.0.0:9000", "--allow-insecure", "listen")
 	p.WaitLine(because("config-warning"), "without TLS")
 	p.WaitLine(because("started"))
 	wantEnd(t, status(), 1, "needs the controller's token")

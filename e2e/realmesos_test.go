@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"archive/tar"
+	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
@@ -123,15 +125,18 @@ func TestRealMesosFetchesTheScriptAndUnpacksAnArchive(t *testing.T) {
 	r := newRealSite(t, testmesos.Options{Agents: linuxAgents("cn01")})
 	files := http.NewServeMux()
 	files.HandleFunc("/node.sh", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, labNodeScript) })
-	files.HandleFunc("/kit.tar", func(w http.ResponseWriter, _ *http.Request) {
-		archive := tar.NewWriter(w)
-		defer archive.Close()
-		_ = archive.WriteHeader(&tar.Header{Name: "unpacked", Mode: 0o600}) // The script fails without it.
-	})
+	var kit bytes.Buffer
+	archive := tar.NewWriter(&kit)
+	_ = archive.WriteHeader(&tar.Header{Name: "unpacked", Mode: 0o600}) // The script fails without it.
+	_ = archive.Close()
+	files.HandleFunc("/kit.tar", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(kit.Bytes()) })
 	server := httptest.NewServer(files)
 	defer server.Close()
 
-	r.start("run", "--script-path", server.URL+"/node.sh?version=2", "--uri", server.URL+"/kit.tar?version=2", "--env", "NEEDED_FILE=unpacked")
+	address := func(name string, content []byte) string {
+		return fmt.Sprintf("%s/%s?version=2#sha256=%x", server.URL, name, sha256.Sum256(content))
+	}
+	r.start("run", "--script-path", address("node.sh", []byte(labNodeScript)), "--uri", address("kit.tar", kit.Bytes()), "--env", "NEEDED_FILE=unpacked")
 	r.windDown(1, r.startJob(lab.Job{Cores: 1}))
 }
 

@@ -33,7 +33,7 @@ func TestStandbysWithRealZooKeeper(t *testing.T) {
 // runShared starts a controller with a state directory of its own.
 func (s *site) runShared(state, dir string) *testbin.Process {
 	s.t.Helper()
-	return s.run("--state", state, "--zk-session-timeout", "5s", "--state-dir", filepath.Join(s.dir, dir))
+	return s.run("--allow-insecure=open-state", "--state", state, "--zk-session-timeout", "5s", "--state-dir", filepath.Join(s.dir, dir))
 }
 
 func standbyTakesOverFromAKilledController(s *site, state string) {
@@ -53,7 +53,7 @@ func standbyTakesOverFromAKilledController(s *site, state string) {
 func standbySaysWhyItWaits(s *site, state string) {
 	s.runShared(state, "a").WaitLine(because("subscribed"))
 	ask := func(state string, code int, phrase string) {
-		p := s.run("--state", state, "--listen", "127.0.0.1:0")
+		p := s.run("--allow-insecure=open-state", "--state", state, "--listen", "127.0.0.1:0")
 		p.WaitLine(because("standby"))
 		wantEnd(s.t, testbin.Start(s.t, "status", "--check", "--state-dir", s.stateDir), code, phrase)
 		p.Kill()
@@ -117,7 +117,7 @@ func standbyThatStartsBeforeTheMoveIsRefused(s *site, state string) {
 // The state file from before the move must not bring the old framework back.
 func teardownEmptiesTheSharedState(s *site, state string) {
 	s.finish(s.leaveBusyAndIdleNode())
-	wantEnd(s.t, s.teardown("--state", state), 0, allGivenBack)
+	wantEnd(s.t, s.teardown("--allow-insecure=open-state", "--state", state), 0, allGivenBack)
 	s.wantUnregistered()
-	wantEnd(s.t, s.teardown("--state", state), 0, "Nothing to give back")
+	wantEnd(s.t, s.teardown("--allow-insecure=open-state", "--state", state), 0, "Nothing to give back")
 }

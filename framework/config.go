@@ -3,8 +3,11 @@ package framework
 import (
 	"crypto/tls"
 	"errors"
+	"net/url"
 	"strings"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
 // Config says where the masters are and who the framework is.
@@ -31,6 +34,9 @@ type Config struct {
 	// of leaders found in ZooKeeper.
 	TLS *tls.Config
 
+	// Insecure lets the logins of Mesos and ZooKeeper leave this machine in clear.
+	Insecure insecure.Consent
+
 	// FailoverTimeout is how long the master keeps the tasks of a disconnected
 	// framework. With zero, any break in the subscription kills them.
 	FailoverTimeout time.Duration
@@ -49,4 +55,37 @@ func (c Config) checkLogin() error {
 		return errors.New("the Mesos principal has a colon, which basic authentication cannot carry: give the secret separately")
 	}
 	return nil
+}
+
+// checkPlainText refuses at the start what [client.send] would refuse later. Masters
+// that ZooKeeper names are taken to be as far away as it is.
+func (c Config) checkPlainText(m masters) error {
+	if z := m.zooKeeper; z != nil && z.login != "" {
+		if err := c.Insecure.CheckPlainText(insecure.ZooKeeper, z.servers...); err != nil {
+			return err
+		}
+	}
+	if c.Secret == "" {
+		return nil
+	}
+	var plain []string
+	if m.zooKeeper != nil && m.zooKeeper.masterScheme == "http" {
+		plain = m.zooKeeper.servers
+	}
+	for _, master := range m.listed {
+		if master.Scheme == "http" {
+			plain = append(plain, master.Host)
+		}
+	}
+	return c.Insecure.CheckPlainText(insecure.Mesos, plain...)
+}
+
+// Addresses returns the host:port of each master, or else of each ZooKeeper server.
+// It is empty if Masters cannot be read.
+func (c Config) Addresses() []string {
+	found, _ := parseMasters(c.Masters, "http")
+	if found.zooKeeper != nil {
+		return found.zooKeeper.servers
+	}
+	return convert(found.listed, func(master *url.URL) string { return master.Host })
 }

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
 const (
@@ -29,14 +31,15 @@ const (
 type client struct {
 	transport         *http.Transport
 	principal, secret string
+	consent           insecure.Consent
 }
 
 func newClient(config Config) *client {
 	// With HTTP/1 the stream has a connection to itself, and the master sees it close.
 	var protocols http.Protocols
 	protocols.SetHTTP1(true)
-	return &client{principal: config.Principal, secret: config.Secret, transport: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
+	return &client{principal: config.Principal, secret: config.Secret, consent: config.Insecure, transport: &http.Transport{
+		Proxy:               proxyOffLoopback,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
 		TLSClientConfig:     config.TLS.Clone(),
 		TLSHandshakeTimeout: dialTimeout,
@@ -45,6 +48,14 @@ func newClient(config Config) *client {
 		MaxIdleConnsPerHost: 2 * laneWidth,
 		IdleConnTimeout:     idleConnTimeout,
 	}}
+}
+
+// proxyOffLoopback keeps on this machine all that was let through for staying there.
+func proxyOffLoopback(request *http.Request) (*url.URL, error) {
+	if insecure.IsLoopback(request.URL.Hostname()) {
+		return nil, nil
+	}
+	return http.ProxyFromEnvironment(request)
 }
 
 // post sends one call. Any reply but a success is returned as a *refusal.
@@ -78,8 +89,14 @@ func (c *client) post(ctx context.Context, target *url.URL, streamID string, cal
 	return nil, refused
 }
 
-// send adds the login, and follows no redirect.
+// send adds the login, and follows no redirect. It checks each address, since
+// redirects, ZooKeeper and offers name ones that the settings do not.
 func (c *client) send(request *http.Request) (*http.Response, error) {
+	if c.secret != "" && request.URL.Scheme != "https" {
+		if err := c.consent.CheckPlainText(insecure.Mesos, request.URL.Hostname()); err != nil {
+			return nil, err
+		}
+	}
 	if c.principal != "" {
 		request.SetBasicAuth(c.principal, c.secret)
 	}

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+
+	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
 func TestRedirectsAreFollowed(t *testing.T) {
@@ -21,7 +23,7 @@ func TestRedirectsAreFollowed(t *testing.T) {
 		t.Run(location, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				standby, leader := &scriptedMaster{script: always(callSubscribe, redirect(location))}, &scriptedMaster{}
-				config := Config{Masters: []string{"m1/prefix"}, Principal: "me", Secret: "hunter2"}
+				config := Config{Masters: []string{"m1/prefix"}, Principal: "me", Secret: "hunter2", Insecure: insecure.Consent{insecure.Mesos}}
 				r := inMemory(t, config, cluster{"m1:5050": standby, "m2:5050": leader}).start()
 				wantEqual(t, expect[Subscribed](r).Master, "m2:5050")
 				r.Revive(nil)

@@ -39,14 +39,14 @@ type SandboxReader struct {
 // agentNameKey carries an agent's host name to the dialer.
 type agentNameKey struct{}
 
-// NewSandboxReader contacts nothing. A master names every agent's scheme as
-// http, so tlsConfig decides: if it is set, agents are reached by https and must
-// have a certificate for their host name or address.
+// NewSandboxReader contacts nothing, and uses only the login, TLS and Insecure. A master
+// names every agent's scheme as http, so TLS decides: if it is set, agents are reached
+// by https and must have a certificate for their host name or address.
 //
 // The login may be empty. It goes straight to a sandbox's AgentURL, through no
 // proxy and to no redirect.
-func NewSandboxReader(tlsConfig *tls.Config, principal, secret string) *SandboxReader {
-	c := newClient(Config{Principal: principal, Secret: secret})
+func NewSandboxReader(agents Config) *SandboxReader {
+	c, tlsConfig := newClient(agents), agents.TLS
 	c.transport.Proxy = nil
 	c.transport.DialTLSContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		dialer := tls.Dialer{NetDialer: &net.Dialer{Timeout: dialTimeout}, Config: tlsConfig.Clone()}

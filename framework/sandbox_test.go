@@ -26,7 +26,7 @@ func TestSandboxReadKeepsEveryByte(t *testing.T) {
 		fmt.Fprint(w, `{"data":"\u0000\u001B\"\\\/\b\f\n\r\t`+"\xff\xe2\x82"+`","offset":7}`)
 	}))
 	defer agent.Close()
-	data, err := NewSandboxReader(nil, "p", "s").Read(t.Context(), sandboxAt(agent), "a&b", 7)
+	data, err := NewSandboxReader(Config{Principal: "p", Secret: "s"}).Read(t.Context(), sandboxAt(agent), "a&b", 7)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +53,7 @@ func TestSandboxReadFailures(t *testing.T) {
 			w.WriteHeader(test.status)
 			fmt.Fprint(w, test.body)
 		}))
-		_, err := NewSandboxReader(nil, "p", "s").Read(t.Context(), sandboxAt(agent), "stdout", 0)
+		_, err := NewSandboxReader(Config{Principal: "p", Secret: "s"}).Read(t.Context(), sandboxAt(agent), "stdout", 0)
 		agent.Close()
 		wantError(t, err, test.want)
 		if test.is != nil && !errors.Is(err, test.is) {
@@ -76,11 +76,11 @@ func TestSandboxReadOverTLS(t *testing.T) {
 	sandbox := sandboxAt(agent)
 	for host, verifiedAs := range map[string]string{"example.com": "example.com", "cn01.invalid": ""} {
 		sandbox.Host = host
-		data, err := NewSandboxReader(&tls.Config{RootCAs: roots}, "", "").Read(t.Context(), sandbox, "stdout", 0)
+		data, err := NewSandboxReader(Config{TLS: &tls.Config{RootCAs: roots}}).Read(t.Context(), sandbox, "stdout", 0)
 		if err != nil || string(data) != verifiedAs {
 			t.Errorf("%s: got %q, %v", host, data, err)
 		}
 	}
-	_, err := NewSandboxReader(&tls.Config{RootCAs: x509.NewCertPool()}, "p", "s").Read(t.Context(), sandbox, "stdout", 0)
+	_, err := NewSandboxReader(Config{TLS: &tls.Config{RootCAs: x509.NewCertPool()}, Principal: "p", Secret: "s"}).Read(t.Context(), sandbox, "stdout", 0)
 	wantError(t, err, "not trusted")
 }

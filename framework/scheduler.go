@@ -74,6 +74,9 @@ func New(config Config) (*Scheduler, error) {
 	if err := config.checkLogin(); err != nil {
 		return nil, err
 	}
+	if err := config.checkPlainText(found); err != nil {
+		return nil, err
+	}
 	return &Scheduler{
 		config: config, masters: found, client: newClient(config),
 		id: config.ID, roles: roles, changed: make(chan struct{}),

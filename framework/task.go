@@ -69,6 +69,7 @@ type URI struct {
 	OutputFile string // empty means the last part of Value, query included
 	Executable bool   // make the file executable
 	Extract    bool   // unpack it if it is an archive
+	SHA256     string // in lower-case hex, or empty; it needs an OutputFile
 }
 
 // Volume mounts a path of the agent in the task's container.
@@ -146,6 +147,7 @@ func describeLaunch(offers []Offer, tasks []Task) ([]wireTask, error) {
 		if task.Share == (Resources{}) && len(tasks) > 1 {
 			return nil, fmt.Errorf("task %q has no share, so it takes its offers whole and must be launched alone", task.ID)
 		}
+		task.Command = task.Command.verifying(offers[0])
 		if described[i], err = task.describe(offers[0].AgentID, entries); err != nil {
 			return nil, fmt.Errorf("task %q cannot be launched: %w", task.ID, err)
 		}
@@ -181,10 +183,14 @@ func (c Command) describe() wireCommand {
 	// Linux agents run Value and Windows agents run Arguments[0].
 	described := wireCommand{
 		Value: c.Args[0], Arguments: slices.Clone(c.Args), User: c.User,
-		URIs: convert(c.URIs, func(u URI) wireURI { return wireURI(u) }),
+		URIs: convert(c.URIs, URI.describe),
 	}
 	described.Environment.Variables = convert(c.Env, func(v EnvVar) wireEnvVar { return wireEnvVar(v) })
 	return described
+}
+
+func (u URI) describe() wireURI {
+	return wireURI{Value: u.Value, OutputFile: u.OutputFile, Executable: u.Executable, Extract: u.Extract && u.SHA256 == ""}
 }
 
 func (c Command) container() *wireContainer {

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
 // addShape notes the path and JSON type of every value.
@@ -81,7 +83,7 @@ func TestSubscribeOnTheWire(t *testing.T) {
 		"restart": {
 			Config{
 				Name: "pool", User: "hpc", WebUIURL: "http://head/", ID: "saved", Roles: []string{"b", "a", "b"},
-				Principal: "me", Secret: "hunter2", FailoverTimeout: 7 * 24 * time.Hour, Checkpoint: true,
+				Principal: "me", Secret: "hunter2", FailoverTimeout: 7 * 24 * time.Hour, Checkpoint: true, Insecure: insecure.Consent{insecure.Mesos},
 			},
 			`{"type":"SUBSCRIBE","framework_id":{"value":"saved"},"subscribe":{"suppressed_roles":["a","b"],"framework_info":{
 			"id":{"value":"saved"},"user":"hpc","name":"pool","roles":["a","b"],"principal":"me","webui_url":"http://head/",

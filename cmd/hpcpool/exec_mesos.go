@@ -13,12 +13,13 @@ import (
 	"github.com/hpcpool/hpcpool/internal/batch"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/credential"
+	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
 // execMesosFlags says how exec reaches the masters and the agents. Those for the
 // masters are named as the controller's are, so that one set of variables serves both.
 type execMesosFlags struct {
-	masters                         []string
+	masters, insecure               []string
 	role, ca                        string
 	principal, secretFile           string
 	agentPrincipal, agentSecretFile string
@@ -36,6 +37,7 @@ func (f *execMesosFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&f.agentPrincipal, "agent-principal", "", "`name` to log in to agents with; without it they are sent no login")
 	flags.StringVar(&f.agentSecretFile, "agent-secret-file", "", "`file` that holds its secret, unless it is the masters' principal; or set "+config.Variable("agent-secret"))
 	flags.StringVar(&f.agentScheme, "agent-scheme", "", "`http|https` for agents (default: as for the masters)")
+	flags.StringSliceVar(&f.insecure, insecure.Flag, nil, "accept these `uses` although they expose a secret: mesos, zookeeper or task-secrets")
 }
 
 func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
@@ -47,6 +49,8 @@ func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
 	mesos := &job.Mesos
 	mesos.Name, mesos.Checkpoint = "hpcpool exec", true
 	mesos.Roles, mesos.Principal = []string{f.role}, f.principal
+	mesos.Insecure = parseEach(&faults, "--"+insecure.Flag, f.insecure, insecure.ParseUse)
+	note("the command, --env or --uri", config.CheckTaskSecrets(job.Command, mesos.Insecure))
 	for _, text := range f.masters {
 		mesos.Masters = append(mesos.Masters, config.SplitMasters(strings.TrimSpace(text))...)
 	}
@@ -80,9 +84,14 @@ func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
 	case f.agentScheme != "https" && f.agentScheme != "":
 		note("--agent-scheme", fmt.Errorf("%q is not a choice: write http or https", f.agentScheme))
 	}
-	if !f.noOutput {
-		job.Sandboxes = framework.NewSandboxReader(secure, f.agentPrincipal, agentSecret)
+	if f.noOutput {
+		return faults
 	}
+	if secure == nil && agentSecret != "" {
+		// Agents are taken to be as far away as their masters.
+		note("--agent-principal", mesos.Insecure.CheckPlainText(insecure.Mesos, mesos.Addresses()...))
+	}
+	job.Sandboxes = framework.NewSandboxReader(framework.Config{TLS: secure, Principal: f.agentPrincipal, Secret: agentSecret, Insecure: mesos.Insecure})
 	return faults
 }
 

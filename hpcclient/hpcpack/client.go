@@ -18,8 +18,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
-
-	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
+	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
 // NameLength is where Windows cuts a host name to make a node's name.
@@ -36,8 +35,11 @@ const (
 // Pin or Authorities; if it has both, both must hold.
 type Config struct {
 	// URLs are the heads, each as https://host[:port][/prefix]. /HpcManager/api/
-	// is appended unless it is there. Plain http is for loopback hosts only.
+	// is appended unless it is there.
 	URLs []string
+
+	// Insecure permits plain http beyond loopback.
+	Insecure insecure.Consent
 
 	// Certificate identifies this client to the head.
 	Certificate tls.Certificate
@@ -87,7 +89,7 @@ func New(config Config) (*Client, error) {
 	bases := make([]string, len(config.URLs))
 	for i, text := range config.URLs {
 		var err error
-		if bases[i], err = baseURL(text); err != nil {
+		if bases[i], err = baseURL(text, config.Insecure); err != nil {
 			return nil, err
 		}
 	}
@@ -103,7 +105,7 @@ func New(config Config) (*Client, error) {
 }
 
 // baseURL returns the URL to which routes are appended.
-func baseURL(text string) (string, error) {
+func baseURL(text string, consent insecure.Consent) (string, error) {
 	if strings.Contains(text, "@") {
 		// Not quoted, since it may hold a password.
 		return "", errors.New("a head node URL holds a user name: remove it, since the head takes only a client certificate")
@@ -112,8 +114,10 @@ func baseURL(text string) (string, error) {
 	switch {
 	case err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http") || strings.ContainsAny(text, "?#"):
 		return "", fmt.Errorf("%q is not a head node URL: write it as https://host[:port][/prefix]", text)
-	case u.Scheme == "http" && !web.IsLoopback(u.Hostname()):
-		return "", fmt.Errorf("%q is plain http, which is allowed only on loopback: use https", text)
+	case u.Scheme == "http":
+		if err := consent.CheckPlainText(insecure.Head, u.Hostname()); err != nil {
+			return "", fmt.Errorf("%q is plain http, so %w", text, err)
+		}
 	}
 	base := strings.TrimRight(u.String(), "/")
 	switch path := strings.ToLower(strings.TrimRight(u.Path, "/")); {

@@ -7,14 +7,13 @@ package slurm
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -24,16 +23,17 @@ import (
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
+	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
 const defaultTimeout = 10 * time.Second
 
 // Config says where slurmrestd is, and which nodes and jobs are the caller's concern.
 type Config struct {
-	// URL is slurmrestd's, as https://host[:port][/prefix].
+	// URL is slurmrestd's, as unix:///path or http(s)://host[:port][/prefix].
 	URL string
-	// AllowPlainHTTP permits an http URL beyond loopback, although the token then travels in clear.
-	AllowPlainHTTP bool
+	// Insecure permits an http URL beyond loopback, although the token then travels in clear.
+	Insecure insecure.Consent
 	// Authorities are the roots for an https URL, or nil for the system's.
 	Authorities *x509.CertPool
 
@@ -60,6 +60,7 @@ type Config struct {
 // and a node's groups are its features.
 type Client struct {
 	config         Config
+	address        address
 	reads, changes *retryablehttp.Client
 	now            func() time.Time
 
@@ -74,8 +75,8 @@ var _ hpcclient.Head = (*Client)(nil)
 
 // New checks the configuration. It contacts nothing, and reads no file.
 func New(config Config) (*Client, error) {
-	var err error
-	if config.URL, err = baseURL(config.URL, config.AllowPlainHTTP); err != nil {
+	server, err := parseAddress(config.URL, config.Insecure)
+	if err != nil {
 		return nil, err
 	}
 	switch {
@@ -94,15 +95,23 @@ func New(config Config) (*Client, error) {
 	}
 	config.Partitions = served
 
+	dialer := &net.Dialer{Timeout: config.Timeout}
+	dial := dialer.DialContext
+	if server.socket != "" {
+		dial = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return dialer.DialContext(ctx, "unix", server.socket)
+		}
+	}
 	transport := &http.Transport{
 		TLSClientConfig:     &tls.Config{RootCAs: config.Authorities, MinVersion: tls.VersionTLS12},
-		DialContext:         (&net.Dialer{Timeout: config.Timeout}).DialContext,
+		DialContext:         dial,
 		TLSHandshakeTimeout: config.Timeout,
 		MaxIdleConnsPerHost: 4,
 		IdleConnTimeout:     30 * time.Second,
 	}
 	return &Client{
 		config:     config,
+		address:    server,
 		reads:      web.NewClient(transport, config.Timeout, 1, worthRetrying),
 		changes:    web.NewClient(transport, config.Timeout, 0, worthRetrying),
 		now:        time.Now,
@@ -110,23 +119,4 @@ func New(config Config) (*Client, error) {
 		nodes:      feed[nodeRecord]{name: "nodes", admit: nodeRecord.admit},
 		partitions: feed[partitionRecord]{name: "partitions", admit: partitionRecord.admit},
 	}, nil
-}
-
-// versionedPath is the end of a URL that was copied from an example request.
-var versionedPath = regexp.MustCompile(`/slurm/v0\.0\.\d+(/\w*)?$`)
-
-// baseURL returns the URL to which /slurm/VERSION/ROUTE is appended.
-func baseURL(text string, allowPlain bool) (string, error) {
-	if strings.ContainsAny(text, "@?#") {
-		// Not quoted, since it may hold a secret.
-		return "", errors.New("slurmrestd's URL holds a login, a query or a fragment: write it as https://host[:port][/prefix]")
-	}
-	u, err := url.Parse(text)
-	switch {
-	case err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http"):
-		return "", fmt.Errorf("%q is not slurmrestd's URL: write it as https://host[:port][/prefix], or as http://localhost:6820", text)
-	case u.Scheme == "http" && !allowPlain && !web.IsLoopback(u.Hostname()):
-		return "", fmt.Errorf("%q is plain http, so the token would cross the network in clear: use https or loopback, or allow plain http", text)
-	}
-	return versionedPath.ReplaceAllString(strings.TrimRight(u.String(), "/"), ""), nil
 }

@@ -84,7 +84,7 @@ func (c *Client) exchange(ctx context.Context, v version, k call) (envelope, err
 		return reply, nil
 	}
 	route, _, _ := strings.Cut(k.route, "?")
-	err = fmt.Errorf("%s %s/slurm/%s/%s: %w", k.method, c.config.URL, v, route, err)
+	err = fmt.Errorf("%s %s/slurm/%s/%s: %w", k.method, c.address, v, route, err)
 	if isRefusal(err) {
 		err = c.blameExpiry(t, err)
 	}
@@ -92,7 +92,7 @@ func (c *Client) exchange(ctx context.Context, v version, k call) (envelope, err
 }
 
 func (c *Client) send(ctx context.Context, t token, v version, k call) (envelope, error) {
-	request, err := retryablehttp.NewRequestWithContext(ctx, k.method, fmt.Sprintf("%s/slurm/%s/%s", c.config.URL, v, k.route), nil)
+	request, err := retryablehttp.NewRequestWithContext(ctx, k.method, fmt.Sprintf("%s/slurm/%s/%s", c.address.base, v, k.route), nil)
 	if err != nil {
 		return envelope{}, err
 	}

@@ -93,20 +93,22 @@ func TestAFileWithoutOneTokenIsNamedAndNothingIsSent(t *testing.T) {
 
 func TestURLs(t *testing.T) {
 	for text, want := range map[string]string{
+		"unix:///run/rest/socket":                     "unix:///run/rest/socket",
+		"unix:/run/rest/socket":                       "unix:///run/rest/socket",
 		"http://localhost:6820/":                      "http://localhost:6820",
 		"https://head.example/api/slurm/v0.0.40/ping": "https://head.example/api",
 	} {
-		got, err := baseURL(text, false)
+		got, err := parseAddress(text, nil)
 		must(t, err)
-		wantEqual(t, got, want)
+		wantEqual(t, got.String(), want)
 	}
 	for text, want := range map[string]string{
 		"http://head.example:6820":   "in clear",
 		"head.example:6820":          "is not slurmrestd's URL",
-		"unix:///run/slurmrestd":     "is not slurmrestd's URL",
+		"unix://run/slurmrestd":      "is not slurmrestd's URL",
 		"https://me:pw@head.example": "holds a login",
 	} {
-		_, err := baseURL(text, false)
+		_, err := parseAddress(text, nil)
 		wantError(t, err, want)
 	}
 }

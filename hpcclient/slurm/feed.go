@@ -65,7 +65,7 @@ func (f *feed[R]) readWhole(ctx context.Context, c *Client) ([]R, error) {
 	case err != nil:
 		return nil, err
 	case unchanged:
-		return nil, fmt.Errorf("%s answered \"not modified\" when asked for all %s: check for a cache in between", c.config.URL, f.name)
+		return nil, fmt.Errorf("%s answered \"not modified\" when asked for all %s: check for a cache in between", c.address, f.name)
 	}
 	f.keep(list)
 	return list.records, nil

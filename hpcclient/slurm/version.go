@@ -42,7 +42,7 @@ func (c *Client) findAPI(ctx context.Context) (*api, error) {
 		return found, nil
 	}
 	return nil, fmt.Errorf("%s has none of Slurm's API versions %s to %s: check the URL, and the plugins that slurmrestd's -s and -d options load",
-		c.config.URL, oldestVersion, newestVersion)
+		c.address, oldestVersion, newestVersion)
 }
 
 // do makes a call. An upgrade shows as a missing route or as another release,

@@ -45,10 +45,7 @@ func (j *Job) looksLikeScript() bool {
 
 // inShell avoids cmd.exe, which cannot undo the quoting of a Windows agent.
 func inShell(args []string, machine framework.Offer) []string {
-	saysWindows := func(a framework.Attribute) bool {
-		return strings.EqualFold(a.Name, "os") && strings.HasPrefix(strings.ToLower(a.Value), "windows")
-	}
-	if slices.ContainsFunc(machine.Attributes, saysWindows) {
+	if machine.IsWindows() {
 		return []string{"powershell.exe", "-NoProfile", "-NonInteractive", "-Command", strings.Join(args, " ")}
 	}
 	return []string{"/bin/sh", "-c", strings.Join(args, " ")}

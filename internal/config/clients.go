@@ -20,7 +20,7 @@ import (
 
 func (l *loading) buildMesos() {
 	mesos, o := &l.site.Mesos, l.outcomes
-	mesos.Checkpoint = true
+	mesos.Checkpoint, mesos.Insecure = true, l.site.consent
 	mesos.Secret, _ = l.secret("mesos-secret", mesos.Secret, l.site.mesosSecretFile)
 	if roots := l.authorities("mesos-ca", l.site.mesosCA); roots != nil {
 		mesos.TLS = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
@@ -47,15 +47,17 @@ func (l *loading) buildMesos() {
 
 	// Piece by piece, to know which setting to blame.
 	l.require(o, origin{}, "mesos", "the address of a Mesos master")
-	if o.given("mesos") && o.sound("mesos") {
-		if _, err := framework.New(framework.Config{Masters: mesos.Masters}); err != nil {
-			l.fail(o["mesos"].from, "%v", err)
-		}
-	}
-	login := *mesos
+	login, masters := *mesos, *mesos
 	login.Masters = []string{"localhost"}
-	if _, err := framework.New(login); err != nil && o.sound("mesos-principal") {
-		l.fail(o["mesos-principal"].from, "%v", err)
+	_, loginFault := framework.New(login)
+	if loginFault != nil || o.given("mesos-ca") && mesos.TLS == nil {
+		masters.Principal, masters.Secret = "", ""
+	}
+	if _, err := framework.New(masters); err != nil && o.given("mesos") && o.sound("mesos") {
+		l.fail(o["mesos"].from, "%v", err)
+	}
+	if loginFault != nil && o.sound("mesos-principal") {
+		l.fail(o["mesos-principal"].from, "%v", loginFault)
 	}
 }
 
@@ -84,7 +86,7 @@ func (l *loading) buildHPCPack() {
 		o.derive("head-pin", l.defaults.thumbprint)
 	}
 	config := hpcpack.Config{
-		URLs: s.HeadURLs, Certificate: l.clientCertificate(), Pin: s.headPin,
+		URLs: s.HeadURLs, Insecure: s.consent, Certificate: l.clientCertificate(), Pin: s.headPin,
 		Authorities: l.authorities("head-ca", s.headCA), Timeout: s.headTimeout, MaxTLSVersion: tls.VersionTLS12,
 	}
 	if s.headTLSMax == "1.3" {
@@ -93,7 +95,7 @@ func (l *loading) buildHPCPack() {
 
 	// Each URL alone, with any pin, so that no other fault hides a bad one.
 	for _, address := range s.HeadURLs {
-		if _, err := hpcpack.New(hpcpack.Config{URLs: []string{address}, Pin: make([]byte, sha256.Size)}); err != nil {
+		if _, err := hpcpack.New(hpcpack.Config{URLs: []string{address}, Insecure: s.consent, Pin: make([]byte, sha256.Size)}); err != nil {
 			l.fail(o["head-url"].from, "%v", err)
 		}
 	}

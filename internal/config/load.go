@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
+	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
 // clusterSettings are the pool settings that, outside a pool, also say which
@@ -58,6 +59,9 @@ func (l *loading) load(commandLine layer) (*Settings, error) {
 		// Which settings are needed depends on it.
 		return nil, l.err()
 	}
+	if l.site.headAllowHTTP {
+		l.site.consent = append(l.site.consent, insecure.Head)
+	}
 	l.checkHeadType(l.outcomes)
 	l.defaults = l.readPool(origin{}, layers...)
 	l.addPools(file["pools"], layers)
@@ -67,6 +71,7 @@ func (l *loading) load(commandLine layer) (*Settings, error) {
 		l.buildHead()
 		l.placeState()
 		l.buildListener()
+		l.checkExposure()
 		l.checkFilesInUse()
 	}
 	if err := l.err(); err != nil {
@@ -123,7 +128,7 @@ func (l *loading) addPools(listed entry, defaults []layer) {
 		}
 		if !l.policyOnly {
 			l.checkCommand(p)
-			l.checkVisibleSecrets(p)
+			l.checkTaskSecrets(p)
 		}
 		l.checkPool(p)
 		l.site.Policy.Pools = append(l.site.Policy.Pools, p.Pool)

@@ -91,7 +91,7 @@ pools:
     os: linux
     script_path: https://files/a/node.sh?v=2
     headnode: inner
-    uri: ['https://files/agent.tgz?v=2', hdfs://nn/x]
+    uri: ['https://files/agent.tgz?v=2', ftps://nn/x]
   - {name: plain, node_group: B, os: linux, script_path: /opt/join, demand_keys: [B, "C, b"], role: hpc}
   - {name: fixed, demand_keys: [], command: [run me, "", 007], image: alpine, volume: 'D:\a:C:\b:ro', user: hpc, env: [A=b=c]}
 `)
@@ -103,7 +103,7 @@ pools:
 		URIs: []framework.URI{
 			{Value: "https://files/a/node.sh?v=2", OutputFile: "node.sh", Executable: true},
 			{Value: "https://files/agent.tgz?v=2", OutputFile: "agent.tgz", Extract: true},
-			{Value: "hdfs://nn/x", Extract: true},
+			{Value: "ftps://nn/x", Extract: true},
 		},
 	}})
 	wantEqual(t, s.Setups["plain"].Command.Args, append([]string{"/opt/join"}, tail("head1")...))
@@ -135,7 +135,7 @@ func TestFlagsThatAreValid(t *testing.T) {
 	for _, off := range []string{"off", "OFF", ""} {
 		wantEqual(t, mustLoadFile(t, basics, "--listen", off).Listen, "")
 	}
-	s := mustLoadFile(t, basics, "--listen", "[::1]:0", "--mesos", "zk://a:2181,b:2181/mesos", "--state", "zk://a,b/hpcpool",
+	s := mustLoadFile(t, basics, "--listen", "[::1]:0", "--mesos", "zk://a:2181,b:2181/mesos", "--state", "zk://a,b/hpcpool", "--allow-insecure", "open-state",
 		"--dry-run", "--framework-id", "f-1", "--mesos-ca", "client.pem", "--drain-timeout", "0", "-g", "",
 		"--ssl-thumbprint", strings.ToLower(testThumbprint), "a.ps1", "b", "h", testThumbprint, "client.pem")
 	wantEqual(t, s.Mesos.Masters, []string{"zk://a:2181,b:2181/mesos"})
@@ -221,7 +221,7 @@ func TestNeedsRestart(t *testing.T) {
 	inSiteDir(t)
 	write(t, "secret", "one")
 	writeCertificate(t, "ca.pem", time.Now())
-	const site = basics + "mesos_principal: p\nmesos_secret_file: secret\nmesos_ca: ca.pem\nstate: zk://u:one@z/s\n"
+	const site = basics + "mesos_principal: p\nmesos_secret_file: secret\nmesos_ca: ca.pem\nstate: zk://u:one@z/s\nallow_insecure: zookeeper\n"
 	before := mustLoadFile(t, site)
 
 	same := site + "poll_interval: 2s\nidle_timeout: 1m\nfailover_timeout: 3640 days\npools: [{role: a, headnode: h2, setup_path: b}, {node_group: g}]\n"

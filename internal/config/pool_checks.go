@@ -71,14 +71,6 @@ func (f *findings) checkCommand(p *pool) {
 	}
 }
 
-func (f *findings) checkVisibleSecrets(p *pool) {
-	for _, name := range []string{"script-path", "uri", "env", "command"} {
-		if slices.ContainsFunc(p.outcomes[name].shown, func(text string) bool { return strings.Contains(text, hidden) }) {
-			f.warn(p.at(name), "this looks like it holds a secret, and other Mesos users can read a task's URLs, arguments and variables: keep secrets in files on the node")
-		}
-	}
-}
-
 // checkApart makes sure that no two pools share a name, or count the same demand.
 func (f *findings) checkApart(pools []*pool) {
 	byName, byKey := map[string]*pool{}, map[string]*pool{}

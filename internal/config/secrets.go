@@ -9,9 +9,13 @@ import (
 const hidden = "(hidden)"
 
 var (
-	secretName = regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|signature|(api|access|auth|authentication|private)[_-]?key|(^|[_-])(key|pass|pwd|sig)$`)
+	secretName = regexp.MustCompile(`(?i)passw|passphrase|secret|token($|[^i])|jwt|credential|signature|(api|access|auth|authentication|private)[_-]?key|(^|[_-])(key|pass|pwd|sig)$`)
 	// pathName is a name like PASSWORD_FILE, whose value only says where a secret is.
 	pathName = regexp.MustCompile(`(?i)(file|path|dir)$`)
+	// urlLogin allows for a slash in a password, and passes over an @ in a path.
+	urlLogin = regexp.MustCompile(`://([^/\s:]*:\d*[^\d/\s]\S*|[^/\s]*)@`)
+	// assignment starts a value: NAME= anywhere, or a Windows option's NAME: at the start.
+	assignment = regexp.MustCompile(`^[-/]?[\w-]+:|[\w.-]+=`)
 )
 
 func namesSecret(name string) bool {
@@ -32,9 +36,13 @@ func hideInURL(text string) string {
 	if !strings.Contains(text, "://") {
 		return text
 	}
+	if schemeOf(text) == "zk" {
+		return hideLogin(text)
+	}
 	base, query, hasQuery := strings.Cut(text, "?")
+	base = urlLogin.ReplaceAllLiteralString(base, "://"+hidden+"@")
 	if !hasQuery {
-		return hideLogin(base)
+		return base
 	}
 	for parameter := range strings.SplitSeq(query, "&") {
 		if name, _, _ := strings.Cut(parameter, "="); namesSecret(name) {
@@ -42,7 +50,18 @@ func hideInURL(text string) string {
 			break
 		}
 	}
-	return hideLogin(base) + "?" + query
+	return base + "?" + query
+}
+
+// hideInText also hides all that follows a name such as Password=, as in a connection string.
+func hideInText(text string) string {
+	text = hideInURL(text)
+	for _, at := range assignment.FindAllStringIndex(text, -1) {
+		if namesSecret(text[at[0] : at[1]-1]) {
+			return text[:at[1]] + hidden
+		}
+	}
+	return text
 }
 
 // hideInArguments hides URLs' secrets, and the values of options such as --password.
@@ -51,16 +70,10 @@ func hideInArguments(args []string) []string {
 	valueIsSecret := false
 	for i, arg := range args {
 		isOption := strings.HasPrefix(arg, "-")
-		cut := strings.IndexAny(arg, "=:")
-		switch {
-		case valueIsSecret && !isOption:
+		if shown[i] = hideInText(arg); valueIsSecret && !isOption {
 			shown[i] = hidden
-		case cut > 0 && namesSecret(arg[:cut]):
-			shown[i] = arg[:cut+1] + hidden
-		default:
-			shown[i] = hideInURL(arg)
 		}
-		valueIsSecret = isOption && cut < 0 && namesSecret(arg)
+		valueIsSecret = isOption && !strings.ContainsAny(arg, "=:") && namesSecret(arg)
 	}
 	return shown
 }

@@ -17,7 +17,7 @@ func TestSecretsComeFromAFileOrAVariable(t *testing.T) {
 	write(t, "client.pem", string(pfx))
 	write(t, "password", "\ufeffpass word\r\n")
 	write(t, "secret", "from file\n")
-	const site = basics + "mesos_principal: p\nmesos_secret_file: secret\n"
+	const site = basics + "mesos_principal: p\nmesos_secret_file: secret\nallow_insecure: mesos\n"
 
 	_, err = loadFile(t, site)
 	wantErrors(t, err, "site.yaml:4: client_cert: …password")
@@ -50,12 +50,11 @@ pools:
   - node_group: g
     command: [join, --token, hunter2, "-certpasswd:hunter2", --api-key=hunter2, --password-file, /etc/p]
     env: [CERT_PASSWORD_FILE=/etc/p, PWD_STYLE=x]
-`, "--mesos", "zk://u:hunter2@z/m")
+`, "--mesos", "zk://u:hunter2@z/m", "--allow-insecure", "mesos,zookeeper,task-secrets")
 	if shown := fmt.Sprint(s.Effective, s.Warnings); strings.Contains(shown, "hunter2") || strings.Count(shown, "/etc/p") != 3 {
 		t.Errorf("shown: %s", shown)
 	}
-	wantLines(t, s.Warnings, "--mesos: …HPCPOOL_MESOS", "site.yaml:10: script_path: …other Mesos users",
-		"site.yaml:11: uri: ", "site.yaml:12: env: ", "site.yaml:14: command: ")
+	wantLines(t, s.Warnings, "--mesos: …HPCPOOL_MESOS")
 	wantEqual(t, s.Setups["default"].Command.Env[0].Value, "hunter2")
 
 	for _, line := range []string{

@@ -3,6 +3,7 @@ package config
 import (
 	"time"
 
+	"github.com/hpcpool/hpcpool/internal/insecure"
 	"github.com/hpcpool/hpcpool/internal/store"
 	"github.com/hpcpool/hpcpool/internal/units"
 )
@@ -15,6 +16,7 @@ type site struct {
 	Settings
 
 	configFile string
+	consent    insecure.Consent
 
 	clientCert, certPassword, certPasswordFile string
 	headCA, headTLSMax                         string
@@ -33,6 +35,8 @@ func (s *site) table() []setting {
 	return []setting{
 		{name: "config", target: into(&s.configFile, localFile), only: notInFile, reloadable: true,
 			help: "YAML file of settings and pools"},
+		{name: insecure.Flag, target: splitInto((*[]insecure.Use)(&s.consent), insecureUse, atCommas),
+			help: "what to accept although it exposes a secret or the state, with commas between them: " + insecure.Uses},
 
 		{name: "client-cert", target: into(&s.clientCert, localFile),
 			help: "PEM or PFX file with the certificate and key that hpcpool shows the head; required for HPC Pack"},
@@ -41,7 +45,7 @@ func (s *site) table() []setting {
 		{name: "client-cert-password", target: into(&s.certPassword, secret), only: variableOnly,
 			help: "the PFX file's password itself"},
 		{name: "head-url", target: splitInto(&s.HeadURLs, headURL, atCommas), derived: "https on each name in headnode",
-			help: "where the head's API is, with commas between several heads; for Slurm, slurmrestd's URL, which is required"},
+			help: "where the head's API is, with commas between several heads; for Slurm, slurmrestd's unix:// socket or URL, which is required"},
 		{name: "head-type", target: into(&s.HeadType, oneOf(HPCPack, Slurm)), fallback: HPCPack,
 			help: "the kind of head node"},
 		{name: "head-ca", target: into(&s.headCA, localFile),
@@ -57,7 +61,7 @@ func (s *site) table() []setting {
 		{name: "head-user", target: into(&s.headUser, word), derived: "the user that the token names",
 			help: "the Slurm user whose token it is"},
 		{name: "head-allow-http", target: into(&s.headAllowHTTP, yesOrNo), fallback: "false",
-			help: "send Slurm's token by plain http even beyond loopback"},
+			help: "the same as head in allow-insecure"},
 		{name: "scontrol", target: into(&s.scontrol, remotePath), derived: "scontrol, on PATH",
 			help: "the program that changes nodes on Slurm 22.05, whose API cannot"},
 

@@ -2,9 +2,13 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
@@ -23,7 +27,7 @@ var particular = map[string][]string{
 		"client-cert", "client-cert-password-file", "client-cert-password", "head-pin", "head-tls-max",
 		"setup-path", "ssl-thumbprint", "template",
 	},
-	Slurm: {"head-token-file", "head-user", "head-allow-http", "scontrol", "partition", "features"},
+	Slurm: {"head-token-file", "head-user", "scontrol", "partition", "features"},
 }
 
 var (
@@ -94,10 +98,10 @@ func (f *findings) checkSlurmPool(p *pool) {
 
 func (l *loading) buildSlurm() {
 	s, o := &l.site, l.outcomes
-	l.require(o, origin{}, "head-url", "slurmrestd's URL, such as http://localhost:6820")
+	l.require(o, origin{}, "head-url", "slurmrestd's URL, such as unix:///run/slurmrestd/socket")
 	l.require(o, origin{}, "head-token-file", "a file that holds the output of 'scontrol token'")
 	config := slurm.Config{
-		AllowPlainHTTP: s.headAllowHTTP, Authorities: l.authorities("head-ca", s.headCA), Timeout: s.headTimeout,
+		Insecure: s.consent, Authorities: l.authorities("head-ca", s.headCA), Timeout: s.headTimeout,
 		TokenFile: l.headTokenFile(), User: s.headUser, Scontrol: s.scontrol,
 		OwnerFeature: ownerGroup, Partitions: map[string][]string{},
 	}
@@ -117,11 +121,26 @@ func (l *loading) buildSlurm() {
 	}
 	config.URL = s.HeadURLs[0]
 	head, err := slurm.New(config)
+	if err == nil && head.Socket() != "" {
+		err = checkSocketFolder(filepath.Dir(head.Socket()))
+	}
 	if err != nil {
-		l.fail(o["head-url"].from, "%s", strings.Replace(err.Error(), "allow plain http", "add --head-allow-http", 1))
+		l.fail(o["head-url"].from, "%v", err)
 		return
 	}
 	s.Head = head
+}
+
+// checkSocketFolder judges a missing folder by who could make it, since slurmrestd may start later.
+func checkSocketFolder(path string) error {
+	info, err := os.Stat(path)
+	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
+		return checkSocketFolder(parent)
+	}
+	if err == nil && info.Mode()&0o022 != 0 && runtime.GOOS != "windows" {
+		return fmt.Errorf("others can write to %s, so another program could put its socket there and get the token: give slurmrestd a folder of its own, with mode 0750", path)
+	}
+	return nil
 }
 
 // headTokenFile checks only that the file can be read, since its content is replaced from time to time.

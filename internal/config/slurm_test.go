@@ -41,7 +41,7 @@ func TestSlurmPoolsFollowFromTheirPartitions(t *testing.T) {
 func TestSlurmSettingsThatCannotWork(t *testing.T) {
 	inSlurmSiteDir(t)
 	for flags, want := range map[string]string{
-		"--head-url http://head1:6820":                 "--head-url…add --head-allow-http",
+		"--head-url http://head1:6820":                 "--head-url…--allow-insecure head",
 		"--head-url https://head1,https://head2":       "--head-url…it has 2 URLs",
 		"--head-token-file absent":                     "--head-token-file…absent",
 		"--os windows_server --script-path /opt/a.ps1": "--os…cannot run windows_server",

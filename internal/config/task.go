@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,11 +11,10 @@ import (
 )
 
 var (
-	envVar   = kind[framework.EnvVar]{label: "NAME=value", parse: ParseEnv, show: showEnv}
-	volume   = kind[framework.Volume]{label: "host:container[:ro]", parse: ParseVolume, show: showVolume}
-	uri      = kind[framework.URI]{label: "uri", parse: ParseURI, show: func(u framework.URI) string { return hideInURL(u.Value) }}
-	script   = kind[string]{label: "path|url", parse: parseScript, show: hideInURL}
-	argument = textKind("argument", func(text string) (string, error) {
+	envVar    = kind[framework.EnvVar]{label: "NAME=value", parse: ParseEnv, show: showEnv}
+	volume    = kind[framework.Volume]{label: "host:container[:ro]", parse: ParseVolume, show: showVolume}
+	installer = kind[string]{label: "path", parse: parseQuoted, show: hideInURL}
+	argument  = textKind("argument", func(text string) (string, error) {
 		if strings.ContainsRune(text, 0) {
 			return "", errors.New("an argument holds a NUL character: remove it")
 		}
@@ -47,7 +45,7 @@ func showEnv(v framework.EnvVar) string {
 	if namesSecret(v.Name) {
 		return v.Name + "=" + hidden
 	}
-	return v.Name + "=" + hideInURL(v.Value)
+	return v.Name + "=" + hideInText(v.Value)
 }
 
 // ParseVolume reads HOST:CONTAINER, with an optional :ro or :rw.
@@ -69,52 +67,6 @@ func showVolume(v framework.Volume) string {
 	return v.HostPath + ":" + v.ContainerPath
 }
 
-// ParseURI reads a file for Mesos to fetch, and to unpack if it is an archive.
-func ParseURI(text string) (framework.URI, error) {
-	value, err := parseQuoted(text)
-	if err != nil {
-		return framework.URI{}, err
-	}
-	fetched := framework.URI{Value: value, Extract: true}
-	if isWebURL(value) {
-		fetched.OutputFile, err = fetchedName(value)
-	}
-	return fetched, err
-}
-
-func parseScript(text string) (string, error) {
-	path, err := parseQuoted(text)
-	switch {
-	case err != nil:
-		return "", err
-	case isWebURL(path):
-		_, err = fetchedName(path)
-	case strings.Contains(path, "://"):
-		err = errors.New("only an http or https URL can be fetched as the script: use one, or a path on the node")
-	case strings.HasPrefix(path, "-"):
-		err = fmt.Errorf("%q would be read as an option: give the script's full path", path)
-	}
-	return path, err
-}
-
-func isWebURL(text string) bool {
-	scheme, _, found := strings.Cut(strings.ToLower(text), "://")
-	return found && (scheme == "http" || scheme == "https")
-}
-
-// fetchedName is a URL's file name. Left to itself, Mesos would keep the query in it.
-func fetchedName(address string) (string, error) {
-	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" {
-		return "", errors.New("the URL is malformed: write it like https://host/folder/file")
-	}
-	name := u.Path[strings.LastIndexByte(u.Path, '/')+1:]
-	if _, err := parseWord(name); err != nil || strings.Trim(name, ".") == "" || name[0] == '-' || strings.ContainsAny(name, `\:'"`) {
-		return "", errors.New("the URL does not end in a plain file name: write it like https://host/folder/file")
-	}
-	return name, nil
-}
-
 func (p *pool) isWindows() bool { return strings.HasPrefix(strings.ToLower(p.OS), "windows") }
 
 // standardCommand runs the script with hpcpack-mesos's three parameters, or with
@@ -122,10 +74,11 @@ func (p *pool) isWindows() bool { return strings.HasPrefix(strings.ToLower(p.OS)
 func (p *pool) standardCommand() (args []string, uris []framework.URI) {
 	path := p.scriptPath
 	if isWebURL(path) {
-		name, _ := fetchedName(path) // parseScript has tried it.
-		uris = []framework.URI{{Value: path, OutputFile: name, Executable: true}}
-		if path = name; !p.isWindows() {
-			path = "./" + name
+		file, _ := ParseURI(path) // parseScript has tried it.
+		file.Executable, file.Extract = true, false
+		uris = []framework.URI{file}
+		if path = file.OutputFile; !p.isWindows() {
+			path = "./" + path
 		}
 	}
 	switch {

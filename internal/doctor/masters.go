@@ -55,7 +55,7 @@ func (s site) subscribe(ctx context.Context, master string, roles []string) visi
 	v := visit{master: master}
 	scheduler, err := framework.New(framework.Config{
 		Masters: []string{master}, Name: s.Mesos.Name + "-doctor", User: s.Mesos.User, Roles: roles,
-		Principal: s.Mesos.Principal, Secret: s.Mesos.Secret, TLS: s.Mesos.TLS,
+		Principal: s.Mesos.Principal, Secret: s.Mesos.Secret, TLS: s.Mesos.TLS, Insecure: s.Mesos.Insecure,
 	})
 	if err != nil {
 		return visit{master: master, err: err}

@@ -22,10 +22,11 @@ const (
 	TokenFile = Dir + "/token"
 	Script    = Dir + "/slurm-node.sh"
 	StateDir  = Dir + "/hpcpool"
-	URL       = "http://" + restAddress
+	URL       = "unix://" + restSocket
 	Partition = "burst"
 
-	restAddress = "127.0.0.1:6820"
+	restDir     = "/run/slurmrestd"
+	restSocket  = restDir + "/socket"
 	headHost    = "head"
 	subnet      = "10.77.0."
 	headAddress = subnet + "1"
@@ -107,10 +108,13 @@ func Start(ctx context.Context, overrides ...string) error {
 	if err != nil {
 		return err
 	}
-	const nobody = "65534" // slurmrestd refuses to run as root.
-	rest := command("slurmrestd", "-u", nobody, "-g", nobody, "-a", "rest_auth/jwt", "-s", plugin, restAddress)
+	const nobody = 65534 // slurmrestd refuses to run as root.
+	if err := errors.Join(os.Mkdir(restDir, 0o750), os.Chown(restDir, nobody, 0)); err != nil {
+		return err
+	}
+	rest := command("slurmrestd", "-u", fmt.Sprint(nobody), "-g", fmt.Sprint(nobody), "-a", "rest_auth/jwt", "-s", plugin, "unix:"+restSocket)
 	rest.Env = append(os.Environ(), "SLURM_JWT=daemon")
-	return serve(ctx, rest, "tcp", restAddress)
+	return serve(ctx, rest, "unix", restSocket)
 }
 
 // StartSlurmctld is part of [Start]. It also brings slurmctld back after a shutdown.

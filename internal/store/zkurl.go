@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
 const (
@@ -35,6 +37,18 @@ func (e ensemble) String() string { return zooKeeperScheme + strings.Join(e.serv
 func CheckZooKeeperURL(url string) error {
 	_, err := parseEnsemble(url)
 	return err
+}
+
+// CheckZooKeeperAccess reports an address that leaves the state, or its password, open to others.
+func CheckZooKeeperAccess(url string, consent insecure.Consent) error {
+	e, err := parseEnsemble(url)
+	switch {
+	case err != nil:
+		return err
+	case e.login == "":
+		return consent.Check(insecure.OpenState)
+	}
+	return consent.CheckPlainText(insecure.ZooKeeper, e.servers...)
 }
 
 // parseEnsemble quotes none of url, since a mistyped one can have the password anywhere.

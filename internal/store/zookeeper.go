@@ -87,6 +87,9 @@ func (s *zooKeeperStore) open(ctx context.Context) error {
 	if _, err := s.load(ctx, s.reportOutage); err != nil {
 		return err
 	}
+	if err := s.retry(ctx, s.reportOutage, s.restrict); err != nil {
+		return err
+	}
 	if !detach() {
 		return ctx.Err()
 	}

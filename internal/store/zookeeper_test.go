@@ -118,6 +118,20 @@ var storageTests = map[string]func(*testing.T, site){
 			}
 		}
 	},
+	"closes an open state once it has a login": func(t *testing.T, s site) {
+		open := s.open(t)
+		save(t, open, stateV1())
+		must(t, open.Close())
+		wantState(t, contend(t, s.url("pool:pw@"+s.server), "a", steady).elected(t), stateV1())
+		must(t, s.admin.AddAuth("digest", []byte("pool:pw")))
+		for key := range s.dump(t, ".") {
+			acl, _, err := s.admin.GetACL(path.Join(s.root, key))
+			must(t, err)
+			if diff := cmp.Diff(zk.DigestACL(zk.PermAll, "pool", "pw"), acl); diff != "" {
+				t.Errorf("the ACL of %s (-want +got):\n%s", key, diff)
+			}
+		}
+	},
 	"finishes a Save through a lost request or reply": func(t *testing.T, s site) {
 		p := newProxy(t, s.server)
 		store := contend(t, s.url("pool:pw@"+p.address), "a", steady).elected(t)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -48,12 +47,6 @@ func Excerpt(text []byte) string {
 		quoted += "..."
 	}
 	return quoted
-}
-
-// IsLoopback reports whether a URL's host is this machine.
-func IsLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || (err == nil && address.IsLoopback())
 }
 
 // IsTimeout reports whether the other side was too slow.

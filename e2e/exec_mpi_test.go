@@ -4,11 +4,13 @@ package e2e
 
 import (
 	"context"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/testneed"
@@ -18,6 +20,8 @@ const (
 	installMPICH = "install MPICH (Debian: mpich, libmpich-dev)"
 	// inNetworkVariable marks a copy of the test program that has a network to itself.
 	inNetworkVariable = "E2E_OWN_NETWORK"
+	// otherAddress stands for a network card in that network.
+	otherAddress = "192.0.2.1"
 
 	// sumProgram has the rank named by its argument fail in the middle of the job.
 	sumProgram = `#include <mpi.h>
@@ -48,7 +52,7 @@ func inOwnNetwork(t *testing.T) bool {
 	ip := testneed.Program(t, "install iproute2", "ip", "/usr/sbin/ip")
 	inside := func(args ...string) *exec.Cmd {
 		return exec.CommandContext(context.WithoutCancel(t.Context()), "unshare",
-			append([]string{"--map-root-user", "--net", "sh", "-c", `"$0" link set lo up && exec "$@"`, ip}, args...)...)
+			append([]string{"--map-root-user", "--net", "sh", "-c", `"$0" link set lo up && "$0" addr add ` + otherAddress + ` dev lo && exec "$@"`, ip}, args...)...)
 	}
 	if inside("true").Run() != nil {
 		testneed.Missing(t, "a network namespace", "install util-linux, and allow unprivileged user namespaces")
@@ -70,6 +74,24 @@ func buildSumProgram(t *testing.T) string {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	return program
+}
+
+// writeProgram has a shell write the file, since a fork of this process could hold it open while it is run.
+func writeProgram(t *testing.T, script string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "program")
+	if err := exec.CommandContext(t.Context(), "sh", "-c", `printf '#!/bin/sh\n%s\n' "$1" >"$0" && chmod +x "$0"`, path, script).Run(); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func answers(t *testing.T, address string) bool {
+	conn, err := (&net.Dialer{Timeout: 300 * time.Millisecond}).DialContext(t.Context(), "tcp", address)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
 }
 
 const fourSums = "[0] rank 0 (0) of 4, sum 6\n[1] rank 1 (1) of 4, sum 6\n[2] rank 2 (2) of 4, sum 6\n[3] rank 3 (3) of 4, sum 6\n"
@@ -141,6 +163,31 @@ func TestExecMPI(t *testing.T) {
 		},
 		"not Hydra": func(l execLab) {
 			wantEnd(l.t, l.start("--mpi --mpiexec true", program), 1, "did not start as MPICH's Hydra does")
+		},
+		"a port on the network": func(l execLab) {
+			wantEnd(l.t, l.start("--mpi -n 4 --mpi-address "+otherAddress, program), 1, "listen at "+otherAddress, "add --mpi-trust-network")
+			wantSame(l.t, "launches without consent", l.Snapshot().Launches, 0)
+			wantEnd(l.t, l.start("--mpi -n 4 --mpi-trust-network --mpi-address "+otherAddress, program), 0, "[3] rank 3")
+		},
+		"a port that cannot be narrowed": func(l execLab) {
+			wrapper := writeProgram(l.t, `mpiexec.hydra "$@"; exit`)
+			wantEnd(l.t, l.start("--mpi --mpiexec "+wrapper, program), 1, "on every interface", "add --mpi-trust-network")
+			wantEnd(l.t, l.start("--mpi --mpi-trust-network --mpiexec "+wrapper, program), 0)
+		},
+		"the port is open at one address until the ranks start": func(l execLab) {
+			gate := filepath.Join(l.t.TempDir(), "gate")
+			proxy := writeProgram(l.t, `echo "calls $2"; until [ -e `+gate+` ]; do sleep 0.05; done; exec hydra_pmi_proxy "$@"`)
+			p := l.start("--mpi --mpi-proxy "+proxy, "sh", "-c", sleeper)
+			call := p.WaitLines(1, "calls 127.0.0.1:")[0]
+			port := call[strings.LastIndexByte(call, ':'):]
+			wantSame(l.t, "an answer at another address", answers(l.t, otherAddress+port), false)
+			if err := os.WriteFile(gate, nil, 0o600); err != nil {
+				l.t.Fatal(err)
+			}
+			p.WaitLine("[0] up")
+			wantSame(l.t, "an answer once the job runs", answers(l.t, "127.0.0.1"+port), false)
+			p.Signal(os.Interrupt)
+			wantEnd(l.t, p, 130)
 		},
 		"SIGKILL": func(l execLab) {
 			p := l.start("--mpi -n 4 --reconnect-time 200ms", "sh", "-c", sleeper)

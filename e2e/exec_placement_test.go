@@ -5,6 +5,7 @@ package e2e
 import (
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -38,7 +39,7 @@ func TestExecChoosesMachines(t *testing.T) {
 		"-n 2 -p 1 --role hpc":         {"b 1 100 0", "c 1 100 0"},
 		"-n 2 -G 1":                    {"c 1 100 1", "c 1 100 1"},
 		"--constraint rack!=r1 -c 0.5": {"c 0.5 100 0"},
-		"-n 2 --whole-node":            {"c 4 8192 2", "c 4 8192 2"},
+		"--whole-node":                 {"c 4 8192 2"},
 	} {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
@@ -48,6 +49,39 @@ func TestExecChoosesMachines(t *testing.T) {
 			l.wantNothingLeft()
 		})
 	}
+}
+
+func TestExecNeverMakesUpForBusyMachinesWithFreeOnes(t *testing.T) {
+	t.Parallel()
+	for flags, each := range map[string]int{"-n 4 -p 1": 1, "-n 4 --whole-node": 1, "-n 8 -p 2": 2} {
+		t.Run(flags, func(t *testing.T) {
+			t.Parallel()
+			l := newExecLab(t, lab.Machines("cn", 4, 2)...)
+			occupy := func(cpus float64) {
+				l.Occupy("cn03.lab.example", cpus, 0)
+				l.Occupy("cn04.lab.example", cpus, 0)
+			}
+			occupy(2)
+			wantEnd(t, l.start(flags+" --start-timeout 2s", "true"), 1, "too few machines", "cn01.lab.example and 1 more: it has had as many ranks")
+			before := len(l.Snapshot().Tasks)
+
+			p := l.start(flags, "true")
+			p.WaitLine("waiting to place")
+			occupy(0)
+			wantEnd(t, p, 0)
+			ranks := map[string]int{}
+			for _, task := range l.Snapshot().Tasks[before:] {
+				ranks[task.Host]++
+			}
+			wantSame(t, "the ranks on each machine", slices.Collect(maps.Values(ranks)), []int{each, each, each, each})
+		})
+	}
+}
+
+func TestExecRetriesARankOnItsOnlyMachine(t *testing.T) {
+	t.Parallel()
+	l := newExecLab(t, lab.Machines("cn", 1, 2)...)
+	wantEnd(t, l.start("-p 1 -r 1", "sh", "-c", `! mkdir "$0"`, filepath.Join(t.TempDir(), "tried")), 0, "retry 1 of 1")
 }
 
 func TestExecSaysWhatIsMissingAndHoldsNothing(t *testing.T) {

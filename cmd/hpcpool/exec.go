@@ -38,7 +38,7 @@ Exit codes: 0 every rank succeeded, 10 a rank failed, 124 --timeout ran out,
   hpcpool exec --mesos mesos1 -n 20 --whole-node -g Render -t 2h --uri https://files/burn.tgz -- ./burn
   hpcpool exec --mesos mesos1 -n 500 -m 2g -r 2 --expand -- render --frame {{rank}}
   hpcpool exec --mesos mesos1 -n 2 -p 1 --shell -- 'df -h | grep scratch'
-  hpcpool exec --mesos mesos1 --mpi -n 64 -p 16 -- /shared/bin/pingpong`,
+  hpcpool exec --mesos mesos1 --mpi --mpi-trust-network -n 64 -p 16 -- /shared/bin/pingpong`,
 		RunE: func(command *cobra.Command, args []string) error {
 			job, err := f.job(args)
 			if err != nil {

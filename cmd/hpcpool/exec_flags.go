@@ -50,7 +50,7 @@ func (f *execFlags) define(flags *pflag.FlagSet) {
 	f.memory = 100 * units.MB
 	flags.VarP((*units.Size)(&f.memory), "memory", "m", "memory for each rank, such as 100m or 2g")
 	flags.IntVarP(&f.gpus, "gpus", "G", 0, "GPUs for each rank")
-	flags.IntVarP(&job.PerMachine, "per-machine", "p", 0, "run at most so many ranks at once on one machine")
+	flags.IntVarP(&job.PerMachine, "per-machine", "p", 0, "run at most so many of the ranks on one machine, at once or in turn")
 	flags.BoolVar(&job.WholeNode, "whole-node", false, "take only idle machines, and all of each: one rank each, unless --mpi")
 	flags.StringVarP(&job.Machines.NodeGroup, "node-group", "g", "", "use machines whose node_group attribute has this `name`")
 	flags.StringVar(&job.Machines.OS, "os", "", "use machines whose os attribute has this `name`")
@@ -66,7 +66,7 @@ func (f *execFlags) define(flags *pflag.FlagSet) {
 
 	flags.IntVarP(&job.Retries, "retries", "r", 0, "how often to run a failed or lost rank again; with --mpi, the whole job")
 	duration(&job.Timeout, "timeout", "t", 0, "limit for the whole run, with the wait for machines; 0 means none")
-	duration(&job.StartTimeout, "start-timeout", "", 5*time.Minute, "place a task again if it is not running by then; allow for its downloads")
+	duration(&job.StartTimeout, "start-timeout", "", 5*time.Minute, "place a task again if it is not running by then; allow for its downloads. Also the wait for more machines, once all have had their ranks")
 	duration(&job.KillGrace, "kill-grace", "", 3*time.Second, "from SIGTERM to SIGKILL, when a task is stopped")
 	duration(&job.Mesos.FailoverTimeout, "reconnect-time", "", 10*time.Second, "how long tasks outlive a broken connection to Mesos, or this process")
 
@@ -74,6 +74,7 @@ func (f *execFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&f.mpi.Mpiexec, "mpiexec", "mpiexec.hydra", "`path` of Hydra's mpiexec on this machine")
 	flags.StringVar(&f.mpi.Proxy, "mpi-proxy", "", "`path` of hydra_pmi_proxy on the machines (default: as on this one)")
 	flags.StringVar(&f.mpi.Address, "mpi-address", "", "`host` at which the machines reach this one (default: by the route to them)")
+	flags.BoolVar(&f.mpi.TrustNetwork, "mpi-trust-network", false, "let Hydra, which has no login, listen where other machines can reach it")
 	duration(&f.mpi.GatherTime, "mpi-gather-time", "", 30*time.Second, "how long to hold too few machines before letting others have them")
 
 	flags.BoolVar(&f.json, "json", false, "print output and results as lines of JSON")

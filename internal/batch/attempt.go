@@ -46,7 +46,7 @@ func (r *run) newAttempt(on *lot, rank, count int, files []outputFile) (*attempt
 	}
 	a.reading = r.output.prepare(framework.Sandbox{AgentURL: offer.AgentURL, Host: offer.Host, FrameworkID: r.frameworkID, TaskID: a.ref.TaskID}, files)
 	r.live[a.ref.TaskID] = a
-	r.onAgent[offer.AgentID]++
+	r.onHost[machineName(offer.Host)] += count
 	r.market.served(offer.AgentID)
 
 	task := framework.Task{ID: a.ref.TaskID, Name: fmt.Sprintf("%s of %d", a.ranks(), r.job.Size), KillGrace: r.job.KillGrace}
@@ -55,6 +55,9 @@ func (r *run) newAttempt(on *lot, rank, count int, files []outputFile) (*attempt
 	}
 	return a, task
 }
+
+// vacate gives up an attempt's place on its machine, since its ranks may be placed again.
+func (r *run) vacate(a *attempt) { r.onHost[machineName(a.host)] -= a.count }
 
 func (a *attempt) ranks() string {
 	if a.count == 1 {
@@ -108,7 +111,6 @@ func (r *run) end(a *attempt, how ending, detail string) {
 	}
 	a.ending, a.detail = how, detail
 	delete(r.live, a.ref.TaskID)
-	r.onAgent[a.ref.AgentID]--
 	r.draining++
 	wasCutShort := r.stopping()
 	go func() {

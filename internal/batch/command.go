@@ -68,7 +68,7 @@ func (j *Job) rankScript() string {
 	for _, arg := range args {
 		words.WriteString(" '" + quoting.Replace(arg) + "'")
 	}
-	return `cd "$MESOS_SANDBOX" && (export ` + RankVariable + `="$PMI_RANK"; unset ` + scriptVariable + `; exec` + words.String() + `)` +
+	return `echo ` + rankStartedWord + `; cd "$MESOS_SANDBOX" && (export ` + RankVariable + `="$PMI_RANK"; unset ` + scriptVariable + `; exec` + words.String() + `)` +
 		` </dev/null >"` + rankFile("$PMI_RANK", stdout) + `" 2>"` + rankFile("$PMI_RANK", stderr) + `"` +
 		` || { status=$?; echo "` + rankFailedWord + ` $PMI_RANK $status"; exit $status; }`
 }

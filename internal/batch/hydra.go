@@ -22,7 +22,10 @@ import (
 const (
 	// scriptVariable carries Job.rankScript from a proxy's task to its ranks.
 	scriptVariable = "HPCPOOL_RANK_SCRIPT"
-	rankFailedWord = "HPCPOOL_RANK_FAILED"
+
+	// What that script tells us through mpiexec.
+	rankStartedWord = "HPCPOOL_RANK_STARTED"
+	rankFailedWord  = "HPCPOOL_RANK_FAILED"
 
 	hydraStartTimeout = 30 * time.Second
 )
@@ -37,8 +40,10 @@ var (
 type hydra struct {
 	proxyCommands [][]string // one for each lot
 	kill          context.CancelFunc
+	allStarted    func()
 	gone          chan struct{}
 	muted         atomic.Bool
+	unstarted     atomic.Int64 // ranks
 }
 
 // hydraNews is called from another goroutine.
@@ -49,13 +54,19 @@ type hydraNews struct {
 
 // startHydra returns once mpiexec has named the proxies. Only until then does ctx count.
 func startHydra(ctx context.Context, settings *MPI, lots []*lot, console *Console, news hydraNews) (*hydra, error) {
-	args, hostFile, err := hydraArguments(ctx, settings, lots)
+	address, err := controlAddress(ctx, settings, lots[0].offers[0].AgentURL)
+	if err != nil {
+		return nil, err
+	}
+	hosts, size := hostList(lots)
+	args, hostFile, err := hydraArguments(address, hosts, size)
 	if err != nil {
 		return nil, err
 	}
 	defer os.Remove(hostFile)
 	alive, kill := context.WithCancel(context.WithoutCancel(ctx))
 	h := &hydra{kill: kill, gone: make(chan struct{})}
+	h.unstarted.Store(int64(size))
 	command := exec.CommandContext(alive, settings.Mpiexec, args...)
 	command.SysProcAttr, command.WaitDelay = tiedToThisProcess(), time.Second
 	out, outWriter := io.Pipe()
@@ -66,6 +77,8 @@ func startHydra(ctx context.Context, settings *MPI, lots []*lot, console *Consol
 		return nil, fmt.Errorf("starting %s: %w", settings.Mpiexec, err)
 	}
 
+	// Every proxy is connected once every rank has started, so nobody else need be let in.
+	h.allStarted = func() { _ = shutPort(command.Process.Pid) } // If it could not be narrowed, there is consent.
 	named := make(chan error, 1)
 	var readers sync.WaitGroup
 	readers.Go(func() { h.relay(bufio.NewReader(complaints), console, news) })
@@ -92,6 +105,12 @@ func startHydra(ctx context.Context, settings *MPI, lots []*lot, console *Consol
 		readers.Wait()
 		return nil, fmt.Errorf("%s did not start as MPICH's Hydra does: %w; name Hydra's mpiexec with --mpiexec", settings.Mpiexec, err)
 	}
+	if err := narrowPort(command.Process.Pid, address); err != nil && !settings.TrustNetwork {
+		h.mute()
+		kill()
+		readers.Wait()
+		return nil, needsConsent(fmt.Sprintf("on every interface (%v)", err))
+	}
 	go func() {
 		<-h.gone
 		readers.Wait()
@@ -100,18 +119,29 @@ func startHydra(ctx context.Context, settings *MPI, lots []*lot, console *Consol
 	return h, nil
 }
 
-func hydraArguments(ctx context.Context, settings *MPI, lots []*lot) (args []string, hostFile string, err error) {
-	address := settings.Address
-	if address == "" {
-		if address, err = addressTowards(ctx, lots[0].offers[0].AgentURL); err != nil {
-			return nil, "", fmt.Errorf("finding the address at which agents reach this machine: %w; give it as --mpi-address", err)
+// controlAddress is where the proxies call mpiexec.
+func controlAddress(ctx context.Context, settings *MPI, agentURL string) (address string, err error) {
+	if address = settings.Address; address == "" {
+		if address, err = addressTowards(ctx, agentURL); err != nil {
+			return "", fmt.Errorf("finding the address at which agents reach this machine: %w; give it as --mpi-address", err)
 		}
 	}
+	if !settings.TrustNetwork && !net.ParseIP(address).IsLoopback() {
+		return "", needsConsent("at " + address)
+	}
+	return address, nil
+}
+
+func needsConsent(where string) error {
+	return fmt.Errorf("--mpi would listen %s with no login, so whoever reaches this machine could read or end the job: "+
+		"add --mpi-trust-network if only trusted machines can", where)
+}
+
+func hydraArguments(address, hosts string, size int) (args []string, hostFile string, err error) {
 	file, err := os.CreateTemp("", "hpcpool-hosts-")
 	if err != nil {
 		return nil, "", err
 	}
-	hosts, size := hostList(lots)
 	_, err = file.WriteString(hosts)
 	if err = errors.Join(err, file.Close()); err != nil {
 		_ = os.Remove(file.Name())
@@ -178,7 +208,11 @@ func (h *hydra) relay(lines *bufio.Reader, console *Console, news hydraNews) {
 		var rank, status int
 		if _, unlike := fmt.Sscanf(line, rankFailedWord+" %d %d", &rank, &status); unlike == nil {
 			news.rankFailed(rank, status)
-		} else if line = strings.TrimSpace(line); line != "" && !h.muted.Load() {
+		} else if line = strings.TrimSpace(line); line == rankStartedWord {
+			if h.unstarted.Add(-1) == 0 {
+				h.allStarted()
+			}
+		} else if line != "" && !h.muted.Load() {
 			console.warnf("mpiexec: %s", line)
 		}
 		if err != nil {

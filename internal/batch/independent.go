@@ -1,9 +1,12 @@
 package batch
 
 import (
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/internal/units"
 )
 
 // independent is the plan that runs each rank as a task of its own, as room comes free.
@@ -74,6 +77,7 @@ func (p *independent) settle(a *attempt) {
 	s.agentID = a.ref.AgentID
 	sequel, again := s.again(a.ending, p.job.Retries)
 	if again {
+		p.vacate(a)
 		p.again = append(p.again, a.rank)
 		p.console.notef("%s%s", a.story(), sequel)
 		return
@@ -83,5 +87,12 @@ func (p *independent) settle(a *attempt) {
 	p.console.ended(a.rank, a.host, false, a.detail)
 }
 
-func (*independent) review() {}
-func (*independent) close()  {}
+// review ends a run that has used up its machines, since no others may ever come.
+func (p *independent) review() {
+	if len(p.live)+p.draining == 0 && p.market.usedUp() && time.Since(p.market.waitingSince) > p.job.StartTimeout {
+		p.stop(Broken, fmt.Errorf("too few machines: gave up after %s of %s; ask for fewer ranks, allow more on a machine, or wait longer with --start-timeout",
+			units.FormatDuration(p.job.StartTimeout), p.market.missing()))
+	}
+}
+
+func (*independent) close() {}

@@ -21,7 +21,7 @@ type Job struct {
 
 	Size, FirstRank int
 	Share           framework.Resources // of each rank
-	PerMachine      int                 // ranks at once on one machine; 0 = no limit
+	PerMachine      int                 // ranks on one machine in the whole run; 0 = no limit
 	WholeNode       bool
 	Machines        grow.Pool // its OS, NodeGroup and Constraints
 
@@ -42,6 +42,8 @@ type MPI struct {
 	Proxy      string // on the agents; empty = the path that Mpiexec expects
 	Address    string // of this machine, for the agents; empty = by the route to the first
 	GatherTime time.Duration
+	// TrustNetwork consents to a port with no login that other machines can reach.
+	TrustNetwork bool
 }
 
 // Outcome is how a run ended.

@@ -3,6 +3,7 @@ package batch
 import (
 	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
@@ -28,6 +29,11 @@ type lot struct {
 
 func (l *lot) agentID() string { return l.offers[0].AgentID }
 
+// machineName goes by the host, since one may have several agents, or a new one after a restart.
+func machineName(host string) string { return strings.ToLower(host) }
+
+func (l *lot) machine() string { return machineName(l.offers[0].Host) }
+
 func (l *lot) offerIDs() []string {
 	ids := make([]string, len(l.offers))
 	for i, offer := range l.offers {
@@ -46,8 +52,9 @@ func (l *lot) total() grow.Offer {
 	return total
 }
 
-// appraise counts the lot's slots. If it has none, it says why, and for how long to refuse it.
-func (m *market) appraise(l *lot) (why heartbeat.Reason, refuse time.Duration) {
+// appraise counts the lot's slots, given those held in other lots of its machine.
+// If it has none, it says why, and for how long to refuse it.
+func (m *market) appraise(l *lot, held int) (why heartbeat.Reason, refuse time.Duration) {
 	total, share := l.total(), m.job.Share
 	if why := m.pool.Mismatch(&total); why != "" {
 		return why, longRefusal
@@ -65,7 +72,7 @@ func (m *market) appraise(l *lot) (why heartbeat.Reason, refuse time.Duration) {
 		}
 	}
 	cpus, memory, gpus := fits(share.CPUs, total.CPUs), fits(share.MemoryMB, total.MemoryMB), fits(share.GPUs, total.GPUs)
-	switch l.slots = min(cpus, memory, gpus, limit-m.onAgent[total.AgentID]); {
+	switch l.slots = min(cpus, memory, gpus, limit-held-m.onHost[l.machine()]); {
 	case gpus == 0:
 		return lacksGPUs, usualRefusal
 	case cpus == 0:
@@ -73,7 +80,7 @@ func (m *market) appraise(l *lot) (why heartbeat.Reason, refuse time.Duration) {
 	case memory == 0:
 		return lacksMemory, usualRefusal
 	case l.slots <= 0:
-		// The offer of a task's resources can come before the news of its end.
+		// A rank that is to be tried again gives up its place.
 		return machineLimit, shortRefusal
 	}
 	return "", 0

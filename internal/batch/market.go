@@ -82,12 +82,20 @@ func (m *market) offered(offers []framework.Offer) {
 		m.held[offer.AgentID], changed[offer.AgentID] = l, l
 	}
 	declines := map[time.Duration][]string{}
+	slots := map[string]int{} // by machine
+	for id, l := range m.held {
+		if changed[id] == nil {
+			slots[l.machine()] += l.slots
+		}
+	}
 	for id, l := range changed {
 		delete(m.refused, id)
-		if why, refuse := m.appraise(l); why != "" {
+		if why, refuse := m.appraise(l, slots[l.machine()]); why != "" {
 			m.refused[id] = refusal{l.total(), why}
 			declines[refuse] = append(declines[refuse], l.offerIDs()...)
 			delete(m.held, id)
+		} else {
+			slots[l.machine()] += l.slots
 		}
 	}
 	unused := slices.SortedFunc(maps.Values(m.held), func(a, b *lot) int { return cmp.Compare(a.offers[0].Host, b.offers[0].Host) })
@@ -127,6 +135,19 @@ func (m *market) release(refuse time.Duration) {
 	}
 	clear(m.held)
 	m.scheduler.Decline(ids, refuse)
+}
+
+// usedUp reports whether ranks wait while a machine is refused only for having had its share.
+func (m *market) usedUp() bool {
+	if m.wanted() == 0 || !m.subscribed() {
+		return false
+	}
+	for _, refused := range m.refused {
+		if refused.why == machineLimit {
+			return true
+		}
+	}
+	return false
 }
 
 func (m *market) heldSlots() (slots int) {

@@ -143,6 +143,7 @@ func (p *mpi) killProxies(in *round) {
 
 func (p *mpi) settle(proxy *attempt) {
 	in := p.round
+	p.vacate(proxy)
 	if proxy.ending != finished {
 		v := verdict{proxy.ending, "the proxy for " + proxy.story(), noRank}
 		// mpiexec notices a proxy's death first, but cannot say why it died.

@@ -52,7 +52,7 @@ type run struct {
 	failedTries int
 
 	live     map[string]*attempt // by task id
-	onAgent  map[string]int      // how many of those each agent has
+	onHost   map[string]int      // the ranks that run or have run on each machine
 	draining int                 // attempts that have ended, with output still to show
 	launches int
 
@@ -79,7 +79,7 @@ func Run(ctx context.Context, job Job, console *Console) (Result, error) {
 	r := &run{
 		job: &job, ctx: working, console: console, scheduler: scheduler, output: newOutput(background, job.Sandboxes, console),
 		tally: newTally(&job), news: make(chan func()), over: make(chan struct{}),
-		live: map[string]*attempt{}, onAgent: map[string]int{},
+		live: map[string]*attempt{}, onHost: map[string]int{},
 	}
 	r.market = newMarket(r)
 	if r.plan = newIndependent(r); job.MPI != nil {

@@ -80,7 +80,7 @@ func (m *market) meaning(why heartbeat.Reason, most framework.Resources) string 
 	case lacksGPUs:
 		return fmt.Sprintf("too few free GPUs (%g at most)", most.GPUs)
 	case machineLimit:
-		return "it runs as many ranks as one machine may"
+		return "it has had as many ranks as --per-machine or --whole-node allows"
 	case "constraint":
 		return "the machine fails a --constraint"
 	case sizeUnknown:

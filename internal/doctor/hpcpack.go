@@ -26,12 +26,14 @@ func hpcPack(s site, client *hpcpack.Client) product {
 		heads = append(heads, &packHead{site: s, client: client, index: i, url: url})
 	}
 	return product{
-		checks: []check{func(ctx context.Context) []Finding { return s.checkPackHeads(ctx, heads) }},
+		checks: []check{s.checkOwnLogin, func(ctx context.Context) []Finding { return s.checkPackHeads(ctx, heads) }},
 		reminders: []Finding{
 			topic{check: "resource-validation"}.unchecked("whether the head queues a job that its present nodes cannot hold; a rejected job makes no demand").
 				mend("on the head, run: Set-HpcClusterProperty -DisableResourceValidation $true"),
 			topic{check: "templates"}.unchecked("whether the pools' node templates exist").naming(s.templates()).
 				mend("on the head, compare with: Get-HpcNodeTemplate"),
+			topic{check: "node-folders"}.unchecked("whether only administrators can change the script and the installer on each machine; the script refuses to run otherwise").
+				mend(`keep them under C:\Program Files, or in a folder of root's`),
 			topic{check: "head-changes"}.unchecked("whether the head lets nodes be approved, grouped, taken offline and removed").
 				mend("run one job with --max-nodes 1, and watch 'hpcpool log --follow'"),
 		},
@@ -116,6 +118,7 @@ func (h *packHead) admitted(reply hpcpack.ProbeReply, err error) bool {
 	case reply.Certificate != nil:
 		// With a pin the dates do not count for us, though they do for the nodes.
 		h.note(h.validity(certificate, reply.Certificate, Warning, "renew it on the head, then update --ssl-thumbprint and --head-pin"))
+		h.note(h.checkOwnPin(reply.Certificate))
 	case strings.HasPrefix(strings.ToLower(h.url), "https"):
 		h.note(certificate.fail("%v", err).mend("check that this port is HPC Pack's, and that --ssl-thumbprint, --head-pin or --head-ca matches its certificate"))
 		return false
@@ -126,7 +129,7 @@ func (h *packHead) admitted(reply hpcpack.ProbeReply, err error) bool {
 		h.note(login.fail("%v", err).mend("if the head hangs up, keep --head-tls-max at 1.2 and check --client-cert; if it is slow, check its services or raise --head-timeout"))
 		return false
 	case http.StatusUnauthorized, http.StatusForbidden:
-		h.note(login.fail("%v", err).mend("give the cluster's communication certificate, with its key, as --client-cert"))
+		h.note(login.fail("%v", err).mend("as --client-cert, give the head's own certificate or one that it signed, with its key"))
 		return false
 	case http.StatusBadRequest:
 		if reply.Certificate == nil {

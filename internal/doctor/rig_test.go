@@ -44,7 +44,8 @@ func startLab(t *testing.T, options lab.Options) *lab.Lab {
 func settingsFor(t *testing.T, cluster *lab.Lab, yaml string, flags ...string) *config.Settings {
 	t.Helper()
 	dir := t.TempDir()
-	yaml = "mesos: " + cluster.MesosURL + "\nhead_url: " + cluster.HeadURL + "\nssl_thumbprint: '" + cluster.Thumbprint + "'\n" +
+	yaml = "mesos: " + cluster.MesosURL + "\nhead_url: " + cluster.HeadURL + "\nhead_pin: '" + cluster.Thumbprint + "'\n" +
+		"ssl_thumbprint: " + strings.Repeat("AB", 20) + "\n" +
 		"headnode: head01\nclient_cert: client.pem\nscript_path: node.ps1\nsetup_path: setup.exe\nstate_dir: state\nlisten: 'off'\nlog_max_size: 1MB\n" + yaml
 	must(t, os.WriteFile(filepath.Join(dir, "client.pem"), cluster.CertificatePEM, 0o600))
 	must(t, os.WriteFile(filepath.Join(dir, "site.yaml"), []byte(yaml), 0o600))

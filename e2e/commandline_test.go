@@ -61,7 +61,7 @@ func TestVariablesAloneRunAPoolAndAFlagBeatsThem(t *testing.T) {
 
 	seen := s.borrowAndReturn(lab.Job{Cores: 1}, 1)
 	wantSame(t, "framework name", seen.Frameworks[0].Name, "by-flag")
-	wantSame(t, "the task's variables", seen.Tasks[0].Env, map[string]string{"SITE": "a b"})
+	wantSame(t, "the task's variables", seen.Tasks[0].Env["SITE"], "a b")
 }
 
 func TestPathsThatLookLikeShellSyntaxStayWholeArguments(t *testing.T) {

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -41,7 +43,8 @@ const (
 type TaskRef struct{ TaskID, AgentID string }
 
 // Task is a command and the resources for it. Without a Share it takes
-// everything in its offers, except persistent volumes and revocable resources.
+// everything in its offers, except persistent volumes and revocable resources,
+// and HPCPOOL_GIVEN_* variables tell its command how much that is.
 type Task struct {
 	ID, Name  string
 	Command   Command
@@ -164,6 +167,7 @@ func (t Task) describe(agentID string, entries []resource) (wireTask, error) {
 	var err error
 	if t.Share == (Resources{}) {
 		resources, err = takeAll(entries, t.LeaveCPUs)
+		t.Command.Env = slices.Concat(t.Command.Env, givenVariables(sum(entries)))
 	} else {
 		resources, err = takeShare(entries, t.Share)
 	}
@@ -177,6 +181,19 @@ func (t Task) describe(agentID string, entries []resource) (wireTask, error) {
 	// It goes here because agents ignore a grace period given in the KILL call.
 	described.KillPolicy.GracePeriod.Nanoseconds = int64(max(t.KillGrace, 0))
 	return described, nil
+}
+
+// givenVariables let a command see that its machine is larger than its offers,
+// which a master that hides other roles' reservations does not show. They are whole numbers.
+func givenVariables(offered Resources) []EnvVar {
+	// Old Windows agents cannot give their last tenth of a CPU.
+	const cpuSlack = 0.1
+	whole := func(amount float64) string { return strconv.FormatFloat(math.Floor(roundAmount(amount)), 'f', 0, 64) }
+	return []EnvVar{
+		{"HPCPOOL_GIVEN_CPUS", whole(offered.CPUs + cpuSlack)},
+		{"HPCPOOL_GIVEN_MEMORY_MB", whole(offered.MemoryMB)},
+		{"HPCPOOL_GIVEN_GPUS", whole(offered.GPUs)},
+	}
 }
 
 func (c Command) describe() wireCommand {

@@ -67,6 +67,17 @@ func TestTaskLeavesCPUs(t *testing.T) {
 	}
 }
 
+func TestTaskIsToldWhatItWasGiven(t *testing.T) {
+	for offered, want := range map[string]string{"4.0": "4", "3.9": "4", "3.5": "3"} {
+		task := plainTask("t")
+		task.LeaveCPUs = 0.1
+		described := describedTask(t, task, offerOf(t, `{"name":"cpus","scalar":{"value":`+offered+`}}`),
+			offerOf(t, `{"name":"mem","scalar":{"value":2048000.5}},{"name":"gpus","scalar":{"value":2.0}}`))
+		wantEqual(t, described.Command.Environment.Variables,
+			[]wireEnvVar{{"HPCPOOL_GIVEN_CPUS", want}, {"HPCPOOL_GIVEN_MEMORY_MB", "2048000"}, {"HPCPOOL_GIVEN_GPUS", "2"}})
+	}
+}
+
 func TestTasksShareOffers(t *testing.T) {
 	entry := func(name, amount, more string) string {
 		return `{"name":"` + name + `","scalar":{"value":` + amount + `}` + more + `}`
@@ -89,8 +100,9 @@ func TestTasksShareOffers(t *testing.T) {
 func TestTaskOnTheWire(t *testing.T) {
 	offer := offerOf(t, fourCPUs)
 	const common = `"name":"t","task_id":{"value":"t"},"agent_id":{"value":"S0"},"resources":[` + fourCPUs + `]`
+	const given = `{"name":"HPCPOOL_GIVEN_CPUS","value":"4"},{"name":"HPCPOOL_GIVEN_MEMORY_MB","value":"0"},{"name":"HPCPOOL_GIVEN_GPUS","value":"0"}`
 	wantJSON(t, marshal(t, describedTask(t, plainTask("t"), offer)),
-		`{`+common+`,"command":{"shell":false,"value":"true","arguments":["true"]}}`)
+		`{`+common+`,"command":{"shell":false,"value":"true","arguments":["true"],"environment":{"variables":[`+given+`]}}}`)
 
 	full := Task{ID: "t", Name: "t", KillGrace: 6 * time.Second, Command: Command{
 		Args: []string{"setup", "a b; $c", ""}, Env: []EnvVar{{"EMPTY", ""}}, User: "hpc", Image: "debian:12",
@@ -100,7 +112,7 @@ func TestTaskOnTheWire(t *testing.T) {
 	wantJSON(t, marshal(t, describedTask(t, full, offer)), `{`+common+`,
 		"kill_policy":{"grace_period":{"nanoseconds":6000000000}},
 		"command":{"shell":false,"value":"setup","arguments":["setup","a b; $c",""],"user":"hpc",
-			"environment":{"variables":[{"name":"EMPTY","value":""}]},
+			"environment":{"variables":[{"name":"EMPTY","value":""},`+given+`]},
 			"uris":[{"value":"http://files/s.sh?sig=1","output_file":"s.sh","executable":true,"extract":false}]},
 		"container":{"type":"MESOS","mesos":{"image":{"type":"DOCKER","docker":{"name":"debian:12"}}},"volumes":[
 			{"mode":"RO","host_path":"/data","container_path":"/in"},{"mode":"RW","host_path":"/scratch","container_path":"/out"}]}}`)

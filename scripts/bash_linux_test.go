@@ -88,10 +88,11 @@ func TestBashReinstallsWhenAnyDetailDiffers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			h := newLinuxHost(t)
-			h.install(heads)
+			h.launchUntilRunning().kill()
+			h.wantReleased()
 			change(h)
 			h.launchUntilRunning()
-			h.wantInstalls(1)
+			h.wantInstalls(2)
 		})
 	}
 }

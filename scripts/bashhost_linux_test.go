@@ -47,11 +47,11 @@ func newLinuxHost(t *testing.T) *linuxHost {
 	// PATH holds nothing else, so the real service commands are out of reach.
 	h.env = append(h.env, "PATH="+h.path("bin"))
 	check(os.Mkdir(h.path("bin"), 0o700))
-	for _, name := range strings.Fields("flock setsid openssl uname cp mv rm mkdir chmod sed grep true") {
+	for _, name := range strings.Fields("flock setsid openssl uname cp mv rm mkdir chmod sed grep true stat readlink") {
 		check(os.Symlink(testneed.Program(t, "install coreutils, util-linux and openssl", name), h.path("bin/"+name)))
 	}
 	check(os.Symlink(testneed.Program(t, "install python3", "/usr/bin/python3", "python3"), h.path("bin/python3")))
-	for _, name := range strings.Fields("id sleep systemctl systemd-run service update-rc.d") {
+	for _, name := range strings.Fields("id getconf sleep systemctl systemd-run service update-rc.d") {
 		check(os.Symlink(must(filepath.Abs("testdata/standin.sh")), h.path("bin/"+name)))
 	}
 
@@ -80,6 +80,8 @@ func (h *linuxHost) answer(call []string) (int, string) {
 	switch call[0] {
 	case "id":
 		return 0, h.uid
+	case "getconf":
+		return 0, machineCPUs
 	case "setup.py":
 		return h.runSetup(call[1], call[2], call[3], call[5:]), ""
 	case "systemd-run":
@@ -114,6 +116,10 @@ func (h *linuxHost) control(call string) (int, string) {
 	case "systemctl --quiet is-active hpcagent":
 		if !agent.running {
 			return 3, ""
+		}
+	case "systemctl --quiet is-enabled hpcagent":
+		if !agent.atBoot {
+			return 1, ""
 		}
 	case "hpcagent status":
 		if !agent.running {

@@ -21,6 +21,7 @@ $Restarts = 3
 
 $BadArguments = 10; $MissingPrerequisite = 11; $IsHeadNode = 12; $BadCertificate = 13
 $InstallerFailed = 14; $ServicesDown = 15; $NoWatchdog = 16; $HostBusy = 17
+$NotOurs = 19; $TooLarge = 20; $OpenPlace = 21
 
 $CoreServices = 'HpcManagement', 'HpcNodeManager'
 $NodeServices = $CoreServices + 'HpcMonitoringClient', 'HpcSoaDiagMon'
@@ -28,11 +29,16 @@ $NodeServices = $CoreServices + 'HpcMonitoringClient', 'HpcSoaDiagMon'
 $Products = '{A001F5CA-5D6A-4BDA-9885-36E7A8EBABCC}', '{C10E3B39-4D82-48D4-AB7C-BDF16FEEAD6D}',
     '{02985CCE-D7D5-40FF-9C81-6334523210F9}', '{186B7E1A-6C30-46AB-AB83-4AE925377838}'
 
+# SYSTEM, Administrators, the stand-ins for an owner, TrustedInstaller, and a domain's administrators.
+$AdministratorSid = '^S-1-(5-18|5-32-544|3-[04]|5-80-956008885-[\d-]+|5-21-[\d-]+-(500|512|519))$'
+
 $WatchdogTask = 'hpcpool-node-watchdog'
 # Not ProgramData, where any user could create the folder first and own what SYSTEM runs.
 $StateDir = if ($watchdog) { $PSScriptRoot } else { [IO.Path]::Combine($env:ProgramFiles, 'hpcpool-node') }
 $WatchdogCopy = [IO.Path]::Combine($StateDir, 'watchdog.ps1')
 $InstallMarker = [IO.Path]::Combine($StateDir, 'install-unfinished')
+# Holds the heads that hpcpool last installed HPC Pack for.
+$Receipt = [IO.Path]::Combine($StateDir, 'installed-for')
 
 function Write-Note([string]$Text) {
     [Console]::Out.WriteLine("hpcpack-node: $Text")
@@ -76,6 +82,10 @@ function Assert-Argument([object[]]$Unknown) {
     if ($sslthumbprint -cnotmatch '^[0-9A-Fa-f]{40}\z') {
         Exit-Task $BadArguments "-sslthumbprint '$sslthumbprint' must be 40 hexadecimal digits"
     }
+    foreach ($variable in 'HPCPOOL_NODE_EXTRA_CPUS', 'HPCPOOL_GIVEN_CPUS') {
+        $value = [Environment]::GetEnvironmentVariable($variable)
+        if ("$value" -notmatch '^[0-9]{0,9}\z') { Exit-Task $BadArguments "$variable '$value' must be a whole number" }
+    }
 }
 
 function Get-HpcSetting { Get-ItemProperty -LiteralPath 'HKLM:\SOFTWARE\Microsoft\HPC' -ErrorAction SilentlyContinue }
@@ -85,6 +95,47 @@ function Test-HeadNode {
     $headNames = $headnode -split ',' -replace '\..*' -replace '^(.{15}).+', '$1'
     ($headNames -contains $env:COMPUTERNAME) -or ((Get-HpcSetting).InstalledRole -contains 'HN') -or
         (Get-Service -Name 'HpcScheduler' -ErrorAction SilentlyContinue)
+}
+
+# HPC Pack uses every CPU that it finds.
+function Assert-Size {
+    $given = $env:HPCPOOL_GIVEN_CPUS
+    if (-not $given) { return }
+    $cpus = [int](Get-CimInstance -ClassName Win32_ComputerSystem).NumberOfLogicalProcessors
+    if ($cpus -le [int]$given + [int]$env:HPCPOOL_NODE_EXTRA_CPUS) { return }
+    Exit-Task $TooLarge ("HPC Pack would use all $cpus CPUs of this machine, but Mesos gave ${given}: have the agent offer them all, " +
+        "or keep it out of the pool. If its owner lets jobs use the rest, add HPCPOOL_NODE_EXTRA_CPUS=$($cpus - $given) to the pool's env")
+}
+
+# Returns the accounts, other than administrators, that own the path or have any of the rights to it.
+function Get-OrdinaryHolder([string]$Path, [int]$Rights) {
+    $acl = Get-Acl -LiteralPath $Path
+    $sid = [Security.Principal.SecurityIdentifier]
+    $rules = $acl.GetAccessRules($true, $true, $sid) | Where-Object {
+        $_.AccessControlType -eq 'Allow' -and "$($_.PropagationFlags)" -notmatch 'InheritOnly' -and ([int]$_.FileSystemRights -band $Rights)
+    }
+    @("$($acl.GetOwner($sid))") + @($rules | ForEach-Object { "$($_.IdentityReference)" }) -notmatch $AdministratorSid
+}
+
+function Assert-Protected([string]$File) {
+    # Generic all, take ownership, change permissions, delete a child; generic write, write, append.
+    $control = 0x100C0040; $write = 0x40000006; $delete = 0x10000
+    $path = [IO.Path]::GetFullPath($File)
+    for ($depth = 0; $path; $depth++) {
+        $parent = [IO.Path]::GetDirectoryName($path)
+        $rights = $control
+        # A program loads what lies beside it. Higher up, only swapping a folder does harm.
+        if ($depth -le 1) { $rights += $write }
+        if ($parent) { $rights += $delete }
+        try { $holders = @(Get-OrdinaryHolder $path $rights) }
+        catch { $holders = @(); Write-Note "cannot tell who may change ${path}: $_" }
+        if ($holders) {
+            Exit-Task $OpenPlace ("$($holders[0]), which is not an administrators' group, can change $path, and so ${File}: move it under " +
+                "$env:ProgramFiles. Or, if that account has no need of it, check it and run: icacls `"$path`" /setowner *S-1-5-32-544; " +
+                "icacls `"$path`" /inheritance:d; icacls `"$path`" /remove:g *$($holders[0])")
+        }
+        $path = $parent
+    }
 }
 
 function Assert-Certificate {
@@ -206,12 +257,31 @@ function Invoke-Watchdog {
 
 # --- Installation
 
+function Format-HeadList([string]$Heads) { ($Heads -split ',' -replace '\s' | Sort-Object -Unique) -join ',' }
+
 function Test-Installation {
     $setting = Get-HpcSetting
-    $found = ("$($setting.ClusterConnectionString)" -split ',' -replace '\s' | Sort-Object -Unique) -join ','
-    $wanted = ($headnode -split ',' | Sort-Object -Unique) -join ','
-    ($found -eq $wanted) -and (-not $setting.SSLThumbprint -or $setting.SSLThumbprint -eq $sslthumbprint) -and
+    ((Format-HeadList $setting.ClusterConnectionString) -eq (Format-HeadList $headnode)) -and
+        (-not $setting.SSLThumbprint -or $setting.SSLThumbprint -eq $sslthumbprint) -and
         @(Get-Service -Name $CoreServices -ErrorAction SilentlyContinue).Count -eq $CoreServices.Count
+}
+
+# A task leaves the services stopped and disabled, or else leaves its watchdog behind.
+# A node of this cluster in that state needs no receipt: nobody else uses it.
+function Assert-OwnInstallation {
+    $found = Format-HeadList (Get-HpcSetting).ClusterConnectionString
+    if (-not $found -and -not (Get-NodeService)) { return }
+    # An installation that was cut short names no heads.
+    $receipted = [IO.File]::Exists($Receipt) -and (-not $found -or $found -eq (Format-HeadList ([IO.File]::ReadAllText($Receipt))))
+    if (-not $receipted -and -not (Test-Installation)) {
+        Exit-Task $NotOurs ("hpcpool did not install the HPC Pack here, which is set up for '$found', another certificate or another role: " +
+            'keep this machine out of the pool, or drain it and uninstall HPC Pack')
+    }
+    $inUse = @(Get-NodeService | Where-Object { $_.Status -ne 'Stopped' -or $_.StartType -eq 'Automatic' } | ForEach-Object { $_.Name })
+    if ($inUse -and -not (Get-ScheduledTask -TaskName $WatchdogTask -ErrorAction SilentlyContinue)) {
+        Exit-Task $NotOurs ('HPC Pack runs or starts at boot here, and not for hpcpool: keep this machine out of the pool, or drain it and run: ' +
+            "Get-Service $($inUse -join ',') | Stop-Service -Force -PassThru | Set-Service -StartupType Disabled")
+    }
 }
 
 # Runs an installer until it exits with one of the codes that mean success.
@@ -243,6 +313,7 @@ function Install-Node {
     if (-not [IO.File]::Exists($setupPath)) {
         Exit-Task $MissingPrerequisite "there is no file at $setupPath, or the agent's account cannot see it: check -setupPath"
     }
+    Assert-Protected $setupPath
     [IO.File]::WriteAllText($InstallMarker, '')
     if ((Get-HpcSetting).ClusterConnectionString -or (Get-NodeService)) {
         Write-Note 'removing an installation that is unfinished or does not match'
@@ -250,6 +321,7 @@ function Install-Node {
         # 1605: that product is not installed.
         foreach ($product in $Products) { Invoke-Installer $msiexec "/x $product /quiet /norestart" 0, 1605, 3010 }
     }
+    [IO.File]::WriteAllText($Receipt, $headnode)
     Invoke-Installer ([IO.Path]::GetFullPath($setupPath)) `
         "-unattend -Quiet -ComputeNode:`"$headnode`" -SSLThumbprint:$sslthumbprint" 0, 3010
     if (-not (Test-Installation)) {
@@ -284,6 +356,8 @@ function Watch-Node {
 function Invoke-Task {
     if (Test-HeadNode) { Exit-Task $IsHeadNode 'this machine is a head node: stop offering it to the pool' }
     if (-not [Environment]::Is64BitProcess) { Exit-Task $MissingPrerequisite 'this needs the 64-bit powershell.exe' }
+    Assert-Size
+    Assert-Protected $PSCommandPath
     Assert-Certificate
     Initialize-StateDir
     $lock = Open-Lock 'task.lock'
@@ -292,12 +366,15 @@ function Invoke-Task {
         $lock = Wait-Lock 'task.lock' $LockWaitSeconds
     }
     if (-not $lock) { Exit-Task $HostBusy "an earlier task or its watchdog still holds this machine after $LockWaitSeconds s" }
+    Assert-OwnInstallation
     try {
         Assert-Watchdog
         # The last task's watchdog may have lost the race for the lock, or been killed.
         if (-not (Stop-Node)) { Exit-Task $ServicesDown 'cannot stop and disable the services that were here before' }
-        if (-not [IO.File]::Exists($InstallMarker) -and (Test-Installation)) { Write-Note "reusing the installation for $headnode" }
-        else { Install-Node }
+        if (-not [IO.File]::Exists($InstallMarker) -and (Test-Installation)) {
+            [IO.File]::WriteAllText($Receipt, $headnode)
+            Write-Note "reusing the installation for $headnode"
+        } else { Install-Node }
         $services = @(Get-NodeService | ForEach-Object { $_.Name })
         # Manual, so that a reboot does not bring them back.
         foreach ($name in $services) {

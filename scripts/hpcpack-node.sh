@@ -20,11 +20,14 @@ readonly restarts=3
 
 readonly bad_arguments=10 missing_prerequisite=11 is_head_node=12 bad_certificate=13
 readonly installer_failed=14 services_down=15 no_watchdog=16 host_busy=17 terminated=18
+readonly not_ours=19 too_large=20 open_place=21
 
 readonly state_dir=$run_dir/hpcpool-node
 readonly init_script=$etc_dir/init.d/hpcagent
 readonly unit_file=$etc_dir/systemd/system/hpcagent.service
 readonly boot_guard=$unit_file.d/hpcpool.conf
+# Holds the heads that hpcpool last installed the agent for.
+readonly receipt=$etc_dir/hpcpool-node/installed-for
 
 say() { printf 'hpcpack-node: %s\n' "${*//[[:cntrl:]]/?}"; }
 
@@ -70,6 +73,9 @@ parse_arguments() {
 		fail $bad_arguments "-headnode '$heads' must be host names joined by commas, with no ports or spaces"
 	[[ $thumbprint =~ ^[0-9A-Fa-f]{40}$ ]] ||
 		fail $bad_arguments "-sslthumbprint '$thumbprint' must be 40 hexadecimal digits"
+	given_cpus=${HPCPOOL_GIVEN_CPUS-} extra_cpus=${HPCPOOL_NODE_EXTRA_CPUS:-0}
+	[[ $given_cpus,$extra_cpus =~ ^[0-9]{0,9},[0-9]{1,9}$ ]] ||
+		fail $bad_arguments "HPCPOOL_NODE_EXTRA_CPUS '$extra_cpus' and HPCPOOL_GIVEN_CPUS '$given_cpus' must be whole numbers"
 	thumbprint=${thumbprint^^}
 	[[ $setup == /* ]] || setup=$PWD/$setup
 }
@@ -82,6 +88,46 @@ refuse_head_node() {
 		head=${head%%.*}
 		[[ ${head,,} != "${host,,}" ]] ||
 			fail $is_head_node "this machine is the head node $head: stop offering it to the pool"
+	done
+}
+
+# HPC Pack uses every CPU that it finds.
+refuse_larger_machine() {
+	[[ $given_cpus ]] || return 0
+	local cpus
+	cpus=$(getconf _NPROCESSORS_ONLN) || fail $missing_prerequisite "getconf cannot count the CPUs: install it"
+	((cpus <= 10#$given_cpus + 10#$extra_cpus)) ||
+		fail $too_large "HPC Pack would use all $cpus CPUs of this machine, but Mesos gave $given_cpus: have the agent offer them all, or keep it out of the pool. If its owner lets jobs use the rest, add HPCPOOL_NODE_EXTRA_CPUS=$((cpus - 10#$given_cpus)) to the pool's env"
+}
+
+# Prints the first thing on the way to a path that anyone but root can change.
+open_part() {
+	local path=$1 below='' owner mode target
+	[[ $path == /* ]] || path=$PWD/$path
+	while [[ $path ]]; do
+		if read -r owner mode < <(stat -c '%u %a' -- "$path" 2>/dev/null); then
+			if ((owner != 0 && owner != EUID)); then
+				echo "$path" && return
+			elif [[ -L $path ]]; then
+				target=$(readlink -- "$path")
+				[[ $target == /* ]] || target=${path%/*}/$target
+				[[ -e $path ]] && open_part "$target" && return
+			# In a sticky folder such as /tmp, others can add names but not replace them.
+			elif ((8#$mode & 8#022)) && ! [[ -k $path && -e $below ]]; then
+				echo "$path" && return
+			fi
+		fi
+		below=$path path=${path%/*}
+	done
+	return 1
+}
+
+refuse_open_places() {
+	local path part
+	for path; do
+		if part=$(open_part "$path"); then
+			fail $open_place "users other than root can change $part, and so $path: move it to a folder of root's, such as /opt/hpcpool. Or, if they have no need to, check it and run: chown -h root '$part'; chmod go-w '$part'"
+		fi
 	done
 }
 
@@ -99,6 +145,7 @@ check_prerequisites() {
 	: "${pfx:=${setup%/*}/hpcpack.pfx}"
 	: "${password_file:=$pfx.password}"
 	: "${key_file:=${setup%/*}/hpcpack.authenticationkey}"
+	refuse_open_places "$0" "$setup" "${setup%/*}/hpcnodeagent.tar.gz" "$pfx" "$password_file" "$key_file"
 	authentication_key=$(read_secret "$key_file") ||
 		fail $missing_prerequisite "cannot read $key_file: save it as UTF-8 text"
 }
@@ -123,6 +170,14 @@ agent_running() {
 		[[ $("$init_script" status) == *'is running'* ]]
 	else
 		[[ -f $unit_file ]] && systemctl --quiet is-active hpcagent
+	fi
+}
+
+starts_at_boot() {
+	if has_systemd; then
+		systemctl --quiet is-enabled hpcagent
+	else
+		compgen -G "$etc_dir/rc?.d/S*hpcagent" >/dev/null
 	fi
 }
 
@@ -220,6 +275,30 @@ sys.exit(heads != set(sys.argv[2].lower().split(","))
     or key not in ("", config.get("ClusterAuthenticationKey")))' "$agent_dir/nodemanager.json" "$heads" 2>/dev/null
 }
 
+# Whether the agent serves no other heads than hpcpool installed it for. One that was cut short serves none.
+has_receipt() {
+	[[ -f $receipt ]] && "$python" -c '
+import json, os, sys
+uris = json.load(open(sys.argv[1]))["NamingServiceUri"] if os.path.exists(sys.argv[1]) else []
+heads = set(uri.lower().split("/")[2].split(":")[0] for uri in uris)
+sys.exit(not heads <= set(sys.argv[2].lower().split(",")))' "$agent_dir/nodemanager.json" "$(<"$receipt")" 2>/dev/null
+}
+
+write_receipt() {
+	{ mkdir -p "${receipt%/*}" && echo "$heads" >"$receipt"; } || fail $missing_prerequisite "cannot write $receipt"
+}
+
+# A task leaves the agent stopped and disabled, or else leaves its lease or boot guard
+# behind. An agent of this cluster in that state needs no receipt: nobody else uses it.
+refuse_foreign_installation() {
+	agent_installed || return 0
+	has_receipt || installation_matches ||
+		fail $not_ours "hpcpool did not install the HPC Pack agent here, which is set up for other heads or another certificate, key or host name: keep this machine out of the pool, or drain it and run setup.py -uninstall"
+	if [[ ! -e $state_dir/lease && ! -e $boot_guard ]] && { agent_running || starts_at_boot; }; then
+		fail $not_ours "hpcagent runs or starts at boot here, and not for hpcpool: keep this machine out of the pool, or drain it and run: systemctl disable --now hpcagent"
+	fi
+}
+
 check_expiry() {
 	openssl x509 -noout -checkend 0 -in "$1" >/dev/null ||
 		fail $bad_certificate "certificate $thumbprint has expired: renew it"
@@ -266,6 +345,7 @@ install_once() {
 		say "removing an installation that does not match"
 		run_setup '' -uninstall || return
 	fi
+	write_receipt
 	run_setup "$authentication_key" -install "-connectionstring:$heads" -certfile:node.pfx -certpasswd:hpcpool
 }
 
@@ -314,6 +394,7 @@ supervise() {
 }
 
 serve() {
+	refuse_foreign_installation
 	trap 'stand_down 9>&-' EXIT
 	ensure_watchdog
 	# The last task's watchdog may have lost the race for the lock, or been killed.
@@ -323,6 +404,7 @@ serve() {
 	grant_lease || fail $missing_prerequisite "cannot install $boot_guard"
 	if installation_matches; then
 		check_expiry "$agent_dir/certs/nodemanager.pem"
+		write_receipt
 		say "reusing the installation for $heads"
 	else
 		install_agent
@@ -335,6 +417,7 @@ run_task() {
 	trap 'fail $terminated "told to stop by a signal"' TERM INT HUP
 	parse_arguments "$@"
 	refuse_head_node
+	refuse_larger_machine
 	check_prerequisites
 	{ mkdir -p "$state_dir" && chmod 700 "$state_dir" && exec 9>"$state_dir/task.lock"; } ||
 		fail $missing_prerequisite "cannot write to $state_dir"

@@ -3,6 +3,7 @@ package scripts
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -20,6 +21,9 @@ const (
 	exitWatchdog
 	exitBusy
 	exitTerminated
+	exitNotOurs
+	exitTooLarge
+	exitOpenPlace
 )
 
 // onBoth runs a scenario against each script.
@@ -52,6 +56,7 @@ func TestFreshInstallIsStoppedAfterSIGKILLAndStaysStopped(t *testing.T) {
 func TestMatchingInstallationIsReusedAndStoppedAfterSIGTERM(t *testing.T) {
 	onBoth(t, func(m *machine) {
 		m.system.install("HEAD2.example.test,head1")
+		m.setServices(service{disabled: true})
 		check(os.Remove(m.setup))
 		m.launchUntilRunning().signalGroup(syscall.SIGTERM)
 		m.wantReleased()
@@ -59,9 +64,14 @@ func TestMatchingInstallationIsReusedAndStoppedAfterSIGTERM(t *testing.T) {
 	})
 }
 
-func TestAnotherClustersInstallationIsReplacedAndARebootEndsIt(t *testing.T) {
+func TestOurInstallationForOtherHeadsIsReplacedAndARebootEndsIt(t *testing.T) {
 	onBoth(t, func(m *machine) {
-		m.system.install("head1,elsewhere")
+		m.system.install(otherHeads)
+		m.setServices(service{disabled: true})
+		earlier := m.launchWith("-setupPath", m.setup, "-headnode", otherHeads, "-sslthumbprint", m.thumbprint)
+		earlier.awaitLine("the node is running")
+		earlier.kill()
+		m.wantReleased()
 		m.launchUntilRunning()
 		m.wantInstalls(1)
 		m.reboot()
@@ -205,11 +215,14 @@ func TestBadArgumentsChangeNothing(t *testing.T) {
 	})
 }
 
+// harmless matches output, questions, and the securing of the script's own folder.
+var harmless = regexp.MustCompile(`^(> |Get-|id -u|getconf |hpcagent status|systemctl --quiet is-|icacls.exe .*hpcpool-node )`)
+
 // wantUntouched checks that the script did no more than look and complain.
 func (m *machine) wantUntouched() {
 	m.t.Helper()
 	for _, call := range m.calls("") {
-		if !strings.HasPrefix(call, "> ") && !strings.HasPrefix(call, "Get-") && call != "id -u" {
+		if !harmless.MatchString(call) {
 			m.t.Errorf("the script called %s", call)
 		}
 	}

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	heads = "head1,head2.example.test"
+	heads       = "head1,head2.example.test"
+	machineCPUs = "16"
 	// hostileName would split, expand or match if anything took it for code.
 	hostileName = `a b'c $(exit 9) $x;[d]&` + "`e"
 	// patience only bounds how long a failing test hangs.

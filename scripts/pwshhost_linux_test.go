@@ -26,6 +26,31 @@ type windowsHost struct {
 	scheduled  string // the scheduled task's definition
 	ignoreStop bool   // services end only when their process is killed
 	icaclsCode int
+	acls       map[string]acl // by path; others are as under Program Files
+}
+
+type acl struct {
+	Owner string
+	Rules []accessRule
+}
+
+type accessRule struct {
+	IdentityReference, AccessControlType, PropagationFlags string
+	FileSystemRights                                       int32
+}
+
+const (
+	administrators, users, authenticatedUsers = "S-1-5-32-544", "S-1-5-32-545", "S-1-5-11"
+
+	fullControl, modify, readAndRun, addFolder, addFile = 0x1F01FF, 0x1301BF, 0x1200A9, 4, 2
+)
+
+func allowing(sid string, rights int32) acl {
+	return acl{administrators, []accessRule{
+		{administrators, "Allow", "None", fullControl}, {sid, "Allow", "None", rights},
+		// Neither of these gives a right to the path itself.
+		{authenticatedUsers, "Allow", "InheritOnly", modify}, {"S-1-5-32-546", "Deny", "None", fullControl},
+	}}
 }
 
 func powerShell(t *testing.T) (command, env []string) {
@@ -44,6 +69,7 @@ func newWindowsHost(t *testing.T) *windowsHost {
 	t.Helper()
 	command, env := powerShell(t)
 	h := &windowsHost{machine: newMachine(t, windowsScript)}
+	h.acls = map[string]acl{"/": allowing(authenticatedUsers, modify)} // as the root of a data drive is
 	h.system, h.command, h.thumbprint = h, command, strings.Repeat("0e12", 10)
 	h.certificate.HasPrivateKey, h.certificate.NotAfter = true, time.Now().Add(48*time.Hour).Truncate(time.Second)
 	h.env = slices.Concat(h.env, env, []string{
@@ -69,6 +95,13 @@ func (h *windowsHost) answer(call []string) (int, string) {
 		if after(call, "-LiteralPath") == `Cert:\LocalMachine\My\`+h.thumbprint {
 			return 0, asJSON(h.certificate)
 		}
+	case "Get-Acl":
+		if found, ok := h.acls[after(call, "-LiteralPath")]; ok {
+			return 0, asJSON(found)
+		}
+		return 0, asJSON(allowing(users, readAndRun))
+	case "Get-ScheduledTask":
+		return 0, asJSON(h.scheduled != "")
 	case "icacls.exe":
 		return 0, asJSON(h.icaclsCode)
 	case "Clear-DnsClientCache":
@@ -86,6 +119,9 @@ func (h *windowsHost) answer(call []string) (int, string) {
 	case "Get-Service":
 		return 0, h.describe(strings.Split(after(call, "-Name"), ","))
 	case "Get-CimInstance":
+		if after(call, "-ClassName") == "Win32_ComputerSystem" {
+			return 0, `{"NumberOfLogicalProcessors": ` + machineCPUs + `}`
+		}
 		// A service's name serves as its process id.
 		return 0, fmt.Sprintf(`{"ProcessId": %q}`, strings.Split(after(call, "-Filter"), "'")[1])
 	case "Stop-Process":
@@ -127,6 +163,8 @@ func (h *windowsHost) describe(names []string) string {
 		}
 		if s.disabled {
 			r.StartType = "Disabled"
+		} else if s.atBoot {
+			r.StartType = "Automatic"
 		}
 		records = append(records, r)
 	}

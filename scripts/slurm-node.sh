@@ -11,11 +11,12 @@ set -u -o pipefail
 
 readonly state_dir=/run/hpcpool-node
 readonly device_dir=/dev
+readonly systemd_dir=/run/systemd/system
 readonly lock_wait_seconds=300
 readonly owner_feature=Mesos
 
 readonly bad_arguments=10 missing_prerequisite=11 is_head_node=12
-readonly services_down=15 host_busy=17 terminated=18
+readonly services_down=15 host_busy=17 terminated=18 not_ours=19 too_large=20 open_place=21
 
 say() { printf 'slurm-node: %s\n' "${*//[[:cntrl:]]/?}"; }
 
@@ -52,6 +53,9 @@ parse_arguments() {
 	[[ $cpus =~ ^($count)?$ ]] || fail $bad_arguments "-cpus '$cpus' must be a whole number above 0"
 	[[ $memory =~ ^($count)?$ ]] || fail $bad_arguments "-memoryMB '$memory' must be a whole number above 0, with no unit"
 	[[ $gpus =~ ^(0|($word:)?$count)?$ ]] || fail $bad_arguments "-gpus '$gpus' must be a whole number, or MODEL:NUMBER"
+	given_cpus=${HPCPOOL_GIVEN_CPUS-} given_memory=${HPCPOOL_GIVEN_MEMORY_MB-} given_gpus=${HPCPOOL_GIVEN_GPUS-}
+	[[ $given_cpus,$given_memory,$given_gpus =~ ^(0|$count)?,(0|$count)?,(0|$count)?$ ]] ||
+		fail $bad_arguments "the HPCPOOL_GIVEN variables must be whole numbers: leave them to hpcpool"
 	[[ -z $heads || -z $slurm_conf ]] ||
 		fail $bad_arguments "-headnode fetches the configuration and -slurmConf names a local one: give only one"
 
@@ -70,6 +74,37 @@ refuse_head_node() {
 	done
 }
 
+# Prints the first thing on the way to a path that anyone but root and Slurm's own account can change.
+open_part() {
+	local path=$1 below='' owner mode target
+	[[ $path == /* ]] || path=$PWD/$path
+	while [[ $path ]]; do
+		if read -r owner mode < <(stat -c '%u %a' -- "$path" 2>/dev/null); then
+			if ((owner != 0 && owner != EUID)) && [[ $owner != "$(id -u slurm 2>/dev/null)" ]]; then
+				echo "$path" && return
+			elif [[ -L $path ]]; then
+				target=$(readlink -- "$path")
+				[[ $target == /* ]] || target=${path%/*}/$target
+				[[ -e $path ]] && open_part "$target" && return
+			# In a sticky folder such as /tmp, others can add names but not replace them.
+			elif ((8#$mode & 8#022)) && ! [[ -k $path && -e $below ]]; then
+				echo "$path" && return
+			fi
+		fi
+		below=$path path=${path%/*}
+	done
+	return 1
+}
+
+refuse_open_places() {
+	local path part
+	for path; do
+		if part=$(open_part "$path"); then
+			fail $open_place "users other than root can change $part, and so $path: move it to a folder of root's, such as /opt/hpcpool. Or, if they have no need to, check it and run: chown -h root '$part'; chmod go-w '$part'"
+		fi
+	done
+}
+
 check_prerequisites() {
 	local program complaint
 	[[ $(id -u) == 0 ]] || fail $missing_prerequisite "the task must run as root"
@@ -80,6 +115,8 @@ check_prerequisites() {
 		command -v $program >/dev/null || fail $missing_prerequisite "$program is not on PATH: install it"
 	done
 	[[ -z $slurm_conf || -f $slurm_conf ]] || fail $missing_prerequisite "there is no file at $slurm_conf: check -slurmConf"
+	refuse_open_places "$0"
+	[[ -n $heads ]] || refuse_open_places "${slurm_conf:-${SLURM_CONF:-/etc/slurm/slurm.conf}}"
 	# As a slave, the namespace still sees what the machine mounts later, such as home folders.
 	contain=(unshare --pid --fork --kill-child --mount-proc --propagation slave)
 	complaint=$("${contain[@]}" true 2>&1) ||
@@ -93,11 +130,30 @@ count_gpus() {
 	echo ${#devices[@]}
 }
 
+# Cuts the node's size, whether declared or measured, down to what Mesos gave.
+confine_node() {
+	local measured model
+	measured=$(slurmd -C 2>/dev/null)
+	[[ $given_cpus != 0 ]] || fail $too_large "a node has at least 1 CPU, but Mesos gave less: keep this machine out of the pool"
+	if [[ $given_cpus ]]; then
+		[[ $measured =~ \ CPUs=([0-9]+) ]]
+		((${cpus:-${BASH_REMATCH[1]:-given_cpus + 1}} <= given_cpus)) || cpus=$given_cpus
+	fi
+	if ((given_memory)); then
+		[[ $measured =~ \ RealMemory=([0-9]+) ]]
+		((${memory:-${BASH_REMATCH[1]:-given_memory + 1}} <= given_memory)) || memory=$given_memory
+	fi
+	# Many agents count no GPUs, and then only the operator can say whose they are.
+	[[ $gpus && $given_gpus == 0 ]] && return
+	[[ -n $gpus ]] || gpus=$(count_gpus)
+	model=${gpus%"${gpus##*:}"}
+	if [[ $given_gpus ]] && ((${gpus##*:} > given_gpus)); then gpus=$model$given_gpus; fi
+}
+
 # slurmd measures the CPUs and the memory that it is not told. The node joins
 # drained, so that no job lands on it before the controller has taken note.
 describe_node() {
 	[[ ,$features, == *,$owner_feature,* ]] || features=$owner_feature${features:+,$features}
-	[[ -n $gpus ]] || gpus=$(count_gpus)
 	[[ $gpus != 0 ]] || gpus=''
 	echo "${cpus:+CPUs=$cpus }${memory:+RealMemory=$memory }${gpus:+Gres=gpu:$gpus }Feature=$features State=DRAIN"
 }
@@ -110,6 +166,20 @@ take_machine() {
 	# Bash delays a trap until the foreground command ends, but interrupts `wait`.
 	flock --wait $lock_wait_seconds 9 &
 	wait $! || fail $host_busy "an earlier task still holds this machine after $lock_wait_seconds s"
+}
+
+# A second slurmd would take over the first one's spool folder and jobs. Ours end before
+# their lock is free. One with a network of its own is another machine's, as in a container.
+refuse_foreign_slurmd() {
+	local process name advice="keep this machine out of the pool, or drain it and run: systemctl disable --now slurmd"
+	for process in /proc/[0-9]*; do
+		if read -r name 2>/dev/null <"$process/comm" && [[ $name == @(slurmd|slurmstepd) && $process/ns/net -ef /proc/self/ns/net ]]; then
+			fail $not_ours "$name already runs here (process ${process##*/}), and not for hpcpool: $advice"
+		fi
+	done
+	if [[ -d $systemd_dir ]] && systemctl --quiet is-enabled slurmd 2>/dev/null; then
+		fail $not_ours "slurmd starts at boot here, so this is a permanent node: $advice"
+	fi
 }
 
 # The namespace's first process. Nothing is ever written to its input, which
@@ -133,6 +203,8 @@ run_task() {
 	refuse_head_node
 	check_prerequisites
 	take_machine
+	refuse_foreign_slurmd
+	confine_node
 
 	local description slurmd
 	description=$(describe_node)

@@ -3,11 +3,13 @@ package slurm
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/hpcpool/hpcpool/internal/slurmlab"
 	"github.com/hpcpool/hpcpool/internal/testbin"
 )
 
@@ -52,6 +54,60 @@ func TestSlurmJobProcessesEndWithTheTask(t *testing.T) {
 				t.Errorf("after %s the task ended before %d of its processes", end.how, left())
 			}
 			s.await("every process to end after "+end.how, func() bool { return left() == 0 })
+		}
+	})
+}
+
+func TestSlurmNodeIsNoLargerThanWhatWasGiven(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		for machine, c := range map[string]struct{ given, args, want string }{
+			"n1": {"CPUS=1 MEMORY_MB=300 GPUS=0", "", "CPUTot=1 RealMemory=300 Gres=(null)"},
+			"n2": {"CPUS=4 MEMORY_MB=300 GPUS=1", "-cpus 16 -memoryMB 900 -gpus a100:4", "CPUTot=4 RealMemory=300 Gres=gpu:a100:1"},
+			"n3": {"CPUS=4 MEMORY_MB=300 GPUS=0", "-cpus 3 -memoryMB 200 -gpus 2", "CPUTot=3 RealMemory=200 Gres=gpu:2"},
+		} {
+			command := "env HPCPOOL_GIVEN_" + strings.ReplaceAll(c.given, " ", " HPCPOOL_GIVEN_") + " bash " + slurmlab.Script + " " + c.args
+			s.join(machine, strings.Fields(command)...)
+			shown := s.scontrol("show", "node", machine)
+			for want := range strings.FieldsSeq(c.want) {
+				if !slices.Contains(strings.Fields(shown), want) {
+					t.Errorf("given %s, the node lacks %s:\n%s", c.given, want, shown)
+				}
+			}
+		}
+	}, "GresTypes=gpu")
+}
+
+func TestSlurmNodeLearnsItsSizeFromTheLaunch(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		s.startMesos()
+		id := s.submit("echo $SLURM_CPUS_ON_NODE", "--exclusive")
+		s.configured("run", "--env", "HPCPOOL_NODE_CPUS=16")
+		s.awaitJob(id, "COMPLETED")
+		s.wantOutput(id, strconv.Itoa(slurmlab.Cores))
+	})
+}
+
+func TestSlurmScriptLeavesWhatIsNotItsOwn(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		wantRefusal := func(machine string, code int, cause string) {
+			t.Helper()
+			args := append(slurmlab.Enter(machine), "bash", slurmlab.Script)
+			task := s.start(args[0], args[1:]...)
+			task.WaitLine(cause)
+			if got := task.Wait(); got != code {
+				t.Errorf("for %q the exit code is %d, want %d", cause, got, code)
+			}
+		}
+		s.join("n1", "slurmd", "-D", "-Z", "--conf", "Feature=burst")
+		id := s.submit(gatedJob)
+		s.awaitOutput(id, 1)
+		wantRefusal("n1", 19, "already runs here")
+		s.openGate()
+		s.awaitJob(id, "COMPLETED")
+
+		for _, path := range []string{slurmlab.Dir + "/slurm.conf", slurmlab.Script} {
+			s.must(os.Chmod(path, 0o666))
+			wantRefusal("n2", 21, "can change "+path)
 		}
 	})
 }

@@ -13,6 +13,9 @@ var scriptFailures = map[string]string{
 	"15": "that the node's services stayed down",
 	"16": "that the watchdog could not start",
 	"17": "that an earlier task still holds the machine",
+	"19": "that the machine has an installation that is not hpcpool's",
+	"20": "that the node would use more CPUs than Mesos gave it",
+	"21": "that ordinary users can change the script, the installer or their settings",
 }
 
 func withExitMeaning(message string) string {

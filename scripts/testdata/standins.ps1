@@ -13,7 +13,7 @@ function Invoke-Machine([string]$Command, [object[]]$Arguments) {
 
 foreach ($command in 'Get-Service', 'Set-Service', 'Start-Service', 'Stop-Service', 'Get-CimInstance', 'Stop-Process',
     'Get-Item', 'Get-ItemProperty', 'Start-Sleep', 'Clear-DnsClientCache',
-    'Register-ScheduledTask', 'Start-ScheduledTask', 'Unregister-ScheduledTask') {
+    'Get-ScheduledTask', 'Register-ScheduledTask', 'Start-ScheduledTask', 'Unregister-ScheduledTask') {
     $null = $ExecutionContext.InvokeProvider.Item.Set("function:script:$command", "Invoke-Machine $command `$args")
 }
 
@@ -23,6 +23,13 @@ function New-ScheduledTaskSettingsSet { "$args" }
 function New-ScheduledTaskPrincipal { "$args" }
 
 function icacls.exe { $global:LASTEXITCODE = Invoke-Machine icacls.exe $args }
+
+function Get-Acl {
+    $acl = Invoke-Machine Get-Acl $args
+    $acl.PSObject.Methods.Add([psscriptmethod]::new('GetOwner', { $this.Owner }))
+    $acl.PSObject.Methods.Add([psscriptmethod]::new('GetAccessRules', { $this.Rules }))
+    $acl
+}
 
 function Start-Process {
     $process = [pscustomobject]@{ Handle = 1; ExitCode = $null; Call = $args }

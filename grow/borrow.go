@@ -117,14 +117,21 @@ func (c *Core) borrow(p *pool, rivals []*pool) {
 			return
 		}
 	}
-	chosen = chosen[:min(len(chosen), max(p.want.atOnce, 0))]
+	// The limit on setups may delay a launch that is all or nothing, but never cuts it.
+	isWhole := p.GatherTime > 0 && !p.want.lack.none() && rest.lack.none() && p.record.Failures < failuresBeforeProbing
+	switch {
+	case !isWhole:
+		chosen = chosen[:min(len(chosen), max(p.want.atOnce, 0))]
+	case len(chosen) > p.want.atOnce && p.census.provisioning > 0:
+		p.gathering, p.want.blocked = gathering{size: len(chosen)}, rampLimit
+		return
+	}
 
 	ready := c.vet(p, chosen)
 	if p.GatherTime > 0 && len(ready) < len(chosen) {
 		c.gather(p, chosen)
 		ready = nil
 	}
-	c.plan.Events = slices.Grow(c.plan.Events, len(ready))
 	shortfall := p.shortfall()
 	for _, l := range ready {
 		c.launch(p, l, shortfall)
@@ -185,16 +192,17 @@ func (c *Core) launch(p *pool, l *lot, detail string) {
 		return
 	}
 
-	n, err := c.add(heartbeat.Record{
+	inService := l.check.entry.InService() || vanishedInService(l)
+	n, err := c.track(heartbeat.Record{
 		Host: l.Host, Pool: p.Name, TaskID: newTaskID(p.Name, l.Host, l.cores, c.now), AgentID: l.AgentID,
 		Cores: l.cores, Sockets: l.sockets, MemoryMB: l.memoryMB, GPUs: l.gpus,
-		State: heartbeat.Provisioning, Reason: why,
-		Claimed: l.check.entry.Phase != heartbeat.Missing || vanishedInService(l),
-	}, detail)
+		State: heartbeat.Provisioning, Reason: why, Since: c.now, BorrowedAt: c.now,
+		Claimed: l.check.entry.Phase != heartbeat.Missing || inService, Exposed: inService, NeedsIdleAnswer: true,
+	})
 	if err != nil {
 		panic(fmt.Sprintf("grow: a vetted name collided: %v", err))
 	}
-	n.Notes.task = taskNotes{unsent: true, offers: l.offerIDs()}
+	n.Notes.task = taskNotes{unsent: true, purpose: detail, offers: l.offerIDs()}
 	c.offers.promise(l, n)
 	if l.Maintenance != nil {
 		n.Notes.window = announcedWindow{*l.Maintenance, c.now}
@@ -205,7 +213,7 @@ func (c *Core) launch(p *pool, l *lot, detail string) {
 // vanishedInService reports whether the entry of the host's last life went without
 // our doing. If the head only leaves it out, it takes jobs as soon as the host is up.
 func vanishedInService(l *lot) bool {
-	return l.row != nil && l.row.Exposed && l.row.Notes.order.step != Remove && strings.EqualFold(l.row.Host, l.Host)
+	return l.row != nil && l.row.Exposed && strings.EqualFold(l.row.Host, l.Host)
 }
 
 // partition moves the lots that pass the test to the front, and keeps the order otherwise.

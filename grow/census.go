@@ -171,7 +171,6 @@ func (c *Core) countDraining(s *census, n *node) {
 // isRecallable reports whether a draining node is sound, and leaves only because its pool had no use for it.
 func (c *Core) isRecallable(n *node) bool {
 	entry := n.Entry()
-	unneeded := n.Reason == idle || n.Reason == overLimit || n.Reason == poolRemoved || n.Reason == teardown
 	sound := entry.Health != heartbeat.Failed && (entry.InService() || entry.Phase == heartbeat.Offline)
-	return unneeded && sound && entry.InGroups(n.Notes.pool.groups...) && !c.maintenanceNear(n)
+	return n.Departure.Cancellable && sound && entry.InGroups(n.Notes.pool.groups...) && !c.maintenanceNear(n)
 }

@@ -1,6 +1,8 @@
 package grow
 
 import (
+	"time"
+
 	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
@@ -10,8 +12,16 @@ func (c *Core) stepClosing(n *node) {
 	overdueAt := n.StateClock().Add(n.Notes.pool.HeartbeatTimeout)
 
 	if !n.TaskEnded {
-		if c.backInUse(n) {
-			c.drain(n, backInUse, describe(n.Entry()))
+		v := c.judge(n)
+		switch {
+		case isForced(n):
+		case n.LookedAt().IsZero():
+			return
+		case v.why == "":
+			// As when an administrator puts the node online between two attempts.
+			c.drain(n, backInUse, false, describe(n.Entry()))
+			return
+		case !c.lookedSince(n, confirmedAgainAt(n, v)):
 			return
 		}
 		c.kill(n)
@@ -24,7 +34,7 @@ func (c *Core) stepClosing(n *node) {
 		}
 	}
 
-	if !c.current(n) {
+	if !c.current(n) || n.Notes.sighted {
 		return
 	}
 	gone := n.Entry().Phase == heartbeat.Missing
@@ -42,23 +52,16 @@ func (c *Core) stepClosing(n *node) {
 	}
 }
 
-// backInUse reports whether the verdict that allowed the kill has been
-// overtaken, as when an administrator puts the node online between two attempts.
-func (c *Core) backInUse(n *node) bool {
-	if isForced(n) || n.LookedAt().IsZero() {
-		return false
+// confirmedAgainAt is zero while the verdict that closed the node stands unbroken.
+// After a restart, or a look that differs, it must be reached afresh.
+func confirmedAgainAt(n *node, v verdict) time.Time {
+	if n.SteadyClock().Before(n.Since) {
+		return time.Time{}
 	}
-	return n.MayHoldJob() || n.Entry().Ready() && n.Reason != stuckDrain
+	return v.confirmAt
 }
 
-// isWrittenOff reports whether the entry shows only the job that was given up
-// with the dead node. Some heads show it there until they requeue it.
-func isWrittenOff(n *node, entry heartbeat.Entry) bool {
-	return n.State == heartbeat.Closing && n.Reason == unhealthy && entry.Activity == heartbeat.Busy &&
-		(entry.Health == heartbeat.Failed || entry.Phase == heartbeat.Removing)
-}
-
-func isForced(n *node) bool { return n.Reason == forced || n.Reason == drainTimeout }
+func isForced(n *node) bool { return n.Departure.Force && !n.Departure.By.After(n.Since) }
 
 // removeEntry takes the next step towards an empty head. Services can outlive
 // their task, so a node that still works is drained like any other.
@@ -70,7 +73,9 @@ func (c *Core) removeEntry(n *node) {
 	case entry.Phase == heartbeat.Online && (!failed || n.Notes.order.step != Drain):
 		// A head may refuse to remove an online node or to drain a dead one, so both are tried in turn.
 		c.order(n, Drain)
-	case failed || entry.Activity == heartbeat.Idle:
+	case failed || entry.Activity == heartbeat.Idle || !entry.InService() && entry.Activity != heartbeat.Busy:
+		// Saved first, so that after a restart the entry's absence is known to be our doing.
+		n.RuleOutJobs()
 		c.order(n, Remove)
 	}
 }

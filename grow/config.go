@@ -16,6 +16,8 @@ type Config struct {
 	PollInterval time.Duration
 	// OwnerGroup marks the entries on the head that came from Mesos.
 	OwnerGroup string
+	// DefaultGroups are those that a new entry may join by itself.
+	DefaultGroups []string
 	// NameLength is where the head cuts node names, or 0. It cannot be reconfigured.
 	NameLength int
 	// DryRun declines every offer, and reports those it would have taken.

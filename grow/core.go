@@ -41,8 +41,6 @@ type Core struct {
 	orders  orders
 	saves   saves
 	leaving *leaving
-	// stateWasEmpty means that Mesos may run tasks of ours that the table lacks.
-	stateWasEmpty bool
 }
 
 type node = heartbeat.Node[notes]
@@ -60,7 +58,9 @@ type notes struct {
 	// waitedAt is the last look that found it so.
 	waitedAt time.Time
 	// clash is set while the entry with the node's name looks like someone else's.
-	clash    bool
+	clash bool
+	// sighted is set while an entry that may be the node's own waits for a second look.
+	sighted  bool
 	window   announcedWindow
 	comeback comeback
 	// wantedIn is the number of the last look that has the node on its list.
@@ -80,7 +80,6 @@ func New(config Config, saved State, now time.Time) (*Core, error) {
 		orders: orders{sent: map[int][]*node{}},
 		saves:  saves{due: true, hosts: map[string]bool{}},
 	}
-	c.stateWasEmpty = len(saved.Pools) == 0
 	c.configure(config)
 	if err := c.restore(saved); err != nil {
 		return nil, err
@@ -97,6 +96,7 @@ func (c *Core) Decide(now time.Time) Plan {
 		c.demand.readAt, c.demand.heardAt, c.looks.sweptAt = c.now, c.now, c.now
 	}
 
+	c.watchSave()
 	c.applyLimits()
 	c.assessPools()
 	c.moved = false
@@ -144,6 +144,12 @@ func (c *Core) Decide(now time.Time) Plan {
 // advance takes the next step for one node.
 func (c *Core) advance(n *node) {
 	c.followTask(n)
+	if n.Notes.sighted {
+		c.lookedSince(n, n.LookedAt().Add(time.Nanosecond))
+	}
+	if !c.nodes.Holds(n) {
+		return
+	}
 	// A new state may have a step to take at once. The bound only guards against a cycle.
 	for range 3 {
 		before := n.State

@@ -124,10 +124,13 @@ func (c *Core) settleDemand(p *pool) {
 	if p.ignored = p.reported.Ignored; tooLarge > 0 {
 		p.ignored = append(slices.Clone(p.ignored), Ignored{"larger than the pool's maximum", tooLarge})
 	}
-	if demand.equal(p.demand) {
+	if !demand.equal(p.figure) {
+		p.figure, p.demandChangedAt = demand, c.demand.readAt
+	}
+	if demand = p.deferral.apply(demand); demand.equal(p.demand) {
 		return
 	}
-	p.demand, p.demandChangedAt = demand, c.demand.readAt
+	p.demand = demand
 	if demand.none() {
 		clear(p.pretended)
 	}

@@ -52,7 +52,7 @@ func TestUnusedNodesAreKeptAndToppedUpTwice(t *testing.T) {
 	r := start(t)
 	r.AddHosts("cn", 20, 8)
 	r.demand(grow.Demand{Cores: 9})
-	r.Run(hour)
+	r.Run(5 * minute)
 	r.wantLaunches(6)
 	r.wantHeld(6)
 	r.wantAlert("nodes-unused", true)
@@ -65,7 +65,7 @@ func TestUnusedNodesAreKeptAndToppedUpTwice(t *testing.T) {
 	}
 
 	r.Restart()
-	r.Run(hour)
+	r.Run(5 * minute)
 	r.wantLaunches(6)
 	r.demand(grow.Demand{})
 	r.Run(4 * minute)
@@ -143,7 +143,7 @@ func TestOneImpossibleJobDoesNotHoldAWholeIdlePool(t *testing.T) {
 	}
 	r.Run(20 * second)
 	r.demand(grow.Demand{Cores: 1})
-	r.Run(10 * minute)
+	r.Run(5 * minute)
 	r.wantHeld(3)
 }
 

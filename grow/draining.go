@@ -8,84 +8,81 @@ import (
 
 func drainOverdueAt(n *node) time.Time { return n.StateClock().Add(n.Notes.pool.HeartbeatTimeout) }
 
+// drain is the only way into Draining.
+func (c *Core) drain(n *node, why reason, cancellable bool, detail string) {
+	if n.Notes.task.unsent {
+		c.withdraw(n, "it is no longer wanted")
+		return
+	}
+	n.Notes.pool.census.draining++
+	c.move(n, heartbeat.Draining, why, detail)
+	n.Amend(func(r *heartbeat.Record) { r.Departure = heartbeat.Departure{Cancellable: cancellable} })
+	applyDrainTimeout(n)
+}
+
+// applyDrainTimeout follows the pool's setting, which a reload may change in mid-drain.
+func applyDrainTimeout(n *node) {
+	if p := n.Notes.pool; n.State == heartbeat.Draining && !p.unknown {
+		n.Amend(func(r *heartbeat.Record) {
+			if r.Departure.By, r.Departure.Force = (time.Time{}), p.DrainTimeout > 0; r.Departure.Force {
+				r.Departure.By = r.Since.Add(p.DrainTimeout)
+			}
+		})
+	}
+}
+
 func (c *Core) stepDraining(n *node) {
 	c.watch(n)
-	entry := n.Entry()
-	if c.current(n) {
-		c.confirmResume(n)
-		if why := c.drainVerdict(n); why != "" && c.saves.err == nil {
-			c.release(n, why, describe(entry))
-			return
-		}
+	applyDrainTimeout(n)
+	entry, v := n.Entry(), c.judge(n)
+	if v.why == "" && !n.Notes.pool.braked && !n.LookedAt().IsZero() && c.due(doubtAt(n)) {
+		alert, detail := keptInDoubt(n)
+		c.raise(alert, about(n), detail)
 	}
-
-	if c.due(drainOverdueAt(n)) && n.MayHoldJob() {
-		if entry.Silent() {
-			c.raiseBusyMissing(n)
-		} else {
-			c.raise(drainOverdue, about(n), describe(entry)+"; it is kept until its job ends")
-		}
+	if !c.current(n) {
+		return
+	}
+	c.confirmResume(n)
+	switch {
+	case c.saves.err != nil:
+	case v.why != "" && c.lookedSince(n, v.confirmAt):
+		c.release(n, v.why, describe(entry))
+		return
+	case n.Departure.Force && c.lookedSince(n, n.Departure.By):
+		c.release(n, drainTimeout, describe(entry))
+		return
 	}
 	if entry.Phase == heartbeat.Online || entry.Phase == heartbeat.Starting || needsBlindDrain(n) {
 		c.order(n, Drain)
 	}
 }
 
-// needsBlindDrain reports whether a node that the head leaves out has yet to be
-// told to drain. If the head still knows it, that stops new jobs landing there.
+// doubtAt is when the operator is told of a drain that does not end. The time
+// for which a node looked dead counts towards it.
+func doubtAt(n *node) time.Time {
+	if since, dead := n.DeadClock(); dead {
+		return later(since.Add(n.Notes.pool.HeartbeatTimeout), n.StateClock().Add(n.Notes.pool.SettleTime))
+	}
+	return drainOverdueAt(n)
+}
+
+// needsBlindDrain reports whether a node whose entry seems to be gone must be told to
+// drain. If the head still knows it, that stops new jobs. If not, the head refuses.
 func needsBlindDrain(n *node) bool {
-	return n.Entry().Phase == heartbeat.Missing && n.Claimed && n.Exposed && !drainTried(n)
-}
-
-func drainTried(n *node) bool {
-	return n.Notes.order.step == Drain && n.Notes.order.doneAt.After(n.Since)
-}
-
-// drainVerdict is the second look: it says why the node's task may now be
-// killed, or nothing. It is given a current entry.
-func (c *Core) drainVerdict(n *node) reason {
-	p, entry := n.Notes.pool, n.Entry()
-	deadSince, dead := n.DeadClock()
-	idleSince, isIdle := n.IdleClock()
-	switch {
-	case c.isEmpty(n):
-		return drained
-	case entry.Silent() && !n.Exposed && !n.Claimed:
-		return neverJoined
-	case p.DrainTimeout > 0 && c.lookedSince(n, n.StateClock().Add(p.DrainTimeout)):
-		return drainTimeout
-	case dead && c.isBeyondHope(n, deadSince):
-		return unhealthy
-	case !dead && isIdle && c.lookedSince(n, idleSince.Add(p.HeartbeatTimeout)):
-		return stuckDrain
-	}
-	return ""
-}
-
-// isBeyondHope reports whether a node that looks dead has done so for long
-// enough, and was told to take no job should it wake up.
-func (c *Core) isBeyondHope(n *node, deadSince time.Time) bool {
-	p, entry := n.Notes.pool, n.Entry()
-	if entry.Silent() && n.MayHoldJob() || p.braked && n.Reason != provisionTimeout {
-		return false
-	}
-	toldToDrain := drainTried(n) || entry.Phase != heartbeat.Online && !needsBlindDrain(n)
-	return toldToDrain && c.lookedSince(n, deadSince.Add(p.HeartbeatTimeout))
-}
-
-// isEmpty reports whether the node has no job and can get none.
-func (c *Core) isEmpty(n *node) bool {
-	entry := n.Entry()
-	if entry.Silent() || entry.InService() || entry.Activity != heartbeat.Idle {
-		return false
-	}
-	// An order to go online that was never seen to work may yet do so.
-	lastAsked := later(n.StateClock(), n.Notes.order.resumedAt)
-	return !n.Resuming || c.lookedSince(n, lastAsked.Add(n.Notes.pool.SettleTime))
+	o := &n.Notes.order
+	return hasLostItsEntry(n) && o.refusedDrains < refusalsNeeded && (o.step != Drain || !o.accepted)
 }
 
 // release is the only way into Closing for a node whose task is alive.
 func (c *Core) release(n *node, why reason, detail string) {
-	n.RuleOutJobs()
+	if _, dead := n.DeadClock(); dead {
+		c.tellIfBusy(n)
+	}
 	c.move(n, heartbeat.Closing, why, detail)
+}
+
+func (c *Core) tellIfBusy(n *node) {
+	if n.DiedBusy() {
+		c.tell(Noticed, ReasonDiedBusy, about(n), "it was last seen alive at "+n.SeenAt().UTC().Format(time.RFC3339))
+	}
 }

@@ -10,6 +10,8 @@ type gathering struct {
 	since time.Time
 	// restTill gives other tenants a turn after an attempt that failed.
 	restTill time.Time
+	// size is that of a launch which waits for other setups to end.
+	size int
 }
 
 // gather holds a partial set of offers in the hope of the rest, for a bounded time.

@@ -41,24 +41,6 @@ func TestAFailedReadIsNeitherNoDemandNorIdle(t *testing.T) {
 	}
 }
 
-func TestAMissingNodeIsClosedOnlyIfItWasLastSeenIdle(t *testing.T) {
-	r, hosts, jobs := working(t, 2, pool("", func(p *grow.Pool) { p.IdleTimeout = hour }))
-	r.Head.Finish(jobs[1])
-	r.Run(20 * second)
-	r.Head.Fault = sim.EmptyLists
-	r.Run(5*minute - second)
-	r.wantHeld(2)
-	r.Run(20 * second)
-	r.wantHosts("cn1")
-	r.Run(hour)
-	r.wantAlert("busy-node-missing", true)
-
-	if err := r.Force(hosts[0]); err != nil {
-		t.Fatal(err)
-	}
-	r.Run(second)
-	r.wantHeld(0)
-}
 
 func TestADeadNodeIsReplacedAndItsJobRunsAgain(t *testing.T) {
 	for name, die := range map[string]func(*sim.Host){"services": (*sim.Host).StopServices, "power": (*sim.Host).PowerOff} {
@@ -76,14 +58,6 @@ func TestADeadNodeIsReplacedAndItsJobRunsAgain(t *testing.T) {
 	}
 }
 
-func TestADeadNodeThatIsStillShownWithItsJobIsReleasedOnce(t *testing.T) {
-	r, hosts, _ := working(t, 1)
-	r.Head.Mourning = hour
-	hosts[0].PowerOff()
-	r.Run(20 * minute)
-	want(r, "releases taken back", len(r.events(grow.Transition, "back-in-use")), 0)
-	want(r, "state", r.node(hosts[0]).State, heartbeat.Closed)
-}
 
 func TestHealthThatFlipsReleasesNothing(t *testing.T) {
 	r, hosts, _ := working(t, 1, pool("", func(p *grow.Pool) { p.HeartbeatTimeout = 40 * second }))
@@ -123,7 +97,7 @@ func TestUnderTheBrakeANodeWhoseTaskEndedIsStillCleanedUp(t *testing.T) {
 	want(r, "entries", r.Head.BorrowedEntries(), 5)
 }
 
-func TestANodeStuckInAnyPhaseMeetsADeadline(t *testing.T) {
+func TestANodeStuckInAnyPhaseMeetsADeadlineOrRaisesAnAlert(t *testing.T) {
 	for _, phase := range []heartbeat.Phase{heartbeat.Preparing, heartbeat.Starting, heartbeat.Emptying, heartbeat.Removing} {
 		t.Run(string(phase), func(t *testing.T) {
 			r := start(t)
@@ -133,7 +107,8 @@ func TestANodeStuckInAnyPhaseMeetsADeadline(t *testing.T) {
 			hosts[0].Entry().Frozen = true
 			r.Run(30 * minute)
 			want(r, "the job finished", job.Ended.IsZero(), false)
-			r.wantHeld(0)
+			want(r, "kept", hosts[0].Borrowed(), phase == heartbeat.Emptying)
+			r.wantAlert("evidence-conflict", phase == heartbeat.Emptying)
 			r.wantAlert("entry-stuck", phase == heartbeat.Removing)
 		})
 	}

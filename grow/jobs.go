@@ -25,6 +25,11 @@ type Job struct {
 	Exclusive bool
 }
 
+func (j Job) shape() Job {
+	j.Count = 0
+	return j
+}
+
 // within bounds the job by the most machines that its pool could give it. Only
 // machines that hold their part of it are then of any use.
 func (j Job) within(machines int) Job {

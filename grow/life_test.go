@@ -21,8 +21,8 @@ func TestANodesLifeIsToldWithItsReasons(t *testing.T) {
 
 	const story = `0s (subscribed) framework id framework-1
 0s revive (demand) short of 1 core
-0s NODE-A provisioning (demand) short of 1 core
 0s suppress (not-needed) role *
+0s NODE-A provisioning (demand) short of 1 core
 5s NODE-A admit (demand)
 6s NODE-A group (demand)
 6s NODE-A resume (demand)

@@ -34,8 +34,8 @@ type looks struct {
 	// answerTook is of the last look that was answered. One that hung says nothing of the head's pace.
 	answerTook time.Duration
 	// names finds the checks, which are listed oldest first.
-	names  map[string]*nameCheck
-	checks []*nameCheck
+	names              map[string]*nameCheck
+	pending, confirmed []*nameCheck
 
 	err        error
 	blindSince time.Time
@@ -77,7 +77,7 @@ func (c *Core) scheduleLook() {
 	l, poll := &c.looks, c.config.PollInterval
 	nodes, urgent := l.next, l.urgent
 	l.number, l.next, l.urgent = l.number+1, l.next[:0], false
-	names := c.unansweredChecks()
+	names := l.pending
 	if len(c.nodes.All()) == 0 && len(names) == 0 && !l.busy {
 		// With nothing to look at, there is nothing that we fail to see.
 		l.sweptAt, l.err, l.blindSince = c.now, nil, time.Time{}
@@ -93,6 +93,8 @@ func (c *Core) scheduleLook() {
 		nodes, l.polledAt = c.nodes.All(), c.now
 	case len(nodes) > 0 && c.due(l.polledAt.Add(poll)):
 		l.polledAt = c.now
+	case len(names) > 0 && !names[0].answeredAt.IsZero():
+		// An offer is held for this second answer.
 	case (urgent || len(names) > 0) && c.due(l.askedAt.Add(poll/looksPerPoll)):
 	default:
 		return
@@ -136,20 +138,18 @@ func (c *Core) Looked(entries []heartbeat.Entry, err error, now time.Time) {
 
 	byName := make(map[string]heartbeat.Entry, len(entries))
 	for _, entry := range entries {
-		byName[c.nodes.Name(entry.Name)] = entry
+		name := c.nodes.Name(entry.Name)
+		byName[name] = entry.Merge(byName[name])
 	}
 	for _, n := range l.asked {
 		if c.nodes.Holds(n) {
 			c.observe(n, byName[n.Name], l.askedAt)
-			if check := l.names[n.Name]; check != nil && !check.readAt.IsZero() {
-				check.entry = byName[n.Name]
+			if check := l.names[n.Name]; check != nil && check.confirmed && !check.agrees(byName[n.Name]) {
+				delete(l.names, n.Name)
 			}
 		}
 	}
-	for _, check := range l.checked {
-		check.readAt, check.entry = l.askedAt, byName[check.name]
-	}
-	l.checked = nil
+	c.answerNameChecks(byName)
 	if l.sweeping {
 		l.sweptAt, l.sweepSoon = l.askedAt, false
 	}
@@ -172,25 +172,7 @@ func (c *Core) HeadChanged(entries []heartbeat.Entry, demand map[string]Demand, 
 }
 
 func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
-	// An entry that is in service without ever having passed through our hands
-	// is someone else's, and must not be taken for the node.
-	n.Notes.clash = !n.Claimed && entry.InService() && !entry.InGroups(c.config.OwnerGroup)
-	if n.Notes.clash {
-		entry = heartbeat.Entry{}
-		if n.TaskEnded {
-			// Or the host's next life would take this entry for one that an earlier life left in service.
-			n.RuleOutJobs()
-		}
-	}
-	if isDisowned(n) {
-		n.Notes.comeback.follow(entry, c.now)
-	} else if entry.Phase != heartbeat.Missing && !n.Claimed {
-		n.Amend(func(r *heartbeat.Record) { r.Claimed = true })
-	}
-
-	if isWrittenOff(n, entry) {
-		entry.Activity = ""
-	}
+	entry = c.claim(n, entry)
 	if !isAtWork(entry) {
 		c.rouse(n)
 	}
@@ -200,4 +182,46 @@ func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
 		// The brake must know whether it is alone in this.
 		c.looks.sweepSoon = true
 	}
+
+	if o := &n.Notes.order; !hasLostItsEntry(n) {
+		o.refusedDrains = 0
+		switch entry := n.Entry(); {
+		case entry.Phase == heartbeat.Emptying || entry.Phase == heartbeat.Offline:
+			o.mayBeDrained = entry.Phase == heartbeat.Emptying || entry.Activity != heartbeat.Idle
+		case entry.Ready() && isStaying(n):
+			o.mayBeDrained = false
+		}
+	}
+}
+
+// claim returns the entry if it is the node's own, and otherwise none. An entry
+// becomes the node's once two looks in a row show that it is nobody else's.
+func (c *Core) claim(n *node, entry heartbeat.Entry) heartbeat.Entry {
+	sighted := n.Notes.sighted
+	n.Notes.clash, n.Notes.sighted = !n.Claimed && c.isForeign(entry, n.Notes.pool), false
+	switch {
+	case n.Notes.clash && n.TaskEnded:
+		// Or the host's next life would take this entry for one that an earlier life left in service.
+		n.RuleOutJobs()
+		n.Notes.comeback = comeback{}
+	case n.Notes.clash:
+	case isDisowned(n):
+		n.Notes.comeback.follow(entry, c.now)
+		return entry
+	case n.Claimed || entry.Silent():
+		return entry
+	case sighted || c.config.Pushed:
+		n.Amend(func(r *heartbeat.Record) { r.Claimed = true })
+		return entry
+	default:
+		n.Notes.sighted = true
+		c.rouse(n)
+	}
+	return heartbeat.Entry{}
+}
+
+// isForeign reports whether an entry outside the owner group shows someone else's hand.
+func (c *Core) isForeign(entry heartbeat.Entry, p *pool) bool {
+	usual := heartbeat.Entry{Groups: slices.Concat(c.config.DefaultGroups, p.groups)}
+	return !entry.InGroups(c.config.OwnerGroup) && (entry.InService() || !usual.InGroups(entry.Groups...))
 }

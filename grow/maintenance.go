@@ -70,6 +70,6 @@ func (c *Core) leaveForMaintenance(n *node) bool {
 	if !c.maintenanceNear(n) || c.saves.err != nil {
 		return false
 	}
-	c.drain(n, maintenance, "the window starts at "+n.Notes.window.Start.UTC().Format(time.RFC3339))
+	c.drain(n, maintenance, false, "the window starts at "+n.Notes.window.Start.UTC().Format(time.RFC3339))
 	return true
 }

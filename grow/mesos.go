@@ -42,13 +42,16 @@ func (c *Core) Subscribed(frameworkID string, now time.Time) {
 	m.nextSweep = time.Time{}
 	if frameworkID != m.frameworkID {
 		// A new framework has no tasks to ask about.
-		c.saves.due, c.stateWasEmpty, m.nextSweep = true, false, c.now.Add(taskSweep)
+		c.saves.due, m.nextSweep = true, c.now.Add(taskSweep)
 	}
 	m.frameworkID, m.connected, m.since = frameworkID, true, c.now
 	for _, n := range c.nodes.All() {
 		n.Notes.task.reconcile, n.Notes.task.kill = backoff{}, backoff{}
 	}
 	c.doubtAll()
+	if c.leaving != nil {
+		c.leaving = &leaving{force: c.leaving.force, answersDue: rollCalls}
+	}
 	c.tell(Noticed, subscribed, Event{}, "framework id "+frameworkID)
 }
 

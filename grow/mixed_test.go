@@ -49,9 +49,9 @@ func TestAPoolAtItsMaximumSwapsNothingForMoreOfTheSameAndSeldomLooks(t *testing.
 			r.Head.SubtractsFreeCores = subtracts
 			r.AddHosts("cn", 6, 8)
 			r.Head.Submit(sim.Job{Cores: cores})
-			r.Run(hour)
+			r.Run(9 * minute)
 			r.wantLaunches(2)
-			want(r, "at most one look in each idle timeout", r.Mesos.OffersSent <= 6+4*20, true)
+			want(r, "at most one look in each idle timeout", r.Mesos.OffersSent <= 6+4*3, true)
 		}
 	}
 }

@@ -1,55 +1,67 @@
 package grow
 
 import (
-	"sort"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
-// nameShelfLife is how long the head's word on an offered name is trusted. It
-// outlasts a slow reply, so that the machine can be taken at its next offer.
+// nameShelfLife is how long the head's word on an offered name is trusted, from
+// its answer on. So after a slow reply the machine can be taken at its next offer.
 const nameShelfLife = 30 * time.Second
 
 // nameCheck is what the head lists under the name of an offered machine. Only
 // chosen machines are checked, so the head's whole list is never needed.
 type nameCheck struct {
 	name, host string
-	wantedAt   time.Time
-	// readAt is zero until the head has answered.
-	readAt time.Time
-	entry  heartbeat.Entry
+	// answeredAt is zero until the head has answered. It is confirmed by a second answer that agrees.
+	answeredAt time.Time
+	confirmed  bool
+	entry      heartbeat.Entry
+}
+
+func (check *nameCheck) agrees(entry heartbeat.Entry) bool {
+	last := check.entry
+	return last.Phase == entry.Phase && last.Health == entry.Health && last.Activity == entry.Activity && slices.Equal(last.Groups, entry.Groups)
 }
 
 // nameChecked reports whether the head has recently answered for the name, and asks it if not.
 func (c *Core) nameChecked(l *lot) bool {
 	if l.check == nil {
-		l.check = &nameCheck{name: l.name, host: l.Host, wantedAt: c.now}
+		l.check = &nameCheck{name: l.name, host: l.Host}
 		c.looks.names[l.name] = l.check
-		c.looks.checks = append(c.looks.checks, l.check)
 		if c.config.Pushed {
-			l.check.readAt = c.now
+			l.check.answeredAt, l.check.confirmed = c.now, true
+			c.looks.confirmed = append(c.looks.confirmed, l.check)
+		} else {
+			c.looks.pending = append(c.looks.pending, l.check)
 		}
 	}
-	return !l.check.readAt.IsZero()
+	return l.check.confirmed
+}
+
+func (c *Core) answerNameChecks(byName map[string]heartbeat.Entry) {
+	l := &c.looks
+	for _, check := range l.checked {
+		if check.confirmed = !check.answeredAt.IsZero() && check.agrees(byName[check.name]); check.confirmed {
+			l.confirmed = append(l.confirmed, check)
+		}
+		check.answeredAt, check.entry = c.now, byName[check.name]
+	}
+	l.checked = nil
+	l.pending = slices.DeleteFunc(l.pending, func(check *nameCheck) bool { return check.confirmed })
 }
 
 func (c *Core) expireNameChecks() {
 	l := &c.looks
-	for len(l.checks) > 0 && c.now.Sub(l.checks[0].wantedAt) > nameShelfLife {
-		if oldest := l.checks[0]; l.names[oldest.name] == oldest {
+	for len(l.confirmed) > 0 && c.now.Sub(l.confirmed[0].answeredAt) > nameShelfLife {
+		if oldest := l.confirmed[0]; l.names[oldest.name] == oldest {
 			delete(l.names, oldest.name)
 		}
-		l.checks[0], l.checks = nil, l.checks[1:]
+		l.confirmed[0], l.confirmed = nil, l.confirmed[1:]
 	}
-}
-
-// unansweredChecks are the newest, because every look asks about all of them.
-func (c *Core) unansweredChecks() []*nameCheck {
-	checks := c.looks.checks
-	first := sort.Search(len(checks), func(i int) bool { return checks[i].readAt.IsZero() })
-	return checks[first:]
 }
 
 // nameConflict says why a machine's name cannot be used now, as far as is known.
@@ -67,10 +79,13 @@ func (c *Core) nameConflict(l *lot) reason {
 		return cleaningUp
 	}
 
-	if check == nil || check.entry.Phase == heartbeat.Missing || check.entry.Phase == heartbeat.Unapproved {
+	if check == nil || !check.confirmed || check.entry.Phase == heartbeat.Missing {
 		return ""
 	}
 	entry := check.entry
+	if entry.Phase == heartbeat.Unapproved && (heartbeat.Entry{Groups: c.config.DefaultGroups}).InGroups(entry.Groups...) {
+		return ""
+	}
 	ours := entry.InGroups(c.config.OwnerGroup) || row != nil && row.Claimed
 	// A live entry in our group belongs to another controller, or has yet to notice its death.
 	alive := entry.InService() && entry.Health != heartbeat.Failed || entry.Activity == heartbeat.Busy

@@ -20,6 +20,25 @@ func (n need) equal(other need) bool {
 	return n.cores == other.cores && n.nodes == other.nodes && n.sockets == other.sockets && slices.Equal(n.jobs, other.jobs)
 }
 
+// less returns what the need has beyond the other. Jobs match by their shape.
+func (n need) less(other need) need {
+	rest := need{cores: max(0, n.cores-other.cores), nodes: max(0, n.nodes-other.nodes), sockets: max(0, n.sockets-other.sockets)}
+	counts := make(map[Job]int, len(other.jobs))
+	for _, job := range other.jobs {
+		counts[job.shape()] += job.Count
+	}
+	for _, job := range n.jobs {
+		matched := min(job.Count, counts[job.shape()])
+		counts[job.shape()] -= matched
+		if job.Count -= matched; job.Count > 0 {
+			rest.jobs = append(rest.jobs, job)
+		}
+	}
+	return rest
+}
+
+func (n need) covers(other need) bool { return other.none() || other.less(n).none() }
+
 func (n need) amount() Amount {
 	amount := Amount{Cores: n.cores, Nodes: n.nodes, Sockets: n.sockets}
 	for _, job := range n.jobs {

@@ -26,16 +26,19 @@ func (c *Core) DrainNode(name string, force bool, now time.Time) error {
 
 func (c *Core) giveBack(n *node, why reason, force bool) {
 	if isStaying(n) {
-		c.drain(n, why, "")
+		c.drain(n, why, false, "")
+	}
+	if n.State == heartbeat.Draining && force {
+		c.release(n, forced, "")
 	}
 	switch {
-	case n.State == heartbeat.Draining && force:
-		c.release(n, forced, "")
-	case n.State == heartbeat.Draining && n.Reason != why:
-		n.Amend(func(r *heartbeat.Record) { r.Reason = why })
-		c.tell(Noticed, why, about(n), "its drain can no longer be cancelled")
 	case n.State == heartbeat.Closing && force && !n.TaskEnded:
-		n.Amend(func(r *heartbeat.Record) { r.Reason = forced })
+		n.Amend(func(r *heartbeat.Record) {
+			r.Reason, r.Departure = forced, heartbeat.Departure{By: r.Since, Force: true}
+		})
+	case n.State == heartbeat.Draining && n.Reason != why:
+		n.Amend(func(r *heartbeat.Record) { r.Reason, r.Departure.Cancellable = why, false })
+		c.tell(Noticed, why, about(n), "its drain can no longer be cancelled")
 	}
 }
 

@@ -2,11 +2,13 @@ package grow
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 const (
@@ -39,10 +41,15 @@ type orderNotes struct {
 	// orders are having no effect, and are spaced ever further apart.
 	situation situation
 	retry     backoff
-	// admits counts the templates that the head accepted, the last at admittedAt.
-	admits     int
-	admittedAt time.Time
-	resumedAt  time.Time
+	// accepted is the outcome of the last order.
+	accepted bool
+	// admitCounted is set while a template is counted in the record and not yet sent.
+	admitCounted bool
+	resumedAt    time.Time
+	// refusedDrains counts the refusals in a row of a drain that named the node alone.
+	// They show that its entry is gone, unless the head mayBeDrained it already.
+	refusedDrains int
+	mayBeDrained  bool
 }
 
 type situation struct {
@@ -79,7 +86,13 @@ func (c *Core) order(n *node, step Step) {
 func (c *Core) sendOrders() {
 	queued := c.orders.queued
 	c.orders.queued = queued[:0]
-	sizeOf := func(q queuedOrder) int { return batchSizes[min(q.node.Notes.order.failures, len(batchSizes)-1)] }
+	sizeOf := func(q queuedOrder) int {
+		o := &q.node.Notes.order
+		if q.step == Drain && hasLostItsEntry(q.node) && !o.mayBeDrained {
+			return 1
+		}
+		return batchSizes[min(o.failures, len(batchSizes)-1)]
+	}
 	compare := func(a, b queuedOrder) int {
 		return cmp.Or(cmp.Compare(sizeOf(b), sizeOf(a)), cmp.Compare(a.node.Pool, b.node.Pool), cmp.Compare(a.step, b.step))
 	}
@@ -103,7 +116,7 @@ func (c *Core) sendBatch(batch []queuedOrder) {
 	}
 	for _, q := range batch {
 		n, o := q.node, &q.node.Notes.order
-		o.busy, o.step, o.situation = true, q.step, situationOf(n)
+		o.busy, o.step, o.situation, o.admitCounted = true, q.step, situationOf(n), false
 		order.Names = append(order.Names, cmp.Or(n.Entry().Name, shortName(n.Host)))
 		c.orders.sent[order.ID] = append(c.orders.sent[order.ID], n)
 		c.tellAction(string(q.step), n.Reason, about(n), attempt(o.retry.tries))
@@ -125,14 +138,15 @@ func (c *Core) OrderDone(id int, err error, now time.Time) {
 	delete(c.orders.sent, id)
 	for _, n := range nodes {
 		o := &n.Notes.order
-		o.busy, o.doneAt = false, c.now
+		o.busy, o.doneAt, o.accepted = false, c.now, err == nil
 		o.retry.tried(c.now, c.config.PollInterval, longestOrderWait)
 		switch {
 		case o.step == Resume:
 			o.resumedAt = c.now
-		case o.step == Admit && err == nil:
-			o.admits++
-			o.admittedAt = c.now
+		case o.step == Drain && errors.Is(err, hpcclient.ErrRefused) && len(nodes) == 1:
+			o.refusedDrains++
+		case o.step == Drain:
+			o.refusedDrains, o.mayBeDrained = 0, true
 		}
 		if err != nil {
 			o.failures++

@@ -61,22 +61,22 @@ func keptFor(n *node) reason {
 	return ""
 }
 
-func nextDeadline(n *node) (time.Time, reason) {
+func (c *Core) nextDeadline(n *node) (time.Time, reason) {
 	p := n.Notes.pool
 	deadSince, dead := n.DeadClock()
 	idleSince, isIdle := n.IdleClock()
-	switch {
+	switch v := c.judge(n); {
 	case n.State == heartbeat.Closing || n.State == heartbeat.Closed:
 	case n.State == heartbeat.Provisioning:
-		return n.StateClock().Add(p.ProvisionTimeout), provisionTimeout
-	case dead && !p.braked && (!n.Entry().Silent() || !n.MayHoldJob()):
+		return provisionDeadline(n), provisionTimeout
+	case n.State == heartbeat.Running && dead && !p.braked:
 		return deadSince.Add(p.HeartbeatTimeout), unhealthy
 	case n.State == heartbeat.Running && isIdle && !dead:
 		return idleSince.Add(p.IdleTimeout), idle
-	case n.State == heartbeat.Draining && p.DrainTimeout > 0:
-		return n.StateClock().Add(p.DrainTimeout), drainTimeout
-	case n.State == heartbeat.Draining && isIdle && !dead:
-		return idleSince.Add(p.HeartbeatTimeout), stuckDrain
+	case n.State == heartbeat.Draining && (v.why == unhealthy || v.why == stuckDrain):
+		return v.confirmAt, v.why
+	case n.State == heartbeat.Draining && n.Departure.Force:
+		return n.Departure.By, drainTimeout
 	}
 	return time.Time{}, ""
 }

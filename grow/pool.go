@@ -15,16 +15,20 @@ type pool struct {
 	record PoolRecord
 	// removed pools are no longer configured, and last as long as their nodes do.
 	removed bool
+	// unknown pools were not configured at any time since the start, and have borrowed settings.
+	unknown bool
 	// groups are those that a node must be in before it goes online.
 	groups []string
 
 	limits Limits
 	window string
 
-	// demand is the part of what the head reported that the pool could serve.
-	reported Demand
-	demand   need
-	ignored  []Ignored
+	// figure is the part of what the head reported that the pool could serve, and
+	// demand is the part of that which is not deferred.
+	reported       Demand
+	figure, demand need
+	deferral       deferral
+	ignored        []Ignored
 	// demandChangedAt is when the head's figure last changed.
 	demandChangedAt time.Time
 	census          census
@@ -68,7 +72,8 @@ func (c *Core) configure(config Config) {
 	}
 	for _, settings := range config.Pools {
 		p := c.poolNamed(settings.Name)
-		p.Pool, p.removed = settings, false
+		p.Pool, p.removed, p.unknown = settings, false, false
+		p.deferral = deferral{}
 		c.respell(p)
 		p.groups = []string{config.OwnerGroup}
 		if settings.NodeGroup != "" {
@@ -102,12 +107,12 @@ func (c *Core) findPool(name string) *pool {
 }
 
 // poolNamed makes up a removed pool for a name that is not configured, so that
-// its nodes have timeouts to leave by. It takes no drain timeout from a stranger.
+// its nodes have timeouts to leave by.
 func (c *Core) poolNamed(name string) *pool {
 	p := c.findPool(name)
 	if p == nil {
-		p = &pool{Pool: c.config.Pools[0], record: PoolRecord{Name: name}, removed: true}
-		p.Name, p.DrainTimeout = name, 0
+		p = &pool{Pool: c.config.Pools[0], record: PoolRecord{Name: name}, removed: true, unknown: true}
+		p.Name = name
 		c.pools = append(c.pools, p)
 	}
 	return p

@@ -26,37 +26,64 @@ func (c *Core) stepProvisioning(n *node) {
 	c.confirmResume(n)
 
 	inGroups := entry.InGroups(p.groups...)
-	deadline := n.StateClock().Add(p.ProvisionTimeout)
+	deadline := provisionDeadline(n)
+	if n.Exposed && (entry.Phase == heartbeat.Unapproved || entry.Phase == heartbeat.Preparing) {
+		// A new entry passes through offline, which is no administrator's doing.
+		n.Amend(func(r *heartbeat.Record) { r.Resuming = true })
+	}
 	switch {
 	case entry.Ready() && inGroups:
 		c.acquit(n)
 		c.move(n, heartbeat.Running, joined, "after "+span(c.now.Sub(n.BorrowedAt)))
 	case c.lookedSince(n, deadline) && c.mesos.connected && c.saves.err == nil:
 		cause := fmt.Sprintf("not ready after %s: %s", span(p.ProvisionTimeout), progress(n))
-		c.drain(n, provisionTimeout, cause)
+		c.drain(n, provisionTimeout, false, cause)
 		c.blame(n, cause)
 	case n.Exposed && outOfService(n):
-		c.drain(n, takenOffline, "before it was ready")
+		if c.lookedSince(n, confirmedAt(n)) {
+			c.drain(n, takenOffline, false, "before it was ready")
+		}
 	case entry.Phase == heartbeat.Unapproved:
 		c.admit(n)
 	case !inGroups && (entry.Phase == heartbeat.Offline || entry.Phase == heartbeat.Online):
 		c.order(n, Group)
 	case entry.Phase == heartbeat.Offline:
-		// From here on the node may get a job, and a restart must know that.
-		vouched := entry.Activity == heartbeat.Idle && entry.Health == heartbeat.Healthy && !entry.Presumed
-		n.Amend(func(r *heartbeat.Record) { r.Exposed, r.Resuming, r.Vouched = true, true, r.Vouched || vouched })
-		c.order(n, Resume)
+		c.bringOnline(n)
 	}
 }
 
+// provisionDeadline gives a node some time after a gap, but restarts cannot put it off for ever.
+func provisionDeadline(n *node) time.Time {
+	timeout := n.Notes.pool.ProvisionTimeout
+	return later(n.Since.Add(timeout), n.StateClock().Add(timeout/5))
+}
+
+func (c *Core) bringOnline(n *node) {
+	// The node has had no job, so silence on it shows that the head does not answer for offline nodes.
+	silent := n.Entry().Presumed && n.Notes.order.resumedAt.IsZero() && n.Reason != adopted
+	if silent && !c.lookedSince(n, confirmedAt(n)) {
+		return
+	}
+	// From here on the node may get a job, and a restart must know that.
+	n.Amend(func(r *heartbeat.Record) {
+		r.Exposed, r.Resuming, r.NeedsIdleAnswer = true, true, r.NeedsIdleAnswer && !silent
+	})
+	c.order(n, Resume)
+}
+
+// admit counts an attempt before it is sent, since one that seems to fail may still rebuild the node.
 func (c *Core) admit(n *node) {
 	o := &n.Notes.order
 	var wait time.Duration
-	for range o.admits {
+	for range n.Admits {
 		wait = max(3*wait, n.Notes.pool.SettleTime, 2*c.config.PollInterval)
 	}
-	// A second template rebuilds the node, so the head gets time to show the first.
-	if n.Notes.task.started && o.admits < maxAdmits && c.lookedSince(n, o.admittedAt.Add(wait)) {
+	// The head gets time to show the last attempt.
+	if !o.admitCounted && n.Notes.task.started && n.Admits < maxAdmits && c.lookedSince(n, later(n.AdmittedAt, o.doneAt).Add(wait)) {
+		o.admitCounted = true
+		n.Amend(func(r *heartbeat.Record) { r.Admits, r.AdmittedAt = r.Admits+1, c.now })
+	}
+	if o.admitCounted {
 		c.order(n, Admit)
 	}
 }
@@ -77,8 +104,8 @@ func progress(n *node) string {
 		return "another node has its name on the head"
 	case entry.Phase == heartbeat.Missing && !n.Notes.task.started:
 		return "its task has not started"
-	case entry.Phase == heartbeat.Unapproved && n.Notes.order.admits > 0:
-		return "still unapproved after " + counted(n.Notes.order.admits, "template assignment")
+	case entry.Phase == heartbeat.Unapproved && n.Admits > 0:
+		return "still unapproved after " + counted(n.Admits, "template assignment")
 	}
 	return describe(entry)
 }

@@ -22,6 +22,7 @@ func TestABadHostIsFreedAndAnotherIsTried(t *testing.T) {
 			hosts[0].Setup = setup
 			job := r.Head.Submit(sim.Job{Cores: 1})
 			r.await("the job starts", 15*minute+15*second, job.Running)
+			r.Run(10 * second)
 			r.wantHosts("cn2")
 			r.wantLaunches(2)
 			if record := r.Core.Status().Hosts[0]; record.Host != "cn1.corp" || !strings.Contains(record.Cause, cause) {

@@ -228,15 +228,15 @@ func TestANodeMakesRoomForATaskOfTheSameName(t *testing.T) {
 
 func TestAKillThatWasHeldUpWaitsForAFreshLook(t *testing.T) {
 	r, hosts, jobs := working(t, 1)
-	r.Head.Fault = sim.ChangesFail
 	r.Head.Finish(jobs[0])
 	r.awaitState(hosts[0], heartbeat.Draining, hour)
 	r.Mesos.Outage(10 * minute)
 	r.awaitState(hosts[0], heartbeat.Closing, 6*minute)
 	r.Run(minute)
 
-	// The node is still online, and takes a job that no look can show.
+	// The node is put online, and takes a job that no look can show.
 	r.Head.Fault = sim.Hangs
+	r.Head.BringOnline(hosts[0].Entry())
 	job := r.Head.Submit(sim.Job{Cores: 1})
 	r.Run(10 * minute)
 	r.Head.Fault = ""

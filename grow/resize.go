@@ -24,7 +24,7 @@ func (c *Core) cancelDrains(p *pool) {
 		if !w.lack.canUse(machineOf(n)) || n.Entry().Activity != heartbeat.Busy {
 			why = w.fill(machineOf(n))
 		}
-		n.Amend(func(r *heartbeat.Record) { r.Resuming, r.Exposed = true, true })
+		n.Amend(func(r *heartbeat.Record) { r.Resuming, r.Exposed, r.Departure = true, true, heartbeat.Departure{} })
 		c.move(n, heartbeat.Running, why, "the drain is cancelled")
 	}
 }
@@ -62,6 +62,6 @@ func (c *Core) shrinkToLimits(p *pool) {
 			why = poolRemoved
 		}
 		nodes, cores = nodes-1, cores-n.Cores
-		c.drain(n, why, "")
+		c.drain(n, why, why != takenOffline, "")
 	}
 }

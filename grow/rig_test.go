@@ -31,11 +31,12 @@ func start(t *testing.T, pools ...grow.Pool) rig {
 		pools = []grow.Pool{sim.Pool("")}
 	}
 	r := rig{sim.New(sim.Config(pools...), 1), t}
+	failedBefore := t.Failed()
 	t.Cleanup(func() {
 		for _, violation := range r.Violations {
 			t.Error(violation)
 		}
-		if t.Failed() {
+		if t.Failed() && !failedBefore {
 			t.Log("\n" + r.story(func(grow.Event) bool { return true }))
 		}
 	})

@@ -19,23 +19,17 @@ func (c *Core) stepRunning(n *node) {
 		c.resume(n)
 	} else if since, isIdle := n.IdleClock(); isIdle {
 		c.judgeIdle(n, since)
+	} else if outOfService(n) && n.Entry().Activity == "" {
+		// The head may never say more of it, and only a drain raises the alert.
+		c.judgeIdle(n, n.SteadyClock())
 	}
 }
 
 func (c *Core) judgeDead(n *node, since time.Time) {
 	p := n.Notes.pool
-	if p.braked || !c.lookedSince(n, since.Add(p.HeartbeatTimeout)) {
-		return
+	if !p.braked && c.lookedSince(n, since.Add(p.HeartbeatTimeout)) && c.hasShrinkBudget(p) && !c.looks.sweepSoon {
+		c.drain(n, unhealthy, false, describe(n.Entry())+" for "+span(c.now.Sub(since)))
 	}
-	if n.Entry().Silent() && n.MayHoldJob() {
-		c.raiseBusyMissing(n)
-	} else if c.hasShrinkBudget(p) && !c.looks.sweepSoon {
-		c.drain(n, unhealthy, describe(n.Entry())+" for "+span(c.now.Sub(since)))
-	}
-}
-
-func (c *Core) raiseBusyMissing(n *node) {
-	c.raise(busyMissing, about(n), "it is kept until the head lists it again, its task ends or an operator forces it out")
 }
 
 // resume undoes a drain that was cancelled.
@@ -48,7 +42,7 @@ func (c *Core) resume(n *node) {
 	switch {
 	case !n.Resuming:
 	case isIdle && c.lookedSince(n, idleSince.Add(n.Notes.pool.HeartbeatTimeout)):
-		c.drain(n, resumeTimeout, describe(n.Entry()))
+		c.drain(n, resumeTimeout, false, describe(n.Entry()))
 	case n.Entry().Phase == heartbeat.Offline || n.Entry().Phase == heartbeat.Emptying:
 		c.order(n, Resume)
 	}
@@ -74,11 +68,11 @@ func (c *Core) judgeIdle(n *node, since time.Time) {
 	switch {
 	case useful:
 		p.want.surplus--
-		c.drain(n, idle, detail)
+		c.drain(n, idle, true, detail)
 	case isMisplaced(n):
-		c.drain(n, leftGroup, detail)
+		c.drain(n, leftGroup, false, detail)
 	default:
-		c.drain(n, takenOffline, detail+"; "+describe(n.Entry()))
+		c.drain(n, takenOffline, false, detail+"; "+describe(n.Entry()))
 	}
 }
 
@@ -87,14 +81,4 @@ func (c *Core) freshness() time.Duration { return c.config.PollInterval + 2*c.lo
 
 func (c *Core) hasShrinkBudget(p *pool) bool {
 	return c.mayRelease(p) && p.census.draining < p.MaxDraining
-}
-
-// drain is the only way into Draining.
-func (c *Core) drain(n *node, why reason, detail string) {
-	if n.Notes.task.unsent {
-		c.withdraw(n, "it is no longer wanted")
-		return
-	}
-	n.Notes.pool.census.draining++
-	c.move(n, heartbeat.Draining, why, detail)
 }

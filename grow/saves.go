@@ -62,11 +62,16 @@ type HostRecord struct {
 const (
 	firstSaveRetry   = time.Second
 	longestSaveRetry = 10 * time.Second
+	// A write has three times as long as the last one took, within these bounds.
+	// They also bound how long a launch holds its offers.
+	shortestSaveLimit, longestSaveLimit = 10 * time.Second, time.Minute
 )
 
 // saves keeps one write under way at most, so changes made meanwhile form a batch.
 type saves struct {
-	busy bool
+	busy    bool
+	begunAt time.Time
+	took    time.Duration
 	// due forces a write though no node or host has changed.
 	due   bool
 	hosts map[string]bool
@@ -91,9 +96,11 @@ func (c *Core) restore(saved State) error {
 		if record.Since.After(c.now) {
 			record.Since, record.BorrowedAt = c.now, c.now
 		}
-		if _, err := c.track(record); err != nil {
+		n, err := c.track(record)
+		if err != nil {
 			return err
 		}
+		n.Notes.order.mayBeDrained = !isStaying(n)
 	}
 	// What was just read needs no writing.
 	c.nodes.TakeChanges()
@@ -109,6 +116,14 @@ func (c *Core) restore(saved State) error {
 		}
 	}
 	return nil
+}
+
+// watchSave takes a write that is overdue for failed, until it returns.
+func (c *Core) watchSave() {
+	s := &c.saves
+	if limit := min(max(3*s.took, shortestSaveLimit), longestSaveLimit); s.busy && s.err == nil && c.due(s.begunAt.Add(limit)) {
+		s.err, s.failedAt = fmt.Errorf("a write has not returned for %s", span(limit)), s.begunAt
+	}
 }
 
 func (c *Core) scheduleSave() {
@@ -135,7 +150,7 @@ func (c *Core) scheduleSave() {
 			changes.ForgottenHosts = append(changes.ForgottenHosts, host)
 		}
 	}
-	s.busy, s.due, s.pools = true, false, pools
+	s.busy, s.begunAt, s.due, s.pools = true, c.now, false, pools
 	s.writing, s.hosts = s.hosts, map[string]bool{}
 	c.plan.Save = changes
 }
@@ -144,7 +159,7 @@ func (c *Core) scheduleSave() {
 func (c *Core) Saved(err error, now time.Time) {
 	c.tick(now)
 	s := &c.saves
-	s.busy = false
+	s.busy, s.took = false, c.now.Sub(s.begunAt)
 	c.nodes.Written(err == nil)
 	switch {
 	case err != nil:

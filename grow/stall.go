@@ -105,7 +105,7 @@ func (c *Core) lullIsReal(p *pool) bool {
 
 // reportIdleWait tells of nodes that are kept idle for a demand which the pool cannot make up.
 func (c *Core) reportIdleWait(p *pool) {
-	if len(p.census.idle) == 0 || p.wantingSince.IsZero() || p.stall.exhausted || p.record.Paused {
+	if len(p.census.idle) == 0 || p.wantingSince.IsZero() || p.stall.exhausted || p.record.Paused || c.saves.err != nil {
 		return
 	}
 	idleSince, _ := p.census.idle[0].IdleClock()

@@ -38,6 +38,8 @@ type PoolStatus struct {
 	// Demand is the head's last figure, rounded up. Where the head knows its
 	// jobs' shapes, Cores includes theirs and Jobs counts them.
 	Demand Amount
+	// DeferredUntil, if set, is when a demand that left nodes idle is next borrowed for.
+	DeferredUntil time.Time
 	// Ignored is waiting work that borrows nothing.
 	Ignored []Ignored
 	// Held is every machine borrowed. Arriving and Idle are the parts that count against demand.
@@ -112,7 +114,7 @@ func (c *Core) Status() Status {
 			row.KeptFor = keptFor(n)
 		}
 		if row.KeptFor == "" {
-			row.Deadline, row.DeadlineReason = nextDeadline(n)
+			row.Deadline, row.DeadlineReason = c.nextDeadline(n)
 		}
 		status.Nodes = append(status.Nodes, row)
 	}
@@ -125,7 +127,7 @@ func (c *Core) Status() Status {
 func (p *pool) status() PoolStatus {
 	return PoolStatus{
 		PoolRecord: p.record, Removed: p.removed, Limits: p.limits, UsualLimits: p.Limits, Window: p.window,
-		Demand: p.demand.amount(), Ignored: p.ignored, Lack: p.want.lack.amount(),
+		Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Lack: p.want.lack.amount(),
 		Held: Capacity{p.census.held, p.census.heldCores}, Arriving: capacity(p.census.arriving), Idle: capacity(p.census.idle),
 		BelowMinimum: p.want.belowMinimum, BelowSpares: p.want.belowSpares,
 		WantingSince: p.wantingSince, Blocked: p.blocked(),

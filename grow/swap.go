@@ -85,7 +85,7 @@ func (c *Core) swap(p *pool, candidates []*lot) {
 		holdBriefly(candidates)
 	case len(leaving) > 0:
 		for _, n := range leaving {
-			c.drain(n, outgrown, p.shortfall())
+			c.drain(n, outgrown, false, p.shortfall())
 		}
 		p.swaps.leaving, p.swaps.coresBefore, p.want.swapping = leaving, p.census.heldCores, false
 		c.restFromSwaps(p, shortestSwapGap)

@@ -17,6 +17,8 @@ const (
 type taskNotes struct {
 	// unsent is set from the decision to launch until the row is saved.
 	unsent bool
+	// purpose is told with the launch.
+	purpose string
 	// offers are those of the launch, kept until Mesos has been heard to know the task.
 	offers  []string
 	started bool
@@ -42,6 +44,9 @@ func (c *Core) followTask(n *node) {
 		c.withdraw(n, "the state could not be saved")
 	case task.unsent && n.Saved():
 		task.unsent, task.doubted = false, true
+		event := about(n)
+		event.To = n.State
+		c.tell(Transition, n.Reason, event, task.purpose)
 		task.reconcile.tried(c.now, firstTaskRetry, longestTaskRetry)
 		c.plan.Launches = append(c.plan.Launches, Launch{Task: taskOf(n), Pool: n.Pool, Host: n.Host, OfferIDs: task.offers})
 	case task.doubted && c.mesos.connected && c.due(task.reconcile.next):
@@ -51,8 +56,19 @@ func (c *Core) followTask(n *node) {
 	}
 }
 
-// withdraw gives up a launch that Mesos has not been told of.
-func (c *Core) withdraw(n *node, detail string) { c.endTask(n, launchLost, detail) }
+// withdraw gives up a launch that Mesos has not been told of. The machine was
+// never borrowed, so its row stays only to see to an entry that it would have reused.
+func (c *Core) withdraw(n *node, detail string) {
+	if n.Claimed {
+		c.endTask(n, leftover, detail)
+		return
+	}
+	c.decline(n.Notes.task.offers, launchLost, 0)
+	n.Notes.task = taskNotes{}
+	n.Amend(func(r *heartbeat.Record) { r.State, r.TaskEnded = heartbeat.Closed, true })
+	c.nodes.Forget(n)
+	c.moved = true
+}
 
 // endTask closes a node whose task is no more.
 func (c *Core) endTask(n *node, why reason, detail string) {
@@ -67,6 +83,7 @@ func (c *Core) endTask(n *node, why reason, detail string) {
 	*task = taskNotes{final: task.final}
 	n.Amend(func(r *heartbeat.Record) { r.TaskEnded = true })
 	if n.State != heartbeat.Closing && n.State != heartbeat.Closed {
+		c.tellIfBusy(n)
 		c.move(n, heartbeat.Closing, why, detail)
 	}
 }

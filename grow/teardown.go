@@ -28,10 +28,7 @@ type leaving struct {
 // With force, it waits neither for jobs nor for a head that does not answer.
 func (c *Core) TearDown(force bool, now time.Time) {
 	c.tick(now)
-	c.leaving = &leaving{force: force}
-	if c.stateWasEmpty {
-		c.leaving.answersDue = rollCalls
-	}
+	c.leaving = &leaving{force: force, answersDue: rollCalls}
 }
 
 func (c *Core) finishTeardown() {

@@ -54,6 +54,10 @@ func TestATeardownWithTheStateLostDoesNotTakeSilenceForNoTasks(t *testing.T) {
 	r.Mesos.DropNext[sim.Reconcile] = 7
 	r.Restart()
 	r.TearDown(false)
+	// The second try finds a state that is no longer empty.
+	r.Run(second)
+	r.Restart()
+	r.TearDown(false)
 	r.Run(10 * minute)
 	r.wantHeld(2)
 	r.Head.Finish(jobs[0])

@@ -65,7 +65,7 @@ func (c *Core) Updated(update Update, now time.Time) {
 func (c *Core) makeRoom(n *node, other string) {
 	n.Notes.task.hasNamesake = true
 	if n.State == heartbeat.Provisioning || n.State == heartbeat.Running {
-		c.drain(n, nameCollision, other+" runs a task of ours too, and is adopted once the name is free")
+		c.drain(n, nameCollision, false, other+" runs a task of ours too, and is adopted once the name is free")
 	}
 }
 
@@ -74,7 +74,7 @@ func (c *Core) adopt(identity taskIdentity, update Update) {
 	n, err := c.add(heartbeat.Record{
 		Host: identity.host, Pool: identity.pool, TaskID: update.Task.ID, AgentID: update.Task.AgentID,
 		Cores: identity.cores, Sockets: 1,
-		State: heartbeat.Provisioning, Reason: adopted, Exposed: true,
+		State: heartbeat.Provisioning, Reason: adopted, Exposed: true, NeedsIdleAnswer: true,
 	}, "")
 	if err == nil {
 		// The update may be an old one, for a task that has ended since.
@@ -123,6 +123,6 @@ func (c *Core) taskIsAlive(n *node, status TaskStatus) {
 		n.Amend(func(r *heartbeat.Record) { r.TaskEnded = false })
 	}
 	if n.State == heartbeat.Closed || n.State == heartbeat.Closing && n.Reason == launchLost && cameBack {
-		c.drain(n, taskCameBack, "")
+		c.drain(n, taskCameBack, false, "")
 	}
 }

@@ -80,6 +80,7 @@ type supplied struct {
 
 // weigh sets the pool's demand against what it has.
 func (c *Core) weigh(p *pool) {
+	c.reviewDeferral(p)
 	s := &p.census
 	lack, spares := p.demand, s.readyIdle
 	if !p.demand.none() || p.limits.Spares > 0 {
@@ -175,7 +176,7 @@ func (c *Core) restrain(p *pool) {
 		w.blocked = mesosDown
 	case isProbing && (w.atOnce <= 0 || !c.due(p.record.NextProbe)):
 		w.blocked = probing
-	case w.atOnce <= 0:
+	case w.atOnce <= 0 || w.atOnce < p.gathering.size && s.provisioning > 0:
 		w.blocked = rampLimit
 	case !c.due(p.gathering.restTill):
 		w.blocked = notEnough

@@ -13,7 +13,7 @@ type Entry struct {
 	Phase    Phase
 	Health   Health
 	Activity Activity
-	// Presumed marks an offline node that is called idle only for being offline.
+	// Presumed marks a node that is called idle only for being out of service.
 	Presumed bool
 	Groups   []string
 }
@@ -75,3 +75,22 @@ func (e Entry) InGroups(groups ...string) bool {
 }
 
 func (e Entry) looksDead() bool { return e.Silent() || e.Health == Failed || e.Phase == Unapproved }
+
+func (e Entry) sameAs(other Entry) bool {
+	return e.Phase == other.Phase && e.Health == other.Health && e.Activity == other.Activity && e.Presumed == other.Presumed
+}
+
+// byRisk lists the phases from the least to the most likely to have a job.
+var byRisk = []Phase{Missing, Unapproved, Preparing, Removing, Barred, Offline, Starting, Emptying, Online}
+
+// Merge makes one entry of two that have the same name. It keeps every sign of life or of a job.
+func (e Entry) Merge(other Entry) Entry {
+	risk := slices.Index(byRisk, other.Phase) - slices.Index(byRisk, e.Phase)
+	if risk > 0 || risk == 0 && e.Health == Failed {
+		e, other = other, e
+	}
+	if other.Activity == Busy {
+		e.Activity, e.Presumed = Busy, false
+	}
+	return e
+}

@@ -22,8 +22,13 @@ type Node[Notes any] struct {
 	seenAt    time.Time
 	idleSince time.Time
 	deadSince time.Time
-	graceFrom time.Time
-	lastBusy  bool
+	// steadySince is when the head first gave the answer that it has given ever since.
+	steadySince time.Time
+	graceFrom   time.Time
+	lastBusy    bool
+	// busyPhase is the phase in which the node last had a job.
+	busyPhase Phase
+	diedBusy  bool
 }
 
 // Move puts the node in its next state. An illegal move is a bug, and panics.
@@ -49,19 +54,20 @@ func (n *Node[Notes]) Saved() bool { return !n.changed && !n.writing }
 // Observe takes in the head's answer. It may describe any moment between the two
 // times, so it is only as fresh as the first, and starts clocks at the second.
 func (n *Node[Notes]) Observe(entry Entry, askedAt, answeredAt time.Time) {
-	if entry.Presumed && n.Vouched {
-		entry.Activity = Busy
+	if entry.Presumed && !n.mayPresumeIdle(entry) {
+		entry.Activity = ""
+	}
+	if n.lookedAt.IsZero() || !entry.sameAs(n.entry) {
+		n.steadySince = answeredAt
+	}
+	switch {
+	case !entry.looksDead():
+		n.seenAt, n.deadSince, n.diedBusy = askedAt, time.Time{}, false
+	case n.deadSince.IsZero():
+		n.deadSince, n.diedBusy = answeredAt, n.entry.Activity == Busy
 	}
 	n.entry, n.lookedAt = entry, askedAt
 
-	switch {
-	case !entry.looksDead():
-		n.seenAt, n.deadSince = askedAt, time.Time{}
-	case n.deadSince.IsZero():
-		n.deadSince = answeredAt
-	}
-
-	serving := entry.InService() && entry.Health != Failed
 	switch {
 	case entry.Activity == Idle:
 		n.lastBusy = false
@@ -69,19 +75,24 @@ func (n *Node[Notes]) Observe(entry Entry, askedAt, answeredAt time.Time) {
 			n.idleSince = answeredAt
 		}
 	case entry.Activity == Busy:
-		n.lastBusy, n.idleSince = true, time.Time{}
-	case serving:
+		n.lastBusy, n.busyPhase, n.idleSince = true, entry.Phase, time.Time{}
+	case entry.InService() && entry.Health != Failed:
 		// It could have taken a job, and the head did not say that it has none.
 		n.lastBusy = true
 	}
-
-	switch {
-	case (serving || n.lastBusy) && !n.Exposed:
+	if (entry.InService() || n.lastBusy) && !n.Exposed {
 		n.Amend(func(r *Record) { r.Exposed = true })
-	case entry.Phase == Unapproved || entry.Phase == Preparing:
-		n.RuleOutJobs()
 	}
 }
+
+// mayPresumeIdle lets silence end a job only after a drain. A head that takes a
+// node from busy straight to offline may not wait for jobs.
+func (n *Node[Notes]) mayPresumeIdle(entry Entry) bool {
+	return !n.NeedsIdleAnswer && (!n.lastBusy || entry.Phase == Offline && n.busyPhase != Online)
+}
+
+// DiedBusy reports whether the node had a job when the head last showed it alive.
+func (n *Node[Notes]) DiedBusy() bool { return n.diedBusy || n.entry.Activity == Busy }
 
 // MayHoldJob reports whether nothing seen so far rules out a job on the node.
 // Being left out of a reply does not.
@@ -112,6 +123,17 @@ func (n *Node[Notes]) StateClock() time.Time { return later(n.Since, n.graceFrom
 // last look. Time spent idle in an earlier state does not count.
 func (n *Node[Notes]) IdleClock() (start time.Time, idle bool) {
 	return later(n.idleSince, n.StateClock()), n.entry.Activity == Idle
+}
+
+// SteadyClock returns since when every look has given the same answer.
+func (n *Node[Notes]) SteadyClock() time.Time { return later(n.steadySince, n.graceFrom) }
+
+// QuietClock returns since when no look has shown a job, or a change that could hide one.
+func (n *Node[Notes]) QuietClock() time.Time {
+	if n.entry.Activity == Idle {
+		return later(n.idleSince, n.graceFrom)
+	}
+	return n.SteadyClock()
 }
 
 // DeadClock returns since when the node has been missing, unapproved or failed

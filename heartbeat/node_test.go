@@ -93,7 +93,7 @@ func TestOnlyTheHeadsWordRulesOutAJob(t *testing.T) {
 		"idle, then missing":      {[]Entry{idleEntry, {}}, false},
 		"idle, then no answer":    {[]Entry{idleEntry, {Phase: Online, Health: Healthy}}, true},
 		"busy, then idle":         {[]Entry{busyEntry, idleEntry}, false},
-		"busy, then a new record": {[]Entry{busyEntry, {Phase: Unapproved}}, false},
+		"busy, then a new record": {[]Entry{busyEntry, {Phase: Unapproved}}, true},
 	} {
 		n := newNode(t)
 		for i, entry := range test.looks {

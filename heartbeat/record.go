@@ -31,8 +31,23 @@ type Record struct {
 	// Resuming means that the node was asked to go online and has not been seen
 	// there yet. An offline node without it was put there by an administrator.
 	Resuming bool
-	// Vouched means that the head has called the node idle while it was offline,
-	// so that its silence on the offline node means a job.
-	Vouched   bool
-	TaskEnded bool
+	// NeedsIdleAnswer means that the head's silence on the offline node is no sign
+	// that it is idle. It holds until the head has been silent on it before its first job.
+	NeedsIdleAnswer bool
+	TaskEnded       bool
+
+	// Admits counts the templates assigned, the last at AdmittedAt. Each is counted before it is sent.
+	Admits     int
+	AdmittedAt time.Time
+	Departure  Departure
+}
+
+// Departure holds the terms on which a node leaves. It is zero for one that stays.
+type Departure struct {
+	// Cancellable means that demand may bring the node back.
+	Cancellable bool
+	// By is the deadline, or zero. Restarts do not move it.
+	By time.Time
+	// Force means that jobs may be ended at By.
+	Force bool
 }

@@ -1,5 +1,11 @@
 package hpcclient
 
+import "errors"
+
+// ErrRefused marks the error of a Drain that a working head turned down for a
+// name in it, and so surely did not carry out for that name.
+var ErrRefused = errors.New("the head refused")
+
 // Node is one entry in the head's list of compute nodes.
 type Node struct {
 	// Name is spelt as the head spells it.
@@ -7,8 +13,8 @@ type Node struct {
 	Phase    Phase
 	Health   Health
 	Activity Activity
-	// Presumed marks an Offline node that is called Idle though the head may not
-	// answer for such nodes. A caller that has seen it do so should read Busy.
+	// Presumed marks a node that is called Idle only because it is out of service
+	// and the head may not answer for such nodes.
 	Presumed bool
 	Groups   []string
 }

@@ -17,20 +17,16 @@ func (s idleSet) has(node *hpcclient.Node) bool { return s[strings.ToUpper(node.
 // fillActivity sets each node's Activity, as far as it can be learnt.
 //
 // The head lists idle nodes and is silent on the rest. Whether it answers for
-// Offline nodes at all is not documented, so its silence on one means Busy only
-// once it has shown that it does.
+// nodes that are out of service is not documented, so its silence on an Offline
+// node means Busy only once it has shown that it does.
 func (c *Client) fillActivity(ctx context.Context, nodes []hpcclient.Node) error {
-	var mayHaveJobs []*hpcclient.Node
+	var asked []*hpcclient.Node
 	for i := range nodes {
-		switch node := &nodes[i]; node.Phase {
-		case hpcclient.Starting, hpcclient.Online, hpcclient.Draining, hpcclient.Offline:
-			mayHaveJobs = append(mayHaveJobs, node)
-		case hpcclient.Unapproved, hpcclient.Preparing, hpcclient.Removing:
-			node.Activity = hpcclient.Idle
-		case hpcclient.Barred:
+		if nodes[i].Phase != hpcclient.Barred {
+			asked = append(asked, &nodes[i])
 		}
 	}
-	for batch := range slices.Chunk(mayHaveJobs, batchSize) {
+	for batch := range slices.Chunk(asked, batchSize) {
 		if err := c.fillBatch(ctx, batch); err != nil {
 			return err
 		}
@@ -44,33 +40,42 @@ func (c *Client) fillBatch(ctx context.Context, nodes []*hpcclient.Node) error {
 		c.setActivity(nodes, idle, c.learnOffline(ctx, nodes, idle))
 		return nil
 	}
-	if !slices.ContainsFunc(nodes, isOffline) || !wasRefused(err) {
+	if !slices.ContainsFunc(nodes, isOutOfService) || !wasRefused(err) {
 		return err
 	}
-	// From a head that is known to answer for Offline nodes, a 500 is a fault
-	// and no reason to call them idle.
-	if c.answersForOffline.Load() && !slices.ContainsFunc(statusesOf(err), isRejection) {
+	// A head that is known to answer for Offline nodes is asked about them again,
+	// so that a 500 is a fault and no reason to call them idle.
+	answers := c.answersForOffline.Load() && !slices.ContainsFunc(statusesOf(err), isRejection)
+	rest := slices.DeleteFunc(slices.Clone(nodes), func(node *hpcclient.Node) bool {
+		return isOutOfService(node) && (!answers || !isOffline(node))
+	})
+	if len(rest) == len(nodes) {
 		return err
 	}
-	if idle, err = c.checkIdle(ctx, slices.DeleteFunc(slices.Clone(nodes), isOffline)); err != nil {
+	if idle, err = c.checkIdle(ctx, rest); err != nil {
 		return err
 	}
-	c.setActivity(nodes, idle, false)
+	c.setActivity(nodes, idle, answers)
 	return nil
 }
 
 func isOffline(node *hpcclient.Node) bool { return node.Phase == hpcclient.Offline }
 
+func isOutOfService(node *hpcclient.Node) bool {
+	return node.Phase != hpcclient.Starting && node.Phase != hpcclient.Online && node.Phase != hpcclient.Draining
+}
+
 func (c *Client) setActivity(nodes []*hpcclient.Node, idle idleSet, answeredForOffline bool) {
 	for _, node := range nodes {
 		switch {
 		case idle.has(node):
-			// Until the head's habit is confirmed, an Offline node may just have come online.
-			node.Activity, node.Presumed = hpcclient.Idle, isOffline(node) && !c.answersForOffline.Load()
-		case isOffline(node) && (!answeredForOffline || node.Health != hpcclient.Healthy):
-			node.Activity, node.Presumed = hpcclient.Idle, !answeredForOffline && node.Health != hpcclient.Failed
-		case node.Health != hpcclient.Failed:
+			node.Activity = hpcclient.Idle
+		case node.Health == hpcclient.Failed:
+			// The head may leave out a node in error whether or not it has a job.
+		case !isOutOfService(node), answeredForOffline && isOffline(node) && node.Health == hpcclient.Healthy:
 			node.Activity = hpcclient.Busy
+		default:
+			node.Activity, node.Presumed = hpcclient.Idle, true
 		}
 	}
 }
@@ -108,7 +113,8 @@ func (c *Client) checkIdle(ctx context.Context, nodes []*hpcclient.Node) (idleSe
 	for i, node := range nodes {
 		names[i] = node.Name
 	}
-	return read(ctx, c.heads, post(string(IdleRoute), names), decodeIdle)
+	slices.SortStableFunc(names, func(a, b string) int { return strings.Compare(strings.ToUpper(a), strings.ToUpper(b)) })
+	return read(ctx, c.heads, post(string(IdleRoute), slices.CompactFunc(names, strings.EqualFold)), decodeIdle)
 }
 
 func decodeIdle(reply []byte) (idleSet, error) {

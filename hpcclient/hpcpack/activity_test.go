@@ -38,32 +38,32 @@ func TestSilenceOnOfflineNodes(t *testing.T) {
 	t.Run("means busy once the head has listed one", func(t *testing.T) {
 		head := startHead(t, routes{exactCall: offline, idleCall: inTurn(list(), onlyA, list(), answer(500, ""))})
 		client := clientFor(head)
-		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=idle")
-		wantEqual(t, activities(t, client), "A=idle B=busy C=idle")
+		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=?")
+		wantEqual(t, activities(t, client), "A=idle B=busy C=?")
 		head.take()
-		wantEqual(t, activities(t, client), "A=busy B=busy C=idle")
+		wantEqual(t, activities(t, client), "A=busy B=busy C=?")
 		wantEqual(t, head.takeCalls(), []string{exactCall, idleCall})
 		wantEqual(t, activities(t, client), "A=? B=? C=? !")
 	})
 	t.Run("is not judged by a node that came online meanwhile", func(t *testing.T) {
 		head := startHead(t, routes{exactCall: inTurn(offline, list(record("A", "Online", "OK")), offline), idleCall: inTurn(onlyA, list())})
 		client := clientFor(head)
-		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=idle")
-		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=idle")
+		wantEqual(t, activities(t, client), "A=idle B=idle~ C=?")
+		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=?")
 	})
 	t.Run("means busy for one call if the second look fails", func(t *testing.T) {
 		head := startHead(t, routes{exactCall: inTurn(offline, ok("null"), offline), idleCall: inTurn(onlyA, list())})
 		client := clientFor(head)
-		wantEqual(t, activities(t, client), "A=idle~ B=busy C=idle")
-		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=idle")
+		wantEqual(t, activities(t, client), "A=idle B=busy C=?")
+		wantEqual(t, activities(t, client), "A=idle~ B=idle~ C=?")
 	})
 }
 
 func TestFailedIdleCheck(t *testing.T) {
 	status := list(record("A", "Online", "OK"), record("B", "Offline", "OK"), record("C", "Unknown", "Unapproved"), record("D", "Online", "OK"))
 	onlyA := list(`{"NodeName":"A"}`)
-	const all, withoutOffline = `["A","B","D"]`, `["A","D"]`
-	const unknown, known = "A=? B=? C=idle D=? !", "A=idle B=idle~ C=idle D=busy"
+	const all, withoutOffline = `["A","B","C","D"]`, `["A","D"]`
+	const unknown, known = "A=? B=? C=? D=? !", "A=idle B=idle~ C=idle~ D=busy"
 
 	for name, test := range map[string]struct {
 		idle      routes
@@ -94,4 +94,17 @@ func TestRefusalOfOnlyOfflineNodesSendsNoEmptyList(t *testing.T) {
 	head := startHead(t, routes{exactCall: list(record("A", "Offline", "OK")), idleCall: answer(400, "")})
 	wantEqual(t, activities(t, clientFor(head)), "A=idle~")
 	wantEqual(t, head.takeCalls(), []string{exactCall, idleCall})
+}
+
+func TestAStatusOfUnapprovedDoesNotByItselfMakeANodeIdle(t *testing.T) {
+	status := list(record("A", "Unknown", "Unapproved"), record("A", "Online", "OK"), record("B", "Unknown", "Unapproved"))
+	head := startHead(t, routes{exactCall: status, idleCall: list(`{"NodeName":"B"}`)})
+	wantEqual(t, activities(t, clientFor(head)), "A=idle~ A=busy B=idle")
+}
+
+func TestOnlyARejectionCountsAsARefusedDrain(t *testing.T) {
+	for status, refused := range map[int]bool{400: true, 404: true, 409: true, 401: false, 429: false, 500: false, 503: false} {
+		head := startHead(t, routes{"POST nodes/takeOffline": answer(status, "")})
+		wantEqual(t, errors.Is(clientFor(head).Drain(t.Context(), []string{"A"}), hpcclient.ErrRefused), refused)
+	}
 }

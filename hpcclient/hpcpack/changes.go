@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"net/http"
 	"slices"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Admit implements [hpcclient.Head] by assigning a node template.
@@ -24,7 +28,14 @@ func (c *Client) Resume(ctx context.Context, names []string) error {
 
 // Drain implements [hpcclient.Head] by taking nodes offline.
 func (c *Client) Drain(ctx context.Context, names []string) error {
-	return c.change(ctx, "nodes/takeOffline", names)
+	err := c.change(ctx, "nodes/takeOffline", names)
+	// A 500 may be any fault, so it says nothing about the names.
+	if statuses := statusesOf(err); len(statuses) > 0 && !slices.ContainsFunc(statuses, func(status int) bool {
+		return !isRejection(status) && status != http.StatusNotFound
+	}) {
+		return fmt.Errorf("%w: %w", hpcclient.ErrRefused, err)
+	}
+	return err
 }
 
 // Remove implements [hpcclient.Head].

@@ -21,6 +21,9 @@ import (
 	"github.com/hpcpool/hpcpool/internal/insecure"
 )
 
+// DefaultGroups are those that HPC Pack puts a new compute node in by itself.
+var DefaultGroups = []string{"ComputeNodes", "LinuxNodes"}
+
 // NameLength is where Windows cuts a host name to make a node's name.
 const NameLength = 15
 

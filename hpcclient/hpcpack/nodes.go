@@ -27,7 +27,8 @@ type statusRecord struct {
 }
 
 // Nodes implements [hpcclient.Head]. A host whose name is longer than
-// [NameLength] may be listed under that name, under its cut, or under both.
+// [NameLength] may be listed under that name, under its cut, or under both, and
+// the head may list any name twice.
 func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, error) {
 	nodes, err := c.status(ctx, nodeNames(hosts))
 	if err != nil {
@@ -52,7 +53,7 @@ func nodeNames(hosts []string) []string {
 	return slices.Compact(names)
 }
 
-// status returns the entries of the named nodes, once each and without Activity.
+// status returns the entries of the named nodes, without Activity.
 func (c *Client) status(ctx context.Context, names []string) ([]hpcclient.Node, error) {
 	if len(names) == 0 {
 		return nil, nil
@@ -65,14 +66,7 @@ func (c *Client) status(ctx context.Context, names []string) ([]hpcclient.Node, 
 	for _, name := range names {
 		wanted[strings.ToUpper(name)] = true
 	}
-	var nodes []hpcclient.Node
-	for _, node := range listed {
-		if name := strings.ToUpper(node.Name); wanted[name] {
-			delete(wanted, name)
-			nodes = append(nodes, node)
-		}
-	}
-	return nodes, nil
+	return slices.DeleteFunc(listed, func(node hpcclient.Node) bool { return !wanted[strings.ToUpper(node.Name)] }), nil
 }
 
 // listAtLeast reads the named nodes, or all nodes from a head that has no route

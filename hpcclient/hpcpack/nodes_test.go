@@ -38,7 +38,7 @@ func TestNodesMatchesNames(t *testing.T) {
 		record("NODE-A", "Online", "OK"), record("node-a", "Online", "OK"),
 		record("HEAD01", "Online", "OK"), record("RENDER-FARM-NOD", "Online", "OK"),
 	)})
-	wantEqual(t, listedNames(t, clientFor(head), "node-a", "Node-A", "", "absent", "render-farm-node-17"), []string{"NODE-A", "RENDER-FARM-NOD"})
+	wantEqual(t, listedNames(t, clientFor(head), "node-a", "Node-A", "", "absent", "render-farm-node-17"), []string{"NODE-A", "node-a", "RENDER-FARM-NOD"})
 	wantEqual(t, head.take(), []received{
 		{exactCall, `{"nodeNames":["ABSENT","NODE-A","RENDER-FARM-NOD","RENDER-FARM-NODE-17"]}`},
 		{idleCall, `["NODE-A","RENDER-FARM-NOD"]`},
@@ -66,7 +66,7 @@ func TestNodesNeverReturnsPartOfTheList(t *testing.T) {
 
 func TestNodesFallsBackToTheWholeList(t *testing.T) {
 	names := manyNames(501)
-	whole := list(record("HEAD01", "Online", "OK"), record(names[500], "Unknown", "Unapproved"))
+	whole := list(record("HEAD01", "Online", "OK"), record(names[500], "Rejected", "Unapproved"))
 	first := startHead(t, routes{listAllCall: whole})
 	second := startHead(t, routes{exactCall: answer(http.StatusMethodNotAllowed, "")})
 	client := clientFor(first, second)
@@ -117,11 +117,11 @@ func TestStatesAndHealth(t *testing.T) {
 		asked         bool
 		ifLeftOut     hpcclient.Activity
 	}{
-		{"Unknown", "Unapproved", hpcclient.Unapproved, "", false, idle},
-		{"Provisioning", "Transitional", hpcclient.Preparing, "", false, idle},
-		{"Removing", "OK", hpcclient.Removing, healthy, false, idle},
+		{"Unknown", "Unapproved", hpcclient.Unapproved, "", true, idle},
+		{"Provisioning", "Transitional", hpcclient.Preparing, "", true, idle},
+		{"Removing", "OK", hpcclient.Removing, healthy, true, idle},
 		{"Offline", "OK", hpcclient.Offline, healthy, true, idle},
-		{"Offline", "Error", hpcclient.Offline, failed, true, idle},
+		{"Offline", "Error", hpcclient.Offline, failed, true, ""},
 		{"Starting", "Transitional", hpcclient.Starting, "", true, busy},
 		{"ONLINE", "ok", hpcclient.Online, healthy, true, busy},
 		{"Online", "Warning", hpcclient.Online, healthy, true, busy},
@@ -138,7 +138,7 @@ func TestStatesAndHealth(t *testing.T) {
 			head := startHead(t, routes{exactCall: list(record("CN01", test.state, test.health)), idleCall: inTurn(list(), allIdle)})
 			client := clientFor(head)
 			want := []hpcclient.Node{{Name: "CN01", Phase: test.phase, Health: test.wantHealth, Activity: test.ifLeftOut}}
-			want[0].Presumed = test.phase == hpcclient.Offline && test.wantHealth != failed
+			want[0].Presumed = test.ifLeftOut == idle
 			wantEqual(t, must(client.Nodes(t.Context(), []string{"cn01"})), want)
 			wantEqual(t, len(head.take()) == 2, test.asked)
 			if test.asked {

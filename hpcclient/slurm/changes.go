@@ -36,7 +36,7 @@ func (c *Client) Admit(context.Context, []string, string) error { return nil }
 // AddToGroups implements [hpcclient.Head]. A node brings its features when it
 // joins, so this only reports one that is missing.
 func (c *Client) AddToGroups(ctx context.Context, names, groups []string) error {
-	return c.alter(ctx, names, true, func(n nodeRecord) ([]change, error) {
+	return c.alter(ctx, names, nil, func(n nodeRecord) ([]change, error) {
 		if i := slices.IndexFunc(groups, func(group string) bool { return !n.Features.has(group) }); i >= 0 {
 			return nil, fmt.Errorf("joined without the feature %q: add it to Feature= in the setup's slurmd --conf", groups[i])
 		}
@@ -46,7 +46,7 @@ func (c *Client) AddToGroups(ctx context.Context, names, groups []string) error 
 
 // Resume implements [hpcclient.Head]. It is safe to repeat.
 func (c *Client) Resume(ctx context.Context, names []string) error {
-	return c.alter(ctx, names, true, func(n nodeRecord) ([]change, error) {
+	return c.alter(ctx, names, nil, func(n nodeRecord) ([]change, error) {
 		switch {
 		case n.is("INVALID_REG"):
 			return nil, fmt.Errorf("has less than it declared (%s): correct the setup's CPUs, memory or GPUs, or gres.conf", quote(n.Reason))
@@ -57,21 +57,26 @@ func (c *Client) Resume(ctx context.Context, names []string) error {
 	})
 }
 
-// Drain implements [hpcclient.Head]. It is safe to repeat, and keeps the reason of an earlier drain.
+// Drain implements [hpcclient.Head]. It is safe to repeat, and keeps the reason of
+// an earlier drain. A name that is not listed is sent too, since a list can hide a node.
 func (c *Client) Drain(ctx context.Context, names []string) error {
-	return c.alter(ctx, names, false, func(n nodeRecord) ([]change, error) {
+	err := c.alter(ctx, names, []change{drain}, func(n nodeRecord) ([]change, error) {
 		if n.drained() {
 			return nil, nil
 		}
 		return []change{drain}, nil
 	})
+	if err != nil && strings.Contains(err.Error(), "Invalid node name") {
+		return fmt.Errorf("%w: %w", hpcclient.ErrRefused, err)
+	}
+	return err
 }
 
 // Remove implements [hpcclient.Head]. It is safe to repeat. A dead node is set
 // down first, which requeues its jobs. A live node that has a job is refused.
 func (c *Client) Remove(ctx context.Context, names []string) error {
 	withJobs := sync.OnceValues(func() (map[string]bool, error) { return c.nodesWithJobs(ctx) })
-	return c.alter(ctx, names, false, func(n nodeRecord) ([]change, error) {
+	return c.alter(ctx, names, []change{}, func(n nodeRecord) ([]change, error) {
 		if n.allocatedToNothing() && n.drained() {
 			// Slurm refuses to delete it until it is down.
 			if held, err := withJobs(); err == nil && !held[n.Name] {
@@ -91,8 +96,9 @@ func (c *Client) Remove(ctx context.Context, names []string) error {
 
 // alter reads the nodes, and makes the changes that plan finds each to need,
 // since Slurm refuses one that was made already. It returns the first failure,
-// but a node that is refused holds up no other.
-func (c *Client) alter(ctx context.Context, names []string, mustExist bool, plan func(nodeRecord) ([]change, error)) error {
+// but a node that is refused holds up no other. A name that is not listed gets
+// the changes ifUnlisted, and is an error if that is nil.
+func (c *Client) alter(ctx context.Context, names []string, ifUnlisted []change, plan func(nodeRecord) ([]change, error)) error {
 	if len(names) == 0 {
 		return nil
 	}
@@ -110,12 +116,13 @@ func (c *Client) alter(ctx context.Context, names []string, mustExist bool, plan
 	due := map[change][]string{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		var changes []change
+		var err error
 		record, listed := byName[name]
 		switch {
 		case !nodeName.MatchString(name) || len(name) > longestName || strings.EqualFold(name, "ALL"):
 			err = errors.New("has a name that Slurm could take for several nodes, so it is left alone")
-		case !listed && !mustExist:
-			continue
+		case !listed && ifUnlisted != nil:
+			changes = ifUnlisted
 		case !listed:
 			err = errors.New("is not listed")
 		case !c.owns(record):

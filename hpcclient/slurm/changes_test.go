@@ -2,8 +2,11 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // changeable lists a node in each state, and two that are not the caller's.
@@ -33,10 +36,11 @@ func TestChangesGoThroughRESTOrOnTheOldestVersionThroughScontrol(t *testing.T) {
 		{
 			"drain", (*Client).Drain, "idle busy draining absent",
 			[]string{
+				`POST V/node/absent {"state":["DRAIN"],"reason":"hpcpool is returning this machine"}`,
 				`POST V/node/busy {"state":["DRAIN"],"reason":"hpcpool is returning this machine"}`,
 				`POST V/node/idle {"state":["DRAIN"],"reason":"hpcpool is returning this machine"}`,
 			},
-			[]string{"update|nodename=busy,idle|state=DRAIN|reason=hpcpool is returning this machine"},
+			[]string{"update|nodename=absent,busy,idle|state=DRAIN|reason=hpcpool is returning this machine"},
 		},
 		{
 			"remove, with a dead node's job requeued first", (*Client).Remove, "drained silent down absent",
@@ -99,4 +103,15 @@ func TestAMissingFeatureIsReportedAndNotAdded(t *testing.T) {
 	must(t, r.AddToGroups(t.Context(), []string{"idle"}, []string{"Burst"}))
 	wantError(t, r.AddToGroups(t.Context(), []string{"idle"}, []string{"burst", "gpu"}), `joined without the feature "gpu"`)
 	wantEqual(t, r.asked("^POST|^DELETE"), nil)
+}
+
+func TestOnlyAnUnknownNameCountsAsARefusedDrain(t *testing.T) {
+	for reply, refused := range map[string]bool{
+		`{"errors":[{"error":"Invalid node name specified","error_number":2018}]}`:        true,
+		`{"errors":[{"error":"Unable to contact slurm controller","error_number":1007}]}`: false,
+	} {
+		r := changeable(t, 44)
+		r.answer("node/absent", status(500, reply))
+		wantEqual(t, errors.Is(r.Drain(t.Context(), []string{"absent"}), hpcclient.ErrRefused), refused)
+	}
 }

@@ -70,7 +70,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	var held map[string]bool
 	// Of these the list of jobs decides. Slurm calls a node idle while its jobs are suspended.
 	inDoubt := func(n nodeRecord) bool {
-		return c.owns(n) && (n.drained() && n.activity() == hpcclient.Idle || n.allocatedToNothing())
+		return c.owns(n) && ((n.drained() || n.failed()) && n.activity() == hpcclient.Idle || n.allocatedToNothing())
 	}
 	if slices.ContainsFunc(records, inDoubt) {
 		// This verdict ends a task, so it is never repeated from a copy.
@@ -92,28 +92,47 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 		}
 		nodes[i] = c.describe(record, activity)
 	}
-	return nodes, err
+	return append(nodes, c.unlistedAtWork(hosts, records)...), err
 }
 
-// named returns at most one record for each host.
+// unlistedAtWork returns the hosts that the list of nodes leaves out, as it does
+// those of a hidden partition, although the last list of jobs has one on them.
+func (c *Client) unlistedAtWork(hosts []string, records []nodeRecord) (nodes []hpcclient.Node) {
+	jobs := c.jobs.last.Load()
+	if jobs == nil || len(records) == len(hosts) {
+		return nil
+	}
+	held, _ := hostsOf(jobs.records)
+	for _, record := range records {
+		delete(held, record.Name)
+	}
+	for _, host := range hosts {
+		if held[host] {
+			nodes = append(nodes, hpcclient.Node{Name: host, Phase: hpcclient.Barred, Activity: hpcclient.Busy})
+		}
+	}
+	return nodes
+}
+
+// named returns the records of the hosts. One that differs from its host only in
+// case is left out if there is another that does not.
 func named(records []nodeRecord, hosts []string) []nodeRecord {
 	spelling := make(map[string]string, len(hosts))
 	for _, host := range hosts {
 		spelling[strings.ToLower(host)] = host
 	}
 	var found []nodeRecord
-	places := map[string]int{}
+	exact := map[string]bool{}
 	for _, record := range records {
 		key := strings.ToLower(record.Name)
-		host, wanted := spelling[key]
-		if place, seen := places[key]; seen && record.Name == host {
-			found[place] = record
-		} else if !seen && wanted {
-			places[key] = len(found)
-			found = append(found, record)
+		if host, wanted := spelling[key]; wanted {
+			found, exact[key] = append(found, record), exact[key] || record.Name == host
 		}
 	}
-	return found
+	return slices.DeleteFunc(found, func(record nodeRecord) bool {
+		key := strings.ToLower(record.Name)
+		return exact[key] && record.Name != spelling[key]
+	})
 }
 
 func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.Node {
@@ -150,6 +169,10 @@ func (c *Client) nodesWithJobs(ctx context.Context) (map[string]bool, error) {
 	if err != nil {
 		return nil, err
 	}
+	return hostsOf(jobs)
+}
+
+func hostsOf(jobs []jobRecord) (map[string]bool, error) {
 	held := map[string]bool{}
 	for _, job := range jobs {
 		if !job.started() {

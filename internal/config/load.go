@@ -81,7 +81,7 @@ func (l *loading) load(commandLine layer) (*Settings, error) {
 	settings := l.site.Settings
 	settings.Policy.OwnerGroup = ownerGroup
 	if settings.HeadType == HPCPack {
-		settings.Policy.NameLength = hpcpack.NameLength
+		settings.Policy.NameLength, settings.Policy.DefaultGroups = hpcpack.NameLength, hpcpack.DefaultGroups
 	}
 	settings.Warnings = inFileOrder(l.warnings)
 	settings.Effective.Site = l.outcomes.values(l.site.table())

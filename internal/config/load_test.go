@@ -31,7 +31,7 @@ func TestFivePositionalsAsPasted(t *testing.T) {
 		Masters: []string{"m1", "m2:5051", "https://m3"}, Name: "hpcpool-head1_head2-Big Iron", Roles: []string{"*"},
 		FailoverTimeout: 520 * 7 * 24 * time.Hour, Checkpoint: true,
 	})
-	wantEqual(t, s.Policy, grow.Config{PollInterval: time.Second, OwnerGroup: "Mesos", NameLength: 15, Pools: []grow.Pool{{
+	wantEqual(t, s.Policy, grow.Config{PollInterval: time.Second, OwnerGroup: "Mesos", DefaultGroups: []string{"ComputeNodes", "LinuxNodes"}, NameLength: 15, Pools: []grow.Pool{{
 		Name: "big-iron", NodeGroup: "Big Iron", DemandKeys: []string{"big iron"}, Role: "*", OS: "windows_server",
 		Limits:          grow.Limits{MaxNodes: grow.Unlimited, MaxCores: grow.Unlimited},
 		MaxProvisioning: grow.Unlimited, MaxDraining: 500,

@@ -62,6 +62,9 @@ func (v View) tellDecision(s *Section, p grow.PoolStatus) {
 		}
 	case short != "":
 		s.says(Waiting, "Pool %s is short of %s, and waits for offers from Mesos", p.Name, short)
+	case !p.DeferredUntil.IsZero():
+		s.says(Attention, "Pool %s borrows only for new demand, because the head did not use its idle nodes; it tries the rest again %s",
+			p.Name, v.ahead(p.DeferredUntil))
 	case demand != "" && v.DryRun:
 		s.says(OK, "Pool %s would have borrowed enough for its demand, but this is a dry run", p.Name)
 		s.remedy(remedy("dry-run", names{}))

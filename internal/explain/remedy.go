@@ -45,6 +45,7 @@ var remedies = map[heartbeat.Reason]string{
 	"nodes-unused": "On the head, look for a queued job that these machines cannot run, " +
 		"such as one that needs more memory, a licence, another group or more machines than the pool can get.",
 	"busy-node-missing": "Look for the node on the head. If it has no job, run 'hpcpool drain NODE --force'.",
+	"evidence-conflict": "Look at the node on the head and on its machine. If it has no job, run 'hpcpool drain NODE --force'.",
 	"drain-overdue":     "Wait for the job, or end it with 'hpcpool drain NODE --force'. --drain-timeout sets a limit for all drains.",
 	"kill-unconfirmed":  "Check the machine's Mesos agent. If the machine is gone for good, mark the agent as gone in Mesos.",
 	"entry-stuck":       "Stop the node's services on the machine, and delete the node on the head.",

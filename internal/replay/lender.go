@@ -47,7 +47,7 @@ func (w *world) offerMachines() {
 		return
 	}
 	limits := w.limits()
-	forDemand := (w.demand() + w.CoresPerNode - 1) / w.CoresPerNode
+	forDemand := (w.queue.waitingCores + w.CoresPerNode - 1) / w.CoresPerNode
 	wanted := max(1, limits.MinNodes-l.held, forDemand+limits.Spares-w.head.idleNodes-len(l.boots))
 	if w.pool.GatherTime == 0 {
 		wanted = min(wanted, w.pool.MaxProvisioning)

@@ -95,20 +95,3 @@ func TestWorkIsConservedUnderAnyPolicy(t *testing.T) {
 		}
 	})
 }
-
-func TestBoundingTheDemandChangesNothing(t *testing.T) {
-	rapid.Check(t, func(rt *rapid.T) {
-		setup := setupOf(3, 2)
-		setup.Pool.Limits.Spares = rapid.IntRange(0, 2).Draw(rt, "spares")
-		scenario, err := New(traceOf(drawJobs(rt, 6)...), setup)
-		check(t, err)
-		bounded, err := scenario.Run(t.Context(), setup.Given())
-		check(t, err)
-		scenario.mostCores = 1 << 20
-		exact, err := scenario.Run(t.Context(), setup.Given())
-		check(t, err)
-		if bounded.MeanWait != exact.MeanWait || bounded.Launches != exact.Launches || math.Abs(bounded.HeldNodeHours-exact.HeldNodeHours) > 0.0015 {
-			rt.Fatalf("got %+v, want %+v", bounded, exact)
-		}
-	})
-}

@@ -150,17 +150,11 @@ func (w *world) decide() {
 func (w *world) reportHead() {
 	entries := w.head.takeChanges()
 	var demand map[string]grow.Demand
-	if cores := w.demand(); cores != w.head.toldDemand {
+	if cores := w.queue.waitingCores; cores != w.head.toldDemand {
 		w.head.toldDemand, demand = cores, map[string]grow.Demand{demandKey: {Cores: float64(cores)}}
 	}
 	if len(entries) > 0 || demand != nil {
 		w.core.HeadChanged(entries, demand, w.clock())
 		w.heard = true
 	}
-}
-
-// demand stops at twice what the pool may hold. Any such figure leads to the
-// same decisions, and a steady one needs no round.
-func (w *world) demand() int {
-	return min(w.queue.waitingCores, 2*max(w.mostCores, w.nodesWithin(w.limits())*w.CoresPerNode))
 }

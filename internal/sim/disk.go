@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -12,7 +13,9 @@ import (
 // Disk holds the saved state. A write that fails or is interrupted may leave
 // any part of itself behind, which is worse than either real store does.
 type Disk struct {
-	Full        bool
+	Full bool
+	// HungUntil is when a write that is begun before then returns.
+	HungUntil   time.Time
 	FrameworkID string
 	Nodes       map[string]heartbeat.Record
 
@@ -37,10 +40,13 @@ func (s *Sim) LoseState() {
 }
 
 func (d *Disk) save(s *Sim, changes grow.Changes) {
+	if d.writing != nil {
+		s.violate(2, "a write was begun before the last one returned")
+	}
 	d.writing = &changes
 	var err error
 	reply := s.report(func(c *grow.Core) { c.Saved(err, s.Now) })
-	s.After(s.delay(), func() {
+	s.After(max(d.HungUntil.Sub(s.Now), 0)+s.delay(), func() {
 		if d.writing != &changes {
 			return
 		}

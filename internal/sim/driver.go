@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
 // callTimeout is how long a call to a hung head takes to fail.
@@ -124,7 +125,7 @@ func (s *Sim) callHead(plan grow.Plan) {
 		})
 	}
 	if len(plan.Look) > 0 {
-		var answer lookAnswer
+		var answer []heartbeat.Entry
 		hosts := slices.Clone(plan.Look)
 		s.roundTrip(func() (err error) {
 			answer, err = s.Head.look(hosts)
@@ -138,7 +139,10 @@ func (s *Sim) callHead(plan grow.Plan) {
 		})
 	}
 	for _, order := range plan.Orders {
-		s.roundTrip(func() error { return s.Head.obey(order) }, func(c *grow.Core, err error) { c.OrderDone(order.ID, err, s.Now) })
+		s.roundTrip(func() error { return s.Head.obey(order) }, func(c *grow.Core, err error) {
+			s.judge.toldOutcome(order, err)
+			c.OrderDone(order.ID, err, s.Now)
+		})
 	}
 }
 

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -29,6 +30,34 @@ func command(name string, give func(st *storm, h *Host, d time.Duration)) fault 
 	}}
 }
 
+func (st *storm) randomLie(node string) Lie {
+	phase := pick(st, heartbeat.Unapproved, heartbeat.Preparing, heartbeat.Offline, heartbeat.Starting,
+		heartbeat.Online, heartbeat.Emptying, heartbeat.Removing, heartbeat.Barred)
+	lie := pick(st, Lie{Phase: phase}, Lie{Phase: phase}, Lie{Double: phase}, Lie{Omits: true}, Lie{NoGroups: true},
+		Lie{Health: pick(st, heartbeat.Failed, heartbeat.Healthy)}, Lie{Activity: heartbeat.Idle}, Lie{Activity: heartbeat.Busy})
+	lie.Node = node
+	st.note(fmt.Sprintf("the lie is %+v", lie))
+	return lie
+}
+
+// window is a schedule that opens once.
+type window struct {
+	from, until time.Time
+	minNodes    int
+	maxNodes    int
+}
+
+func (w window) At(now time.Time, limits grow.Limits) (grow.Limits, string, time.Time) {
+	switch {
+	case now.Before(w.from):
+		return limits, "", w.from
+	case now.Before(w.until):
+		limits.MinNodes, limits.MaxNodes = w.minNodes, w.maxNodes
+		return limits, "window", w.until
+	}
+	return limits, "", time.Time{}
+}
+
 var faults = []fault{
 	headFault(Hangs), headFault(Errors), headFault(IdleCheckFails), headFault(DemandFails),
 	headFault(ChangesFail), headFault(EmptyLists), headFault(PartialLists), headFault(AllInError),
@@ -38,8 +67,36 @@ var faults = []fault{
 			st.After(d, func() { entry.Hidden = false })
 		}
 	}},
+	{"one reply is wrong", func(st *storm, h *Host, _ time.Duration) { st.Head.LieOnce = st.randomLie(pick(st, "", h.NodeName())) }},
+	{"one reply is wrong about a node that has just been drained", func(st *storm, h *Host, _ time.Duration) {
+		if st.Core != nil && !st.Now.Before(st.frozenUntil) && st.Core.DrainNode(h.Name, false, st.Now) == nil {
+			st.Poke()
+			st.After(st.within(3*time.Second), func() { st.Head.LieOnce = st.randomLie(h.NodeName()) })
+		}
+	}},
+	{"one route stays wrong", func(st *storm, h *Host, d time.Duration) {
+		if h.Entry() != nil {
+			st.Head.Lie = st.randomLie(h.NodeName())
+			st.After(d, func() { st.Head.Lie = Lie{} })
+		}
+	}},
+	{"an administrator deletes a node", func(st *storm, h *Host, _ time.Duration) {
+		if entry := h.Entry(); entry != nil {
+			st.Head.Delete(entry)
+		}
+	}},
+	{"the disk hangs", func(st *storm, _ *Host, d time.Duration) {
+		if until := st.Now.Add(d); until.After(st.Disk.HungUntil) {
+			st.Disk.HungUntil = until
+		}
+	}},
+	{"a teardown is begun and interrupted", func(st *storm, _ *Host, _ time.Duration) {
+		st.Restart()
+		st.Core.TearDown(false, st.Now)
+		st.After(st.within(3*time.Second), st.Restart)
+	}},
 	{"the head is slow", func(st *storm, _ *Host, d time.Duration) {
-		st.Head.Slowness = 2 * time.Second
+		st.Head.Slowness = pick(st, 2*time.Second, 35*time.Second)
 		st.After(d, func() { st.Head.Slowness = 0 })
 	}},
 	{"the controller is down", func(st *storm, _ *Host, d time.Duration) { st.Crash(); st.After(d, st.Restart) }},

@@ -10,9 +10,11 @@ import (
 // Head is the head node: its list of nodes, and its queue.
 type Head struct {
 	Quirks
-	Fault   Fault
-	Entries map[string]*Entry
-	Jobs    []*Job
+	Fault Fault
+	// Lie is in every reply, and LieOnce in the next that it is about.
+	Lie, LieOnce Lie
+	Entries      map[string]*Entry
+	Jobs         []*Job
 	// FixedDemand, if set, is reported whatever is queued.
 	FixedDemand map[string]grow.Demand
 	// Orders counts the changes asked for by step and node name, Looks the names read.
@@ -34,6 +36,9 @@ type Quirks struct {
 	RefusesWholeBatch   bool
 	RemovesOnlineNodes  bool
 	AdmitsByItself      bool
+	AcceptsUnknownNames bool
+	// OfflineAtOnce shows a draining node as offline. IdleOmitsOffline calls no node idle that is out of service.
+	OfflineAtOnce, IdleOmitsOffline bool
 	// StepTime is how long a change of phase takes, and DeadAfter how long a death takes to show.
 	StepTime, DeadAfter time.Duration
 	DemandLag           time.Duration
@@ -172,6 +177,20 @@ func (h *Head) TakeOffline(entry *Entry) {
 // BringOnline lets a node take jobs, as an administrator or an order would.
 func (h *Head) BringOnline(entry *Entry) {
 	h.pass(entry, heartbeat.Starting, func() { entry.Phase = heartbeat.Online })
+}
+
+// Delete removes an entry at once, as an administrator would. Services that still run bring it back.
+func (h *Head) Delete(entry *Entry) {
+	for _, job := range h.Jobs {
+		if job.shares[entry] > 0 {
+			job.Lost++
+			h.vacate(job)
+		}
+	}
+	entry.changes++
+	delete(h.Entries, entry.Name)
+	h.schedule()
+	h.sim.After(time.Second, func() { h.register(entry.host) })
 }
 
 func (h *Head) remove(entry *Entry) {

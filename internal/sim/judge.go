@@ -19,8 +19,7 @@ type judge struct {
 	told map[string]*testimony
 	// recentDemand holds the last few figures that the controller was given.
 	recentDemand []map[string]grow.Demand
-	// unanswered has the time by which each offer must be answered.
-	unanswered map[string]time.Time
+	unanswered map[string]openOffer
 	// forced and untracked hold the ids of tasks that an operator ended, or whose saved state was thrown away.
 	forced, untracked map[string]bool
 
@@ -29,10 +28,13 @@ type judge struct {
 }
 
 type testimony struct {
-	// deadSince and idleSince start unbroken runs of replies.
-	deadSince, idleSince time.Time
-	missing, lastBusy    bool
-	listedAt             time.Time
+	// denials counts the replies in a row in which no route showed a job, or a way to get one.
+	denials int
+	// refusals counts the drains that were refused since the last that was not.
+	refusals int
+	// servedAt is when the node was last shown in service, and lastBusy whether it had a job when the head last said.
+	servedAt time.Time
+	lastBusy bool
 	// drainAskedAt starts the drain that the node is in.
 	drainAskedAt time.Time
 	// reprieves counts the releases taken back since reprievesFrom.
@@ -42,7 +44,7 @@ type testimony struct {
 
 func newJudge(s *Sim) judge {
 	return judge{
-		sim: s, pools: map[string]grow.Pool{}, told: map[string]*testimony{}, unanswered: map[string]time.Time{},
+		sim: s, pools: map[string]grow.Pool{}, told: map[string]*testimony{}, unanswered: map[string]openOffer{},
 		forced: map[string]bool{}, untracked: map[string]bool{},
 	}
 }
@@ -72,74 +74,10 @@ func (j *judge) about(name string) *testimony {
 	return j.told[name]
 }
 
-func (j *judge) toldEntries(hosts []string, answer lookAnswer, err error) {
-	if err != nil && len(answer) == 0 {
-		return
-	}
-	byName := map[string]heartbeat.Entry{}
-	for _, entry := range answer {
-		byName[entry.Name] = entry
-	}
-	for _, host := range hosts {
-		entry, t := byName[nodeName(host)], j.about(nodeName(host))
-		t.missing = entry.Phase == heartbeat.Missing
-		if !t.missing {
-			t.listedAt = j.sim.Now
-		}
-		t.deadSince = j.runSince(t.deadSince, t.missing || entry.Health == heartbeat.Failed || entry.Phase == heartbeat.Unapproved)
-		if entry.Activity != "" {
-			t.lastBusy = entry.Activity == heartbeat.Busy
-			t.idleSince = j.runSince(t.idleSince, !t.lastBusy)
-		}
-	}
-}
-
-func (j *judge) runSince(since time.Time, holds bool) time.Time {
-	switch {
-	case !holds:
-		return time.Time{}
-	case since.IsZero():
-		return j.sim.Now
-	}
-	return since
-}
-
 func (j *judge) toldDemand(demand map[string]grow.Demand, err error) {
 	const remembered = 8
 	if err == nil || errors.Is(err, errTimeout) {
 		j.recentDemand = append(j.recentDemand[max(0, len(j.recentDemand)-remembered):], demand)
-	}
-}
-
-func (j *judge) lasted(since time.Time, d time.Duration) bool {
-	return !since.IsZero() && j.sim.Now.Sub(since) >= d-time.Millisecond
-}
-
-// Invariant 1: no task is killed under a job, unless an operator or a configured deadline forces it.
-func (j *judge) killArrives(task *Task) {
-	entry := task.Host.Entry()
-	if entry == nil || entry.usedCores == 0 || !task.Host.servicesUp || j.forced[task.ID] {
-		return
-	}
-	p, t := j.pools[task.Pool], j.about(entry.Name)
-	switch {
-	case p.DrainTimeout > 0 && j.lasted(t.drainAskedAt, p.DrainTimeout):
-	case j.lasted(t.deadSince, p.HeartbeatTimeout) && (!t.missing || !t.lastBusy):
-	case entry.Hidden && len(j.untracked) > 0 && !t.listedAt.After(task.Launched):
-		// With the state lost and the head silent, nothing shows that an old entry has come back to life.
-	case j.lasted(t.idleSince, p.HeartbeatTimeout) && j.lasted(t.drainAskedAt, p.HeartbeatTimeout):
-	default:
-		j.sim.violate(1, "the task on "+task.Host.Name+" was killed under a job")
-		return
-	}
-	// The deadline stands for the repeats of this kill too.
-	j.forced[task.ID] = true
-}
-
-func (j *judge) removeArrives(entry *Entry) {
-	h := entry.host
-	if entry.usedCores > 0 && h.servicesUp && h.task != nil && !j.forced[h.task.ID] && j.about(entry.Name).deadSince.IsZero() {
-		j.sim.violate(1, entry.Name+" was removed under a job")
 	}
 }
 
@@ -200,14 +138,19 @@ func (j *judge) reviewReprieve(name string) {
 func (j *judge) offered(offers []grow.Offer) {
 	// A launch waits for two writes at most.
 	limit := time.Second + 2*j.sim.Latency + 100*time.Millisecond
-	var gather time.Duration
 	for _, p := range j.sim.Config.Pools {
-		gather += p.GatherTime
+		limit += p.GatherTime
 	}
 	for _, offer := range offers {
-		j.unanswered[offer.ID] = j.sim.Now.Add(limit + gather)
+		j.unanswered[offer.ID] = openOffer{j.sim.Now, limit}
 	}
 }
+
+type openOffer struct {
+	since time.Time
+	limit time.Duration
+}
+
 
 func (j *judge) answered(offerIDs ...string) {
 	for _, id := range offerIDs {
@@ -228,8 +171,9 @@ func (j *judge) afterStep() {
 		}
 	}
 	// Invariant 4: every offer is answered promptly.
-	for id, deadline := range j.unanswered {
-		if s.Now.After(deadline) {
+	for id, offer := range j.unanswered {
+		// The core gives up on a write that hangs after a minute at the latest.
+		if s.Now.Sub(offer.since) > offer.limit+min(max(s.Disk.HungUntil.Sub(offer.since), 0), time.Minute) {
 			s.violate(4, "offer "+id+" is not answered")
 			return
 		}

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -22,12 +23,30 @@ func (j *judge) reviewLaunch(launch grow.Launch) {
 			held, heldCores = held+1, heldCores+task.Host.Cores
 		}
 	}
-	if p.Schedule == nil && (held > p.Limits.MaxNodes || heldCores > p.Limits.MaxCores) {
+	p.Limits = j.loosestLimits(p)
+	if held > p.Limits.MaxNodes || heldCores > p.Limits.MaxCores {
 		s.violate(3, fmt.Sprintf("pool %s would hold %d nodes with %d cores", p.Name, held, heldCores))
 	}
-	if p.Schedule == nil && j.isOvergrown(p) {
+	if j.isOvergrown(p) {
 		s.violate(3, launch.Host+" was launched though enough is on its way")
 	}
+}
+
+// loosestLimits covers the time for which a launch may have waited to be saved.
+func (j *judge) loosestLimits(p grow.Pool) grow.Limits {
+	if p.Schedule == nil {
+		return p.Limits
+	}
+	var loosest grow.Limits
+	for at := j.sim.Now.Add(-time.Minute); !at.IsZero() && !at.After(j.sim.Now); {
+		var limits grow.Limits
+		limits, _, at = p.Schedule.At(at, p.Limits)
+		loosest = grow.Limits{
+			MinNodes: max(loosest.MinNodes, limits.MinNodes), Spares: max(loosest.Spares, limits.Spares),
+			MaxNodes: max(loosest.MaxNodes, limits.MaxNodes), MaxCores: max(loosest.MaxCores, limits.MaxCores),
+		}
+	}
+	return loosest
 }
 
 // isOvergrown reports whether the demand would still be covered without the

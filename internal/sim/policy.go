@@ -25,5 +25,5 @@ func Pool(group string) grow.Pool {
 
 // Config returns the policy for an HPC Pack head with these pools.
 func Config(pools ...grow.Pool) grow.Config {
-	return grow.Config{Pools: pools, PollInterval: time.Second, OwnerGroup: "Mesos", NameLength: 15}
+	return grow.Config{Pools: pools, PollInterval: time.Second, OwnerGroup: "Mesos", DefaultGroups: []string{"ComputeNodes"}, NameLength: 15}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,11 +29,13 @@ func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
 		return
 	}
 	const workers = 4
+	var deceived atomic.Int64
+	t.Cleanup(func() { t.Logf("jobs lost to a head that lied on every route: %d", deceived.Load()) })
 	for worker := range uint64(workers) {
 		t.Run(fmt.Sprint("share ", worker), func(t *testing.T) {
 			t.Parallel()
 			for seed := worker + 1; seed <= *seeds; seed += workers {
-				if problems := weather(seed); len(problems) > 0 {
+				if problems := weather(seed, &deceived); len(problems) > 0 {
 					t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/sim -run RandomFaults -seed %d", seed, problems[0], seed)
 				}
 			}
@@ -40,13 +43,14 @@ func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
 	}
 }
 
-func weather(seed uint64) (problems []string) {
+func weather(seed uint64, deceived *atomic.Int64) (problems []string) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			problems = []string{fmt.Sprint("panic: ", cause)}
 		}
 	}()
 	st := newStorm(seed)
+	defer func() { deceived.Add(int64(st.Deceived)) }()
 	st.rage()
 	return st.settle()
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 var errHead = errors.New("500 Internal Server Error")
@@ -15,19 +16,28 @@ func (h *Head) obey(order grow.Order) error {
 	if h.Orders[order.Step] == nil {
 		h.Orders[order.Step] = map[string]int{}
 	}
-	var changes []func()
 	for _, name := range order.Names {
 		h.Orders[order.Step][nodeName(name)]++
-		entry := h.Entries[nodeName(name)]
-		h.sim.judge.orderArrives(order, entry)
-		if change := h.change(order, entry); change != nil {
-			changes = append(changes, change)
-		} else if h.RefusesWholeBatch {
-			return fmt.Errorf("400 cannot %s %s", order.Step, name)
-		}
+		h.sim.judge.orderArrives(order, h.Entries[nodeName(name)])
 	}
 	if h.Fault == Errors || h.Fault == ChangesFail {
 		return errHead
+	}
+	var changes []func()
+	known := 0
+	for _, name := range order.Names {
+		entry := h.Entries[nodeName(name)]
+		if entry != nil {
+			known++
+		}
+		if change := h.change(order, entry); change != nil {
+			changes = append(changes, change)
+		} else if h.RefusesWholeBatch {
+			return fmt.Errorf("%w: cannot %s %s", hpcclient.ErrRefused, order.Step, name)
+		}
+	}
+	if known == 0 && !h.AcceptsUnknownNames {
+		return fmt.Errorf("%w: no such node", hpcclient.ErrRefused)
 	}
 	for _, change := range changes {
 		change()
@@ -65,46 +75,4 @@ func (h *Head) change(order grow.Order, entry *Entry) func() {
 		}
 	}
 	return nil
-}
-
-type lookAnswer = []heartbeat.Entry
-
-func (h *Head) look(hosts []string) (lookAnswer, error) {
-	h.Looks += len(hosts)
-	if h.AfterLook != nil {
-		defer h.AfterLook()
-	}
-	if h.Fault == Errors {
-		return nil, errHead
-	}
-	var answer lookAnswer
-	for _, host := range hosts {
-		entry := h.Entries[nodeName(host)]
-		if entry != nil && !entry.Hidden && h.Fault != EmptyLists && (h.Fault != PartialLists || h.sim.chance(0.5)) {
-			answer = append(answer, h.describe(entry))
-		}
-	}
-	if h.Fault == IdleCheckFails && answer != nil {
-		return answer, errHead
-	}
-	return answer, nil
-}
-
-func (h *Head) describe(entry *Entry) heartbeat.Entry {
-	seen := heartbeat.Entry{Name: entry.Name, Phase: entry.Phase, Groups: entry.Groups}
-	listedForWork := seen.InService() || entry.Phase == heartbeat.Offline
-	switch {
-	case listedForWork && (entry.Failed || h.Fault == AllInError):
-		seen.Health = heartbeat.Failed
-	case entry.Phase == heartbeat.Online || entry.Phase == heartbeat.Offline:
-		seen.Health = heartbeat.Healthy
-	}
-	switch {
-	case listedForWork && h.Fault == IdleCheckFails, seen.InService() && seen.Health == heartbeat.Failed && h.Mourning == 0:
-	case entry.usedCores > 0:
-		seen.Activity = heartbeat.Busy
-	default:
-		seen.Activity = heartbeat.Idle
-	}
-	return seen
 }

@@ -30,6 +30,8 @@ type Sim struct {
 	Events []grow.Event
 	// Violations lists the broken invariants.
 	Violations []string
+	// Deceived counts the jobs that were lost to a head that lied on every route.
+	Deceived int
 	// Unregistered is set once a teardown has finished.
 	Unregistered bool
 

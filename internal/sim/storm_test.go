@@ -49,8 +49,10 @@ func newStorm(seed uint64) *storm {
 		RemovesOnlineNodes: st.flip(), AdmitsByItself: st.flip(), KnowsShapes: st.dice.IntN(3) == 0,
 		StepTime: pick(st, 0, 300*time.Millisecond, 3*time.Second), DeadAfter: pick(st, time.Second, 15*time.Second),
 		DemandLag: pick(st, 0, 0, 3*time.Second), Linger: pick(st, 0, 0, 4*time.Second),
-		Mourning: pick(st, 0, 0, 80*time.Second),
+		Mourning: pick(st, 0, 0, 80*time.Second), AcceptsUnknownNames: st.dice.IntN(4) == 0,
 	}
+	// A head with both of these hides a job on every route.
+	*pick(st, &st.Head.OfflineAtOnce, &st.Head.IdleOmitsOffline) = st.flip()
 	st.addHosts()
 	if hasBrokenPool {
 		for _, h := range st.AddHosts("broken", 3, 4, "node_group:Broken") {
@@ -80,6 +82,10 @@ func (st *storm) randomPool(group string) grow.Pool {
 	p.Limits.MaxCores = pick(st, grow.Unlimited, grow.Unlimited, 64)
 	p.MaxDraining, p.MaxProvisioning = pick(st, 500, 500, 1), pick(st, grow.Unlimited, grow.Unlimited, 2)
 	p.GatherTime = pick(st, 0, 0, 0, 0, 5*time.Second)
+	if st.dice.IntN(3) == 0 {
+		from := Start.Add(st.within(stormTime))
+		p.Schedule = window{from, from.Add(st.within(90 * time.Second)), pick(st, 0, 3), pick(st, 0, 1, ownHosts)}
+	}
 	if group != "Broken" {
 		p.Limits.MinNodes, p.Limits.Spares = pick(st, 0, 0, 1), pick(st, 0, 0, 0, 1)
 	}
@@ -100,7 +106,8 @@ func (st *storm) addHosts() {
 		h.BootTime, h.Split = st.within(15*time.Second), st.dice.IntN(8) == 0
 	}
 	st.Head.AddLeftover(pick(st, st.Mesos.Hosts...), "Mesos", "Old")
-	// These two have the names of a node that is not ours, and of one of ours.
+	// These have the names of two nodes that are not ours, and of one of ours.
+	st.Head.AddForeignNode(st.AddHost("parked.corp", 4, shared...).NodeName(), "ComputeNodes", "Finance").Phase = heartbeat.Offline
 	st.Head.AddForeignNode(st.AddHost("theirs.corp", 4, shared...).NodeName(), "ComputeNodes")
 	st.AddHost("unsized.other", 8, shared...)
 }
@@ -147,7 +154,7 @@ func (st *storm) rage() {
 // settle mends the world, and reports what is then left undone.
 func (st *storm) settle() []string {
 	st.note("calm")
-	st.Mesos.LossRate = 0
+	st.Mesos.LossRate, st.Head.LieOnce = 0, Lie{}
 	st.Run(100 * time.Second)
 	st.helpOnAlerts()
 
@@ -201,9 +208,10 @@ func (st *storm) helpOnAlerts() {
 			st.Reconfigure(Config(pools...))
 		}
 		for _, h := range st.Mesos.Hosts {
-			missing := alert.Reason == "busy-node-missing" && h.Name == alert.Host && h.Entry() == nil
+			inDoubt := alert.Reason == "busy-node-missing" || alert.Reason == "evidence-conflict"
+			jobless := inDoubt && h.Name == alert.Host && (h.Entry() == nil || h.Entry().usedCores == 0)
 			dead := alert.Reason == "health-brake" && h.Borrowed() && h.Entry() != nil && h.Entry().Failed
-			if missing || dead {
+			if jobless || dead {
 				st.note("operator forces " + h.Name)
 				_ = st.Force(h)
 			}

@@ -63,7 +63,7 @@ func TestRefusedFileIsNamedAndUnchanged(t *testing.T) {
 		"two ids":       {flipped(twoIDs, 40, 1), []string{withoutID}},
 		"node's value":  {bytes.ReplaceAll(good, []byte(`"cores":64`), []byte(`"cores":65`)), []string{"checksum", withID}},
 		"id in header":  {bytes.ReplaceAll(good, []byte("-0007"), []byte("-0008")), []string{"checksum", withoutID}},
-		"version digit": {bytes.ReplaceAll(good, []byte(`version":1`), []byte(`version":9`)), []string{"damaged", withoutID}},
+		"version digit": {bytes.ReplaceAll(good, []byte(`version":2`), []byte(`version":9`)), []string{"damaged", withoutID}},
 		"vanished node": {
 			edited(t, good, func(tx *bolt.Tx) error { return ours(tx).Delete([]byte(recordKey(nodeKind, "ZETA"))) }),
 			[]string{"4 records instead of 5", withID},

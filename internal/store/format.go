@@ -9,7 +9,7 @@ import (
 
 // formatVersion covers the types in this file, the keys and both layouts. A
 // change needs the next number, and fixtures in testdata.
-const formatVersion = 1
+const formatVersion = 2
 
 // longestCause bounds text that a setup script wrote, so that no script can
 // make a value too large to save.
@@ -64,6 +64,30 @@ type storedNode struct {
 	Resuming   bool      `json:"resuming,omitzero"`
 	Vouched    bool      `json:"vouched,omitzero"`
 	TaskEnded  bool      `json:"task_ended,omitzero"`
+	Admits     int       `json:"admits,omitzero"`
+	AdmittedAt time.Time `json:"admitted_at,omitzero"`
+	// Departure is nil in a record of version 1. Records are rewritten only as they change.
+	Departure *storedDeparture `json:"departure"`
+}
+
+type storedDeparture struct {
+	Cancellable bool      `json:"cancellable,omitzero"`
+	By          time.Time `json:"by,omitzero"`
+	Force       bool      `json:"force,omitzero"`
+}
+
+// departure derives the terms from the reason where version 1 had only that.
+func (s storedNode) departure() heartbeat.Departure {
+	if s.Departure != nil {
+		return heartbeat.Departure(*s.Departure)
+	}
+	switch s.State + " " + s.Reason {
+	case "draining idle", "draining over-limit", "draining pool-removed", "draining teardown":
+		return heartbeat.Departure{Cancellable: true}
+	case "closing forced", "closing drain-timeout":
+		return heartbeat.Departure{By: s.Since, Force: true}
+	}
+	return heartbeat.Departure{}
 }
 
 type storedHost struct {
@@ -94,7 +118,9 @@ func storeNode(r heartbeat.Record) storedNode {
 		Name: r.Name, Host: r.Host, Pool: r.Pool, TaskID: r.TaskID, AgentID: r.AgentID,
 		Cores: r.Cores, Sockets: r.Sockets, MemoryMB: r.MemoryMB, GPUs: r.GPUs,
 		State: string(r.State), Reason: string(r.Reason), Since: r.Since.UTC(), BorrowedAt: r.BorrowedAt.UTC(),
-		Claimed: r.Claimed, Exposed: r.Exposed, Resuming: r.Resuming, Vouched: r.Vouched, TaskEnded: r.TaskEnded,
+		Claimed: r.Claimed, Exposed: r.Exposed, Resuming: r.Resuming, Vouched: r.NeedsIdleAnswer, TaskEnded: r.TaskEnded,
+		Admits: r.Admits, AdmittedAt: r.AdmittedAt.UTC(),
+		Departure: &storedDeparture{r.Departure.Cancellable, r.Departure.By.UTC(), r.Departure.Force},
 	}
 }
 
@@ -103,7 +129,8 @@ func (s storedNode) record() heartbeat.Record {
 		Name: s.Name, Host: s.Host, Pool: s.Pool, TaskID: s.TaskID, AgentID: s.AgentID,
 		Cores: s.Cores, Sockets: s.Sockets, MemoryMB: s.MemoryMB, GPUs: s.GPUs,
 		State: heartbeat.State(s.State), Reason: heartbeat.Reason(s.Reason), Since: s.Since, BorrowedAt: s.BorrowedAt,
-		Claimed: s.Claimed, Exposed: s.Exposed, Resuming: s.Resuming, Vouched: s.Vouched, TaskEnded: s.TaskEnded,
+		Claimed: s.Claimed, Exposed: s.Exposed, Resuming: s.Resuming, NeedsIdleAnswer: s.Vouched, TaskEnded: s.TaskEnded,
+		Admits: s.Admits, AdmittedAt: s.AdmittedAt, Departure: s.departure(),
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
 const zooKeeperDump = "zookeeper.json"
@@ -133,5 +134,30 @@ func wantStable(t *testing.T, state grow.State) {
 	}
 	if diff := cmp.Diff(state, again, cmp.Transformer("clip", func(s string) []rune { return []rune(clip(s)) })); diff != "" {
 		t.Errorf("(-first +again):\n%s", diff)
+	}
+}
+
+func TestReadsVersion2File(t *testing.T) {
+	content, err := os.ReadFile(fixturePath(2, stateFile))
+	must(t, err)
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, stateFile), content, 0o600))
+	wantState(t, openFile(t, dir), stateV1())
+}
+
+func TestVersion1ReasonsBecomeDepartures(t *testing.T) {
+	for text, want := range map[string]heartbeat.Departure{
+		`"state":"draining","reason":"over-limit"`:   {Cancellable: true},
+		`"state":"draining","reason":"operator"`:     {},
+		`"state":"closing","reason":"forced"`:        {By: at(1), Force: true},
+		`"state":"closing","reason":"drain-timeout"`: {By: at(1), Force: true},
+		`"state":"closing","reason":"drained"`:       {},
+	} {
+		record := fmt.Appendf(nil, `{"name":"N",%s,"since":%q}`, text, at(1).Format(time.RFC3339Nano))
+		var state grow.State
+		must(t, decodeRecord(&state, recordKey(nodeKind, "N"), append(checksum(record), record...)))
+		if got := state.Nodes[0].Departure; got != want {
+			t.Errorf("%s: got %+v, want %+v", text, got, want)
+		}
 	}
 }

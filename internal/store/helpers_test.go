@@ -31,11 +31,12 @@ func stateV1() grow.State {
 		Nodes: []heartbeat.Record{
 			{
 				Name: "ZETA", Host: "zeta.example.com", Pool: "gpu", TaskID: "task-1", AgentID: "agent-1", Cores: 64, Sockets: 2, MemoryMB: 262144, GPUs: 4,
-				State: heartbeat.Running, Reason: "joined", Since: at(20), BorrowedAt: at(10), Claimed: true, Exposed: true, Vouched: true,
+				State: heartbeat.Running, Reason: "joined", Since: at(20), BorrowedAt: at(10), Claimed: true, Exposed: true, NeedsIdleAnswer: true,
 			},
 			{
 				Name: "ALPHA", Host: "alpha.example.com", Pool: "default", TaskID: "task-2", AgentID: "agent-2", Cores: 8, Sockets: 1,
 				State: heartbeat.Draining, Reason: "idle", Since: at(21), BorrowedAt: at(11), Claimed: true, Resuming: true,
+				Departure: heartbeat.Departure{Cancellable: true},
 			},
 			{
 				Name: "BETA", Host: "beta.example.com", Pool: "default", TaskID: "task-3", AgentID: "agent-3", Cores: 16, Sockets: 4,

@@ -1,0 +1,209 @@
+package grow_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/sim"
+)
+
+// liesOfOneRoute is every way in which one route can be wrong about a node.
+func liesOfOneRoute() []sim.Lie {
+	lies := []sim.Lie{{Omits: true}, {NoGroups: true}, {Health: heartbeat.Failed}, {Activity: heartbeat.Idle}}
+	for _, phase := range []heartbeat.Phase{
+		heartbeat.Unapproved, heartbeat.Preparing, heartbeat.Offline, heartbeat.Starting,
+		heartbeat.Online, heartbeat.Emptying, heartbeat.Removing, heartbeat.Barred,
+	} {
+		lies = append(lies, sim.Lie{Phase: phase}, sim.Lie{Double: phase})
+	}
+	return lies
+}
+
+func (r rig) drainAll(hosts []*sim.Host) {
+	r.t.Helper()
+	for _, h := range hosts {
+		want(r, "error", r.Core.DrainNode(h.Name, false, r.Now), nil)
+	}
+	r.Poke()
+}
+
+func (r rig) wantJobsRun(jobs []*sim.Job) {
+	r.t.Helper()
+	for _, job := range jobs {
+		want(r, "the job runs on", job.Running() && job.Lost == 0, true)
+	}
+}
+
+func TestOneWrongReplyEndsNoJobAndKeepsNoMachine(t *testing.T) {
+	for _, quirks := range []sim.Quirks{{}, {OfflineAtOnce: true}, {IdleOmitsOffline: true}} {
+		for _, lie := range liesOfOneRoute() {
+			r := start(t)
+			r.Head.OfflineAtOnce, r.Head.IdleOmitsOffline = quirks.OfflineAtOnce, quirks.IdleOmitsOffline
+			hosts, job := r.AddHosts("cn", 5, 8), r.Head.Submit(sim.Job{Nodes: 5})
+			r.Run(30 * second)
+			r.drainAll(hosts)
+			r.Run(30 * second)
+			r.Head.Lie = lie
+			r.Head.AfterLook = func() { r.Head.Lie = sim.Lie{} }
+			r.Run(30 * second)
+			r.wantJobsRun([]*sim.Job{job})
+			r.Head.Finish(job)
+			r.Run(15 * second)
+			r.wantEmpty()
+		}
+	}
+}
+
+func TestOneRouteThatStaysWrongEndsNoJob(t *testing.T) {
+	for _, drained := range []bool{false, true} {
+		for _, lie := range liesOfOneRoute() {
+			t.Run(fmt.Sprintf("%+v drained=%t", lie, drained), func(t *testing.T) {
+				r, hosts, jobs := working(t, 1, pool("", func(p *grow.Pool) { p.HeartbeatTimeout, p.IdleTimeout = minute, minute }))
+				if r.Head.Lie = lie; drained {
+					r.drainAll(hosts)
+				}
+				r.Run(5 * minute)
+				r.Restart()
+				r.Run(5 * minute)
+				r.wantJobsRun(jobs)
+				want(r, "kills", r.Mesos.Calls[sim.Kill], 0)
+				want(r, "rows", len(r.Core.Status().Nodes), 1)
+				if r.node(hosts[0]).State == heartbeat.Draining {
+					want(r, "alerts", len(r.Core.Status().Alerts), 1)
+				}
+			})
+		}
+	}
+}
+
+func TestANodeInDoubtIsDrainedAndKeptAndTheAlertGivesTheWayOut(t *testing.T) {
+	for name, test := range map[string]struct {
+		lie  sim.Lie
+		says string
+	}{
+		"in error":     {sim.Lie{Health: heartbeat.Failed}, "in error, but does not call it idle"},
+		"called idle":  {sim.Lie{Activity: heartbeat.Idle}, "draining, as if it had a job, but also calls it idle"},
+		"left unnamed": {sim.Lie{Omits: true}, "does not list it"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, hosts, _ := working(t, 1)
+			r.Head.Lie = test.lie
+			r.Run(10 * minute)
+			want(r, "its true phase", hosts[0].Entry().Phase, heartbeat.Emptying)
+			detail := r.Core.Status().Alerts[0].Detail
+			want(r, detail, strings.Contains(detail, test.says) && strings.Contains(detail, "drain --force"), true)
+			want(r, "error", r.Force(hosts[0]), nil)
+			r.Run(second)
+			r.wantHeld(0)
+		})
+	}
+}
+
+func TestAnIdleNodeThatIsLeftOutAndThenGetsAJobIsKept(t *testing.T) {
+	for _, refusesWrongPhase := range []bool{false, true} {
+		r, hosts, jobs := working(t, 1)
+		r.Head.RefusesWholeBatch = refusesWrongPhase
+		r.Head.Finish(jobs[0])
+		r.Run(20 * second)
+		hosts[0].Entry().Hidden = true
+		job := r.Head.Submit(sim.Job{Nodes: 1})
+		r.Run(20 * minute)
+		r.Restart()
+		r.Run(20 * minute)
+		r.wantJobsRun([]*sim.Job{job})
+		r.wantAlert("busy-node-missing", true)
+	}
+}
+
+func TestADeletedNodeGoesBackOnceAnotherRouteConfirmsIt(t *testing.T) {
+	for _, servicesRun := range []bool{false, true} {
+		r, hosts, jobs := working(t, 1)
+		if !servicesRun {
+			hosts[0].StopServices()
+		}
+		r.Head.Delete(hosts[0].Entry())
+		r.Head.Finish(jobs[0])
+		r.Run(5 * minute)
+		r.wantHeld(1)
+		r.Run(minute)
+		r.wantEmpty()
+	}
+}
+
+func TestADeadNodeThatTheHeadStillShowsBusyGoesBackWhenTheJobIsRequeued(t *testing.T) {
+	r, hosts, _ := working(t, 1)
+	r.Head.Mourning = hour
+	hosts[0].StopServices()
+	r.Run(hour)
+	r.wantAlert("evidence-conflict", true)
+	r.awaitState(hosts[0], heartbeat.Closed, minute)
+}
+
+func TestAnAdoptedNodeNeedsToBeCalledIdle(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	r.Head.OfflineAtOnce = true
+	r.LoseState()
+	r.Restart()
+	r.Run(10 * second)
+	r.drainAll(hosts)
+	r.Run(minute)
+	r.Restart()
+	r.Run(hour)
+	r.wantJobsRun(jobs)
+	r.Head.Finish(jobs[0])
+	r.Run(15 * second)
+	r.wantEmpty()
+}
+
+func TestAHeadThatHidesADrainOnBothRoutesIsNotBelievedWhileItIsWatched(t *testing.T) {
+	r := start(t)
+	r.Head.OfflineAtOnce, r.Head.IdleOmitsOffline = true, true
+	hosts, job := r.AddHosts("cn", 1, 8), r.Head.Submit(sim.Job{Nodes: 1})
+	r.Run(30 * second)
+	r.drainAll(hosts)
+	r.Run(hour)
+	r.wantJobsRun([]*sim.Job{job})
+	r.wantAlert("evidence-conflict", true)
+}
+
+func TestTheLogSaysWhetherANodeDiedUnderAJob(t *testing.T) {
+	for name, die := range map[string]func(*sim.Host){
+		"services": (*sim.Host).StopServices,
+		"task":     func(h *sim.Host) { h.PowerOff(); h.Recover() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r, hosts, jobs := working(t, 2, pool("", func(p *grow.Pool) { p.IdleTimeout = hour }))
+			r.Head.Finish(jobs[1])
+			r.Run(20 * second)
+			die(hosts[0])
+			die(hosts[1])
+			r.Run(6 * minute)
+			died := r.events(grow.Noticed, grow.ReasonDiedBusy)
+			want(r, "nodes that died busy", len(died), 1)
+			want(r, "which", died[0].Node, "CN1")
+			want(r, "called drained", len(r.events(grow.Transition, "drained")), 0)
+		})
+	}
+}
+
+func TestAnOfflineNodeThatIsNotOursIsNeverChanged(t *testing.T) {
+	for _, test := range []struct {
+		groups []string
+		hidden time.Duration
+	}{{[]string{"ComputeNodes"}, 0}, {[]string{"ComputeNodes", "Finance"}, 0}, {[]string{"ComputeNodes", "Finance"}, minute}} {
+		r := start(t)
+		r.AddHost("cn1", 8)
+		theirs := r.Head.AddForeignNode("CN1", test.groups...)
+		theirs.Phase, theirs.Hidden = heartbeat.Offline, true
+		r.Head.AfterLook = func() { r.After(test.hidden, func() { theirs.Hidden = false }) }
+		r.demand(grow.Demand{Cores: 1})
+		r.Run(hour)
+		want(r, "kinds of order", len(r.Head.Orders), 0)
+		want(r, "launched", len(r.Mesos.Tasks) > 0, test.hidden > 0)
+		r.wantHeld(0)
+	}
+}

@@ -1,0 +1,100 @@
+package sim
+
+import (
+	"errors"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// Invariant 1: a job is never ended unless an operator or a configured deadline
+// forces it. The one excuse is a head that denied the job on every route, again and again.
+
+func (j *judge) killArrives(task *Task) {
+	if entry := task.Host.Entry(); entry != nil && j.losesJob(entry, task) {
+		j.sim.violate(1, "the task on "+task.Host.Name+" was killed under a job")
+	}
+}
+
+func (j *judge) removeArrives(entry *Entry) {
+	if task := entry.host.task; task != nil && j.losesJob(entry, task) {
+		j.sim.violate(1, entry.Name+" was removed under a job")
+	}
+}
+
+func (j *judge) losesJob(entry *Entry, task *Task) bool {
+	if entry.usedCores == 0 || !task.Host.servicesUp || j.forced[task.ID] {
+		return false
+	}
+	t, timeout := j.about(entry.Name), j.pools[task.Pool].DrainTimeout
+	switch {
+	case timeout > 0 && j.sim.Now.Sub(t.drainAskedAt) >= timeout-time.Millisecond:
+	case t.denials >= 2:
+		j.sim.Deceived++
+	default:
+		return true
+	}
+	// The same holds for the repeats of this kill.
+	j.forced[task.ID] = true
+	return false
+}
+
+func (j *judge) toldEntries(hosts []string, answer []heartbeat.Entry, err error) {
+	if err != nil && len(answer) == 0 {
+		return
+	}
+	byName := map[string][]heartbeat.Entry{}
+	for _, entry := range answer {
+		byName[entry.Name] = append(byName[entry.Name], entry)
+	}
+	for _, host := range hosts {
+		name := nodeName(host)
+		t, entries := j.about(name), byName[name]
+		if t.denials++; entries == nil {
+			entries = []heartbeat.Entry{{}}
+		}
+		for _, entry := range entries {
+			if !j.denies(name, entry) {
+				t.denials = 0
+			}
+			if entry.InService() && entry.InGroups(j.sim.Config.OwnerGroup) {
+				t.servedAt = j.sim.Now
+			}
+			if entry.Activity != "" {
+				t.lastBusy = entry.Activity == heartbeat.Busy
+			}
+		}
+	}
+}
+
+// denies reports whether each route said what it would truly say of a node with no job.
+func (j *judge) denies(name string, shown heartbeat.Entry) bool {
+	head, t := j.sim.Head, j.about(name)
+	truth := head.Entries[name]
+	if truth == nil || truth.foreign || truth.host.task == nil {
+		return false
+	}
+	failed, calledIdle := shown.Health == heartbeat.Failed, shown.Activity == heartbeat.Idle && (!shown.Presumed || head.IdleOmitsOffline)
+	switch {
+	case t.servedAt.Before(truth.host.task.Launched) && !shown.InGroups(j.sim.Config.OwnerGroup) && !j.untracked[truth.host.task.ID]:
+		// The head has never shown the machine as one of our nodes.
+		return true
+	case shown.Activity == heartbeat.Busy:
+		return false
+	case shown.InService():
+		return failed && truth.host.unreachable || calledIdle && (failed || shown.Phase == heartbeat.Starting)
+	}
+	return failed || calledIdle || t.refusals > 0
+}
+
+func (j *judge) toldOutcome(order grow.Order, err error) {
+	for _, name := range order.Names {
+		if t := j.about(nodeName(name)); order.Step == grow.Drain && errors.Is(err, hpcclient.ErrRefused) {
+			t.refusals++
+		} else if order.Step == grow.Drain {
+			t.refusals = 0
+		}
+	}
+}

@@ -113,8 +113,14 @@ func (l *ledger) watched(period time.Duration) time.Duration {
 }
 
 func (l *ledger) observe(summary *journal.Summary, period time.Duration, now time.Time) {
-	hours := l.hours(now.Add(-period), now)
-	if hours == 0 {
+	// The period does not reach back to the last summary if a file is missing. Both are rounded.
+	from := now.Add(-period)
+	unbroken := from.Sub(l.sampledAt) < time.Second
+	if unbroken {
+		from = l.sampledAt
+	}
+	hours := l.hours(from, now)
+	if period <= 0 || hours == 0 {
 		return
 	}
 	l.sampled = true
@@ -123,8 +129,7 @@ func (l *ledger) observe(summary *journal.Summary, period time.Duration, now tim
 		return
 	}
 	observed := l.heldHours - l.heldThen
-	// The period may not reach back to the last summary, as when a file is missing.
-	if now.Sub(l.sampledAt) > period+time.Second {
+	if !unbroken {
 		observed = min(observed, float64(l.held)*hours)
 	}
 	unknown := summary.States.Running + summary.States.Draining - summary.Idle.Nodes - summary.Busy.Nodes

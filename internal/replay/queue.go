@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/heap"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -126,28 +127,34 @@ func (w *world) backfill() {
 	if first.nodes > 0 {
 		reserve = w.nodeReservation
 	}
-	reserved, spare := reserve(first)
+	// Few rounds have a job that fits, and so a use for the reservation.
+	reservation := sync.OnceValues(func() (time.Duration, int) { return reserve(first) })
+	spent := 0
 	seen := q.waiting[:min(len(q.waiting), backfillDepth)]
+	room := w.head.mostFreeOnANode()
 	kept := slices.DeleteFunc(seen, func(index int) bool {
-		if int(w.jobs[index].Cores) > w.head.freeCores {
+		// Most jobs fail here, which spares a search of the nodes for each.
+		if job := &w.jobs[index]; int(job.Cores) > w.head.freeCores || job.Nodes == 1 && int(job.Cores) > room && int(job.Cores) <= w.CoresPerNode {
 			return false
 		}
 		needs := w.shapeOf(w.jobs[index])
+		if !w.head.fits(needs) {
+			return false
+		}
 		// At worst, each of a job's cores lies on a node of its own.
 		taken := needs.cores
 		if first.nodes > 0 && needs.nodes > 0 {
 			taken = needs.nodes
 		}
-		switch {
-		case !w.head.fits(needs):
-			return false
+		switch reserved, spare := reservation(); {
 		case w.now+expectedRun(w.jobs[index]) <= reserved:
-		case taken <= spare:
-			spare -= taken
+		case spent+taken <= spare:
+			spent += taken
 		default:
 			return false
 		}
 		w.startJob(index)
+		room = w.head.mostFreeOnANode()
 		return true
 	})
 	// Closing the gap from the front spares moving a long queue.

@@ -53,6 +53,16 @@ func (h *head) place(s shape) []share {
 	return shares
 }
 
+func (h *head) mostFreeOnANode() (most int) {
+	if h.idleNodes > 0 {
+		return h.coresPerNode
+	}
+	for number := range h.partlyUsed.all() {
+		most = max(most, h.coresPerNode-h.nodes[number].usedCores)
+	}
+	return most
+}
+
 // partlyUsedWith returns the first such node that has the cores free, or nil.
 func (h *head) partlyUsedWith(cores int) *node {
 	if cores >= h.coresPerNode {

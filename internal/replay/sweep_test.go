@@ -65,7 +65,7 @@ func TestRecommendations(t *testing.T) {
 }
 
 func TestWorkThatIsNotDoneFailsTheBudget(t *testing.T) {
-	const header = "submit,run,cores,nodes\n2026-03-02 00:00,7200,8,\n"
+	const header = "submit,run,cores,nodes,start\n2026-03-02 00:00,7200,8,\n"
 	for _, test := range []struct {
 		rows   string
 		kills  bool
@@ -76,6 +76,7 @@ func TestWorkThatIsNotDoneFailsTheBudget(t *testing.T) {
 		{rows: "2026-03-02 00:00,60,17,17\n", advice: "raise --max-nodes"},
 		{rows: "2026-03-02 00:00,long,8,\n", advice: "mend or remove"},
 		{rows: ",60,8,\n", advice: "mend or remove"},
+		{rows: "2026-03-02 00:00,,8,,2026-03-02 00:01\n", advice: "has no end"},
 		{kills: true, advice: "each kills 1 job or more"},
 	} {
 		history, err := trace.Read(strings.NewReader(header+test.rows), trace.Options{})

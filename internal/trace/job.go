@@ -31,6 +31,8 @@ func (t *table) take(r row) error {
 
 	var cause Cause
 	switch {
+	case errors.Is(runErr, errMissing) && job.start > 0:
+		cause = noEnd
 	case errors.Is(runErr, errMissing), runErr == nil && run <= 0:
 		cause = noRunTime
 	case submitErr != nil:

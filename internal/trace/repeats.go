@@ -67,7 +67,7 @@ func (r *reader) keepEachRunOnce() error {
 			kept, jobs = l, append(jobs, l.Job)
 		}
 	}
-	r.trace.Jobs = jobs
+	r.trace.Jobs, r.listings = jobs, nil
 	return nil
 }
 

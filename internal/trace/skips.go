@@ -17,6 +17,7 @@ const (
 	repeated     Cause = "repeated"
 	noSubmitTime Cause = "no-submit-time"
 	noRunTime    Cause = "no-run-time"
+	noEnd        Cause = "no-end"
 	noCores      Cause = "no-cores"
 	badSubmit    Cause = "bad-submit-time"
 	badRunTime   Cause = "bad-run-time"
@@ -33,6 +34,7 @@ var meanings = map[Cause]string{
 	repeated:     "another row lists the same run of the same job",
 	noSubmitTime: "the submit time is missing",
 	noRunTime:    "the run time is zero or missing",
+	noEnd:        "the job started, but has no end or run time",
 	noCores:      "the cores are zero or missing",
 	badSubmit:    "the submit time is neither a number nor a date such as 2026-03-14 09:05",
 	badRunTime:   "the run time is neither a number nor a length such as 1:30:00",

@@ -102,6 +102,7 @@ func TestNodesAreReadFromACountOrAList(t *testing.T) {
 func TestRowsWithTwoMeaningsAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"JobID|Submit|Elapsed|JobName|AllocCPUS|Comment\n1|@0|01:00:00|a|4|32|b\n": "line 2: a field holds the separator",
+		"submit,run,cores\n@0,60,1\nsubmit,run,memory\n@1,60,4096\n":               "line 3: the header",
 		"submit,run,cores\n@0,60,1\nsubmit,run,cores\n@0,60,1\n":                   "lines 2 and 4 may be one job",
 	} {
 		if _, err := Read(strings.NewReader(times.Replace(text)), Options{}); err == nil || !strings.Contains(err.Error(), want) {

@@ -125,28 +125,41 @@ func (t *table) addFitting(known [][]string, start, pieces []string) [][]string 
 }
 
 func (t *table) canHold(column int, held content, pieces []string) bool {
-	first := pieces[0]
-	isAmount := isFigure(strings.TrimSuffix(first, "K"))
+	first, last := pieces[0], pieces[len(pieces)-1]
+	switch fits := t.formOf(column, held); {
+	case fits != nil:
+		return len(pieces) == 1 && (isBlank(first) || fits(first))
+	case len(pieces) == 1:
+		return true
+	case t.separator == "," && (isFigure(first) && t.isValue(column-1) || isFigure(last) && t.isValue(column+1)):
+		// The figure may be the rest of the number beside it.
+		return false
+	}
+	return slices.ContainsFunc(pieces, func(piece string) bool { return !isFigure(piece) })
+}
+
+// formOf returns a test of the column's cells, or nil if they may be any text.
+func (t *table) formOf(column int, held content) func(cell string) bool {
+	isAmount := func(cell string) bool { return isFigure(strings.TrimSuffix(cell, "K")) }
+	isLength := func(cell string) bool { return hasDigit(cell) && !isDate(cell) }
 	switch r := role(slices.Index(t.at[:], column)); {
 	case t.names[column] == "" && column == len(t.names)-1:
-		return len(pieces) == 1 && first == ""
+		return isBlank
 	case r == idColumn:
-		return len(pieces) == 1
-	case r == limitColumn && slices.Contains(noLimit, strings.ToLower(first)):
-		return len(pieces) == 1
+		return filled
+	case r == limitColumn:
+		return func(cell string) bool { return isLength(cell) || slices.Contains(noLimit, strings.ToLower(cell)) }
 	case held.figures && !held.text:
-		return len(pieces) == 1 && (isBlank(first) || isAmount && isDate(first) == held.dates)
+		return func(cell string) bool { return isAmount(cell) && isDate(cell) == held.dates }
 	case r == coresColumn, r == nodesColumn && t.isNamed(r, "NNodes", "AllocNodes", "ReqNodes"):
-		return len(pieces) == 1 && (isBlank(first) || isAmount && !isDate(first) && !strings.Contains(first, ":"))
-	case r == runColumn, r == limitColumn:
-		return len(pieces) == 1 && (isBlank(first) || hasDigit(first) && !isDate(first))
+		return func(cell string) bool { return isAmount(cell) && !strings.ContainsAny(cell, ":-/") }
+	case r == runColumn:
+		return isLength
 	case r >= 0 && r < nodesColumn:
 		// sacct writes times as dates, or as Unix times.
-		return len(pieces) == 1 && (isBlank(first) || hasDigit(first) && (!t.sacct || len(first) >= len("1772438400")))
+		return func(cell string) bool { return hasDigit(cell) && (!t.sacct || len(cell) >= len("1772438400")) }
 	}
-	// Between commas, a figure beside text may be the rest of the number before or after it.
-	splitsNumber := t.separator == "," && (isFigure(first) && t.isValue(column-1) || isFigure(pieces[len(pieces)-1]) && t.isValue(column+1))
-	return len(pieces) == 1 || !splitsNumber && slices.ContainsFunc(pieces, func(piece string) bool { return !isFigure(piece) })
+	return nil
 }
 
 // noLimit has sacct's words for a time limit that is no length.

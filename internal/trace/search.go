@@ -52,6 +52,20 @@ func (s *headerSearch) try(line string, number int) (*header, error) {
 	return found, nil
 }
 
+// headerIn returns nil unless the present line is a header. One that lacks a
+// column is refused, since its rows would be read by the header before it.
+func (t *table) headerIn(line string) (*header, error) {
+	if !mayBeHeader(line) {
+		return nil, nil
+	}
+	search := headerSearch{options: t.options}
+	h, err := search.try(line, t.lines.number)
+	if near := search.nearest; h == nil && err == nil && near != nil && near.separator == t.separator && len(near.lacks()) == 1 {
+		return nil, search.failure()
+	}
+	return h, err
+}
+
 // mayBeHeader spares the search for most rows of jobs, which have several numbers that stand alone.
 func mayBeHeader(line string) bool {
 	const mostNumbers = 2

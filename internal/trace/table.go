@@ -119,13 +119,14 @@ func (t *table) readLine() (*header, error) {
 		return nil, nil
 	}
 	text, place := t.lines.text, listing{Job: Job{Line: int32(t.lines.number)}, export: t.export}
-	if mayBeHeader(text) {
-		if h, err := (&headerSearch{options: t.options}).try(text, t.lines.number); h != nil || err != nil {
-			if t.export++; err == nil && h.separator == t.separator && slices.Equal(h.names, t.names) {
-				return nil, nil
-			}
-			return h, err
+	switch h, err := t.headerIn(text); {
+	case err != nil:
+		return nil, err
+	case h != nil:
+		if t.export++; h.separator == t.separator && slices.Equal(h.names, t.names) {
+			return nil, nil
 		}
+		return h, nil
 	}
 	fields, err := t.fields()
 	if err != nil || fields != nil && !slices.ContainsFunc(fields, filled) {

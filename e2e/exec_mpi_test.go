@@ -87,6 +87,7 @@ func writeProgram(t *testing.T, script string) string {
 }
 
 func answers(t *testing.T, address string) bool {
+	t.Helper()
 	conn, err := (&net.Dialer{Timeout: 300 * time.Millisecond}).DialContext(t.Context(), "tcp", address)
 	if err == nil {
 		conn.Close()

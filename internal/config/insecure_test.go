@@ -24,7 +24,7 @@ func TestEachExposureNeedsItsOwnConsent(t *testing.T) {
 		"env: DB_PASSWORD=x":                            "task-secrets",
 		"env: SLURM_JWT=x":                              "task-secrets",
 		"env: DB=Server=db;Pwd=x":                       "task-secrets",
-		"env: PROXY=http://u:p/w@proxy":                   "task-secrets",
+		"env: PROXY=http://u:p/w@proxy":                 "task-secrets",
 		"uri: https://files/a.zip?sig=x":                "task-secrets",
 		"command: [sh, -c, 'a=b join --token=x']":       "task-secrets",
 	} {

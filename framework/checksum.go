@@ -8,7 +8,7 @@ import (
 )
 
 // exitBadDownload is outside the codes of the node scripts.
-const exitBadDownload = 20
+const exitBadDownload = 30
 
 // The archives that Mesos's fetcher unpacks.
 var (

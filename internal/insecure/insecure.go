@@ -35,7 +35,7 @@ const Uses = "mesos, head, zookeeper, listen, open-state or task-secrets"
 type hazard struct{ risk, mend string }
 
 var hazards = map[Use]hazard{
-	Mesos:     {"the Mesos login would cross the network in clear", "turn TLS on there and give --mesos-ca"},
+	Mesos:     {"the Mesos login would cross the network in clear", "turn TLS on there, and use https:// or give --mesos-ca"},
 	Head:      {"the exchange with the head would cross the network in clear", "use https"},
 	ZooKeeper: {"the ZooKeeper password would cross the network in clear", "reach ZooKeeper through a tunnel on loopback"},
 	Listen:    {"the API's token would cross the network in clear", "give --listen-cert, or listen on 127.0.0.1"},

@@ -100,6 +100,7 @@ func (c *Core) candidates(p *pool, rivals []*pool) (candidates, awaited []*lot) 
 
 // borrow spends offers on one pool. Its rivals choose after it.
 func (c *Core) borrow(p *pool, rivals []*pool) {
+	c.checkAttributes(p)
 	candidates, awaited := c.candidates(p, rivals)
 	chosen, rest := choose(candidates, p.want)
 	if len(chosen) == 0 && p.want.swapping {
@@ -148,6 +149,21 @@ func (c *Core) borrow(p *pool, rivals []*pool) {
 		p.want.blocked = atMaximum
 	case p.want.atOnce <= 0:
 		p.want.blocked = rampLimit
+	}
+}
+
+// checkAttributes tells, once for each configuration, of a constraint that has
+// nothing to test. Under !=, a misspelt name keeps no machine out.
+func (c *Core) checkAttributes(p *pool) {
+	if p.attributesChecked {
+		return
+	}
+	p.attributesChecked = true
+	for _, constraint := range p.Constraints {
+		if !slices.ContainsFunc(c.offers.lots, func(l *lot) bool { return l.HasAttribute(constraint.Attribute) }) {
+			c.tell(Noticed, "config-warning", p.subject(), fmt.Sprintf(
+				"no machine on offer has the attribute %s that a constraint names; 'hpcpool doctor' lists those that they have", constraint.Attribute))
+		}
 	}
 }
 

@@ -76,7 +76,7 @@ func (c *Core) count(n *node) {
 		s.countHealth(n)
 		c.countRunning(s, n)
 	case heartbeat.Draining:
-		if n.Exposed && n.Reason != provisionTimeout {
+		if n.Exposed && !n.SetupFailed {
 			s.countHealth(n)
 		}
 		c.countDraining(s, n)

@@ -37,7 +37,11 @@ func (c *Core) judge(n *node) verdict {
 	}
 	switch deadSince, _ := n.DeadClock(); v.why {
 	case unhealthy:
-		v.confirmAt = later(v.confirmAt, deadSince.Add(p.HeartbeatTimeout))
+		patience := p.HeartbeatTimeout
+		if n.SetupFailed {
+			patience = min(patience, p.ProvisionTimeout)
+		}
+		v.confirmAt = later(v.confirmAt, deadSince.Add(patience))
 	case stuckDrain:
 		v.confirmAt = later(v.confirmAt, n.SteadyClock().Add(p.HeartbeatTimeout))
 	}
@@ -59,7 +63,7 @@ func grounds(n *node) reason {
 		return drained
 	case entry.Phase == heartbeat.Starting && isIdle:
 		return stuckDrain
-	case isDead(n) && (!n.Notes.pool.braked || n.Reason == provisionTimeout):
+	case isDead(n) && (!n.Notes.pool.braked || n.SetupFailed):
 		return unhealthy
 	}
 	return ""

@@ -41,7 +41,6 @@ func TestAFailedReadIsNeitherNoDemandNorIdle(t *testing.T) {
 	}
 }
 
-
 func TestADeadNodeIsReplacedAndItsJobRunsAgain(t *testing.T) {
 	for name, die := range map[string]func(*sim.Host){"services": (*sim.Host).StopServices, "power": (*sim.Host).PowerOff} {
 		t.Run(name, func(t *testing.T) {
@@ -57,7 +56,6 @@ func TestADeadNodeIsReplacedAndItsJobRunsAgain(t *testing.T) {
 		})
 	}
 }
-
 
 func TestHealthThatFlipsReleasesNothing(t *testing.T) {
 	r, hosts, _ := working(t, 1, pool("", func(p *grow.Pool) { p.HeartbeatTimeout = 40 * second }))

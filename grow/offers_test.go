@@ -173,3 +173,13 @@ func TestAPoolThatIsStillShortNamesItsLimitWhenItDeclines(t *testing.T) {
 		want(r, "refusals", r.refusals(), refusals)
 	}
 }
+
+func TestAConstraintOnAnAttributeThatNoMachineHasIsReportedOnce(t *testing.T) {
+	for attribute, warnings := range map[string]int{"rack": 0, "rakc": 1} {
+		r := start(t, pool("", func(p *grow.Pool) { p.Constraints = []grow.Constraint{{Attribute: attribute, NoneOf: []string{"r7"}}} }))
+		r.AddHosts("cn", 2, 8, "rack:r1")
+		r.demand(grow.Demand{Cores: 100})
+		r.Run(5 * minute)
+		want(r, "warnings", len(r.events(grow.Noticed, "config-warning")), warnings)
+	}
+}

@@ -40,10 +40,11 @@ type pool struct {
 	// supply is scratch space for absorb.
 	supply []supplied
 
-	wantingSince time.Time
-	wasOpen      bool
-	gathering    gathering
-	swaps        swaps
+	wantingSince      time.Time
+	wasOpen           bool
+	attributesChecked bool
+	gathering         gathering
+	swaps             swaps
 	// refusals has the last verdict on each host since the pool began to want machines.
 	refusals map[string]refusal
 	// unusable holds the sizes of machine that were declined because no job fitted them.
@@ -73,7 +74,7 @@ func (c *Core) configure(config Config) {
 	for _, settings := range config.Pools {
 		p := c.poolNamed(settings.Name)
 		p.Pool, p.removed, p.unknown = settings, false, false
-		p.deferral = deferral{}
+		p.deferral, p.attributesChecked = deferral{}, false
 		c.respell(p)
 		p.groups = []string{config.OwnerGroup}
 		if settings.NodeGroup != "" {

@@ -38,6 +38,7 @@ func (c *Core) stepProvisioning(n *node) {
 	case c.lookedSince(n, deadline) && c.mesos.connected && c.saves.err == nil:
 		cause := fmt.Sprintf("not ready after %s: %s", span(p.ProvisionTimeout), progress(n))
 		c.drain(n, provisionTimeout, false, cause)
+		n.Amend(func(r *heartbeat.Record) { r.SetupFailed = true })
 		c.blame(n, cause)
 	case n.Exposed && outOfService(n):
 		if c.lookedSince(n, confirmedAt(n)) {

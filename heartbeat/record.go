@@ -34,7 +34,9 @@ type Record struct {
 	// NeedsIdleAnswer means that the head's silence on the offline node is no sign
 	// that it is idle. It holds until the head has been silent on it before its first job.
 	NeedsIdleAnswer bool
-	TaskEnded       bool
+	// SetupFailed means that the node was given up before it had joined.
+	SetupFailed bool
+	TaskEnded   bool
 
 	// Admits counts the templates assigned, the last at AdmittedAt. Each is counted before it is sent.
 	Admits     int

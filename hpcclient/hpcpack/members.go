@@ -7,9 +7,6 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// roleGroups are those that a borrowed node joins by being installed.
-var roleGroups = []string{"ComputeNodes", "LinuxNodes"}
-
 // Members implements [hpcclient.Head]. It reads all nodes, since how a head
 // answers for a group that it lacks is not known.
 func (c *Client) Members(ctx context.Context, group string) ([]hpcclient.Node, error) {
@@ -20,7 +17,7 @@ func (c *Client) Members(ctx context.Context, group string) ([]hpcclient.Node, e
 	var members []hpcclient.Node
 	for _, node := range listed {
 		if spelling(node.Groups, group) != "" {
-			node.Groups = slices.DeleteFunc(node.Groups, func(g string) bool { return spelling(roleGroups, g) != "" })
+			node.Groups = slices.DeleteFunc(node.Groups, func(g string) bool { return spelling(DefaultGroups, g) != "" })
 			members = append(members, node)
 		}
 	}

@@ -19,7 +19,7 @@ type judge struct {
 	told map[string]*testimony
 	// recentDemand holds the last few figures that the controller was given.
 	recentDemand []map[string]grow.Demand
-	unanswered map[string]openOffer
+	unanswered   map[string]openOffer
 	// forced and untracked hold the ids of tasks that an operator ended, or whose saved state was thrown away.
 	forced, untracked map[string]bool
 
@@ -150,7 +150,6 @@ type openOffer struct {
 	since time.Time
 	limit time.Duration
 }
-
 
 func (j *judge) answered(offerIDs ...string) {
 	for _, id := range offerIDs {

@@ -3,6 +3,8 @@ package sim
 import (
 	"flag"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +17,7 @@ import (
 var (
 	seeds    = flag.Uint64("seeds", 300, "how many random runs to make")
 	onlySeed = flag.Uint64("seed", 0, "make only this run, and print all of it")
+	recordIn = flag.String("record", "", "write each run into this folder, to compare before and after a change")
 )
 
 func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
@@ -50,9 +53,15 @@ func weather(seed uint64, deceived *atomic.Int64) (problems []string) {
 		}
 	}()
 	st := newStorm(seed)
-	defer func() { deceived.Add(int64(st.Deceived)) }()
 	st.rage()
-	return st.settle()
+	problems = st.settle()
+	deceived.Add(int64(st.Deceived))
+	if *recordIn != "" {
+		if err := os.WriteFile(filepath.Join(*recordIn, fmt.Sprint(seed, ".txt")), []byte(st.story()), 0o644); err != nil {
+			problems = append(problems, err.Error())
+		}
+	}
+	return problems
 }
 
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
@@ -86,6 +95,9 @@ func (st *storm) story() string {
 	}
 	slices.SortStableFunc(lines, func(a, b line) int { return int(a.at - b.at) })
 	var story strings.Builder
+	for _, job := range st.jobs {
+		fmt.Fprintf(&story, "job waited %s, lost %d\n", job.Started.Sub(job.Submitted).Round(time.Millisecond), job.Lost)
+	}
 	fmt.Fprintf(&story, "%+v\n%+v latency %s\n", st.Config.Pools, st.Head.Quirks, st.Latency)
 	for _, l := range lines {
 		story.WriteString(l.text + "\n")
@@ -94,7 +106,7 @@ func (st *storm) story() string {
 		fmt.Fprintf(&story, "left in the queue: %+v\n", *job)
 	}
 	for _, entry := range inOrder(st.Head.Entries) {
-		fmt.Fprintf(&story, "left on the head: %+v\n", *entry)
+		fmt.Fprintf(&story, "left on the head: %s %s %v, failed %t, frozen %t\n", entry.Name, entry.Phase, entry.Groups, entry.Failed, entry.Frozen)
 	}
 	return story.String()
 }

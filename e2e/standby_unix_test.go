@@ -110,7 +110,7 @@ func standbyThatStartsBeforeTheMoveIsRefused(s *site, state string) {
 
 	s.runShared(state, filepath.Base(s.stateDir)).WaitLine(because("subscribed"))
 	s.wantOneFramework(s.windDown(2, job))
-	elsewhere := s.commandLine("doctor", "--state", state, "--state-dir", filepath.Join(s.dir, "standby"), "--mesos-principal", "new")
+	elsewhere := s.commandLine("doctor", "--allow-insecure=open-state", "--state", state, "--state-dir", filepath.Join(s.dir, "standby"), "--mesos-principal", "new")
 	wantEnd(s.t, testbin.Start(s.t, elsewhere...), 4, "registered with no principal")
 }
 

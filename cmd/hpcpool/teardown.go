@@ -127,7 +127,7 @@ func teardownProgress(status grow.Status) string {
 		if n.State != heartbeat.Closed {
 			held++
 		}
-		if n.Entry.Activity == heartbeat.Busy || n.MayHoldJob && n.Entry.Silent() && !n.LookedAt.IsZero() {
+		if n.Entry.Activity == heartbeat.Busy || n.MayHoldJob && n.Entry.Activity != heartbeat.Idle && !n.LookedAt.IsZero() {
 			busy = append(busy, n.Name)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 func powerShellArgv(script, setup, head, thumbprint string) []string {

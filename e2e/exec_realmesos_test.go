@@ -5,7 +5,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/hpcpool/hpcpool/internal/testmesos"
+	"github.com/hpcpool/hpcpool/internal/testing/testmesos"
 )
 
 // onRealMesos runs scenarios one after another on one cluster, whose CPUs are partly reserved.

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 // execTarget is a cluster to run hpcpool exec against.

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 func execRanksAndStreams(e execTarget) {

@@ -5,7 +5,7 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 func TestMain(m *testing.M) {

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 var remoteCommands = []string{"status", "explain", "drain cn01", "pause", "resume", "unquarantine cn01", "reload"}

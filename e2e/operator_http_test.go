@@ -10,7 +10,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/head"
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 func TestOperatorReadsEveryRouteAndFindsNoSecret(t *testing.T) {

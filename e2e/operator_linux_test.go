@@ -18,8 +18,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
-	"github.com/hpcpool/hpcpool/internal/testneed"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
 // onTerminal returns what a command shows on a pseudo-terminal.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
-	"github.com/hpcpool/hpcpool/internal/testneed"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
 // whileOpen gives a file a mode for the length of a call.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 // desk is where an operator sits: a site whose controller listens on a free port.

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/api"
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/world"
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
+	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
 func TestOperatorAsksWhyAJobIsQueuedAndEndsAQuarantine(t *testing.T) {
@@ -78,7 +78,7 @@ func TestOperatorForcesANodeBackButAVariableDoesNot(t *testing.T) {
 
 func TestOperatorAsksAboutANodeReturnedLongAgo(t *testing.T) {
 	s := newSite(t, lab.Options{})
-	s.must(os.CopyFS(s.stateDir, os.DirFS("../internal/logreview/testdata/v1")))
+	s.must(os.CopyFS(s.stateDir, os.DirFS("../internal/eventlog/review/testdata/v1")))
 	s.must(os.Chmod(s.stateDir, 0o700))
 	d := s.openDesk()
 	d.says("explain node-07", 0, "NODE-07 was returned to Mesos at 2026-0", "held it for 1h12m", "had no job for the idle timeout", "--idle-timeout")

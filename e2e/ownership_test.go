@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
-	"github.com/hpcpool/hpcpool/internal/testmesos"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testmesos"
 )
 
 func (s *site) wantAlert(p *testbin.Process, stateDir, reason string) {

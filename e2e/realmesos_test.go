@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testmesos"
+	"github.com/hpcpool/hpcpool/internal/testing/testmesos"
 )
 
 func TestRealMesosLendsExactlyTwoMachinesForNineCores(t *testing.T) {

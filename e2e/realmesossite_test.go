@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
-	"github.com/hpcpool/hpcpool/internal/testmesos"
-	"github.com/hpcpool/hpcpool/internal/testzk"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testmesos"
+	"github.com/hpcpool/hpcpool/internal/testing/testzk"
 )
 
 // labNodeScript is a node of the lab's head for as long as its process lives.

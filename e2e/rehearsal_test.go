@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 func TestTheDemoRunsTwoPoolsAndIgnoresTheVariablesOfARealController(t *testing.T) {

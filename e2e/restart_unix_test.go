@@ -12,7 +12,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/head"
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 // moments each bring the one machine to a point in its life, and hold it there.

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/hpcpool/hpcpool/internal/testneed"
+	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
 func TestAChecksumIsCheckedBeforeAnythingIsUnpackedOrRun(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/insecure"
 )
 
 // Config says where the masters are and who the framework is.

@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/hpcpool/hpcpool/internal/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/insecure"
 )
 
 const (

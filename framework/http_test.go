@@ -11,7 +11,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/hpcpool/hpcpool/internal/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/insecure"
 )
 
 func TestRedirectsAreFollowed(t *testing.T) {

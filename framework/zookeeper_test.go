@@ -11,7 +11,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/hpcpool/hpcpool/internal/testzk"
+	"github.com/hpcpool/hpcpool/internal/testing/testzk"
 )
 
 func TestRecordedElection(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/sim"
+	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
 // forEachKindOfHead runs a test on a site of 30 machines that a job of 4,000 cores has asked for.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/sim"
+	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
 // liesOfOneRoute is every way in which one route can be wrong about a node.

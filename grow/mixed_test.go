@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/sim"
+	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
 func capped(nodes, cores int) grow.Pool {

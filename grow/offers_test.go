@@ -6,7 +6,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/sim"
+	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
 func TestOffersAreTakenUntilTheDemandIsCovered(t *testing.T) {

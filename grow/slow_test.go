@@ -5,7 +5,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/sim"
+	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
 func TestAVerySlowHeadStillGetsItsJobRunAndItsNodeReturned(t *testing.T) {

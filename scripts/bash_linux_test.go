@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/hpcpool/hpcpool/internal/testneed"
+	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
 func TestBashPassesShellcheck(t *testing.T) {

@@ -18,7 +18,7 @@ import (
 
 	"software.sslmate.com/src/go-pkcs12"
 
-	"github.com/hpcpool/hpcpool/internal/testneed"
+	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
 const pfxPassword = `it's "$ecret"; \n`

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/testneed"
+	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
 // A windowsHost simulates services, the registry, the certificate store, Task

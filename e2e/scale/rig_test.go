@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 func TestMain(m *testing.M) { testbin.Main(m) }

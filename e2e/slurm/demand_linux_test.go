@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcpool/hpcpool/internal/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
 )
 
 // awaitExplanation runs `hpcpool explain` until it says all of the sentences.

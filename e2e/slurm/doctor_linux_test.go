@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/doctor"
-	"github.com/hpcpool/hpcpool/internal/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/cli/doctor"
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
 )
 
 // wantDiagnosis runs doctor. Each of want is "OUTCOME CHECK SUBJECT: WORDS OF THE MEND", and

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
 )
 
 func TestSlurmRequeuesTheJobOfADeadMachine(t *testing.T) {

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcpool/hpcpool/internal/slurmlab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
-	"github.com/hpcpool/hpcpool/internal/testmesos"
-	"github.com/hpcpool/hpcpool/internal/testneed"
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testmesos"
+	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
 func needMPI(t *testing.T) {

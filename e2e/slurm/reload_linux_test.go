@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hpcpool/hpcpool/internal/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
 )
 
 func TestSlurmStartsAPoolThatAReloadAdds(t *testing.T) {

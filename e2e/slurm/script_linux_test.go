@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hpcpool/hpcpool/internal/slurmlab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 // processes returns the ids of those whose command line starts so. Only the test's own namespace is in sight.

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
-	"github.com/hpcpool/hpcpool/internal/slurmlab"
-	"github.com/hpcpool/hpcpool/internal/testbin"
-	"github.com/hpcpool/hpcpool/internal/testneed"
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
+	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
 // programVariable saves each isolated test from building the program again.

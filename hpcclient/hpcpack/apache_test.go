@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
-	"github.com/hpcpool/hpcpool/internal/testneed"
+	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
 // apacheConfig asks for the client certificate only once it has seen the path,

@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
-	"github.com/hpcpool/hpcpool/internal/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/insecure"
 )
 
 // DefaultGroups are those that HPC Pack puts a new compute node in by itself.

@@ -23,7 +23,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
-	"github.com/hpcpool/hpcpool/internal/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/insecure"
 )
 
 const defaultTimeout = 10 * time.Second

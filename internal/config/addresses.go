@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/framework"
-	"github.com/hpcpool/hpcpool/internal/credential"
+	"github.com/hpcpool/hpcpool/internal/config/credential"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 

@@ -14,8 +14,8 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
-	"github.com/hpcpool/hpcpool/internal/credential"
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/config/credential"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 func (l *loading) buildMesos() {

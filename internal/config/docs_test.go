@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 var rewrite = flag.Bool("rewrite", false, "write the tables of settings into the manual")

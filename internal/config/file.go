@@ -6,8 +6,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hpcpool/hpcpool/internal/permission"
-	"github.com/hpcpool/hpcpool/internal/textfile"
+	"github.com/hpcpool/hpcpool/internal/security/permission"
+	"github.com/hpcpool/hpcpool/internal/text/textfile"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/plain"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 func example(tb testing.TB) string {

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/framework"
-	"github.com/hpcpool/hpcpool/internal/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/insecure"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 

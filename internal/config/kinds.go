@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hpcpool/hpcpool/internal/plain"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 // These limits keep a load quick, although every pool inherits every list.

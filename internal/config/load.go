@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
-	"github.com/hpcpool/hpcpool/internal/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/insecure"
 )
 
 // clusterSettings are the pool settings that, outside a pool, also say which

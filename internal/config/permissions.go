@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hpcpool/hpcpool/internal/permission"
+	"github.com/hpcpool/hpcpool/internal/security/permission"
 )
 
 // fileInUse is one that the controller comes back to while it runs.

@@ -15,7 +15,7 @@ import (
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
-	"github.com/hpcpool/hpcpool/internal/schedule"
+	"github.com/hpcpool/hpcpool/internal/config/schedule"
 )
 
 // Settings is everything that a controller is told.

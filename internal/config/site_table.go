@@ -3,9 +3,9 @@ package config
 import (
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/insecure"
 	"github.com/hpcpool/hpcpool/internal/store"
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // DefaultStateDir is where a controller keeps its state unless it is told otherwise.

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
-	"github.com/hpcpool/hpcpool/internal/textfile"
+	"github.com/hpcpool/hpcpool/internal/text/textfile"
 )
 
 // The kinds of head node.

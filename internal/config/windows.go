@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/schedule"
+	"github.com/hpcpool/hpcpool/internal/config/schedule"
 )
 
 var (

@@ -16,8 +16,8 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/config"
-	"github.com/hpcpool/hpcpool/internal/journal"
-	"github.com/hpcpool/hpcpool/internal/ownership"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos/ownership"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
@@ -26,7 +26,7 @@ type Options struct {
 	Settings *config.Settings
 	// Reread loads the settings afresh, for Reload.
 	Reread  func() (*config.Settings, error)
-	Journal *journal.Journal
+	Journal *eventlog.Writer
 	// Observe, if set, sees every plan, and each notice of the controller's own
 	// as a plan with one event. It must not block.
 	Observe func(grow.Plan)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/framework"
-	"github.com/hpcpool/hpcpool/internal/ownership"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos/ownership"
 )
 
 // subscribe keeps the subscription up, until ctx ends or only an operator can mend it.

@@ -14,7 +14,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/config"
-	"github.com/hpcpool/hpcpool/internal/journal"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/head"
 	"github.com/hpcpool/hpcpool/internal/store"
@@ -60,7 +60,7 @@ func newRig(t *testing.T, flags ...string) *rig {
 	}
 	settings, err := load()
 	must(t, err)
-	log, err := journal.Open(journal.Options{})
+	log, err := eventlog.Open(eventlog.Options{})
 	must(t, err)
 	t.Cleanup(func() { must(t, log.Close()) })
 	r.Controller = New(Options{Settings: settings, Reread: load, Journal: log, Observe: r.observe})

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
-	"github.com/hpcpool/hpcpool/internal/ownership"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos/ownership"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 

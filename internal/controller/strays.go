@@ -10,7 +10,7 @@ import (
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
-	"github.com/hpcpool/hpcpool/internal/ownership"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos/ownership"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"sync"
 
-	"github.com/hpcpool/hpcpool/internal/api"
+	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
 // contact is the address and the token by which the commands reach this controller.

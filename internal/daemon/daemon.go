@@ -14,7 +14,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/controller"
-	"github.com/hpcpool/hpcpool/internal/journal"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
 // Options say what to run.
@@ -96,15 +96,15 @@ func Run(ctx context.Context, options Options) (err error) {
 	return pools.Run(ctx, saved)
 }
 
-func openJournal(settings *config.Settings, console io.Writer) (*journal.Journal, error) {
-	options := journal.Options{
+func openJournal(settings *config.Settings, console io.Writer) (*eventlog.Writer, error) {
+	options := eventlog.Options{
 		MaxBytes: settings.LogMaxBytes, Files: settings.LogFiles, Console: console, ConsoleFormat: settings.LogFormat,
 	}
 	// The file may be a live controller's.
 	if !settings.Policy.DryRun {
 		options.Dir = settings.StateDir
 	}
-	return journal.Open(options)
+	return eventlog.Open(options)
 }
 
 func reloadOn(ctx context.Context, signals <-chan os.Signal, pools *controller.Controller) {

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // refusalsEvery keeps a caller without the token from filling the log.

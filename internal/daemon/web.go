@@ -8,10 +8,10 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/api"
-	"github.com/hpcpool/hpcpool/internal/journal"
-	"github.com/hpcpool/hpcpool/internal/metrics"
-	"github.com/hpcpool/hpcpool/internal/page"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/web/api"
+	"github.com/hpcpool/hpcpool/internal/web/metrics"
+	"github.com/hpcpool/hpcpool/internal/web/page"
 )
 
 // web is all that is served behind a door.
@@ -20,14 +20,14 @@ type web struct {
 	server  *api.Server
 	page    *page.Page
 	metrics *metrics.Metrics
-	log     *journal.Journal
+	log     *eventlog.Writer
 	// contact is nil for a dry run.
 	contact  *contact
 	refusals refusals
 }
 
 // openWeb returns nil if nothing is to be served. The state directory must be locked.
-func openWeb(ctx context.Context, options Options, pools api.Controller, log *journal.Journal) (*web, error) {
+func openWeb(ctx context.Context, options Options, pools api.Controller, log *eventlog.Writer) (*web, error) {
 	settings := options.Settings
 	w := &web{log: log}
 	if !settings.Policy.DryRun {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // The plot's edges, in a drawing that is 930 wide.

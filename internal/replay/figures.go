@@ -8,7 +8,7 @@ import (
 	"golang.org/x/text/language"
 	"golang.org/x/text/message"
 
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 var english = message.NewPrinter(language.English)

@@ -5,7 +5,7 @@ import (
 	"io"
 	"slices"
 
-	"github.com/hpcpool/hpcpool/internal/trace"
+	"github.com/hpcpool/hpcpool/internal/replay/trace"
 )
 
 type studyJSON struct {

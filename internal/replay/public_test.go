@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/trace"
+	"github.com/hpcpool/hpcpool/internal/replay/trace"
 )
 
 // These logs are from the Parallel Workloads Archive. Bill Nitzberg provided

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/trace"
+	"github.com/hpcpool/hpcpool/internal/replay/trace"
 )
 
 // backfillDepth is how many waiting jobs backfill looks at. Real schedulers bound it too.

@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/schedule"
-	"github.com/hpcpool/hpcpool/internal/trace"
+	"github.com/hpcpool/hpcpool/internal/config/schedule"
+	"github.com/hpcpool/hpcpool/internal/replay/trace"
 )
 
 // daily opens a window at a cron time in UTC, with a maximum of its own.

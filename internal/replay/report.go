@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/hpcpool/hpcpool/internal/plain"
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 //go:embed report.html

@@ -1,7 +1,7 @@
 package replay
 
 import (
-	"github.com/hpcpool/hpcpool/internal/trace"
+	"github.com/hpcpool/hpcpool/internal/replay/trace"
 )
 
 // shape is what a job takes from the pool.

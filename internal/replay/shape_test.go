@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/trace"
+	"github.com/hpcpool/hpcpool/internal/replay/trace"
 )
 
 func onNodes(history *trace.Trace, nodes ...int32) *trace.Trace {

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/trace"
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/replay/trace"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 func sweepOf(t *testing.T, name string, budget Budget) *Study {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/hpcpool/hpcpool/internal/plain"
-	"github.com/hpcpool/hpcpool/internal/trace"
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/replay/trace"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // WriteText writes for a terminal.

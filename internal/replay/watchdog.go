@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/units"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // watchdog ends a replay in which jobs wait, none runs, and the pool gets no larger.

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/hpcpool/hpcpool/internal/testzk"
+	"github.com/hpcpool/hpcpool/internal/testing/testzk"
 )
 
 func BenchmarkFile(b *testing.B) {

@@ -13,7 +13,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/permission"
+	"github.com/hpcpool/hpcpool/internal/security/permission"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 
 	"github.com/go-zookeeper/zk"
 
-	"github.com/hpcpool/hpcpool/internal/plain"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/testzk"
+	"github.com/hpcpool/hpcpool/internal/testing/testzk"
 )
 
 // TestZooKeeper holds every test that needs the server, so that it starts once.

@@ -1,0 +1,150 @@
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
+
+// objectionMends says how a machine that a pool can never take could be made to fit.
+var objectionMends = map[heartbeat.Reason]string{
+	"wrong-os":       "give the agents the attribute os with the pool's value, or change --os",
+	"wrong-group":    "give the agents the attribute node_group with the pool's group, or change --node-group",
+	"constraint":     "loosen the pool's --constraint, or give the agents those attributes",
+	"too-small":      "lower --min-cores, --min-memory or --min-gpus",
+	"at-maximum":     "raise --max-cores to one machine's cores at least",
+	"has-gpus":       "set --min-gpus or --allow-gpus",
+	"bad-host-name":  "start the agents with a --hostname that is a DNS name, not an address",
+	"not-whole":      "make each agent's cores attribute equal to its cpus resource",
+	"name-collision": "rename the machine, or remove the entry of that name from the head",
+}
+
+func (s site) checkAgents(ctx context.Context) []Finding {
+	about := topic{check: "agents"}
+	agents, err := s.listAgents(ctx)
+	if err != nil {
+		return []Finding{about.warn("the pools cannot be matched against them, and run would borrow only machines with a cores attribute: %v", err).
+			mend("let the login call GET_AGENTS on the master's operator API, or give every agent a cores attribute and try 'hpcpool run --dry-run'")}
+	}
+	if len(agents) == 0 {
+		return []Finding{about.fail("the master lists none").mend("start the agents, and check that --mesos names their cluster")}
+	}
+	var suitable []string
+	for _, agent := range agents {
+		if slices.ContainsFunc(s.Policy.Pools, func(p grow.Pool) bool { return objection(&p, agent, agent.Total) == "" }) {
+			suitable = append(suitable, agent.Host)
+		}
+	}
+	taken, nameFindings := s.checkNames(ctx, suitable)
+	found := []Finding{about.ok("the master lists %s", units.Counted(len(agents), "agent"))}
+	for _, pool := range s.Policy.Pools {
+		found = append(found, match(&pool, agents, taken).findings(pool.Name)...)
+		found = append(found, checkConstraints(&pool, agents)...)
+	}
+	return append(found, nameFindings...)
+}
+
+func (s site) listAgents(ctx context.Context) ([]framework.Agent, error) {
+	scheduler, err := framework.New(s.Mesos) // It never runs, so its id goes nowhere.
+	if err != nil {
+		return nil, err
+	}
+	return scheduler.Agents(ctx)
+}
+
+// objection is what the pool would say to an offer of that much of the agent.
+func objection(pool *grow.Pool, agent framework.Agent, offered framework.Resources) heartbeat.Reason {
+	offer := controller.CoreOffer(framework.Offer{AgentID: agent.ID, Host: agent.Host, Attributes: agent.Attributes, Resources: offered})
+	return pool.Objection(&offer, agent.Total.CPUs)
+}
+
+// matching sorts the agents' hosts by what they are to one pool.
+type matching struct {
+	free, busy, inactive []string
+	never                map[heartbeat.Reason][]string
+}
+
+func match(pool *grow.Pool, agents []framework.Agent, nameTaken map[string]bool) matching {
+	m := matching{never: map[heartbeat.Reason][]string{}}
+	for _, a := range agents {
+		unused := framework.Resources{
+			CPUs: a.Total.CPUs - a.Allocated.CPUs, MemoryMB: a.Total.MemoryMB - a.Allocated.MemoryMB, GPUs: a.Total.GPUs - a.Allocated.GPUs,
+		}
+		switch why := objection(pool, a, a.Total); {
+		case why != "":
+			m.never[why] = append(m.never[why], a.Host)
+		case pool.Schedule == nil && math.Round(a.Total.CPUs) > float64(pool.Limits.MaxCores):
+			m.never["at-maximum"] = append(m.never["at-maximum"], a.Host)
+		case nameTaken[a.Host]:
+			m.never["name-collision"] = append(m.never["name-collision"], a.Host)
+		case !a.Active:
+			m.inactive = append(m.inactive, a.Host)
+		case objection(pool, a, unused) != "":
+			m.busy = append(m.busy, a.Host)
+		default:
+			m.free = append(m.free, a.Host)
+		}
+	}
+	return m
+}
+
+func (m matching) findings(pool string) []Finding {
+	about := topic{"pool-agents", pool}
+	// The commonest objection first, since its mend helps most.
+	objections := slices.SortedFunc(maps.Keys(m.never), func(a, b heartbeat.Reason) int {
+		return cmp.Or(len(m.never[b])-len(m.never[a]), cmp.Compare(a, b))
+	})
+	var found []Finding
+	switch {
+	case len(m.free) > 0:
+		found = append(found, about.ok("%s could be borrowed now", units.Counted(len(m.free), "agent")).naming(m.free))
+	case len(m.busy)+len(m.inactive) > 0:
+		found = append(found, about.warn("agents match, but none is free now").
+			mend("nothing if this pool holds them; otherwise wait, or have the lender free whole machines"))
+	default:
+		found = append(found, about.fail("no agent can ever be borrowed, mostly for %s", objections[0]).
+			mend("%s", cmp.Or(objectionMends[objections[0]], "see the reasons below")))
+	}
+	if len(m.busy) > 0 {
+		found = append(found, topic{"pool-busy", pool}.ok("%s would match, but in use now", units.Counted(len(m.busy), "agent")).naming(m.busy))
+	}
+	if len(m.inactive) > 0 {
+		found = append(found, topic{"pool-inactive", pool}.ok("%s would match, but disconnected or deactivated now", units.Counted(len(m.inactive), "agent")).naming(m.inactive))
+	}
+	for _, why := range objections {
+		found = append(found, neverFinding(topic{"pool-never", pool}, why, m.never[why]))
+	}
+	return found
+}
+
+// neverFinding warns of what is wrong with a machine. That it is another pool's kind is no fault.
+func neverFinding(about topic, why heartbeat.Reason, hosts []string) Finding {
+	f := about.ok("%s, %s: %s", units.Counted(len(hosts), "agent"), why, meaning(why)).naming(hosts)
+	if why == "not-whole" {
+		f.Detail = units.Counted(len(hosts), "agent") + ", not-whole: the machine declares fewer cpus than its cores attribute"
+	}
+	if why == "at-maximum" {
+		f.Detail = units.Counted(len(hosts), "agent") + ", at-maximum: the machine alone has more cores than the pool may hold"
+	}
+	if why == "not-whole" || why == "bad-host-name" || why == "name-collision" {
+		f.Outcome, f.Mend = Warning, objectionMends[why]
+	}
+	return f
+}
+
+func meaning(why heartbeat.Reason) string {
+	for _, reason := range grow.Reasons() {
+		if reason.Reason == why {
+			return reason.Meaning
+		}
+	}
+	return ""
+}

@@ -1,0 +1,86 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+
+	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos/ownership"
+	"github.com/hpcpool/hpcpool/internal/store"
+)
+
+// checkFramework finds out what a subscription under the saved id would, since
+// that one would oust the live controller.
+func (s site) checkFramework(ctx context.Context) []Finding {
+	about := topic{"mesos-framework", s.Mesos.Name}
+	state, err := s.peekState(ctx)
+	if err != nil {
+		return []Finding{about.unchecked("whether run can carry on with the saved framework: %v", err).
+			mend("mend the state's findings, and run this as the controller's account")}
+	}
+	mesos, err := framework.New(s.Mesos)
+	var listed []framework.Framework
+	if err == nil {
+		listed, err = ownership.Frameworks(ctx, mesos)
+	}
+	const takeAWayOut = "take one of those ways out"
+
+	id := ownership.ChooseID(state, s.Mesos.ID)
+	change := ownership.PrincipalError{FrameworkID: id, Given: s.Mesos.Principal}
+	if id == state.FrameworkID {
+		change.Registered = state.Principal
+	}
+	change = change.Per(listed)
+	exists := ownership.IsListed(listed, id) || id == state.FrameworkID && ownership.IsEstablished(state)
+	namesakes := ownership.Namesakes(listed, s.Mesos.Name, id)
+	abandoned := ownership.Namesakes(ownership.Abandoned(listed), s.Mesos.Name, id)
+	switch {
+	case change.Registered != nil && *change.Registered != change.Given:
+		return []Finding{about.fail("%v", change).mend(takeAWayOut)}
+	case !exists && namesakes != nil:
+		return []Finding{about.fail("%v", namesakes).mend(takeAWayOut)}
+	case abandoned != nil:
+		return []Finding{about.warn("%v", abandoned).mend(takeAWayOut)}
+	case change.Registered != nil:
+		return []Finding{about.ok("%s is registered under this login", id)}
+	case exists:
+		return []Finding{about.unchecked("whether %s registered under this login, which neither the state nor the master says", id).
+			mend("keep the login that it last ran with; under another, run exits and says what to do")}
+	case err != nil:
+		mend := "mend the master's findings above; run waits for it"
+		if errors.Is(err, framework.ErrWithheld) {
+			mend = "let the login use the operator API; without it, run asks the head for nodes that nobody owns"
+		}
+		return []Finding{about.unchecked("whether Mesos has a framework of this name already: %v", err).mend("%s", mend)}
+	}
+	return []Finding{about.ok("Mesos lists no framework of this name, so run will register one")}
+}
+
+// peekState reads what run would start from: a state file moves to ZooKeeper if that has none.
+func (s site) peekState(ctx context.Context) (grow.State, error) {
+	type reading struct {
+		state grow.State
+		err   error
+	}
+	// A call on a dead network disk cannot be interrupted, only left behind.
+	read := make(chan reading, 1)
+	go func() {
+		state, err := store.PeekFile(s.StateDir)
+		read <- reading{state, err}
+	}()
+	var local reading
+	select {
+	case local = <-read:
+	case <-ctx.Done():
+		local.err = context.Cause(ctx)
+	}
+	if local.err != nil || s.StateURL == "" {
+		return local.state, local.err
+	}
+	shared, err := store.PeekZooKeeper(ctx, s.StateURL)
+	if err == nil && shared.FrameworkID == "" {
+		return local.state, nil
+	}
+	return shared, err
+}

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/eventlog/review"
+	"github.com/hpcpool/hpcpool/internal/web/api"
+	"github.com/hpcpool/hpcpool/internal/web/explain"
+)
+
+// explain adds from the heartbeat log a node that the controller has forgotten.
+// The log can be large, so it is read here and not by the controller.
+func (r *remote) explain(ctx context.Context, client *api.Client, name string) (api.Explanation, error) {
+	explanation, err := client.Explain(ctx, name)
+	refusal, refused := errors.AsType[*api.Error](err)
+	unknown := refused && refusal.Code == api.UnknownName
+	onlyAHost := err == nil && explanation.Sections[0].Kind == "host"
+	// Beside --addr, a directory that nobody named may be another controller's.
+	hasLog := r.target.Address == "" || r.target.StateDir != config.DefaultStateDir
+	if !unknown && !onlyAHost || !hasLog {
+		return explanation, err
+	}
+	life := lastClosedLife(ctx, r.target.StateDir, name)
+	if life == nil {
+		return explanation, err
+	}
+	if unknown {
+		explanation.Time = time.Now()
+	}
+	explanation.Sections = slices.Insert(explanation.Sections, 0, api.SectionOf(explain.Returned(life, time.Now())))
+	return explanation, nil
+}
+
+// lastClosedLife is nil if the log has none or cannot be read, which 'hpcpool log' would explain.
+func lastClosedLife(ctx context.Context, stateDir, name string) (last *review.Life) {
+	lives := review.Timeline{Filter: review.Filter{Nodes: []string{name}}, Each: func(life *review.Life) error {
+		if last == nil || life.End.After(last.End.Time) {
+			last = life
+		}
+		return nil
+	}}
+	log := review.Log{Paths: []string{stateDir}, Warn: func(string) {}}
+	if log.Read(ctx, lives.Add) != nil || lives.Finish() != nil || last == nil || last.State != heartbeat.Closed {
+		return nil
+	}
+	return last
+}

@@ -1,0 +1,239 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/eventlog/review"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
+)
+
+func init() { register(newLogCommand) }
+
+// followEvery is how often a followed log is looked at.
+const followEvery = 250 * time.Millisecond
+
+type logFlags struct {
+	stateDir, since, until, timeline string
+	nodes, pools, reasons            []string
+	follow, summary, json            bool
+}
+
+func newLogCommand() *cobra.Command {
+	var f logFlags
+	command := &cobra.Command{
+		Use:   "log [FILE...]",
+		Short: "Review the heartbeat log: what happened to each node, and why",
+		Long: `Reads the heartbeat log in the state directory, rotated files included, or the
+files that you name. No controller has to run. Lines that cannot be read are
+skipped, and counted on standard error.
+
+A TIME is 03:12 (the most recent), "2026-03-01 03:00", 2026-03-01T03:00:00Z, or a
+duration ago such as 90m. Times are taken and shown in the local zone, unless they
+name another; in JSON they are UTC.`,
+		Example: `  hpcpool log --timeline node-07 --since 03:12     # why was it returned then?
+  hpcpool log --reason setup-failed,provision-timeout --since 24h
+  hpcpool log --follow --since 10m --pool gpu
+  hpcpool log --summary --since 2026-03-01 --until 2026-04-01
+  hpcpool log --json copy/heartbeat*.jsonl*`,
+		RunE: f.run,
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.stateDir, "state-dir", config.DefaultStateDir, "the controller's state `DIR`, read unless files are named")
+	flags.StringSliceVar(&f.nodes, "node", nil, "only these `NODES`, by host name, short name or name on the head")
+	flags.StringSliceVar(&f.pools, "pool", nil, "only these `POOLS`")
+	flags.StringSliceVar(&f.reasons, "reason", nil, "only these `REASONS`")
+	flags.StringVar(&f.since, "since", "", "only from this `TIME` on")
+	flags.StringVar(&f.until, "until", "", "only before this `TIME`")
+	flags.BoolVarP(&f.follow, "follow", "f", false, "go on showing new lines, until Ctrl-C")
+	flags.StringVar(&f.timeline, "timeline", "", "show each life of this `NODE`, with the time spent in each state")
+	flags.BoolVar(&f.summary, "summary", false, "show node-hours held and idle, time to join, and failures")
+	flags.BoolVar(&f.json, "json", false, "print JSON: one object for each line, life or summary")
+
+	cobra.CheckErr(command.MarkFlagDirname("state-dir"))
+	cobra.CheckErr(command.RegisterFlagCompletionFunc("reason", completeReason))
+	for _, name := range []string{"node", "pool", "since", "until", "timeline"} {
+		cobra.CheckErr(command.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions))
+	}
+	return command
+}
+
+func completeReason(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	earlier := typed[:strings.LastIndex(typed, ",")+1]
+	var choices []cobra.Completion
+	for _, known := range eventlog.Reasons() {
+		if choice := earlier + string(known.Reason); strings.HasPrefix(choice, typed) {
+			choices = append(choices, cobra.CompletionWithDesc(choice, known.Meaning))
+		}
+	}
+	return choices, cobra.ShellCompDirectiveNoFileComp
+}
+
+func (f *logFlags) filter(now time.Time) (filter review.Filter, err error) {
+	timeline := f.timeline != ""
+	switch {
+	case timeline && f.summary || f.follow && (timeline || f.summary):
+		return filter, errors.New("choose one of --follow, --timeline and --summary")
+	case f.follow && f.until != "":
+		return filter, errors.New("--follow has no end: leave out --until")
+	case f.summary && len(f.reasons) > 0:
+		return filter, errors.New("--summary counts every reason: leave out --reason")
+	case timeline && len(f.nodes) > 0:
+		return filter, errors.New("--timeline names the node: leave out --node")
+	}
+	filter = review.Filter{Nodes: f.nodes, Pools: f.pools}
+	if timeline {
+		filter.Nodes = []string{f.timeline}
+	}
+	for _, text := range f.reasons {
+		reason, err := review.ParseReason(text)
+		if err != nil {
+			return filter, fmt.Errorf("--reason %w", err)
+		}
+		filter.Reasons = append(filter.Reasons, reason)
+	}
+	filter.Range, err = review.ParseRange(f.since, f.until, now)
+	return filter, err
+}
+
+func (f *logFlags) run(command *cobra.Command, files []string) error {
+	filter, err := f.filter(time.Now())
+	if err != nil {
+		return badInput(err)
+	}
+	reviewer := &logReview{filter: filter, json: f.json, out: bufio.NewWriterSize(command.OutOrStdout(), 64<<10)}
+	reviewer.log = review.Log{Paths: files, InOrder: f.summary || f.timeline != "", Warn: func(message string) {
+		_ = reviewer.out.Flush()
+		fmt.Fprintf(command.ErrOrStderr(), "%s: %s\n", command.CommandPath(), plain.Line(message))
+	}}
+	if len(files) == 0 {
+		reviewer.log.Paths = []string{f.stateDir}
+	}
+
+	ctx := command.Context()
+	switch {
+	case f.summary:
+		err = reviewer.summary(ctx)
+	case f.timeline != "":
+		err = reviewer.timeline(ctx)
+	default:
+		err = reviewer.lines(ctx, f.follow, plain.WantsColour(command.OutOrStdout()))
+	}
+	if flushErr := reviewer.out.Flush(); err == nil {
+		return flushErr
+	}
+	_, noLog := errors.AsType[*review.NoLogError](err)
+	_, overlap := errors.AsType[*review.OverlapError](err)
+	switch {
+	case ctx.Err() != nil && f.follow:
+		return nil
+	case ctx.Err() != nil:
+		return errors.New("interrupted")
+	case noLog && len(files) == 0:
+		return badInput(fmt.Errorf("%w; give the controller's --state-dir, or name the files", err))
+	case noLog && !strings.ContainsAny(files[0], `./\`):
+		return badInput(fmt.Errorf("%w; arguments are files, so give a node's name to --node or --timeline", err))
+	case noLog, overlap:
+		return badInput(err)
+	case errors.Is(err, fs.ErrPermission):
+		return fmt.Errorf("%w; run this as the controller's user or as an administrator", err)
+	}
+	return err
+}
+
+type logReview struct {
+	log    review.Log
+	filter review.Filter
+	json   bool
+	out    *bufio.Writer
+}
+
+func (r *logReview) lines(ctx context.Context, follow, colour bool) error {
+	r.log.NeededFrom = r.filter.Since
+	if follow {
+		r.log.Wait = func() error {
+			err := r.out.Flush()
+			select {
+			case <-ctx.Done():
+			case <-time.After(followEvery):
+			}
+			return err
+		}
+	}
+	columns := eventlog.Columns{Zone: time.Local, Colour: colour}
+	var text []byte
+	err := r.log.Read(ctx, func(entry review.Entry) error {
+		switch {
+		case !r.filter.Match(entry.Line):
+			return nil
+		case r.json:
+			text = append(append(text[:0], eventlog.ASCII(entry.JSON)...), '\n')
+		default:
+			text = columns.Append(text[:0], entry.Line)
+		}
+		_, err := r.out.Write(text)
+		return err
+	})
+	if err == nil && text == nil {
+		r.log.Warn("no line matches")
+	}
+	return err
+}
+
+func (r *logReview) timeline(ctx context.Context) error {
+	shown := false
+	lives := review.Timeline{Filter: r.filter, Each: func(life *review.Life) error {
+		if shown && !r.json {
+			fmt.Fprintln(r.out)
+		}
+		shown = true
+		return r.show(life)
+	}}
+	if err := r.log.Read(ctx, lives.Add); err != nil {
+		return err
+	}
+	err := lives.Finish()
+	if !shown {
+		r.log.Warn(fmt.Sprintf("no life of %s matches; --node shows whether it was declined", r.filter.Nodes[0]))
+	}
+	return err
+}
+
+func (r *logReview) summary(ctx context.Context) error {
+	totals := review.NewTotals(r.filter)
+	err := r.log.Read(ctx, func(entry review.Entry) error {
+		totals.Add(entry)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	report := totals.Report()
+	if len(report.Pools) == 0 {
+		r.log.Warn("no line matches")
+	}
+	return r.show(report)
+}
+
+func (r *logReview) show(result interface{ Text(*time.Location) string }) error {
+	if !r.json {
+		_, err := r.out.WriteString(result.Text(time.Local))
+		return err
+	}
+	encoded, err := json.Marshal(result)
+	if err != nil {
+		return err
+	}
+	_, err = r.out.Write(append(eventlog.ASCII(encoded), '\n'))
+	return err
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/config/schedule"
+	"github.com/hpcpool/hpcpool/internal/replay"
+	"github.com/hpcpool/hpcpool/internal/replay/trace"
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
+
+type replayFlags struct {
+	policy  *config.Source
+	setup   replay.Setup
+	reading trace.Options
+	grid    replay.Grid
+	budget  replay.Budget
+	ownKeys []string
+
+	pool, zone, report string
+	idleTimeouts       []string
+	maxWait            time.Duration
+	maxNodeHours       float64
+	sweep, json        bool
+}
+
+func (f *replayFlags) define(command *cobra.Command) {
+	flags := command.Flags()
+	flags.SortFlags = false
+	f.setup.BootTime = 5 * time.Minute
+	flags.IntVar(&f.setup.CoresPerNode, "cores-per-node", 1, "the `number` of cores in each machine")
+	flags.Var((*units.Duration)(&f.setup.BootTime), "boot-time", "how long a machine takes to become a node")
+	flags.BoolVar(&f.setup.Backfill, "backfill", false, "let later jobs start if they do not delay the first in the queue")
+	flags.StringVar(&f.pool, "pool", "", "the `name` of the pool to replay, if the file has several")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+	flags.StringVar(&f.report, "report", "", "also write an HTML report to this `file`")
+
+	flags.BoolVar(&f.sweep, "sweep", false, "try many idle timeouts and spares, and list the best")
+	flags.StringSliceVar(&f.idleTimeouts, "sweep-idle-timeouts", nil, "the `durations` to try (default 1m,3m,10m,30m,1h,2h)")
+	flags.IntSliceVar(&f.grid.Spares, "sweep-spare-nodes", nil, "the `numbers` to try (default 0, and 1/32, 1/16, 1/8 and 1/4 of the peak)")
+	flags.Var((*units.Duration)(&f.maxWait), "max-wait", "sweep, and recommend the cheapest setting with at most this mean wait")
+	flags.Float64Var(&f.maxNodeHours, "max-node-hours", 0, "sweep, and recommend the quickest setting that holds at most this `number`")
+
+	f.policy = config.AddPolicyFlags(flags)
+
+	reading := &f.reading
+	flags.StringVar(&f.zone, "time-zone", "", "the IANA `zone` of dates that name none (default UTC)")
+	flags.Var(&reading.DateOrder, "date-order", "how to read 01/02/2026: dmy, mdy or ymd")
+	flags.Var(&reading.Decimal, "decimal", "the decimal mark: point or comma")
+	flags.Var(&reading.Separator, "separator", "what is between fields: comma, semicolon, tab, pipe, space or any characters")
+	flags.Var(&reading.SubmitUnit, "submit-unit", "what a number as a submit time counts: ms, s, m, h or d")
+	flags.Var(&reading.RunUnit, "run-time-unit", "what a number as a run time counts: ms, s, m, h or d")
+	flags.StringVar(&reading.SubmitColumn, "submit-column", "", "the `header` of the submit time")
+	flags.StringVar(&reading.RunColumn, "run-time-column", "", "the `header` of the run time")
+	flags.StringVar(&reading.CoresColumn, "cores-column", "", "the `header` of the cores")
+}
+
+// complete finds every fault that it can before the trace is read.
+func (f *replayFlags) complete(command *cobra.Command, tracePath string, warn func(string)) error {
+	settings, err := f.policy.LoadPolicy()
+	if err != nil {
+		return err
+	}
+	for _, warning := range settings.Warnings {
+		warn(warning)
+	}
+	chosen, err := chooseReplayPool(settings.Policy.Pools, f.pool)
+	if err != nil {
+		return err
+	}
+	f.setup.Pool, f.ownKeys = settings.Policy.Pools[chosen], settings.Effective.Pools[chosen].OwnKeys
+	for _, key := range f.ownKeys {
+		if flag := strings.ReplaceAll(key, "_", "-"); command.Flags().Changed(flag) || os.Getenv(config.Variable(flag)) != "" {
+			warn(fmt.Sprintf("--%s has no effect, since pool %s sets its own %s", flag, f.setup.Pool.Name, key))
+		}
+	}
+	if f.zone != "" {
+		if f.reading.Zone, err = schedule.ParseZone(f.zone); err != nil {
+			return fmt.Errorf("--time-zone: %w", err)
+		}
+	}
+	return errors.Join(f.setup.Check(), f.completeSweep(command), f.checkReport(tracePath))
+}
+
+func (f *replayFlags) completeSweep(command *cobra.Command) error {
+	for _, text := range f.idleTimeouts {
+		timeout, err := units.ParseDuration(text)
+		if err != nil {
+			return fmt.Errorf("--sweep-idle-timeouts: %w", err)
+		}
+		f.grid.IdleTimeouts = append(f.grid.IdleTimeouts, timeout)
+	}
+	if command.Flags().Changed("max-wait") {
+		f.budget.Wait = &f.maxWait
+	}
+	if command.Flags().Changed("max-node-hours") {
+		if f.budget.NodeHours = &f.maxNodeHours; !(f.maxNodeHours > 0) {
+			return errors.New("--max-node-hours must be more than 0")
+		}
+	}
+	f.sweep = f.sweep || f.budget.IsSet() || len(f.grid.IdleTimeouts)+len(f.grid.Spares) > 0
+	return f.grid.Check()
+}
+
+// checkReport spares a long sweep whose report could not be written.
+func (f *replayFlags) checkReport(tracePath string) error {
+	if f.report == "" {
+		return nil
+	}
+	if folder, err := os.Stat(filepath.Dir(f.report)); err != nil || !folder.IsDir() {
+		return fmt.Errorf("--report: there is no folder %s: make it, or choose another", filepath.Dir(f.report))
+	}
+	if existing, err := os.Stat(f.report); err == nil {
+		if input, err := os.Stat(tracePath); existing.IsDir() || err == nil && os.SameFile(existing, input) {
+			return fmt.Errorf("--report: %s is a folder or the trace itself: name a file such as report.html", f.report)
+		}
+	}
+	return nil
+}

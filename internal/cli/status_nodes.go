@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/web/api"
+	"github.com/hpcpool/hpcpool/internal/web/explain"
+)
+
+func (v *statusView) hosts() {
+	var rows []statusRow
+	for _, host := range v.status.FailedHosts {
+		if host.Quarantined {
+			rows = append(rows, statusRow{"", []string{host.Host, v.clock(host.Until), fmt.Sprint(host.Failures), host.Cause}})
+		}
+	}
+	v.table("QUARANTINED UNTIL FAILURES CAUSE", rows, mostHostsShown, "hosts")
+}
+
+func (v *statusView) nodes() {
+	alerted := map[string]bool{}
+	for _, alert := range v.status.Alerts {
+		alerted[alert.Node] = true
+	}
+	troubled := func(n api.Node) bool {
+		return alerted[n.Name] || n.Unreachable || n.State == heartbeat.Running && (n.Health == heartbeat.Failed || n.Phase == heartbeat.Missing)
+	}
+	nodes := slices.Clone(v.status.Nodes)
+	slices.SortFunc(nodes, func(a, b api.Node) int { return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Name, b.Name)) })
+	if len(nodes) > mostNodesShown {
+		v.stateCounts()
+	}
+	if len(nodes) > mostNodesShown && !v.all {
+		order := []heartbeat.State{heartbeat.Draining, heartbeat.Closing, heartbeat.Provisioning, heartbeat.Running, heartbeat.Closed}
+		rank := func(n api.Node) int {
+			if troubled(n) {
+				return -1
+			}
+			return slices.Index(order, n.State)
+		}
+		slices.SortStableFunc(nodes, func(a, b api.Node) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Since.Compare(b.Since)) })
+	}
+
+	rows := make([]statusRow, len(nodes))
+	for i, n := range nodes {
+		rows[i].cells = []string{
+			n.Name, n.Pool, string(n.State), string(n.Reason), explain.Span(v.status.Time.Sub(n.Since)), v.ago(n.LastHeartbeat), onTheHead(n), v.next(n),
+		}
+		if troubled(n) {
+			rows[i].colour = tintYellow
+		} else if n.State == heartbeat.Closed {
+			rows[i].colour = tintDim
+		}
+	}
+	v.table("NODE POOL STATE REASON AGE HEARTBEAT HEAD NEXT", rows, mostNodesShown, "nodes")
+}
+
+func (v *statusView) stateCounts() {
+	var rows []statusRow
+	for _, p := range v.status.Pools {
+		c := p.States
+		rows = append(rows, statusRow{"", append([]string{p.Name}, strings.Fields(fmt.Sprint(c.Provisioning, c.Running, c.Draining, c.Closing, c.Closed))...)})
+	}
+	v.table("POOL PROVISIONING RUNNING DRAINING CLOSING CLOSED", rows, len(rows), "pools")
+}
+
+func onTheHead(n api.Node) string {
+	if n.Health == heartbeat.Failed {
+		return string(n.Phase) + " failed"
+	}
+	return strings.TrimSpace(string(n.Phase) + " " + string(n.Activity))
+}
+
+// timeoutFor names a deadline by its flag, where its reason would read as the node's state.
+var timeoutFor = map[heartbeat.Reason]string{"idle": "idle-timeout", "unhealthy": "heartbeat-timeout"}
+
+func (v *statusView) next(n api.Node) string {
+	timeout := cmp.Or(timeoutFor[n.DeadlineReason], string(n.DeadlineReason))
+	switch {
+	case n.KeptFor != "":
+		return "kept (" + string(n.KeptFor) + ")"
+	case n.Deadline.IsZero():
+		return ""
+	case !n.Deadline.After(v.status.Time):
+		return timeout + " due"
+	}
+	return timeout + " in " + explain.Span(n.Deadline.Sub(v.status.Time))
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/text/units"
+	"github.com/hpcpool/hpcpool/internal/web/api"
+	"github.com/hpcpool/hpcpool/internal/web/explain"
+)
+
+func (v *statusView) pools() {
+	capacity := func(c api.Capacity) string {
+		if c.Nodes == 0 {
+			return ""
+		}
+		return fmt.Sprintf("%d (%s)", c.Nodes, units.Counted(c.Cores, "core"))
+	}
+	var rows []statusRow
+	for _, p := range v.status.Pools {
+		demand := explain.Amount(grow.Amount(p.Demand))
+		if !v.status.Head.DemandKnown {
+			demand = "not known"
+		}
+		rows = append(rows, statusRow{"", []string{p.Name, demand, capacity(p.Held), capacity(p.Arriving), capacity(p.Idle), limitsInShort(p.Limits)}})
+	}
+	v.table("POOL DEMAND HELD ARRIVING IDLE LIMITS", rows, len(rows), "pools")
+	for _, p := range v.status.Pools {
+		if notes := v.poolNotes(p); len(notes) > 0 {
+			v.line(tintYellow, fmt.Sprintf("%s: %s", p.Name, strings.Join(notes, "; ")))
+		}
+	}
+}
+
+func limitsInShort(limits api.Limits) string {
+	var parts []string
+	if limits.MinNodes > 0 {
+		parts = append(parts, fmt.Sprintf("min %d", limits.MinNodes))
+	}
+	if limits.MaxNodes != nil {
+		parts = append(parts, fmt.Sprintf("max %d", *limits.MaxNodes))
+	}
+	if limits.MaxCores != nil {
+		parts = append(parts, "max "+units.Counted(*limits.MaxCores, "core"))
+	}
+	if limits.SpareNodes > 0 {
+		parts = append(parts, fmt.Sprintf("%d spare", limits.SpareNodes))
+	}
+	if limits.Window != "" {
+		parts = append(parts, "window "+limits.Window)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (v *statusView) poolNotes(p api.Pool) (notes []string) {
+	note := func(holds bool, text string) {
+		if holds {
+			notes = append(notes, text)
+		}
+	}
+	note(p.Removed, "no longer configured")
+	note(p.Paused && p.PausedUntil.IsZero(), "paused")
+	note(p.Paused && !p.PausedUntil.IsZero(), "paused until "+v.clock(p.PausedUntil))
+	note(p.Braked, "health brake on")
+	note(p.Probing, "trying one setup at a time")
+	for _, ignored := range p.Ignored {
+		notes = append(notes, units.Counted(ignored.Count, "job")+" "+ignored.Cause)
+	}
+	if p.WantingSince.IsZero() {
+		return notes
+	}
+	refusals := make([]grow.Refusal, len(p.Refusals))
+	for i, refusal := range p.Refusals {
+		refusals[i] = grow.Refusal{Reason: refusal.Reason, Count: refusal.Count, Until: refusal.Until}
+	}
+	notes = append(notes, "short of machines for "+explain.Span(v.status.Time.Sub(p.WantingSince)))
+	note(p.Blocked != "" && !p.Paused, "blocked ("+string(p.Blocked)+")")
+	note(len(refusals) > 0, "declined "+explain.Declined(refusals, v.status.Time.In(v.zone)))
+	return append(notes, "see 'hpcpool explain "+p.Name+"'")
+}

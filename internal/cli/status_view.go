@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
+	"github.com/hpcpool/hpcpool/internal/web/api"
+	"github.com/hpcpool/hpcpool/internal/web/explain"
+)
+
+// Without --all, a status fits a screen or two.
+const (
+	mostNodesShown  = 25
+	mostAlertsShown = 8
+	mostHostsShown  = 5
+)
+
+type statusView struct {
+	tintedText
+	status api.Status
+	url    string
+	all    bool
+	zone   *time.Location
+}
+
+func (v *statusView) text() string {
+	s := v.status
+	role := string(s.Role)
+	if s.DryRun {
+		role += ", in a dry run"
+	} else if s.TearingDown {
+		role += ", tearing down"
+	}
+	v.line(tintBold, fmt.Sprintf("hpcpool %s at %s is %s", s.Version, v.url, role))
+	if s.Waiting != nil {
+		v.either(!s.Waiting.CutOff, "It waits, since "+s.Waiting.Detail+". Ask that one with --addr.", "It cannot take over, since "+s.Waiting.Detail)
+		return v.String()
+	}
+	if s.Role != api.Active {
+		v.line("", "It is starting or stopping, or another controller is the active one. Ask that one with --addr.")
+		return v.String()
+	}
+	v.either(s.Mesos.Subscribed, "Mesos  subscribed as "+s.Mesos.FrameworkID, "Mesos  not subscribed")
+	v.either(s.Head.DemandKnown, "Head   demand read "+v.ago(s.Head.DemandReadAt), "Head   demand not known; last read: "+v.ago(s.Head.DemandReadAt))
+	v.either(s.StateSaved, "State  saved", "State  cannot be saved")
+	v.alerts()
+	v.pools()
+	v.hosts()
+	v.nodes()
+	return v.String()
+}
+
+func (v *statusView) either(fine bool, good, bad string) {
+	if fine {
+		v.line("", good)
+	} else {
+		v.line(tintYellow, bad)
+	}
+}
+
+func (v *statusView) ago(t time.Time) string {
+	if t.IsZero() {
+		return "never"
+	}
+	return explain.Span(v.status.Time.Sub(t)) + " ago"
+}
+
+func (v *statusView) clock(t time.Time) string { return explain.Clock(t, v.status.Time.In(v.zone)) }
+
+type statusRow struct {
+	colour tint
+	cells  []string
+}
+
+// table shows at most limit rows, unless all are asked for.
+func (v *statusView) table(heading string, rows []statusRow, limit int, plural string) {
+	if len(rows) == 0 {
+		return
+	}
+	hidden := 0
+	if !v.all && len(rows) > limit {
+		rows, hidden = rows[:limit], len(rows)-limit
+	}
+	rows = slices.Insert(rows, 0, statusRow{tintDim, strings.Fields(heading)})
+	var laidOut strings.Builder
+	columns := tabwriter.NewWriter(&laidOut, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for _, cell := range row.cells {
+			fmt.Fprint(columns, plain.Line(cmp.Or(cell, "-")), "\t")
+		}
+		fmt.Fprintln(columns)
+	}
+	// A builder takes every write.
+	_ = columns.Flush()
+	v.line("", "")
+	for i, text := range strings.Split(strings.TrimSuffix(laidOut.String(), "\n"), "\n") {
+		v.line(rows[i].colour, strings.TrimRight(text, " "))
+	}
+	if hidden > 0 {
+		v.line(tintDim, fmt.Sprintf("... and %d more %s; --all shows them", hidden, plural))
+	}
+}
+
+func (v *statusView) alerts() {
+	// One of each reason comes first, so that a flood of one hides no other.
+	var firsts, repeats []statusRow
+	seen := map[heartbeat.Reason]bool{}
+	for _, alert := range v.status.Alerts {
+		row := statusRow{tintYellow, []string{string(alert.Reason), cmp.Or(alert.Node, alert.Pool), v.ago(alert.Since), cmp.Or(alert.Detail, alert.Meaning)}}
+		if seen[alert.Reason] {
+			repeats = append(repeats, row)
+		} else {
+			firsts, seen[alert.Reason] = append(firsts, row), true
+		}
+	}
+	v.table("ALERT FOR RAISED DETAIL", append(firsts, repeats...), max(mostAlertsShown, len(firsts)), "alerts")
+}

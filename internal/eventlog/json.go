@@ -1,0 +1,65 @@
+package eventlog
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/rs/zerolog"
+)
+
+// AppendJSON adds the line as the log holds it, with its line end.
+func (l Line) AppendJSON(out []byte) []byte {
+	buffer := bytes.NewBuffer(out)
+	logger := zerolog.New(buffer)
+	event := logger.Log().Int("v", l.Version).Str("time", l.Time.UTC().Format(timeLayout)).
+		Str("level", string(l.Level)).Str("event", string(l.Event))
+	text := func(key, value string) {
+		if value != "" {
+			event.Str(key, value)
+		}
+	}
+	number := func(key string, value int) {
+		if value != 0 {
+			event.Int(key, value)
+		}
+	}
+	text("reason", string(l.Reason))
+	text("pool", l.Pool)
+	text("node", l.Node)
+	text("host", l.Host)
+	text("task_id", l.TaskID)
+	number("cores", l.Cores)
+	text("from", string(l.From))
+	text("to", string(l.To))
+	text("action", l.Action)
+	number("count", l.Count)
+	text("detail", l.Detail)
+	text("framework_id", l.FrameworkID)
+	if l.Summary != nil {
+		event.Interface("summary", l.Summary)
+	}
+	event.Str("message", l.Message).Send()
+	return append(buffer.Bytes()[:len(out)], ASCII(buffer.Bytes()[len(out):])...)
+}
+
+// ASCII escapes the other characters of a JSON text. The result is safe on a
+// terminal, and survives tools that assume a Windows code page.
+func ASCII(json []byte) []byte {
+	const del = 0x7f
+	if !bytes.ContainsFunc(json, func(r rune) bool { return r >= del }) {
+		return json
+	}
+	var out []byte
+	for _, r := range string(json) {
+		if r < del {
+			out = utf8.AppendRune(out, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			out = fmt.Appendf(out, `\u%04x`, unit)
+		}
+	}
+	return out
+}

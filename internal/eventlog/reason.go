@@ -1,0 +1,48 @@
+package eventlog
+
+import (
+	"slices"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// linesDropped is the journal's own notice.
+const linesDropped heartbeat.Reason = "lines-dropped"
+
+var writeFailed = grow.ReasonLogWriteFailed
+
+// Reasons lists every reason that this release writes.
+func Reasons() []grow.ReasonText {
+	return append(grow.Reasons(),
+		grow.ReasonText{Reason: linesDropped, Meaning: "lines came faster than they could be written, and some were dropped"},
+	)
+}
+
+var meanings = func() map[heartbeat.Reason]string {
+	byName := map[heartbeat.Reason]string{}
+	for _, known := range Reasons() {
+		byName[known.Reason] = known.Meaning
+	}
+	return byName
+}()
+
+// Meaning explains a reason, or is empty for one that this release does not know.
+func Meaning(reason heartbeat.Reason) string { return meanings[reason] }
+
+// troubles are the reasons that make a transition or a notice a warning.
+var troubles = []heartbeat.Reason{
+	"unhealthy", "provision-timeout", "resume-timeout", "back-in-use", "task-came-back",
+	"stuck-drain", "drain-timeout", "forced", "setup-failed", "task-ended", "launch-lost",
+	"task-unreachable", "entry-stuck", "quarantined", "change-failed", "stray-task",
+	"deposed", "framework-removed", "namesake", "call-failed", "reload-refused", "config-warning",
+	linesDropped, writeFailed, grow.ReasonDiedBusy, grow.ReasonTokenRefused,
+}
+
+func levelOf(event grow.Event) Level {
+	canBeTrouble := event.Kind == grow.Transition || event.Kind == grow.Noticed
+	if event.Kind == grow.Raised || canBeTrouble && slices.Contains(troubles, event.Reason) {
+		return Warn
+	}
+	return Info
+}

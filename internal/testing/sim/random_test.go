@@ -1,0 +1,112 @@
+package sim
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+var (
+	seeds    = flag.Uint64("seeds", 300, "how many random runs to make")
+	onlySeed = flag.Uint64("seed", 0, "make only this run, and print all of it")
+	recordIn = flag.String("record", "", "write each run into this folder, to compare before and after a change")
+)
+
+func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
+	if *onlySeed != 0 {
+		st := newStorm(*onlySeed)
+		st.rage()
+		problems := st.settle()
+		t.Log("\n" + st.story())
+		for _, problem := range problems {
+			t.Error(problem)
+		}
+		return
+	}
+	const workers = 4
+	var deceived atomic.Int64
+	t.Cleanup(func() { t.Logf("jobs lost to a head that lied on every route: %d", deceived.Load()) })
+	for worker := range uint64(workers) {
+		t.Run(fmt.Sprint("share ", worker), func(t *testing.T) {
+			t.Parallel()
+			for seed := worker + 1; seed <= *seeds; seed += workers {
+				if problems := weather(seed, &deceived); len(problems) > 0 {
+					t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run RandomFaults -seed %d", seed, problems[0], seed)
+				}
+			}
+		})
+	}
+}
+
+func weather(seed uint64, deceived *atomic.Int64) (problems []string) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			problems = []string{fmt.Sprint("panic: ", cause)}
+		}
+	}()
+	st := newStorm(seed)
+	st.rage()
+	problems = st.settle()
+	deceived.Add(int64(st.Deceived))
+	if *recordIn != "" {
+		if err := os.WriteFile(filepath.Join(*recordIn, fmt.Sprint(seed, ".txt")), []byte(st.story()), 0o644); err != nil {
+			problems = append(problems, err.Error())
+		}
+	}
+	return problems
+}
+
+func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
+	for seed := range uint64(5) {
+		first, second := newStorm(seed), newStorm(seed)
+		first.rage()
+		second.rage()
+		if len(first.Events) < 10 {
+			t.Fatalf("seed %d gave only %d events", seed, len(first.Events))
+		}
+		if diff := cmp.Diff(first.Events, second.Events); diff != "" {
+			t.Fatalf("seed %d gave two runs:\n%s", seed, diff)
+		}
+	}
+}
+
+// story merges what was done to the controller with what it did.
+func (st *storm) story() string {
+	type line struct {
+		at   time.Duration
+		text string
+	}
+	var lines []line
+	for _, entry := range st.diary {
+		at, _ := time.ParseDuration(strings.Fields(entry)[0])
+		lines = append(lines, line{at, entry + "  <<<"})
+	}
+	for _, e := range st.Events {
+		at := e.Time.Sub(Start).Round(time.Millisecond)
+		lines = append(lines, line{at, fmt.Sprintf("%12s %s %s %s %s%s (%s) %s", at, e.Kind, e.Pool, e.Host, e.Action, e.To, e.Reason, e.Detail)})
+	}
+	slices.SortStableFunc(lines, func(a, b line) int { return int(a.at - b.at) })
+	var story strings.Builder
+	for _, job := range st.jobs {
+		fmt.Fprintf(&story, "job waited %s, lost %d\n", job.Started.Sub(job.Submitted).Round(time.Millisecond), job.Lost)
+	}
+	fmt.Fprintf(&story, "%+v\n%+v latency %s\n", st.Config.Pools, st.Head.Quirks, st.Latency)
+	for _, l := range lines {
+		story.WriteString(l.text + "\n")
+	}
+	for _, job := range st.Head.Jobs {
+		fmt.Fprintf(&story, "left in the queue: %+v\n", *job)
+	}
+	for _, entry := range inOrder(st.Head.Entries) {
+		fmt.Fprintf(&story, "left on the head: %s %s %v, failed %t, frozen %t\n", entry.Name, entry.Phase, entry.Groups, entry.Failed, entry.Frozen)
+	}
+	return story.String()
+}

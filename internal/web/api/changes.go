@@ -1,0 +1,163 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/web/explain"
+)
+
+// longestPauseYears keeps out dates that the state and JSON cannot hold.
+const longestPauseYears = 10
+
+// change makes an endpoint of a function that gets its request and a fresh status.
+func change[Request any](s *Server, apply func(context.Context, grow.Status, Request) (Outcome, error)) route {
+	return route{http.MethodPost, endpoint(func(r *http.Request) (*body, error) {
+		var request Request
+		if err := decode(r, &request); err != nil {
+			return nil, err
+		}
+		// A change to several pools is not left half made because its sender hung up.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), answerLimit)
+		defer cancel()
+		status, err := s.options.Controller.Status(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer s.forgetSnapshot()
+		outcome, err := apply(ctx, status, request)
+		if errors.Is(err, context.DeadlineExceeded) {
+			err = refuse(NoAnswer, "the control loop did not answer within %s, and may still make the change: check the status", answerLimit)
+		}
+		if err == nil && s.options.Controller.AwaitSave(ctx) != nil {
+			outcome.Message += " The state cannot be saved now, so a restart would undo this."
+		}
+		return encode(outcome), err
+	})}
+}
+
+// decode is strict, since a misspelt or misplaced "pool" would otherwise mean all pools.
+func decode[Request any](r *http.Request, request *Request) error {
+	if r.URL.RawQuery != "" {
+		return refuse(BadRequest, "a change takes its arguments as a JSON body, and none in the URL")
+	}
+	decoder := json.NewDecoder(r.Body)
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(request)
+	if err == nil {
+		if _, err = decoder.Token(); err == nil {
+			err = errors.New("more follows the first value")
+		}
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return refuse(TooLarge, "the request is larger than %d bytes", longestRequest)
+	}
+	if !errors.Is(err, io.EOF) {
+		return refuse(BadRequest, "the body is not the JSON object that this path takes: %v", err)
+	}
+	return nil
+}
+
+func (s *Server) drain(ctx context.Context, status grow.Status, request DrainRequest) (Outcome, error) {
+	if request.Node == "" {
+		return Outcome{}, refuse(BadRequest, "name the node to drain")
+	}
+	n, err := explain.FindHeld(status, request.Node)
+	if err != nil {
+		return Outcome{}, err
+	}
+	message := n.Name + " takes no new jobs, and is returned once it has none."
+	if request.Force {
+		message = n.Name + " is being returned now. Any job on it is ended."
+	}
+	return Outcome{Changed: []string{n.Name}, Message: message}, s.options.Controller.DrainNode(ctx, n.Name, request.Force)
+}
+
+func (s *Server) pause(ctx context.Context, status grow.Status, request PauseRequest) (Outcome, error) {
+	end, now := "resumed", time.Now()
+	if !request.Until.IsZero() {
+		if !request.Until.After(now) {
+			return Outcome{}, refuse(BadRequest, "the end of the pause, %s, has passed by the controller's clock", request.Until.Format(time.RFC3339))
+		}
+		if request.Until.After(now.AddDate(longestPauseYears, 0, 0)) {
+			return Outcome{}, refuse(BadRequest, "the end of the pause is more than %d years away: give no end, to pause until it is resumed", longestPauseYears)
+		}
+		end = fmt.Sprintf("%s (for %s)", explain.Clock(request.Until, now), explain.Span(request.Until.Sub(now)))
+	}
+	changed, err := eachPool(status, request.Pool, func(p grow.PoolStatus) (bool, error) {
+		return true, s.options.Controller.Pause(ctx, p.Name, request.Until)
+	})
+	message := fmt.Sprintf("Paused %s until %s. Setups and drains that are under way go on.", strings.Join(changed, ", "), end)
+	return Outcome{Changed: changed, Message: message}, err
+}
+
+func (s *Server) resume(ctx context.Context, status grow.Status, request ResumeRequest) (Outcome, error) {
+	changed, err := eachPool(status, request.Pool, func(p grow.PoolStatus) (bool, error) {
+		return p.Paused, s.options.Controller.Unpause(ctx, p.Name)
+	})
+	switch {
+	case len(changed) > 0:
+		return Outcome{Changed: changed, Message: "Resumed " + strings.Join(changed, ", ") + "."}, err
+	case request.Pool != "":
+		return Outcome{Changed: changed, Message: "Pool " + request.Pool + " was not paused."}, err
+	}
+	return Outcome{Changed: changed, Message: "No pool was paused."}, err
+}
+
+// eachPool acts on the pool of a name, or on all that are configured, and names those that changed.
+func eachPool(status grow.Status, name string, act func(grow.PoolStatus) (changed bool, err error)) ([]string, error) {
+	pools := status.Pools
+	if name != "" {
+		p, err := explain.FindPool(status, name)
+		if err != nil {
+			return nil, err
+		}
+		if p.Removed {
+			return nil, refuse(UnknownName, "pool %s is no longer configured, and is giving back its nodes", p.Name)
+		}
+		pools = []grow.PoolStatus{p}
+	}
+	names := []string{}
+	for _, p := range pools {
+		if p.Removed {
+			continue
+		}
+		if changed, err := act(p); err != nil {
+			return nil, err
+		} else if changed {
+			names = append(names, p.Name)
+		}
+	}
+	return names, nil
+}
+
+func (s *Server) unquarantine(ctx context.Context, status grow.Status, request UnquarantineRequest) (Outcome, error) {
+	if request.Host == "" {
+		return Outcome{}, refuse(BadRequest, "name the host to take out of quarantine")
+	}
+	hosts, err := explain.FindFailed(status, request.Host)
+	names := each(hosts, func(host grow.HostRecord) string { return host.Host })
+	for _, name := range names {
+		err = errors.Join(err, s.options.Controller.Unquarantine(ctx, name))
+	}
+	return Outcome{Changed: names, Message: strings.Join(names, ", ") + " can be borrowed again."}, err
+}
+
+// reload needs no status, since a standby takes new settings too.
+func (s *Server) reload(r *http.Request) (*body, error) {
+	if err := decode(r, &struct{}{}); err != nil {
+		return nil, err
+	}
+	defer s.forgetSnapshot()
+	if err := s.options.Controller.Reload(); err != nil {
+		return nil, refuse(ReloadRefused, "the new configuration is refused, and the old one stays:\n%v", err)
+	}
+	return encode(Outcome{Changed: []string{}, Message: "The new configuration is in force."}), nil
+}

@@ -1,0 +1,43 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/hpcpool/hpcpool/internal/web/explain"
+)
+
+func (s *Server) explanation(r *http.Request) (*body, error) {
+	query := r.URL.Query()
+	pool, node, name := query.Get("pool"), query.Get("node"), query.Get("name")
+	taken := s.snapshot()
+	view := explain.View{Status: taken.raw, DryRun: s.options.DryRun, Zone: time.Local, Past: s.events.transitionsOf}
+
+	var sections []explain.Section
+	var err error
+	switch {
+	case pool != "" && node+name != "", node != "" && name != "":
+		err = refuse(BadRequest, "give only one of pool, node and name")
+	case taken.stuck():
+		err = taken.err
+	case taken.err != nil:
+		sections = explain.Standby()
+	case pool != "":
+		sections, err = view.Pool(pool)
+	case node != "":
+		sections, err = view.Node(node)
+	case name != "":
+		sections, err = view.Named(name)
+	default:
+		sections = view.All()
+	}
+	return encode(Explanation{Time: taken.raw.Time.In(view.Zone), Sections: each(sections, SectionOf)}), err
+}
+
+// SectionOf puts a section in the API's terms.
+func SectionOf(s explain.Section) Section {
+	return Section{
+		Kind: s.Kind, Name: s.Name, Level: string(s.Level), Headline: s.Headline,
+		Facts: append([]string{}, s.Facts...), Remedies: append([]string{}, s.Remedies...),
+	}
+}

@@ -1,0 +1,128 @@
+package api
+
+import (
+	"slices"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
+)
+
+// StatusOf puts an active controller's status in the API's terms, without its version.
+func StatusOf(s grow.Status) Status {
+	status := Status{
+		Time: s.Time.UTC(), Role: Active, TearingDown: s.TearingDown,
+		Mesos:      Mesos{Subscribed: s.Subscribed, FrameworkID: s.FrameworkID},
+		Head:       Head{DemandKnown: s.DemandKnown, DemandReadAt: s.DemandReadAt.UTC(), NodesKnown: !alerted(s, "nodes-unknown")},
+		StateSaved: !alerted(s, "state-unsaved"),
+		Alerts:     each(s.Alerts, alertOf), Pools: each(s.Pools, poolOf), Nodes: each(s.Nodes, nodeOf),
+		FailedHosts: each(s.Hosts, func(h grow.HostRecord) FailedHost {
+			return FailedHost{Host: h.Host, Failures: h.Failures, Quarantined: h.Until.After(s.Time), Until: h.Until.UTC(), Cause: h.Cause}
+		}),
+	}
+	status.Ready = len(status.obstacles()) == 0
+
+	counts := map[string]*StateCounts{}
+	for i, p := range status.Pools {
+		counts[p.Name] = &status.Pools[i].States
+	}
+	for _, n := range s.Nodes {
+		if count := counts[n.Pool]; count != nil {
+			count.add(n.State)
+		}
+	}
+	return status
+}
+
+// obstacles lists what keeps the controller from being ready.
+func (s Status) obstacles() (found []string) {
+	if s.Role != Active {
+		return []string{"this controller is not the active one"}
+	}
+	if !s.Mesos.Subscribed {
+		found = append(found, eventlog.Meaning("mesos-disconnected"))
+	}
+	if !s.Head.DemandKnown {
+		found = append(found, "the head's demand is not known")
+	}
+	if !s.StateSaved {
+		found = append(found, "the state cannot be saved")
+	}
+	return found
+}
+
+func (c *StateCounts) add(state heartbeat.State) {
+	switch state {
+	case heartbeat.Provisioning:
+		c.Provisioning++
+	case heartbeat.Running:
+		c.Running++
+	case heartbeat.Draining:
+		c.Draining++
+	case heartbeat.Closing:
+		c.Closing++
+	case heartbeat.Closed:
+		c.Closed++
+	}
+}
+
+func alerted(s grow.Status, why heartbeat.Reason) bool {
+	return slices.ContainsFunc(s.Alerts, func(alert grow.Event) bool { return alert.Reason == why })
+}
+
+// each never returns nil, which JSON would show as null.
+func each[From, To any](items []From, convert func(From) To) []To {
+	converted := make([]To, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}
+
+func alertOf(event grow.Event) Alert {
+	line := eventlog.LineOf(event)
+	return Alert{
+		Reason: line.Reason, Meaning: eventlog.Meaning(line.Reason), Since: event.Time.UTC(),
+		Pool: line.Pool, Node: line.Node, Detail: line.Detail,
+	}
+}
+
+func poolOf(p grow.PoolStatus) Pool {
+	return Pool{
+		Name: p.Name, Removed: p.Removed, Paused: p.Paused, PausedUntil: p.PausedUntil.UTC(), Braked: p.Braked, Probing: p.Probing,
+		Limits: Limits{
+			MinNodes: p.Limits.MinNodes, MaxNodes: maximum(p.Limits.MaxNodes), MaxCores: maximum(p.Limits.MaxCores),
+			SpareNodes: p.Limits.Spares, Window: p.Window,
+		},
+		Demand: amountOf(p.Demand), Lack: amountOf(p.Lack),
+		Held: capacityOf(p.Held), Arriving: capacityOf(p.Arriving), Idle: capacityOf(p.Idle),
+		BelowMinimum: p.BelowMinimum, BelowSpares: p.BelowSpares, WantingSince: p.WantingSince.UTC(), Blocked: p.Blocked,
+		Refusals: each(p.Refusals, func(r grow.Refusal) Refusal {
+			return Refusal{Reason: r.Reason, Count: r.Count, Example: r.Example, Until: r.Until.UTC()}
+		}),
+		Ignored: each(p.Ignored, func(i grow.Ignored) Ignored { return Ignored{Cause: i.Cause, Count: i.Count} }),
+	}
+}
+
+func amountOf(a grow.Amount) Amount {
+	return Amount{Cores: a.Cores, Nodes: a.Nodes, Sockets: a.Sockets, Jobs: a.Jobs}
+}
+
+func capacityOf(c grow.Capacity) Capacity { return Capacity{Nodes: c.Nodes, Cores: c.Cores} }
+
+func maximum(limit int) *int {
+	if limit >= grow.Unlimited {
+		return nil
+	}
+	return &limit
+}
+
+func nodeOf(n grow.NodeStatus) Node {
+	return Node{
+		Name: n.Name, Host: n.Host, Pool: n.Pool, TaskID: n.TaskID, Cores: n.Cores,
+		State: n.State, Reason: n.Reason, Since: n.Since.UTC(), BorrowedAt: n.BorrowedAt.UTC(), LastHeartbeat: n.SeenAt.UTC(),
+		Phase: n.Entry.Phase, Health: n.Entry.Health, Activity: n.Entry.Activity,
+		MayHoldJob: n.MayHoldJob, Unreachable: n.Unreachable,
+		Deadline: n.Deadline.UTC(), DeadlineReason: n.DeadlineReason, KeptFor: n.KeptFor,
+	}
+}

@@ -1,0 +1,228 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
+
+// machine explains all that is known under a name: a node, a failed setup, a declined offer.
+func (v View) machine(name string) (sections []Section) {
+	n, isNode := findNode(v.Status, name)
+	if isNode {
+		sections = append(sections, v.node(n))
+	}
+	// An error only says that the host has not failed.
+	failed, _ := FindFailed(v.Status, name)
+	for _, host := range failed {
+		sections = append(sections, v.failedHost(host))
+	}
+	if len(sections) == 0 {
+		return v.declinedHost(name)
+	}
+	return sections
+}
+
+func (v View) node(n grow.NodeStatus) Section {
+	s := Section{Kind: "node", Name: n.Name}
+	about := names{pool: n.Pool, node: n.Name, host: n.Host}
+	// Every row's pool is in the status.
+	p, _ := FindPool(v.Status, n.Pool)
+
+	s.fact("It is %s, with %s, in pool %s; it was borrowed at %s", n.Host, units.Counted(n.Cores, "core"), n.Pool, v.ago(n.BorrowedAt))
+	switch n.State {
+	case heartbeat.Provisioning:
+		s.says(Waiting, "%s is being set up, because %s", n.Name, meaning(n.Reason))
+	case heartbeat.Running:
+		v.tellRunning(&s, n, p, about)
+	case heartbeat.Draining:
+		v.tellDraining(&s, n, p, about)
+	case heartbeat.Closing:
+		v.tellClosing(&s, n)
+	case heartbeat.Closed:
+		v.tellClosed(&s, n)
+	}
+
+	leaving := n.State == heartbeat.Closing || n.State == heartbeat.Closed
+	if leaving && v.Past != nil {
+		v.tellDeparture(&s, v.Past(n.TaskID), about)
+	}
+	if n.State != heartbeat.Closed {
+		v.tellHeartbeat(&s, n)
+	}
+	if n.Unreachable {
+		s.fact("Mesos cannot reach the machine")
+	}
+	v.tellDeadline(&s, n, p, about)
+	v.tellAlerts(&s, func(alert grow.Event) bool {
+		return alert.Node == n.Name || alert.Reason == "health-brake" && alert.Pool == n.Pool && looksDead(n)
+	})
+	if leaving {
+		s.remedy(about.fill(seeTimeline))
+	}
+	return s
+}
+
+func looksDead(n grow.NodeStatus) bool {
+	inService := n.State == heartbeat.Running || n.State == heartbeat.Draining
+	return inService && !n.LookedAt.IsZero() && (n.Entry.Silent() || n.Entry.Health == heartbeat.Failed || n.Entry.Phase == heartbeat.Unapproved)
+}
+
+// keptBecause words NodeStatus.KeptFor.
+var keptBecause = map[heartbeat.Reason]string{
+	"demand": "queued work may need it", "minimum": "the pool is at its minimum",
+	"spare": "the pool keeps spare nodes", "paused": "the pool is paused",
+}
+
+func (v View) tellRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
+	switch {
+	case n.LookedAt.IsZero():
+		s.says(Waiting, "%s is running, and the head has not reported on it since the controller started", n.Name)
+	case looksDead(n):
+		s.says(Attention, "%s is running, but looks dead", n.Name)
+	case n.Resuming:
+		s.says(Waiting, "%s is going back into service, because %s", n.Name, meaning(n.Reason))
+	case !n.Entry.Ready():
+		s.says(Waiting, "%s takes no new jobs, because the head does not show it online and healthy", n.Name)
+		s.remedy("If someone took it offline, bring it online on the head to keep it.")
+	case n.Misplaced:
+		s.says(Waiting, "%s is idle, but serves no demand, because the head does not have it in its pool's groups", n.Name)
+	case n.KeptFor != "":
+		s.says(OK, "%s is idle, and is kept because %s", n.Name, keptBecause[n.KeptFor])
+		s.remedy(remedy(n.KeptFor, about))
+	case n.Entry.Activity == heartbeat.Idle:
+		s.says(OK, "%s is idle", n.Name)
+	case n.Entry.Activity == heartbeat.Busy:
+		s.says(OK, "%s is running a job, and stays until it has been idle for the idle timeout", n.Name)
+	default:
+		s.says(Waiting, "%s is online, and is kept because the head has not said whether it has a job", n.Name)
+	}
+	if n.Reason == "joined" {
+		s.fact("It joined at %s, after %s of setup", v.clock(n.Since), Span(n.Since.Sub(n.BorrowedAt)))
+	}
+	if p.Paused && n.KeptFor == "" {
+		s.remedy(remedy("paused", about))
+	}
+	s.remedy(about.fill("'hpcpool drain NODE' gives it back as soon as it has no job."))
+}
+
+// drainCauseHasPassed reports whether the pool could keep a node that it once had to give back.
+func (v View) drainCauseHasPassed(n grow.NodeStatus, p grow.PoolStatus) bool {
+	forLimits := n.Reason == "over-limit" || n.Reason == "pool-removed" || n.Reason == "teardown"
+	return forLimits && !v.TearingDown && !p.Removed && p.Held.Nodes <= p.Limits.MaxNodes && p.Held.Cores <= p.Limits.MaxCores
+}
+
+func (v View) tellDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
+	passed := v.drainCauseHasPassed(n, p)
+	if passed {
+		s.says(Waiting, "%s has been draining since %s, for a reason that no longer holds (%s)", n.Name, v.ago(n.Since), spaced(n.Reason))
+	} else {
+		s.says(Waiting, "%s has been draining since %s, because %s", n.Name, v.ago(n.Since), meaning(n.Reason))
+	}
+	if n.MayHoldJob {
+		s.fact("It may hold a job, so its task is not ended until the head shows it out of service and idle")
+		s.remedy(remedy("drain-overdue", about))
+	} else {
+		s.fact("Its task is ended once the head confirms that it is out of service and has no job")
+	}
+	if n.Reason == "idle" || passed {
+		s.fact("New demand would bring it back")
+	}
+	if !passed {
+		s.remedy(remedy(n.Reason, about))
+	}
+}
+
+func (v View) tellClosing(s *Section, n grow.NodeStatus) {
+	s.says(Waiting, "%s has been closing since %s, because %s", n.Name, v.ago(n.Since), meaning(n.Reason))
+	if n.TaskEnded {
+		s.fact("Its task has ended, and its entry on the head is being removed")
+	} else {
+		s.fact("Mesos has yet to confirm the end of its task; its entry on the head is removed after that")
+	}
+}
+
+func (v View) tellClosed(s *Section, n grow.NodeStatus) {
+	if n.Reason == "returned" {
+		s.says(OK, "%s was returned to Mesos at %s", n.Name, v.ago(n.Since))
+		s.fact("It was held for %s", Span(n.Since.Sub(n.BorrowedAt)))
+		return
+	}
+	s.says(Waiting, "%s was closed at %s, although %s", n.Name, v.ago(n.Since), meaning(n.Reason))
+}
+
+func (v View) tellHeartbeat(s *Section, n grow.NodeStatus) {
+	if n.LookedAt.IsZero() {
+		return
+	}
+	shown := "did not list it"
+	if n.Entry.Phase != heartbeat.Missing {
+		shown = "showed it " + listed(string(n.Entry.Phase), string(n.Entry.Health), string(n.Entry.Activity))
+	}
+	beat := "it has had no heartbeat yet"
+	if !n.SeenAt.IsZero() {
+		beat = fmt.Sprintf("its last heartbeat was %s ago", Span(v.Time.Sub(n.SeenAt)))
+	}
+	s.fact("The head %s %s ago; %s", shown, Span(v.Time.Sub(n.LookedAt)), beat)
+}
+
+// atDeadline says what happens at a node's deadline. Each takes the time.
+var atDeadline = map[heartbeat.Reason]string{
+	"provision-timeout": "Unless it joins, it is given up %s, and its host is quarantined",
+	"unhealthy":         "Unless it recovers, it is given back %s",
+	"idle":              "Unless it gets a job, it is drained %s",
+	"drain-timeout":     "Its task is ended %s, even if it still has a job",
+	"stuck-drain":       "If the drain does not end and the node stays idle, its task is ended %s",
+}
+
+func (v View) tellDeadline(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
+	switch {
+	case n.Deadline.IsZero():
+	case n.State == heartbeat.Running && p.Paused && !p.Removed && !v.TearingDown:
+		s.fact("It is not given back while its pool is paused")
+	case n.DeadlineReason == "idle" && n.Entry.Ready() && !v.DemandKnown:
+		s.fact("It is not given back as idle while the head's demand is not known")
+	case atDeadline[n.DeadlineReason] == "":
+		s.fact("It reaches its deadline (%s) %s", spaced(n.DeadlineReason), v.ahead(n.Deadline))
+	default:
+		s.fact(atDeadline[n.DeadlineReason], v.ahead(n.Deadline))
+		if !n.Misplaced {
+			s.remedy(remedy(n.DeadlineReason, about))
+		}
+	}
+}
+
+func (v View) failedHost(host grow.HostRecord) Section {
+	s := Section{Kind: "host", Name: host.Host}
+	if host.Until.After(v.Time) {
+		s.says(Waiting, "%s is quarantined until %s (for another %s), so its offers are declined",
+			host.Host, v.clock(host.Until), Span(host.Until.Sub(v.Time)))
+	} else {
+		s.says(OK, "%s left quarantine at %s, and can be borrowed, though other machines go first", host.Host, v.ago(host.Until))
+	}
+	s.fact("Its setup has failed %s; the last cause was: %s", units.Counted(host.Failures, "time"), host.Cause)
+	s.remedy(names{host: host.Host}.fill("Read the setup task's output in its Mesos sandbox, mend the cause, and run 'hpcpool unquarantine HOST'. " +
+		"The rest starts at --quarantine-time, and doubles with each failure."))
+	return s
+}
+
+func (v View) declinedHost(name string) []Section {
+	s := Section{Kind: "host"}
+	for _, p := range v.Pools {
+		for _, refusal := range p.Refusals {
+			if i := slices.IndexFunc(refusal.Hosts, func(host string) bool { return isHost(host, name) }); i >= 0 {
+				s.Name = refusal.Hosts[i]
+				s.fact("Pool %s last declined it because %s", p.Name, meaning(refusal.Reason))
+				s.remedy(remedy(refusal.Reason, names{pool: p.Name, host: s.Name}))
+			}
+		}
+	}
+	if s.Name == "" {
+		return nil
+	}
+	s.says(OK, "%s is not borrowed", s.Name)
+	return []Section{s}
+}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -15,14 +16,14 @@ import (
 func BenchmarkRound(b *testing.B) {
 	const size = 10_000
 	for name, test := range map[string]struct {
-		activity heartbeat.Activity
+		activity hpcclient.Activity
 		cores    float64
 		launch   bool
 	}{
-		"busy nodes, choose 100": {heartbeat.Busy, 800, false},
-		"busy nodes, choose all": {heartbeat.Busy, 1e6, false},
-		"idle nodes, choose all": {heartbeat.Idle, 1e6, false},
-		"launch":                 {heartbeat.Busy, 1e6, true},
+		"busy nodes, choose 100": {hpcclient.Busy, 800, false},
+		"busy nodes, choose all": {hpcclient.Busy, 1e6, false},
+		"idle nodes, choose all": {hpcclient.Idle, 1e6, false},
+		"launch":                 {hpcclient.Busy, 1e6, true},
 	} {
 		b.Run(name, func(b *testing.B) {
 			offers := make([]grow.Offer, size)
@@ -55,16 +56,16 @@ func BenchmarkRound(b *testing.B) {
 }
 
 // holding returns a core that has looked at its nodes and knows the demand.
-func holding(b *testing.B, size int, activity heartbeat.Activity, cores float64) *grow.Core {
+func holding(b *testing.B, size int, activity hpcclient.Activity, cores float64) *grow.Core {
 	b.Helper()
 	var saved grow.State
-	var entries []heartbeat.Entry
+	var entries []hpcclient.Node
 	for i := range size {
 		name := fmt.Sprint("CN", i)
 		saved.Nodes = append(saved.Nodes, heartbeat.Record{
-			Name: name, Host: name, Pool: "default", TaskID: "default." + name + ".8c.0", Cores: 8, State: heartbeat.Running, Claimed: true, Exposed: true,
+			Name: name, Host: name, Pool: "default", TaskID: "default." + name + ".8c.0", Cores: 8, State: heartbeat.Running, OwnsEntry: true, WasInService: true,
 		})
-		entries = append(entries, heartbeat.Entry{Name: name, Phase: heartbeat.Online, Health: heartbeat.Healthy, Activity: activity, Groups: []string{"Mesos"}})
+		entries = append(entries, hpcclient.Node{Name: name, Phase: hpcclient.Online, Health: hpcclient.Healthy, Activity: activity, Groups: []string{"Mesos"}})
 	}
 	core, err := grow.New(sim.Config(sim.Pool("")), saved, sim.Start)
 	if err != nil {
@@ -73,7 +74,7 @@ func holding(b *testing.B, size int, activity heartbeat.Activity, cores float64)
 	core.Subscribed("framework", sim.Start)
 	core.Decide(sim.Start)
 	core.Saved(nil, sim.Start)
-	core.DemandRead(map[string]grow.Demand{"default": {Cores: cores}}, nil, sim.Start)
+	core.DemandRead(map[string]hpcclient.Demand{"default": {Cores: cores}}, nil, sim.Start)
 	core.Looked(entries, nil, sim.Start)
 	for _, record := range saved.Nodes {
 		core.Updated(grow.Update{Task: grow.Task{ID: record.TaskID}, Status: grow.TaskRunning}, sim.Start)

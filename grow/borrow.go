@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // longestHold is how long an offer may wait for the head or the operator API.
@@ -213,7 +214,7 @@ func (c *Core) launch(p *pool, l *lot, detail string) {
 		Host: l.Host, Pool: p.Name, TaskID: newTaskID(p.Name, l.Host, l.cores, c.now), AgentID: l.AgentID,
 		Cores: l.cores, Sockets: l.sockets, MemoryMB: l.memoryMB, GPUs: l.gpus,
 		State: heartbeat.Provisioning, Reason: why, Since: c.now, BorrowedAt: c.now,
-		Claimed: l.check.entry.Phase != heartbeat.Missing || inService, Exposed: inService, NeedsIdleAnswer: true,
+		OwnsEntry: l.check.entry.Phase != hpcclient.Missing || inService, WasInService: inService, NeedsIdleAnswer: true,
 	})
 	if err != nil {
 		panic(fmt.Sprintf("grow: a vetted name collided: %v", err))
@@ -229,7 +230,7 @@ func (c *Core) launch(p *pool, l *lot, detail string) {
 // vanishedInService reports whether the entry of the host's last life went without
 // our doing. If the head only leaves it out, it takes jobs as soon as the host is up.
 func vanishedInService(l *lot) bool {
-	return l.row != nil && l.row.Exposed && strings.EqualFold(l.row.Host, l.Host)
+	return l.row != nil && l.row.WasInService && strings.EqualFold(l.row.Host, l.Host)
 }
 
 // partition moves the lots that pass the test to the front, and keeps the order otherwise.

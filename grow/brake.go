@@ -44,7 +44,7 @@ func (c *Core) applyHealthBrake() {
 func (c *Core) excuseStragglers(p *pool) {
 	for _, n := range c.active {
 		if _, dead := n.DeadClock(); dead && n.Notes.pool == p && n.State != heartbeat.Provisioning {
-			n.Excuse(c.now)
+			n.RestartClocks(c.now)
 		}
 	}
 }

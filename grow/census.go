@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // machine is a unit of capacity: an offer, or a node.
@@ -76,7 +77,7 @@ func (c *Core) count(n *node) {
 		s.countHealth(n)
 		c.countRunning(s, n)
 	case heartbeat.Draining:
-		if n.Exposed && !n.SetupFailed {
+		if n.WasInService && !n.SetupFailed {
 			s.countHealth(n)
 		}
 		c.countDraining(s, n)
@@ -105,7 +106,7 @@ func (c *Core) countRunning(s *census, n *node) {
 	}
 	s.members++
 	settling := c.isSettling(n)
-	isIdle := entry.Ready() && entry.Activity == heartbeat.Idle && !n.Resuming
+	isIdle := entry.Ready() && entry.Activity == hpcclient.Idle && !n.Resuming
 	if entry.Ready() && !n.Resuming {
 		s.ready++
 	}
@@ -113,7 +114,7 @@ func (c *Core) countRunning(s *census, n *node) {
 		s.readyIdle++
 	}
 	switch {
-	case n.Resuming && (settling || entry.Activity != heartbeat.Busy):
+	case n.Resuming && (settling || entry.Activity != hpcclient.Busy):
 		s.coming++
 		s.arriving = append(s.arriving, n)
 	case settling:
@@ -129,7 +130,7 @@ func (c *Core) countRunning(s *census, n *node) {
 // has gone to work so recently that the head's figure may not show it.
 func (c *Core) justTookItsJob(n *node) bool {
 	p := n.Notes.pool
-	if p.demand.none() || n.Entry().Activity != heartbeat.Busy || !n.Notes.waitedAt.After(p.demandChangedAt) {
+	if p.demand.none() || n.Entry().Activity != hpcclient.Busy || !n.Notes.waitedAt.After(p.demandChangedAt) {
 		return false
 	}
 	shownBy := n.Notes.neededAt.Add(p.SettleTime)
@@ -147,13 +148,13 @@ func (c *Core) isSettling(n *node) bool { return c.demand.readAt.Before(settledA
 // outOfService reports whether someone else took a running node offline.
 func outOfService(n *node) bool {
 	phase := n.Entry().Phase
-	return !n.Resuming && (phase == heartbeat.Offline || phase == heartbeat.Emptying)
+	return !n.Resuming && (phase == hpcclient.Offline || phase == hpcclient.Draining)
 }
 
 // isMisplaced reports whether an idle node has left the pool's groups, or they it.
 func isMisplaced(n *node) bool {
 	entry := n.Entry()
-	return entry.Ready() && entry.Activity == heartbeat.Idle && !entry.InGroups(n.Notes.pool.groups...)
+	return entry.Ready() && entry.Activity == hpcclient.Idle && !entry.InGroups(n.Notes.pool.groups...)
 }
 
 func (c *Core) countDraining(s *census, n *node) {
@@ -163,7 +164,7 @@ func (c *Core) countDraining(s *census, n *node) {
 		s.draining++
 	}
 	// A drain that is overdue for no job is stuck, and going back would be too.
-	if c.isRecallable(n) && (!overdue || n.Entry().Activity == heartbeat.Busy) {
+	if c.isRecallable(n) && (!overdue || n.Entry().Activity == hpcclient.Busy) {
 		s.recallable = append(s.recallable, n)
 	}
 }
@@ -171,6 +172,6 @@ func (c *Core) countDraining(s *census, n *node) {
 // isRecallable reports whether a draining node is sound, and leaves only because its pool had no use for it.
 func (c *Core) isRecallable(n *node) bool {
 	entry := n.Entry()
-	sound := entry.Health != heartbeat.Failed && (entry.InService() || entry.Phase == heartbeat.Offline)
+	sound := entry.Health != hpcclient.Failed && (entry.InService() || entry.Phase == hpcclient.Offline)
 	return n.Departure.Cancellable && sound && entry.InGroups(n.Notes.pool.groups...) && !c.maintenanceNear(n)
 }

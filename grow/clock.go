@@ -48,7 +48,7 @@ func (c *Core) excuseGap(start time.Time, what string) {
 
 func (c *Core) excuseAll() {
 	for _, n := range c.nodes.All() {
-		n.Excuse(c.now)
+		n.RestartClocks(c.now)
 	}
 }
 

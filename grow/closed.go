@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 const (
@@ -17,7 +18,7 @@ func (c *Core) stepClosed(n *node) {
 	if c.now.Before(n.Since.Add(n.Notes.pool.SettleTime)) {
 		c.watch(n)
 	}
-	listed := n.Entry().Phase != heartbeat.Missing
+	listed := n.Entry().Phase != hpcclient.Missing
 	if listed && (!isDisowned(n) || c.isAbandoned(n)) {
 		if c.isEntryStuck(n) {
 			c.raise(entryStuck, about(n), describe(n.Entry())+"; removal is tried again and again")
@@ -25,8 +26,8 @@ func (c *Core) stepClosed(n *node) {
 		c.removeEntry(n)
 		return
 	}
-	if !listed && n.Claimed && c.current(n) {
-		n.Amend(func(r *heartbeat.Record) { r.Claimed = false })
+	if !listed && n.OwnsEntry && c.current(n) {
+		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = false })
 	}
 	// A task that may come back is remembered until Mesos says that it will not.
 	quietSince := later(n.StateClock(), n.Notes.order.doneAt)
@@ -38,7 +39,7 @@ func (c *Core) stepClosed(n *node) {
 // isDisowned reports whether both the node's task and its entry have gone. An
 // entry of its name is then either brought back by services that outlived the
 // task, or made by whoever borrowed the machine next.
-func isDisowned(n *node) bool { return n.State == heartbeat.Closed && n.TaskEnded && !n.Claimed }
+func isDisowned(n *node) bool { return n.State == heartbeat.Closed && n.TaskEnded && !n.OwnsEntry }
 
 // comeback follows an entry that has a disowned node's name.
 type comeback struct {
@@ -47,12 +48,12 @@ type comeback struct {
 	dead  bool
 }
 
-func (b *comeback) follow(entry heartbeat.Entry, now time.Time) {
-	dead := entry.Phase == heartbeat.Unapproved || entry.Phase == heartbeat.Preparing || entry.Health == heartbeat.Failed
+func (b *comeback) follow(entry hpcclient.Node, now time.Time) {
+	dead := entry.Phase == hpcclient.Unapproved || entry.Phase == hpcclient.Preparing || entry.Health == hpcclient.Failed
 	switch {
 	case entry.Silent():
 		*b = comeback{}
-	case entry.Phase == heartbeat.Removing && b.dead:
+	case entry.Phase == hpcclient.Removing && b.dead:
 	case b.since.IsZero() || dead != b.dead:
 		*b = comeback{since: now, dead: dead}
 	}
@@ -65,7 +66,7 @@ func (c *Core) isAbandoned(n *node) bool {
 	switch entry := n.Entry(); {
 	case entry.InService():
 		patience = p.HeartbeatTimeout
-	case entry.Phase == heartbeat.Preparing:
+	case entry.Phase == hpcclient.Preparing:
 		patience = p.ProvisionTimeout
 	}
 	return back.dead && c.lookedSince(n, back.since.Add(patience))
@@ -77,5 +78,5 @@ func (c *Core) isEntryStuck(n *node) bool {
 	if n.Reason == entryStuck || order.retry.tries > maxQuietRemovals {
 		return true
 	}
-	return n.Entry().Activity != heartbeat.Busy && c.due(later(later(n.StateClock(), n.Notes.comeback.since), order.doneAt).Add(n.Notes.pool.HeartbeatTimeout))
+	return n.Entry().Activity != hpcclient.Busy && c.due(later(later(n.StateClock(), n.Notes.comeback.since), order.doneAt).Add(n.Notes.pool.HeartbeatTimeout))
 }

@@ -3,8 +3,8 @@ package grow_test
 import (
 	"testing"
 
-	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 func TestWhoeverGetsAReturnedMachineNextIsLeftAlone(t *testing.T) {
@@ -13,17 +13,17 @@ func TestWhoeverGetsAReturnedMachineNextIsLeftAlone(t *testing.T) {
 	r.awaitState(hosts[0], heartbeat.Closed, hour)
 
 	theirs := r.Head.AddForeignNode("CN1")
-	for _, phase := range []heartbeat.Phase{heartbeat.Unapproved, heartbeat.Preparing, heartbeat.Offline} {
+	for _, phase := range []hpcclient.Phase{hpcclient.Unapproved, hpcclient.Preparing, hpcclient.Offline} {
 		theirs.Phase = phase
 		r.Run(5 * second)
 	}
-	theirs.Phase, theirs.Groups = heartbeat.Online, []string{"Mesos", "Render"}
+	theirs.Phase, theirs.Groups = hpcclient.Online, []string{"Mesos", "Render"}
 	r.Run(minute)
 	theirs.Failed = true
 	r.Run(minute)
 	theirs.Failed = false
 	r.Run(15 * minute)
-	want(r, "removals", r.Head.Orders[grow.Remove]["CN1"], 1)
+	want(r, "removals", r.Head.Orders[hpcclient.Remove]["CN1"], 1)
 	want(r, "rows", len(r.Core.Status().Nodes), 0)
 }
 
@@ -32,10 +32,10 @@ func TestAMachineThatNeverCameBackDoesNotClaimItsNameForEver(t *testing.T) {
 	hosts[0].PowerOff()
 	r.awaitState(hosts[0], heartbeat.Closed, hour)
 	r.Run(hour)
-	drains := r.Head.Orders[grow.Drain]["CN1"]
+	drains := r.Head.Orders[hpcclient.Drain]["CN1"]
 	r.Head.AddForeignNode("CN1", "Finance")
 	r.Run(minute)
-	want(r, "drains", r.Head.Orders[grow.Drain]["CN1"], drains)
+	want(r, "drains", r.Head.Orders[hpcclient.Drain]["CN1"], drains)
 }
 
 func TestAnEntryThatComesBackInServiceIsRemovedOnceItIsDead(t *testing.T) {
@@ -72,7 +72,7 @@ func TestSomeoneElsesEntryIsNotInheritedFromAnAdoptedLife(t *testing.T) {
 		theirs.Hidden = false
 		r.Run(minute)
 	}
-	r.demand(grow.Demand{Cores: 1})
+	r.demand(hpcclient.Demand{Cores: 1})
 	launchWhileHidden()
 	r.LoseState()
 	r.Restart()

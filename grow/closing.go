@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 func (c *Core) stepClosing(n *node) {
@@ -15,7 +16,7 @@ func (c *Core) stepClosing(n *node) {
 		v := c.judge(n)
 		switch {
 		case isForced(n):
-		case n.LookedAt().IsZero():
+		case n.ReadAt().IsZero():
 			return
 		case v.why == "":
 			// As when an administrator puts the node online between two attempts.
@@ -37,13 +38,13 @@ func (c *Core) stepClosing(n *node) {
 	if !c.current(n) || n.Notes.sighted {
 		return
 	}
-	gone := n.Entry().Phase == heartbeat.Missing
+	gone := n.Entry().Phase == hpcclient.Missing
 	switch {
 	case !n.TaskEnded && c.due(overdueAt):
-		n.Amend(func(r *heartbeat.Record) { r.Claimed = r.Claimed && !gone })
+		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = r.OwnsEntry && !gone })
 		c.move(n, heartbeat.Closed, taskUnreachable, "")
 	case n.TaskEnded && gone:
-		n.Amend(func(r *heartbeat.Record) { r.Claimed = false })
+		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = false })
 		c.move(n, heartbeat.Closed, returned, "held for "+span(c.now.Sub(n.BorrowedAt)))
 	case n.TaskEnded && c.due(overdueAt):
 		c.move(n, heartbeat.Closed, entryStuck, describe(n.Entry()))
@@ -67,15 +68,15 @@ func isForced(n *node) bool { return n.Departure.Force && !n.Departure.By.After(
 // their task, so a node that still works is drained like any other.
 func (c *Core) removeEntry(n *node) {
 	entry := n.Entry()
-	failed := entry.Health == heartbeat.Failed
+	failed := entry.Health == hpcclient.Failed
 	switch {
-	case entry.Silent() || entry.Phase == heartbeat.Removing:
-	case entry.Phase == heartbeat.Online && (!failed || n.Notes.order.step != Drain):
+	case entry.Silent() || entry.Phase == hpcclient.Removing:
+	case entry.Phase == hpcclient.Online && (!failed || n.Notes.order.step != hpcclient.Drain):
 		// A head may refuse to remove an online node or to drain a dead one, so both are tried in turn.
-		c.order(n, Drain)
-	case failed || entry.Activity == heartbeat.Idle || !entry.InService() && entry.Activity != heartbeat.Busy:
+		c.order(n, hpcclient.Drain)
+	case failed || entry.Activity == hpcclient.Idle || !entry.InService() && entry.Activity != hpcclient.Busy:
 		// Saved first, so that after a restart the entry's absence is known to be our doing.
 		n.RuleOutJobs()
-		c.order(n, Remove)
+		c.order(n, hpcclient.Remove)
 	}
 }

@@ -145,7 +145,7 @@ func (c *Core) Decide(now time.Time) Plan {
 func (c *Core) advance(n *node) {
 	c.followTask(n)
 	if n.Notes.sighted {
-		c.lookedSince(n, n.LookedAt().Add(time.Nanosecond))
+		c.lookedSince(n, n.ReadAt().Add(time.Nanosecond))
 	}
 	if !c.nodes.Holds(n) {
 		return

@@ -7,25 +7,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
-
-// Demand is the head's unmet need. Its parts are separate needs that add up.
-type Demand struct {
-	Cores   float64
-	Nodes   float64
-	Sockets float64
-	// Jobs are not also counted in the totals above.
-	Jobs []Job
-	// Ignored is only shown.
-	Ignored []Ignored
-}
-
-// Ignored counts the waiting jobs that are not demand for one cause.
-type Ignored struct {
-	// Cause completes "3 jobs are ...", as "held" does.
-	Cause string
-	Count int
-}
 
 // roundUp forgives the dust that sums of fractions gather.
 func roundUp(amount float64) int { return int(math.Ceil(min(max(amount, 0), Unlimited/4) - 1e-6)) }
@@ -35,7 +19,7 @@ const demandShelfLife = 5 * time.Second
 
 type demandReads struct {
 	pace
-	byKey map[string]Demand
+	byKey map[string]hpcclient.Demand
 	// readAt is when the last good figure was asked for, and heardAt when it came.
 	readAt, heardAt time.Time
 	// keysAddedAt outdates earlier figures, since a head may vet only the work that someone serves.
@@ -61,7 +45,7 @@ func (c *Core) scheduleDemandRead() {
 }
 
 // DemandRead reports the answer to [Plan.ReadDemand], by lower-case key.
-func (c *Core) DemandRead(byKey map[string]Demand, err error, now time.Time) {
+func (c *Core) DemandRead(byKey map[string]hpcclient.Demand, err error, now time.Time) {
 	c.tick(now)
 	d := &c.demand
 	d.answered(c.now, err == nil, c.config.PollInterval)
@@ -88,10 +72,10 @@ func (c *Core) addsDemandKeys(config Config) bool {
 func (c *Core) shareOutDemand() {
 	rest := maps.Clone(c.demand.byKey)
 	for _, p := range c.pools {
-		var sum Demand
+		var sum hpcclient.Demand
 		for _, key := range p.DemandKeys {
 			if !p.removed {
-				sum = sum.plus(rest[key])
+				sum = plus(sum, rest[key])
 				delete(rest, key)
 			}
 		}
@@ -101,7 +85,7 @@ func (c *Core) shareOutDemand() {
 
 	var unserved []string
 	for _, key := range sortedKeys(rest) {
-		if demand := rest[key].whole(); !demand.none() {
+		if demand := needOf(rest[key]); !demand.none() {
 			unserved = append(unserved, fmt.Sprintf("%q lacks %s", key, demand))
 		}
 	}
@@ -110,8 +94,8 @@ func (c *Core) shareOutDemand() {
 
 // settleDemand works out the pool's demand from the head's figure and its own limits.
 func (c *Core) settleDemand(p *pool) {
-	demand, tooLarge := p.reported.whole(), 0
-	demand.jobs = slices.DeleteFunc(demand.jobs, func(job Job) bool {
+	demand, tooLarge := needOf(p.reported), 0
+	demand.jobs = slices.DeleteFunc(demand.jobs, func(job jobShape) bool {
 		fits := job.Nodes <= p.limits.MaxNodes && job.Cores <= p.limits.MaxCores
 		if !fits {
 			tooLarge += job.Count
@@ -122,7 +106,7 @@ func (c *Core) settleDemand(p *pool) {
 		demand.jobs[i] = job.within(p.limits.MaxNodes)
 	}
 	if p.ignored = p.reported.Ignored; tooLarge > 0 {
-		p.ignored = append(slices.Clone(p.ignored), Ignored{"larger than the pool's maximum", tooLarge})
+		p.ignored = append(slices.Clone(p.ignored), hpcclient.Ignored{Cause: "larger than the pool's maximum", Count: tooLarge})
 	}
 	if !demand.equal(p.figure) {
 		p.figure, p.demandChangedAt = demand, c.demand.readAt
@@ -142,13 +126,13 @@ func (c *Core) settleDemand(p *pool) {
 	}
 }
 
-func (d Demand) plus(more Demand) Demand {
-	return Demand{
+func plus(d, more hpcclient.Demand) hpcclient.Demand {
+	return hpcclient.Demand{
 		Cores: d.Cores + more.Cores, Nodes: d.Nodes + more.Nodes, Sockets: d.Sockets + more.Sockets,
 		Jobs: slices.Concat(d.Jobs, more.Jobs), Ignored: slices.Concat(d.Ignored, more.Ignored),
 	}
 }
 
-func (d Demand) whole() need {
+func needOf(d hpcclient.Demand) need {
 	return need{cores: roundUp(d.Cores), nodes: roundUp(d.Nodes), sockets: roundUp(d.Sockets), jobs: hardestFirst(d.Jobs)}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -51,7 +52,7 @@ func TestALargeJobStartsThoughItsMachinesTrickleIn(t *testing.T) {
 func TestUnusedNodesAreKeptAndToppedUpTwice(t *testing.T) {
 	r := start(t)
 	r.AddHosts("cn", 20, 8)
-	r.demand(grow.Demand{Cores: 9})
+	r.demand(hpcclient.Demand{Cores: 9})
 	r.Run(5 * minute)
 	r.wantLaunches(6)
 	r.wantHeld(6)
@@ -67,7 +68,7 @@ func TestUnusedNodesAreKeptAndToppedUpTwice(t *testing.T) {
 	r.Restart()
 	r.Run(5 * minute)
 	r.wantLaunches(6)
-	r.demand(grow.Demand{})
+	r.demand(hpcclient.Demand{})
 	r.Run(4 * minute)
 	r.wantEmpty()
 	r.wantAlert("nodes-unused", false)
@@ -78,7 +79,7 @@ func TestTopUpsStayBoundedThoughTheFigureCreepsOrBlinks(t *testing.T) {
 		r := start(t)
 		r.AddHosts("cn", 100, 8)
 		for cores := 80; cores > 40; cores-- {
-			r.demand(grow.Demand{Cores: float64(cores)})
+			r.demand(hpcclient.Demand{Cores: float64(cores)})
 			r.Run(25 * second)
 		}
 		r.wantLaunches(30)
@@ -88,9 +89,9 @@ func TestTopUpsStayBoundedThoughTheFigureCreepsOrBlinks(t *testing.T) {
 		r := start(t)
 		r.AddHosts("cn", 100, 8)
 		for range 10 {
-			r.demand(grow.Demand{Cores: 16})
+			r.demand(hpcclient.Demand{Cores: 16})
 			r.Run(5 * minute)
-			r.demand(grow.Demand{})
+			r.demand(hpcclient.Demand{})
 			r.Run(2 * second)
 		}
 		r.wantLaunches(6)
@@ -101,9 +102,9 @@ func TestADemandThatStayedAwayGetsItsTopUpsAgain(t *testing.T) {
 	r := start(t)
 	r.AddHosts("cn", 100, 8)
 	for range 2 {
-		r.demand(grow.Demand{Cores: 16})
+		r.demand(hpcclient.Demand{Cores: 16})
 		r.Run(2 * minute)
-		r.demand(grow.Demand{})
+		r.demand(hpcclient.Demand{})
 		r.Run(15 * second)
 	}
 	want(r, "top-ups", len(r.events(grow.Noticed, "topped-up")), 4)
@@ -142,7 +143,7 @@ func TestOneImpossibleJobDoesNotHoldAWholeIdlePool(t *testing.T) {
 		r.Head.Finish(job)
 	}
 	r.Run(20 * second)
-	r.demand(grow.Demand{Cores: 1})
+	r.demand(hpcclient.Demand{Cores: 1})
 	r.Run(5 * minute)
 	r.wantHeld(3)
 }
@@ -153,9 +154,9 @@ func TestASteadyTrickleOfDemandDoesNotStarveShrinking(t *testing.T) {
 		r.Head.Finish(job)
 	}
 	for range 100 {
-		r.demand(grow.Demand{Cores: 1})
+		r.demand(hpcclient.Demand{Cores: 1})
 		r.Run(2 * second)
-		r.demand(grow.Demand{})
+		r.demand(hpcclient.Demand{})
 		r.Run(4 * second)
 	}
 	r.wantHeld(3)
@@ -165,7 +166,7 @@ func TestDemandThatNoPoolServesIsReportedAndHarmless(t *testing.T) {
 	r := start(t, sim.Pool("Render"))
 	r.AddHosts("cn", 3, 8, "node_group:RENDER")
 	r.Head.AddForeignNode("IDLE1", "Render")
-	r.Head.FixedDemand = map[string]grow.Demand{"render": {Cores: 1}, "deleted": {Cores: 64}}
+	r.Head.FixedDemand = map[string]hpcclient.Demand{"render": {Cores: 1}, "deleted": {Cores: 64}}
 	r.Run(5 * second)
 	r.wantHeld(1)
 	r.wantAlert("unserved-demand", true)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 func drainOverdueAt(n *node) time.Time { return n.StateClock().Add(n.Notes.pool.HeartbeatTimeout) }
@@ -16,14 +17,14 @@ func (c *Core) drain(n *node, why reason, cancellable bool, detail string) {
 	}
 	n.Notes.pool.census.draining++
 	c.move(n, heartbeat.Draining, why, detail)
-	n.Amend(func(r *heartbeat.Record) { r.Departure = heartbeat.Departure{Cancellable: cancellable} })
+	n.Update(func(r *heartbeat.Record) { r.Departure = heartbeat.Departure{Cancellable: cancellable} })
 	applyDrainTimeout(n)
 }
 
 // applyDrainTimeout follows the pool's setting, which a reload may change in mid-drain.
 func applyDrainTimeout(n *node) {
 	if p := n.Notes.pool; n.State == heartbeat.Draining && !p.unknown {
-		n.Amend(func(r *heartbeat.Record) {
+		n.Update(func(r *heartbeat.Record) {
 			if r.Departure.By, r.Departure.Force = (time.Time{}), p.DrainTimeout > 0; r.Departure.Force {
 				r.Departure.By = r.Since.Add(p.DrainTimeout)
 			}
@@ -35,7 +36,7 @@ func (c *Core) stepDraining(n *node) {
 	c.watch(n)
 	applyDrainTimeout(n)
 	entry, v := n.Entry(), c.judge(n)
-	if v.why == "" && !n.Notes.pool.braked && !n.LookedAt().IsZero() && c.due(doubtAt(n)) {
+	if v.why == "" && !n.Notes.pool.braked && !n.ReadAt().IsZero() && c.due(doubtAt(n)) {
 		alert, detail := keptInDoubt(n)
 		c.raise(alert, about(n), detail)
 	}
@@ -52,8 +53,8 @@ func (c *Core) stepDraining(n *node) {
 		c.release(n, drainTimeout, describe(entry))
 		return
 	}
-	if entry.Phase == heartbeat.Online || entry.Phase == heartbeat.Starting || needsBlindDrain(n) {
-		c.order(n, Drain)
+	if entry.Phase == hpcclient.Online || entry.Phase == hpcclient.Starting || needsBlindDrain(n) {
+		c.order(n, hpcclient.Drain)
 	}
 }
 
@@ -70,7 +71,7 @@ func doubtAt(n *node) time.Time {
 // drain. If the head still knows it, that stops new jobs. If not, the head refuses.
 func needsBlindDrain(n *node) bool {
 	o := &n.Notes.order
-	return hasLostItsEntry(n) && o.refusedDrains < refusalsNeeded && (o.step != Drain || !o.accepted)
+	return hasLostItsEntry(n) && o.refusedDrains < refusalsNeeded && (o.step != hpcclient.Drain || !o.accepted)
 }
 
 // release is the only way into Closing for a node whose task is alive.

@@ -3,7 +3,7 @@ package grow
 import (
 	"time"
 
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // A task is killed only on evidence from two sources that agree and have lasted.
@@ -25,13 +25,13 @@ func (c *Core) judge(n *node) verdict {
 	p, entry := n.Notes.pool, n.Entry()
 	v := verdict{why: grounds(n), confirmAt: confirmedAt(n)}
 	switch {
-	case entry.Activity == heartbeat.Idle && !entry.Presumed && n.Exposed:
+	case entry.Activity == hpcclient.Idle && !entry.Presumed && n.WasInService:
 		v.confirmAt = later(v.confirmAt, n.QuietClock().Add(c.config.PollInterval))
-	case n.Exposed:
+	case n.WasInService:
 		// Silence is weaker than an answer, and must last longer.
 		v.confirmAt = later(v.confirmAt, n.QuietClock().Add(p.SettleTime))
 	}
-	if n.Resuming && n.Exposed || entry.InService() {
+	if n.Resuming && n.WasInService || entry.InService() {
 		// An order that was never seen to work may yet do so.
 		v.confirmAt = later(v.confirmAt, later(n.StateClock(), n.Notes.order.resumedAt).Add(p.SettleTime))
 	}
@@ -54,14 +54,14 @@ func confirmedAt(n *node) time.Time { return n.SteadyClock().Add(time.Nanosecond
 // grounds says why the last look allows a kill, or nothing.
 func grounds(n *node) reason {
 	entry := n.Entry()
-	isIdle := entry.Activity == heartbeat.Idle
+	isIdle := entry.Activity == hpcclient.Idle
 	switch {
-	case entry.Activity == heartbeat.Busy || n.Notes.sighted:
-	case !n.Exposed:
+	case entry.Activity == hpcclient.Busy || n.Notes.sighted:
+	case !n.WasInService:
 		return neverJoined
-	case entry.Phase == heartbeat.Offline && isIdle && entry.Health != heartbeat.Failed:
+	case entry.Phase == hpcclient.Offline && isIdle && entry.Health != hpcclient.Failed:
 		return drained
-	case entry.Phase == heartbeat.Starting && isIdle:
+	case entry.Phase == hpcclient.Starting && isIdle:
 		return stuckDrain
 	case isDead(n) && (!n.Notes.pool.braked || n.SetupFailed):
 		return unhealthy
@@ -72,11 +72,11 @@ func grounds(n *node) reason {
 // isDead is for a node that the head does not call busy.
 func isDead(n *node) bool {
 	entry, order := n.Entry(), &n.Notes.order
-	isIdle, failed := entry.Activity == heartbeat.Idle, entry.Health == heartbeat.Failed
+	isIdle, failed := entry.Activity == hpcclient.Idle, entry.Health == hpcclient.Failed
 	switch {
 	case entry.InService():
-		return failed && (n.Notes.task.unreachable || isIdle && (entry.Phase != heartbeat.Online || order.step == Drain))
-	case entry.Phase == heartbeat.Barred:
+		return failed && (n.Notes.task.unreachable || isIdle && (entry.Phase != hpcclient.Online || order.step == hpcclient.Drain))
+	case entry.Phase == hpcclient.Rejected:
 		return false
 	case isIdle || failed:
 		return true
@@ -87,7 +87,7 @@ func isDead(n *node) bool {
 // hasLostItsEntry reports whether the status suggests that the node's entry was deleted.
 func hasLostItsEntry(n *node) bool {
 	phase := n.Entry().Phase
-	return n.Claimed && n.Exposed && (phase == heartbeat.Missing || phase == heartbeat.Unapproved || phase == heartbeat.Preparing)
+	return n.OwnsEntry && n.WasInService && (phase == hpcclient.Missing || phase == hpcclient.Unapproved || phase == hpcclient.Preparing)
 }
 
 // keptInDoubt says why a node that should have left is kept.
@@ -98,13 +98,13 @@ func keptInDoubt(n *node) (alert reason, detail string) {
 	switch {
 	case entry.Silent():
 		return busyMissing, detail + ", and nothing rules out a job" + wayOut
-	case entry.Health == heartbeat.Failed && entry.Activity == heartbeat.Busy:
+	case entry.Health == hpcclient.Failed && entry.Activity == hpcclient.Busy:
 		detail += ", but with a job"
-	case entry.Activity == heartbeat.Busy:
+	case entry.Activity == hpcclient.Busy:
 		return drainOverdue, detail + "; it is kept until its job ends"
-	case entry.Activity != heartbeat.Idle:
+	case entry.Activity != hpcclient.Idle:
 		detail += ", but does not call it idle, and Mesos does not say that it is gone"
-	case entry.Phase == heartbeat.Emptying:
+	case entry.Phase == hpcclient.Draining:
 		detail += ", as if it had a job, but also calls it idle"
 	default:
 		detail += " although it was told to drain, so a job could start at any moment"

@@ -8,15 +8,16 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
 // liesOfOneRoute is every way in which one route can be wrong about a node.
 func liesOfOneRoute() []sim.Lie {
-	lies := []sim.Lie{{Omits: true}, {NoGroups: true}, {Health: heartbeat.Failed}, {Activity: heartbeat.Idle}}
-	for _, phase := range []heartbeat.Phase{
-		heartbeat.Unapproved, heartbeat.Preparing, heartbeat.Offline, heartbeat.Starting,
-		heartbeat.Online, heartbeat.Emptying, heartbeat.Removing, heartbeat.Barred,
+	lies := []sim.Lie{{Omits: true}, {NoGroups: true}, {Health: hpcclient.Failed}, {Activity: hpcclient.Idle}}
+	for _, phase := range []hpcclient.Phase{
+		hpcclient.Unapproved, hpcclient.Preparing, hpcclient.Offline, hpcclient.Starting,
+		hpcclient.Online, hpcclient.Draining, hpcclient.Removing, hpcclient.Rejected,
 	} {
 		lies = append(lies, sim.Lie{Phase: phase}, sim.Lie{Double: phase})
 	}
@@ -85,15 +86,15 @@ func TestANodeInDoubtIsDrainedAndKeptAndTheAlertGivesTheWayOut(t *testing.T) {
 		lie  sim.Lie
 		says string
 	}{
-		"in error":     {sim.Lie{Health: heartbeat.Failed}, "in error, but does not call it idle"},
-		"called idle":  {sim.Lie{Activity: heartbeat.Idle}, "draining, as if it had a job, but also calls it idle"},
+		"in error":     {sim.Lie{Health: hpcclient.Failed}, "in error, but does not call it idle"},
+		"called idle":  {sim.Lie{Activity: hpcclient.Idle}, "draining, as if it had a job, but also calls it idle"},
 		"left unnamed": {sim.Lie{Omits: true}, "does not list it"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r, hosts, _ := working(t, 1)
 			r.Head.Lie = test.lie
 			r.Run(10 * minute)
-			want(r, "its true phase", hosts[0].Entry().Phase, heartbeat.Emptying)
+			want(r, "its true phase", hosts[0].Entry().Phase, hpcclient.Draining)
 			detail := r.Core.Status().Alerts[0].Detail
 			want(r, detail, strings.Contains(detail, test.says) && strings.Contains(detail, "drain --force"), true)
 			want(r, "error", r.Force(hosts[0]), nil)
@@ -198,9 +199,9 @@ func TestAnOfflineNodeThatIsNotOursIsNeverChanged(t *testing.T) {
 		r := start(t)
 		r.AddHost("cn1", 8)
 		theirs := r.Head.AddForeignNode("CN1", test.groups...)
-		theirs.Phase, theirs.Hidden = heartbeat.Offline, true
+		theirs.Phase, theirs.Hidden = hpcclient.Offline, true
 		r.Head.AfterLook = func() { r.After(test.hidden, func() { theirs.Hidden = false }) }
-		r.demand(grow.Demand{Cores: 1})
+		r.demand(hpcclient.Demand{Cores: 1})
 		r.Run(hour)
 		want(r, "kinds of order", len(r.Head.Orders), 0)
 		want(r, "launched", len(r.Mesos.Tasks) > 0, test.hidden > 0)

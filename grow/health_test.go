@@ -6,6 +6,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -21,7 +22,7 @@ func TestAMisbehavingHeadKillsNothing(t *testing.T) {
 			r.Head.Fault = ""
 			r.Run(minute)
 			want(r, "kills", r.Mesos.Calls[sim.Kill], 0)
-			want(r, "drains", len(r.Head.Orders[grow.Drain]), 0)
+			want(r, "drains", len(r.Head.Orders[hpcclient.Drain]), 0)
 			want(r, "alerts", len(r.Core.Status().Alerts), 0)
 		})
 	}
@@ -96,7 +97,7 @@ func TestUnderTheBrakeANodeWhoseTaskEndedIsStillCleanedUp(t *testing.T) {
 }
 
 func TestANodeStuckInAnyPhaseMeetsADeadlineOrRaisesAnAlert(t *testing.T) {
-	for _, phase := range []heartbeat.Phase{heartbeat.Preparing, heartbeat.Starting, heartbeat.Emptying, heartbeat.Removing} {
+	for _, phase := range []hpcclient.Phase{hpcclient.Preparing, hpcclient.Starting, hpcclient.Draining, hpcclient.Removing} {
 		t.Run(string(phase), func(t *testing.T) {
 			r := start(t)
 			hosts := r.AddHosts("cn", 3, 8)
@@ -105,9 +106,9 @@ func TestANodeStuckInAnyPhaseMeetsADeadlineOrRaisesAnAlert(t *testing.T) {
 			hosts[0].Entry().Frozen = true
 			r.Run(30 * minute)
 			want(r, "the job finished", job.Ended.IsZero(), false)
-			want(r, "kept", hosts[0].Borrowed(), phase == heartbeat.Emptying)
-			r.wantAlert("evidence-conflict", phase == heartbeat.Emptying)
-			r.wantAlert("entry-stuck", phase == heartbeat.Removing)
+			want(r, "kept", hosts[0].Borrowed(), phase == hpcclient.Draining)
+			r.wantAlert("evidence-conflict", phase == hpcclient.Draining)
+			r.wantAlert("entry-stuck", phase == hpcclient.Removing)
 		})
 	}
 }
@@ -133,7 +134,7 @@ func TestANodeThatAnAdministratorTookOfflineIsNotForcedBack(t *testing.T) {
 	r.Head.Finish(jobs[0])
 	r.await("the next job starts", minute, r.Head.Submit(sim.Job{Nodes: 1}).Running)
 	r.Run(5 * minute)
-	want(r, "times brought online", r.Head.Orders[grow.Resume]["CN1"], 1)
+	want(r, "times brought online", r.Head.Orders[hpcclient.Resume]["CN1"], 1)
 	r.wantHosts("other")
 }
 
@@ -153,7 +154,7 @@ func TestAForeignNodeThatAnEmptyReplyHidIsLeftAlone(t *testing.T) {
 	r := start(t)
 	h := r.AddHost("cn1", 8)
 	r.Head.AddForeignNode("CN1", "ComputeNodes")
-	r.demand(grow.Demand{Cores: 1})
+	r.demand(hpcclient.Demand{Cores: 1})
 	r.await("offers", 5*second, func() bool { return r.Mesos.OffersSent > 0 })
 	r.Head.Fault = sim.EmptyLists
 	r.await("the launch", second, h.Borrowed)

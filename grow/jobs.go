@@ -3,52 +3,37 @@ package grow
 import (
 	"cmp"
 	"slices"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// Job is the shape of waiting work, from a head that knows it.
-type Job struct {
-	// Count is how many jobs of this shape could start at once.
-	Count int
-	// Cores and GPUs are one job's totals over all its machines.
-	Cores, GPUs int
-	// Nodes and MaxNodes bound the machines that one job spans. MaxNodes may be 0 for no bound.
-	Nodes, MaxNodes int
+// jobShape is a job, or the part of one that has no machine yet.
+type jobShape hpcclient.Job
 
-	// These are the least that the job needs on each machine, or 0.
-	CoresPerNode    int
-	MemoryPerNodeMB int
-	MemoryPerCoreMB int
-	GPUsPerNode     int
-	// CoresPerTask, if not 0, is the unit in which the job takes a machine's cores.
-	CoresPerTask int
-	// Exclusive jobs share no machine with another job.
-	Exclusive bool
-}
-
-func (j Job) shape() Job {
+func (j jobShape) shape() jobShape {
 	j.Count = 0
 	return j
 }
 
 // within bounds the job by the most machines that its pool could give it. Only
 // machines that hold their part of it are then of any use.
-func (j Job) within(machines int) Job {
+func (j jobShape) within(machines int) jobShape {
 	j.MaxNodes = min(cmp.Or(j.MaxNodes, machines), machines)
 	return j
 }
 
 // hardestFirst puts the jobs that few machines can run before those that would
 // use those machines up.
-func hardestFirst(jobs []Job) []Job {
-	var sorted []Job
+func hardestFirst(jobs []hpcclient.Job) []jobShape {
+	var sorted []jobShape
 	for _, job := range jobs {
 		if job.Count > 0 {
 			job.Count, job.Nodes = min(job.Count, maxMachineCores), max(job.Nodes, 1)
 			job.Cores = min(max(job.Cores, job.Nodes), maxMachineCores)
-			sorted = append(sorted, job)
+			sorted = append(sorted, jobShape(job))
 		}
 	}
-	slices.SortStableFunc(sorted, func(a, b Job) int {
+	slices.SortStableFunc(sorted, func(a, b jobShape) int {
 		return cmp.Or(
 			cmp.Compare(b.leastGPUs(), a.leastGPUs()),
 			cmp.Compare(b.memoryFor(b.leastCores()), a.memoryFor(a.leastCores())),
@@ -58,10 +43,10 @@ func hardestFirst(jobs []Job) []Job {
 }
 
 // leastCores and leastGPUs are the job's share of a machine if it spans as many as it may.
-func (j Job) leastCores() int { return max(j.CoresPerNode, 1, j.leastOf(j.Cores)) }
-func (j Job) leastGPUs() int  { return max(j.GPUsPerNode, j.leastOf(j.GPUs)) }
+func (j jobShape) leastCores() int { return max(j.CoresPerNode, 1, j.leastOf(j.Cores)) }
+func (j jobShape) leastGPUs() int  { return max(j.GPUsPerNode, j.leastOf(j.GPUs)) }
 
-func (j Job) leastOf(total int) int {
+func (j jobShape) leastOf(total int) int {
 	if j.MaxNodes > 0 {
 		return ceilDiv(total, j.MaxNodes)
 	}
@@ -69,16 +54,18 @@ func (j Job) leastOf(total int) int {
 }
 
 // evenly spreads a total over the machines that the job must still span.
-func (j Job) evenly(total int) int { return ceilDiv(total, max(j.Nodes, 1)) }
+func (j jobShape) evenly(total int) int { return ceilDiv(total, max(j.Nodes, 1)) }
 
-func (j Job) gpusFrom(room machine) int { return min(room.gpus, max(j.leastGPUs(), j.evenly(j.GPUs))) }
+func (j jobShape) gpusFrom(room machine) int {
+	return min(room.gpus, max(j.leastGPUs(), j.evenly(j.GPUs)))
+}
 
-func (j Job) memoryFor(cores int) int { return max(j.MemoryPerNodeMB, cores*j.MemoryPerCoreMB) }
+func (j jobShape) memoryFor(cores int) int { return max(j.MemoryPerNodeMB, cores*j.MemoryPerCoreMB) }
 
-func (j Job) taskCores() int { return max(j.CoresPerTask, 1) }
+func (j jobShape) taskCores() int { return max(j.CoresPerTask, 1) }
 
 // mostCores returns how many of the room's cores the job could use, in whole tasks.
-func (j Job) mostCores(room machine) int {
+func (j jobShape) mostCores(room machine) int {
 	cores := room.cores
 	if j.MemoryPerCoreMB > 0 {
 		cores = min(cores, room.memoryMB/j.MemoryPerCoreMB)
@@ -88,7 +75,7 @@ func (j Job) mostCores(room machine) int {
 
 // share returns the cores that one such job would take of the room that is left
 // on a machine, or 0 if it does not fit. Its rest must fit on more such machines.
-func (j Job) share(room, whole machine) int {
+func (j jobShape) share(room, whole machine) int {
 	cores := j.mostCores(room)
 	restFits := j.MaxNodes == 0 || j.Cores-cores <= (j.MaxNodes-1)*j.mostCores(whole)
 	if !restFits || cores < max(j.CoresPerNode, 1) || room.memoryMB < j.MemoryPerNodeMB || room.gpus < j.leastGPUs() {
@@ -98,7 +85,7 @@ func (j Job) share(room, whole machine) int {
 }
 
 // copies returns how many of the jobs the room holds, at the given share each.
-func (j Job) copies(room machine, share int) int {
+func (j jobShape) copies(room machine, share int) int {
 	if j.Exclusive {
 		return 1
 	}
@@ -114,7 +101,7 @@ func (j Job) copies(room machine, share int) int {
 
 // pack fills one empty machine with jobs, first fit. It returns what they still
 // need of other machines, and the cores that they took. The jobs are not changed.
-func pack(jobs []Job, m machine) (rest []Job, usedCores int) {
+func pack(jobs []jobShape, m machine) (rest []jobShape, usedCores int) {
 	room, isShut := m, false
 	// begun has the places in rest of the jobs that have a part on this machine.
 	var begun []int
@@ -155,7 +142,7 @@ func pack(jobs []Job, m machine) (rest []Job, usedCores int) {
 
 // spreadInto takes what nothing else wants of a machine on which the job has its
 // even share, so that its other machines may be smaller.
-func (j *Job) spreadInto(room *machine) {
+func (j *jobShape) spreadInto(room *machine) {
 	if j.Nodes == 0 {
 		// Its share was already all that it could use.
 		return

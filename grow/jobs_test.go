@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // shapedSite has 4-core machines with 8 GB, and one each with 16 cores, 64 GB or 2 GPUs.
@@ -20,23 +21,23 @@ func shapedSite(t *testing.T, change func(*grow.Pool)) rig {
 
 func TestMachinesAreChosenToFitTheJobsShapes(t *testing.T) {
 	for name, test := range map[string]struct {
-		jobs []grow.Job
+		jobs []hpcclient.Job
 		want string
 	}{
-		"small jobs share":              {[]grow.Job{{Count: 6, Cores: 1}}, "s1 s2"},
-		"a full large machine":          {[]grow.Job{{Count: 16, Cores: 1}}, "wide"},
-		"two nodes, one core each":      {[]grow.Job{{Count: 1, Cores: 2, Nodes: 2}}, "s1 s2"},
-		"multi-node jobs share":         {[]grow.Job{{Count: 4, Cores: 2, Nodes: 2}}, "s1 s2"},
-		"exclusive jobs do not":         {[]grow.Job{{Count: 3, Cores: 1, Exclusive: true}}, "s1 s2 s3"},
-		"nor with others":               {[]grow.Job{{Count: 1, Cores: 1}, {Count: 1, Cores: 1, Exclusive: true}}, "s1 s2"},
-		"cores that may spread":         {[]grow.Job{{Count: 1, Cores: 8}}, "s1 s2"},
-		"cores that may not":            {[]grow.Job{{Count: 1, Cores: 8, MaxNodes: 1}}, "wide"},
-		"memory for the node":           {[]grow.Job{{Count: 1, Cores: 1, MemoryPerNodeMB: 40000}}, "deep"},
-		"memory limits the sharing":     {[]grow.Job{{Count: 3, Cores: 1, MemoryPerCoreMB: 4096}}, "s1 s2"},
-		"GPUs":                          {[]grow.Job{{Count: 2, Cores: 1, GPUsPerNode: 1}}, "gpu"},
-		"the GPU job keeps its machine": {[]grow.Job{{Count: 4, Cores: 1}, {Count: 1, Cores: 4, MaxNodes: 1, GPUsPerNode: 2}}, "s1 gpu"},
-		"a job that nothing fits":       {[]grow.Job{{Count: 1, Cores: 64, CoresPerNode: 64}}, ""},
-		"and one that it does not stop": {[]grow.Job{{Count: 1, Cores: 1, GPUsPerNode: 8}, {Count: 1, Cores: 1}}, "s1"},
+		"small jobs share":              {[]hpcclient.Job{{Count: 6, Cores: 1}}, "s1 s2"},
+		"a full large machine":          {[]hpcclient.Job{{Count: 16, Cores: 1}}, "wide"},
+		"two nodes, one core each":      {[]hpcclient.Job{{Count: 1, Cores: 2, Nodes: 2}}, "s1 s2"},
+		"multi-node jobs share":         {[]hpcclient.Job{{Count: 4, Cores: 2, Nodes: 2}}, "s1 s2"},
+		"exclusive jobs do not":         {[]hpcclient.Job{{Count: 3, Cores: 1, Exclusive: true}}, "s1 s2 s3"},
+		"nor with others":               {[]hpcclient.Job{{Count: 1, Cores: 1}, {Count: 1, Cores: 1, Exclusive: true}}, "s1 s2"},
+		"cores that may spread":         {[]hpcclient.Job{{Count: 1, Cores: 8}}, "s1 s2"},
+		"cores that may not":            {[]hpcclient.Job{{Count: 1, Cores: 8, MaxNodes: 1}}, "wide"},
+		"memory for the node":           {[]hpcclient.Job{{Count: 1, Cores: 1, MemoryPerNodeMB: 40000}}, "deep"},
+		"memory limits the sharing":     {[]hpcclient.Job{{Count: 3, Cores: 1, MemoryPerCoreMB: 4096}}, "s1 s2"},
+		"GPUs":                          {[]hpcclient.Job{{Count: 2, Cores: 1, GPUsPerNode: 1}}, "gpu"},
+		"the GPU job keeps its machine": {[]hpcclient.Job{{Count: 4, Cores: 1}, {Count: 1, Cores: 4, MaxNodes: 1, GPUsPerNode: 2}}, "s1 gpu"},
+		"a job that nothing fits":       {[]hpcclient.Job{{Count: 1, Cores: 64, CoresPerNode: 64}}, ""},
+		"and one that it does not stop": {[]hpcclient.Job{{Count: 1, Cores: 1, GPUsPerNode: 8}, {Count: 1, Cores: 1}}, "s1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := shapedSite(t, func(*grow.Pool) {})
@@ -46,7 +47,7 @@ func TestMachinesAreChosenToFitTheJobsShapes(t *testing.T) {
 			for i := range test.jobs {
 				test.jobs[i].Nodes = max(test.jobs[i].Nodes, 1)
 			}
-			r.demand(grow.Demand{Jobs: test.jobs})
+			r.demand(hpcclient.Demand{Jobs: test.jobs})
 			r.Run(minute)
 			r.Restart()
 			r.Run(minute)
@@ -58,7 +59,7 @@ func TestMachinesAreChosenToFitTheJobsShapes(t *testing.T) {
 func TestATaskIsNotSplitBetweenMachines(t *testing.T) {
 	r := start(t)
 	r.AddHosts("cn", 12, 8)
-	r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 40, CoresPerNode: 5, CoresPerTask: 5}}})
+	r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{{Count: 1, Cores: 40, CoresPerNode: 5, CoresPerTask: 5}}})
 	r.Run(4 * second)
 	r.wantLaunches(8)
 }
@@ -68,24 +69,24 @@ func TestATotalOfGPUsIsSpreadOverMachines(t *testing.T) {
 	for _, h := range r.AddHosts("g", 3, 4) {
 		h.GPUs = 2
 	}
-	r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 5, Nodes: 1, GPUs: 5}}})
+	r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{{Count: 1, Cores: 5, Nodes: 1, GPUs: 5}}})
 	r.Run(4 * second)
 	r.wantHosts("gpu g1 g2")
 }
 
 func TestAJobThatNothingFitsIsExplainedAndHoldsNothing(t *testing.T) {
 	r := shapedSite(t, func(p *grow.Pool) { p.Limits.MaxNodes, p.Limits.MinNodes = 5, 1 })
-	impossible := []grow.Job{{Count: 1, Cores: 64, CoresPerNode: 64}, {Count: 2, Cores: 6, Nodes: 6}}
-	r.demand(grow.Demand{Jobs: impossible, Ignored: []grow.Ignored{{Cause: "held", Count: 3}}})
+	impossible := []hpcclient.Job{{Count: 1, Cores: 64, CoresPerNode: 64}, {Count: 2, Cores: 6, Nodes: 6}}
+	r.demand(hpcclient.Demand{Jobs: impossible, Ignored: []hpcclient.Ignored{{Cause: "held", Count: 3}}})
 	r.Run(minute)
 	r.wantHeld(1)
 	want(r, "refusals", r.refusals(), "8 fits-no-job")
 	want(r, "ignored", fmt.Sprint(r.Core.Status().Pools[0].Ignored), "[{held 3} {larger than the pool's maximum 2}]")
 
-	r.demand(grow.Demand{Jobs: append(impossible, grow.Job{Count: 1, Cores: 3, Nodes: 3})})
+	r.demand(hpcclient.Demand{Jobs: append(impossible, hpcclient.Job{Count: 1, Cores: 3, Nodes: 3})})
 	r.Run(2 * second)
 	r.wantHeld(3)
-	r.demand(grow.Demand{Jobs: impossible})
+	r.demand(hpcclient.Demand{Jobs: impossible})
 	r.Run(4 * minute)
 	r.wantHeld(1)
 }
@@ -93,7 +94,7 @@ func TestAJobThatNothingFitsIsExplainedAndHoldsNothing(t *testing.T) {
 func TestAJobBorrowsOnlyMachinesThatHoldItWithinTheMaximum(t *testing.T) {
 	r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 3 }))
 	r.AddHosts("small", 5, 2)
-	r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 10, Nodes: 1}}})
+	r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{{Count: 1, Cores: 10, Nodes: 1}}})
 	r.Run(minute)
 	r.wantHeld(0)
 	want(r, "refusals", r.refusals(), "5 fits-no-job")
@@ -104,7 +105,7 @@ func TestAJobBorrowsOnlyMachinesThatHoldItWithinTheMaximum(t *testing.T) {
 }
 
 func TestAJobThatTheMaximumCannotHoldBorrowsNothingEvenBesideOthers(t *testing.T) {
-	for name, impossible := range map[string]grow.Job{
+	for name, impossible := range map[string]hpcclient.Job{
 		"cores":         {Count: 1, Cores: 30},
 		"memory":        {Count: 1, Cores: 16, MemoryPerCoreMB: 8000},
 		"unsplit tasks": {Count: 1, Cores: 20, CoresPerNode: 5, CoresPerTask: 5},
@@ -114,10 +115,10 @@ func TestAJobThatTheMaximumCannotHoldBorrowsNothingEvenBesideOthers(t *testing.T
 			for _, h := range r.AddHosts("cn", 8, 8) {
 				h.MemoryMB, h.BootTime = 16000, hour
 			}
-			r.demand(grow.Demand{Jobs: []grow.Job{impossible}})
+			r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{impossible}})
 			r.Run(minute)
 			r.wantLaunches(0)
-			r.demand(grow.Demand{Jobs: []grow.Job{impossible, {Count: 1, Cores: 1}}})
+			r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{impossible, {Count: 1, Cores: 1}}})
 			r.Run(minute)
 			r.wantLaunches(1)
 		})
@@ -126,20 +127,20 @@ func TestAJobThatTheMaximumCannotHoldBorrowsNothingEvenBesideOthers(t *testing.T
 
 func TestAJobSpreadsUnevenlyOverMachinesOfMixedSizes(t *testing.T) {
 	for name, test := range map[string]struct {
-		job     grow.Job
+		job     hpcclient.Job
 		maximum int
 	}{
-		"the pool's maximum": {grow.Job{Count: 1, Cores: 32, Nodes: 3}, 3},
-		"its own":            {grow.Job{Count: 1, Cores: 32, Nodes: 3, MaxNodes: 3}, grow.Unlimited},
-		"exclusive":          {grow.Job{Count: 1, Cores: 32, Nodes: 3, MaxNodes: 3, Exclusive: true}, grow.Unlimited},
-		"GPUs":               {grow.Job{Count: 1, Cores: 3, GPUs: 8, GPUsPerNode: 1, Nodes: 3, MaxNodes: 3}, grow.Unlimited},
+		"the pool's maximum": {hpcclient.Job{Count: 1, Cores: 32, Nodes: 3}, 3},
+		"its own":            {hpcclient.Job{Count: 1, Cores: 32, Nodes: 3, MaxNodes: 3}, grow.Unlimited},
+		"exclusive":          {hpcclient.Job{Count: 1, Cores: 32, Nodes: 3, MaxNodes: 3, Exclusive: true}, grow.Unlimited},
+		"GPUs":               {hpcclient.Job{Count: 1, Cores: 3, GPUs: 8, GPUsPerNode: 1, Nodes: 3, MaxNodes: 3}, grow.Unlimited},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes, p.AllowGPUs = test.maximum, true }))
 			for _, h := range append(r.AddHosts("s", 4, 8), r.AddHost("wide", 16)) {
 				h.BootTime, h.GPUs = hour, h.Cores/4
 			}
-			r.demand(grow.Demand{Jobs: []grow.Job{test.job}})
+			r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{test.job}})
 			r.Run(minute)
 			r.Restart()
 			r.Run(minute)
@@ -152,7 +153,7 @@ func TestSmallNodesAreKeptForAJobWhileItsLargeMachineBoots(t *testing.T) {
 	r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 3 }))
 	r.AddHosts("s", 4, 8)
 	r.AddHost("wide", 16).BootTime = 12 * minute
-	r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 32, Nodes: 3}}})
+	r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{{Count: 1, Cores: 32, Nodes: 3}}})
 	r.Run(10 * minute)
 	r.wantHosts("s1 s2 wide")
 	want(r, "drains", len(r.events(grow.Transition, "idle")), 0)
@@ -162,7 +163,7 @@ func TestAJobTakesAnothersLastCoresOnlyIfItsRestStillFits(t *testing.T) {
 	for cores, launches := range map[int]int{9: 2, 32: 4} {
 		r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 4 }))
 		r.AddHosts("cn", 6, 8)
-		r.demand(grow.Demand{Jobs: []grow.Job{{Count: 1, Cores: 6, MaxNodes: 1}, {Count: 1, Cores: cores}}})
+		r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{{Count: 1, Cores: 6, MaxNodes: 1}, {Count: 1, Cores: cores}}})
 		r.Run(4 * second)
 		r.wantLaunches(launches)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -139,7 +140,7 @@ func TestSettledNodesAreOnlySwept(t *testing.T) {
 func TestASlowHeadIsReadLessOften(t *testing.T) {
 	r := start(t)
 	r.AddHost("cn1", 8).Setup = sim.SetupHangs
-	r.demand(grow.Demand{Cores: 1})
+	r.demand(hpcclient.Demand{Cores: 1})
 	r.Head.Slowness = 3 * second
 	r.await("a launch", minute, func() bool { return len(r.Mesos.Tasks) == 1 })
 	before := r.Head.Looks
@@ -170,7 +171,7 @@ func TestDemandThatReturnsCancelsADrainBeforeAnyLaunch(t *testing.T) {
 		r.AddHosts("other", 3, 8)
 		r.Head.StepTime, r.Head.ResumesWhileDrained = 20*second, resumes
 		r.Head.Finish(jobs[0])
-		r.await("the drain", 4*minute, func() bool { return hosts[0].Entry().Phase == heartbeat.Emptying })
+		r.await("the drain", 4*minute, func() bool { return hosts[0].Entry().Phase == hpcclient.Draining })
 		job := r.Head.Submit(sim.Job{Cores: 8})
 		r.await("the job starts", 2*minute, job.Running)
 		r.wantLaunches(1)
@@ -230,8 +231,8 @@ func TestAnEntryThatReappearsIsRemovedAndGetsNoTemplate(t *testing.T) {
 	r.Head.Finish(jobs[0])
 	r.Run(10 * minute)
 	r.wantEmpty()
-	want(r, "templates", r.Head.Orders[grow.Admit]["CN1"], 1)
-	want(r, "removed more than once", r.Head.Orders[grow.Remove]["CN1"] > 1, true)
+	want(r, "templates", r.Head.Orders[hpcclient.Admit]["CN1"], 1)
+	want(r, "removed more than once", r.Head.Orders[hpcclient.Remove]["CN1"] > 1, true)
 }
 
 func TestADeadEntryFromAnEarlierLifeIsReplacedOrReused(t *testing.T) {
@@ -244,7 +245,7 @@ func TestADeadEntryFromAnEarlierLifeIsReplacedOrReused(t *testing.T) {
 		}
 		job := r.Head.Submit(sim.Job{Cores: 1})
 		r.await("the job starts", 30*second, job.Running)
-		want(r, "kept its old group", heartbeat.Entry{Groups: h.Entry().Groups}.InGroups("old"), changesFail)
+		want(r, "kept its old group", hpcclient.Node{Groups: h.Entry().Groups}.InGroups("old"), changesFail)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 const (
@@ -55,7 +56,7 @@ func (c *Core) lookedSince(n *node, at time.Time) bool {
 	if c.config.Pushed {
 		return c.due(at)
 	}
-	if looked := n.LookedAt(); !looked.IsZero() && !looked.Before(at) {
+	if looked := n.ReadAt(); !looked.IsZero() && !looked.Before(at) {
 		return true
 	}
 	if c.due(at) {
@@ -118,7 +119,7 @@ func shortName(host string) string {
 
 // Looked reports the answer to [Plan.Look]: the entries that the head lists.
 // An error with entries means that the list is whole, but lacks some activity.
-func (c *Core) Looked(entries []heartbeat.Entry, err error, now time.Time) {
+func (c *Core) Looked(entries []hpcclient.Node, err error, now time.Time) {
 	c.tick(now)
 	l := &c.looks
 	listed := err == nil || len(entries) > 0
@@ -136,7 +137,7 @@ func (c *Core) Looked(entries []heartbeat.Entry, err error, now time.Time) {
 	}
 	l.answerTook = l.took
 
-	byName := make(map[string]heartbeat.Entry, len(entries))
+	byName := make(map[string]hpcclient.Node, len(entries))
 	for _, entry := range entries {
 		name := c.nodes.Name(entry.Name)
 		byName[name] = entry.Merge(byName[name])
@@ -158,7 +159,7 @@ func (c *Core) Looked(entries []heartbeat.Entry, err error, now time.Time) {
 // HeadChanged stands in for every read when [Config.Pushed] is set. It takes the
 // entries that changed, one that has gone as its bare name, and the demand, or
 // nil if that is as it was.
-func (c *Core) HeadChanged(entries []heartbeat.Entry, demand map[string]Demand, now time.Time) {
+func (c *Core) HeadChanged(entries []hpcclient.Node, demand map[string]hpcclient.Demand, now time.Time) {
 	c.tick(now)
 	if demand != nil {
 		c.demand.byKey, c.demand.readAt = demand, c.now
@@ -171,7 +172,7 @@ func (c *Core) HeadChanged(entries []heartbeat.Entry, demand map[string]Demand, 
 	}
 }
 
-func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
+func (c *Core) observe(n *node, entry hpcclient.Node, askedAt time.Time) {
 	entry = c.claim(n, entry)
 	if !isAtWork(entry) {
 		c.rouse(n)
@@ -186,8 +187,8 @@ func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
 	if o := &n.Notes.order; !hasLostItsEntry(n) {
 		o.refusedDrains = 0
 		switch entry := n.Entry(); {
-		case entry.Phase == heartbeat.Emptying || entry.Phase == heartbeat.Offline:
-			o.mayBeDrained = entry.Phase == heartbeat.Emptying || entry.Activity != heartbeat.Idle
+		case entry.Phase == hpcclient.Draining || entry.Phase == hpcclient.Offline:
+			o.mayBeDrained = entry.Phase == hpcclient.Draining || entry.Activity != hpcclient.Idle
 		case entry.Ready() && isStaying(n):
 			o.mayBeDrained = false
 		}
@@ -196,9 +197,9 @@ func (c *Core) observe(n *node, entry heartbeat.Entry, askedAt time.Time) {
 
 // claim returns the entry if it is the node's own, and otherwise none. An entry
 // becomes the node's once two looks in a row show that it is nobody else's.
-func (c *Core) claim(n *node, entry heartbeat.Entry) heartbeat.Entry {
+func (c *Core) claim(n *node, entry hpcclient.Node) hpcclient.Node {
 	sighted := n.Notes.sighted
-	n.Notes.clash, n.Notes.sighted = !n.Claimed && c.isForeign(entry, n.Notes.pool), false
+	n.Notes.clash, n.Notes.sighted = !n.OwnsEntry && c.isForeign(entry, n.Notes.pool), false
 	switch {
 	case n.Notes.clash && n.TaskEnded:
 		// Or the host's next life would take this entry for one that an earlier life left in service.
@@ -208,20 +209,20 @@ func (c *Core) claim(n *node, entry heartbeat.Entry) heartbeat.Entry {
 	case isDisowned(n):
 		n.Notes.comeback.follow(entry, c.now)
 		return entry
-	case n.Claimed || entry.Silent():
+	case n.OwnsEntry || entry.Silent():
 		return entry
 	case sighted || c.config.Pushed:
-		n.Amend(func(r *heartbeat.Record) { r.Claimed = true })
+		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = true })
 		return entry
 	default:
 		n.Notes.sighted = true
 		c.rouse(n)
 	}
-	return heartbeat.Entry{}
+	return hpcclient.Node{}
 }
 
 // isForeign reports whether an entry outside the owner group shows someone else's hand.
-func (c *Core) isForeign(entry heartbeat.Entry, p *pool) bool {
-	usual := heartbeat.Entry{Groups: slices.Concat(c.config.DefaultGroups, p.groups)}
+func (c *Core) isForeign(entry hpcclient.Node, p *pool) bool {
+	usual := hpcclient.Node{Groups: slices.Concat(c.config.DefaultGroups, p.groups)}
 	return !entry.InGroups(c.config.OwnerGroup) && (entry.InService() || !usual.InGroups(entry.Groups...))
 }

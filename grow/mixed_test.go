@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -71,7 +72,7 @@ func TestSocketsAreCoveredWithTheLeastWasteThenTheFewestMachines(t *testing.T) {
 		r := start(t)
 		r.AddHosts("s", 4, 8)
 		r.AddHosts("b", 4, 16, "sockets:4")
-		r.demand(grow.Demand{Sockets: sockets})
+		r.demand(hpcclient.Demand{Sockets: sockets})
 		r.Run(4 * second)
 		r.wantHosts(hosts)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // nameShelfLife is how long the head's word on an offered name is trusted, from
@@ -19,10 +20,10 @@ type nameCheck struct {
 	// answeredAt is zero until the head has answered. It is confirmed by a second answer that agrees.
 	answeredAt time.Time
 	confirmed  bool
-	entry      heartbeat.Entry
+	entry      hpcclient.Node
 }
 
-func (check *nameCheck) agrees(entry heartbeat.Entry) bool {
+func (check *nameCheck) agrees(entry hpcclient.Node) bool {
 	last := check.entry
 	return last.Phase == entry.Phase && last.Health == entry.Health && last.Activity == entry.Activity && slices.Equal(last.Groups, entry.Groups)
 }
@@ -42,7 +43,7 @@ func (c *Core) nameChecked(l *lot) bool {
 	return l.check.confirmed
 }
 
-func (c *Core) answerNameChecks(byName map[string]heartbeat.Entry) {
+func (c *Core) answerNameChecks(byName map[string]hpcclient.Node) {
 	l := &c.looks
 	for _, check := range l.checked {
 		if check.confirmed = !check.answeredAt.IsZero() && check.agrees(byName[check.name]); check.confirmed {
@@ -79,17 +80,17 @@ func (c *Core) nameConflict(l *lot) reason {
 		return cleaningUp
 	}
 
-	if check == nil || !check.confirmed || check.entry.Phase == heartbeat.Missing {
+	if check == nil || !check.confirmed || check.entry.Phase == hpcclient.Missing {
 		return ""
 	}
 	entry := check.entry
-	if entry.Phase == heartbeat.Unapproved && (heartbeat.Entry{Groups: c.config.DefaultGroups}).InGroups(entry.Groups...) {
+	if entry.Phase == hpcclient.Unapproved && (hpcclient.Node{Groups: c.config.DefaultGroups}).InGroups(entry.Groups...) {
 		return ""
 	}
-	ours := entry.InGroups(c.config.OwnerGroup) || row != nil && row.Claimed
+	ours := entry.InGroups(c.config.OwnerGroup) || row != nil && row.OwnsEntry
 	// A live entry in our group belongs to another controller, or has yet to notice its death.
-	alive := entry.InService() && entry.Health != heartbeat.Failed || entry.Activity == heartbeat.Busy
-	if !ours || alive || entry.Phase == heartbeat.Barred {
+	alive := entry.InService() && entry.Health != hpcclient.Failed || entry.Activity == hpcclient.Busy
+	if !ours || alive || entry.Phase == hpcclient.Rejected {
 		return nameCollision
 	}
 	return ""
@@ -99,12 +100,12 @@ func (c *Core) nameConflict(l *lot) reason {
 // that the new life inherits neither its groups nor its state.
 func (c *Core) clearLeftover(p *pool, l *lot) (started bool) {
 	phase := l.check.entry.Phase
-	if phase == heartbeat.Missing || phase == heartbeat.Unapproved || c.nodes.Get(l.name) != nil || c.config.DryRun {
+	if phase == hpcclient.Missing || phase == hpcclient.Unapproved || c.nodes.Get(l.name) != nil || c.config.DryRun {
 		return false
 	}
 	_, err := c.add(heartbeat.Record{
 		Host: l.Host, Pool: p.Name, AgentID: l.AgentID,
-		State: heartbeat.Closing, Reason: leftover, Claimed: true, TaskEnded: true,
+		State: heartbeat.Closing, Reason: leftover, OwnsEntry: true, TaskEnded: true,
 	}, "")
 	return err == nil
 }

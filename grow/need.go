@@ -9,7 +9,7 @@ import (
 // need is a demand in whole units. Copies do not affect each other.
 type need struct {
 	cores, nodes, sockets int
-	jobs                  []Job
+	jobs                  []jobShape
 }
 
 func (n need) none() bool { return !n.hasTotals() && len(n.jobs) == 0 }
@@ -23,7 +23,7 @@ func (n need) equal(other need) bool {
 // less returns what the need has beyond the other. Jobs match by their shape.
 func (n need) less(other need) need {
 	rest := need{cores: max(0, n.cores-other.cores), nodes: max(0, n.nodes-other.nodes), sockets: max(0, n.sockets-other.sockets)}
-	counts := make(map[Job]int, len(other.jobs))
+	counts := make(map[jobShape]int, len(other.jobs))
 	for _, job := range other.jobs {
 		counts[job.shape()] += job.Count
 	}
@@ -79,7 +79,7 @@ func counted(amount int, unit string) string {
 }
 
 func (n need) canUse(m machine) bool {
-	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job Job) bool { return job.share(m, m) > 0 })
+	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job jobShape) bool { return job.share(m, m) > 0 })
 }
 
 // serve takes one machine's worth off the need, and reports whether any of it

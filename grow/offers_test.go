@@ -6,37 +6,38 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
 func TestOffersAreTakenUntilTheDemandIsCovered(t *testing.T) {
 	for name, test := range map[string]struct {
 		provisioning bool
-		demand       grow.Demand
+		demand       hpcclient.Demand
 		sizes        []int
 		want         string
 	}{
-		"one core":                      {demand: grow.Demand{Cores: 1}, sizes: []int{4}, want: "a"},
+		"one core":                      {demand: hpcclient.Demand{Cores: 1}, sizes: []int{4}, want: "a"},
 		"no demand":                     {sizes: []int{4}},
-		"the first two":                 {demand: grow.Demand{Cores: 2}, sizes: []int{1, 1, 1}, want: "a b"},
-		"all, with one on its way":      {provisioning: true, demand: grow.Demand{Cores: 5}, sizes: []int{1, 1, 1}, want: "early a b c"},
-		"one, with one on its way":      {provisioning: true, demand: grow.Demand{Cores: 2}, sizes: []int{1, 1, 1}, want: "early a"},
-		"a fraction rounds up":          {demand: grow.Demand{Cores: 4.01}, sizes: []int{4, 4, 4}, want: "a b"},
-		"nodes, whatever their cores":   {demand: grow.Demand{Nodes: 2}, sizes: []int{16, 4, 16}, want: "a b"},
-		"sockets":                       {demand: grow.Demand{Sockets: 1.5}, sizes: []int{8, 8, 8}, want: "a b"},
-		"units add up":                  {demand: grow.Demand{Cores: 9, Nodes: 1, Sockets: 1}, sizes: []int{8, 8, 8, 8, 8}, want: "a b c d"},
-		"the least waste":               {demand: grow.Demand{Cores: 6}, sizes: []int{64, 8, 16}, want: "b"},
-		"no waste beats one machine":    {demand: grow.Demand{Cores: 12}, sizes: []int{16, 8, 4}, want: "b c"},
-		"then the fewest machines":      {demand: grow.Demand{Cores: 16}, sizes: []int{8, 8, 16}, want: "c"},
-		"cores beside a node that fits": {demand: grow.Demand{Cores: 30, Nodes: 1}, sizes: []int{32, 4, 64}, want: "a b"},
+		"the first two":                 {demand: hpcclient.Demand{Cores: 2}, sizes: []int{1, 1, 1}, want: "a b"},
+		"all, with one on its way":      {provisioning: true, demand: hpcclient.Demand{Cores: 5}, sizes: []int{1, 1, 1}, want: "early a b c"},
+		"one, with one on its way":      {provisioning: true, demand: hpcclient.Demand{Cores: 2}, sizes: []int{1, 1, 1}, want: "early a"},
+		"a fraction rounds up":          {demand: hpcclient.Demand{Cores: 4.01}, sizes: []int{4, 4, 4}, want: "a b"},
+		"nodes, whatever their cores":   {demand: hpcclient.Demand{Nodes: 2}, sizes: []int{16, 4, 16}, want: "a b"},
+		"sockets":                       {demand: hpcclient.Demand{Sockets: 1.5}, sizes: []int{8, 8, 8}, want: "a b"},
+		"units add up":                  {demand: hpcclient.Demand{Cores: 9, Nodes: 1, Sockets: 1}, sizes: []int{8, 8, 8, 8, 8}, want: "a b c d"},
+		"the least waste":               {demand: hpcclient.Demand{Cores: 6}, sizes: []int{64, 8, 16}, want: "b"},
+		"no waste beats one machine":    {demand: hpcclient.Demand{Cores: 12}, sizes: []int{16, 8, 4}, want: "b c"},
+		"then the fewest machines":      {demand: hpcclient.Demand{Cores: 16}, sizes: []int{8, 8, 16}, want: "c"},
+		"cores beside a node that fits": {demand: hpcclient.Demand{Cores: 30, Nodes: 1}, sizes: []int{32, 4, 64}, want: "a b"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := start(t)
 			if test.provisioning {
 				r.AddHost("early", 1).BootTime = hour
-				r.demand(grow.Demand{Cores: 1})
+				r.demand(hpcclient.Demand{Cores: 1})
 				r.Run(5 * second)
-				r.demand(grow.Demand{})
+				r.demand(hpcclient.Demand{})
 				r.Run(5 * second)
 			}
 			for i, cores := range test.sizes {
@@ -107,7 +108,7 @@ func TestWhichMachinesAPoolTakes(t *testing.T) {
 			if test.host != nil {
 				test.host(r, h)
 			}
-			r.demand(grow.Demand{Cores: 1})
+			r.demand(hpcclient.Demand{Cores: 1})
 			r.Run(4 * second)
 			want(r, "borrowed", h.Borrowed(), test.refusal == "")
 			if test.refusal != "" {
@@ -137,7 +138,7 @@ func TestOnlyOneOfTwoHostsWithOneNameIsTaken(t *testing.T) {
 func TestMachinesThatCanNeverMatchAreFilteredUntilTheConfigChanges(t *testing.T) {
 	r := start(t)
 	r.AddHosts("web", 10, 8, "os:linux")
-	r.demand(grow.Demand{Cores: 1})
+	r.demand(hpcclient.Demand{Cores: 1})
 	r.Run(4 * minute)
 	want(r, "offers", r.Mesos.OffersSent, 10)
 
@@ -149,7 +150,7 @@ func TestMachinesThatCanNeverMatchAreFilteredUntilTheConfigChanges(t *testing.T)
 func TestOffersAreAnsweredWhileTheHeadHangs(t *testing.T) {
 	r := start(t)
 	r.AddHosts("cn", 5, 8)
-	r.demand(grow.Demand{Cores: 8})
+	r.demand(hpcclient.Demand{Cores: 8})
 	r.await("offers", 5*second, func() bool { return r.Mesos.OffersSent > 0 })
 	r.Head.Fault = sim.Hangs
 	r.Run(minute)
@@ -168,7 +169,7 @@ func TestAPoolThatIsStillShortNamesItsLimitWhenItDeclines(t *testing.T) {
 	} {
 		r := start(t, pool("", limit))
 		r.AddHosts("cn", 3, 8)
-		r.demand(grow.Demand{Nodes: 3})
+		r.demand(hpcclient.Demand{Nodes: 3})
 		r.Run(3 * second)
 		want(r, "refusals", r.refusals(), refusals)
 	}
@@ -178,7 +179,7 @@ func TestAConstraintOnAnAttributeThatNoMachineHasIsReportedOnce(t *testing.T) {
 	for attribute, warnings := range map[string]int{"rack": 0, "rakc": 1} {
 		r := start(t, pool("", func(p *grow.Pool) { p.Constraints = []grow.Constraint{{Attribute: attribute, NoneOf: []string{"r7"}}} }))
 		r.AddHosts("cn", 2, 8, "rack:r1")
-		r.demand(grow.Demand{Cores: 100})
+		r.demand(hpcclient.Demand{Cores: 100})
 		r.Run(5 * minute)
 		want(r, "warnings", len(r.events(grow.Noticed, "config-warning")), warnings)
 	}

@@ -33,11 +33,11 @@ func (c *Core) giveBack(n *node, why reason, force bool) {
 	}
 	switch {
 	case n.State == heartbeat.Closing && force && !n.TaskEnded:
-		n.Amend(func(r *heartbeat.Record) {
+		n.Update(func(r *heartbeat.Record) {
 			r.Reason, r.Departure = forced, heartbeat.Departure{By: r.Since, Force: true}
 		})
 	case n.State == heartbeat.Draining && n.Reason != why:
-		n.Amend(func(r *heartbeat.Record) { r.Reason, r.Departure.Cancellable = why, false })
+		n.Update(func(r *heartbeat.Record) { r.Reason, r.Departure.Cancellable = why, false })
 		c.tell(Noticed, why, about(n), "its drain can no longer be cancelled")
 	}
 }

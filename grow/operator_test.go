@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -115,11 +116,11 @@ func TestAnAddedPoolAsksForTheDemandAfreshBeforeItBorrows(t *testing.T) {
 		config.PollInterval = minute
 		r.Reconfigure(config)
 		r.AddHost("gpu1", 8, "node_group:Render")
-		r.Head.FixedDemand = map[string]grow.Demand{"render": {Cores: 8}}
+		r.Head.FixedDemand = map[string]hpcclient.Demand{"render": {Cores: 8}}
 		r.Run(90 * second)
 		r.wantAlert("unserved-demand", true)
 
-		r.Head.FixedDemand = map[string]grow.Demand{"render": {Cores: cores}}
+		r.Head.FixedDemand = map[string]hpcclient.Demand{"render": {Cores: cores}}
 		config.Pools = []grow.Pool{sim.Pool(""), sim.Pool("Render")}
 		r.Reconfigure(config)
 		r.Run(5 * second)
@@ -169,7 +170,7 @@ func TestADryRunHoldsNoOfferToGather(t *testing.T) {
 	r := start(t)
 	r.Reconfigure(config)
 	r.AddHosts("cn", 2, 8)
-	r.demand(grow.Demand{Nodes: 3})
+	r.demand(hpcclient.Demand{Nodes: 3})
 	r.Run(3 * second)
 	want(r, "declines", r.Mesos.Calls[sim.Decline] > 0, true)
 	r.wantAlert("not-enough", true)

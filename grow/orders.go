@@ -28,13 +28,13 @@ type orders struct {
 
 type queuedOrder struct {
 	node *node
-	step Step
+	step hpcclient.Step
 }
 
 // orderNotes follows the changes made to one node, of which one is under way at most.
 type orderNotes struct {
 	busy     bool
-	step     Step
+	step     hpcclient.Step
 	doneAt   time.Time
 	failures int
 	// situation is how things stood at the last order. While it stays the same,
@@ -54,7 +54,7 @@ type orderNotes struct {
 
 type situation struct {
 	state  heartbeat.State
-	phase  heartbeat.Phase
+	phase  hpcclient.Phase
 	groups int
 }
 
@@ -69,7 +69,7 @@ func (c *Core) current(n *node) bool {
 }
 
 // order asks for a step, unless the same situation had one too recently.
-func (c *Core) order(n *node, step Step) {
+func (c *Core) order(n *node, step hpcclient.Step) {
 	o := &n.Notes.order
 	if o.busy || !n.Saved() || !c.lookedSince(n, o.doneAt) {
 		return
@@ -88,7 +88,7 @@ func (c *Core) sendOrders() {
 	c.orders.queued = queued[:0]
 	sizeOf := func(q queuedOrder) int {
 		o := &q.node.Notes.order
-		if q.step == Drain && hasLostItsEntry(q.node) && !o.mayBeDrained {
+		if q.step == hpcclient.Drain && hasLostItsEntry(q.node) && !o.mayBeDrained {
 			return 1
 		}
 		return batchSizes[min(o.failures, len(batchSizes)-1)]
@@ -110,8 +110,8 @@ func (c *Core) sendOrders() {
 
 func (c *Core) sendBatch(batch []queuedOrder) {
 	c.orders.lastID++
-	order := Order{ID: c.orders.lastID, Step: batch[0].step, Pool: batch[0].node.Pool}
-	if order.Step == Group {
+	order := Order{ID: c.orders.lastID, Pool: batch[0].node.Pool, Order: hpcclient.Order{Step: batch[0].step}}
+	if order.Step == hpcclient.Group {
 		order.Groups = batch[0].node.Notes.pool.groups
 	}
 	for _, q := range batch {
@@ -141,11 +141,11 @@ func (c *Core) OrderDone(id int, err error, now time.Time) {
 		o.busy, o.doneAt, o.accepted = false, c.now, err == nil
 		o.retry.tried(c.now, c.config.PollInterval, longestOrderWait)
 		switch {
-		case o.step == Resume:
+		case o.step == hpcclient.Resume:
 			o.resumedAt = c.now
-		case o.step == Drain && errors.Is(err, hpcclient.ErrRefused) && len(nodes) == 1:
+		case o.step == hpcclient.Drain && errors.Is(err, hpcclient.ErrRefused) && len(nodes) == 1:
 			o.refusedDrains++
-		case o.step == Drain:
+		case o.step == hpcclient.Drain:
 			o.refusedDrains, o.mayBeDrained = 0, true
 		}
 		if err != nil {

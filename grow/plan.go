@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Plan is the work that one round hands back. Whatever it tells Mesos or the
@@ -43,28 +44,12 @@ type Plan struct {
 	Wake time.Time
 }
 
-// Order is one change to a batch of nodes on the head.
+// Order is one change to a batch of one pool's nodes on the head.
 type Order struct {
 	ID   int
-	Step Step
 	Pool string
-	// Names are spelt as the head spells them.
-	Names []string
-	// Groups goes with the step [Group].
-	Groups []string
+	hpcclient.Order
 }
-
-// Step is a change that the head can make to a node.
-type Step string
-
-// The steps, in the order of a node's life.
-const (
-	Admit  Step = "admit"
-	Group  Step = "group"
-	Resume Step = "resume"
-	Drain  Step = "drain"
-	Remove Step = "remove"
-)
 
 // Task names a Mesos task.
 type Task struct {

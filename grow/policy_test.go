@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -225,7 +226,7 @@ func TestANodeThatLeftItsGroupIsReplacedOnceItIsIdle(t *testing.T) {
 func TestNoNodeIsSaidToBeKeptForAMinimumOrSparesThatAreNotSet(t *testing.T) {
 	r := start(t)
 	host := r.AddHost("cn1", 8)
-	r.demand(grow.Demand{Cores: 1})
+	r.demand(hpcclient.Demand{Cores: 1})
 	r.awaitState(host, heartbeat.Running, minute)
 	want(r, "kept for", r.node(host).KeptFor, "")
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // pool is a configured Pool and what is known about it now.
@@ -25,10 +26,10 @@ type pool struct {
 
 	// figure is the part of what the head reported that the pool could serve, and
 	// demand is the part of that which is not deferred.
-	reported       Demand
+	reported       hpcclient.Demand
 	figure, demand need
 	deferral       deferral
-	ignored        []Ignored
+	ignored        []hpcclient.Ignored
 	// demandChangedAt is when the head's figure last changed.
 	demandChangedAt time.Time
 	census          census
@@ -92,7 +93,7 @@ func (c *Core) respell(p *pool) {
 	p.record.Name = p.Name
 	for _, n := range c.nodes.All() {
 		if n.Notes.pool == p {
-			n.Amend(func(r *heartbeat.Record) { r.Pool = p.Name })
+			n.Update(func(r *heartbeat.Record) { r.Pool = p.Name })
 		}
 	}
 }

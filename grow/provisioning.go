@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // A template that fails often works minutes later, once the node's name
@@ -27,9 +28,9 @@ func (c *Core) stepProvisioning(n *node) {
 
 	inGroups := entry.InGroups(p.groups...)
 	deadline := provisionDeadline(n)
-	if n.Exposed && (entry.Phase == heartbeat.Unapproved || entry.Phase == heartbeat.Preparing) {
+	if n.WasInService && (entry.Phase == hpcclient.Unapproved || entry.Phase == hpcclient.Preparing) {
 		// A new entry passes through offline, which is no administrator's doing.
-		n.Amend(func(r *heartbeat.Record) { r.Resuming = true })
+		n.Update(func(r *heartbeat.Record) { r.Resuming = true })
 	}
 	switch {
 	case entry.Ready() && inGroups:
@@ -38,17 +39,17 @@ func (c *Core) stepProvisioning(n *node) {
 	case c.lookedSince(n, deadline) && c.mesos.connected && c.saves.err == nil:
 		cause := fmt.Sprintf("not ready after %s: %s", span(p.ProvisionTimeout), progress(n))
 		c.drain(n, provisionTimeout, false, cause)
-		n.Amend(func(r *heartbeat.Record) { r.SetupFailed = true })
+		n.Update(func(r *heartbeat.Record) { r.SetupFailed = true })
 		c.blame(n, cause)
-	case n.Exposed && outOfService(n):
+	case n.WasInService && outOfService(n):
 		if c.lookedSince(n, confirmedAt(n)) {
 			c.drain(n, takenOffline, false, "before it was ready")
 		}
-	case entry.Phase == heartbeat.Unapproved:
+	case entry.Phase == hpcclient.Unapproved:
 		c.admit(n)
-	case !inGroups && (entry.Phase == heartbeat.Offline || entry.Phase == heartbeat.Online):
-		c.order(n, Group)
-	case entry.Phase == heartbeat.Offline:
+	case !inGroups && (entry.Phase == hpcclient.Offline || entry.Phase == hpcclient.Online):
+		c.order(n, hpcclient.Group)
+	case entry.Phase == hpcclient.Offline:
 		c.bringOnline(n)
 	}
 }
@@ -66,10 +67,10 @@ func (c *Core) bringOnline(n *node) {
 		return
 	}
 	// From here on the node may get a job, and a restart must know that.
-	n.Amend(func(r *heartbeat.Record) {
-		r.Exposed, r.Resuming, r.NeedsIdleAnswer = true, true, r.NeedsIdleAnswer && !silent
+	n.Update(func(r *heartbeat.Record) {
+		r.WasInService, r.Resuming, r.NeedsIdleAnswer = true, true, r.NeedsIdleAnswer && !silent
 	})
-	c.order(n, Resume)
+	c.order(n, hpcclient.Resume)
 }
 
 // admit counts an attempt before it is sent, since one that seems to fail may still rebuild the node.
@@ -82,17 +83,17 @@ func (c *Core) admit(n *node) {
 	// The head gets time to show the last attempt.
 	if !o.admitCounted && n.Notes.task.started && n.Admits < maxAdmits && c.lookedSince(n, later(n.AdmittedAt, o.doneAt).Add(wait)) {
 		o.admitCounted = true
-		n.Amend(func(r *heartbeat.Record) { r.Admits, r.AdmittedAt = r.Admits+1, c.now })
+		n.Update(func(r *heartbeat.Record) { r.Admits, r.AdmittedAt = r.Admits+1, c.now })
 	}
 	if o.admitCounted {
-		c.order(n, Admit)
+		c.order(n, hpcclient.Admit)
 	}
 }
 
 // confirmResume notes that the node has been seen online since it was asked to be.
 func (c *Core) confirmResume(n *node) {
-	if n.Resuming && n.Entry().Phase == heartbeat.Online {
-		n.Amend(func(r *heartbeat.Record) { r.Resuming = false })
+	if n.Resuming && n.Entry().Phase == hpcclient.Online {
+		n.Update(func(r *heartbeat.Record) { r.Resuming = false })
 		n.Notes.readyAt = c.now
 	}
 }
@@ -103,20 +104,20 @@ func progress(n *node) string {
 	switch {
 	case n.Notes.clash:
 		return "another node has its name on the head"
-	case entry.Phase == heartbeat.Missing && !n.Notes.task.started:
+	case entry.Phase == hpcclient.Missing && !n.Notes.task.started:
 		return "its task has not started"
-	case entry.Phase == heartbeat.Unapproved && n.Admits > 0:
+	case entry.Phase == hpcclient.Unapproved && n.Admits > 0:
 		return "still unapproved after " + counted(n.Admits, "template assignment")
 	}
 	return describe(entry)
 }
 
-func describe(entry heartbeat.Entry) string {
-	if entry.Phase == heartbeat.Missing {
+func describe(entry hpcclient.Node) string {
+	if entry.Phase == hpcclient.Missing {
 		return "the head does not list it"
 	}
 	text := "the head shows it " + string(entry.Phase)
-	if entry.Health == heartbeat.Failed {
+	if entry.Health == hpcclient.Failed {
 		text += " and in error"
 	}
 	return text

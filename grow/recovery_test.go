@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -84,7 +85,7 @@ func TestWithTheDiskFullNothingIsBorrowedOrKilled(t *testing.T) {
 	r, hosts, jobs := working(t, 1)
 	r.AddHost("other", 16)
 	r.Head.Finish(jobs[0])
-	r.await("the drain", 4*minute, func() bool { return hosts[0].Entry().Phase == heartbeat.Emptying })
+	r.await("the drain", 4*minute, func() bool { return hosts[0].Entry().Phase == hpcclient.Draining })
 	r.Disk.Full = true
 	r.Run(minute)
 	job := r.Head.Submit(sim.Job{Cores: 16})
@@ -122,7 +123,7 @@ func TestLostCallsAreRepeatedAtABoundedRate(t *testing.T) {
 	r.Head.Finish(jobs[0])
 	r.awaitState(hosts[0], heartbeat.Closing, 4*minute)
 	r.Mesos.DropNext[sim.Revive], r.Mesos.Calls[sim.Revive] = 1000, 0
-	r.demand(grow.Demand{Cores: 1})
+	r.demand(hpcclient.Demand{Cores: 1})
 	r.Run(10 * minute)
 	want(r, "kills", r.Mesos.Calls[sim.Kill], 14)
 	want(r, "revives", r.Mesos.Calls[sim.Revive], 23)

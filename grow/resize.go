@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // cancelDrains brings draining nodes back before anything new is borrowed.
@@ -21,10 +22,10 @@ func (c *Core) cancelDrains(p *pool) {
 		nodes, cores = nodes+1, cores+n.Cores
 		// A busy node may have no room, so all come back at once rather than each after the last has settled.
 		why := forDemand
-		if !w.lack.canUse(machineOf(n)) || n.Entry().Activity != heartbeat.Busy {
+		if !w.lack.canUse(machineOf(n)) || n.Entry().Activity != hpcclient.Busy {
 			why = w.fill(machineOf(n))
 		}
-		n.Amend(func(r *heartbeat.Record) { r.Resuming, r.Exposed, r.Departure = true, true, heartbeat.Departure{} })
+		n.Update(func(r *heartbeat.Record) { r.Resuming, r.WasInService, r.Departure = true, true, heartbeat.Departure{} })
 		c.move(n, heartbeat.Running, why, "the drain is cancelled")
 	}
 }

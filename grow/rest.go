@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Most nodes spend most of their lives busy and healthy, with nothing to decide.
@@ -17,7 +18,7 @@ func (c *Core) mayRest(n *node) bool {
 		!c.isSettling(n) && !c.justTookItsJob(n)
 }
 
-func isAtWork(entry heartbeat.Entry) bool { return entry.Ready() && entry.Activity == heartbeat.Busy }
+func isAtWork(entry hpcclient.Node) bool { return entry.Ready() && entry.Activity == hpcclient.Busy }
 
 // sortOutActive drops the rows that are gone, and those that can rest.
 func (c *Core) sortOutActive() {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -62,7 +63,9 @@ func working(t *testing.T, count int, pools ...grow.Pool) (rig, []*sim.Host, []*
 	return r, hosts, jobs
 }
 
-func (r rig) demand(d grow.Demand) { r.Head.FixedDemand = map[string]grow.Demand{"default": d} }
+func (r rig) demand(d hpcclient.Demand) {
+	r.Head.FixedDemand = map[string]hpcclient.Demand{"default": d}
+}
 
 func (r rig) await(what string, limit time.Duration, done func() bool) {
 	r.t.Helper()

@@ -3,7 +3,7 @@ package grow
 import (
 	"time"
 
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 func (c *Core) stepRunning(n *node) {
@@ -43,8 +43,8 @@ func (c *Core) resume(n *node) {
 	case !n.Resuming:
 	case isIdle && c.lookedSince(n, idleSince.Add(n.Notes.pool.HeartbeatTimeout)):
 		c.drain(n, resumeTimeout, false, describe(n.Entry()))
-	case n.Entry().Phase == heartbeat.Offline || n.Entry().Phase == heartbeat.Emptying:
-		c.order(n, Resume)
+	case n.Entry().Phase == hpcclient.Offline || n.Entry().Phase == hpcclient.Draining:
+		c.order(n, hpcclient.Resume)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -90,14 +91,14 @@ func TestEveryTemplateAssignmentCountsTowardsTheLimit(t *testing.T) {
 			r := start(t)
 			h := r.AddHost("cn1", 8)
 			h.Setup = sim.TemplateFails
-			r.demand(grow.Demand{Cores: 1})
+			r.demand(hpcclient.Demand{Cores: 1})
 			for range 4 {
 				hinder(r)
 				r.Run(200 * second)
 			}
 			hinder(r)
 			r.await("the setup is given up", 200*second, func() bool { return r.node(h).Reason == "provision-timeout" })
-			want(r, "templates", r.Head.Orders[grow.Admit]["CN1"], 5)
+			want(r, "templates", r.Head.Orders[hpcclient.Admit]["CN1"], 5)
 		})
 	}
 }

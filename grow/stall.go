@@ -144,7 +144,7 @@ func (c *Core) keepForDemand(p *pool, lack need) int {
 			covers, rest = covers-1, p.demand
 		}
 		if keepAll || covers > 0 && rest.serve(machineOf(n)) || !p.demand.hasTotals() && n.Notes.neededAt.Equal(c.now) {
-			n.Notes.neededAt, n.Notes.waitedAt = c.now, n.LookedAt()
+			n.Notes.neededAt, n.Notes.waitedAt = c.now, n.ReadAt()
 			kept++
 		}
 	}

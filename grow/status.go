@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Status is the state behind the last round's decisions. It shares no memory
@@ -41,7 +42,7 @@ type PoolStatus struct {
 	// DeferredUntil, if set, is when a demand that left nodes idle is next borrowed for.
 	DeferredUntil time.Time
 	// Ignored is waiting work that borrows nothing.
-	Ignored []Ignored
+	Ignored []hpcclient.Ignored
 	// Held is every machine borrowed. Arriving and Idle are the parts that count against demand.
 	Held, Arriving, Idle Capacity
 	// Lack is the demand left over. BelowMinimum and BelowSpares count machines.
@@ -78,9 +79,9 @@ type Refusal struct {
 // NodeStatus is one row of the node table.
 type NodeStatus struct {
 	heartbeat.Record
-	// Entry is the head's last answer, if LookedAt is not zero.
-	Entry    heartbeat.Entry
-	LookedAt time.Time
+	// Entry is the head's last answer, if ReadAt is not zero.
+	Entry  hpcclient.Node
+	ReadAt time.Time
 	// SeenAt is the last heartbeat.
 	SeenAt      time.Time
 	MayHoldJob  bool
@@ -107,7 +108,7 @@ func (c *Core) Status() Status {
 	surplus := c.surplusNodes()
 	for _, n := range c.nodes.All() {
 		row := NodeStatus{
-			Record: n.Record, Entry: n.Entry(), LookedAt: n.LookedAt(), SeenAt: n.SeenAt(),
+			Record: n.Record, Entry: n.Entry(), ReadAt: n.ReadAt(), SeenAt: n.SeenAt(),
 			MayHoldJob: n.MayHoldJob(), Unreachable: n.Notes.task.unreachable, Misplaced: n.State == heartbeat.Running && isMisplaced(n),
 		}
 		if !surplus[n] {

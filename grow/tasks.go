@@ -59,13 +59,13 @@ func (c *Core) followTask(n *node) {
 // withdraw gives up a launch that Mesos has not been told of. The machine was
 // never borrowed, so its row stays only to see to an entry that it would have reused.
 func (c *Core) withdraw(n *node, detail string) {
-	if n.Claimed {
+	if n.OwnsEntry {
 		c.endTask(n, leftover, detail)
 		return
 	}
 	c.decline(n.Notes.task.offers, launchLost, 0)
 	n.Notes.task = taskNotes{}
-	n.Amend(func(r *heartbeat.Record) { r.State, r.TaskEnded = heartbeat.Closed, true })
+	n.Update(func(r *heartbeat.Record) { r.State, r.TaskEnded = heartbeat.Closed, true })
 	c.nodes.Forget(n)
 	c.moved = true
 }
@@ -81,7 +81,7 @@ func (c *Core) endTask(n *node, why reason, detail string) {
 		c.mesos.nextSweep = c.now
 	}
 	*task = taskNotes{final: task.final}
-	n.Amend(func(r *heartbeat.Record) { r.TaskEnded = true })
+	n.Update(func(r *heartbeat.Record) { r.TaskEnded = true })
 	if n.State != heartbeat.Closing && n.State != heartbeat.Closed {
 		c.tellIfBusy(n)
 		c.move(n, heartbeat.Closing, why, detail)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Mesos's list of tasks has no end marker, and after a master's restart it lacks
@@ -56,7 +57,7 @@ func (c *Core) isGivenBack(n *node) bool {
 		return true
 	case isDisowned(n) && n.Entry().Ready():
 		return c.lookedSince(n, n.Notes.comeback.since.Add(n.Notes.pool.SettleTime))
-	case n.Entry().Phase != heartbeat.Missing:
+	case n.Entry().Phase != hpcclient.Missing:
 		return c.isEntryStuck(n) || c.leaving.force && c.due(n.Since.Add(n.Notes.pool.SettleTime))
 	}
 	// The services stop a moment after the task, and may bring the entry back until then.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -30,8 +31,8 @@ func TestATeardownEndsThoughAnEntryThatCameBackIsStuck(t *testing.T) {
 	r.Head.Finish(jobs[0])
 	r.awaitState(hosts[0], heartbeat.Closed, hour)
 	entry := r.Head.AddLeftover(hosts[0], "Mesos")
-	entry.Phase = heartbeat.Offline
-	r.await("its removal", minute, func() bool { return entry.Phase == heartbeat.Removing })
+	entry.Phase = hpcclient.Offline
+	r.await("its removal", minute, func() bool { return entry.Phase == hpcclient.Removing })
 	entry.Frozen = true
 	r.TearDown(false)
 	r.Run(4 * minute)

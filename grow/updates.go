@@ -74,7 +74,7 @@ func (c *Core) adopt(identity taskIdentity, update Update) {
 	n, err := c.add(heartbeat.Record{
 		Host: identity.host, Pool: identity.pool, TaskID: update.Task.ID, AgentID: update.Task.AgentID,
 		Cores: identity.cores, Sockets: 1,
-		State: heartbeat.Provisioning, Reason: adopted, Exposed: true, NeedsIdleAnswer: true,
+		State: heartbeat.Provisioning, Reason: adopted, WasInService: true, NeedsIdleAnswer: true,
 	}, "")
 	if err == nil {
 		// The update may be an old one, for a task that has ended since.
@@ -120,7 +120,7 @@ func (c *Core) taskIsAlive(n *node, status TaskStatus) {
 	if task.doubted = !task.started || n.TaskEnded; cameBack {
 		// A kill sent meanwhile was forgotten.
 		task.kill, task.reconcile = backoff{}, backoff{}
-		n.Amend(func(r *heartbeat.Record) { r.TaskEnded = false })
+		n.Update(func(r *heartbeat.Record) { r.TaskEnded = false })
 	}
 	if n.State == heartbeat.Closed || n.State == heartbeat.Closing && n.Reason == launchLost && cameBack {
 		c.drain(n, taskCameBack, false, "")

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // want is what a pool is short of, and how much of that it may borrow now.
@@ -107,7 +107,7 @@ func (c *Core) absorb(p *pool, except []*node) (lack need, spares int) {
 	supply := slices.Grow(p.supply[:0], len(p.census.arriving)+len(p.pretended)+len(p.census.idle))
 	p.supply = supply
 	for _, n := range p.census.arriving {
-		supply = append(supply, supplied{machine: machineOf(n), free: n.Entry().Activity != heartbeat.Busy})
+		supply = append(supply, supplied{machine: machineOf(n), free: n.Entry().Activity != hpcclient.Busy})
 	}
 	for _, host := range sortedKeys(p.pretended) {
 		supply = append(supply, supplied{machine: p.pretended[host], free: true})

@@ -3,6 +3,8 @@ package heartbeat
 import (
 	"fmt"
 	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Node is one row of a [Table]. Change its Record only through its methods,
@@ -17,8 +19,8 @@ type Node[Notes any] struct {
 	// were taken and are still being written.
 	changed, writing bool
 
-	entry     Entry
-	lookedAt  time.Time
+	entry     hpcclient.Node
+	readAt    time.Time
 	seenAt    time.Time
 	idleSince time.Time
 	deadSince time.Time
@@ -27,7 +29,7 @@ type Node[Notes any] struct {
 	graceFrom   time.Time
 	lastBusy    bool
 	// busyPhase is the phase in which the node last had a job.
-	busyPhase Phase
+	busyPhase hpcclient.Phase
 	diedBusy  bool
 }
 
@@ -36,11 +38,11 @@ func (n *Node[Notes]) Move(next State, reason Reason, now time.Time) {
 	if !n.State.leadsTo(next) {
 		panic(fmt.Sprintf("heartbeat: %s cannot go from %s to %s (%s)", n.Name, n.State, next, reason))
 	}
-	n.Amend(func(r *Record) { r.State, r.Reason, r.Since = next, reason, now })
+	n.Update(func(r *Record) { r.State, r.Reason, r.Since = next, reason, now })
 }
 
-// Amend changes the record, and marks it unsaved if that made a difference.
-func (n *Node[Notes]) Amend(change func(*Record)) {
+// Update changes the record, and marks it unsaved if that made a difference.
+func (n *Node[Notes]) Update(change func(*Record)) {
 	before := n.Record
 	change(&n.Record)
 	if n.Record != before {
@@ -53,46 +55,46 @@ func (n *Node[Notes]) Saved() bool { return !n.changed && !n.writing }
 
 // Observe takes in the head's answer. It may describe any moment between the two
 // times, so it is only as fresh as the first, and starts clocks at the second.
-func (n *Node[Notes]) Observe(entry Entry, askedAt, answeredAt time.Time) {
+func (n *Node[Notes]) Observe(entry hpcclient.Node, askedAt, answeredAt time.Time) {
 	if entry.Presumed && !n.mayPresumeIdle(entry) {
 		entry.Activity = ""
 	}
-	if n.lookedAt.IsZero() || !entry.sameAs(n.entry) {
+	if n.readAt.IsZero() || !entry.SameStatus(n.entry) {
 		n.steadySince = answeredAt
 	}
 	switch {
-	case !entry.looksDead():
+	case !entry.LooksDead():
 		n.seenAt, n.deadSince, n.diedBusy = askedAt, time.Time{}, false
 	case n.deadSince.IsZero():
-		n.deadSince, n.diedBusy = answeredAt, n.entry.Activity == Busy
+		n.deadSince, n.diedBusy = answeredAt, n.entry.Activity == hpcclient.Busy
 	}
-	n.entry, n.lookedAt = entry, askedAt
+	n.entry, n.readAt = entry, askedAt
 
 	switch {
-	case entry.Activity == Idle:
+	case entry.Activity == hpcclient.Idle:
 		n.lastBusy = false
 		if n.idleSince.IsZero() {
 			n.idleSince = answeredAt
 		}
-	case entry.Activity == Busy:
+	case entry.Activity == hpcclient.Busy:
 		n.lastBusy, n.busyPhase, n.idleSince = true, entry.Phase, time.Time{}
-	case entry.InService() && entry.Health != Failed:
+	case entry.InService() && entry.Health != hpcclient.Failed:
 		// It could have taken a job, and the head did not say that it has none.
 		n.lastBusy = true
 	}
-	if (entry.InService() || n.lastBusy) && !n.Exposed {
-		n.Amend(func(r *Record) { r.Exposed = true })
+	if (entry.InService() || n.lastBusy) && !n.WasInService {
+		n.Update(func(r *Record) { r.WasInService = true })
 	}
 }
 
 // mayPresumeIdle lets silence end a job only after a drain. A head that takes a
 // node from busy straight to offline may not wait for jobs.
-func (n *Node[Notes]) mayPresumeIdle(entry Entry) bool {
-	return !n.NeedsIdleAnswer && (!n.lastBusy || entry.Phase == Offline && n.busyPhase != Online)
+func (n *Node[Notes]) mayPresumeIdle(entry hpcclient.Node) bool {
+	return !n.NeedsIdleAnswer && (!n.lastBusy || entry.Phase == hpcclient.Offline && n.busyPhase != hpcclient.Online)
 }
 
 // DiedBusy reports whether the node had a job when the head last showed it alive.
-func (n *Node[Notes]) DiedBusy() bool { return n.diedBusy || n.entry.Activity == Busy }
+func (n *Node[Notes]) DiedBusy() bool { return n.diedBusy || n.entry.Activity == hpcclient.Busy }
 
 // MayHoldJob reports whether nothing seen so far rules out a job on the node.
 // Being left out of a reply does not.
@@ -101,20 +103,20 @@ func (n *Node[Notes]) MayHoldJob() bool { return n.lastBusy || n.Resuming }
 // RuleOutJobs records the verdict that the node has no job and can get none.
 func (n *Node[Notes]) RuleOutJobs() {
 	n.lastBusy = false
-	n.Amend(func(r *Record) { r.Exposed, r.Resuming = false, false })
+	n.Update(func(r *Record) { r.WasInService, r.Resuming = false, false })
 }
 
 // Entry returns the head's last answer about the node.
-func (n *Node[Notes]) Entry() Entry { return n.entry }
+func (n *Node[Notes]) Entry() hpcclient.Node { return n.entry }
 
-// LookedAt returns when the last answered question was asked, or zero.
-func (n *Node[Notes]) LookedAt() time.Time { return n.lookedAt }
+// ReadAt returns when the last answered question was asked, or zero.
+func (n *Node[Notes]) ReadAt() time.Time { return n.readAt }
 
 // SeenAt returns the node's last heartbeat: when the head last showed it alive.
 func (n *Node[Notes]) SeenAt() time.Time { return n.seenAt }
 
-// Excuse restarts all the node's clocks, for after a time in which nobody looked.
-func (n *Node[Notes]) Excuse(now time.Time) { n.graceFrom = now }
+// RestartClocks restarts all the node's clocks, for after a time in which nobody looked.
+func (n *Node[Notes]) RestartClocks(now time.Time) { n.graceFrom = now }
 
 // StateClock returns when the clock on the node's present state started.
 func (n *Node[Notes]) StateClock() time.Time { return later(n.Since, n.graceFrom) }
@@ -122,7 +124,7 @@ func (n *Node[Notes]) StateClock() time.Time { return later(n.Since, n.graceFrom
 // IdleClock returns when the idle clock started, if the node was idle at the
 // last look. Time spent idle in an earlier state does not count.
 func (n *Node[Notes]) IdleClock() (start time.Time, idle bool) {
-	return later(n.idleSince, n.StateClock()), n.entry.Activity == Idle
+	return later(n.idleSince, n.StateClock()), n.entry.Activity == hpcclient.Idle
 }
 
 // SteadyClock returns since when every look has given the same answer.
@@ -130,7 +132,7 @@ func (n *Node[Notes]) SteadyClock() time.Time { return later(n.steadySince, n.gr
 
 // QuietClock returns since when no look has shown a job, or a change that could hide one.
 func (n *Node[Notes]) QuietClock() time.Time {
-	if n.entry.Activity == Idle {
+	if n.entry.Activity == hpcclient.Idle {
 		return later(n.idleSince, n.graceFrom)
 	}
 	return n.SteadyClock()

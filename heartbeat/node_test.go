@@ -3,12 +3,14 @@ package heartbeat
 import (
 	"testing"
 	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 var (
-	idleEntry   = Entry{Phase: Online, Health: Healthy, Activity: Idle}
-	busyEntry   = Entry{Phase: Online, Health: Healthy, Activity: Busy}
-	failedEntry = Entry{Phase: Online, Health: Failed}
+	idleEntry   = hpcclient.Node{Phase: hpcclient.Online, Health: hpcclient.Healthy, Activity: hpcclient.Idle}
+	busyEntry   = hpcclient.Node{Phase: hpcclient.Online, Health: hpcclient.Healthy, Activity: hpcclient.Busy}
+	failedEntry = hpcclient.Node{Phase: hpcclient.Online, Health: hpcclient.Failed}
 )
 
 func second(n int) time.Time { return start.Add(time.Duration(n) * time.Second) }
@@ -18,13 +20,15 @@ func newNode(t *testing.T) *Node[struct{}] {
 	return add(t, NewTable[struct{}](15), "cn1", "1")
 }
 
-func observe(n *Node[struct{}], entry Entry, at int) { n.Observe(entry, second(at), second(at)) }
+func observe(n *Node[struct{}], entry hpcclient.Node, at int) {
+	n.Observe(entry, second(at), second(at))
+}
 
 func TestASlowAnswerIsOldButStartsClocksLate(t *testing.T) {
 	n := newNode(t)
 	n.Observe(failedEntry, second(1), second(9))
-	if since, _ := n.DeadClock(); !since.Equal(second(9)) || !n.LookedAt().Equal(second(1)) {
-		t.Errorf("dead since %s, looked at %s", since, n.LookedAt())
+	if since, _ := n.DeadClock(); !since.Equal(second(9)) || !n.ReadAt().Equal(second(1)) {
+		t.Errorf("dead since %s, looked at %s", since, n.ReadAt())
 	}
 }
 
@@ -59,8 +63,8 @@ func TestTheIdleClockRunsFromTheLatestFreshStart(t *testing.T) {
 		{"seen idle again", func() { observe(n, idleEntry, 2) }, 1},
 		{"a new state", func() { n.Move(Running, "why", second(3)) }, 3},
 		{"a job in between", func() { observe(n, busyEntry, 4); observe(n, idleEntry, 5) }, 5},
-		{"one unclear look", func() { observe(n, Entry{}, 6); observe(n, idleEntry, 7) }, 5},
-		{"a gap", func() { n.Excuse(second(8)) }, 8},
+		{"one unclear look", func() { observe(n, hpcclient.Node{}, 6); observe(n, idleEntry, 7) }, 5},
+		{"a gap", func() { n.RestartClocks(second(8)) }, 8},
 	} {
 		step.do()
 		if since, idle := n.IdleClock(); !idle || !since.Equal(second(step.want)) {
@@ -72,7 +76,7 @@ func TestTheIdleClockRunsFromTheLatestFreshStart(t *testing.T) {
 func TestOneGoodLookStopsTheDeadClock(t *testing.T) {
 	n := newNode(t)
 	observe(n, failedEntry, 1)
-	observe(n, Entry{}, 2)
+	observe(n, hpcclient.Node{}, 2)
 	if since, dead := n.DeadClock(); !dead || !since.Equal(second(1)) {
 		t.Errorf("dead %t since %s", dead, since)
 	}
@@ -84,16 +88,16 @@ func TestOneGoodLookStopsTheDeadClock(t *testing.T) {
 
 func TestOnlyTheHeadsWordRulesOutAJob(t *testing.T) {
 	for name, test := range map[string]struct {
-		looks []Entry
+		looks []hpcclient.Node
 		want  bool
 	}{
-		"never listed":            {[]Entry{{}}, false},
-		"busy, then missing":      {[]Entry{busyEntry, {}}, true},
-		"busy, then in error":     {[]Entry{busyEntry, failedEntry}, true},
-		"idle, then missing":      {[]Entry{idleEntry, {}}, false},
-		"idle, then no answer":    {[]Entry{idleEntry, {Phase: Online, Health: Healthy}}, true},
-		"busy, then idle":         {[]Entry{busyEntry, idleEntry}, false},
-		"busy, then a new record": {[]Entry{busyEntry, {Phase: Unapproved}}, true},
+		"never listed":            {[]hpcclient.Node{{}}, false},
+		"busy, then missing":      {[]hpcclient.Node{busyEntry, {}}, true},
+		"busy, then in error":     {[]hpcclient.Node{busyEntry, failedEntry}, true},
+		"idle, then missing":      {[]hpcclient.Node{idleEntry, {}}, false},
+		"idle, then no answer":    {[]hpcclient.Node{idleEntry, {Phase: hpcclient.Online, Health: hpcclient.Healthy}}, true},
+		"busy, then idle":         {[]hpcclient.Node{busyEntry, idleEntry}, false},
+		"busy, then a new record": {[]hpcclient.Node{busyEntry, {Phase: hpcclient.Unapproved}}, true},
 	} {
 		n := newNode(t)
 		for i, entry := range test.looks {

@@ -23,11 +23,11 @@ type Record struct {
 	Since      time.Time
 	BorrowedAt time.Time
 
-	// Claimed means that the head's entry of this name is known to be this
+	// OwnsEntry means that the head's entry of this name is known to be this
 	// machine, and not someone else's node.
-	Claimed bool
-	// Exposed means that the head may have given the node a job.
-	Exposed bool
+	OwnsEntry bool
+	// WasInService means that the head may have given the node a job.
+	WasInService bool
 	// Resuming means that the node was asked to go online and has not been seen
 	// there yet. An offline node without it was put there by an administrator.
 	Resuming bool

@@ -57,7 +57,7 @@ func (t *Table[Notes]) Add(record Record) (*Node[Notes], error) {
 		t.Forget(old)
 	}
 	record.Name = t.Name(record.Host)
-	n := &Node[Notes]{Record: record, table: t, lastBusy: record.Exposed}
+	n := &Node[Notes]{Record: record, table: t, lastBusy: record.WasInService}
 	t.byName[n.Name] = n
 	t.ordered = append(t.ordered, n)
 	delete(t.forgotten, n.Name)

@@ -59,7 +59,7 @@ func TestTheSameHostReplacesItsRowAndAnotherDomainCollides(t *testing.T) {
 		t.Fatalf("a collision gave %v", err)
 	}
 
-	current.Amend(func(r *Record) { r.TaskEnded = true })
+	current.Update(func(r *Record) { r.TaskEnded = true })
 	if add(t, table, "cn1.b.example", "other") != table.Get("cn1") {
 		t.Error("the name stayed blocked after its task had ended")
 	}
@@ -84,7 +84,7 @@ func TestChangesAreOfferedUntilAWriteSucceeds(t *testing.T) {
 		}
 	}
 
-	kept.Amend(func(r *Record) { r.TaskID = "1" })
+	kept.Update(func(r *Record) { r.TaskID = "1" })
 	if !kept.Saved() {
 		t.Error("a change that changes nothing made the node unsaved")
 	}

@@ -11,7 +11,7 @@ import (
 //
 // A change that returns nil was accepted, not necessarily carried out, and one
 // that returns an error may still have taken effect. Callers learn the outcome
-// from Nodes. Changes take names as Nodes listed them.
+// from Nodes.
 type Head interface {
 	// Demand returns what queued work lacks now, by lower-case demand key.
 	// Work that names no group is under [DefaultKey].
@@ -26,22 +26,36 @@ type Head interface {
 	// leaves out those in which the head puts nodes by itself.
 	Members(ctx context.Context, group string) ([]Node, error)
 
-	// Admit approves Unapproved nodes with a template. It is not safe to
-	// repeat without reading the nodes first.
-	Admit(ctx context.Context, names []string, template string) error
-
-	// AddToGroups adds nodes to groups, which it creates where they are missing.
-	AddToGroups(ctx context.Context, names, groups []string) error
-
-	// Resume lets nodes take jobs.
-	Resume(ctx context.Context, names []string) error
-
-	// Drain stops nodes from taking jobs, and lets running jobs finish.
-	Drain(ctx context.Context, names []string) error
-
-	// Remove deletes nodes' entries.
-	Remove(ctx context.Context, names []string) error
+	// Apply makes one change to a batch of nodes.
+	Apply(ctx context.Context, order Order) error
 }
+
+// Order is one change to a batch of nodes.
+type Order struct {
+	Step Step
+	// Names are spelt as Nodes listed them.
+	Names []string
+	// Template goes with [Admit], and Groups with [Group].
+	Template string
+	Groups   []string
+}
+
+// Step is a change that a head can make to a node.
+type Step string
+
+// The steps, in the order of a node's life. All but Admit are safe to repeat.
+const (
+	// Admit approves Unapproved nodes with a template.
+	Admit Step = "admit"
+	// Group adds nodes to groups, which it creates where they are missing.
+	Group Step = "group"
+	// Resume lets nodes take jobs.
+	Resume Step = "resume"
+	// Drain stops nodes from taking jobs, and lets running jobs finish.
+	Drain Step = "drain"
+	// Remove deletes nodes' entries.
+	Remove Step = "remove"
+)
 
 // ErrActivityUnknown comes from Head.Nodes together with a complete list, in
 // which some nodes' Activity could not be read.

@@ -1,6 +1,10 @@
 package hpcclient
 
-import "errors"
+import (
+	"errors"
+	"slices"
+	"strings"
+)
 
 // ErrRefused marks the error of a Drain that a working head turned down for a
 // name in it, and so surely did not carry out for that name.
@@ -22,8 +26,10 @@ type Node struct {
 // Phase is where a node stands in the head's own life cycle.
 type Phase string
 
-// The phases of a listed node.
+// The phases, in the order in which a node passes through them.
 const (
+	// Missing is the phase of the zero Node, which stands for one that a reply left out.
+	Missing Phase = ""
 	// Unapproved nodes have contacted the head and wait for Admit.
 	Unapproved Phase = "unapproved"
 	// Preparing nodes were admitted and are on their way to Offline.
@@ -38,9 +44,9 @@ const (
 	Draining Phase = "draining"
 	// Removing nodes are leaving the list.
 	Removing Phase = "removing"
-	// Barred nodes were rejected by an administrator, or are in a phase that
+	// Rejected nodes were rejected by an administrator, or are in a phase that
 	// this package does not know. They must be left alone.
-	Barred Phase = "barred"
+	Rejected Phase = "barred"
 )
 
 // Health is the head's opinion of a node.
@@ -60,3 +66,47 @@ const (
 	Idle Activity = "idle"
 	Busy Activity = "busy"
 )
+
+// Ready reports whether the head would give the node a job now.
+func (n Node) Ready() bool { return n.Phase == Online && n.Health == Healthy }
+
+// InService reports whether the node is in a phase in which it can have jobs.
+func (n Node) InService() bool {
+	return n.Phase == Starting || n.Phase == Online || n.Phase == Draining
+}
+
+// Silent reports whether the entry says nothing that can be trusted about jobs.
+func (n Node) Silent() bool { return n.Phase == Missing || n.Phase == Rejected }
+
+// InGroups reports whether the node is in all the groups, in any case.
+func (n Node) InGroups(groups ...string) bool {
+	for _, group := range groups {
+		if !slices.ContainsFunc(n.Groups, func(g string) bool { return g == group || strings.EqualFold(g, group) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// LooksDead reports whether the entry is no heartbeat.
+func (n Node) LooksDead() bool { return n.Silent() || n.Health == Failed || n.Phase == Unapproved }
+
+// SameStatus compares all but the name and the groups.
+func (n Node) SameStatus(other Node) bool {
+	return n.Phase == other.Phase && n.Health == other.Health && n.Activity == other.Activity && n.Presumed == other.Presumed
+}
+
+// byRisk lists the phases from the least to the most likely to have a job.
+var byRisk = []Phase{Missing, Unapproved, Preparing, Removing, Rejected, Offline, Starting, Draining, Online}
+
+// Merge makes one entry of two that have the same name. It keeps every sign of life or of a job.
+func (n Node) Merge(other Node) Node {
+	risk := slices.Index(byRisk, other.Phase) - slices.Index(byRisk, n.Phase)
+	if risk > 0 || risk == 0 && n.Health == Failed {
+		n, other = other, n
+	}
+	if other.Activity == Busy {
+		n.Activity, n.Presumed = Busy, false
+	}
+	return n
+}

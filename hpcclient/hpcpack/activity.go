@@ -22,7 +22,7 @@ func (s idleSet) has(node *hpcclient.Node) bool { return s[strings.ToUpper(node.
 func (c *Client) fillActivity(ctx context.Context, nodes []hpcclient.Node) error {
 	var asked []*hpcclient.Node
 	for i := range nodes {
-		if nodes[i].Phase != hpcclient.Barred {
+		if nodes[i].Phase != hpcclient.Rejected {
 			asked = append(asked, &nodes[i])
 		}
 	}

@@ -105,6 +105,6 @@ func TestAStatusOfUnapprovedDoesNotByItselfMakeANodeIdle(t *testing.T) {
 func TestOnlyARejectionCountsAsARefusedDrain(t *testing.T) {
 	for status, refused := range map[int]bool{400: true, 404: true, 409: true, 401: false, 429: false, 500: false, 503: false} {
 		head := startHead(t, routes{"POST nodes/takeOffline": answer(status, "")})
-		wantEqual(t, errors.Is(clientFor(head).Drain(t.Context(), []string{"A"}), hpcclient.ErrRefused), refused)
+		wantEqual(t, errors.Is(clientFor(head).drain(t.Context(), []string{"A"}), hpcclient.ErrRefused), refused)
 	}
 }

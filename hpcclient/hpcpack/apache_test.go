@@ -136,7 +136,7 @@ func TestApacheAsksForTheCertificateAfterTheRequest(t *testing.T) {
 				names := manyNames(count)
 				head.take()
 				// Changes are never retried, so nothing can hide a failure here.
-				wantSuccess(t, clientFor(front).Drain(t.Context(), names))
+				wantSuccess(t, clientFor(front).drain(t.Context(), names))
 				var arrived []string
 				for _, request := range head.take() {
 					arrived = append(arrived, namesIn([]byte(request.Body))...)
@@ -153,18 +153,18 @@ func TestApacheAsksForTheCertificateAfterTheRequest(t *testing.T) {
 	t.Run("a stranger's certificate is refused", func(t *testing.T) {
 		config := configFor(head)
 		config.Certificate = issue("stranger", nil)
-		wantError(t, must(New(config)).Drain(t.Context(), manyNames(1)), "refused the client certificate")
+		wantError(t, must(New(config)).drain(t.Context(), manyNames(1)), "refused the client certificate")
 	})
 
 	t.Run("control: a full batch fails without Expect", func(t *testing.T) {
 		client := clientFor(tight)
 		inner := client.heads.changes.HTTPClient
 		inner.Transport = withoutExpect{inner.Transport}
-		wantSuccess(t, client.Drain(t.Context(), manyNames(1)))
+		wantSuccess(t, client.drain(t.Context(), manyNames(1)))
 		inner.Transport.(withoutExpect).RoundTripper.(*http.Transport).CloseIdleConnections()
 
 		head.take()
-		wantError(t, client.Drain(t.Context(), manyNames(batchSize)), "HTTP 413")
+		wantError(t, client.drain(t.Context(), manyNames(batchSize)), "HTTP 413")
 		wantEqual(t, head.take(), nil)
 	})
 
@@ -181,7 +181,7 @@ func TestApacheAsksForTheCertificateAfterTheRequest(t *testing.T) {
 				client.heads.changes.HTTPClient = &http.Client{Timeout: defaultTimeout, Transport: withoutExpect{&http.Transport{
 					TLSClientConfig: &tls.Config{Certificates: []tls.Certificate{clusterCert}, InsecureSkipVerify: true, MaxVersion: control.maxVersion},
 				}}}
-				wantError(t, client.Drain(t.Context(), manyNames(count)), control.want)
+				wantError(t, client.drain(t.Context(), manyNames(count)), control.want)
 			})
 		}
 	}

@@ -11,8 +11,24 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// Admit implements [hpcclient.Head] by assigning a node template.
-func (c *Client) Admit(ctx context.Context, names []string, template string) error {
+// Apply implements [hpcclient.Head].
+func (c *Client) Apply(ctx context.Context, order hpcclient.Order) error {
+	switch order.Step {
+	case hpcclient.Admit:
+		return c.admit(ctx, order.Names, order.Template)
+	case hpcclient.Group:
+		return c.addToGroups(ctx, order.Names, order.Groups)
+	case hpcclient.Resume:
+		return c.resume(ctx, order.Names)
+	case hpcclient.Drain:
+		return c.drain(ctx, order.Names)
+	case hpcclient.Remove:
+		return c.remove(ctx, order.Names)
+	}
+	return fmt.Errorf("there is no step %q", order.Step)
+}
+
+func (c *Client) admit(ctx context.Context, names []string, template string) error {
 	if template == "" && len(names) > 0 {
 		return errors.New(`nodes need a template: name one, such as "Default ComputeNode Template"`)
 	}
@@ -21,13 +37,11 @@ func (c *Client) Admit(ctx context.Context, names []string, template string) err
 	})
 }
 
-// Resume implements [hpcclient.Head] by bringing nodes online.
-func (c *Client) Resume(ctx context.Context, names []string) error {
+func (c *Client) resume(ctx context.Context, names []string) error {
 	return c.change(ctx, "nodes/bringOnline", names)
 }
 
-// Drain implements [hpcclient.Head] by taking nodes offline.
-func (c *Client) Drain(ctx context.Context, names []string) error {
+func (c *Client) drain(ctx context.Context, names []string) error {
 	err := c.change(ctx, "nodes/takeOffline", names)
 	// A 500 may be any fault, so it says nothing about the names.
 	if statuses := statusesOf(err); len(statuses) > 0 && !slices.ContainsFunc(statuses, func(status int) bool {
@@ -38,8 +52,7 @@ func (c *Client) Drain(ctx context.Context, names []string) error {
 	return err
 }
 
-// Remove implements [hpcclient.Head].
-func (c *Client) Remove(ctx context.Context, names []string) error {
+func (c *Client) remove(ctx context.Context, names []string) error {
 	return c.change(ctx, "nodes/remove", names)
 }
 

@@ -15,10 +15,10 @@ func TestChangesOnTheWire(t *testing.T) {
 	head := startHead(t, routes{assign: ok(""), online: ok("<html>"), drainCall: breakOff, remove: answer(http.StatusNoContent, "")})
 	client, ctx, names := clientFor(head), t.Context(), []string{"CN01", "Cn02"}
 
-	wantSuccess(t, client.Admit(ctx, names, `My "own" Template`))
-	wantSuccess(t, client.Resume(ctx, names))
-	wantSuccess(t, client.Drain(ctx, names))
-	wantSuccess(t, client.Remove(ctx, names))
+	wantSuccess(t, client.admit(ctx, names, `My "own" Template`))
+	wantSuccess(t, client.resume(ctx, names))
+	wantSuccess(t, client.drain(ctx, names))
+	wantSuccess(t, client.remove(ctx, names))
 	wantEqual(t, head.take(), []received{
 		{assign, `{"nodeNames":["CN01","Cn02"],"templateName":"My \"own\" Template"}`},
 		{online, `["CN01","Cn02"]`}, {drainCall, `["CN01","Cn02"]`}, {remove, `["CN01","Cn02"]`},
@@ -30,15 +30,15 @@ func TestNeedlessOrBadCallsMakeNoRequest(t *testing.T) {
 	client, ctx, one := clientFor(head), t.Context(), []string{"CN01"}
 
 	wantEqual(t, listedNames(t, client), nil)
-	wantSuccess(t, client.Admit(ctx, nil, "Template"))
-	wantSuccess(t, client.Resume(ctx, nil))
-	wantSuccess(t, client.Drain(ctx, nil))
-	wantSuccess(t, client.Remove(ctx, nil))
-	wantSuccess(t, client.AddToGroups(ctx, nil, []string{"Mesos"}))
-	wantSuccess(t, client.AddToGroups(ctx, one, nil))
-	wantError(t, client.Admit(ctx, one, ""), "template")
+	wantSuccess(t, client.admit(ctx, nil, "Template"))
+	wantSuccess(t, client.resume(ctx, nil))
+	wantSuccess(t, client.drain(ctx, nil))
+	wantSuccess(t, client.remove(ctx, nil))
+	wantSuccess(t, client.addToGroups(ctx, nil, []string{"Mesos"}))
+	wantSuccess(t, client.addToGroups(ctx, one, nil))
+	wantError(t, client.admit(ctx, one, ""), "template")
 	for _, group := range []string{"", " ", ".."} {
-		wantError(t, client.AddToGroups(ctx, one, []string{"Mesos", group}), "cannot name a node group")
+		wantError(t, client.addToGroups(ctx, one, []string{"Mesos", group}), "cannot name a node group")
 	}
 	wantEqual(t, head.take(), nil)
 }
@@ -54,7 +54,7 @@ func TestChangesAreBatched(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			head := startHead(t, routes{drainCall: inTurn(test.first, ok("[]"))})
-			wantEqual(t, clientFor(head).Drain(t.Context(), manyNames(1001)) == nil, name == "accepted")
+			wantEqual(t, clientFor(head).drain(t.Context(), manyNames(1001)) == nil, name == "accepted")
 			var sizes []int
 			for _, request := range head.take() {
 				sizes = append(sizes, len(namesIn([]byte(request.Body))))
@@ -67,7 +67,7 @@ func TestChangesAreBatched(t *testing.T) {
 func TestAddToGroups(t *testing.T) {
 	const escaped = "POST node-groups/R&D%20a%2Fb%3F%23%25"
 	head := startHead(t, routes{groupsCall: ok(`["Mesos"]`), createCall: ok("1"), mesosCall: ok("[]"), escaped: ok("[]")})
-	wantSuccess(t, clientFor(head).AddToGroups(t.Context(), []string{"CN01"}, []string{"MESOS", "R&D a/b?#%", "mesos", "r&d A/B?#%"}))
+	wantSuccess(t, clientFor(head).addToGroups(t.Context(), []string{"CN01"}, []string{"MESOS", "R&D a/b?#%", "mesos", "r&d A/B?#%"}))
 	wantEqual(t, head.take(), []received{
 		{groupsCall, ""},
 		{createCall, `{"name":"R\u0026D a/b?#%","description":"Created by hpcpool for borrowed nodes"}`},
@@ -80,7 +80,7 @@ func TestGroupCreation(t *testing.T) {
 	absent, present := ok("[]"), ok(`["Mesos"]`)
 	add := func(t *testing.T, client *Client, group string) error {
 		t.Helper()
-		return client.AddToGroups(t.Context(), []string{"CN01"}, []string{group})
+		return client.addToGroups(t.Context(), []string{"CN01"}, []string{group})
 	}
 
 	t.Run("may fail if the group appears", func(t *testing.T) {

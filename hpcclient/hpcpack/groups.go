@@ -29,8 +29,8 @@ func decodeGroups(reply []byte) ([]string, error) {
 	return groups, nil
 }
 
-// AddToGroups implements [hpcclient.Head]. Group names match in any case.
-func (c *Client) AddToGroups(ctx context.Context, names, groups []string) error {
+// addToGroups matches group names in any case.
+func (c *Client) addToGroups(ctx context.Context, names, groups []string) error {
 	if len(names) == 0 || len(groups) == 0 {
 		return nil
 	}

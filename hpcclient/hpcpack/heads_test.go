@@ -16,7 +16,7 @@ func askDemand(ctx context.Context, c *Client) error {
 	return err
 }
 
-func drainOne(ctx context.Context, c *Client) error { return c.Drain(ctx, []string{"CN01"}) }
+func drainOne(ctx context.Context, c *Client) error { return c.drain(ctx, []string{"CN01"}) }
 
 func breakOff(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Length", "100")

@@ -144,7 +144,7 @@ func phaseOf(state string) hpcclient.Phase {
 	case "removing":
 		return hpcclient.Removing
 	default: // Rejected, and Azure's NotDeployed and Stopping, among others.
-		return hpcclient.Barred
+		return hpcclient.Rejected
 	}
 }
 

@@ -129,10 +129,10 @@ func TestStatesAndHealth(t *testing.T) {
 		{"Online", "Novel", hpcclient.Online, "", true, busy},
 		{"Draining", "Transitional", hpcclient.Draining, "", true, busy},
 		{"draining", "ERROR", hpcclient.Draining, failed, true, ""},
-		{"Rejected", "Unapproved", hpcclient.Barred, "", false, ""},
-		{"NotDeployed", "", hpcclient.Barred, "", false, ""},
-		{"Stopping", "OK", hpcclient.Barred, healthy, false, ""},
-		{"Novel", "OK", hpcclient.Barred, healthy, false, ""},
+		{"Rejected", "Unapproved", hpcclient.Rejected, "", false, ""},
+		{"NotDeployed", "", hpcclient.Rejected, "", false, ""},
+		{"Stopping", "OK", hpcclient.Rejected, healthy, false, ""},
+		{"Novel", "OK", hpcclient.Rejected, healthy, false, ""},
 	} {
 		t.Run(test.state+" "+test.health, func(t *testing.T) {
 			head := startHead(t, routes{exactCall: list(record("CN01", test.state, test.health)), idleCall: inTurn(list(), allIdle)})

@@ -30,12 +30,27 @@ var (
 	deletion = change{}
 )
 
-// Admit implements [hpcclient.Head]. Slurm has no approval, so it does nothing.
-func (c *Client) Admit(context.Context, []string, string) error { return nil }
+// Apply implements [hpcclient.Head].
+func (c *Client) Apply(ctx context.Context, order hpcclient.Order) error {
+	switch order.Step {
+	case hpcclient.Admit:
+		// Slurm has no approval.
+		return nil
+	case hpcclient.Group:
+		return c.addToGroups(ctx, order.Names, order.Groups)
+	case hpcclient.Resume:
+		return c.resume(ctx, order.Names)
+	case hpcclient.Drain:
+		return c.drain(ctx, order.Names)
+	case hpcclient.Remove:
+		return c.remove(ctx, order.Names)
+	}
+	return fmt.Errorf("there is no step %q", order.Step)
+}
 
-// AddToGroups implements [hpcclient.Head]. A node brings its features when it
+// addToGroups changes nothing. A node brings its features when it
 // joins, so this only reports one that is missing.
-func (c *Client) AddToGroups(ctx context.Context, names, groups []string) error {
+func (c *Client) addToGroups(ctx context.Context, names, groups []string) error {
 	return c.alter(ctx, names, nil, func(n nodeRecord) ([]change, error) {
 		if i := slices.IndexFunc(groups, func(group string) bool { return !n.Features.has(group) }); i >= 0 {
 			return nil, fmt.Errorf("joined without the feature %q: add it to Feature= in the setup's slurmd --conf", groups[i])
@@ -44,8 +59,8 @@ func (c *Client) AddToGroups(ctx context.Context, names, groups []string) error 
 	})
 }
 
-// Resume implements [hpcclient.Head]. It is safe to repeat.
-func (c *Client) Resume(ctx context.Context, names []string) error {
+// resume is safe to repeat.
+func (c *Client) resume(ctx context.Context, names []string) error {
 	return c.alter(ctx, names, nil, func(n nodeRecord) ([]change, error) {
 		switch {
 		case n.is("INVALID_REG"):
@@ -57,9 +72,9 @@ func (c *Client) Resume(ctx context.Context, names []string) error {
 	})
 }
 
-// Drain implements [hpcclient.Head]. It is safe to repeat, and keeps the reason of
+// drain is safe to repeat, and keeps the reason of
 // an earlier drain. A name that is not listed is sent too, since a list can hide a node.
-func (c *Client) Drain(ctx context.Context, names []string) error {
+func (c *Client) drain(ctx context.Context, names []string) error {
 	err := c.alter(ctx, names, []change{drain}, func(n nodeRecord) ([]change, error) {
 		if n.drained() {
 			return nil, nil
@@ -72,9 +87,9 @@ func (c *Client) Drain(ctx context.Context, names []string) error {
 	return err
 }
 
-// Remove implements [hpcclient.Head]. It is safe to repeat. A dead node is set
+// remove is safe to repeat. A dead node is set
 // down first, which requeues its jobs. A live node that has a job is refused.
-func (c *Client) Remove(ctx context.Context, names []string) error {
+func (c *Client) remove(ctx context.Context, names []string) error {
 	withJobs := sync.OnceValues(func() (map[string]bool, error) { return c.nodesWithJobs(ctx) })
 	return c.alter(ctx, names, []change{}, func(n nodeRecord) ([]change, error) {
 		if n.allocatedToNothing() && n.drained() {

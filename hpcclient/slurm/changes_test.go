@@ -29,12 +29,12 @@ func TestChangesGoThroughRESTOrOnTheOldestVersionThroughScontrol(t *testing.T) {
 		rest, scontrol []string
 	}{
 		{
-			"resume", (*Client).Resume, "drained idle drained",
+			"resume", (*Client).resume, "drained idle drained",
 			[]string{`POST V/node/drained {"state":["RESUME"]}`},
 			[]string{"update|nodename=drained|state=RESUME"},
 		},
 		{
-			"drain", (*Client).Drain, "idle busy draining absent",
+			"drain", (*Client).drain, "idle busy draining absent",
 			[]string{
 				`POST V/node/absent {"state":["DRAIN"],"reason":"hpcpool is returning this machine"}`,
 				`POST V/node/busy {"state":["DRAIN"],"reason":"hpcpool is returning this machine"}`,
@@ -43,7 +43,7 @@ func TestChangesGoThroughRESTOrOnTheOldestVersionThroughScontrol(t *testing.T) {
 			[]string{"update|nodename=absent,busy,idle|state=DRAIN|reason=hpcpool is returning this machine"},
 		},
 		{
-			"remove, with a dead node's job requeued first", (*Client).Remove, "drained silent down absent",
+			"remove, with a dead node's job requeued first", (*Client).remove, "drained silent down absent",
 			[]string{`POST V/node/silent {"state":["DOWN"],"reason":"hpcpool lost this machine"}`, "DELETE V/node/down", "DELETE V/node/drained", "DELETE V/node/silent"},
 			[]string{"update|nodename=silent|state=DOWN|reason=hpcpool lost this machine", "delete|nodename=down,drained,silent"},
 		},
@@ -69,7 +69,7 @@ func TestOnlyBorrowedNodesAreChanged(t *testing.T) {
 		"static": "is not a dynamic node with the feature burst", "theirs": "is not a dynamic node with the feature burst",
 		"ALL": "several nodes", "n[1-9]": "several nodes", "idle,static": "several nodes", "../job/1": "several nodes", "": "several nodes",
 	} {
-		for _, change := range []func(context.Context, []string) error{r.Resume, r.Drain, r.Remove} {
+		for _, change := range []func(context.Context, []string) error{r.resume, r.drain, r.remove} {
 			wantError(t, change(t.Context(), []string{name}), want)
 		}
 	}
@@ -79,10 +79,10 @@ func TestOnlyBorrowedNodesAreChanged(t *testing.T) {
 func TestARefusedNodeHoldsUpNoOther(t *testing.T) {
 	r := changeable(t, 44)
 	r.answer("node/down", status(500, `{"errors":[{"error":"Requested nodes are busy","error_number":2016}]}`))
-	wantError(t, r.Remove(t.Context(), []string{"busy", "draining", "drained"}), "`busy` may have a job")
-	wantError(t, r.Remove(t.Context(), []string{"down", "idle"}), "node/down", "Requested nodes are busy")
-	wantError(t, r.Resume(t.Context(), []string{"invalid"}), "has less than it declared")
-	wantError(t, r.Resume(t.Context(), []string{"absent"}), "is not listed")
+	wantError(t, r.remove(t.Context(), []string{"busy", "draining", "drained"}), "`busy` may have a job")
+	wantError(t, r.remove(t.Context(), []string{"down", "idle"}), "node/down", "Requested nodes are busy")
+	wantError(t, r.resume(t.Context(), []string{"invalid"}), "has less than it declared")
+	wantError(t, r.resume(t.Context(), []string{"absent"}), "is not listed")
 	wantEqual(t, r.asked("^POST|^DELETE"), []string{"DELETE v0.0.44/node/drained", "DELETE v0.0.44/node/down", "DELETE v0.0.44/node/idle"})
 }
 
@@ -91,17 +91,17 @@ func TestAChangeFollowsFromAFreshReadAndIsNotRetried(t *testing.T) {
 	r.describeNodes("idle")
 	r.answer("nodes?", status(304, ""))
 	r.answer("nodes", list("nodes", node("idle", "allocated")))
-	wantError(t, r.Remove(t.Context(), []string{"idle"}), "may have a job")
+	wantError(t, r.remove(t.Context(), []string{"idle"}), "may have a job")
 
 	r.answer("node/idle", status(503, "later"))
-	wantError(t, r.Drain(t.Context(), []string{"idle"}), "HTTP 503")
+	wantError(t, r.drain(t.Context(), []string{"idle"}), "HTTP 503")
 	wantEqual(t, len(r.asked("^POST|^DELETE")), 1)
 }
 
 func TestAMissingFeatureIsReportedAndNotAdded(t *testing.T) {
 	r := changeable(t, 44)
-	must(t, r.AddToGroups(t.Context(), []string{"idle"}, []string{"Burst"}))
-	wantError(t, r.AddToGroups(t.Context(), []string{"idle"}, []string{"burst", "gpu"}), `joined without the feature "gpu"`)
+	must(t, r.addToGroups(t.Context(), []string{"idle"}, []string{"Burst"}))
+	wantError(t, r.addToGroups(t.Context(), []string{"idle"}, []string{"burst", "gpu"}), `joined without the feature "gpu"`)
 	wantEqual(t, r.asked("^POST|^DELETE"), nil)
 }
 
@@ -112,6 +112,6 @@ func TestOnlyAnUnknownNameCountsAsARefusedDrain(t *testing.T) {
 	} {
 		r := changeable(t, 44)
 		r.answer("node/absent", status(500, reply))
-		wantEqual(t, errors.Is(r.Drain(t.Context(), []string{"absent"}), hpcclient.ErrRefused), refused)
+		wantEqual(t, errors.Is(r.drain(t.Context(), []string{"absent"}), hpcclient.ErrRefused), refused)
 	}
 }

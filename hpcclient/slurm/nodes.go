@@ -108,7 +108,7 @@ func (c *Client) unlistedAtWork(hosts []string, records []nodeRecord) (nodes []h
 	}
 	for _, host := range hosts {
 		if held[host] {
-			nodes = append(nodes, hpcclient.Node{Name: host, Phase: hpcclient.Barred, Activity: hpcclient.Busy})
+			nodes = append(nodes, hpcclient.Node{Name: host, Phase: hpcclient.Rejected, Activity: hpcclient.Busy})
 		}
 	}
 	return nodes
@@ -143,7 +143,7 @@ func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.N
 	switch {
 	case !c.owns(n) && n.Features.has(c.config.OwnerFeature):
 		// Its groups would pass it off as the caller's.
-		node.Phase = hpcclient.Barred
+		node.Phase = hpcclient.Rejected
 	case n.is("UNKNOWN"):
 		// So is every node after slurmctld restarts, until it registers again.
 		node.Phase, node.Health = hpcclient.Starting, ""
@@ -151,7 +151,7 @@ func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.N
 			node.Phase = hpcclient.Draining
 		}
 	case n.activity() == "":
-		node.Phase = hpcclient.Barred
+		node.Phase = hpcclient.Rejected
 	case !n.drained():
 		// Even if it is down: with ReturnToService it takes jobs as soon as it answers.
 		node.Phase = hpcclient.Online

@@ -75,7 +75,7 @@ func TestANodeThatAReconfigureLeftAllocatedIsIdleOnlyIfNoJobIsOnIt(t *testing.T)
 		"stuck online healthy idle burst", "drained offline healthy idle burst",
 		"starting draining healthy busy burst", "ending draining healthy busy burst", "hidden draining healthy busy burst",
 	})
-	wantError(t, r.Remove(t.Context(), names), "may have a job")
+	wantError(t, r.remove(t.Context(), names), "may have a job")
 	wantEqual(t, r.asked("^POST|^DELETE"), []string{
 		`POST v0.0.44/node/drained {"state":["DOWN"],"reason":"hpcpool lost this machine"}`, "DELETE v0.0.44/node/drained",
 	})
@@ -83,6 +83,6 @@ func TestANodeThatAReconfigureLeftAllocatedIsIdleOnlyIfNoJobIsOnIt(t *testing.T)
 	r.answer("jobs", status(500, "no"))
 	nodes, _ := r.Nodes(t.Context(), names[:2])
 	wantEqual(t, describeAll(nodes), []string{"stuck online healthy burst", "drained offline healthy burst"})
-	wantError(t, r.Remove(t.Context(), names), "may have a job")
+	wantError(t, r.remove(t.Context(), names), "may have a job")
 	wantEqual(t, r.asked("^POST|^DELETE"), nil)
 }

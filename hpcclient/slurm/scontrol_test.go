@@ -47,11 +47,11 @@ func fakeScontrol(t *testing.T, complaint string) func() []string {
 func TestScontrolsFailuresNameTheirMend(t *testing.T) {
 	r := changeable(t, 38)
 	fakeScontrol(t, "slurm_update error: Invalid user id")
-	wantError(t, r.Drain(t.Context(), []string{"idle"}), "`root` may not change nodes")
+	wantError(t, r.drain(t.Context(), []string{"idle"}), "`root` may not change nodes")
 	fakeScontrol(t, "bad token "+rootToken)
-	wantError(t, r.Drain(t.Context(), []string{"idle"}), "`bad token (token)`")
+	wantError(t, r.drain(t.Context(), []string{"idle"}), "`bad token (token)`")
 	r.config.Scontrol = filepath.Join(t.TempDir(), "absent")
-	wantError(t, r.Drain(t.Context(), []string{"idle"}), "install Slurm's client programs")
+	wantError(t, r.drain(t.Context(), []string{"idle"}), "install Slurm's client programs")
 }
 
 func TestScontrolGetsManyNodesInBatches(t *testing.T) {
@@ -62,7 +62,7 @@ func TestScontrolGetsManyNodesInBatches(t *testing.T) {
 		records = append(records, node(names[i], "idle", "DRAIN"))
 	}
 	r.answer("nodes", list("nodes", records...))
-	must(t, r.Remove(t.Context(), names))
+	must(t, r.remove(t.Context(), names))
 	wantEqual(t, runs(), []string{"delete|nodename=" + strings.Join(names[:batchSize], ","), "delete|nodename=n200"})
 }
 

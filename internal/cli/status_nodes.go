@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 	"github.com/hpcpool/hpcpool/internal/web/explain"
 )
@@ -27,7 +28,7 @@ func (v *statusView) nodes() {
 		alerted[alert.Node] = true
 	}
 	troubled := func(n api.Node) bool {
-		return alerted[n.Name] || n.Unreachable || n.State == heartbeat.Running && (n.Health == heartbeat.Failed || n.Phase == heartbeat.Missing)
+		return alerted[n.Name] || n.Unreachable || n.State == heartbeat.Running && (n.Health == hpcclient.Failed || n.Phase == hpcclient.Missing)
 	}
 	nodes := slices.Clone(v.status.Nodes)
 	slices.SortFunc(nodes, func(a, b api.Node) int { return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Name, b.Name)) })
@@ -69,7 +70,7 @@ func (v *statusView) stateCounts() {
 }
 
 func onTheHead(n api.Node) string {
-	if n.Health == heartbeat.Failed {
+	if n.Health == hpcclient.Failed {
 		return string(n.Phase) + " failed"
 	}
 	return strings.TrimSpace(string(n.Phase) + " " + string(n.Activity))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/daemon"
@@ -127,7 +128,7 @@ func teardownProgress(status grow.Status) string {
 		if n.State != heartbeat.Closed {
 			held++
 		}
-		if n.Entry.Activity == heartbeat.Busy || n.MayHoldJob && n.Entry.Activity != heartbeat.Idle && !n.LookedAt.IsZero() {
+		if n.Entry.Activity == hpcclient.Busy || n.MayHoldJob && n.Entry.Activity != hpcclient.Idle && !n.ReadAt.IsZero() {
 			busy = append(busy, n.Name)
 		}
 	}

@@ -36,7 +36,7 @@ func (t *term) callHead(ctx context.Context, plan grow.Plan) {
 	if plan.ReadDemand {
 		t.beside(ctx, func(ctx context.Context) func(time.Time) {
 			demand, err := head.Demand(ctx)
-			return func(now time.Time) { t.core.DemandRead(coreDemand(demand), err, now) }
+			return func(now time.Time) { t.core.DemandRead(demand, err, now) }
 		})
 	}
 	if len(plan.Look) > 0 {
@@ -45,33 +45,16 @@ func (t *term) callHead(ctx context.Context, plan grow.Plan) {
 			if err != nil && !errors.Is(err, hpcclient.ErrActivityUnknown) {
 				nodes = nil
 			}
-			entries := coreEntries(nodes)
-			return func(now time.Time) { t.core.Looked(entries, err, now) }
+			return func(now time.Time) { t.core.Looked(nodes, err, now) }
 		})
 	}
 	for _, order := range plan.Orders {
-		template := t.setups[order.Pool].Template
+		order.Template = t.setups[order.Pool].Template
 		t.beside(ctx, func(ctx context.Context) func(time.Time) {
-			err := give(ctx, head, order, template)
+			err := head.Apply(ctx, order.Order)
 			return func(now time.Time) { t.core.OrderDone(order.ID, err, now) }
 		})
 	}
-}
-
-func give(ctx context.Context, head hpcclient.Head, order grow.Order, template string) error {
-	switch order.Step {
-	case grow.Admit:
-		return head.Admit(ctx, order.Names, template)
-	case grow.Group:
-		return head.AddToGroups(ctx, order.Names, order.Groups)
-	case grow.Resume:
-		return head.Resume(ctx, order.Names)
-	case grow.Drain:
-		return head.Drain(ctx, order.Names)
-	case grow.Remove:
-		return head.Remove(ctx, order.Names)
-	}
-	return fmt.Errorf("no call for the step %q", order.Step)
 }
 
 func (t *term) callMesos(ctx context.Context, plan grow.Plan) {

@@ -6,8 +6,6 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // hear passes one event from Mesos to the core.
@@ -104,31 +102,4 @@ func taskRefs(tasks []grow.Task) []framework.TaskRef {
 		refs[i] = framework.TaskRef{TaskID: task.ID, AgentID: task.AgentID}
 	}
 	return refs
-}
-
-func coreDemand(byKey map[string]hpcclient.Demand) map[string]grow.Demand {
-	demands := make(map[string]grow.Demand, len(byKey))
-	for key, demand := range byKey {
-		converted := grow.Demand{Cores: demand.Cores, Nodes: demand.Nodes, Sockets: demand.Sockets}
-		for _, job := range demand.Jobs {
-			converted.Jobs = append(converted.Jobs, grow.Job(job))
-		}
-		for _, ignored := range demand.Ignored {
-			converted.Ignored = append(converted.Ignored, grow.Ignored(ignored))
-		}
-		demands[key] = converted
-	}
-	return demands
-}
-
-// coreEntries relies on the two packages spelling their values alike, which a test checks.
-func coreEntries(nodes []hpcclient.Node) []heartbeat.Entry {
-	entries := make([]heartbeat.Entry, len(nodes))
-	for i, n := range nodes {
-		entries[i] = heartbeat.Entry{
-			Name: n.Name, Groups: n.Groups, Presumed: n.Presumed,
-			Phase: heartbeat.Phase(n.Phase), Health: heartbeat.Health(n.Health), Activity: heartbeat.Activity(n.Activity),
-		}
-	}
-	return entries
 }

@@ -8,8 +8,6 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 func want[T any](t *testing.T, what string, got, wanted T) {
@@ -17,22 +15,6 @@ func want[T any](t *testing.T, what string, got, wanted T) {
 	if diff := cmp.Diff(wanted, got); diff != "" {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
-}
-
-func TestTheHeadAndTheCoreSpellTheirValuesAlike(t *testing.T) {
-	entry := func(node hpcclient.Node) heartbeat.Entry { return coreEntries([]hpcclient.Node{node})[0] }
-	for phase, wanted := range map[hpcclient.Phase]heartbeat.Phase{
-		hpcclient.Unapproved: heartbeat.Unapproved, hpcclient.Preparing: heartbeat.Preparing, hpcclient.Offline: heartbeat.Offline,
-		hpcclient.Starting: heartbeat.Starting, hpcclient.Online: heartbeat.Online, hpcclient.Draining: heartbeat.Emptying,
-		hpcclient.Removing: heartbeat.Removing, hpcclient.Barred: heartbeat.Barred,
-	} {
-		want(t, "phase", entry(hpcclient.Node{Phase: phase}).Phase, wanted)
-	}
-	want(t, "a node at work", entry(hpcclient.Node{Name: "CN1", Groups: []string{"Mesos"}, Health: hpcclient.Healthy, Activity: hpcclient.Busy}),
-		heartbeat.Entry{Name: "CN1", Groups: []string{"Mesos"}, Health: heartbeat.Healthy, Activity: heartbeat.Busy})
-	want(t, "a dead node", entry(hpcclient.Node{Health: hpcclient.Failed, Activity: hpcclient.Idle}),
-		heartbeat.Entry{Health: heartbeat.Failed, Activity: heartbeat.Idle})
-	want(t, "a node of which nothing is known", entry(hpcclient.Node{}), heartbeat.Entry{})
 }
 
 func TestEveryTaskStateHasItsMeaning(t *testing.T) {

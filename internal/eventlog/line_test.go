@@ -12,6 +12,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 var noon = time.Date(2026, 3, 1, 13, 0, 0, 120_999_999, time.FixedZone("CET", 3600))
@@ -105,8 +106,8 @@ func TestOutsideTextIsBoundedAndInert(t *testing.T) {
 }
 
 func TestSummaryFigures(t *testing.T) {
-	node := func(pool, task string, state heartbeat.State, activity heartbeat.Activity) grow.NodeStatus {
-		return grow.NodeStatus{Record: heartbeat.Record{Pool: pool, TaskID: task, State: state, Cores: 8}, Entry: heartbeat.Entry{Activity: activity}}
+	node := func(pool, task string, state heartbeat.State, activity hpcclient.Activity) grow.NodeStatus {
+		return grow.NodeStatus{Record: heartbeat.Record{Pool: pool, TaskID: task, State: state, Cores: 8}, Entry: hpcclient.Node{Activity: activity}}
 	}
 	lines := summaryLines(grow.Status{
 		Time: noon, FrameworkID: "fw-1", DemandKnown: true,

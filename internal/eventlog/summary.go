@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Summary is a pool's figures at one moment.
@@ -94,9 +95,9 @@ func (s *Summary) count(node *grow.NodeStatus) {
 		return
 	}
 	switch node.Entry.Activity {
-	case heartbeat.Idle:
+	case hpcclient.Idle:
 		s.Idle.add(node.Cores)
-	case heartbeat.Busy:
+	case hpcclient.Busy:
 		s.Busy.add(node.Cores)
 	}
 }

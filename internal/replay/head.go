@@ -5,7 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // node is one of the lender's machines, and its entry on the head while it has one.
@@ -15,7 +15,7 @@ type node struct {
 	// taskID is empty unless the pool holds the machine.
 	taskID string
 
-	phase     heartbeat.Phase
+	phase     hpcclient.Phase
 	usedCores int
 	// told is what the core last heard, and changed is set while the node is on the list to check.
 	told    nodeView
@@ -23,7 +23,7 @@ type node struct {
 }
 
 type nodeView struct {
-	phase heartbeat.Phase
+	phase hpcclient.Phase
 	busy  bool
 }
 
@@ -38,20 +38,20 @@ type head struct {
 	freeCores, idleNodes, busyNodes int
 
 	changed    []*node
-	entries    []heartbeat.Entry
+	entries    []hpcclient.Node
 	toldDemand int
 }
 
 // set is the only place where a node changes, and keeps the sums true.
-func (h *head) set(n *node, phase heartbeat.Phase, usedCores int) {
-	if phase == heartbeat.Emptying && usedCores == 0 {
-		phase = heartbeat.Offline
+func (h *head) set(n *node, phase hpcclient.Phase, usedCores int) {
+	if phase == hpcclient.Draining && usedCores == 0 {
+		phase = hpcclient.Offline
 	}
 	h.count(n, -1)
 	n.phase, n.usedCores = phase, usedCores
 	h.count(n, +1)
 
-	online := phase == heartbeat.Online
+	online := phase == hpcclient.Online
 	h.idle.put(n.number, online && usedCores == 0)
 	h.partlyUsed.put(n.number, online && usedCores > 0 && usedCores < h.coresPerNode)
 	if !n.changed {
@@ -60,7 +60,7 @@ func (h *head) set(n *node, phase heartbeat.Phase, usedCores int) {
 }
 
 func (h *head) count(n *node, sign int) {
-	online := n.phase == heartbeat.Online
+	online := n.phase == hpcclient.Online
 	if online {
 		h.freeCores += sign * (h.coresPerNode - n.usedCores)
 	}
@@ -86,13 +86,13 @@ func (h *head) release(shares []share) {
 func (h *head) obey(order grow.Order) {
 	for _, name := range order.Names {
 		switch n := h.byName[name]; {
-		case n.phase == heartbeat.Missing:
-		case order.Step == grow.Resume:
-			h.set(n, heartbeat.Online, n.usedCores)
-		case order.Step == grow.Drain:
-			h.set(n, heartbeat.Emptying, n.usedCores)
-		case order.Step == grow.Remove:
-			h.set(n, heartbeat.Missing, n.usedCores)
+		case n.phase == hpcclient.Missing:
+		case order.Step == hpcclient.Resume:
+			h.set(n, hpcclient.Online, n.usedCores)
+		case order.Step == hpcclient.Drain:
+			h.set(n, hpcclient.Draining, n.usedCores)
+		case order.Step == hpcclient.Remove:
+			h.set(n, hpcclient.Missing, n.usedCores)
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (h *head) obey(order grow.Order) {
 var groups = []string{ownerGroup}
 
 // takeChanges returns the entries that differ from the last report. They are good until the next call.
-func (h *head) takeChanges() []heartbeat.Entry {
+func (h *head) takeChanges() []hpcclient.Node {
 	h.entries = h.entries[:0]
 	for _, n := range h.changed {
 		n.changed = false
@@ -109,11 +109,11 @@ func (h *head) takeChanges() []heartbeat.Entry {
 			continue
 		}
 		n.told = view
-		entry := heartbeat.Entry{Name: n.name, Phase: n.phase, Health: heartbeat.Healthy, Activity: heartbeat.Idle, Groups: groups}
-		if n.phase == heartbeat.Missing {
-			entry = heartbeat.Entry{Name: n.name}
+		entry := hpcclient.Node{Name: n.name, Phase: n.phase, Health: hpcclient.Healthy, Activity: hpcclient.Idle, Groups: groups}
+		if n.phase == hpcclient.Missing {
+			entry = hpcclient.Node{Name: n.name}
 		} else if view.busy {
-			entry.Activity = heartbeat.Busy
+			entry.Activity = hpcclient.Busy
 		}
 		h.entries = append(h.entries, entry)
 	}

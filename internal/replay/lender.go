@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // lender stands in for Mesos. It answers at once, and makes machines as they are
@@ -129,7 +129,7 @@ func (w *world) finishBoots() {
 	l := &w.lender
 	for ; len(l.boots) > 0 && l.boots[0].done <= w.now; l.boots = l.boots[1:] {
 		if b := l.boots[0]; b.node.taskID == b.taskID {
-			w.head.set(b.node, heartbeat.Offline, 0)
+			w.head.set(b.node, hpcclient.Offline, 0)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/replay/trace"
 )
 
@@ -173,7 +173,7 @@ func (w *world) coreReservation(s shape) (at time.Duration, spareCores int) {
 			break
 		}
 		for _, part := range job.shares {
-			if part.node.phase == heartbeat.Online {
+			if part.node.phase == hpcclient.Online {
 				spareCores += part.cores
 			}
 		}
@@ -195,7 +195,7 @@ func (w *world) nodeReservation(s shape) (at time.Duration, spareNodes int) {
 		}
 		for _, part := range job.shares {
 			used := part.node.usedCores - freed[part.node]
-			if part.node.phase == heartbeat.Online && used > mostUsed && used-part.cores <= mostUsed {
+			if part.node.phase == hpcclient.Online && used > mostUsed && used-part.cores <= mostUsed {
 				spareNodes++
 			}
 			freed[part.node] += part.cores

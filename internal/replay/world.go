@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // never is the time of an event that is not going to happen.
@@ -149,9 +150,9 @@ func (w *world) decide() {
 // off for free cores: the core itself counts idle and booting nodes against it.
 func (w *world) reportHead() {
 	entries := w.head.takeChanges()
-	var demand map[string]grow.Demand
+	var demand map[string]hpcclient.Demand
 	if cores := w.queue.waitingCores; cores != w.head.toldDemand {
-		w.head.toldDemand, demand = cores, map[string]grow.Demand{demandKey: {Cores: float64(cores)}}
+		w.head.toldDemand, demand = cores, map[string]hpcclient.Demand{demandKey: {Cores: float64(cores)}}
 	}
 	if len(entries) > 0 || demand != nil {
 		w.core.HeadChanged(entries, demand, w.clock())

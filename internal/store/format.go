@@ -46,27 +46,27 @@ type storedPool struct {
 }
 
 type storedNode struct {
-	Name        string    `json:"name"`
-	Host        string    `json:"host"`
-	Pool        string    `json:"pool"`
-	TaskID      string    `json:"task_id"`
-	AgentID     string    `json:"agent_id"`
-	Cores       int       `json:"cores"`
-	Sockets     int       `json:"sockets"`
-	MemoryMB    int       `json:"memory_mb,omitzero"`
-	GPUs        int       `json:"gpus,omitzero"`
-	State       string    `json:"state"`
-	Reason      string    `json:"reason"`
-	Since       time.Time `json:"since,omitzero"`
-	BorrowedAt  time.Time `json:"borrowed_at,omitzero"`
-	Claimed     bool      `json:"claimed,omitzero"`
-	Exposed     bool      `json:"exposed,omitzero"`
-	Resuming    bool      `json:"resuming,omitzero"`
-	Vouched     bool      `json:"vouched,omitzero"`
-	TaskEnded   bool      `json:"task_ended,omitzero"`
-	SetupFailed bool      `json:"setup_failed,omitzero"`
-	Admits      int       `json:"admits,omitzero"`
-	AdmittedAt  time.Time `json:"admitted_at,omitzero"`
+	Name         string    `json:"name"`
+	Host         string    `json:"host"`
+	Pool         string    `json:"pool"`
+	TaskID       string    `json:"task_id"`
+	AgentID      string    `json:"agent_id"`
+	Cores        int       `json:"cores"`
+	Sockets      int       `json:"sockets"`
+	MemoryMB     int       `json:"memory_mb,omitzero"`
+	GPUs         int       `json:"gpus,omitzero"`
+	State        string    `json:"state"`
+	Reason       string    `json:"reason"`
+	Since        time.Time `json:"since,omitzero"`
+	BorrowedAt   time.Time `json:"borrowed_at,omitzero"`
+	OwnsEntry    bool      `json:"claimed,omitzero"`
+	WasInService bool      `json:"exposed,omitzero"`
+	Resuming     bool      `json:"resuming,omitzero"`
+	Vouched      bool      `json:"vouched,omitzero"`
+	TaskEnded    bool      `json:"task_ended,omitzero"`
+	SetupFailed  bool      `json:"setup_failed,omitzero"`
+	Admits       int       `json:"admits,omitzero"`
+	AdmittedAt   time.Time `json:"admitted_at,omitzero"`
 	// Departure is nil in a record of version 1. Records are rewritten only as they change.
 	Departure *storedDeparture `json:"departure"`
 }
@@ -119,7 +119,7 @@ func storeNode(r heartbeat.Record) storedNode {
 		Name: r.Name, Host: r.Host, Pool: r.Pool, TaskID: r.TaskID, AgentID: r.AgentID,
 		Cores: r.Cores, Sockets: r.Sockets, MemoryMB: r.MemoryMB, GPUs: r.GPUs,
 		State: string(r.State), Reason: string(r.Reason), Since: r.Since.UTC(), BorrowedAt: r.BorrowedAt.UTC(),
-		Claimed: r.Claimed, Exposed: r.Exposed, Resuming: r.Resuming, Vouched: r.NeedsIdleAnswer, TaskEnded: r.TaskEnded,
+		OwnsEntry: r.OwnsEntry, WasInService: r.WasInService, Resuming: r.Resuming, Vouched: r.NeedsIdleAnswer, TaskEnded: r.TaskEnded,
 		SetupFailed: r.SetupFailed, Admits: r.Admits, AdmittedAt: r.AdmittedAt.UTC(),
 		Departure: &storedDeparture{r.Departure.Cancellable, r.Departure.By.UTC(), r.Departure.Force},
 	}
@@ -130,7 +130,7 @@ func (s storedNode) record() heartbeat.Record {
 		Name: s.Name, Host: s.Host, Pool: s.Pool, TaskID: s.TaskID, AgentID: s.AgentID,
 		Cores: s.Cores, Sockets: s.Sockets, MemoryMB: s.MemoryMB, GPUs: s.GPUs,
 		State: heartbeat.State(s.State), Reason: heartbeat.Reason(s.Reason), Since: s.Since, BorrowedAt: s.BorrowedAt,
-		Claimed: s.Claimed, Exposed: s.Exposed, Resuming: s.Resuming, NeedsIdleAnswer: s.Vouched, TaskEnded: s.TaskEnded,
+		OwnsEntry: s.OwnsEntry, WasInService: s.WasInService, Resuming: s.Resuming, NeedsIdleAnswer: s.Vouched, TaskEnded: s.TaskEnded,
 		SetupFailed: s.SetupFailed || s.Departure == nil && s.Reason == "provision-timeout",
 		Admits:      s.Admits, AdmittedAt: s.AdmittedAt, Departure: s.departure(),
 	}

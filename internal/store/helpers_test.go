@@ -31,11 +31,11 @@ func stateV1() grow.State {
 		Nodes: []heartbeat.Record{
 			{
 				Name: "ZETA", Host: "zeta.example.com", Pool: "gpu", TaskID: "task-1", AgentID: "agent-1", Cores: 64, Sockets: 2, MemoryMB: 262144, GPUs: 4,
-				State: heartbeat.Running, Reason: "joined", Since: at(20), BorrowedAt: at(10), Claimed: true, Exposed: true, NeedsIdleAnswer: true,
+				State: heartbeat.Running, Reason: "joined", Since: at(20), BorrowedAt: at(10), OwnsEntry: true, WasInService: true, NeedsIdleAnswer: true,
 			},
 			{
 				Name: "ALPHA", Host: "alpha.example.com", Pool: "default", TaskID: "task-2", AgentID: "agent-2", Cores: 8, Sockets: 1,
-				State: heartbeat.Draining, Reason: "idle", Since: at(21), BorrowedAt: at(11), Claimed: true, Resuming: true,
+				State: heartbeat.Draining, Reason: "idle", Since: at(21), BorrowedAt: at(11), OwnsEntry: true, Resuming: true,
 				Departure: heartbeat.Departure{Cancellable: true},
 			},
 			{
@@ -58,7 +58,7 @@ func fleet(first, count int) grow.State {
 			Name: fmt.Sprintf("NODE-%06d", i), Host: fmt.Sprintf("node-%06d.compute.example.com", i), Pool: "default",
 			TaskID: fmt.Sprintf("hpcpool.default.node-%06d.8a434b7d9d06", i), AgentID: fmt.Sprintf("%s-S%d", sampleID, i),
 			Cores: 32, Sockets: 2, State: heartbeat.Running, Reason: "joined", Since: at(i + 1), BorrowedAt: at(i),
-			Claimed: true, Exposed: true,
+			OwnsEntry: true, WasInService: true,
 		})
 	}
 	return state

@@ -42,7 +42,7 @@ func (s site) checkNames(ctx context.Context, hosts []string) (taken map[string]
 	}
 	taken = map[string]bool{}
 	for _, node := range nodes {
-		if node.Phase == hpcclient.Barred || node.Phase != hpcclient.Unapproved && !containsFold(node.Groups, s.Policy.OwnerGroup) {
+		if node.Phase == hpcclient.Rejected || node.Phase != hpcclient.Unapproved && !containsFold(node.Groups, s.Policy.OwnerGroup) {
 			for _, host := range byName[table.Name(node.Name)] {
 				taken[host] = true
 			}

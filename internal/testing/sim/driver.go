@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // callTimeout is how long a call to a hung head takes to fail.
@@ -115,7 +115,7 @@ func (s *Sim) round() {
 
 func (s *Sim) callHead(plan grow.Plan) {
 	if plan.ReadDemand {
-		var demand map[string]grow.Demand
+		var demand map[string]hpcclient.Demand
 		s.roundTrip(func() (err error) {
 			demand, err = s.Head.readDemand()
 			return err
@@ -125,7 +125,7 @@ func (s *Sim) callHead(plan grow.Plan) {
 		})
 	}
 	if len(plan.Look) > 0 {
-		var answer []heartbeat.Entry
+		var answer []hpcclient.Node
 		hosts := slices.Clone(plan.Look)
 		s.roundTrip(func() (err error) {
 			answer, err = s.Head.look(hosts)

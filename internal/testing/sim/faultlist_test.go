@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 type fault struct {
@@ -31,10 +31,10 @@ func command(name string, give func(st *storm, h *Host, d time.Duration)) fault 
 }
 
 func (st *storm) randomLie(node string) Lie {
-	phase := pick(st, heartbeat.Unapproved, heartbeat.Preparing, heartbeat.Offline, heartbeat.Starting,
-		heartbeat.Online, heartbeat.Emptying, heartbeat.Removing, heartbeat.Barred)
+	phase := pick(st, hpcclient.Unapproved, hpcclient.Preparing, hpcclient.Offline, hpcclient.Starting,
+		hpcclient.Online, hpcclient.Draining, hpcclient.Removing, hpcclient.Rejected)
 	lie := pick(st, Lie{Phase: phase}, Lie{Phase: phase}, Lie{Double: phase}, Lie{Omits: true}, Lie{NoGroups: true},
-		Lie{Health: pick(st, heartbeat.Failed, heartbeat.Healthy)}, Lie{Activity: heartbeat.Idle}, Lie{Activity: heartbeat.Busy})
+		Lie{Health: pick(st, hpcclient.Failed, hpcclient.Healthy)}, Lie{Activity: hpcclient.Idle}, Lie{Activity: hpcclient.Busy})
 	lie.Node = node
 	st.note(fmt.Sprintf("the lie is %+v", lie))
 	return lie
@@ -139,7 +139,7 @@ var faults = []fault{
 		}
 	}},
 	{"an administrator takes a node offline", func(st *storm, h *Host, _ time.Duration) {
-		if entry := h.Entry(); entry != nil && entry.Phase == heartbeat.Online {
+		if entry := h.Entry(); entry != nil && entry.Phase == hpcclient.Online {
 			st.Head.TakeOffline(entry)
 		}
 	}},

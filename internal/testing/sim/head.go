@@ -3,8 +3,7 @@ package sim
 import (
 	"time"
 
-	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Head is the head node: its list of nodes, and its queue.
@@ -16,15 +15,15 @@ type Head struct {
 	Entries      map[string]*Entry
 	Jobs         []*Job
 	// FixedDemand, if set, is reported whatever is queued.
-	FixedDemand map[string]grow.Demand
+	FixedDemand map[string]hpcclient.Demand
 	// Orders counts the changes asked for by step and node name, Looks the names read.
-	Orders map[grow.Step]map[string]int
+	Orders map[hpcclient.Step]map[string]int
 	Looks  int
 	// AfterLook, if set, runs when a look has been answered.
 	AfterLook func()
 
 	sim    *Sim
-	demand map[string]grow.Demand
+	demand map[string]hpcclient.Demand
 }
 
 // Quirks are the ways in which heads may differ.
@@ -68,7 +67,7 @@ const (
 // Entry is a node on the head.
 type Entry struct {
 	Name   string
-	Phase  heartbeat.Phase
+	Phase  hpcclient.Phase
 	Failed bool
 	Groups []string
 	// Frozen entries never finish a change of phase.
@@ -84,20 +83,20 @@ type Entry struct {
 
 func newHead(s *Sim) *Head {
 	return &Head{
-		sim: s, Entries: map[string]*Entry{}, Orders: map[grow.Step]map[string]int{},
+		sim: s, Entries: map[string]*Entry{}, Orders: map[hpcclient.Step]map[string]int{},
 		Quirks: Quirks{StepTime: 200 * time.Millisecond, DeadAfter: 10 * time.Second},
 	}
 }
 
 // AddForeignNode lists a node that hpcpool did not borrow. It takes no jobs.
 func (h *Head) AddForeignNode(name string, groups ...string) *Entry {
-	h.Entries[name] = &Entry{Name: name, Phase: heartbeat.Online, Groups: groups, foreign: true}
+	h.Entries[name] = &Entry{Name: name, Phase: hpcclient.Online, Groups: groups, foreign: true}
 	return h.Entries[name]
 }
 
 // AddLeftover lists a host as an earlier controller left it: online, and dead.
 func (h *Head) AddLeftover(host *Host, groups ...string) *Entry {
-	entry := &Entry{Name: host.NodeName(), Phase: heartbeat.Online, Failed: true, Groups: groups, host: host}
+	entry := &Entry{Name: host.NodeName(), Phase: hpcclient.Online, Failed: true, Groups: groups, host: host}
 	h.Entries[entry.Name] = entry
 	return entry
 }
@@ -118,7 +117,7 @@ func (h *Head) register(host *Host) {
 	switch {
 	case !host.servicesUp || entry != nil && entry.foreign:
 	case entry == nil:
-		entry = &Entry{Name: host.NodeName(), Phase: heartbeat.Unapproved, host: host}
+		entry = &Entry{Name: host.NodeName(), Phase: hpcclient.Unapproved, host: host}
 		h.Entries[entry.Name] = entry
 		if h.AdmitsByItself {
 			h.admit(entry)
@@ -144,7 +143,7 @@ func (h *Head) missHeartbeats(host *Host) {
 }
 
 // pass takes an entry through a passing phase.
-func (h *Head) pass(entry *Entry, through heartbeat.Phase, finish func()) {
+func (h *Head) pass(entry *Entry, through hpcclient.Phase, finish func()) {
 	entry.Phase = through
 	entry.changes++
 	change := entry.changes
@@ -157,26 +156,26 @@ func (h *Head) pass(entry *Entry, through heartbeat.Phase, finish func()) {
 }
 
 func (h *Head) admit(entry *Entry) {
-	h.pass(entry, heartbeat.Preparing, func() {
-		entry.Phase, entry.Failed = heartbeat.Offline, entry.host.Setup == StaysInError || !entry.host.servicesUp
+	h.pass(entry, hpcclient.Preparing, func() {
+		entry.Phase, entry.Failed = hpcclient.Offline, entry.host.Setup == StaysInError || !entry.host.servicesUp
 		if entry.host.Setup == TemplateFails {
-			entry.Phase = heartbeat.Unapproved
+			entry.Phase = hpcclient.Unapproved
 		}
 	})
 }
 
 // TakeOffline drains a node, as an administrator or an order would.
 func (h *Head) TakeOffline(entry *Entry) {
-	h.pass(entry, heartbeat.Emptying, func() {
+	h.pass(entry, hpcclient.Draining, func() {
 		if entry.usedCores == 0 {
-			entry.Phase = heartbeat.Offline
+			entry.Phase = hpcclient.Offline
 		}
 	})
 }
 
 // BringOnline lets a node take jobs, as an administrator or an order would.
 func (h *Head) BringOnline(entry *Entry) {
-	h.pass(entry, heartbeat.Starting, func() { entry.Phase = heartbeat.Online })
+	h.pass(entry, hpcclient.Starting, func() { entry.Phase = hpcclient.Online })
 }
 
 // Delete removes an entry at once, as an administrator would. Services that still run bring it back.
@@ -196,7 +195,7 @@ func (h *Head) Delete(entry *Entry) {
 func (h *Head) remove(entry *Entry) {
 	h.sim.judge.removeArrives(entry)
 	h.doomJobs(entry)
-	h.pass(entry, heartbeat.Removing, func() {
+	h.pass(entry, hpcclient.Removing, func() {
 		delete(h.Entries, entry.Name)
 		h.sim.After(time.Second, func() { h.register(entry.host) })
 	})

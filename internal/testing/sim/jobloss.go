@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
@@ -41,11 +40,11 @@ func (j *judge) losesJob(entry *Entry, task *Task) bool {
 	return false
 }
 
-func (j *judge) toldEntries(hosts []string, answer []heartbeat.Entry, err error) {
+func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) {
 	if err != nil && len(answer) == 0 {
 		return
 	}
-	byName := map[string][]heartbeat.Entry{}
+	byName := map[string][]hpcclient.Node{}
 	for _, entry := range answer {
 		byName[entry.Name] = append(byName[entry.Name], entry)
 	}
@@ -53,7 +52,7 @@ func (j *judge) toldEntries(hosts []string, answer []heartbeat.Entry, err error)
 		name := nodeName(host)
 		t, entries := j.about(name), byName[name]
 		if t.denials++; entries == nil {
-			entries = []heartbeat.Entry{{}}
+			entries = []hpcclient.Node{{}}
 		}
 		for _, entry := range entries {
 			if !j.denies(name, entry) {
@@ -63,37 +62,37 @@ func (j *judge) toldEntries(hosts []string, answer []heartbeat.Entry, err error)
 				t.servedAt = j.sim.Now
 			}
 			if entry.Activity != "" {
-				t.lastBusy = entry.Activity == heartbeat.Busy
+				t.lastBusy = entry.Activity == hpcclient.Busy
 			}
 		}
 	}
 }
 
 // denies reports whether each route said what it would truly say of a node with no job.
-func (j *judge) denies(name string, shown heartbeat.Entry) bool {
+func (j *judge) denies(name string, shown hpcclient.Node) bool {
 	head, t := j.sim.Head, j.about(name)
 	truth := head.Entries[name]
 	if truth == nil || truth.foreign || truth.host.task == nil {
 		return false
 	}
-	failed, calledIdle := shown.Health == heartbeat.Failed, shown.Activity == heartbeat.Idle && (!shown.Presumed || head.IdleOmitsOffline)
+	failed, calledIdle := shown.Health == hpcclient.Failed, shown.Activity == hpcclient.Idle && (!shown.Presumed || head.IdleOmitsOffline)
 	switch {
 	case t.servedAt.Before(truth.host.task.Launched) && !shown.InGroups(j.sim.Config.OwnerGroup) && !j.untracked[truth.host.task.ID]:
 		// The head has never shown the machine as one of our nodes.
 		return true
-	case shown.Activity == heartbeat.Busy:
+	case shown.Activity == hpcclient.Busy:
 		return false
 	case shown.InService():
-		return failed && truth.host.unreachable || calledIdle && (failed || shown.Phase == heartbeat.Starting)
+		return failed && truth.host.unreachable || calledIdle && (failed || shown.Phase == hpcclient.Starting)
 	}
 	return failed || calledIdle || t.refusals > 0
 }
 
 func (j *judge) toldOutcome(order grow.Order, err error) {
 	for _, name := range order.Names {
-		if t := j.about(nodeName(name)); order.Step == grow.Drain && errors.Is(err, hpcclient.ErrRefused) {
+		if t := j.about(nodeName(name)); order.Step == hpcclient.Drain && errors.Is(err, hpcclient.ErrRefused) {
 			t.refusals++
-		} else if order.Step == grow.Drain {
+		} else if order.Step == hpcclient.Drain {
 			t.refusals = 0
 		}
 	}

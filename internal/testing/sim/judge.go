@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // judge checks the invariants from what is true in the world and what the
@@ -18,7 +19,7 @@ type judge struct {
 	// told follows the head's replies about each node.
 	told map[string]*testimony
 	// recentDemand holds the last few figures that the controller was given.
-	recentDemand []map[string]grow.Demand
+	recentDemand []map[string]hpcclient.Demand
 	unanswered   map[string]openOffer
 	// forced and untracked hold the ids of tasks that an operator ended, or whose saved state was thrown away.
 	forced, untracked map[string]bool
@@ -74,7 +75,7 @@ func (j *judge) about(name string) *testimony {
 	return j.told[name]
 }
 
-func (j *judge) toldDemand(demand map[string]grow.Demand, err error) {
+func (j *judge) toldDemand(demand map[string]hpcclient.Demand, err error) {
 	const remembered = 8
 	if err == nil || errors.Is(err, errTimeout) {
 		j.recentDemand = append(j.recentDemand[max(0, len(j.recentDemand)-remembered):], demand)

@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Job is work for the head's queue. It asks for cores or for whole nodes, and
@@ -47,8 +46,8 @@ func (h *Head) Finish(job *Job) {
 func (h *Head) vacate(job *Job) {
 	for entry, cores := range job.shares {
 		entry.usedCores -= cores
-		if entry.usedCores == 0 && entry.Phase == heartbeat.Emptying && !entry.Frozen {
-			entry.Phase = heartbeat.Offline
+		if entry.usedCores == 0 && entry.Phase == hpcclient.Draining && !entry.Frozen {
+			entry.Phase = hpcclient.Offline
 		}
 	}
 	job.shares = nil
@@ -74,9 +73,9 @@ func (h *Head) doomJobs(entry *Entry) {
 // schedule starts what fits, and works out the demand of what does not.
 func (h *Head) schedule() {
 	entries := slices.DeleteFunc(inOrder(h.Entries), func(e *Entry) bool {
-		return e.foreign || e.Phase != heartbeat.Online || e.Failed || !e.host.servicesUp
+		return e.foreign || e.Phase != hpcclient.Online || e.Failed || !e.host.servicesUp
 	})
-	demand := map[string]grow.Demand{}
+	demand := map[string]hpcclient.Demand{}
 	for _, job := range h.Jobs {
 		if !job.Running() && !h.start(job, entries) {
 			key := strings.ToLower(cmp.Or(job.Group, "default"))
@@ -91,16 +90,16 @@ func (h *Head) schedule() {
 	h.sim.After(h.DemandLag, func() { h.demand = demand })
 }
 
-func (h *Head) addDemand(lack grow.Demand, job *Job) grow.Demand {
+func (h *Head) addDemand(lack hpcclient.Demand, job *Job) hpcclient.Demand {
 	if h.KnowsShapes {
-		lack.Jobs = append(lack.Jobs, grow.Job{Count: 1, Cores: job.Cores, Nodes: job.Nodes, Exclusive: job.Nodes > 0})
+		lack.Jobs = append(lack.Jobs, hpcclient.Job{Count: 1, Cores: job.Cores, Nodes: job.Nodes, Exclusive: job.Nodes > 0})
 	} else {
 		lack.Cores, lack.Nodes = lack.Cores+float64(job.Cores), lack.Nodes+float64(job.Nodes)
 	}
 	return lack
 }
 
-func lessFree(lack grow.Demand, key string, entries []*Entry) grow.Demand {
+func lessFree(lack hpcclient.Demand, key string, entries []*Entry) hpcclient.Demand {
 	for _, entry := range entries {
 		switch {
 		case !entry.serves(key):
@@ -114,7 +113,7 @@ func lessFree(lack grow.Demand, key string, entries []*Entry) grow.Demand {
 }
 
 func (e *Entry) serves(group string) bool {
-	return group == "" || group == "default" || heartbeat.Entry{Groups: e.Groups}.InGroups(group)
+	return group == "" || group == "default" || hpcclient.Node{Groups: e.Groups}.InGroups(group)
 }
 
 func (h *Head) start(job *Job, entries []*Entry) bool {
@@ -147,12 +146,12 @@ func (h *Head) start(job *Job, entries []*Entry) bool {
 	return true
 }
 
-func (h *Head) readDemand() (map[string]grow.Demand, error) {
+func (h *Head) readDemand() (map[string]hpcclient.Demand, error) {
 	switch {
 	case h.Fault == Errors || h.Fault == DemandFails:
 		return nil, errHead
 	case h.Fault == EmptyLists:
-		return map[string]grow.Demand{}, nil
+		return map[string]hpcclient.Demand{}, nil
 	case h.FixedDemand != nil:
 		return h.FixedDemand, nil
 	}

@@ -3,7 +3,7 @@ package sim
 import (
 	"slices"
 
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // The head answers a look by two routes, as HPC Pack does. One gives each
@@ -14,18 +14,18 @@ type Lie struct {
 	// Node is the one that it is about, or empty for all.
 	Node string
 
-	Phase  heartbeat.Phase
-	Health heartbeat.Health
+	Phase  hpcclient.Phase
+	Health hpcclient.Health
 	// Omits leaves the node out of the status, and NoGroups its groups.
 	Omits, NoGroups bool
 	// Double lists a second entry in this phase, ahead of the true one.
-	Double heartbeat.Phase
+	Double hpcclient.Phase
 
 	// Activity is what the idle route implies.
-	Activity heartbeat.Activity
+	Activity hpcclient.Activity
 }
 
-func (h *Head) look(hosts []string) ([]heartbeat.Entry, error) {
+func (h *Head) look(hosts []string) ([]hpcclient.Node, error) {
 	h.Looks += len(hosts)
 	if h.AfterLook != nil {
 		defer h.AfterLook()
@@ -33,7 +33,7 @@ func (h *Head) look(hosts []string) ([]heartbeat.Entry, error) {
 	if h.Fault == Errors {
 		return nil, errHead
 	}
-	var answer []heartbeat.Entry
+	var answer []hpcclient.Node
 	lies := []Lie{h.faultAsLie(), h.Lie, h.LieOnce}
 	for _, host := range hosts {
 		if entry := h.Entries[nodeName(host)]; entry != nil && !entry.Hidden && (h.Fault != PartialLists || h.sim.chance(0.5)) {
@@ -51,16 +51,16 @@ func (h *Head) look(hosts []string) ([]heartbeat.Entry, error) {
 
 func (h *Head) faultAsLie() (lie Lie) {
 	if lie.Omits = h.Fault == EmptyLists; h.Fault == AllInError {
-		lie.Health = heartbeat.Failed
+		lie.Health = hpcclient.Failed
 	}
 	return lie
 }
 
 func (l Lie) isAbout(entry *Entry) bool { return l.Node == "" || l.Node == entry.Name }
 
-func (h *Head) describe(entry *Entry, lies []Lie) []heartbeat.Entry {
+func (h *Head) describe(entry *Entry, lies []Lie) []hpcclient.Node {
 	status, listedIdle := h.status(entry), h.listsAsIdle(entry)
-	var shown []heartbeat.Entry
+	var shown []hpcclient.Node
 	for _, lie := range lies {
 		switch {
 		case !lie.isAbout(entry):
@@ -73,42 +73,42 @@ func (h *Head) describe(entry *Entry, lies []Lie) []heartbeat.Entry {
 		case lie.NoGroups:
 			status.Groups = nil
 		case lie.Double != "":
-			shown = append(shown, heartbeat.Entry{Name: entry.Name, Phase: lie.Double})
+			shown = append(shown, hpcclient.Node{Name: entry.Name, Phase: lie.Double})
 		case lie.Activity != "":
-			listedIdle = lie.Activity == heartbeat.Idle
+			listedIdle = lie.Activity == hpcclient.Idle
 		}
 	}
 	shown = append(shown, status)
 	for i := range shown {
 		switch seen := &shown[i]; {
-		case h.Fault == IdleCheckFails || seen.Phase == heartbeat.Barred:
+		case h.Fault == IdleCheckFails || seen.Phase == hpcclient.Rejected:
 		case listedIdle:
-			seen.Activity = heartbeat.Idle
-		case seen.Health == heartbeat.Failed && h.Mourning == 0:
-		case seen.InService() || seen.Health == heartbeat.Failed && entry.usedCores > 0:
-			seen.Activity = heartbeat.Busy
-		case seen.Health != heartbeat.Failed:
-			seen.Activity, seen.Presumed = heartbeat.Idle, true
+			seen.Activity = hpcclient.Idle
+		case seen.Health == hpcclient.Failed && h.Mourning == 0:
+		case seen.InService() || seen.Health == hpcclient.Failed && entry.usedCores > 0:
+			seen.Activity = hpcclient.Busy
+		case seen.Health != hpcclient.Failed:
+			seen.Activity, seen.Presumed = hpcclient.Idle, true
 		}
 	}
 	return shown
 }
 
-func (h *Head) status(entry *Entry) heartbeat.Entry {
-	status := heartbeat.Entry{Name: entry.Name, Phase: entry.Phase, Groups: slices.Clone(entry.Groups)}
-	if entry.Phase == heartbeat.Emptying && h.OfflineAtOnce {
-		status.Phase = heartbeat.Offline
+func (h *Head) status(entry *Entry) hpcclient.Node {
+	status := hpcclient.Node{Name: entry.Name, Phase: entry.Phase, Groups: slices.Clone(entry.Groups)}
+	if entry.Phase == hpcclient.Draining && h.OfflineAtOnce {
+		status.Phase = hpcclient.Offline
 	}
 	switch {
-	case entry.Failed && (status.InService() || status.Phase == heartbeat.Offline):
-		status.Health = heartbeat.Failed
-	case status.Phase == heartbeat.Online || status.Phase == heartbeat.Offline:
-		status.Health = heartbeat.Healthy
+	case entry.Failed && (status.InService() || status.Phase == hpcclient.Offline):
+		status.Health = hpcclient.Failed
+	case status.Phase == hpcclient.Online || status.Phase == hpcclient.Offline:
+		status.Health = hpcclient.Healthy
 	}
 	return status
 }
 
 func (h *Head) listsAsIdle(entry *Entry) bool {
 	status := h.status(entry)
-	return entry.usedCores == 0 && (status.InService() || !h.IdleOmitsOffline) && (status.Health != heartbeat.Failed || h.Mourning > 0)
+	return entry.usedCores == 0 && (status.InService() || !h.IdleOmitsOffline) && (status.Health != hpcclient.Failed || h.Mourning > 0)
 }

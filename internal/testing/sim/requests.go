@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
@@ -53,24 +52,24 @@ func (h *Head) change(order grow.Order, entry *Entry) func() {
 	}
 	phase := entry.Phase
 	switch order.Step {
-	case grow.Admit:
-		if phase == heartbeat.Unapproved {
+	case hpcclient.Admit:
+		if phase == hpcclient.Unapproved {
 			return func() { h.admit(entry) }
 		}
-	case grow.Group:
+	case hpcclient.Group:
 		return func() {
 			entry.Groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(entry.Groups, order.Groups))))
 		}
-	case grow.Resume:
-		if phase == heartbeat.Offline || phase == heartbeat.Emptying && h.ResumesWhileDrained {
+	case hpcclient.Resume:
+		if phase == hpcclient.Offline || phase == hpcclient.Draining && h.ResumesWhileDrained {
 			return func() { h.BringOnline(entry) }
 		}
-	case grow.Drain:
-		if phase == heartbeat.Online {
+	case hpcclient.Drain:
+		if phase == hpcclient.Online {
 			return func() { h.TakeOffline(entry) }
 		}
-	case grow.Remove:
-		if phase != heartbeat.Online || h.RemovesOnlineNodes {
+	case hpcclient.Remove:
+		if phase != hpcclient.Online || h.RemovesOnlineNodes {
 			return func() { entry.Frozen = false; h.remove(entry) }
 		}
 	}

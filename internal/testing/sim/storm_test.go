@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // storm is one random run: a site, a workload and faults, and then a calm in
@@ -107,7 +107,7 @@ func (st *storm) addHosts() {
 	}
 	st.Head.AddLeftover(pick(st, st.Mesos.Hosts...), "Mesos", "Old")
 	// These have the names of two nodes that are not ours, and of one of ours.
-	st.Head.AddForeignNode(st.AddHost("parked.corp", 4, shared...).NodeName(), "ComputeNodes", "Finance").Phase = heartbeat.Offline
+	st.Head.AddForeignNode(st.AddHost("parked.corp", 4, shared...).NodeName(), "ComputeNodes", "Finance").Phase = hpcclient.Offline
 	st.Head.AddForeignNode(st.AddHost("theirs.corp", 4, shared...).NodeName(), "ComputeNodes")
 	st.AddHost("unsized.other", 8, shared...)
 }
@@ -187,7 +187,7 @@ func (st *storm) settle() []string {
 func (st *storm) entriesLeft() int {
 	count := 0
 	for _, entry := range st.Head.Entries {
-		stuck := entry.Frozen && entry.Phase == heartbeat.Removing
+		stuck := entry.Frozen && entry.Phase == hpcclient.Removing
 		if !entry.foreign && !stuck && (entry.host.Borrowed() || !slices.Contains(entry.Groups, "Old") && len(st.judge.untracked) == 0) {
 			count++
 		}

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
@@ -29,7 +29,7 @@ func TestStatus(t *testing.T) {
 	status := ask[Status](t, server, "GET /api/v1/status")
 	p, n := status.Pools[0], status.Nodes[1]
 	if status.Role != Active || !status.Ready || status.Version != "v1" || p.Held != (Capacity{2, 16}) || p.States != (StateCounts{Running: 2}) ||
-		n.Host != "cn2.corp" || n.Activity != heartbeat.Busy || n.LastHeartbeat.IsZero() {
+		n.Host != "cn2.corp" || n.Activity != hpcclient.Busy || n.LastHeartbeat.IsZero() {
 		t.Errorf("got %+v", status)
 	}
 	brief := send(server, "GET /api/v1/status?nodes=false").Body.String()

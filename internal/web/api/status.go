@@ -5,6 +5,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
@@ -100,7 +101,7 @@ func poolOf(p grow.PoolStatus) Pool {
 		Refusals: each(p.Refusals, func(r grow.Refusal) Refusal {
 			return Refusal{Reason: r.Reason, Count: r.Count, Example: r.Example, Until: r.Until.UTC()}
 		}),
-		Ignored: each(p.Ignored, func(i grow.Ignored) Ignored { return Ignored{Cause: i.Cause, Count: i.Count} }),
+		Ignored: each(p.Ignored, func(i hpcclient.Ignored) Ignored { return Ignored{Cause: i.Cause, Count: i.Count} }),
 	}
 }
 

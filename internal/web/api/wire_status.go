@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Role says whether a controller acts.
@@ -170,9 +171,9 @@ type Node struct {
 	LastHeartbeat time.Time        `json:"last_heartbeat,omitzero"`
 
 	// Phase, Health and Activity are the head's last word. Each is left out if it is not known.
-	Phase       heartbeat.Phase    `json:"phase,omitempty"`
-	Health      heartbeat.Health   `json:"health,omitempty"`
-	Activity    heartbeat.Activity `json:"activity,omitempty"`
+	Phase       hpcclient.Phase    `json:"phase,omitempty"`
+	Health      hpcclient.Health   `json:"health,omitempty"`
+	Activity    hpcclient.Activity `json:"activity,omitempty"`
 	MayHoldJob  bool               `json:"may_hold_job"`
 	Unreachable bool               `json:"unreachable"`
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -68,7 +69,7 @@ func (v View) node(n grow.NodeStatus) Section {
 
 func looksDead(n grow.NodeStatus) bool {
 	inService := n.State == heartbeat.Running || n.State == heartbeat.Draining
-	return inService && !n.LookedAt.IsZero() && (n.Entry.Silent() || n.Entry.Health == heartbeat.Failed || n.Entry.Phase == heartbeat.Unapproved)
+	return inService && !n.ReadAt.IsZero() && (n.Entry.Silent() || n.Entry.Health == hpcclient.Failed || n.Entry.Phase == hpcclient.Unapproved)
 }
 
 // keptBecause words NodeStatus.KeptFor.
@@ -79,7 +80,7 @@ var keptBecause = map[heartbeat.Reason]string{
 
 func (v View) tellRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
 	switch {
-	case n.LookedAt.IsZero():
+	case n.ReadAt.IsZero():
 		s.says(Waiting, "%s is running, and the head has not reported on it since the controller started", n.Name)
 	case looksDead(n):
 		s.says(Attention, "%s is running, but looks dead", n.Name)
@@ -93,9 +94,9 @@ func (v View) tellRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, abou
 	case n.KeptFor != "":
 		s.says(OK, "%s is idle, and is kept because %s", n.Name, keptBecause[n.KeptFor])
 		s.remedy(remedy(n.KeptFor, about))
-	case n.Entry.Activity == heartbeat.Idle:
+	case n.Entry.Activity == hpcclient.Idle:
 		s.says(OK, "%s is idle", n.Name)
-	case n.Entry.Activity == heartbeat.Busy:
+	case n.Entry.Activity == hpcclient.Busy:
 		s.says(OK, "%s is running a job, and stays until it has been idle for the idle timeout", n.Name)
 	default:
 		s.says(Waiting, "%s is online, and is kept because the head has not said whether it has a job", n.Name)
@@ -155,18 +156,18 @@ func (v View) tellClosed(s *Section, n grow.NodeStatus) {
 }
 
 func (v View) tellHeartbeat(s *Section, n grow.NodeStatus) {
-	if n.LookedAt.IsZero() {
+	if n.ReadAt.IsZero() {
 		return
 	}
 	shown := "did not list it"
-	if n.Entry.Phase != heartbeat.Missing {
+	if n.Entry.Phase != hpcclient.Missing {
 		shown = "showed it " + listed(string(n.Entry.Phase), string(n.Entry.Health), string(n.Entry.Activity))
 	}
 	beat := "it has had no heartbeat yet"
 	if !n.SeenAt.IsZero() {
 		beat = fmt.Sprintf("its last heartbeat was %s ago", Span(v.Time.Sub(n.SeenAt)))
 	}
-	s.fact("The head %s %s ago; %s", shown, Span(v.Time.Sub(n.LookedAt)), beat)
+	s.fact("The head %s %s ago; %s", shown, Span(v.Time.Sub(n.ReadAt)), beat)
 }
 
 // atDeadline says what happens at a node's deadline. Each takes the time.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -57,7 +58,7 @@ func TestAPoolsDecision(t *testing.T) {
 			want: []string{"giving everything back", "teardown --force"}},
 		{name: "ignored jobs", level: OK,
 			play: func(r rig) {
-				r.Head.FixedDemand = map[string]grow.Demand{"default": {Ignored: []grow.Ignored{{Cause: "held", Count: 3}, {Cause: "waiting for a licence", Count: 1}}}}
+				r.Head.FixedDemand = map[string]hpcclient.Demand{"default": {Ignored: []hpcclient.Ignored{{Cause: "held", Count: 3}, {Cause: "waiting for a licence", Count: 1}}}}
 				r.Run(10 * time.Second)
 			},
 			want: []string{"3 waiting jobs borrow nothing, because they are held.", "1 waiting job borrows nothing, because it is waiting for a licence."}},
@@ -134,7 +135,7 @@ func TestAlertsOfPools(t *testing.T) {
 		{name: "unused nodes", level: Attention,
 			play: func(r rig) {
 				r.AddHosts("cn", 5, 8)
-				r.Head.FixedDemand = map[string]grow.Demand{"default": {Cores: 8}}
+				r.Head.FixedDemand = map[string]hpcclient.Demand{"default": {Cores: 8}}
 				r.untilAlert("nodes-unused")
 			},
 			want: []string{"waits for the head to use them", "borrowed for it 2 times more", "these machines cannot run"}},

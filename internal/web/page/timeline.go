@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 const (
@@ -136,7 +137,7 @@ func (l *timeline) reconcile(status grow.Status) {
 
 func (t *track) follow(node *grow.NodeStatus, at int64) {
 	next := span{since: at, state: node.State, reason: node.Reason}
-	next.idle = node.State == heartbeat.Running && node.Entry.Activity == heartbeat.Idle
+	next.idle = node.State == heartbeat.Running && node.Entry.Activity == hpcclient.Idle
 	switch {
 	case len(t.spans) == 0, t.last().state != node.State && t.last().state != unwatched:
 		next.since = node.Since.UnixMilli()

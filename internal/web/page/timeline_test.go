@@ -10,6 +10,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // lifeOf writes the first node's spans as "second:state".
@@ -35,7 +36,7 @@ func TestSpansFollowTransitionsAndIdleness(t *testing.T) {
 		node := nodeOf("cn1", "general", heartbeat.Running)
 		sampleNodes(p, node)
 		time.Sleep(5 * time.Second)
-		node.Entry.Activity = heartbeat.Idle
+		node.Entry.Activity = hpcclient.Idle
 		sampleNodes(p, node)
 		time.Sleep(5 * time.Second)
 		move(p, "cn1", heartbeat.Draining, "idle")
@@ -57,7 +58,7 @@ func TestANodeThatJoinsIdleWasNeverBusy(t *testing.T) {
 		p := New()
 		move(p, "cn1", heartbeat.Running, "joined")
 		node := nodeOf("cn1", "general", heartbeat.Running)
-		node.Entry.Activity = heartbeat.Idle
+		node.Entry.Activity = hpcclient.Idle
 		time.Sleep(time.Second)
 		sampleNodes(p, node)
 		expect(t, "life", lifeOf(t, p, ""), "0:idle")

@@ -36,7 +36,7 @@ func Orphans(members []hpcclient.Node, settings *config.Settings, held []grow.No
 }
 
 func isLive(node hpcclient.Node) bool {
-	return node.Health == hpcclient.Healthy && node.Phase != hpcclient.Barred && node.Phase != hpcclient.Removing
+	return node.Health == hpcclient.Healthy && node.Phase != hpcclient.Rejected && node.Phase != hpcclient.Removing
 }
 
 // fitsAPool leaves out the nodes of controllers that serve other groups on the same head.

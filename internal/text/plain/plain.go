@@ -2,6 +2,7 @@
 package plain
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -33,6 +34,24 @@ func Lines(text string) string {
 		lines[i] = Line(lines[i])
 	}
 	return strings.Join(lines, "\n")
+}
+
+// Cut keeps text to limit characters, of which the last three are "..." if some are left out.
+func Cut(text string, limit int) string {
+	if utf8.RuneCountInString(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%.*s...", max(limit-3, 0), text)
+}
+
+// Visible drops the marks and outer spaces that come along unseen when text is pasted.
+func Visible(text string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, text))
 }
 
 func unsafe(r rune) bool { return !unicode.IsGraphic(r) }

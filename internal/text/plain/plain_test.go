@@ -23,3 +23,23 @@ func TestLinesKeepsOnlyLineFeeds(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestCutCountsCharacters(t *testing.T) {
+	for text, want := range map[string]string{"": "", "größer": "größer", "größere": "grö..."} {
+		if got := Cut(text, 6); got != want {
+			t.Errorf("Cut(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestVisibleDropsWhatWasPastedUnseen(t *testing.T) {
+	if got, want := Visible("\uFEFF a\u200e b\u00a0\n"), "a b"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPaint(t *testing.T) {
+	if got, want := Yellow.Paint("a")+Colour(nil).Paint("b"), "\x1b[33ma\x1b[0mb"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/fatih/color"
 	"golang.org/x/term"
 )
 
@@ -13,7 +14,28 @@ func IsTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// WantsColour reports whether w is a terminal that shows colour, and NO_COLOR allows it.
-func WantsColour(w io.Writer) bool {
-	return IsTerminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && enableColour(w.(*os.File))
+// WantsColour reports whether w is a terminal, and NO_COLOR and TERM allow colour.
+func WantsColour(w io.Writer) bool { return IsTerminal(w) && !color.NoColor }
+
+// Colour is how a terminal shows text. Nil leaves it as it is.
+type Colour []color.Attribute
+
+// The colours of hpcpool's output.
+var (
+	Bold       = Colour{color.Bold}
+	Dim        = Colour{color.Faint}
+	Green      = Colour{color.FgGreen}
+	Yellow     = Colour{color.FgYellow}
+	BoldYellow = Colour{color.Bold, color.FgYellow}
+	BoldRed    = Colour{color.Bold, color.FgRed}
+)
+
+// Paint colours text wherever it goes: ask [WantsColour] first.
+func (c Colour) Paint(text string) string {
+	if c == nil {
+		return text
+	}
+	pen := color.New(c...)
+	pen.EnableColor()
+	return pen.Sprint(text)
 }

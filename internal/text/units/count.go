@@ -1,11 +1,11 @@
 package units
 
-import "fmt"
+import "strconv"
 
-// Counted writes "1 node" or "2 nodes".
-func Counted(count int, unit string) string {
+// Counted writes "1 node", "2 nodes" or "0.5 cores".
+func Counted[N int | float64](count N, unit string) string {
 	if count != 1 {
 		unit += "s"
 	}
-	return fmt.Sprintf("%d %s", count, unit)
+	return strconv.FormatFloat(float64(count), 'f', -1, 64) + " " + unit
 }

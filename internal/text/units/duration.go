@@ -104,6 +104,17 @@ func FormatDuration(d time.Duration) string {
 	return text.String()
 }
 
+// Span rounds a duration to what a person would say: 42s, 3m10s, 2h5m or 3d4h.
+func Span(d time.Duration) string {
+	step := time.Second
+	if d >= Day {
+		step = time.Hour
+	} else if d >= 10*time.Minute {
+		step = time.Minute
+	}
+	return FormatDuration(max(d, 0).Round(step))
+}
+
 // Duration is a flag's value: flags.Var((*units.Duration)(&timeout), ...).
 type Duration time.Duration
 

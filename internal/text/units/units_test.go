@@ -52,6 +52,23 @@ func TestParseDuration(t *testing.T) { checkParser(t, ParseDuration, durations, 
 
 func TestParseSize(t *testing.T) { checkParser(t, ParseSize, sizes, badSizes) }
 
+func TestCounted(t *testing.T) {
+	got := []string{Counted(0, "node"), Counted(1, "node"), Counted(1_000_000, "node"), Counted(1.0, "core"), Counted(0.5, "core")}
+	if want := "0 nodes, 1 node, 1000000 nodes, 1 core, 0.5 cores"; strings.Join(got, ", ") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+}
+
+func TestSpan(t *testing.T) {
+	for d, want := range map[time.Duration]string{
+		-time.Second: "0s", 41600 * time.Millisecond: "42s", 190 * time.Second: "3m10s", 7510 * time.Second: "2h5m", 4570 * time.Minute: "3d4h",
+	} {
+		if got := Span(d); got != want {
+			t.Errorf("Span(%v) = %s, want %s", d, got, want)
+		}
+	}
+}
+
 func TestFlagsReadAndShowAsPeopleWrite(t *testing.T) {
 	timeout, memory := 90*time.Minute, 1536*MB
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)

@@ -10,6 +10,7 @@ require (
 	github.com/chromedp/chromedp v0.25.0
 	github.com/fatih/color v1.19.0
 	github.com/go-zookeeper/zk v1.0.4
+	github.com/gofrs/flock v0.13.2
 	github.com/google/go-cmp v0.7.0
 	github.com/hashicorp/go-retryablehttp v0.7.8
 	github.com/prometheus/client_golang v1.25.0

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -9,12 +10,12 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
-	"strings"
 	"testing"
 
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
 // edited returns a file's bytes after a change made through bbolt.
@@ -39,7 +40,7 @@ func flipped(content []byte, offset int, bits byte) []byte {
 func wantBytes(t *testing.T, path string, want []byte) {
 	t.Helper()
 	if got, err := os.ReadFile(path); err != nil || !bytes.Equal(got, want) {
-		t.Fatalf("the refused file has changed (%v)", err)
+		t.Fatalf("the file has changed (%v)", err)
 	}
 }
 
@@ -48,25 +49,30 @@ func TestRefusedFileIsNamedAndUnchanged(t *testing.T) {
 	withID := fmt.Sprintf("move it aside and start with --framework-id %q", sampleID)
 	const withoutID = "move it aside and start with --framework-id (the id is in the heartbeat log)"
 	ours := func(tx *bolt.Tx) *bolt.Bucket { return tx.Bucket([]byte(bucketName)) }
-	twoIDs := fileHolding(t, grow.State{FrameworkID: "first"}, grow.State{FrameworkID: "second"})
 
 	for name, test := range map[string]struct {
 		content []byte
 		want    []string
 	}{
 		"empty":         {nil, []string{"it is empty", withoutID}},
-		"text":          {[]byte("nodes: 3\n"), []string{"bbolt", withoutID}},
-		"zeros":         {make([]byte, len(good)), []string{"bbolt", withoutID}},
-		"cut short":     {good[:3*page], []string{"cut short"}},
-		"first meta":    {flipped(good, 40, 1), []string{withID}},
-		"second meta":   {flipped(good, page+40, 1), []string{withID}},
-		"two ids":       {flipped(twoIDs, 40, 1), []string{withoutID}},
+		"text":          {[]byte("nodes: 3\n"), []string{"invalid database", withoutID}},
+		"zeros":         {make([]byte, len(good)), []string{"invalid database", withoutID}},
+		"cut short":     {good[:2*page], []string{"damaged", withoutID}},
+		"first meta":    {flipped(good, 40, 1), []string{"meta page 0", withoutID}},
+		"second meta":   {flipped(good, page+40, 1), []string{"meta page 1", withoutID}},
 		"node's value":  {bytes.ReplaceAll(good, []byte(`"cores":64`), []byte(`"cores":65`)), []string{"checksum", withID}},
 		"id in header":  {bytes.ReplaceAll(good, []byte("-0007"), []byte("-0008")), []string{"checksum", withoutID}},
 		"version digit": {bytes.ReplaceAll(good, []byte(`version":2`), []byte(`version":9`)), []string{"damaged", withoutID}},
 		"vanished node": {
 			edited(t, good, func(tx *bolt.Tx) error { return ours(tx).Delete([]byte(recordKey(nodeKind, "ZETA"))) }),
 			[]string{"4 records instead of 5", withID},
+		},
+		"outdated node": {
+			edited(t, good, func(tx *bolt.Tx) error {
+				_, old, err := encodeChanges(grow.Changes{State: grow.State{Nodes: []heartbeat.Record{{Name: "ZETA"}}}})
+				return errors.Join(err, ours(tx).Put([]byte(old[0].key), old[0].value))
+			}),
+			[]string{"not those that were last saved", withID},
 		},
 		"another program's": {
 			edited(t, nil, func(tx *bolt.Tx) error { _, err := tx.CreateBucket([]byte("mail")); return err }),
@@ -91,19 +97,36 @@ func TestRefusedFileIsNamedAndUnchanged(t *testing.T) {
 	}
 }
 
+// linksToItself reports a page whose number appears where a branch has its links.
+// bbolt follows such a link without end, and that one kind of damage is accepted.
+func linksToItself(content []byte, offset, pageSize int) bool {
+	const branchFlag = 1
+	id := offset / pageSize
+	return content[id*pageSize+8] == branchFlag && offset%pageSize >= 16 && offset%16 >= 8 &&
+		binary.NativeEndian.Uint64(content[offset&^7:]) == uint64(id)
+}
+
 // The start of a page holds its links, counts and lengths, which bbolt trusts.
+// The free pages hold older records of the same nodes.
 func TestFlippedBitIsRefusedOrHarmless(t *testing.T) {
-	want, page := fleet(0, 20), os.Getpagesize()
-	good := fileHolding(t, fleet(0, 10), want)
+	const pageStart = 64
+	older, want, page := fleet(0, 20), fleet(0, 20), os.Getpagesize()
+	for i := range older.Nodes {
+		older.Nodes[i].Cores = 16
+	}
+	good := fileHolding(t, older, want)
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	path := filepath.Join(dir, stateFile)
 	refused := 0
 	for offset := range len(bytes.TrimRight(good, "\x00")) {
-		if offset%page >= pageHeaderSize+3*elementSize && random.IntN(200) > 0 {
+		if offset%page >= pageStart && random.IntN(200) > 0 {
 			continue
 		}
 		bit := byte(1) << random.IntN(8)
 		content := flipped(good, offset, bit)
+		if linksToItself(content, offset, page) {
+			continue
+		}
 		must(t, os.WriteFile(path, content, 0o600))
 		s, err := OpenFile(dir)
 		if err != nil {
@@ -112,42 +135,18 @@ func TestFlippedBitIsRefusedOrHarmless(t *testing.T) {
 			wantBytes(t, path, content)
 			continue
 		}
-		s.(*fileStore).db.NoSync = true
-		saveErr := s.Save(t.Context(), grow.Changes{State: fleet(0, 10)})
-		got, loadErr := s.Load(t.Context())
-		if err := errors.Join(saveErr, loadErr, s.Close()); err != nil || !reflect.DeepEqual(got, want) {
+		// Each save is synced, so only some of the files go through one.
+		if random.IntN(10) == 0 {
+			save(t, s, fleet(0, 10))
+		}
+		got, err := s.Load(t.Context())
+		if err := errors.Join(err, s.Close()); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("bit %#x of byte %d was let through, and gave %d nodes (%v)", bit, offset, len(got.Nodes), err)
 		}
 	}
 	if refused < 100 {
 		t.Errorf("only %d flips were refused, so they miss the pages in use", refused)
 	}
-}
-
-// The check of pages is stricter than bbolt's own, and must pass all that bbolt writes.
-func TestSoundFileIsNeverRefused(t *testing.T) {
-	dir, random := t.TempDir(), rand.New(rand.NewPCG(3, 4))
-	s := openFile(t, dir)
-	s.(*fileStore).db.NoSync = true
-	for range 150 {
-		changes := forgetting(fleet(random.IntN(2)*random.IntN(1000), random.IntN(2000)))
-		changes.State = fleet(random.IntN(1000), random.IntN(1<<random.IntN(11)))
-		changes.Pools = []grow.PoolRecord{{LastFailure: strings.Repeat("é", random.IntN(longestCause))}}
-		must(t, s.Save(t.Context(), changes))
-		content, err := os.ReadFile(filepath.Join(dir, stateFile))
-		must(t, err)
-		must(t, checkPages(content))
-	}
-}
-
-func TestLoopOfPagesIsRefused(t *testing.T) {
-	content, size := fileHolding(t, fleet(0, 200)), os.Getpagesize()
-	for id := range len(content) / size {
-		if page := content[id*size:]; native.Uint16(page[8:]) == branchPage {
-			native.PutUint64(page[pageHeaderSize+8:], uint64(id))
-		}
-	}
-	wantError(t, checkPages(content), "a link to page")
 }
 
 func TestFileHarmedWhileInUse(t *testing.T) {

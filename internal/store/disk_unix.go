@@ -10,16 +10,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tryLock holds until the file is closed or the process ends.
-func tryLock(file *os.File) error {
-	err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
-	if errors.Is(err, unix.EWOULDBLOCK) {
-		return ErrInUse
+// replaceDurably keeps the old file's owner, so that a teardown as root does not lock the service out.
+func replaceDurably(from, to string) error {
+	var old unix.Stat_t
+	if unix.Stat(to, &old) == nil {
+		_ = os.Lchown(from, int(old.Uid), int(old.Gid)) // Only root may, and only root needs to.
 	}
-	return err
-}
-
-func renameDurably(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}

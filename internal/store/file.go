@@ -7,9 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync/atomic"
-	"time"
+	"slices"
+	"sync"
 
+	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -20,23 +21,25 @@ const (
 	stateFile = "state.db"
 	// lockFile guards the directory even while there is no state file.
 	lockFile = "state.lock"
-	// draftSuffix marks a state file that is still being created.
+	// draftSuffix marks a state file that is still being written.
 	draftSuffix = ".new"
-
-	bucketName = "hpcpool"
-
-	// noWait is for bbolt's own lock, where zero would mean for ever.
-	noWait = time.Nanosecond
 )
 
+// fileStore never writes to the file that it found, where bbolt would trust
+// pages that no checksum covers. The first save replaces it with a fresh copy
+// in the current format. So a start needs no room on the disk.
 type fileStore struct {
 	path string
-	lock *os.File
-	db   *bolt.DB
-	// opened tells whether path still leads to db.
+	lock *flock.Flock
+
+	mu sync.Mutex
+	// opened tells whether path still leads to the same file.
 	opened fs.FileInfo
-	// broken is set once bbolt has panicked. It may still hold its locks, so db is never used again.
-	broken atomic.Pointer[error]
+	// found is the state until the first save, and db holds it from then on.
+	found grow.State
+	db    *bolt.DB
+	// unusable is set by Close, and once bbolt has panicked, when it may still hold its locks.
+	unusable error
 }
 
 // OpenFile opens state.db in dir, and creates both if need be. A file that it
@@ -49,19 +52,19 @@ func OpenFile(dir string) (Store, error) {
 	if err := permission.CheckFolder(dir); err != nil {
 		return nil, err
 	}
-	lock, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, unusableDirectory(err)
+	s := &fileStore{path: filepath.Join(dir, stateFile), lock: flock.New(filepath.Join(dir, lockFile), flock.SetFlag(os.O_RDWR|os.O_CREATE))}
+	err := s.open()
+	if err == nil {
+		return s, nil
 	}
-	s := &fileStore{path: filepath.Join(dir, stateFile), lock: lock}
-	if err := s.open(); err != nil {
-		_ = lock.Close()
-		if errors.Is(err, ErrInUse) {
-			return nil, fmt.Errorf("the state directory %s is %w: stop that one, or give this one its own --state-dir", dir, ErrInUse)
-		}
-		return nil, err
+	_ = s.Close()
+	if damage, ok := errors.AsType[damageError](err); ok {
+		return nil, refusal("the state file "+s.path, damage.error, "move it aside", s.found.FrameworkID)
 	}
-	return s, nil
+	if errors.Is(err, ErrInUse) {
+		return nil, fmt.Errorf("the state directory %s is %w: stop that one, or give this one its own --state-dir", dir, ErrInUse)
+	}
+	return nil, unusableDirectory(err)
 }
 
 func unusableDirectory(err error) error {
@@ -69,64 +72,65 @@ func unusableDirectory(err error) error {
 }
 
 func (s *fileStore) open() (err error) {
-	if err := tryLock(s.lock); err != nil {
-		return fmt.Errorf("locking %s: %w", s.lock.Name(), err)
+	if locked, err := s.lock.TryLock(); err != nil {
+		return fmt.Errorf("locking %s: %w", s.lock, err)
+	} else if !locked {
+		return ErrInUse
 	}
 	// Not Stat: a link to a disk that is not mounted is no reason to start afresh.
 	if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
-		if err := createFile(s.path); err != nil {
-			return unusableDirectory(err)
-		}
+		return s.replace(s.path, grow.Changes{})
 	}
 	if s.opened, err = os.Stat(s.path); err != nil {
-		return unusableDirectory(err)
-	}
-	if err := checkFile(s.path, s.opened); err != nil {
 		return err
 	}
-	if s.db, err = openBolt(s.path, false); err != nil {
-		return unusableDirectory(err)
-	}
-	return nil
+	s.found, err = readFile(s.path)
+	return err
 }
 
-// createFile gives the file its name only once it is whole. So a crash leaves
-// no state file or a good one, and an empty one is always damage.
-func createFile(path string) error {
-	draft := path + draftSuffix
-	if err := os.Remove(draft); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	header, err := encodeHeader(grow.State{})
-	if err != nil {
-		return err
-	}
+// replace writes found and changes to a new file, which becomes target only once
+// it is whole. So a crash leaves a good state file or none, never an empty one.
+func (s *fileStore) replace(target string, changes grow.Changes) error {
+	draft := target + draftSuffix
+	_ = os.Remove(draft) // A crash may have left one. If it stays, CreateBucket fails.
+	defer os.Remove(draft)
 	db, err := openBolt(draft, false)
 	if err != nil {
 		return err
 	}
 	err = db.Update(func(tx *bolt.Tx) error {
-		bucket, err := tx.CreateBucket([]byte(bucketName))
-		if err != nil {
+		if _, err := tx.CreateBucket([]byte(bucketName)); err != nil {
 			return err
 		}
-		return writeBucket(bucket, storedCount{}, header, nil)
+		return errors.Join(writeBucket(tx, grow.Changes{State: s.found}), writeBucket(tx, changes))
 	})
+	// Windows cannot rename an open file.
 	if err := errors.Join(err, db.Close()); err != nil {
 		return err
 	}
-	return renameDurably(draft, path)
+	err = replaceDurably(draft, target)
+	// The name may have moved even with an error.
+	if now, statErr := os.Stat(target); statErr == nil {
+		s.opened = now
+	}
+	if err != nil {
+		return err
+	}
+	if s.db, err = openBolt(target, false); err == nil {
+		s.found = grow.State{}
+	}
+	return err
 }
 
 func (s *fileStore) Load(ctx context.Context) (state grow.State, err error) {
-	if err := ctx.Err(); err != nil {
-		return state, err
-	}
-	err = s.use(func() error {
-		return s.db.View(func(tx *bolt.Tx) (err error) {
-			state, err = readBucket(tx)
-			return err
-		})
+	err = s.use(ctx, func() error {
+		if s.db == nil {
+			state = s.found
+			state.Pools, state.Nodes, state.Hosts = slices.Clone(state.Pools), slices.Clone(state.Nodes), slices.Clone(state.Hosts)
+			return nil
+		}
+		state, err = readBucket(s.db)
+		return err
 	})
 	if err != nil {
 		return grow.State{}, fmt.Errorf("reading the state file %s: %w", s.path, err)
@@ -136,42 +140,38 @@ func (s *fileStore) Load(ctx context.Context) (state grow.State, err error) {
 }
 
 func (s *fileStore) Save(ctx context.Context, changes grow.Changes) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if err := s.use(func() error { return s.save(changes) }); err != nil {
+	if err := s.use(ctx, func() error { return s.save(changes) }); err != nil {
 		return fmt.Errorf("saving the state in %s: %w", s.path, err)
 	}
 	return nil
 }
 
 func (s *fileStore) save(changes grow.Changes) error {
-	header, entries, err := encodeChanges(changes)
-	if err != nil {
-		return err
-	}
 	// Writes to a file without a name would succeed, and be lost at the next start.
 	if now, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, s.opened) {
 		return errors.New("the file was moved, deleted or replaced while in use: move it back, or restart with --framework-id (the id is in the heartbeat log)")
 	}
-	return s.db.Update(func(tx *bolt.Tx) error {
-		bucket := tx.Bucket([]byte(bucketName))
-		count, err := decode[storedCount](bucket.Get([]byte(countKey)))
-		if err != nil {
-			return fmt.Errorf("the count of records: %w", err)
-		}
-		return writeBucket(bucket, count, header, entries)
-	})
+	if s.db != nil {
+		return s.db.Update(func(tx *bolt.Tx) error { return writeBucket(tx, changes) })
+	}
+	// A link to another disk stays a link.
+	target, err := filepath.EvalSymlinks(s.path)
+	if err != nil {
+		return err
+	}
+	return s.replace(target, changes)
 }
 
-func (s *fileStore) use(work func() error) error {
-	if broken := s.broken.Load(); broken != nil {
-		return *broken
+func (s *fileStore) use(ctx context.Context, work func() error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := errors.Join(ctx.Err(), s.unusable); err != nil {
+		return err
 	}
 	err := guard(work)
 	if errors.Is(err, errBadPage) {
-		err = fmt.Errorf("%w: check the disk, and restart hpcpool", err)
-		s.broken.Store(&err)
+		s.unusable = fmt.Errorf("%w: check the disk, and restart hpcpool", err)
+		return s.unusable
 	}
 	return err
 }
@@ -179,53 +179,11 @@ func (s *fileStore) use(work func() error) error {
 func (s *fileStore) Deposed() <-chan struct{} { return nil }
 
 func (s *fileStore) Close() (err error) {
-	if s.broken.Load() == nil {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.db != nil && s.unusable == nil {
 		err = s.db.Close()
 	}
-	_ = s.lock.Close() // It holds no data, and may be closed already.
-	return err
-}
-
-func writeBucket(bucket *bolt.Bucket, count storedCount, header []byte, entries []entry) (err error) {
-	for _, e := range entries {
-		key := []byte(e.key)
-		if bucket.Get(key) != nil {
-			count.Records--
-		}
-		if e.value == nil {
-			err = bucket.Delete(key)
-		} else {
-			count.Records++
-			err = bucket.Put(key, e.value)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	counted, err := encode(count)
-	if err != nil {
-		return err
-	}
-	return errors.Join(bucket.Put([]byte(countKey), counted), bucket.Put([]byte(headerKey), header))
-}
-
-func readBucket(tx *bolt.Tx) (grow.State, error) {
-	bucket := tx.Bucket([]byte(bucketName))
-	if bucket == nil {
-		return grow.State{}, fmt.Errorf("it has no %q bucket", bucketName)
-	}
-	state, err := decodeHeader(bucket.Get([]byte(headerKey)))
-	if err != nil {
-		return state, err
-	}
-	err = bucket.ForEach(func(key, value []byte) error {
-		if string(key) == headerKey || string(key) == countKey {
-			return nil
-		}
-		return decodeRecord(&state, string(key), value)
-	})
-	if err != nil {
-		return state, err
-	}
-	return state, checkCount(state, bucket.Get([]byte(countKey)))
+	s.unusable = errClosed
+	return errors.Join(err, s.lock.Close())
 }

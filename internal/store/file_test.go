@@ -56,6 +56,25 @@ func TestCrashDuringCreationLeavesNoObstacle(t *testing.T) {
 	}
 }
 
+func TestFirstSaveReplacesTheFileBehindALink(t *testing.T) {
+	dir, target, content := t.TempDir(), filepath.Join(t.TempDir(), "elsewhere.db"), fileHolding(t, fleet(0, 2))
+	if err := os.Symlink(target, filepath.Join(dir, stateFile)); err != nil {
+		t.Skip(err)
+	}
+	_, err := OpenFile(dir)
+	wantError(t, err, "cannot keep the state")
+
+	must(t, os.WriteFile(target, content, 0o600))
+	must(t, os.Link(target, target+".found"))
+	s := openFile(t, dir)
+	save(t, s, fleet(2, 1))
+	save(t, s, fleet(3, 1))
+	must(t, s.Close())
+	wantBytes(t, target+".found", content)
+	must(t, os.Rename(target, filepath.Join(dir, stateFile)))
+	wantState(t, openFile(t, dir), fleet(0, 4))
+}
+
 func TestStateDirectoryThatIsAFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "notes")
 	must(t, os.WriteFile(path, nil, 0o600))

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -145,12 +146,4 @@ func (s storedHost) record() grow.HostRecord {
 }
 
 // clip cuts between characters.
-func clip(cause string) string {
-	characters := 0
-	for i := range cause {
-		if characters++; characters > longestCause {
-			return cause[:i]
-		}
-	}
-	return cause
-}
+func clip(cause string) string { return fmt.Sprintf("%.*s", longestCause, cause) }

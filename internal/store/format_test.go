@@ -105,7 +105,6 @@ func FuzzDecode(f *testing.F) {
 		f.Add(e.key, e.value[checksumLength:])
 	}
 	f.Fuzz(func(t *testing.T, key string, text []byte) {
-		salvageFrameworkID(text)
 		for _, value := range [][]byte{text, append(checksum(text), text...)} {
 			state, headerErr := decodeHeader(value)
 			if headerErr != nil {

@@ -69,6 +69,22 @@ func TestFileSizeLimit(t *testing.T) {
 		func() { must(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &usual)) })
 }
 
+func TestFreshCopyKeepsTheOwner(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, stateFile)
+	must(t, os.WriteFile(path, fileHolding(t, stateV1()), 0o600))
+	t.Setenv("SUDO_UID", "4321") // Or the file of a stranger would be refused.
+	if err := os.Chown(path, 4321, 8765); err != nil {
+		testneed.Missing(t, "the right to give a file away", "run as root")
+	}
+	save(t, openFile(t, dir), stateV1())
+	var now unix.Stat_t
+	must(t, unix.Stat(path, &now))
+	if now.Uid != 4321 || now.Gid != 8765 {
+		t.Errorf("the owner is now %d:%d", now.Uid, now.Gid)
+	}
+}
+
 func runOutOfRoom(t *testing.T, dir, symptom string, fill, free func()) {
 	t.Helper()
 	fill()
@@ -87,6 +103,10 @@ func runOutOfRoom(t *testing.T, dir, symptom string, fill, free func()) {
 	s = openFile(t, dir)
 	wantState(t, s, small)
 	wantError(t, s.Save(t.Context(), grow.Changes{State: large}), symptom)
+	wantState(t, s, small)
+	if _, err := os.Stat(filepath.Join(dir, stateFile+draftSuffix)); !errors.Is(err, os.ErrNotExist) {
+		t.Errorf("the failed copy still takes room: %v", err)
+	}
 
 	free()
 	save(t, s, large)

@@ -9,60 +9,49 @@ import (
 	"path/filepath"
 
 	"github.com/go-zookeeper/zk"
-	bolt "go.etcd.io/bbolt"
 
 	"github.com/hpcpool/hpcpool/grow"
 )
 
+// largestPeek is room for about a million nodes. It bounds what PeekFile reads into memory.
+const largestPeek = 1 << 30
+
 // PeekFile reads the state in dir without a lock, so it is safe beside a controller.
 // A write at that moment can make it fail. A missing file is an empty state.
-func PeekFile(dir string) (state grow.State, err error) {
+func PeekFile(dir string) (grow.State, error) {
 	path := filepath.Join(dir, stateFile)
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return state, nil
+		return grow.State{}, nil
 	case err != nil:
-		return state, err
-	case !info.Mode().IsRegular() || info.Size() > largestFile:
-		return state, fmt.Errorf("%s is not a state file", path)
+		return grow.State{}, err
+	case !info.Mode().IsRegular() || info.Size() > largestPeek:
+		return grow.State{}, fmt.Errorf("%s is not a state file", path)
 	}
-	content, err := os.ReadFile(path)
+	state, err := readCopy(path)
 	if err != nil {
-		return state, err
-	}
-	if state, err = readCopy(content); err != nil {
 		return grow.State{}, fmt.Errorf("reading the state file %s: %w", path, err)
 	}
 	return state, nil
 }
 
 // readCopy goes through a file of its own, since bbolt locks whatever it opens.
-func readCopy(content []byte) (state grow.State, err error) {
-	if err := checkPages(content); err != nil {
-		return state, err
-	}
-	scratch, err := os.MkdirTemp("", "hpcpool-")
+func readCopy(path string) (grow.State, error) {
+	content, err := os.ReadFile(path)
 	if err != nil {
-		return state, err
+		return grow.State{}, err
 	}
-	defer os.RemoveAll(scratch)
-	path := filepath.Join(scratch, stateFile)
-	if err := os.WriteFile(path, content, 0o600); err != nil {
-		return state, err
-	}
-	db, err := openBolt(path, true)
+	scratch, err := os.CreateTemp("", "hpcpool-")
 	if err != nil {
-		return state, err
+		return grow.State{}, err
 	}
-	defer db.Close()
-	err = guard(func() error {
-		return db.View(func(tx *bolt.Tx) (err error) {
-			state, err = readBucket(tx)
-			return err
-		})
-	})
-	return state, err
+	defer os.Remove(scratch.Name())
+	_, err = scratch.Write(content)
+	if err := errors.Join(err, scratch.Close()); err != nil {
+		return grow.State{}, err
+	}
+	return readFile(scratch.Name())
 }
 
 // PeekZooKeeper reads the state without standing for election. It leaves out the

@@ -25,6 +25,8 @@ type Store interface {
 // ErrInUse means that another process holds the state directory.
 var ErrInUse = errors.New("in use by another hpcpool")
 
+var errClosed = errors.New("the store is closed")
+
 // newerError is the version of a format that a later release wrote.
 type newerError int
 

@@ -19,8 +19,6 @@ var (
 	errExpired     = fmt.Errorf("%w: its ZooKeeper session expired", errDeposed)
 	errSeatDeleted = fmt.Errorf("%w: its election node was deleted", errDeposed)
 	errLeaseOver   = fmt.Errorf("%w: ZooKeeper has not answered for most of the session timeout", errDeposed)
-
-	errClosed = errors.New("the store is closed")
 )
 
 // session is one ZooKeeper session. The library would follow an expired one

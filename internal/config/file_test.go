@@ -176,7 +176,7 @@ func TestFaultsOfTheWholeFile(t *testing.T) {
 		"os: \"a\nrole: b\n":               "site.yaml:1: this is not valid YAML",
 		"os: a\ntemplate: \xe4\n":          "--config: site.yaml: line 2 is not UTF-8",
 		bomb:                               "site.yaml:6: aliases make the file larger than the limit",
-		strings.Repeat("#", maxFileSize+1): "--config: site.yaml is larger than the limit of 256 KiB",
+		strings.Repeat("#", maxFileSize+1): "--config: site.yaml is larger than the limit of 256KB",
 
 		strings.Replace(basics, "headnode", "head_node", 1):                "site.yaml:2: head_node: …headnode?",
 		strings.Replace(basics, "setup_path: setup.exe", "pools: [{}]", 1): "site.yaml:6: setup_path is missing",

@@ -147,7 +147,7 @@ func TestLoadCertificateRefuses(t *testing.T) {
 		"password and a space": {locked, "hunter2 ", "ends with a space"},
 		"cut-off PFX":          {locked[:500], "hunter2", "PFX file cannot be read"},
 		"PFX without a key":    {string(must(pkcs12.Modern2023.EncodeTrustStore([]*x509.Certificate{root.certificate}, "x"))), "x", "no private key"},
-		"too large":            {strings.Repeat("x", fileLimit+1), "", "limit of 1 MiB"},
+		"too large":            {strings.Repeat("x", fileLimit+1), "", "limit of 1MB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := save(t, test.content)

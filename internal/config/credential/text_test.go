@@ -95,7 +95,7 @@ func TestReadSecret(t *testing.T) {
 		"\r\n":                          "is empty",
 		"user\nhunter2\n":               "2 lines",
 		"hunter\xe9":                    "as UTF-8",
-		strings.Repeat("hunter", 20000): "limit of 64 KiB",
+		strings.Repeat("hunter", 20000): "limit of 64KB",
 	} {
 		_, err := ReadSecret(save(t, content))
 		wantError(t, err, want)

@@ -2,24 +2,20 @@ package trace
 
 import (
 	"bufio"
-	"bytes"
 	"compress/gzip"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/hpcpool/hpcpool/internal/text/textfile"
+	"golang.org/x/text/transform"
 )
 
 const (
 	maxLineLength = 1 << 20
 	maxBytes      = 1 << 30
-	// sniffLength is enough to tell an encoding.
-	sniffLength = 512
+	lineEndMend   = "save it as UTF-8, with LF or CRLF line ends"
 )
 
 var errTooLong = fmt.Errorf("it is longer than the limit of %d GiB, unzipped: replay a shorter period", maxBytes>>30)
@@ -32,8 +28,6 @@ var otherFormats = []struct{ magic, advice string }{
 	{"\xfd7zXZ", "it is compressed with xz: unpack it, or use gzip"},
 	{"\x28\xb5\x2f\xfd", "it is compressed with zstd: unpack it, or use gzip"},
 	{"\x1f\x8b", "it is gzipped twice: unpack it once"},
-	{"\xff\xfe\x00\x00", "the text is UTF-32: save it as UTF-8"},
-	{"\x00\x00\xfe\xff", "the text is UTF-32: save it as UTF-8"},
 }
 
 // lines streams the lines that are not blank. Bytes that are not UTF-8 pass
@@ -48,45 +42,28 @@ type lines struct {
 }
 
 func openLines(input io.Reader) (*lines, error) {
-	buffered, start := sniff(input)
-	if bytes.HasPrefix(start, []byte("\x1f\x8b")) {
+	buffered := bufio.NewReader(input)
+	if startsWith(buffered, "\x1f\x8b") {
 		unzipped, err := gzip.NewReader(buffered)
 		if err != nil {
 			return nil, damaged(err)
 		}
-		buffered, start = sniff(unzipped)
+		buffered = bufio.NewReader(unzipped)
 	}
 	for _, other := range otherFormats {
-		if bytes.HasPrefix(start, []byte(other.magic)) {
+		if startsWith(buffered, other.magic) {
 			return nil, errors.New(other.advice)
 		}
 	}
-	var text io.Reader = &bounded{buffered, maxBytes}
-	if order := textfile.UTF16Order(start); order != nil {
-		endianness := unicode.LittleEndian
-		if order == binary.BigEndian {
-			endianness = unicode.BigEndian
-		}
-		text = unicode.UTF16(endianness, unicode.IgnoreBOM).NewDecoder().Reader(text)
-	}
-	scanner := bufio.NewScanner(text)
+	scanner := bufio.NewScanner(transform.NewReader(&bounded{buffered, maxBytes}, unicode.BOMOverride(transform.Nop)))
 	scanner.Buffer(make([]byte, 64<<10), maxLineLength)
-	scanner.Split(splitAtAnyLineEnd)
 	return &lines{scanner: scanner}, nil
 }
 
-// sniff returns the first bytes, and a reader that still has them and any error.
-func sniff(input io.Reader) (io.Reader, []byte) {
-	var start bytes.Buffer
-	if _, err := io.CopyN(&start, input, sniffLength); err != nil {
-		input = failing{err}
-	}
-	return io.MultiReader(bytes.NewReader(start.Bytes()), input), start.Bytes()
+func startsWith(input *bufio.Reader, magic string) bool {
+	start, _ := input.Peek(len(magic)) // The next read meets the error again.
+	return string(start) == magic
 }
-
-type failing struct{ err error }
-
-func (f failing) Read([]byte) (int, error) { return 0, f.err }
 
 // bounded fails where io.LimitReader would pretend that the input ends.
 type bounded struct {
@@ -102,19 +79,6 @@ func (b *bounded) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func splitAtAnyLineEnd(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	end := bytes.IndexAny(data, "\r\n")
-	switch {
-	case end < 0 && atEOF && len(data) > 0:
-		return len(data), data, nil
-	case end < 0, data[end] == '\r' && end+1 == len(data) && !atEOF:
-		return 0, nil, nil
-	case bytes.HasPrefix(data[end:], []byte("\r\n")):
-		return end + 2, data[:end], nil
-	}
-	return end + 1, data[:end], nil
-}
-
 func (l *lines) next() bool {
 	if l.again {
 		l.again = false
@@ -123,17 +87,20 @@ func (l *lines) next() bool {
 	for l.err == nil && l.scanner.Scan() {
 		l.number++
 		// Files that were joined have byte order marks, and Ctrl-Z, in the middle too.
-		l.text = strings.Trim(l.scanner.Text(), "\uFEFF\x1a")
-		if strings.Count(l.text, "\x00") > max(1, len(l.text)/4) {
-			l.err = fmt.Errorf("line %d is binary, or in another encoding than the lines before it: save the file as UTF-8 text", l.number)
-		} else if strings.TrimSpace(l.text) != "" {
+		l.text = strings.Trim(l.scanner.Text(), "\uFEFF\x1a\r")
+		switch {
+		case strings.Contains(l.text, "\x00"):
+			l.err = fmt.Errorf("line %d holds a NUL byte, so the file is binary, mixes encodings, or is UTF-16 without a byte order mark: save it as UTF-8", l.number)
+		case strings.Contains(l.text, "\r"):
+			l.err = fmt.Errorf("line %d ends with CR alone: %s", l.number, lineEndMend)
+		case strings.TrimSpace(l.text) != "":
 			return true
 		}
 	}
 	switch err := l.scanner.Err(); {
 	case err == nil:
 	case errors.Is(err, bufio.ErrTooLong):
-		l.err = fmt.Errorf("line %d is longer than the limit of %d MiB: check that it is the right file", l.number+1, maxLineLength>>20)
+		l.err = fmt.Errorf("line %d is longer than the limit of %d MiB: if it is the right file, %s", l.number+1, maxLineLength>>20, lineEndMend)
 	case errors.Is(err, errTooLong):
 		l.err = err
 	default:

@@ -75,12 +75,11 @@ func TestEveryFormatReadsAlikeHoweverItIsSaved(t *testing.T) {
 		"plain":          strings.Clone,
 		"gzip":           gzipped,
 		"BOM and CRLF":   func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") + "\x1a" },
-		"CR":             func(s string) string { return strings.ReplaceAll(s, "\n", "\r") },
+		"CR before CRLF": func(s string) string { return strings.ReplaceAll(s, "\n", "\r\r\n") },
 		"no last end":    strings.TrimSpace,
 		"titles":         func(s string) string { return "Jobs of March\nExported by,me\n\n" + s },
 		"UTF-16":         inUTF16(unicode.LittleEndian, unicode.UseBOM),
-		"bare UTF-16":    inUTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"gzipped UTF-16": func(s string) string { return gzipped(inUTF16(unicode.BigEndian, unicode.IgnoreBOM)(s)) },
+		"gzipped UTF-16": func(s string) string { return gzipped(inUTF16(unicode.BigEndian, unicode.UseBOM)(s)) },
 	} {
 		for text, format := range map[string]string{swf: "swf", csv: "csv", parsable: "sacct", fixedWidth: "fixed-width sacct"} {
 			history, err := Read(iotest.OneByteReader(strings.NewReader(save(text))), Options{})
@@ -146,7 +145,9 @@ func TestRefusalsNameTheCauseAndTheMend(t *testing.T) {
 		{header + "1;0;1\n", "1 from line 2 on (the run time is zero or missing)"},
 		{"PK\x03\x04", "save the sheet as CSV"},
 		{gzipped(swf)[:60], "check that the file is whole"},
-		{csv + inUTF16(unicode.LittleEndian, unicode.UseBOM)(csv), "line 4 is binary, or in another encoding"},
+		{csv + inUTF16(unicode.LittleEndian, unicode.UseBOM)(csv), "line 4 holds a NUL byte"},
+		{inUTF16(unicode.LittleEndian, unicode.IgnoreBOM)(csv), "without a byte order mark: save it as UTF-8"},
+		{strings.ReplaceAll(swf, "\n", "\r"), "line 1 ends with CR alone: save it as UTF-8"},
 		{strings.Repeat("x", maxLineLength+1), "line 1 is longer than the limit of 1 MiB"},
 		{"0,60,1\n", "add a header such as"},
 		{"when,runtime,cores\n", "no column for the submit time (--submit-column)"},

@@ -3,17 +3,23 @@ package textfile
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 const (
 	byteOrderMark = "\uFEFF"
 	// ctrlZ ends files that were written with "copy con" or joined with "copy".
 	ctrlZ = "\x1a"
+	// damage is what decoding makes of broken UTF-16, and of a line end that cmd.exe's ">>" added to it.
+	damage = "\uFFFD\u0A0D"
 )
 
 // Read returns the text of a file of at most limit bytes, cleaned as by [Decode].
@@ -38,51 +44,22 @@ func ReadRaw(path string, limit int64) ([]byte, error) {
 	}
 	defer file.Close()
 
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.IsDir() {
+	if info, err := file.Stat(); err == nil && info.IsDir() {
 		return nil, fmt.Errorf("%s is a directory: name a file in it", path)
 	}
-	if info.Size() > limit {
-		return nil, tooLarge(path, limit)
-	}
-	// Pipes and devices state no size.
 	raw, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if int64(len(raw)) > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %s: check that it is the right file", path, units.FormatSize(limit))
+	}
+	return raw, err
+}
+
+// Decode accepts UTF-8, and UTF-16 with a byte order mark, with any line ends
+// and a trailing Ctrl-Z. Its errors quote no content, which may be secret.
+func Decode(raw []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
 		return nil, err
-	}
-	if int64(len(raw)) > limit {
-		return nil, tooLarge(path, limit)
-	}
-	return raw, nil
-}
-
-func tooLarge(path string, limit int64) error {
-	size := fmt.Sprintf("%d bytes", limit)
-	switch {
-	case limit >= 1<<20 && limit%(1<<20) == 0:
-		size = fmt.Sprintf("%d MiB", limit>>20)
-	case limit >= 1<<10 && limit%(1<<10) == 0:
-		size = fmt.Sprintf("%d KiB", limit>>10)
-	}
-	return fmt.Errorf("%s is larger than the limit of %s: check that it is the right file", path, size)
-}
-
-// Decode accepts UTF-8 and UTF-16, with or without a byte order mark, with any
-// line ends and a trailing Ctrl-Z. It does not guess at legacy code pages. Its
-// errors quote no content, which may be secret.
-func Decode(raw []byte) ([]byte, error) {
-	if bytes.HasPrefix(raw, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(raw, []byte("\x00\x00\xfe\xff")) {
-		return nil, errors.New("the text is UTF-32: save the file as UTF-8")
-	}
-	text := raw
-	if order := UTF16Order(raw); order != nil {
-		var err error
-		if text, err = fromUTF16(raw, order); err != nil {
-			return nil, err
-		}
 	}
 	text = bytes.TrimLeft(text, byteOrderMark)
 	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
@@ -91,14 +68,14 @@ func Decode(raw []byte) ([]byte, error) {
 		text = bytes.TrimRight(body, ctrlZ)
 	}
 
-	number := 0
+	number, wasUTF8 := 0, utf8.Valid(raw)
 	for line := range bytes.Lines(text) {
 		number++
 		if bytes.IndexByte(line, 0) >= 0 {
-			return nil, fmt.Errorf("line %d holds a NUL byte, so the file is binary or mixes encodings: save it as UTF-8 text", number)
+			return nil, fmt.Errorf("line %d holds a NUL byte, so the file is binary, mixes encodings, or is UTF-16 without a byte order mark: save it as UTF-8", number)
 		}
-		if !utf8.Valid(line) {
-			return nil, fmt.Errorf("line %d is not UTF-8, and may be in a legacy (ANSI) code page: save the file as UTF-8", number)
+		if !wasUTF8 && bytes.ContainsAny(line, damage) {
+			return nil, fmt.Errorf("line %d is not UTF-8, so the file is in a legacy (ANSI) code page, is cut off or mixes encodings: save it as UTF-8", number)
 		}
 	}
 	return text, nil

@@ -26,19 +26,16 @@ func TestEverySavedFormReadsAlike(t *testing.T) {
 	for name, form := range map[string]encoding.Encoding{
 		"UTF-8":         unicode.UTF8,
 		"UTF-8, BOM":    unicode.UTF8BOM,
-		"UTF-16LE":      unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE":      unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
 		"UTF-16LE, BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE, BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		for _, want := range []string{"", "x", "pool: Zürich 一 🙂\n\n  max: 3\n", "пароль\n"} {
 			for _, lineEnd := range []string{"\n", "\r\n", "\r"} {
-				for _, end := range [][2]string{{"", ""}, {ctrlZ, ""}, {ctrlZ + lineEnd, ""}, {"", ctrlZ}} {
-					saved, err := form.NewEncoder().String(strings.ReplaceAll(want, "\n", lineEnd) + end[0])
+				for _, end := range []string{"", ctrlZ, ctrlZ + lineEnd} {
+					saved, err := form.NewEncoder().String(strings.ReplaceAll(want, "\n", lineEnd) + end)
 					if err != nil {
 						t.Fatal(err)
 					}
-					saved += end[1]
 					if got, err := Decode([]byte(saved)); err != nil || string(got) != want {
 						t.Errorf("%s: Decode(%q) = %q, %v; want %q", name, saved, got, err, want)
 					}
@@ -54,11 +51,12 @@ func TestDecodeRefuses(t *testing.T) {
 		"first line\nsecond\x00 line":    "line 2 holds a NUL",
 		"name: a\r\nb\x00\r\x00\n\x00":   "line 2 holds a NUL",
 		"\xff\xfea\x00bc\r\n":            "mixes encodings",
+		"a\x00\n\x00":                    "without a byte order mark",
 		"\xff\xfea\x00b":                 "cut off",
 		"\xff\xfea\x00\x3d\xd8":          "cut off",
 		"\xff\xfe\x3d\xd8a\x00":          "cut off",
-		"\xff\xfe\x00\x00a\x00\x00\x00":  "UTF-32",
-		"\x00\x00\xfe\xff\x00\x00\x00\n": "UTF-32",
+		"\xff\xfe\x00\x00a\x00\x00\x00":  "line 1 holds a NUL",
+		"\x00\x00\xfe\xff\x00\x00\x00\n": "line 1 holds a NUL",
 	} {
 		_, err := Decode([]byte(raw))
 		wantError(t, err, want)
@@ -80,7 +78,7 @@ func TestRead(t *testing.T) {
 		t.Errorf("at the limit: got %q, %v", got, err)
 	}
 	_, err := Read(path, 3)
-	wantError(t, err, path+" is larger than the limit of 3 bytes")
+	wantError(t, err, path+" is larger than the limit of 3B")
 
 	save("\xe9")
 	_, err = Read(path, 4)
@@ -99,7 +97,7 @@ func TestReadStopsAtTheLimitOfAnEndlessFile(t *testing.T) {
 		t.Skip("Windows has no endless file")
 	}
 	_, err := Read("/dev/zero", 64<<10)
-	wantError(t, err, "limit of 64 KiB")
+	wantError(t, err, "limit of 64KB")
 }
 
 func FuzzDecode(f *testing.F) {

@@ -1,9 +1,10 @@
 package units
 
 import (
-	"errors"
 	"fmt"
-	"strings"
+	"regexp"
+
+	dockerunits "github.com/docker/go-units"
 )
 
 // Sizes are binary, as Mesos counts them.
@@ -16,54 +17,24 @@ const (
 
 const sizeForms = "write it like 512MB or 64GB"
 
+// sizeForm keeps out the exponents that go-units would take, and its petabytes.
+var sizeForm = regexp.MustCompile(`^[\d.]+[bikmgt]*$`)
+
 // ParseSize returns the bytes in "512m", "64GB", "1.5 GiB" and the like. Every
 // spelling is binary: 1GB is 1024MB.
 func ParseSize(text string) (int64, error) {
-	text = tidy(text)
-	parts := term.FindStringSubmatch(text)
-	switch {
-	case text == "":
-		return 0, errors.New("the size is empty: " + sizeForms)
-	case len(text) > maxLength:
-		return 0, errors.New("the text is too long for a size: " + sizeForms)
-	case isZero(text):
-		return 0, nil
-	case text[0] == '-':
-		return 0, fmt.Errorf("%q is negative: %s", text, sizeForms)
-	case decimalComma.MatchString(text):
-		return 0, fmt.Errorf("%q is ambiguous, since a comma may mark decimals or thousands: use a point, as in 1.5GB, or leave the comma out", text)
-	case parts == nil || parts[0] != text:
-		return 0, fmt.Errorf("%q is not a size: %s", text, sizeForms)
+	symbols, err := inSymbols(text, sizeForms)
+	if err != nil {
+		return 0, err
 	}
-	number, word := parts[1], parts[2]
-	unit := sizeUnit(word)
+	bytes, err := dockerunits.RAMInBytes(symbols)
 	switch {
-	case word == "":
-		return 0, fmt.Errorf("%q is ambiguous, since it has no unit: write %sMB or %[2]sGB", text, number)
-	case unit == 0:
-		return 0, fmt.Errorf("%q has the unknown unit %q: use B, KB, MB, GB or TB", text, word)
-	}
-	bytes := scale(number, unit)
-	if !bytes.IsInt64() {
+	case err != nil || !sizeForm.MatchString(symbols):
+		return 0, fmt.Errorf("%q is not a size in B, KB, MB, GB or TB: %s", text, sizeForms)
+	case bytes < 0 || bytes > 1<<62: // go-units lets it overflow.
 		return 0, fmt.Errorf("%q is too large: check its unit", text)
 	}
-	return bytes.Int64(), nil
-}
-
-func sizeUnit(word string) int64 {
-	switch strings.ToLower(word) {
-	case "b", "byte", "bytes":
-		return 1
-	case "k", "kb", "ki", "kib":
-		return KB
-	case "m", "mb", "mi", "mib":
-		return MB
-	case "g", "gb", "gi", "gib":
-		return GB
-	case "t", "tb", "ti", "tib":
-		return TB
-	}
-	return 0
+	return bytes, nil
 }
 
 // FormatSize writes a size in the largest unit that keeps it exact.
@@ -71,12 +42,11 @@ func FormatSize(bytes int64) string {
 	if bytes == 0 {
 		return "0"
 	}
-	for _, word := range []string{"TB", "GB", "MB", "KB"} {
-		if unit := sizeUnit(word); bytes%unit == 0 {
-			return fmt.Sprintf("%d%s", bytes/unit, word)
-		}
+	symbols := []string{"B", "KB", "MB", "GB", "TB"}
+	for len(symbols) > 1 && bytes%KB == 0 {
+		bytes, symbols = bytes/KB, symbols[1:]
 	}
-	return fmt.Sprintf("%dB", bytes)
+	return fmt.Sprint(bytes, symbols[0])
 }
 
 // Size is a flag's value, in bytes: flags.Var((*units.Size)(&memory), ...).

@@ -13,25 +13,24 @@ var durations = map[string]time.Duration{
 	"5 min": 5 * time.Minute, "5 MIN": 5 * time.Minute, "1.5h": 90 * time.Minute, ".5s": 500 * time.Millisecond,
 	"1d": 24 * time.Hour, "1w": 168 * time.Hour, "2 Days": 48 * time.Hour, "10ms": 10 * time.Millisecond,
 	"0": 0, "0.0": 0, "0s": 0, "007s": 7 * time.Second, "3m0s": 3 * time.Minute,
-	"\u200e 5\u00a0min\n": 5 * time.Minute, "0.0000000001s": time.Nanosecond,
+	"\u200e 5\u00a0min\n": 5 * time.Minute, "30m1h": 90 * time.Minute,
 }
 
 var badDurations = map[string]string{
-	"": "empty", "90": "ambiguous, since 90 has no unit: write 90s", "1h30": "30 has no unit", "1,5h": "ambiguous",
-	"1,000s": "ambiguous", "06:30": "ambiguous", "1M": "minutes or months", "-5s": "negative", "1y": `unknown unit "y"`,
-	"1 000s": "not a duration", "soon": "not a duration", "5m5m": "repeats", "30m1h": "out of order",
-	"300000w": "292 years", strings.Repeat("9", 101) + "s": "too long",
+	"": "empty", "90": "ambiguous, since it has no unit: write it like 90s", "1h30": "a unit after each number", "1,5h": "ambiguous",
+	"1,000s": "ambiguous", "1:30": "ambiguous", "1M": "minutes or months", "1 M 2s": "minutes or months", "-5s": "negative",
+	"1y": "not a duration", "1 000s": "not a duration", "soon": "not a duration", "5Mi": "not a duration", "300000w": "292 years",
 }
 
 var sizes = map[string]int64{
 	"512m": 512 << 20, "64GB": 64 << 30, "64GiB": 64 << 30, "64 gb": 64 << 30, "64Gi": 64 << 30, "1.5g": 1536 << 20,
-	"2T": 2 << 40, "10k": 10 << 10, "100 bytes": 100, "0": 0, "0.1B": 1, " 20\u202fMB ": 20 << 20,
+	"2T": 2 << 40, "1.5 TB": 1536 << 30, "10k": 10 << 10, "100 bytes": 100, "0": 0, " 20\u202fMB ": 20 << 20,
 }
 
 var badSizes = map[string]string{
-	"": "empty", "512": "ambiguous, since it has no unit: write 512MB", "1,5GB": "ambiguous", "-1g": "negative",
-	"5 floppies": "unknown unit", "1g512m": "not a size", "1 024MB": "not a size", "big": "not a size",
-	"99999999TB": "too large", strings.Repeat("9", 101): "too long",
+	"": "empty", "512": "ambiguous, since it has no unit: write it like 512MB", "512.": "no unit", "1,5GB": "ambiguous", "-1g": "negative",
+	"5 floppies": "not a size", "1g512m": "not a size", "1 024MB": "not a size", "big": "not a size", "1e3": "not a size", "+5": "not a size",
+	"99999999TB": "too large",
 }
 
 func checkParser[T comparable](t *testing.T, parse func(string) (T, error), good map[string]T, bad map[string]string) {
@@ -104,8 +103,7 @@ func fuzzRoundTrip[T ~int64](f *testing.F, seeds map[string]T, parse func(string
 			t.Errorf("%q gives %v, which is written %q and read back as %v, %v", text, value, format(value), again, err)
 		}
 		if d, ok := any(value).(time.Duration); ok {
-			// Go rounds each term down, where this rounds up.
-			if standard, err := time.ParseDuration(text); err == nil && (d-standard).Abs() > time.Microsecond {
+			if standard, err := time.ParseDuration(text); err == nil && d != standard {
 				t.Errorf("%q gives %v, but Go reads %v", text, d, standard)
 			}
 		}

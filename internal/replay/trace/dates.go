@@ -3,32 +3,34 @@ package trace
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
+// A date is read in three parts, each by its layouts. A day's marks have become spaces.
 var (
-	timeOfDay = regexp.MustCompile(`(?:t|\b)(\d\d?):([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?(?: ?([ap])\.?m\.?)? ?(z|utc|gmt)?(?:([+-])(\d\d)(?::?(\d\d))?)?`)
-	datePart  = regexp.MustCompile(`\d+|[a-z]+`)
+	// clearDays mean the same everywhere, and say nothing about a table's other dates.
+	clearDays = []string{
+		"2006 1 2", "20060102", "2006 Jan 2", "2 Jan 2006", "2 Jan 06", "2 January 2006", "Jan 2 2006", "Jan 2 06", "January 2 2006",
+		"Mon Jan 2 2006", "Mon 2 Jan 2006", "Monday January 2 2006", "Monday 2 January 2006",
+	}
+	daysByOrder = map[string][]string{"dmy": {"2 1 2006", "2 1 06"}, "mdy": {"1 2 2006", "1 2 06"}, "ymd": {"06 1 2"}}
+	clocks      = []string{"15:04:05", "15:04", "3:04:05pm", "3:04pm", "pm3:04:05", "pm3:04"}
+	offsets     = []string{"-07:00", "-0700", "-07"}
+)
+
+var (
+	// timeOfDay holds the clock, a name of UTC, and an offset.
+	timeOfDay = regexp.MustCompile(`(?:t|\b)((?:[ap]m ?)?\d\d?:[\d:]+(?:[.,]\d+)?(?: ?[ap]m)?) ?(z|utc|gmt)?([+-][\d:]+)?`)
 	// compactDate would otherwise pass for Unix milliseconds in the 1970s.
-	compactDate   = regexp.MustCompile(`^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)[t ]?([0-2]\d)([0-5]\d)([0-5]\d)?(z?)$`)
+	compactDate   = regexp.MustCompile(`^((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)[t ]?([0-2]\d)([0-5]\d)([0-5]\d)?(z?)$`)
 	onlyTimeOfDay = regexp.MustCompile(`(?i)^\d\d?:[\d:.,]+\W*([ap]\.?m\.?)?$`)
 
-	// eastAsianHalf is the mark for before or after noon, which Chinese, Japanese and Korean put ahead of the time.
-	eastAsianHalf = regexp.MustCompile(`(?:(上午|午前|오전)|下午|午後|오후) ?(\d\d?:[\d:.]+)`)
-	// dateWords mark a year, month, day or weekday, and so add nothing to the numbers.
-	dateWords = regexp.MustCompile(`^\pL*[^\PL[:ascii:]]\pL*\.?,|\(\pL\)|[星週周]期?\pL|\pL(曜日|요일)|[年月日년월일г]`)
-
-	months   = strings.Fields("january february march april may june july august september october november december")
-	weekdays = strings.Fields("monday tuesday wednesday thursday friday saturday sunday")
+	dayHalves = strings.NewReplacer("a.m.", "am", "p.m.", "pm", "上午", " am", "下午", " pm", "午前", " am", "午後", " pm", "오전", " am", "오후", " pm")
 )
 
 // unixMilliseconds is more than any Unix time in seconds.
@@ -44,7 +46,7 @@ func (t *table) moment(r row, column role) (time.Duration, error) {
 		return 0, err
 	}
 	if p := compactDate.FindStringSubmatch(text); p != nil {
-		text = fmt.Sprintf("%s-%s-%s %s:%s:%s%s", p[1], p[2], p[3], p[4], p[5], cmp.Or(p[6], "00"), p[7])
+		text = p[1] + " " + p[2] + ":" + p[3] + ":" + cmp.Or(p[4], "00") + p[5]
 	}
 	var moment time.Duration
 	unit := time.Duration(t.units[column])
@@ -80,108 +82,56 @@ func (t *table) zone() *time.Location {
 }
 
 func (t *table) date(text string) (time.Time, error) {
-	dayText, err := inEnglish(text)
-	if err != nil {
-		return time.Time{}, err
-	}
-	clock := make([]string, timeOfDay.NumSubexp()+1)
+	dayText, parts := dayHalves.Replace(text), []string{"", "0:00", "", ""}
 	if found := timeOfDay.FindStringSubmatch(dayText); found != nil {
-		dayText, clock = strings.Replace(dayText, found[0], " ", 1), found
+		dayText, parts = strings.Replace(dayText, found[0], " ", 1), found
+	}
+	clock, ok := parseAny(clocks, strings.ReplaceAll(parts[1], " ", ""))
+	zone := clock.Location()
+	if parts[3] != "" && ok {
+		var offset time.Time
+		offset, ok = parseAny(offsets, parts[3])
+		zone = offset.Location()
+	}
+	if !ok {
+		return time.Time{}, errUnreadable
 	}
 	day, err := t.day(dayText, text)
 	if err != nil {
 		return time.Time{}, err
 	}
-
-	hour, half := digits(clock[1]), clock[5]
-	if hour > 23 || half != "" && hour > 12 {
-		return time.Time{}, errUnreadable
-	}
-	if half != "" {
-		hour = hour%12 + 12*strings.Index("ap", half)
-	}
-	var zone *time.Location
-	switch sign := clock[7]; {
-	case sign != "":
-		zone = time.FixedZone("", digits(sign+"1")*(digits(clock[8])*3600+digits(clock[9])*60))
-	case clock[6] != "":
-		zone = time.UTC
-	default:
+	if parts[2]+parts[3] == "" {
 		zone = t.zone()
 	}
-	milliseconds := digits((clock[4] + "000")[:3])
-	return time.Date(day.Year(), day.Month(), day.Day(), hour, digits(clock[2]), digits(clock[3]), milliseconds*1e6, zone), nil
-}
-
-// inEnglish translates or drops the foreign words of a date that it knows.
-// It refuses any other, which may well say "afternoon".
-func inEnglish(text string) (string, error) {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
-		return text, nil
-	}
-	if found := eastAsianHalf.FindStringSubmatch(text); found != nil {
-		half := " pm"
-		if found[1] != "" {
-			half = " am"
-		}
-		text = strings.Replace(text, found[0], " "+found[2]+half, 1)
-	}
-	text = dateWords.ReplaceAllString(text, " ")
-	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII && unicode.IsLetter(r) }) {
-		return "", errUnreadable
-	}
-	return text, nil
+	return time.Date(day.Year(), day.Month(), day.Day(), clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), zone).Truncate(time.Millisecond), nil
 }
 
 // day reads a date without its time. whole is for messages.
 func (t *table) day(text, whole string) (time.Time, error) {
-	parts := slices.DeleteFunc(datePart.FindAllString(text, -1), func(part string) bool { return abbreviates(part, weekdays) >= 0 })
-	if len(parts) != 3 || strings.Contains(text, ":") {
-		return time.Time{}, errUnreadable
-	}
-	read := func(order string) (time.Time, bool) {
-		return calendarDay(parts[strings.IndexByte(order, 'y')], parts[strings.IndexByte(order, 'm')], parts[strings.IndexByte(order, 'd')])
-	}
-
-	// These forms mean the same everywhere, and say nothing about the others.
-	var order string
+	spaced := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" -/.,年月日년월일", r) }), " ")
+	read := func(order string) (time.Time, bool) { return parseAny(daysByOrder[order], spaced) }
+	day, ok := parseAny(clearDays, spaced)
 	switch {
-	case len(parts[0]) == 4 && digits(parts[0]) > 0, strings.ContainsAny(whole, "年년午오") && len(parts[2]) < 4:
-		order = "ymd"
-	case abbreviates(parts[0], months) >= 0:
-		order = "mdy"
-	case t.options.DateOrder != "" && abbreviates(parts[1], months) < 0:
-	case abbreviates(parts[1], months) >= 0, strings.Count(text, ".") >= 2:
-		order = "dmy"
-	}
-	if order == "" {
+	case ok:
+	case strings.ContainsAny(whole, "年년午오") && len(spaced) <= len("06 01 02"):
+		day, ok = read("ymd")
+	case t.options.DateOrder == "" && strings.Count(text, ".") >= 2:
+		day, ok = read("dmy")
+	default:
 		return settle(&t.dateOrder, whole, read)
 	}
-	if day, ok := read(order); ok {
-		return day, nil
+	if !ok {
+		return day, errUnreadable
 	}
-	return time.Time{}, errUnreadable
+	return day, nil
 }
 
-func calendarDay(yearText, monthText, dayText string) (time.Time, bool) {
-	year, month, day := digits(yearText), cmp.Or(digits(monthText), 1+abbreviates(monthText, months)), digits(dayText)
-	if len(yearText) == 2 && yearText[0] <= '9' {
-		year = 1970 + (year+30)%100
+// parseAny reads text by the first layout that fits.
+func parseAny(layouts []string, text string) (time.Time, bool) {
+	for _, layout := range layouts {
+		if parsed, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
+			return parsed, true
+		}
 	}
-	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date, year >= 1970 && year <= 9999 && int(date.Month()) == month && date.Day() == day
-}
-
-// abbreviates returns the index of the name that starts with the word, or -1.
-func abbreviates(word string, names []string) int {
-	return slices.IndexFunc(names, func(name string) bool { return len(word) >= 3 && strings.HasPrefix(name, word) })
-}
-
-// digits returns 0 for anything but a small number.
-func digits(text string) int {
-	value, err := strconv.ParseInt(text, 10, 16)
-	if err != nil {
-		return 0
-	}
-	return int(value)
+	return time.Time{}, false
 }

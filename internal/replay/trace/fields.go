@@ -1,46 +1,39 @@
 package trace
 
 import (
+	"encoding/csv"
 	"strings"
-	"unicode"
+	"unicode/utf8"
+
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 // splitFields cuts a row at its separators, and reports whether it ends inside
-// quotes. encoding/csv has no bound on a row whose quote is never closed.
+// quotes. It takes one row, since a csv.Reader would follow an open quote without bound.
 func splitFields(row string, separator Separator) (fields []string, open bool) {
 	if separator == spaces {
-		return strings.Fields(row), false
+		return visible(strings.Fields(row)), false
 	}
-	for more := true; more; {
-		var quoted, field string
-		if rest, isQuoted := strings.CutPrefix(strings.TrimLeft(row, " "), `"`); isQuoted {
-			if end := closingQuote(rest); end >= 0 {
-				quoted, row = rest[:end], rest[end+1:]
-			} else {
-				open = true
-			}
-		}
-		field, row, more = strings.Cut(row, string(separator))
-		fields = append(fields, trim(quoted+field))
-	}
-	return fields, open
-}
-
-// closingQuote passes over doubled quotes. It returns -1 if there is none.
-func closingQuote(text string) int {
-	for i := 0; i < len(text); i++ {
-		if strings.HasPrefix(text[i:], `""`) {
-			i++
-		} else if text[i] == '"' {
-			return i
+	fields = strings.Split(row, string(separator))
+	if comma, size := utf8.DecodeRuneInString(string(separator)); size == len(separator) && strings.Contains(row, `"`) {
+		reader := csv.NewReader(strings.NewReader(row + "\n"))
+		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = comma, true, comma != '\t'
+		// A quote that takes in the line end is still open, or else part of a name such as "big" run.
+		if quoted, err := reader.Read(); err == nil && !strings.HasSuffix(quoted[len(quoted)-1], "\n") {
+			fields = quoted
+		} else {
+			open = strings.Count(row, `"`)%2 == 1
 		}
 	}
-	return -1
+	return visible(fields), open
 }
 
-// trim also drops the invisible marks that Windows puts around dates.
-func trim(field string) string {
-	return strings.TrimFunc(field, func(r rune) bool { return unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) })
+// visible drops padding, and the marks that Windows puts in dates.
+func visible(fields []string) []string {
+	for i, field := range fields {
+		fields[i] = plain.Visible(field)
+	}
+	return fields
 }
 
 // ruler has the ends of a fixed-width table's columns, from the dashes under its header.
@@ -76,7 +69,7 @@ func cutAt[Char byte | rune](ends ruler, row []Char, text func([]Char) string) [
 		if end < len(row) && row[end] != ' ' {
 			return nil
 		}
-		fields[i], start = trim(text(row[start:end])), end
+		fields[i], start = text(row[start:end]), end
 	}
-	return fields
+	return visible(fields)
 }

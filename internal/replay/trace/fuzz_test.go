@@ -8,7 +8,7 @@ import (
 )
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{swf, csv, parsable, fixedWidth, gzipped(csv), "sep=;\nsubmit;start;end;cpus\n1/2/26 1:00 PM;1,5;\"2.000,5\";1\n"} {
+	for _, seed := range []string{swf, simpleCSV, parsable, fixedWidth, gzipped(simpleCSV), "sep=;\nsubmit;start;end;cpus\n1/2/26 1:00 PM;1,5;\"2.000,5\";1\n"} {
 		f.Add(seed, false)
 	}
 	f.Fuzz(func(t *testing.T, text string, settled bool) {

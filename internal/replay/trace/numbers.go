@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -21,6 +20,9 @@ const longestValue = 64
 
 var (
 	blanks = []string{"", "-", "-1", "unknown", "none", "null", "n/a", "na", "nan", "#n/a"}
+
+	// In a legacy code page, the one unreadable byte in a number is a no-break space.
+	lookalikes = strings.NewReplacer("\uFFFD", " ", "−", "-", "’", "'")
 
 	withPoint = regexp.MustCompile(`^[+-]?(\d*|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?(e[+-]?\d+)?$`)
 	withComma = regexp.MustCompile(`^[+-]?(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?(e[+-]?\d+)?$`)
@@ -36,21 +38,7 @@ func tidy(cell string) (string, error) {
 	if len(cell) > 3*longestValue {
 		return "", errUnreadable
 	}
-	text := strings.Map(func(r rune) rune {
-		switch {
-		case r <= unicode.MaxASCII:
-		case r == '\uFFFD':
-			// In a legacy code page, the one such byte in a number is a no-break space.
-			return ' '
-		case r == '−':
-			return '-'
-		case r == '’':
-			return '\''
-		case unicode.Is(unicode.Cf, r):
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, norm.NFKC.String(cell))
+	text := strings.ToLower(lookalikes.Replace(norm.NFKC.String(cell)))
 	if text = strings.Join(strings.Fields(text), " "); slices.Contains(blanks, text) {
 		return "", errMissing
 	}

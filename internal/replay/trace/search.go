@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 // headerSearch tries each of a file's first lines as the header.
@@ -108,9 +111,4 @@ func (s *headerSearch) failure() error {
 }
 
 // excerpt quotes outside text for a message.
-func excerpt(text string, length int) string {
-	if len(text) > length {
-		text = strings.ToValidUTF8(text[:length], "") + "..."
-	}
-	return fmt.Sprintf("%q", text)
-}
+func excerpt(text string, length int) string { return strconv.Quote(plain.Cut(text, length)) }

@@ -233,10 +233,7 @@ func (t *table) joinBrokenRow() []string {
 		fields[len(fields)-1] += "\n" + more[0]
 		fields = append(fields, more[1:]...)
 	}
-	for i, field := range fields {
-		fields[i] = trim(field)
-	}
-	return fields
+	return visible(fields)
 }
 
 func (t *table) cell(fields []string, r role) string {

@@ -19,6 +19,8 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"submit,run,cores\n@1,1m30s,4\n@2,0.02:00:00,１６\n":                                               {},
 		"submit,run,cores\n@1,1:30,4\n@2,120:00,16\n":                                                    {RunUnit: Unit(time.Second)},
 		"name,submit,run,cores\n\"a,\n\n\"\"b\"\"\",@1,90,4\ncaf\xe9 5\", \"@2\", 7200, 16\n":            {},
+		"name,submit,run,cores\n\"big\" run,@1,90,4\n\"b\",@2,7200,16\n":                                 {},
+		"name\tnote\tsubmit\trun\tcores\n\"a\"\t\t@1\t90\t4\n\t\t\"@2\"\t7200\t16\n":                     {},
 		"submit,run,cores\n@1,0.001041667,4\n@2,0.083333333,16\n":                                        {RunUnit: Unit(24 * time.Hour)},
 		"submit,start,end,ncpus\n@1,2026-03-03T00:00:00,2026-03-03T00:01:30,4\n@2,0,7200,16\n":           {},
 		"Eingang~Dauer~Kerne\n@1~90~4\n@2~7200~16\n":                                                     {Separator: "~", SubmitColumn: "eingang", RunColumn: "Dauer", CoresColumn: "KERNE"},

@@ -19,8 +19,8 @@ const (
 	swf = "; Note: submit, run time, cores\n; UnixStartTime: 1772438400\n;\n" +
 		"  1    0 -1   90  4 -1 -1 -1 -1 -1 1 1 1 -1 -1 -1 -1 -1\n" +
 		"  2 3600 -1 7200 16 -1 -1 -1 -1 -1 0 1 1 -1 -1 -1 -1 -1\n   \n"
-	csv      = "submit,run_time,cores\n2026-03-02 08:00:00,90,4\n2026-03-02 09:00:00,7200,16\n"
-	parsable = "JobID|JobName|Submit|Elapsed|AllocCPUS|Timelimit\n" +
+	simpleCSV = "submit,run_time,cores\n2026-03-02 08:00:00,90,4\n2026-03-02 09:00:00,7200,16\n"
+	parsable  = "JobID|JobName|Submit|Elapsed|AllocCPUS|Timelimit\n" +
 		"7|\"a|2026-03-02T08:00:00|01:30|4|UNLIMITED\n7.batch|batch|2026-03-02T08:00:00|00:01:30|4|\n7.0|a|2026-03-02T08:00:01|00:01:29|4|\n" +
 		"8_1|b|2026-03-02T09:00:00|02:00:00|16|1-00:00:00\n9|c|2026-03-02T09:00:00|00:00:00|0|05:00\n10|d|Unknown|00:01:00|1|05:00\n"
 	fixedWidth = `JobID           JobName  Partition              Submit    Elapsed  AllocCPUS 
@@ -81,7 +81,7 @@ func TestEveryFormatReadsAlikeHoweverItIsSaved(t *testing.T) {
 		"UTF-16":         inUTF16(unicode.LittleEndian, unicode.UseBOM),
 		"gzipped UTF-16": func(s string) string { return gzipped(inUTF16(unicode.BigEndian, unicode.UseBOM)(s)) },
 	} {
-		for text, format := range map[string]string{swf: "swf", csv: "csv", parsable: "sacct", fixedWidth: "fixed-width sacct"} {
+		for text, format := range map[string]string{swf: "swf", simpleCSV: "csv", parsable: "sacct", fixedWidth: "fixed-width sacct"} {
 			history, err := Read(iotest.OneByteReader(strings.NewReader(save(text))), Options{})
 			if err != nil {
 				t.Errorf("%s, %s: %v", format, name, err)
@@ -121,7 +121,7 @@ func TestSkippedRowsAreCountedByCause(t *testing.T) {
 	for text, want := range map[string]Skips{
 		parsable:   {{jobStep, 2, 3}, {noRunTime, 1, 6}, {noSubmitTime, 1, 7}},
 		fixedWidth: {{jobStep, 2, 4}, {cutShort, 1, 7}},
-		csv + ",,\nTotal,7290,20\n2026-02-30,1,1\n2026-03-02,soon,1\n2026-03-02,1,1.5\n2026-03-02,1,5,1\n2026-03-02,1\n": {
+		simpleCSV + ",,\nTotal,7290,20\n2026-02-30,1,1\n2026-03-02,soon,1\n2026-03-02,1,1.5\n2026-03-02,1,5,1\n2026-03-02,1\n": {
 			{summaryRow, 1, 5}, {badSubmit, 1, 6}, {badRunTime, 1, 7}, {badCores, 1, 8}, {badFields, 1, 9}, {noCores, 1, 10}},
 		"job,submit,run,cores\na,0,1,1\nb,9,2,2\nGrand Total,9,3,3\n,,,\nAverage:,4.5,1.5,2\n": {{summaryRow, 2, 4}},
 		"job,submit,run,cores\nsum,2026-03-02 08:00,1,1\n":                                     nil,
@@ -145,8 +145,8 @@ func TestRefusalsNameTheCauseAndTheMend(t *testing.T) {
 		{header + "1;0;1\n", "1 from line 2 on (the run time is zero or missing)"},
 		{"PK\x03\x04", "save the sheet as CSV"},
 		{gzipped(swf)[:60], "check that the file is whole"},
-		{csv + inUTF16(unicode.LittleEndian, unicode.UseBOM)(csv), "line 4 holds a NUL byte"},
-		{inUTF16(unicode.LittleEndian, unicode.IgnoreBOM)(csv), "without a byte order mark: save it as UTF-8"},
+		{simpleCSV + inUTF16(unicode.LittleEndian, unicode.UseBOM)(simpleCSV), "line 4 holds a NUL byte"},
+		{inUTF16(unicode.LittleEndian, unicode.IgnoreBOM)(simpleCSV), "without a byte order mark: save it as UTF-8"},
 		{strings.ReplaceAll(swf, "\n", "\r"), "line 1 ends with CR alone: save it as UTF-8"},
 		{strings.Repeat("x", maxLineLength+1), "line 1 is longer than the limit of 1 MiB"},
 		{"0,60,1\n", "add a header such as"},
@@ -178,7 +178,7 @@ func TestLimitsEndTheRead(t *testing.T) {
 	if _, err := io.ReadAll(&bounded{strings.NewReader(swf), 10}); !errors.Is(err, errTooLong) {
 		t.Errorf("past the size limit: %v", err)
 	}
-	for _, text := range []string{swf, csv} {
+	for _, text := range []string{swf, simpleCSV} {
 		lines, _ := openLines(strings.NewReader(text))
 		if err := (&reader{lines: lines, rows: maxRows - 1}).read(); err == nil || !strings.Contains(err.Error(), "limit of 5000000 rows") {
 			t.Errorf("past the row limit: %v", err)

@@ -21,7 +21,7 @@ var capitalM = regexp.MustCompile(`\PLM(\PL|$)`)
 
 // ParseDuration reads "90s", "1h30m", "1d", "1w", "5 min" and the like.
 func ParseDuration(text string) (time.Duration, error) {
-	symbols, err := inSymbols(text, durationForms)
+	symbols, err := inSymbols(text, durationForms, "write #s for seconds or #m for minutes")
 	switch {
 	case err != nil:
 		return 0, err

@@ -23,7 +23,7 @@ var sizeForm = regexp.MustCompile(`^[\d.]+[bikmgt]*$`)
 // ParseSize returns the bytes in "512m", "64GB", "1.5 GiB" and the like. Every
 // spelling is binary: 1GB is 1024MB.
 func ParseSize(text string) (int64, error) {
-	symbols, err := inSymbols(text, sizeForms)
+	symbols, err := inSymbols(text, sizeForms, "write #MB or #GB")
 	if err != nil {
 		return 0, err
 	}

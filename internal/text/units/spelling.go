@@ -29,8 +29,8 @@ var (
 )
 
 // inSymbols rewrites "1 Hour 30 min" as "1h30m", and refuses what neither a
-// duration nor a size may be. forms is the advice.
-func inSymbols(text, forms string) (string, error) {
+// duration nor a size may be. forms is the advice, and bareMend that for a bare number, #.
+func inSymbols(text, forms, bareMend string) (string, error) {
 	switch text = plain.Visible(text); {
 	case text == "":
 		return "", fmt.Errorf("the value is empty: %s", forms)
@@ -41,7 +41,7 @@ func inSymbols(text, forms string) (string, error) {
 	case bareNumber.MatchString(text) && strings.Trim(text, "0.") == "":
 		return "0", nil
 	case bareNumber.MatchString(text):
-		return "", fmt.Errorf("%q is ambiguous, since it has no unit: %s", text, forms)
+		return "", fmt.Errorf("%q is ambiguous, since it has no unit: %s", text, strings.ReplaceAll(bareMend, "#", text))
 	}
 	return unitWord.ReplaceAllStringFunc(text, symbolOf), nil
 }

@@ -17,7 +17,7 @@ var durations = map[string]time.Duration{
 }
 
 var badDurations = map[string]string{
-	"": "empty", "90": "ambiguous, since it has no unit: write it like 90s", "1h30": "a unit after each number", "1,5h": "ambiguous",
+	"": "empty", "90": "ambiguous, since it has no unit: write 90s", "1h30": "a unit after each number", "1,5h": "ambiguous",
 	"1,000s": "ambiguous", "1:30": "ambiguous", "1M": "minutes or months", "1 M 2s": "minutes or months", "-5s": "negative",
 	"1y": "not a duration", "1 000s": "not a duration", "soon": "not a duration", "5Mi": "not a duration", "300000w": "292 years",
 }
@@ -28,7 +28,7 @@ var sizes = map[string]int64{
 }
 
 var badSizes = map[string]string{
-	"": "empty", "512": "ambiguous, since it has no unit: write it like 512MB", "512.": "no unit", "1,5GB": "ambiguous", "-1g": "negative",
+	"": "empty", "512": "ambiguous, since it has no unit: write 512MB", "512.": "no unit", "1,5GB": "ambiguous", "-1g": "negative",
 	"5 floppies": "not a size", "1g512m": "not a size", "1 024MB": "not a size", "big": "not a size", "1e3": "not a size", "+5": "not a size",
 	"99999999TB": "too large",
 }

@@ -26,6 +26,7 @@ var (
 var (
 	// timeOfDay holds the clock, a name of UTC, and an offset.
 	timeOfDay = regexp.MustCompile(`(?:t|\b)((?:[ap]m ?)?\d\d?:[\d:]+(?:[.,]\d+)?(?: ?[ap]m)?) ?(z|utc|gmt)?([+-][\d:]+)?`)
+	anyOrder  = regexp.MustCompile(`^\d\d? \d\d? \d+$`)
 	// compactDate would otherwise pass for Unix milliseconds in the 1970s.
 	compactDate   = regexp.MustCompile(`^((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)[t ]?([0-2]\d)([0-5]\d)([0-5]\d)?(z?)$`)
 	onlyTimeOfDay = regexp.MustCompile(`(?i)^\d\d?:[\d:.,]+\W*([ap]\.?m\.?)?$`)
@@ -110,9 +111,11 @@ func (t *table) date(text string) (time.Time, error) {
 func (t *table) day(text, whole string) (time.Time, error) {
 	spaced := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" -/.,年月日년월일", r) }), " ")
 	read := func(order string) (time.Time, bool) { return parseAny(daysByOrder[order], spaced) }
-	day, ok := parseAny(clearDays, spaced)
+	var day time.Time
+	var ok bool
 	switch {
-	case ok:
+	case !anyOrder.MatchString(spaced):
+		day, ok = parseAny(clearDays, spaced)
 	case strings.ContainsAny(whole, "年년午오") && len(spaced) <= len("06 01 02"):
 		day, ok = read("ymd")
 	case t.options.DateOrder == "" && strings.Count(text, ".") >= 2:

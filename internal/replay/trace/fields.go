@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"bufio"
 	"encoding/csv"
 	"strings"
 	"unicode/utf8"
@@ -8,15 +9,22 @@ import (
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
-// splitFields cuts a row at its separators, and reports whether it ends inside
+type splitter struct {
+	separator Separator
+	// buffer spares each row's csv.Reader one of its own.
+	buffer bufio.Reader
+}
+
+// split cuts a row at its separators, and reports whether it ends inside
 // quotes. It takes one row, since a csv.Reader would follow an open quote without bound.
-func splitFields(row string, separator Separator) (fields []string, open bool) {
-	if separator == spaces {
+func (s *splitter) split(row string) (fields []string, open bool) {
+	if s.separator == spaces {
 		return visible(strings.Fields(row)), false
 	}
-	fields = strings.Split(row, string(separator))
-	if comma, size := utf8.DecodeRuneInString(string(separator)); size == len(separator) && strings.Contains(row, `"`) {
-		reader := csv.NewReader(strings.NewReader(row + "\n"))
+	fields = strings.Split(row, string(s.separator))
+	if comma, size := utf8.DecodeRuneInString(string(s.separator)); size == len(s.separator) && strings.Contains(row, `"`) {
+		s.buffer.Reset(strings.NewReader(row + "\n"))
+		reader := csv.NewReader(&s.buffer)
 		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = comma, true, comma != '\t'
 		// A quote that takes in the line end is still open, or else part of a name such as "big" run.
 		if quoted, err := reader.Read(); err == nil && !strings.HasSuffix(quoted[len(quoted)-1], "\n") {

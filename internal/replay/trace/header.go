@@ -53,8 +53,8 @@ var synonyms = [roles][]string{
 
 // header says where a table's columns are.
 type header struct {
-	separator Separator
-	names     []string
+	splitter
+	names []string
 	// at is a column's index, or -1.
 	at    [roles]int
 	units [roles]Unit
@@ -72,8 +72,8 @@ func (h *header) hasSacctID() bool { return h.isNamed(idColumn, "JobID", "JobIDR
 func (h *header) hasSacctCores() bool { return h.isNamed(coresColumn, "AllocCPUS", "NCPUS", "ReqCPUS") }
 
 func newHeader(line string, separator Separator, options Options) *header {
-	h := &header{separator: separator}
-	h.names, _ = splitFields(line, separator)
+	h := &header{splitter: splitter{separator: separator}}
+	h.names, _ = h.split(line)
 	chosen := [roles]string{submitColumn: options.SubmitColumn, runColumn: options.RunColumn, coresColumn: options.CoresColumn}
 	titles := make([]title, len(h.names))
 	for i, name := range h.names {

@@ -47,6 +47,9 @@ func tidy(cell string) (string, error) {
 
 // number reads tidy text, with either decimal mark and with thousands marked or not.
 func (t *table) number(text string) (float64, error) {
+	if strings.Contains(text, ":") {
+		return 0, errUnreadable // This spares every date the patterns below.
+	}
 	if whole, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return float64(whole), nil
 	}

@@ -195,7 +195,7 @@ func (t *table) fields() ([]string, error) {
 	if fields := t.ruler.cut(text); len(fields) > 0 {
 		return fields, nil
 	}
-	fields, open := splitFields(text, t.separator)
+	fields, open := t.split(text)
 	switch {
 	case t.separator == spaces && len(fields) != len(t.names):
 		return nil, nil
@@ -208,7 +208,7 @@ func (t *table) fields() ([]string, error) {
 			return nil, fmt.Errorf("line %d: a quote is never closed: close or remove it", first)
 		}
 		text += "\n" + t.lines.text
-		fields, open = splitFields(text, t.separator)
+		fields, open = t.split(text)
 	}
 	return fields, nil
 }

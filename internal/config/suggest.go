@@ -5,17 +5,16 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 // longestQuote keeps a stray paragraph, or a wrong file, out of the messages.
 const longestQuote = 64
 
-func shortened(text string) string {
-	if runes := []rune(text); len(runes) > longestQuote {
-		return string(runes[:longestQuote]) + "..."
-	}
-	return text
-}
+func shortened(text string) string { return plain.Cut(text, longestQuote) }
 
 // adviseOnKey explains an unknown key, and names the setting that was likely meant, if any.
 func adviseOnKey(key string, here level) (advice, meant string) {
@@ -54,9 +53,9 @@ func letters(name string) string {
 func nearest(text string, table []setting) setting {
 	text = letters(text)
 	var best setting
-	fewest := min(1+len(text)/4, 4)
+	fewest := min(2+len(text)/5, 4, len(text)-1) // Swapping two letters counts as two.
 	for _, s := range table {
-		if slips := editDistance(text, letters(s.name)); slips < fewest {
+		if slips := levenshtein.ComputeDistance(text, letters(s.name)); slips < fewest {
 			best, fewest = s, slips
 		}
 	}
@@ -67,26 +66,4 @@ func nearest(text string, table []setting) setting {
 		}
 	}
 	return best
-}
-
-// editDistance counts the insertions, deletions, changes and swaps that turn a into b.
-func editDistance(a, b string) int {
-	var beforeLast, last []int
-	for i := range len(a) + 1 {
-		row := make([]int, len(b)+1)
-		for j := range row {
-			switch {
-			case i == 0 || j == 0:
-				row[j] = i + j
-			case a[i-1] == b[j-1]:
-				row[j] = last[j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				row[j] = 1 + min(beforeLast[j-2], last[j], row[j-1])
-			default:
-				row[j] = 1 + min(last[j-1], last[j], row[j-1])
-			}
-		}
-		beforeLast, last = last, row
-	}
-	return last[len(b)]
 }

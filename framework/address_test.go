@@ -34,8 +34,8 @@ func TestZooKeeperAddress(t *testing.T) {
 		t.Fatal(err)
 	}
 	z := found.zooKeeper
-	wantEqual(t, z.servers, []string{"z1:2182", "z2:2181", "[::1]:2183"})
-	wantEqual(t, []string{z.login, z.path, z.masterScheme}, []string{"me:p@ss/w,rd", "/site/mesos", "https"})
+	wantEqual(t, z.Servers, []string{"z1:2182", "z2:2181", "[::1]:2183"})
+	wantEqual(t, []string{z.Login, z.Path, z.masterScheme}, []string{"me:p@ss/w,rd", "/site/mesos", "https"})
 }
 
 func TestBadConfigIsExplainedWithoutSecrets(t *testing.T) {
@@ -88,7 +88,7 @@ func FuzzParseMasters(f *testing.F) {
 		switch {
 		case err != nil:
 		case found.zooKeeper != nil:
-			if len(found.zooKeeper.servers) == 0 || len(found.zooKeeper.path) < 2 {
+			if len(found.zooKeeper.Servers) == 0 || len(found.zooKeeper.Path) < 2 {
 				t.Fatalf("unusable: %+v", found.zooKeeper)
 			}
 		default:

@@ -60,8 +60,8 @@ func (c Config) checkLogin() error {
 // checkPlainText refuses at the start what [client.send] would refuse later. Masters
 // that ZooKeeper names are taken to be as far away as it is.
 func (c Config) checkPlainText(m masters) error {
-	if z := m.zooKeeper; z != nil && z.login != "" {
-		if err := c.Insecure.CheckPlainText(insecure.ZooKeeper, z.servers...); err != nil {
+	if z := m.zooKeeper; z != nil && z.Login != "" {
+		if err := c.Insecure.CheckPlainText(insecure.ZooKeeper, z.Servers...); err != nil {
 			return err
 		}
 	}
@@ -70,7 +70,7 @@ func (c Config) checkPlainText(m masters) error {
 	}
 	var plain []string
 	if m.zooKeeper != nil && m.zooKeeper.masterScheme == "http" {
-		plain = m.zooKeeper.servers
+		plain = m.zooKeeper.Servers
 	}
 	for _, master := range m.listed {
 		if master.Scheme == "http" {
@@ -85,7 +85,7 @@ func (c Config) checkPlainText(m masters) error {
 func (c Config) Addresses() []string {
 	found, _ := parseMasters(c.Masters, "http")
 	if found.zooKeeper != nil {
-		return found.zooKeeper.servers
+		return found.zooKeeper.Servers
 	}
 	return convert(found.listed, func(master *url.URL) string { return master.Host })
 }

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/hpcpool/hpcpool/internal/zkaddr"
 )
 
 const (
@@ -34,16 +36,14 @@ var (
 
 // zooKeeper is where the masters hold their election.
 type zooKeeper struct {
-	servers      []string
-	path         string
-	login        string // user:password, or empty
+	zkaddr.Address
 	masterScheme string
 }
 
 // followLeader returns the leading master. Until ctx ends it goes on watching,
 // and calls deposed if that master stops leading.
 func (z *zooKeeper) followLeader(ctx context.Context, deposed func(error)) (*url.URL, error) {
-	conn, _, err := zk.Connect(z.servers, zooKeeperSession, zk.WithLogger(silentLogger{}), zk.WithHostProvider(&serverRing{}))
+	conn, err := z.Connect(zooKeeperSession, net.DialTimeout, nil)
 	if err != nil {
 		return nil, z.explain(err)
 	}
@@ -62,20 +62,18 @@ func (z *zooKeeper) followLeader(ctx context.Context, deposed func(error)) (*url
 }
 
 func (z *zooKeeper) readLeader(conn *zk.Conn) (node string, leader *url.URL, err error) {
-	if z.login != "" {
-		if err := conn.AddAuth("digest", []byte(z.login)); err != nil {
-			return "", nil, err
-		}
+	if err := z.LogIn(conn); err != nil {
+		return "", nil, err
 	}
 	for {
-		children, _, err := conn.Children(z.path)
+		children, _, err := conn.Children(z.Path)
 		if err != nil {
 			return "", nil, err
 		}
 		if node = leadingNode(children); node == "" {
 			return "", nil, errNoContender
 		}
-		info, _, err := conn.Get(z.path + "/" + node)
+		info, _, err := conn.Get(z.Path + "/" + node)
 		if errors.Is(err, zk.ErrNoNode) {
 			continue // It stepped down between the two reads.
 		}
@@ -90,18 +88,19 @@ func (z *zooKeeper) readLeader(conn *zk.Conn) (node string, leader *url.URL, err
 // watch outlasts faults of ZooKeeper: losing sight of it says nothing about the master.
 func (z *zooKeeper) watch(ctx context.Context, conn *zk.Conn, leader string, deposed func(error)) {
 	for ctx.Err() == nil {
-		children, _, changed, err := conn.ChildrenW(z.path)
+		children, _, changed, err := conn.ChildrenW(z.Path)
+		var retry <-chan time.Time
 		switch {
 		case err != nil && !errors.Is(err, zk.ErrNoNode):
-			sleep(ctx, zooKeeperRetry)
+			retry = time.After(zooKeeperRetry)
 		case leadingNode(children) != leader:
 			deposed(errLeaderChanged)
 			return
-		default:
-			select {
-			case <-changed:
-			case <-ctx.Done():
-			}
+		}
+		select {
+		case <-changed:
+		case <-retry:
+		case <-ctx.Done():
 		}
 	}
 }
@@ -115,7 +114,7 @@ func (z *zooKeeper) explain(err error) error {
 	case errors.Is(err, zk.ErrNoServer):
 		err = errors.New("no server can be reached: check the hosts and ports")
 	}
-	return fmt.Errorf("ZooKeeper %s%s: %w", strings.Join(z.servers, ","), z.path, err)
+	return fmt.Errorf("ZooKeeper %s%s: %w", strings.Join(z.Servers, ","), z.Path, err)
 }
 
 // leadingNode returns the contender with the lowest number, or "".
@@ -144,43 +143,9 @@ func parseMasterInfo(data []byte, scheme string) (*url.URL, error) {
 	if scheme == "https" {
 		host = cmp.Or(info.Address.Hostname, info.Address.IP)
 	}
-	authority, err := parseHostPort(net.JoinHostPort(host, strconv.Itoa(info.Address.Port)), defaultMasterPort)
+	authority, err := zkaddr.HostPort(net.JoinHostPort(host, strconv.Itoa(info.Address.Port)), defaultMasterPort)
 	if err != nil {
 		return nil, fmt.Errorf("the leader's node %w", err)
 	}
 	return &url.URL{Scheme: scheme, Host: authority}, nil
-}
-
-type silentLogger struct{}
-
-func (silentLogger) Printf(string, ...any) {}
-
-// serverRing offers the servers in turn and leaves their names to the dialler.
-// The library's own provider gives up if any one name does not resolve.
-type serverRing struct {
-	servers      []string
-	next, failed int
-}
-
-func (r *serverRing) Init(servers []string) error {
-	r.servers = servers
-	return nil
-}
-
-func (r *serverRing) Len() int   { return len(r.servers) }
-func (r *serverRing) Connected() { r.failed = 0 }
-
-func (r *serverRing) Next() (server string, triedAll bool) {
-	server = r.servers[r.next]
-	r.next = (r.next + 1) % len(r.servers)
-	triedAll = r.failed > 0 && r.failed%len(r.servers) == 0
-	r.failed++
-	return server, triedAll
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-zookeeper/zk"
 
 	"github.com/hpcpool/hpcpool/internal/testing/testzk"
+	"github.com/hpcpool/hpcpool/internal/zkaddr"
 )
 
 func TestRecordedElection(t *testing.T) {
@@ -45,7 +46,7 @@ type election struct {
 
 func newElection(t *testing.T, server, path string) election {
 	t.Helper()
-	conn, _, err := zk.Connect([]string{server}, zooKeeperSession, zk.WithLogger(silentLogger{}))
+	conn, err := zkaddr.Address{Servers: []string{server}}.Connect(zooKeeperSession, net.DialTimeout, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -154,17 +155,4 @@ func TestWithRealZooKeeper(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestServerRingPausesOnlyAfterAWholeRound(t *testing.T) {
-	ring := serverRing{servers: []string{"a", "b"}}
-	var turns []string
-	for turn := range 6 {
-		server, triedAll := ring.Next()
-		turns = append(turns, fmt.Sprint(server, " ", triedAll))
-		if turn == 2 {
-			ring.Connected()
-		}
-	}
-	wantEqual(t, turns, []string{"a false", "b false", "a true", "b false", "a false", "b true"})
 }

@@ -69,9 +69,7 @@ func PeekZooKeeper(ctx context.Context, url string) (grow.State, error) {
 	// Only the end of the session interrupts a request.
 	defer context.AfterFunc(ctx, s.close)()
 
-	if e.login != "" {
-		err = s.conn.AddAuth("digest", []byte(e.login))
-	}
+	err = e.LogIn(s.conn)
 	var state grow.State
 	var header []byte
 	if err == nil {

@@ -11,15 +11,15 @@ import (
 // restrict gives the login alone the nodes that a controller without one left open.
 // The state's own node goes last, so a run that is cut short is taken up again.
 func (s *zooKeeperStore) restrict() error {
-	if s.login == "" {
+	if s.Login == "" {
 		return nil
 	}
-	for _, node := range []string{s.root, s.election()} {
+	for _, node := range []string{s.Path, s.election()} {
 		if err := s.restrictNode(node); err != nil {
 			return err
 		}
 	}
-	state := path.Join(s.root, stateNode)
+	state := path.Join(s.Path, stateNode)
 	if open, err := s.isOpen(state); err != nil || !open {
 		return err
 	}

@@ -16,35 +16,13 @@ const largestGreeting = 256
 
 // dialer makes the library's connections, to learn two things that it does not
 // tell: the session timeout that the server granted, and why a server failed.
-// It is also the library's list of servers, as the built-in one resolves names
-// only once, and gives up if any of them does not resolve.
 type dialer struct {
 	ctx context.Context
-
-	// Only the library's connecting goroutine uses these.
-	servers        []string
-	next, failures int
 
 	mu      sync.Mutex
 	timeout time.Duration
 	fault   error
 }
-
-func (d *dialer) Init(servers []string) error {
-	d.servers = servers
-	return nil
-}
-
-func (d *dialer) Len() int { return len(d.servers) }
-
-func (d *dialer) Next() (server string, pause bool) {
-	pause = d.failures > 0 && d.failures%len(d.servers) == 0
-	d.failures++
-	d.next = (d.next + 1) % len(d.servers)
-	return d.servers[d.next], pause
-}
-
-func (d *dialer) Connected() { d.failures = 0 }
 
 func (d *dialer) dial(network, address string, timeout time.Duration) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: max(timeout, d.patience())}).DialContext(d.ctx, network, address)

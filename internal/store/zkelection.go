@@ -59,7 +59,7 @@ func newCandidate(s *session, identity string, status *statusLine) *candidate {
 	return &candidate{session: s, identity: identity, status: status, prefix: "controller-" + rand.Text() + "-"}
 }
 
-func (c *candidate) election() string { return path.Join(c.root, electionNode) }
+func (c *candidate) election() string { return path.Join(c.Path, electionNode) }
 
 func (c *candidate) reportOutage(fault error) {
 	c.status.set(fmt.Sprintf("ZooKeeper at %s cannot be reached: %v", c.ensemble, fault), true)
@@ -68,10 +68,8 @@ func (c *candidate) reportOutage(fault error) {
 // campaign returns once c is active and holds a lease.
 func (c *candidate) campaign(ctx context.Context) error {
 	ask := func(request func() error) error { return c.retry(ctx, c.reportOutage, request) }
-	if c.login != "" {
-		if err := ask(func() error { return c.conn.AddAuth("digest", []byte(c.login)) }); err != nil {
-			return err
-		}
+	if err := ask(func() error { return c.LogIn(c.conn) }); err != nil {
+		return err
 	}
 	if err := ask(c.prepare); err != nil {
 		return err
@@ -96,7 +94,7 @@ func (c *candidate) campaign(ctx context.Context) error {
 // prepare writes nothing to a path that is someone else's, and spares a standby
 // the wait for a state that it could not read.
 func (c *candidate) prepare() error {
-	children, _, err := c.conn.Children(c.root)
+	children, _, err := c.conn.Children(c.Path)
 	if err != nil && !errors.Is(err, zk.ErrNoNode) {
 		return err
 	}

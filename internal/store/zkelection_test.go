@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/zkaddr"
 )
 
 func wantDeposed(tb testing.TB, s Store, cause error) {
@@ -76,7 +77,7 @@ var electionTests = map[string]func(*testing.T, site){
 		wantDeposed(t, a, errSeatDeleted)
 	},
 	"cannot write without its seat, even before it knows": func(t *testing.T, s site) {
-		session, err := startSession(ensemble{servers: []string{s.server}, root: s.root}, steady)
+		session, err := startSession(ensemble{zkaddr.Address{Servers: []string{s.server}, Path: s.root}}, steady)
 		must(t, err)
 		defer session.close()
 		// It takes no lease, so nothing but the fence can stop it.

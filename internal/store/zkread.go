@@ -26,7 +26,7 @@ type index struct {
 	version int32
 }
 
-func (e ensemble) statePath(key string) string { return path.Join(e.root, stateNode, key) }
+func (e ensemble) statePath(key string) string { return path.Join(e.Path, stateNode, key) }
 
 func (e ensemble) refuse(cause error, frameworkID string) error {
 	discard := fmt.Sprintf("stop every controller, delete it (zkCli.sh deleteall %s) or give --state another path,", e.statePath(""))
@@ -57,7 +57,7 @@ func (s *zooKeeperStore) load(ctx context.Context, lost func(error)) (state grow
 
 func (s *zooKeeperStore) read(ctx context.Context) (grow.State, error) {
 	// Our server may lag behind the last writes of the controller before us.
-	if _, err := s.conn.Sync(s.root); err != nil {
+	if _, err := s.conn.Sync(s.Path); err != nil {
 		return grow.State{}, err
 	}
 	values, err := s.getAll(ctx, []string{headerKey, countKey})

@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/go-zookeeper/zk"
+
+	"github.com/hpcpool/hpcpool/internal/zkaddr"
 )
 
 const (
@@ -34,7 +36,7 @@ type site struct {
 
 func newSite(tb testing.TB, server string) site {
 	tb.Helper()
-	admin, _, err := zk.Connect([]string{server}, steady, zk.WithLogger(quiet{}))
+	admin, err := zkaddr.Address{Servers: []string{server}}.Connect(steady, net.DialTimeout, nil)
 	must(tb, err)
 	tb.Cleanup(admin.Close)
 	return site{server, "/" + rand.Text() + "/hpcpool", admin}

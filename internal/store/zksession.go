@@ -36,14 +36,10 @@ type session struct {
 	closed chan struct{}
 }
 
-type quiet struct{}
-
-func (quiet) Printf(string, ...any) {}
-
 // startSession does not wait for a server.
 func startSession(e ensemble, timeout time.Duration) (*session, error) {
 	s := &session{ensemble: e, acl: zk.WorldACL(zk.PermAll), closed: make(chan struct{})}
-	if e.login != "" {
+	if e.Login != "" {
 		s.acl = zk.AuthACL(zk.PermAll)
 	}
 	s.life, s.end = context.WithCancelCause(context.Background())
@@ -52,13 +48,11 @@ func startSession(e ensemble, timeout time.Duration) (*session, error) {
 	s.dialer = &dialer{ctx: dialling, timeout: timeout}
 
 	var err error
-	s.conn, _, err = zk.Connect(e.servers, timeout,
-		zk.WithLogger(quiet{}), zk.WithHostProvider(s.dialer), zk.WithDialer(s.dialer.dial),
-		zk.WithEventCallback(func(event zk.Event) {
-			if event.State == zk.StateExpired {
-				s.end(errExpired)
-			}
-		}))
+	s.conn, err = e.Connect(timeout, s.dialer.dial, func(event zk.Event) {
+		if event.State == zk.StateExpired {
+			s.end(errExpired)
+		}
+	})
 	if err != nil {
 		stopDialling()
 		return nil, err

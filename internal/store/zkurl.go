@@ -3,34 +3,17 @@ package store
 import (
 	"errors"
 	"fmt"
-	"net"
-	"net/netip"
-	"path"
-	"regexp"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/hpcpool/hpcpool/internal/security/insecure"
+	"github.com/hpcpool/hpcpool/internal/zkaddr"
 )
 
-const (
-	zooKeeperScheme = "zk://"
-	zooKeeperPort   = "2181"
-	longestPath     = 1024
-)
+const longestPath = 1024
 
-var hostName = regexp.MustCompile(`^\w[\w.-]*$`)
-
-// ensemble is a parsed zk:// address.
-type ensemble struct {
-	servers []string
-	root    string
-	login   string // user:password, or empty
-}
-
-// String leaves out the login.
-func (e ensemble) String() string { return zooKeeperScheme + strings.Join(e.servers, ",") + e.root }
+// ensemble is the address of the state.
+type ensemble struct{ zkaddr.Address }
 
 // CheckZooKeeperURL reports what is wrong with a zk://[user:password@]host:port,host:port/path
 // address. It contacts nothing.
@@ -45,62 +28,28 @@ func CheckZooKeeperAccess(url string, consent insecure.Consent) error {
 	switch {
 	case err != nil:
 		return err
-	case e.login == "":
+	case e.Login == "":
 		return consent.Check(insecure.OpenState)
 	}
-	return consent.CheckPlainText(insecure.ZooKeeper, e.servers...)
+	return consent.CheckPlainText(insecure.ZooKeeper, e.Servers...)
 }
 
-// parseEnsemble quotes none of url, since a mistyped one can have the password anywhere.
-func parseEnsemble(url string) (e ensemble, err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("the address of the state %w: write it as zk://[user:password@]host:port,host:port/path", err)
-		}
-	}()
-	scheme, rest, _ := strings.Cut(strings.TrimSpace(url), "://")
-	if !strings.EqualFold(scheme+"://", zooKeeperScheme) {
-		return e, errors.New("does not begin with zk://")
-	}
-	if at := strings.LastIndex(rest, "@"); at >= 0 {
-		e.login, rest = rest[:at], rest[at+1:]
-		if !strings.Contains(e.login, ":") {
-			return e, errors.New("has a login without a password")
-		}
-	}
-	servers, root, _ := strings.Cut(rest, "/")
-	for server := range strings.SplitSeq(servers, ",") {
-		address, ok := serverAddress(strings.TrimSpace(server))
-		if !ok {
-			return e, fmt.Errorf("has a bad host or port in server %d", len(e.servers)+1)
-		}
-		e.servers = append(e.servers, address)
-	}
-	e.root = path.Clean("/" + root)
+func parseEnsemble(url string) (ensemble, error) {
+	address, err := zkaddr.Parse(url)
 	switch {
-	case e.root == "/":
-		return e, errors.New("has no path, such as /hpcpool")
-	case strings.HasPrefix(e.root+"/", "/zookeeper/"):
-		return e, errors.New("has a path that ZooKeeper keeps for itself")
-	case len(e.root) > longestPath:
-		return e, fmt.Errorf("has a path of more than %d bytes", longestPath)
-	case strings.ContainsFunc(e.root, illegalInPath):
-		return e, errors.New("has a character in its path that ZooKeeper does not allow")
+	case err != nil:
+	case address.Path == "/":
+		err = errors.New("has no path, such as /hpcpool")
+	case strings.HasPrefix(address.Path+"/", "/zookeeper/"):
+		err = errors.New("has a path that ZooKeeper keeps for itself")
+	case len(address.Path) > longestPath:
+		err = fmt.Errorf("has a path of more than %d bytes", longestPath)
+	case strings.ContainsFunc(address.Path, illegalInPath):
+		err = errors.New("has a character in its path that ZooKeeper does not allow")
+	default:
+		return ensemble{address}, nil
 	}
-	return e, nil
-}
-
-func serverAddress(server string) (address string, ok bool) {
-	host, port, err := net.SplitHostPort(server)
-	if err != nil {
-		if host, port, err = net.SplitHostPort(server + ":" + zooKeeperPort); err != nil {
-			host, port = server, zooKeeperPort // Perhaps IPv6 without brackets.
-		}
-	}
-	ip, notIP := netip.ParseAddr(host)
-	goodHost := hostName.MatchString(host) || notIP == nil && (ip.Zone() == "" || hostName.MatchString(ip.Zone()))
-	number, err := strconv.ParseUint(port, 10, 16)
-	return net.JoinHostPort(host, port), goodHost && err == nil && number > 0
+	return ensemble{}, fmt.Errorf("the address of the state %w: write it as %s", err, zkaddr.Form)
 }
 
 func illegalInPath(r rune) bool {

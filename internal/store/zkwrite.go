@@ -77,7 +77,7 @@ func (s *zooKeeperStore) writeBatch(entries []entry) (err error) {
 	known := s.index
 	s.index = nil
 	if known == nil {
-		if _, err := s.conn.Sync(s.root); err != nil {
+		if _, err := s.conn.Sync(s.Path); err != nil {
 			return err
 		}
 		if known, err = s.list(); err != nil {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -43,7 +44,7 @@ func newerHeader(tb testing.TB) []byte {
 }
 
 func TestEveryVersionHasFixtures(t *testing.T) {
-	addFixture(t, stateFile, fileHolding(t, stateV1()))
+	addFixture(t, stateFile, fileHolding(t, stateV2()))
 	for version := 1; version <= formatVersion; version++ {
 		for _, name := range []string{stateFile, zooKeeperDump} {
 			if _, err := os.Stat(fixturePath(version, name)); err != nil {
@@ -53,12 +54,68 @@ func TestEveryVersionHasFixtures(t *testing.T) {
 	}
 }
 
-func TestReadsVersion1File(t *testing.T) {
-	content, err := os.ReadFile(fixturePath(1, stateFile))
+// placeFixture returns a state directory that holds a fixture.
+func placeFixture(tb testing.TB, version int, name string) (dir string, content []byte) {
+	tb.Helper()
+	content, err := os.ReadFile(fixturePath(version, name))
+	must(tb, err)
+	dir = tb.TempDir()
+	must(tb, os.WriteFile(filepath.Join(dir, stateFile), content, 0o600))
+	return dir, content
+}
+
+func TestReadsEachVersionsFile(t *testing.T) {
+	for version, want := range map[int]grow.State{1: stateV1(), 2: stateV2()} {
+		dir, _ := placeFixture(t, version, stateFile)
+		wantState(t, openFile(t, dir), want)
+	}
+}
+
+// This pins the JSON tags of the stored types without a ZooKeeper server.
+func TestValuesAreThoseOfTheFixture(t *testing.T) {
+	header, entries, err := encodeChanges(grow.Changes{State: stateV2()})
 	must(t, err)
-	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, stateFile), content, 0o600))
-	wantState(t, openFile(t, dir), stateV1())
+	fixture := zooKeeperFixture(t, formatVersion)
+	for _, e := range append(entries, entry{headerKey, header}) {
+		if want := fixture[stateNode+"/"+e.key]; string(e.value) != want {
+			t.Errorf("the format has changed without a new version:\n got %s\nwant %s", e.value, want)
+		}
+	}
+}
+
+// The release of version 1 wrote this file against its lab, in the middle of a job
+// on three nodes, after "drain CN02" and "pause default".
+func TestUpgradeInMidJob(t *testing.T) {
+	const id = "e4eef1b1-8399-452f-aac5-83ca51dc0823"
+	instant := func(minute, second, nanosecond int) time.Time {
+		return time.Date(2026, 12, 31, 10, minute, second, nanosecond, time.UTC)
+	}
+	want := grow.State{FrameworkID: id + "-0000", Pools: []grow.PoolRecord{{Name: "default", Paused: true}}}
+	for i := range 3 {
+		host := fmt.Sprintf("cn%02d.lab.example", i+1)
+		want.Nodes = append(want.Nodes, heartbeat.Record{
+			Name: fmt.Sprintf("CN%02d", i+1), Host: host, Pool: "default", TaskID: "default." + host + ".8c.hpl8utsx7d",
+			AgentID: fmt.Sprint(id, "-S", i), Cores: 8, Sockets: 1, MemoryMB: 16384, State: heartbeat.Running, Reason: "joined",
+			Since: instant(12, 19, 113336757), BorrowedAt: instant(12, 16, 797721522), OwnsEntry: true, WasInService: true, NeedsIdleAnswer: true,
+		})
+	}
+	want.Nodes[1].State, want.Nodes[1].Reason, want.Nodes[1].Since = heartbeat.Draining, "operator", instant(13, 6, 266395166)
+
+	dir, content := placeFixture(t, 1, "midjob.db")
+	s, path := openFile(t, dir), filepath.Join(dir, stateFile)
+	wantState(t, s, want)
+	wantBytes(t, path, content)
+
+	// A save that names no node still carries each one over.
+	save(t, s, grow.State{FrameworkID: want.FrameworkID, Pools: want.Pools})
+	peeked, err := PeekFile(dir)
+	must(t, errors.Join(err, s.Close()))
+	wantState(t, openFile(t, dir), want)
+	content, err = os.ReadFile(path)
+	must(t, err)
+	if upgraded := bytes.Count(content, []byte(`"departure":`)); upgraded != 3 || len(peeked.Nodes) != 3 {
+		t.Errorf("%d nodes are of version 2, and a peek saw %d; want 3", upgraded, len(peeked.Nodes))
+	}
 }
 
 // fill gives every field below v a value of its own.
@@ -134,14 +191,6 @@ func wantStable(t *testing.T, state grow.State) {
 	if diff := cmp.Diff(state, again, cmp.Transformer("clip", func(s string) []rune { return []rune(clip(s)) })); diff != "" {
 		t.Errorf("(-first +again):\n%s", diff)
 	}
-}
-
-func TestReadsVersion2File(t *testing.T) {
-	content, err := os.ReadFile(fixturePath(2, stateFile))
-	must(t, err)
-	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, stateFile), content, 0o600))
-	wantState(t, openFile(t, dir), stateV1())
 }
 
 func TestVersion1ReasonsBecomeDepartures(t *testing.T) {

@@ -50,6 +50,15 @@ func stateV1() grow.State {
 	}
 }
 
+// stateV2 is what the version 2 fixtures hold: stateV1, and every field that is new.
+func stateV2() grow.State {
+	state := stateV1()
+	state.Principal = new("hpc")
+	state.Nodes[0].Admits, state.Nodes[0].AdmittedAt = 3, at(15)
+	state.Nodes[2].SetupFailed, state.Nodes[2].Departure = true, heartbeat.Departure{By: at(40), Force: true}
+	return state
+}
+
 // fleet returns a state with nodes of a realistic size, in Load's order.
 func fleet(first, count int) grow.State {
 	state := grow.State{FrameworkID: sampleID}

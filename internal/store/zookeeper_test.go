@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/testing/testzk"
 )
 
@@ -47,12 +48,21 @@ func zooKeeperFixture(tb testing.TB, version int) (nodes map[string]string) {
 
 //nolint:thelper // These are the tests themselves.
 var storageTests = map[string]func(*testing.T, site){
-	"reads version 1": func(t *testing.T, s site) {
+	"reads version 1, alone and beside version 2": func(t *testing.T, s site) {
 		s.restore(t, zooKeeperFixture(t, 1))
-		wantState(t, s.open(t), stateV1())
+		store, want := s.open(t), stateV2()
+		wantState(t, store, stateV1())
+		changed := want
+		changed.Nodes = []heartbeat.Record{want.Nodes[0], want.Nodes[2]}
+		save(t, store, changed)
+		wantState(t, store, want)
+	},
+	"reads version 2": func(t *testing.T, s site) {
+		s.restore(t, zooKeeperFixture(t, 2))
+		wantState(t, s.open(t), stateV2())
 	},
 	"writes what the current fixture holds": func(t *testing.T, s site) {
-		save(t, s.open(t), stateV1())
+		save(t, s.open(t), stateV2())
 		got := s.dump(t, stateNode)
 		dump, err := json.MarshalIndent(got, "", "  ")
 		must(t, err)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/cli/doctor"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
 )
 
@@ -23,8 +24,8 @@ func (s *site) wantDiagnosis(flags []string, want ...string) {
 	if wantCode := min(report.Failed, 1) * 4; code != wantCode {
 		s.t.Errorf("exit code %d, want %d", code, wantCode)
 	}
-	troubles := slices.DeleteFunc(report.Findings, func(f doctor.Finding) bool { return f.Outcome == doctor.OK || f.Outcome == doctor.Unchecked })
-	if !slices.EqualFunc(troubles, want, func(f doctor.Finding, want string) bool {
+	troubles := slices.DeleteFunc(report.Findings, func(f diagnosis.Finding) bool { return f.Outcome == diagnosis.OK || f.Outcome == diagnosis.Unchecked })
+	if !slices.EqualFunc(troubles, want, func(f diagnosis.Finding, want string) bool {
 		about, mend, _ := strings.Cut(want, ": ")
 		return about == strings.TrimSpace(string(f.Outcome)+" "+f.Check+" "+f.Subject) && strings.Contains(f.Mend, mend)
 	}) {

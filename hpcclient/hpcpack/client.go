@@ -92,7 +92,7 @@ func New(config Config) (*Client, error) {
 	bases := make([]string, len(config.URLs))
 	for i, text := range config.URLs {
 		var err error
-		if bases[i], err = baseURL(text, config.Insecure); err != nil {
+		if bases[i], err = BaseURL(text, config.Insecure); err != nil {
 			return nil, err
 		}
 	}
@@ -107,8 +107,8 @@ func New(config Config) (*Client, error) {
 	}, nil
 }
 
-// baseURL returns the URL to which routes are appended.
-func baseURL(text string, consent insecure.Consent) (string, error) {
+// BaseURL returns the URL to which routes are appended.
+func BaseURL(text string, consent insecure.Consent) (string, error) {
 	if strings.Contains(text, "@") {
 		// Not quoted, since it may hold a password.
 		return "", errors.New("a head node URL holds a user name: remove it, since the head takes only a client certificate")

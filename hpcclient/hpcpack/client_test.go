@@ -19,7 +19,7 @@ func TestBaseURL(t *testing.T) {
 		"http://localhost:80":                 "http://localhost:80/HpcManager/api/",
 		"http://[::1]:80":                     "http://[::1]:80/HpcManager/api/",
 	} {
-		got, err := baseURL(text, nil)
+		got, err := BaseURL(text, nil)
 		wantSuccess(t, err)
 		wantEqual(t, got, want)
 	}

@@ -49,5 +49,8 @@ func parseAddress(text string, consent insecure.Consent) (address, error) {
 	return address{base: versionedPath.ReplaceAllString(strings.TrimRight(u.String(), "/"), "")}, nil
 }
 
-// Socket returns the path of slurmrestd's Unix socket, or "" if it is reached by TCP.
-func (c *Client) Socket() string { return c.address.socket }
+// SocketOf checks a [Config.URL], and returns the path of its Unix socket, or "" for TCP.
+func SocketOf(text string, consent insecure.Consent) (string, error) {
+	server, err := parseAddress(text, consent)
+	return server.socket, err
+}

@@ -10,21 +10,18 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/framework"
-	"github.com/hpcpool/hpcpool/internal/config/credential"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
 const listenOff = "off"
 
 var (
-	headNames  = textKind("names", parseHeadNames)
-	thumbprint = textKind("hex", credential.ParseThumbprint)
-	pin        = kind[[]byte]{label: "hex", parse: credential.ParsePin, show: func(pin []byte) string { return fmt.Sprintf("%X", pin) }}
-	headURL    = kind[string]{label: "url", parse: parseWord, show: hideInURL}
-	master     = kind[string]{label: "address", parse: parseWord, show: hideLogin}
-	stateURL   = kind[string]{label: "url", parse: parseStateURL, show: hideLogin}
-	role       = textKind("name", parseRole)
-	listen     = kind[string]{label: "address", parse: parseListen, show: func(address string) string {
+	headNames = textKind("names", parseHeadNames)
+	headURL   = kind[string]{label: "url", parse: parseWord, show: hideInURL}
+	master    = kind[string]{label: "address", parse: parseWord, show: hideLogin}
+	stateURL  = kind[string]{label: "url", parse: parseStateURL, show: hideLogin}
+	role      = textKind("name", parseRole)
+	listen    = kind[string]{label: "address", parse: parseListen, show: func(address string) string {
 		if address == "" {
 			return listenOff
 		}
@@ -34,7 +31,7 @@ var (
 	hostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]*$`)
 )
 
-// parseHeadNames returns an HPC Pack connection string.
+// parseHeadNames returns host names with commas between them.
 func parseHeadNames(text string) (string, error) {
 	names := atCommas(cleanPath(text))
 	if len(names) == 0 {

@@ -67,7 +67,7 @@ func limitsTable() string {
 		markdownRow("Pools, and windows in a pool", fmt.Sprint(maxSections)) +
 		markdownRow("Items in any other list", fmt.Sprint(maxItems)) +
 		markdownRow("One value", units.FormatSize(maxValueSize)) +
-		markdownRow("Characters in the name of a pool or node group", fmt.Sprint(maxNameLength)) +
+		markdownRow("Characters in the name of a pool or node group", fmt.Sprint(MaxNameLength)) +
 		markdownRow("A number", fmt.Sprint(maxCount)) +
 		markdownRow("A duration", units.FormatDuration(maxDuration))
 }
@@ -83,7 +83,7 @@ func TestManualListsEverySetting(t *testing.T) {
 	manual := readManual(t)
 	want := manual
 	for name, table := range map[string]string{
-		"site": settingsTable(new(site).table()), "pool": settingsTable(new(pool).table()),
+		"site": settingsTable(newSite().table()), "pool": settingsTable(newPool().table()),
 		"window": settingsTable(new(window).table()), "limits": limitsTable(),
 	} {
 		start, end := "<!-- generated: "+name+" -->\n", "<!-- end -->\n"

@@ -26,7 +26,7 @@ type level struct {
 func topLevel() level {
 	return level{"at the top level", append(allSettings(), setting{name: "pools", only: fileOnly})}
 }
-func poolLevel() level   { return level{"in a pool", new(pool).table()} }
+func poolLevel() level   { return level{"in a pool", newPool().table()} }
 func windowLevel() level { return level{"in a window of schedules", new(window).table()} }
 
 // file is a YAML file that is being turned into a layer.

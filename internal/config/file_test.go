@@ -198,14 +198,16 @@ func FuzzFile(f *testing.F) {
 		f.Add(basics + ending)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		var l loading
+		l := newSite()
 		values, readable := l.parseFile("site.yaml", text)
 		if readable {
-			l.resolve(l.site.table(), values)
-			l.defaults = l.readPool(origin{}, values)
+			if !l.resolve(l.table(), values).sound("head-type") {
+				return
+			}
+			l.Defaults = l.readPool(origin{}, values)
 			l.addPools(values["pools"], []layer{values})
 		}
-		if len(l.errors) == 0 && len(l.site.Policy.Pools) == 0 {
+		if len(l.errors) == 0 && len(l.Policy.Pools) == 0 {
 			t.Error("there is neither an error nor a pool")
 		}
 		for _, found := range l.errors {
@@ -213,8 +215,8 @@ func FuzzFile(f *testing.F) {
 				t.Errorf("%q is not one plain line", found.text)
 			}
 		}
-		for _, p := range l.site.Policy.Pools {
-			if len(l.errors) == 0 && (p.Name == "" || notInPoolName.MatchString(p.Name) || len(l.site.Setups[p.Name].Command.Args) == 0) {
+		for _, p := range l.Policy.Pools {
+			if len(l.errors) == 0 && (p.Name == "" || notInPoolName.MatchString(p.Name) || len(l.Setups[p.Name].Command.Args) == 0) {
 				t.Errorf("this pool was accepted: %+v", p)
 			}
 		}

@@ -16,24 +16,30 @@ var insecureUse = kind[insecure.Use]{
 }
 
 // checkExposure applies the consent where no client does so itself.
-func (l *loading) checkExposure() {
-	s, o := &l.site, l.outcomes
+func (s *Site) checkExposure() {
+	o := s.outcomes
 	if s.StateURL != "" && o.sound("state") {
-		if err := store.CheckZooKeeperAccess(s.StateURL, s.consent); err != nil {
-			l.fail(o["state"].from, "%v", err)
+		if err := store.CheckZooKeeperAccess(s.StateURL, s.Consent); err != nil {
+			s.Fail("state", "%v", err)
 		}
 	}
 	if s.Listen != "" && !o.given("listen-cert") {
-		if err := s.consent.CheckPlainText(insecure.Listen, s.Listen); err != nil {
-			l.fail(o["listen"].from, "%v", err)
+		if err := s.Consent.CheckPlainText(insecure.Listen, s.Listen); err != nil {
+			s.Fail("listen", "%v", err)
 		}
 	}
 }
 
-func (l *loading) checkTaskSecrets(p *pool) {
-	for _, name := range []string{"script-path", "setup-path", "uri", "env", "command"} {
-		if err := checkHidden(p.outcomes[name].shown, l.site.consent); err != nil {
-			l.fail(p.at(name), "%v", err)
+func (s *Site) checkTaskSecrets(p *Pool) {
+	names := []string{"script-path"}
+	for _, head := range p.heads {
+		for _, row := range head.Rows() {
+			names = append(names, row.Name)
+		}
+	}
+	for _, name := range append(names, "uri", "env", "command") {
+		if err := checkHidden(p.outcomes[name].shown, s.Consent); err != nil {
+			p.Fail(name, "%v", err)
 		}
 	}
 }

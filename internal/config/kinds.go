@@ -29,11 +29,10 @@ func textKind(label string, parse func(string) (string, error)) kind[string] {
 }
 
 var (
-	word       = textKind("name", parseQuoted)
-	remotePath = textKind("path", parseQuoted)
-	localFile  = localPath("file")
-	yesOrNo    = kind[bool]{label: "bool", parse: parseBool, show: strconv.FormatBool}
-	secret     = kind[string]{
+	word      = textKind("name", parseQuoted)
+	localFile = localPath("file")
+	yesOrNo   = kind[bool]{label: "bool", parse: parseBool, show: strconv.FormatBool}
+	secret    = kind[string]{
 		label: "secret",
 		parse: func(text string) (string, error) { return text, nil },
 		show:  func(string) string { return hidden },

@@ -142,7 +142,7 @@ func (f *findings) resolve(table []setting, layers ...layer) outcomes {
 	return resolved
 }
 
-func (f *findings) store(to target, e entry) outcome {
+func (f *findings) store(to Target, e entry) outcome {
 	result := outcome{entry: e}
 	for _, it := range e.items {
 		texts := []string{it.text}
@@ -167,7 +167,7 @@ func (f *findings) store(to target, e entry) outcome {
 	return result
 }
 
-func storeItem(to target, text string, from origin) (string, error) {
+func storeItem(to Target, text string, from origin) (string, error) {
 	if len(text) > maxValueSize {
 		return "", fmt.Errorf("the value is longer than the limit of %d KiB: shorten it", maxValueSize>>10)
 	}

@@ -9,11 +9,11 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config/credential"
 )
 
-func (l *loading) buildListener() {
-	s, o := &l.site, l.outcomes
+func (s *Site) buildListener() {
+	o := s.outcomes
 	tokenFile, err := filepath.Abs(cmp.Or(s.TokenFile, filepath.Join(s.StateDir, "token")))
 	if err != nil {
-		l.fail(o["token-file"].from, "%v: give a full path", err)
+		s.Fail("token-file", "%v: give a full path", err)
 	}
 	if s.TokenFile = tokenFile; !o.given("token-file") {
 		o.derive("token-file", tokenFile)
@@ -21,15 +21,15 @@ func (l *loading) buildListener() {
 
 	if s.listenCert == "" {
 		if s.listenKey != "" {
-			l.require(o, origin{}, "listen-cert", "the certificate that goes with listen-key")
+			s.Require("listen-cert", "the certificate that goes with listen-key")
 		}
 		return
 	}
 	certificate, err := credential.LoadServerCertificate(s.listenCert, s.listenKey)
 	if err != nil {
-		l.failToRead(o["listen-cert"].from, err)
+		s.FailToRead("listen-cert", err)
 		return
 	}
-	l.fix("listen-cert", string(slices.Concat(certificate.Certificate...)))
+	s.Fix("listen-cert", string(slices.Concat(certificate.Certificate...)))
 	s.ListenTLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 }

@@ -1,9 +1,7 @@
 package config
 
 import (
-	"cmp"
 	"errors"
-	"os/exec"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
@@ -26,33 +24,31 @@ func (s *Settings) CheckPermissions() (err error) {
 	return err
 }
 
-func (l *loading) checkFilesInUse() {
-	s := &l.site
-	add := func(setting, path string, level permission.Level) {
-		s.filesInUse = append(s.filesInUse, fileInUse{setting, func() error {
-			// Whoever opens the file says if it is missing.
-			if err := permission.Check(path, level); permission.IsRefusal(err) {
-				return err
-			}
-			return nil
-		}})
-	}
+// Guard refuses a file that the controller comes back to while it runs, if others have
+// more access than the level allows. It is checked again from time to time.
+func (s *Site) Guard(name, path string, level permission.Level) {
+	s.filesInUse = append(s.filesInUse, fileInUse{name, func() error {
+		// Whoever opens the file says if it is missing.
+		if err := permission.Check(path, level); permission.IsRefusal(err) {
+			return err
+		}
+		return nil
+	}})
+}
+
+func (s *Site) checkFilesInUse() {
+	heads := s.filesInUse
+	s.filesInUse = nil
 	if dir := s.StateDir; !s.Policy.DryRun {
-		s.filesInUse = append(s.filesInUse, fileInUse{"state-dir", func() error { return permission.CheckFolder(dir) }})
+		s.filesInUse = []fileInUse{{"state-dir", func() error { return permission.CheckFolder(dir) }}}
 		if s.Listen != "" {
-			add("token-file", s.TokenFile, permission.Secret)
+			s.Guard("token-file", s.TokenFile, permission.Secret)
 		}
 	}
-	if s.HeadType == Slurm && s.headTokenFile != "" {
-		add("head-token-file", s.headTokenFile, permission.Secret)
-		// It is handed the token.
-		if program, err := exec.LookPath(cmp.Or(s.scontrol, "scontrol")); err == nil {
-			add("scontrol", program, permission.Protected)
-		}
-	}
+	s.filesInUse = append(s.filesInUse, heads...)
 	for _, file := range s.filesInUse {
 		if err := file.check(); err != nil {
-			l.fail(l.outcomes[file.setting].from, "%v", err)
+			s.Fail(file.setting, "%v", err)
 		}
 	}
 }

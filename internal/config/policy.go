@@ -25,6 +25,7 @@ func AddPolicyFlags(flags *pflag.FlagSet) *Source {
 // LoadPolicy is [Source.Load] for Policy, Warnings and Effective alone. It needs no
 // Mesos, head or setup script, and reads no file but the one that --config names.
 func (s *Source) LoadPolicy() (*Settings, error) {
-	l := loading{policyOnly: true}
-	return l.load(s.commandLine(nil, &l.findings))
+	site := newSite()
+	site.policyOnly = true
+	return site.load(s.commandLine(nil, site.findings))
 }

@@ -6,44 +6,47 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 )
 
-// pool holds one pool's settings, as they are read.
-type pool struct {
+// Pool holds one pool's settings, during one load.
+type Pool struct {
 	grow.Pool
 	Setup
+	scope
 
-	scriptPath, setupPath, headnode, thumbprint string
+	// Headnode has host names with commas between them, or is empty.
+	Headnode string
+	// Head is the chosen one of heads, which has a part for each of headTypes.
+	Head  HeadPool
+	heads []HeadPool
 
-	ownKeys []string
-
-	// forSlurm is set if the site's head is Slurm.
-	forSlurm bool
-
+	scriptPath             string
 	minMemory              int64
 	allOrNothing, leaveCPU bool
 
-	// from is where the pool starts in the file, if it is one of several there.
-	from     origin
-	outcomes outcomes
+	ownKeys []string
 }
 
-func (p *pool) table() []setting {
-	return []setting{
+func newPool() *Pool {
+	p := new(Pool)
+	for _, t := range headTypes {
+		p.heads = append(p.heads, t.NewPool(p))
+	}
+	return p
+}
+
+func (p *Pool) table() []setting {
+	return withRows([]setting{
 		{name: "name", target: into(&p.Name, poolName), only: fileOnly, derived: `the node group or partition in lower case, or "default"`,
 			help: "the pool's name in commands, logs and task ids"},
 		{name: "node-group", short: "g", target: into(&p.NodeGroup, nodeGroup),
 			help: "serve this node group, with machines whose node_group attribute names it"},
-		{name: "partition", target: into(&p.Partition, feature), derived: "the node group",
-			help: "the Slurm partition to grow; its nodes join with this name as a feature"},
-		{name: "features", target: splitInto(&p.Features, feature, atCommas),
-			help: "further features of the pool's Slurm nodes, with commas between them"},
 		{name: "demand-keys", target: splitInto(&p.DemandKeys, demandKey, atCommas),
-			derived: "the partition or node group; without one, default, computenodes, mesos and, off Windows, linuxnodes",
+			derived: "the partition or node group",
 			help:    "the head's groups whose demand the pool serves, with commas between them"},
 		{name: "priority", target: into(&p.Priority, number(-maxCount)), fallback: "0",
 			help: "the higher pool gets scarce machines"},
 
 		{name: "os", target: into(&p.OS, word), fallback: "windows_server",
-			help: "value that a machine's os attribute must have; for Slurm the default is linux"},
+			help: "value that a machine's os attribute must have"},
 		{name: "role", target: into(&p.Role, role), fallback: "*",
 			help: "Mesos role whose offers to take"},
 		{name: "constraint", target: appended(&p.Constraints, constraint),
@@ -65,7 +68,7 @@ func (p *pool) table() []setting {
 			help: "most cores to hold"},
 		{name: "spare-nodes", target: into(&p.Limits.Spares, number(0)), fallback: "0",
 			help: "idle nodes to keep beyond the demand"},
-		{name: "schedules", target: target{label: "window", split: whole}, only: fileOnly,
+		{name: "schedules", target: Target{label: "window", split: whole}, only: fileOnly,
 			help: "times at which other limits hold"},
 		{name: "max-provisioning", target: into(&p.MaxProvisioning, limit(1)), fallback: none,
 			help: "most nodes being set up at once"},
@@ -93,16 +96,10 @@ func (p *pool) table() []setting {
 
 		{name: "script-path", target: into(&p.scriptPath, script),
 			help: "the setup script's path on the node, or a URL to fetch it from, by https or with #sha256=HEX; required"},
-		{name: "setup-path", target: into(&p.setupPath, installer),
-			help: "the HPC Pack installer's path on the node; required for HPC Pack"},
-		{name: "headnode", target: into(&p.headnode, headNames),
-			help: "the head's host name, or several with commas between them; required for HPC Pack, and makes Slurm's nodes configless"},
-		{name: "ssl-thumbprint", target: into(&p.thumbprint, thumbprint),
-			help: "thumbprint of the cluster's certificate; required for HPC Pack"},
+		{name: "headnode", target: into(&p.Headnode, headNames), cluster: true,
+			help: "the head's host name, or several with commas between them"},
 		{name: "command", target: appended(&p.Command.Args, argument), only: fileOnly,
 			help: "program and arguments to run in place of the setup script"},
-		{name: "template", target: into(&p.Template, word), derived: `"` + windowsTemplate + `" or, off Windows, "` + linuxTemplate + `"`,
-			help: "HPC Pack node template to assign"},
 		{name: "user", target: into(&p.Command.User, word), derived: "root",
 			help: "account that runs the setup; Windows agents ignore it"},
 		{name: "env", target: appended(&p.Command.Env, envVar),
@@ -117,5 +114,5 @@ func (p *pool) table() []setting {
 			help: "leave 0.1 CPU untaken, as Windows agents before Mesos 1.5.1 need"},
 		{name: "kill-grace", target: into(&p.KillGrace, duration(time.Second)), fallback: "30s",
 			help: "how long the setup has to stop before Mesos kills it"},
-	}
+	}, p.heads)
 }

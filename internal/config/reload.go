@@ -8,14 +8,7 @@ import (
 	"slices"
 )
 
-// headAccess are the settings that go into the head's client without saying which
-// cluster it serves, so that a reload can apply them by replacing the client.
-var headAccess = []string{
-	"client-cert", "client-cert-password-file", "client-cert-password", "ssl-thumbprint", "head-pin", "head-ca",
-	"head-timeout", "head-tls-max", "head-token-file", "head-user", "head-allow-http", "scontrol", "partition",
-}
-
-func isHeadAccess(name string) bool { return slices.Contains(headAccess, name) }
+func isHeadAccess(name string) bool { return settingNamed(allSettings(), name).headAccess }
 
 // NeedsRestart names, as their flags do, the settings that differ in next and
 // that a reload cannot apply.
@@ -43,20 +36,23 @@ type fixedValue struct {
 	roots  *x509.CertPool
 }
 
-// fix notes a setting's value, for a reload to compare.
-func (l *loading) fix(name string, value ...string) {
-	l.site.fixed[name] = fixedValue{digest: sha256.Sum256(fmt.Appendf(nil, "%q", value))}
+// Fix notes a setting's value, for a reload to compare. One of a head type that differs
+// makes the reload replace the head's client.
+func (s *Site) Fix(name string, value ...string) {
+	s.fixed[name] = fixedValue{digest: sha256.Sum256(fmt.Appendf(nil, "%q", value))}
 }
 
 // noteFixed runs before defaults are derived, so that one change is named once.
-func (l *loading) noteFixed() {
-	l.site.fixed = map[string]fixedValue{}
-	for _, s := range l.site.table() {
-		if !s.reloadable {
-			l.fix(s.name, l.outcomes[s.name].shown...)
+func (s *Site) noteFixed() {
+	s.fixed = map[string]fixedValue{}
+	for _, row := range s.table() {
+		if !row.reloadable {
+			s.Fix(row.name, s.outcomes[row.name].shown...)
 		}
 	}
-	for _, name := range clusterSettings {
-		l.fix(name, l.defaults.outcomes[name].shown...)
+	for _, row := range s.Defaults.table() {
+		if row.cluster {
+			s.Fix(row.name, s.Defaults.outcomes[row.name].shown...)
+		}
 	}
 }

@@ -6,7 +6,7 @@ import "strings"
 type setting struct {
 	// name is the flag's name, from which the key and the variable follow.
 	name, short string
-	target      target
+	target      Target
 	// fallback is the default, as someone would write it.
 	fallback string
 	// derived describes a default that follows from other settings.
@@ -15,6 +15,11 @@ type setting struct {
 	only    restriction
 	// reloadable marks a site setting that a reload simply applies, as it does every pool setting.
 	reloadable bool
+	// headAccess marks one that goes into the head's client without saying which
+	// cluster it serves, so that a reload can apply it by replacing the client.
+	headAccess bool
+	// cluster marks a pool setting that, outside a pool, also says which head to talk to.
+	cluster bool
 }
 
 // restriction keeps a setting out of some sources.
@@ -50,8 +55,8 @@ type kind[T any] struct {
 	local bool
 }
 
-// target is a kind that is bound to the field that takes its value.
-type target struct {
+// Target is a kind that is bound to the field that takes its value.
+type Target struct {
 	label string
 	local bool
 	// split is set for a list. It cuts one text into items.
@@ -60,30 +65,30 @@ type target struct {
 	store func(text string) (string, error)
 }
 
-func (t target) isList() bool { return t.split != nil }
+func (t Target) isList() bool { return t.split != nil }
 
-func into[T any](field *T, k kind[T]) target {
+func into[T any](field *T, k kind[T]) Target {
 	return k.bind(func(value T) { *field = value })
 }
 
 // optional leaves the field nil unless the setting is given.
-func optional[T any](field **T, k kind[T]) target {
+func optional[T any](field **T, k kind[T]) Target {
 	return k.bind(func(value T) { *field = &value })
 }
 
 // appended is a list whose items may hold commas.
-func appended[T any](field *[]T, k kind[T]) target {
+func appended[T any](field *[]T, k kind[T]) Target {
 	return splitInto(field, k, whole)
 }
 
-func splitInto[T any](field *[]T, k kind[T], split func(string) []string) target {
+func splitInto[T any](field *[]T, k kind[T], split func(string) []string) Target {
 	list := k.bind(func(value T) { *field = append(*field, value) })
 	list.split = split
 	return list
 }
 
-func (k kind[T]) bind(keep func(T)) target {
-	return target{label: k.label, local: k.local, store: func(text string) (string, error) {
+func (k kind[T]) bind(keep func(T)) Target {
+	return Target{label: k.label, local: k.local, store: func(text string) (string, error) {
 		value, err := k.parse(text)
 		if err != nil {
 			return "", err
@@ -106,7 +111,7 @@ func atCommas(text string) []string {
 }
 
 // allSettings returns the top level's table, bound to fields that nobody reads.
-func allSettings() []setting { return append(new(site).table(), new(pool).table()...) }
+func allSettings() []setting { return append(newSite().table(), newPool().table()...) }
 
 // settingNamed returns the zero setting if there is none.
 func settingNamed(table []setting, name string) setting {

@@ -1,10 +1,11 @@
 // Package config turns arguments, flags, variables and a YAML file into the
 // settings of a controller. It contacts nothing.
 //
-// Each setting is one row in site_table.go, pool_table.go or windows.go. The row
-// makes its flag, variable, key, help and line in docs/configuration.md. Every
-// source is read as text into a layer, and only then parsed, so that a value
-// means the same wherever it is written, and all errors are found in one go.
+// Each setting is one row in site_table.go, pool_table.go or windows.go, or one that
+// a [HeadType] adds. The row makes its flag, variable, key, help and line in
+// docs/configuration.md. Every source is read as text into a layer, and only then
+// parsed, so that a value means the same wherever it is written, and all errors
+// are found in one go.
 package config
 
 import (
@@ -16,16 +17,16 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/config/schedule"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
 // Settings is everything that a controller is told.
 type Settings struct {
-	// HeadType is [HPCPack] or [Slurm].
-	HeadType string
-
-	Mesos  framework.Config
-	Head   hpcclient.Head
-	Policy grow.Config
+	Mesos framework.Config
+	Head  hpcclient.Head
+	// HeadChecks are the head type's part of doctor.
+	HeadChecks func(s *Settings, now time.Time) diagnosis.Suite
+	Policy     grow.Config
 	// Setups is keyed by pool name.
 	Setups map[string]Setup
 
@@ -45,7 +46,7 @@ type Settings struct {
 	LogFormat string
 
 	HeadURLs []string
-	// ClientCertificate is nil for Slurm.
+	// ClientCertificate is the one that the head is shown, or nil.
 	ClientCertificate *x509.Certificate
 
 	// Warnings are about what is legal but probably not meant.
@@ -65,7 +66,8 @@ type Setup struct {
 	LeaveCPUs float64
 	KillGrace time.Duration
 
-	// Partition and Features, which are all that a node joins with, are for Slurm.
+	// Partition and Features are for a head whose nodes bring their groups along:
+	// the queue that the pool grows, and all that a node joins with.
 	Partition string
 	Features  []string
 }

@@ -11,59 +11,57 @@ import (
 // DefaultStateDir is where a controller keeps its state unless it is told otherwise.
 const DefaultStateDir = "hpcpool-state"
 
-// site holds the settings that all pools share, as they are read.
-type site struct {
+// Site holds the settings that all pools share, during one load.
+type Site struct {
 	Settings
+	scope
 
-	configFile string
-	consent    insecure.Consent
+	// Defaults has the pool settings that are written outside any pool.
+	Defaults *Pool
+	Pools    []*Pool
 
-	clientCert, certPassword, certPasswordFile string
-	headCA, headTLSMax                         string
-	headPin                                    []byte
-	headTimeout                                time.Duration
+	Consent     insecure.Consent
+	HeadCA      string
+	HeadTimeout time.Duration
 
-	headTokenFile, headUser, scontrol string
-	headAllowHTTP                     bool
+	// heads has a part for each of headTypes.
+	heads         []HeadSite
+	headType      string
+	headAllowHTTP bool
 
+	configFile               string
 	mesosSecretFile, mesosCA string
+	listenCert, listenKey    string
 
-	listenCert, listenKey string
+	// policyOnly leaves out what only a controller needs.
+	policyOnly bool
 }
 
-func (s *site) table() []setting {
-	return []setting{
+func newSite() *Site {
+	s := &Site{scope: scope{findings: new(findings)}}
+	for _, t := range headTypes {
+		s.heads = append(s.heads, t.NewSite(s))
+	}
+	return s
+}
+
+func (s *Site) table() []setting {
+	return withRows([]setting{
 		{name: "config", target: into(&s.configFile, localFile), only: notInFile, reloadable: true,
 			help: "YAML file of settings and pools"},
-		{name: insecure.Flag, target: splitInto((*[]insecure.Use)(&s.consent), insecureUse, atCommas),
+		{name: insecure.Flag, target: splitInto((*[]insecure.Use)(&s.Consent), insecureUse, atCommas),
 			help: "what to accept although it exposes a secret or the state, with commas between them: " + insecure.Uses},
 
-		{name: "client-cert", target: into(&s.clientCert, localFile),
-			help: "PEM or PFX file with the certificate and key that hpcpool shows the head; required for HPC Pack"},
-		{name: "client-cert-password-file", target: into(&s.certPasswordFile, localFile),
-			help: "file that holds the PFX file's password"},
-		{name: "client-cert-password", target: into(&s.certPassword, secret), only: variableOnly,
-			help: "the PFX file's password itself"},
-		{name: "head-url", target: splitInto(&s.HeadURLs, headURL, atCommas), derived: "https on each name in headnode",
-			help: "where the head's API is, with commas between several heads; for Slurm, slurmrestd's unix:// socket or URL, which is required"},
-		{name: "head-type", target: into(&s.HeadType, oneOf(HPCPack, Slurm)), fallback: HPCPack,
+		{name: "head-url", target: splitInto(&s.HeadURLs, headURL, atCommas),
+			help: "where the head's API is, with commas between several heads"},
+		{name: "head-type", target: into(&s.headType, oneOf(headTypeNames()...)), fallback: headTypes[0].Name,
 			help: "the kind of head node"},
-		{name: "head-ca", target: into(&s.headCA, localFile),
-			help: "certificates to which the head's own must chain; for Slurm, in place of the system's"},
-		{name: "head-pin", target: into(&s.headPin, pin), derived: "ssl-thumbprint, unless head-ca is given",
-			help: "SHA-1 or SHA-256 fingerprint of the head's certificate"},
-		{name: "head-timeout", target: into(&s.headTimeout, duration(shortestTime)), fallback: "10s",
+		{name: "head-ca", target: into(&s.HeadCA, localFile), headAccess: true,
+			help: "certificates to which the head's own must chain"},
+		{name: "head-timeout", target: into(&s.HeadTimeout, duration(shortestTime)), fallback: "10s", headAccess: true,
 			help: "time limit for each request to the head"},
-		{name: "head-tls-max", target: into(&s.headTLSMax, oneOf("1.2", "1.3")), fallback: "1.2",
-			help: "newest TLS version to use; 1.3 fails with a head that asks for the certificate late"},
-		{name: "head-token-file", target: into(&s.headTokenFile, localFile),
-			help: "file with the output of 'scontrol token', read again for each request; required for Slurm"},
-		{name: "head-user", target: into(&s.headUser, word), derived: "the user that the token names",
-			help: "the Slurm user whose token it is"},
-		{name: "head-allow-http", target: into(&s.headAllowHTTP, yesOrNo), fallback: "false",
+		{name: "head-allow-http", target: into(&s.headAllowHTTP, yesOrNo), fallback: "false", headAccess: true,
 			help: "the same as head in allow-insecure"},
-		{name: "scontrol", target: into(&s.scontrol, remotePath), derived: "scontrol, on PATH",
-			help: "the program that changes nodes on Slurm 22.05, whose API cannot"},
 
 		{name: "mesos", target: splitInto(&s.Mesos.Masters, master, SplitMasters),
 			help: "Mesos masters as host, host:port or URL, with commas between them, or one zk:// address; required"},
@@ -75,7 +73,7 @@ func (s *site) table() []setting {
 			help: "the principal's secret itself"},
 		{name: "mesos-ca", target: into(&s.mesosCA, localFile),
 			help: "certificates to which the masters' own must chain; makes https their default"},
-		{name: "framework-name", target: into(&s.Mesos.Name, word), derived: "hpcpool-HEADNODE, and -GROUP if node-group is set outside the pools; for Slurm, hpcpool-slurm, and -PARTITION likewise",
+		{name: "framework-name", target: into(&s.Mesos.Name, word),
 			help: "name that Mesos shows"},
 		{name: "framework-id", target: into(&s.Mesos.ID, word),
 			help: "id of an earlier framework whose tasks to adopt, if the saved state is lost"},
@@ -110,5 +108,5 @@ func (s *site) table() []setting {
 			help: "how often the heartbeat log gets a summary"},
 		{name: "log-format", target: into(&s.LogFormat, oneOf("auto", "text", "json")), fallback: "auto",
 			help: "form of the console's output; auto is text on a terminal"},
-	}
+	}, s.heads)
 }

@@ -11,10 +11,9 @@ import (
 )
 
 var (
-	envVar    = kind[framework.EnvVar]{label: "NAME=value", parse: ParseEnv, show: showEnv}
-	volume    = kind[framework.Volume]{label: "host:container[:ro]", parse: ParseVolume, show: showVolume}
-	installer = kind[string]{label: "path", parse: parseQuoted, show: hideInURL}
-	argument  = textKind("argument", func(text string) (string, error) {
+	envVar   = kind[framework.EnvVar]{label: "NAME=value", parse: ParseEnv, show: showEnv}
+	volume   = kind[framework.Volume]{label: "host:container[:ro]", parse: ParseVolume, show: showVolume}
+	argument = textKind("argument", func(text string) (string, error) {
 		if strings.ContainsRune(text, 0) {
 			return "", errors.New("an argument holds a NUL character: remove it")
 		}
@@ -67,34 +66,46 @@ func showVolume(v framework.Volume) string {
 	return v.HostPath + ":" + v.ContainerPath
 }
 
-func (p *pool) isWindows() bool { return strings.HasPrefix(strings.ToLower(p.OS), "windows") }
+// IsWindows reports whether the pool's machines run Windows.
+func (p *Pool) IsWindows() bool { return strings.HasPrefix(strings.ToLower(p.OS), "windows") }
 
-// standardCommand runs the script with hpcpack-mesos's three parameters, or with
-// Slurm's. It also returns the script's URI, if it has to be fetched.
-func (p *pool) standardCommand() (args []string, uris []framework.URI) {
+// buildCommand runs the script with the head type's arguments, unless the pool has a command.
+func (p *Pool) buildCommand() {
+	if p.Given("command") {
+		if p.Sound("command") && (len(p.Command.Args) == 0 || p.Command.Args[0] == "") {
+			p.Fail("command", "it names no program: write a list such as [bash, /opt/join.sh]")
+		}
+		return
+	}
+	p.Require("script-path", "the setup script's path on the nodes")
 	path := p.scriptPath
 	if isWebURL(path) {
 		file, _ := ParseURI(path) // parseScript has tried it.
 		file.Executable, file.Extract = true, false
-		uris = []framework.URI{file}
-		if path = file.OutputFile; !p.isWindows() {
+		p.Command.URIs = slices.Insert(p.Command.URIs, 0, file)
+		if path = file.OutputFile; !p.IsWindows() {
 			path = "./" + path
 		}
 	}
+	var shell []string
 	switch {
-	case p.isWindows():
-		args = []string{"powershell.exe", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"}
+	case p.IsWindows():
+		shell = []string{"powershell.exe", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"}
 	case p.scriptType() == ".sh":
-		args = []string{"bash"}
+		shell = []string{"bash"}
 	}
-	if p.forSlurm {
-		return slices.Concat(args, []string{path}, p.slurmArguments()), uris
+	p.Command.Args = slices.Concat(shell, []string{path}, p.Head.BuildArguments())
+
+	switch isPowerShell := p.scriptType() == ".ps1"; {
+	case p.IsWindows() && !isPowerShell:
+		p.Warn("script-path", "pool %s is for %s, where PowerShell runs only a .ps1 file: name one, or change the pool's os", p.Name, p.OS)
+	case !p.IsWindows() && isPowerShell:
+		p.Warn("script-path", "pool %s is for %s, but this is a PowerShell script: name another, or change the pool's os", p.Name, p.OS)
 	}
-	return append(args, path, "-setupPath", p.setupPath, "-headnode", p.headnode, "-sslthumbprint", p.thumbprint), uris
 }
 
 // scriptType is the script's extension, in lower case.
-func (p *pool) scriptType() string {
+func (p *Pool) scriptType() string {
 	name := p.scriptPath
 	if isWebURL(name) {
 		name, _ = fetchedName(name)

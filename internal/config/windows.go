@@ -48,7 +48,7 @@ func (w *window) table() []setting {
 }
 
 // readSchedule returns nil if the pool has no windows.
-func (f *findings) readSchedule(p *pool) *schedule.Schedule {
+func (f *findings) readSchedule(p *Pool) *schedule.Schedule {
 	listed := p.outcomes["schedules"]
 	var windows []schedule.Window
 	for _, s := range listed.sections {
@@ -86,7 +86,7 @@ func (f *findings) checkTimes(w window, o outcomes, at origin) {
 	}
 }
 
-func (f *findings) checkLimits(w window, o outcomes, at origin, p *pool) {
+func (f *findings) checkLimits(w window, o outcomes, at origin, p *Pool) {
 	switch {
 	case !slices.ContainsFunc([]string{"min-nodes", "max-nodes", "max-cores", "spare-nodes"}, o.given):
 		f.fail(at, "the window changes nothing: give it min_nodes, max_nodes, max_cores or spare_nodes")

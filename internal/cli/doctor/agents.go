@@ -11,6 +11,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -27,15 +28,15 @@ var objectionMends = map[heartbeat.Reason]string{
 	"name-collision": "rename the machine, or remove the entry of that name from the head",
 }
 
-func (s site) checkAgents(ctx context.Context) []Finding {
-	about := topic{check: "agents"}
+func (s site) checkAgents(ctx context.Context) []diagnosis.Finding {
+	about := diagnosis.About("agents", "")
 	agents, err := s.listAgents(ctx)
 	if err != nil {
-		return []Finding{about.warn("the pools cannot be matched against them, and run would borrow only machines with a cores attribute: %v", err).
-			mend("let the login call GET_AGENTS on the master's operator API, or give every agent a cores attribute and try 'hpcpool run --dry-run'")}
+		return []diagnosis.Finding{about.Warn("the pools cannot be matched against them, and run would borrow only machines with a cores attribute: %v", err).
+			WithMend("let the login call GET_AGENTS on the master's operator API, or give every agent a cores attribute and try 'hpcpool run --dry-run'")}
 	}
 	if len(agents) == 0 {
-		return []Finding{about.fail("the master lists none").mend("start the agents, and check that --mesos names their cluster")}
+		return []diagnosis.Finding{about.Fail("the master lists none").WithMend("start the agents, and check that --mesos names their cluster")}
 	}
 	var suitable []string
 	for _, agent := range agents {
@@ -44,7 +45,7 @@ func (s site) checkAgents(ctx context.Context) []Finding {
 		}
 	}
 	taken, nameFindings := s.checkNames(ctx, suitable)
-	found := []Finding{about.ok("the master lists %s", units.Counted(len(agents), "agent"))}
+	found := []diagnosis.Finding{about.OK("the master lists %s", units.Counted(len(agents), "agent"))}
 	for _, pool := range s.Policy.Pools {
 		found = append(found, match(&pool, agents, taken).findings(pool.Name)...)
 		found = append(found, checkConstraints(&pool, agents)...)
@@ -96,38 +97,38 @@ func match(pool *grow.Pool, agents []framework.Agent, nameTaken map[string]bool)
 	return m
 }
 
-func (m matching) findings(pool string) []Finding {
-	about := topic{"pool-agents", pool}
+func (m matching) findings(pool string) []diagnosis.Finding {
+	about := diagnosis.About("pool-agents", pool)
 	// The commonest objection first, since its mend helps most.
 	objections := slices.SortedFunc(maps.Keys(m.never), func(a, b heartbeat.Reason) int {
 		return cmp.Or(len(m.never[b])-len(m.never[a]), cmp.Compare(a, b))
 	})
-	var found []Finding
+	var found []diagnosis.Finding
 	switch {
 	case len(m.free) > 0:
-		found = append(found, about.ok("%s could be borrowed now", units.Counted(len(m.free), "agent")).naming(m.free))
+		found = append(found, about.OK("%s could be borrowed now", units.Counted(len(m.free), "agent")).Naming(m.free))
 	case len(m.busy)+len(m.inactive) > 0:
-		found = append(found, about.warn("agents match, but none is free now").
-			mend("nothing if this pool holds them; otherwise wait, or have the lender free whole machines"))
+		found = append(found, about.Warn("agents match, but none is free now").
+			WithMend("nothing if this pool holds them; otherwise wait, or have the lender free whole machines"))
 	default:
-		found = append(found, about.fail("no agent can ever be borrowed, mostly for %s", objections[0]).
-			mend("%s", cmp.Or(objectionMends[objections[0]], "see the reasons below")))
+		found = append(found, about.Fail("no agent can ever be borrowed, mostly for %s", objections[0]).
+			WithMend("%s", cmp.Or(objectionMends[objections[0]], "see the reasons below")))
 	}
 	if len(m.busy) > 0 {
-		found = append(found, topic{"pool-busy", pool}.ok("%s would match, but in use now", units.Counted(len(m.busy), "agent")).naming(m.busy))
+		found = append(found, diagnosis.About("pool-busy", pool).OK("%s would match, but in use now", units.Counted(len(m.busy), "agent")).Naming(m.busy))
 	}
 	if len(m.inactive) > 0 {
-		found = append(found, topic{"pool-inactive", pool}.ok("%s would match, but disconnected or deactivated now", units.Counted(len(m.inactive), "agent")).naming(m.inactive))
+		found = append(found, diagnosis.About("pool-inactive", pool).OK("%s would match, but disconnected or deactivated now", units.Counted(len(m.inactive), "agent")).Naming(m.inactive))
 	}
 	for _, why := range objections {
-		found = append(found, neverFinding(topic{"pool-never", pool}, why, m.never[why]))
+		found = append(found, neverFinding(diagnosis.About("pool-never", pool), why, m.never[why]))
 	}
 	return found
 }
 
 // neverFinding warns of what is wrong with a machine. That it is another pool's kind is no fault.
-func neverFinding(about topic, why heartbeat.Reason, hosts []string) Finding {
-	f := about.ok("%s, %s: %s", units.Counted(len(hosts), "agent"), why, meaning(why)).naming(hosts)
+func neverFinding(about diagnosis.Topic, why heartbeat.Reason, hosts []string) diagnosis.Finding {
+	f := about.OK("%s, %s: %s", units.Counted(len(hosts), "agent"), why, meaning(why)).Naming(hosts)
 	if why == "not-whole" {
 		f.Detail = units.Counted(len(hosts), "agent") + ", not-whole: the machine declares fewer cpus than its cores attribute"
 	}
@@ -135,7 +136,7 @@ func neverFinding(about topic, why heartbeat.Reason, hosts []string) Finding {
 		f.Detail = units.Counted(len(hosts), "agent") + ", at-maximum: the machine alone has more cores than the pool may hold"
 	}
 	if why == "not-whole" || why == "bad-host-name" || why == "name-collision" {
-		f.Outcome, f.Mend = Warning, objectionMends[why]
+		f.Outcome, f.Mend = diagnosis.Warning, objectionMends[why]
 	}
 	return f
 }

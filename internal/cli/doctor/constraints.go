@@ -7,10 +7,11 @@ import (
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
 // checkConstraints finds names that no agent has. Under !=, a misspelt one keeps no machine out.
-func checkConstraints(pool *grow.Pool, agents []framework.Agent) (found []Finding) {
+func checkConstraints(pool *grow.Pool, agents []framework.Agent) (found []diagnosis.Finding) {
 	var machines []*grow.Offer
 	var attributes []string
 	for _, agent := range agents {
@@ -22,18 +23,18 @@ func checkConstraints(pool *grow.Pool, agents []framework.Agent) (found []Findin
 	slices.Sort(attributes)
 	attributes = slices.Compact(attributes)
 
-	about := topic{"pool-constraint", pool.Name}
+	about := diagnosis.About("pool-constraint", pool.Name)
 	for _, c := range pool.Constraints {
 		if !slices.ContainsFunc(machines, func(o *grow.Offer) bool { return o.HasAttribute(c.Attribute) }) {
-			found = append(found, about.warn("no agent has the attribute %s, so the constraint cannot tell them apart", c.Attribute).
-				naming(attributes).mend("write one of the attributes that they have, or %s for the machine's name", grow.HostAttribute))
+			found = append(found, about.Warn("no agent has the attribute %s, so the constraint cannot tell them apart", c.Attribute).
+				Naming(attributes).WithMend("write one of the attributes that they have, or %s for the machine's name", grow.HostAttribute))
 		}
 		if !strings.EqualFold(c.Attribute, grow.HostAttribute) {
 			continue
 		}
 		for _, host := range slices.Concat(c.OneOf, c.NoneOf) {
 			if !slices.ContainsFunc(machines, grow.Constraint{Attribute: c.Attribute, OneOf: []string{host}}.Passes) {
-				found = append(found, about.warn("no agent is named %s", host).mend("nothing if that machine is away; otherwise write its name as Mesos shows it"))
+				found = append(found, about.Warn("no agent is named %s", host).WithMend("nothing if that machine is away; otherwise write its name as Mesos shows it"))
 			}
 		}
 	}

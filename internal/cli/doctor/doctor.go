@@ -8,70 +8,53 @@ package doctor
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
-// check is work that waits for no other. It must return once ctx has ended.
-type check func(ctx context.Context) []Finding
-
 // site is what the checks look at.
-type site struct {
-	*config.Settings
-	now time.Time
-}
+type site struct{ *config.Settings }
 
 // Run makes every check side by side, and gives each the time limit.
 func Run(ctx context.Context, settings *config.Settings, limit time.Duration, now time.Time) Report {
-	s := site{settings, now}
-	head := s.product()
+	s := site{settings}
+	head := s.HeadChecks(settings, now)
 	checks := slices.Concat(
-		[]check{s.checkSettings, s.checkClientCertificate},
-		head.checks,
-		[]check{s.checkDemand, s.checkMasters, s.checkFramework, s.checkAgents, s.checkState, s.checkListener},
+		[]diagnosis.Check{s.checkSettings},
+		head.Checks,
+		[]diagnosis.Check{s.checkDemand, s.checkMasters, s.checkFramework, s.checkAgents, s.checkState, s.checkListener},
 	)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, lateError(limit))
 	defer cancel()
-	found := sideBySide(checks, func(c check) []Finding { return c(ctx) })
-	return newReport(slices.Concat(slices.Concat(found...), head.reminders, s.reminders()))
+	found := diagnosis.SideBySide(checks, func(c diagnosis.Check) []diagnosis.Finding { return c(ctx) })
+	return newReport(slices.Concat(slices.Concat(found...), head.Reminders, s.reminders()))
 }
 
 type lateError time.Duration
 
 func (e lateError) Error() string { return "no answer within " + time.Duration(e).String() }
 
-// sideBySide calls do for all the items at once, and keeps their order.
-func sideBySide[Item, Result any](items []Item, do func(Item) Result) []Result {
-	results := make([]Result, len(items))
-	var all sync.WaitGroup
-	for i, item := range items {
-		all.Go(func() { results[i] = do(item) })
-	}
-	all.Wait()
-	return results
-}
-
-func (s site) checkSettings(context.Context) []Finding {
-	about := topic{check: "settings"}
+func (s site) checkSettings(context.Context) []diagnosis.Finding {
+	about := diagnosis.About("settings", "")
 	if len(s.Warnings) == 0 {
-		return []Finding{about.ok("valid, with %s", units.Counted(len(s.Policy.Pools), "pool"))}
+		return []diagnosis.Finding{about.OK("valid, with %s", units.Counted(len(s.Policy.Pools), "pool"))}
 	}
-	var found []Finding
+	var found []diagnosis.Finding
 	for _, warning := range s.Warnings {
-		found = append(found, about.warn("%s", warning).mend("change that setting unless it is meant; 'hpcpool check-config' shows all that are in force"))
+		found = append(found, about.Warn("%s", warning).WithMend("change that setting unless it is meant; 'hpcpool check-config' shows all that are in force"))
 	}
 	return found
 }
 
 // reminders are what no read from here can tell, whatever the head.
-func (s site) reminders() []Finding {
-	return []Finding{
-		topic{check: "node-setup"}.unchecked("whether the setup command, its paths and its URLs work on the machines").
-			mend("run the command that 'hpcpool check-config' shows on one machine, as the Mesos agent's account"),
-		topic{check: "reservations"}.unchecked("whether a machine is reserved for another role, so that it is never offered whole").
-			mend("run 'hpcpool run --dry-run' with a job queued, and look for not-whole"),
+func (s site) reminders() []diagnosis.Finding {
+	return []diagnosis.Finding{
+		diagnosis.About("node-setup", "").Unchecked("whether the setup command, its paths and its URLs work on the machines").
+			WithMend("run the command that 'hpcpool check-config' shows on one machine, as the Mesos agent's account"),
+		diagnosis.About("reservations", "").Unchecked("whether a machine is reserved for another role, so that it is never offered whole").
+			WithMend("run 'hpcpool run --dry-run' with a job queued, and look for not-whole"),
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/daemon"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/head"
 )
@@ -29,11 +30,11 @@ func TestASoundSitePassesAndNothingChanges(t *testing.T) {
 	report.wantCounts(0, 0)
 	for _, check := range strings.Fields(`settings client-certificate head-connection head-certificate head-login head-demand head-groups
 		head-node-list head-node-status head-idle-check group mesos-master mesos-login mesos-role mesos-framework node-names state-directory`) {
-		report.want(OK, check, "")
+		report.want(diagnosis.OK, check, "")
 	}
-	report.want(OK, "demand", "", "default")
-	report.want(OK, "pool-agents", "now", "cn01.lab.example", "cn02.lab.example")
-	report.want(Unchecked, "resource-validation", "DisableResourceValidation")
+	report.want(diagnosis.OK, "demand", "", "default")
+	report.want(diagnosis.OK, "pool-agents", "now", "cn01.lab.example", "cn02.lab.example")
+	report.want(diagnosis.Unchecked, "resource-validation", "DisableResourceValidation")
 
 	after, err := cluster.WaitFor(t.Context(), func(s lab.Snapshot) bool { return s.Frameworks[0].Removed })
 	must(t, err)
@@ -66,9 +67,9 @@ func TestALiveControllerKeepsItsFramework(t *testing.T) {
 
 	report := examine(t, settingsFor(t, cluster, "", "--framework-id", before.Frameworks[0].ID, "--state-dir", settings.StateDir))
 	report.wantCounts(0, 1)
-	report.want(OK, "pool-busy", "", before.Tasks[0].Host)
-	report.want(Warning, "group-members", "1 live node", before.Entries[0].Name)
-	report.want(OK, "state-directory", "has saved state")
+	report.want(diagnosis.OK, "pool-busy", "", before.Tasks[0].Host)
+	report.want(diagnosis.Warning, "group-members", "1 live node", before.Entries[0].Name)
+	report.want(diagnosis.OK, "state-directory", "has saved state")
 
 	for _, f := range cluster.Snapshot().Frameworks {
 		if f.ID == before.Frameworks[0].ID {
@@ -87,41 +88,41 @@ func TestCertificatesAreJudgedByDateAndUsage(t *testing.T) {
 	settings := settingsFor(t, startLab(t, lab.Options{}), "")
 	c := settings.ClientCertificate
 	soon := examineAt(t, settings, time.Minute, c.NotAfter.Add(-50*time.Hour))
-	soon.want(Warning, "client-certificate", "in 2 days")
-	soon.want(Warning, "head-certificate", "in 2 days")
+	soon.want(diagnosis.Warning, "client-certificate", "in 2 days")
+	soon.want(diagnosis.Warning, "head-certificate", "in 2 days")
 	late := examineAt(t, settings, time.Minute, c.NotAfter.Add(time.Second))
-	late.want(Failed, "client-certificate", "expired")
-	late.want(Warning, "head-certificate", "expired")
-	examineAt(t, settings, time.Minute, c.NotBefore.Add(-time.Second)).want(Failed, "client-certificate", "clock")
+	late.want(diagnosis.Failed, "client-certificate", "expired")
+	late.want(diagnosis.Warning, "head-certificate", "expired")
+	examineAt(t, settings, time.Minute, c.NotBefore.Add(-time.Second)).want(diagnosis.Failed, "client-certificate", "clock")
 
 	c.ExtKeyUsage, c.KeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, x509.KeyUsageKeyEncipherment
 	misused := examine(t, settings)
-	misused.want(Failed, "client-certificate", "client authentication")
-	misused.want(Warning, "client-certificate", "digital signatures")
+	misused.want(diagnosis.Failed, "client-certificate", "client authentication")
+	misused.want(diagnosis.Warning, "client-certificate", "digital signatures")
 }
 
 func TestTheSettingsWarningsAreRepeated(t *testing.T) {
 	settings := settingsFor(t, startLab(t, lab.Options{}), "")
 	settings.Warnings = []string{"site.yaml:3: 100% odd"}
-	examine(t, settings).want(Warning, "settings", "site.yaml:3: 100% odd")
+	examine(t, settings).want(diagnosis.Warning, "settings", "site.yaml:3: 100% odd")
 }
 
 func TestAnUnusableStateDirectoryFails(t *testing.T) {
 	settings := settingsFor(t, startLab(t, lab.Options{}), "")
 	dir := settings.StateDir
 	must(t, os.Mkdir(dir, 0o700))
-	examine(t, settings).want(OK, "state-directory", "no saved state")
+	examine(t, settings).want(diagnosis.OK, "state-directory", "no saved state")
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("it left %v", left)
 	}
 	must(t, os.WriteFile(filepath.Join(dir, "state.db"), nil, 0o600))
-	examine(t, settings).want(Failed, "state-directory", "--framework-id")
+	examine(t, settings).want(diagnosis.Failed, "state-directory", "--framework-id")
 
 	settings.StateDir = filepath.Join(dir, "state.db")
-	examine(t, settings).want(Failed, "state-directory", "not a directory")
+	examine(t, settings).want(diagnosis.Failed, "state-directory", "not a directory")
 
 	settings.StateDir, settings.LogMaxBytes = t.TempDir(), 1<<60
-	examine(t, settings).want(Warning, "state-directory", "MB free")
+	examine(t, settings).want(diagnosis.Warning, "state-directory", "MB free")
 }
 
 func TestWhatWouldKeepARunFromServingOrBorrowingIsFound(t *testing.T) {
@@ -130,13 +131,13 @@ func TestWhatWouldKeepARunFromServingOrBorrowingIsFound(t *testing.T) {
 	must(t, os.WriteFile(token, []byte("short"), 0o600))
 	taken := strings.TrimPrefix(cluster.ControlURL, "http://")
 	report := examine(t, settingsFor(t, cluster, "max_cores: 4\n", "--listen", taken, "--token-file", token))
-	report.want(Failed, "token-file", "delete it")
-	report.want(Warning, "listen", "already listens")
-	report.want(Failed, "pool-agents", "--max-cores")
+	report.want(diagnosis.Failed, "token-file", "delete it")
+	report.want(diagnosis.Warning, "listen", "already listens")
+	report.want(diagnosis.Failed, "pool-agents", "--max-cores")
 }
 
 func TestTheTextIsInertAndShort(t *testing.T) {
-	report := newReport([]Finding{topic{"group", "a\x1b[2J"}.fail("b\nok").naming(strings.Fields("1 2 3 4 5 6 7 8 9 \a")).mend("c\r")})
+	report := newReport([]diagnosis.Finding{diagnosis.About("group", "a\x1b[2J").Fail("b\nok").Naming(strings.Fields("1 2 3 4 5 6 7 8 9 \a")).WithMend("c\r")})
 	var plain, coloured strings.Builder
 	must(t, report.WriteText(&plain, false))
 	must(t, report.WriteText(&coloured, true))

@@ -6,18 +6,19 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/lender/mesos/ownership"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
 // checkFramework finds out what a subscription under the saved id would, since
 // that one would oust the live controller.
-func (s site) checkFramework(ctx context.Context) []Finding {
-	about := topic{"mesos-framework", s.Mesos.Name}
+func (s site) checkFramework(ctx context.Context) []diagnosis.Finding {
+	about := diagnosis.About("mesos-framework", s.Mesos.Name)
 	state, err := s.peekState(ctx)
 	if err != nil {
-		return []Finding{about.unchecked("whether run can carry on with the saved framework: %v", err).
-			mend("mend the state's findings, and run this as the controller's account")}
+		return []diagnosis.Finding{about.Unchecked("whether run can carry on with the saved framework: %v", err).
+			WithMend("mend the state's findings, and run this as the controller's account")}
 	}
 	mesos, err := framework.New(s.Mesos)
 	var listed []framework.Framework
@@ -37,24 +38,24 @@ func (s site) checkFramework(ctx context.Context) []Finding {
 	abandoned := ownership.Namesakes(ownership.Abandoned(listed), s.Mesos.Name, id)
 	switch {
 	case change.Registered != nil && *change.Registered != change.Given:
-		return []Finding{about.fail("%v", change).mend(takeAWayOut)}
+		return []diagnosis.Finding{about.Fail("%v", change).WithMend(takeAWayOut)}
 	case !exists && namesakes != nil:
-		return []Finding{about.fail("%v", namesakes).mend(takeAWayOut)}
+		return []diagnosis.Finding{about.Fail("%v", namesakes).WithMend(takeAWayOut)}
 	case abandoned != nil:
-		return []Finding{about.warn("%v", abandoned).mend(takeAWayOut)}
+		return []diagnosis.Finding{about.Warn("%v", abandoned).WithMend(takeAWayOut)}
 	case change.Registered != nil:
-		return []Finding{about.ok("%s is registered under this login", id)}
+		return []diagnosis.Finding{about.OK("%s is registered under this login", id)}
 	case exists:
-		return []Finding{about.unchecked("whether %s registered under this login, which neither the state nor the master says", id).
-			mend("keep the login that it last ran with; under another, run exits and says what to do")}
+		return []diagnosis.Finding{about.Unchecked("whether %s registered under this login, which neither the state nor the master says", id).
+			WithMend("keep the login that it last ran with; under another, run exits and says what to do")}
 	case err != nil:
 		mend := "mend the master's findings above; run waits for it"
 		if errors.Is(err, framework.ErrWithheld) {
 			mend = "let the login use the operator API; without it, run asks the head for nodes that nobody owns"
 		}
-		return []Finding{about.unchecked("whether Mesos has a framework of this name already: %v", err).mend("%s", mend)}
+		return []diagnosis.Finding{about.Unchecked("whether Mesos has a framework of this name already: %v", err).WithMend("%s", mend)}
 	}
-	return []Finding{about.ok("Mesos lists no framework of this name, so run will register one")}
+	return []diagnosis.Finding{about.OK("Mesos lists no framework of this name, so run will register one")}
 }
 
 // peekState reads what run would start from: a state file moves to ZooKeeper if that has none.

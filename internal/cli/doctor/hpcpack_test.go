@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/head"
 )
@@ -38,7 +39,7 @@ func TestEachStageOfTheConnectionIsToldApart(t *testing.T) {
 		{"--head-url", strings.Replace(cluster.HeadURL, "https", "http", 1), "head-login", "with https://"},
 		{"--head-url", cluster.HeadURL + "/elsewhere", "head-demand", "check --head-url"},
 	} {
-		examine(t, settingsFor(t, cluster, "", c.flag, c.value)).want(Failed, c.check, c.words)
+		examine(t, settingsFor(t, cluster, "", c.flag, c.value)).want(diagnosis.Failed, c.check, c.words)
 	}
 }
 
@@ -47,8 +48,8 @@ func TestAnAbsentHeadIsAWarningWhileAnotherAnswers(t *testing.T) {
 	down := "https://" + nowhere(t)
 	report := examine(t, settingsFor(t, cluster, "", "--head-url", down+","+cluster.HeadURL+"/standby,"+cluster.HeadURL))
 	report.wantCounts(0, 3)
-	report.want(Warning, "head-connection", down)
-	report.want(Warning, "head-demand", "/standby")
+	report.want(diagnosis.Warning, "head-connection", down)
+	report.want(diagnosis.Warning, "head-demand", "/standby")
 
 	// Failing over to a head that is not trusted would never work.
 	examine(t, settingsFor(t, cluster, "", "--head-url", cluster.HeadURL+","+startLab(t, lab.Options{}).HeadURL)).wantCounts(1, 0)
@@ -63,16 +64,16 @@ func TestABrokenRouteFails(t *testing.T) {
 	} {
 		for fault, words := range map[head.Fault]string{head.ServerError: "HTTP 500", head.HTMLPage: "proxy", head.CutOffJSON: "unexpected reply"} {
 			cluster.FailHead(route, fault)
-			examine(t, settings).want(Failed, check, words)
+			examine(t, settings).want(diagnosis.Failed, check, words)
 			cluster.HealHead()
 		}
 	}
 	cluster.FailHead(head.ExactStatus, head.EmptyList)
-	examine(t, settings).want(Warning, "head-node-status", "leaves out a node", "OWN01")
+	examine(t, settings).want(diagnosis.Warning, "head-node-status", "leaves out a node", "OWN01")
 }
 
 func TestTheWholeListMattersOnlyAsTheFallback(t *testing.T) {
-	for noGetExact, outcome := range map[bool]Outcome{false: Warning, true: Failed} {
+	for noGetExact, outcome := range map[bool]diagnosis.Outcome{false: diagnosis.Warning, true: diagnosis.Failed} {
 		cluster := startLab(t, lab.Options{Quirks: lab.Quirks{NoGetExact: noGetExact}})
 		cluster.FailHead(head.ListStatus, head.ServerError)
 		examine(t, settingsFor(t, cluster, "")).want(outcome, "head-node-list", "HTTP 500")
@@ -82,7 +83,7 @@ func TestTheWholeListMattersOnlyAsTheFallback(t *testing.T) {
 func TestAHungHeadEndsAtTheTimeLimit(t *testing.T) {
 	cluster := startLab(t, lab.Options{})
 	cluster.FailHead(head.AllRoutes, head.Hang)
-	examineAt(t, settingsFor(t, cluster, "", "--head-timeout", "1h"), 200*time.Millisecond, time.Now()).want(Failed, "demand", "no head gives it")
+	examineAt(t, settingsFor(t, cluster, "", "--head-timeout", "1h"), 200*time.Millisecond, time.Now()).want(diagnosis.Failed, "demand", "no head gives it")
 }
 
 func TestRepliesOfAnUnexpectedShapeAreReported(t *testing.T) {
@@ -99,20 +100,20 @@ func TestRepliesOfAnUnexpectedShapeAreReported(t *testing.T) {
 	defer odd.Close()
 
 	report := examine(t, settingsFor(t, startLab(t, lab.Options{}), "", "--head-url", odd.URL))
-	report.want(Warning, "head-demand", "CoresToGrow is -2", "Default")
-	report.want(Warning, "head-demand", "differ only in case", "default")
+	report.want(diagnosis.Warning, "head-demand", "CoresToGrow is -2", "Default")
+	report.want(diagnosis.Warning, "head-demand", "differ only in case", "default")
 	for _, words := range []string{"CoresToGrow is 2e+08", "NodesToGrow is missing", `"GpusToGrow"`, "list of groups"} {
-		report.want(Warning, "head-demand", words, "A,B")
+		report.want(diagnosis.Warning, "head-demand", words, "A,B")
 	}
-	report.want(Warning, "demand", "no pool serves", "a,b")
-	report.want(Warning, "head-groups", "built-in", "ComputeNodes")
-	report.want(Warning, "head-idle-check", "not asked about", "Z")
+	report.want(diagnosis.Warning, "demand", "no pool serves", "a,b")
+	report.want(diagnosis.Warning, "head-groups", "built-in", "ComputeNodes")
+	report.want(diagnosis.Warning, "head-idle-check", "not asked about", "Z")
 	for _, check := range []string{"head-node-list", "head-node-status"} {
-		report.want(Warning, check, `NodeState is "Hibernating"`, "A")
-		report.want(Warning, check, `NodeHealth is "Unreachable"`, "A")
-		report.want(Warning, check, "listed twice", "a")
+		report.want(diagnosis.Warning, check, `NodeState is "Hibernating"`, "A")
+		report.want(diagnosis.Warning, check, `NodeHealth is "Unreachable"`, "A")
+		report.want(diagnosis.Warning, check, "listed twice", "a")
 		for _, words := range []string{"NodeHealth is missing", "Groups is missing", "short host name"} {
-			report.want(Warning, check, words, "b.corp")
+			report.want(diagnosis.Warning, check, words, "b.corp")
 		}
 	}
 }
@@ -122,8 +123,8 @@ func TestGroupsAndLeftoversAreListed(t *testing.T) {
 	cluster.AddForeignNode("own01", 4, "RENDER")
 	cluster.AddStaleEntry("old01", head.Online, "Mesos")
 	report := examine(t, settingsFor(t, cluster, "pools: [{node_group: Render}, {node_group: MPI}]"))
-	report.want(OK, "group", "Mesos: it exists")
-	report.want(OK, "group", "Render: it exists")
-	report.want(Warning, "group", "MPI: it will be created")
-	report.want(Warning, "group-members", "in Error", "OLD01")
+	report.want(diagnosis.OK, "group", "Mesos: it exists")
+	report.want(diagnosis.OK, "group", "Render: it exists")
+	report.want(diagnosis.Warning, "group", "MPI: it will be created")
+	report.want(diagnosis.Warning, "group-members", "in Error", "OLD01")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
 // visit is what came of one throwaway subscription.
@@ -16,21 +17,21 @@ type visit struct {
 
 // checkMasters subscribes through each master, since only that tests a login and
 // its roles. The roles are tried one by one only to find the one to blame.
-func (s site) checkMasters(ctx context.Context) []Finding {
-	visits := sideBySide(s.Mesos.Masters, func(master string) visit { return s.subscribe(ctx, master, s.Mesos.Roles) })
+func (s site) checkMasters(ctx context.Context) []diagnosis.Finding {
+	visits := diagnosis.SideBySide(s.Mesos.Masters, func(master string) visit { return s.subscribe(ctx, master, s.Mesos.Roles) })
 	var leaders []string
 	for _, v := range visits {
 		if v.err == nil && !slices.Contains(leaders, v.leader) {
 			leaders = append(leaders, v.leader)
 		}
 	}
-	var found []Finding
+	var found []diagnosis.Finding
 	for _, v := range visits {
 		found = append(found, v.finding(len(leaders) > 0))
 	}
 	if len(leaders) > 1 {
-		found = append(found, topic{check: "mesos-leader"}.warn("the masters lead to different addresses").naming(leaders).
-			mend("nothing if these name one master; otherwise list the masters of one cluster only in --mesos"))
+		found = append(found, diagnosis.About("mesos-leader", "").Warn("the masters lead to different addresses").Naming(leaders).
+			WithMend("nothing if these name one master; otherwise list the masters of one cluster only in --mesos"))
 	}
 
 	if len(leaders) > 0 {
@@ -39,10 +40,10 @@ func (s site) checkMasters(ctx context.Context) []Finding {
 			found = append(found, roleFinding(role, nil))
 		}
 	} else if i := slices.IndexFunc(visits, visit.loginRefused); i >= 0 {
-		found = append(found, topic{"mesos-login", s.Mesos.Principal}.fail("%v", visits[i].err).
-			mend("set --mesos-principal and --mesos-secret-file to a login in the master's --credentials"))
+		found = append(found, diagnosis.About("mesos-login", s.Mesos.Principal).Fail("%v", visits[i].err).
+			WithMend("set --mesos-principal and --mesos-secret-file to a login in the master's --credentials"))
 	} else if i := slices.IndexFunc(visits, visit.frameworkRefused); i >= 0 {
-		found = append(found, sideBySide(s.Mesos.Roles, func(role string) Finding {
+		found = append(found, diagnosis.SideBySide(s.Mesos.Roles, func(role string) diagnosis.Finding {
 			return roleFinding(role, s.subscribe(ctx, visits[i].master, []string{role}).err)
 		})...)
 	}
@@ -86,18 +87,18 @@ func (v visit) frameworkRefused() bool { return v.says("subscription refused") }
 func (v visit) says(words string) bool { return v.err != nil && strings.Contains(v.err.Error(), words) }
 
 // finding is about the master alone. covered means that another one answered.
-func (v visit) finding(covered bool) Finding {
-	about := topic{"mesos-master", withoutLogin(v.master)}
+func (v visit) finding(covered bool) diagnosis.Finding {
+	about := diagnosis.About("mesos-master", withoutLogin(v.master))
 	const mend = "check the address in --mesos, that the master is up and has a leader, and for https, --mesos-ca"
 	switch {
 	case v.err == nil:
-		return about.ok("it answers, and the leader is %s", v.leader)
+		return about.OK("it answers, and the leader is %s", v.leader)
 	case covered:
-		return about.warn("%v", v.err).mend("another master answers, but " + mend)
+		return about.Warn("%v", v.err).WithMend("another master answers, but " + mend)
 	case v.loginRefused() || v.frameworkRefused():
-		return about.ok("it answers")
+		return about.OK("it answers")
 	}
-	return about.fail("%v", v.err).mend(mend)
+	return about.Fail("%v", v.err).WithMend(mend)
 }
 
 func withoutLogin(address string) string {
@@ -108,18 +109,18 @@ func withoutLogin(address string) string {
 	return address
 }
 
-func (s site) loginFinding() Finding {
-	about := topic{"mesos-login", s.Mesos.Principal}
+func (s site) loginFinding() diagnosis.Finding {
+	about := diagnosis.About("mesos-login", s.Mesos.Principal)
 	if s.Mesos.Principal == "" {
-		return about.ok("the master asks for none")
+		return about.OK("the master asks for none")
 	}
-	return about.ok("the master accepts it")
+	return about.OK("the master accepts it")
 }
 
-func roleFinding(role string, err error) Finding {
-	about := topic{"mesos-role", role}
+func roleFinding(role string, err error) diagnosis.Finding {
+	about := diagnosis.About("mesos-role", role)
 	if err != nil {
-		return about.fail("%v", err).mend("let the principal register in this role in the master's --acls and --roles, or change --role")
+		return about.Fail("%v", err).WithMend("let the principal register in this role in the master's --acls and --roles, or change --role")
 	}
-	return about.ok("the master lets the framework register in it")
+	return about.OK("the master lets the framework register in it")
 }

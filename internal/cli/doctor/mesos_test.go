@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/lab"
 )
 
@@ -21,22 +22,22 @@ func TestEachMasterIsTriedAndTheLeaderNamed(t *testing.T) {
 	down := nowhere(t)
 	report := examine(t, settingsFor(t, cluster, "", "--mesos", down+","+standby))
 	report.wantCounts(0, 1)
-	report.want(Warning, "mesos-master", down)
-	report.want(OK, "mesos-master", "the leader is "+strings.TrimPrefix(cluster.MesosURL, "http://"))
+	report.want(diagnosis.Warning, "mesos-master", down)
+	report.want(diagnosis.OK, "mesos-master", "the leader is "+strings.TrimPrefix(cluster.MesosURL, "http://"))
 
-	examine(t, settingsFor(t, cluster, "", "--mesos", down)).want(Failed, "mesos-master", "--mesos")
-	examine(t, settingsFor(t, cluster, "", "--mesos", standby+","+startLab(t, lab.Options{}).MesosURL)).want(Warning, "mesos-leader", "different")
+	examine(t, settingsFor(t, cluster, "", "--mesos", down)).want(diagnosis.Failed, "mesos-master", "--mesos")
+	examine(t, settingsFor(t, cluster, "", "--mesos", standby+","+startLab(t, lab.Options{}).MesosURL)).want(diagnosis.Warning, "mesos-leader", "different")
 }
 
 func TestARefusedLoginIsNamedAndNoSecretShown(t *testing.T) {
 	cluster := startLab(t, lab.Options{Principal: "hpc", Secret: "right-secret"})
 	t.Setenv("HPCPOOL_MESOS_SECRET", "wrong-secret")
 	refused := examine(t, settingsFor(t, cluster, "mesos_principal: hpc\n"))
-	refused.want(Failed, "mesos-login", "--mesos-secret-file")
+	refused.want(diagnosis.Failed, "mesos-login", "--mesos-secret-file")
 
 	zooKeeper := "zk://user:zk-secret@" + nowhere(t)
 	unreachable := examineAt(t, settingsFor(t, cluster, "mesos_principal: hpc\n", "--mesos", zooKeeper+"/mesos", "--state", zooKeeper+"/hpcpool"), 200*time.Millisecond, time.Now())
-	unreachable.want(Failed, "mesos-master", "/mesos")
+	unreachable.want(diagnosis.Failed, "mesos-master", "/mesos")
 	if text := refused.text() + unreachable.text(); strings.Contains(text, "wrong-secret") || strings.Contains(text, "zk-secret") {
 		t.Errorf("a secret is shown in:\n%s", text)
 	}
@@ -58,14 +59,14 @@ func TestTheRefusedRoleIsFound(t *testing.T) {
 	}))
 	defer master.Close()
 	report := examine(t, settingsFor(t, startLab(t, lab.Options{}), "pools: [{role: hpc}, {role: web, node_group: Web}]", "--mesos", master.URL))
-	report.want(OK, "mesos-role", "hpc: ")
-	report.want(Failed, "mesos-role", "web: ")
+	report.want(diagnosis.OK, "mesos-role", "hpc: ")
+	report.want(diagnosis.Failed, "mesos-role", "web: ")
 }
 
 func TestAClosedOperatorAPIIsAWarning(t *testing.T) {
 	report := examine(t, settingsFor(t, startLab(t, lab.Options{NoOperatorAPI: true}), ""))
 	report.wantCounts(0, 1)
-	report.want(Warning, "agents", "GET_AGENTS")
+	report.want(diagnosis.Warning, "agents", "GET_AGENTS")
 }
 
 func TestAgentsAreSortedIntoNowLaterAndNever(t *testing.T) {
@@ -84,16 +85,16 @@ func TestAgentsAreSortedIntoNowLaterAndNever(t *testing.T) {
 	cluster.AddForeignNode("cn04", 8)
 
 	report := examine(t, settingsFor(t, cluster, "pools: [{name: general, min_cores: 4}, {name: huge, node_group: Huge}]"))
-	report.want(OK, "pool-agents", "general", "cn01.lab.example", "render-farm-east-1", "render-farm-east-2")
-	report.want(OK, "pool-busy", "general", "cn02.lab.example")
-	report.want(OK, "pool-inactive", "general", "cn03.lab.example")
-	report.want(OK, "pool-never", "too-small", "tiny01.lab.example")
-	report.want(OK, "pool-never", "wrong-os", "web01.lab.example")
-	report.want(Warning, "pool-never", "name-collision", "cn04.lab.example")
-	report.want(Warning, "pool-never", "not-whole", "liar01.lab.example")
-	report.want(Warning, "pool-never", "bad-host-name", "10.1.2.3")
-	report.want(Warning, "node-names", "RENDER-FARM-EAS,", "render-farm-east-1", "render-farm-east-2")
-	report.want(Failed, "pool-agents", "huge: no agent can ever be borrowed, mostly for wrong-group; give the agents the attribute node_group")
+	report.want(diagnosis.OK, "pool-agents", "general", "cn01.lab.example", "render-farm-east-1", "render-farm-east-2")
+	report.want(diagnosis.OK, "pool-busy", "general", "cn02.lab.example")
+	report.want(diagnosis.OK, "pool-inactive", "general", "cn03.lab.example")
+	report.want(diagnosis.OK, "pool-never", "too-small", "tiny01.lab.example")
+	report.want(diagnosis.OK, "pool-never", "wrong-os", "web01.lab.example")
+	report.want(diagnosis.Warning, "pool-never", "name-collision", "cn04.lab.example")
+	report.want(diagnosis.Warning, "pool-never", "not-whole", "liar01.lab.example")
+	report.want(diagnosis.Warning, "pool-never", "bad-host-name", "10.1.2.3")
+	report.want(diagnosis.Warning, "node-names", "RENDER-FARM-EAS,", "render-farm-east-1", "render-farm-east-2")
+	report.want(diagnosis.Failed, "pool-agents", "huge: no agent can ever be borrowed, mostly for wrong-group; give the agents the attribute node_group")
 }
 
 func TestAPoolWhoseAgentsAreAllBusyOnlyWarns(t *testing.T) {
@@ -101,7 +102,7 @@ func TestAPoolWhoseAgentsAreAllBusyOnlyWarns(t *testing.T) {
 	cluster.Occupy("cn01.lab.example", 1, 128)
 	report := examine(t, settingsFor(t, cluster, ""))
 	report.wantCounts(0, 1)
-	report.want(Warning, "pool-agents", "none is free now")
+	report.want(diagnosis.Warning, "pool-agents", "none is free now")
 
-	examine(t, settingsFor(t, startLab(t, lab.Options{Agents: []lab.Agent{}}), "")).want(Failed, "agents", "lists none")
+	examine(t, settingsFor(t, startLab(t, lab.Options{Agents: []lab.Agent{}}), "")).want(diagnosis.Failed, "agents", "lists none")
 }

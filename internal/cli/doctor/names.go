@@ -9,21 +9,22 @@ import (
 
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
 // checkNames finds hosts that would share a node's name, and returns those whose
 // name belongs to a node that was not borrowed.
-func (s site) checkNames(ctx context.Context, hosts []string) (taken map[string]bool, found []Finding) {
+func (s site) checkNames(ctx context.Context, hosts []string) (taken map[string]bool, found []diagnosis.Finding) {
 	if len(hosts) == 0 {
 		return nil, nil
 	}
-	about := topic{check: "node-names"}
+	about := diagnosis.About("node-names", "")
 	table := heartbeat.NewTable[struct{}](s.Policy.NameLength)
 	byName := map[string][]string{}
 	var short []string
 	for _, host := range hosts {
 		// An agent that came back under a new id is listed twice.
-		if name := table.Name(host); !containsFold(byName[name], host) {
+		if name := table.Name(host); !diagnosis.ContainsFold(byName[name], host) {
 			byName[name] = append(byName[name], host)
 			first, _, _ := strings.Cut(host, ".")
 			short = append(short, first)
@@ -31,25 +32,25 @@ func (s site) checkNames(ctx context.Context, hosts []string) (taken map[string]
 	}
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		if alike := byName[name]; len(alike) > 1 {
-			found = append(found, about.warn("%d machines would all be the node %s, so only one can be borrowed at a time", len(alike), name).
-				naming(alike).mend("rename all but one"))
+			found = append(found, about.Warn("%d machines would all be the node %s, so only one can be borrowed at a time", len(alike), name).
+				Naming(alike).WithMend("rename all but one"))
 		}
 	}
 
 	nodes, err := s.Head.Nodes(ctx, short)
 	if err != nil && !errors.Is(err, hpcclient.ErrActivityUnknown) {
-		return nil, append(found, about.fail("the head does not say whether the machines' names are free: %v", err).mend("mend the head's findings above"))
+		return nil, append(found, about.Fail("the head does not say whether the machines' names are free: %v", err).WithMend("mend the head's findings above"))
 	}
 	taken = map[string]bool{}
 	for _, node := range nodes {
-		if node.Phase == hpcclient.Rejected || node.Phase != hpcclient.Unapproved && !containsFold(node.Groups, s.Policy.OwnerGroup) {
+		if node.Phase == hpcclient.Rejected || node.Phase != hpcclient.Unapproved && !diagnosis.ContainsFold(node.Groups, s.Policy.OwnerGroup) {
 			for _, host := range byName[table.Name(node.Name)] {
 				taken[host] = true
 			}
 		}
 	}
 	if len(found)+len(taken) == 0 {
-		found = append(found, about.ok("no matching machine shares its name with another, or with one of the head's own nodes"))
+		found = append(found, about.OK("no matching machine shares its name with another, or with one of the head's own nodes"))
 	}
 	return taken, found
 }

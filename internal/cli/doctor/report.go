@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
@@ -15,24 +16,24 @@ const namesShown = 8
 
 // Report is all findings, in an order that does not depend on timing.
 type Report struct {
-	Failed   int       `json:"failed"`
-	Warnings int       `json:"warnings"`
-	Findings []Finding `json:"findings"`
+	Failed   int                 `json:"failed"`
+	Warnings int                 `json:"warnings"`
+	Findings []diagnosis.Finding `json:"findings"`
 }
 
-func newReport(findings []Finding) Report {
-	count := map[Outcome]int{}
+func newReport(findings []diagnosis.Finding) Report {
+	count := map[diagnosis.Outcome]int{}
 	for _, f := range findings {
 		count[f.Outcome]++
 	}
-	return Report{Failed: count[Failed], Warnings: count[Warning], Findings: findings}
+	return Report{Failed: count[diagnosis.Failed], Warnings: count[diagnosis.Warning], Findings: findings}
 }
 
-var labels = map[Outcome]struct{ text, colour string }{
-	OK:        {"ok", "32"},
-	Warning:   {"warning", "33"},
-	Failed:    {"FAILED", "1;31"},
-	Unchecked: {"unchecked", "2"},
+var labels = map[diagnosis.Outcome]struct{ text, colour string }{
+	diagnosis.OK:        {"ok", "32"},
+	diagnosis.Warning:   {"warning", "33"},
+	diagnosis.Failed:    {"FAILED", "1;31"},
+	diagnosis.Unchecked: {"unchecked", "2"},
 }
 
 // WriteText writes the report for a person to read.

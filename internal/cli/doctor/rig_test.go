@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/lab"
 )
 
@@ -71,7 +72,7 @@ func examineAt(t *testing.T, settings *config.Settings, limit time.Duration, now
 	t.Helper()
 	report := Run(t.Context(), settings, limit, now)
 	for _, f := range report.Findings {
-		if (f.Outcome == OK) != (f.Mend == "") {
+		if (f.Outcome == diagnosis.OK) != (f.Mend == "") {
 			t.Errorf("a finding has a mend unless it is ok, but: %+v", f)
 		}
 	}
@@ -85,9 +86,9 @@ func (e examined) text() string {
 }
 
 // want looks for a finding with these words in it, and with exactly these names if any are given.
-func (e examined) want(outcome Outcome, check, words string, names ...string) {
+func (e examined) want(outcome diagnosis.Outcome, check, words string, names ...string) {
 	e.t.Helper()
-	if !slices.ContainsFunc(e.Findings, func(f Finding) bool {
+	if !slices.ContainsFunc(e.Findings, func(f diagnosis.Finding) bool {
 		return f.Outcome == outcome && f.Check == check && strings.Contains(f.Subject+": "+f.Detail+"; "+f.Mend, words) &&
 			(names == nil || slices.Equal(f.Names, names))
 	}) {

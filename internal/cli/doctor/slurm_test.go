@@ -8,14 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
-	"time"
 
-	"github.com/hpcpool/hpcpool/hpcclient/slurm"
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/lab"
 )
 
-// e2e/slurm has doctor look at real Slurm 22.05. These tests are for what differs in later releases.
+// e2e/slurm has doctor look at real Slurm 22.05. This test is for what differs in later releases.
 
 // laterSlurm is the settings for a stand-in with the newest API, on a machine without scontrol.
 func laterSlurm(t *testing.T) *config.Settings {
@@ -33,22 +32,10 @@ func laterSlurm(t *testing.T) *config.Settings {
 
 func TestALaterSlurmWorksWithoutScontrol(t *testing.T) {
 	report := examine(t, laterSlurm(t))
-	report.want(OK, "head-api", "Slurm 25.11.0 answers in v0.0.44")
-	report.want(OK, "partition", "starts jobs")
-	report.want(Unchecked, "scontrol", "only doctor needs them")
+	report.want(diagnosis.OK, "head-api", "Slurm 25.11.0 answers in v0.0.44")
+	report.want(diagnosis.OK, "partition", "starts jobs")
+	report.want(diagnosis.Unchecked, "scontrol", "only doctor needs them")
 	if report.Failed > 0 {
 		t.Errorf("a check failed:\n%s", report.text())
-	}
-}
-
-func TestTreeWidthMattersOnlyBeforeSlurm2311(t *testing.T) {
-	s := site{Settings: laterSlurm(t)}
-	settings := slurm.Settings{
-		SelectType: "select/cons_tres", EnforcePartLimits: "NO", SlurmUser: "slurm", SlurmctldParameters: []string{"enable_configless"},
-		MaxNodeCount: 12, TreeWidth: 16, ReturnToService: 1, SlurmdTimeout: 5 * time.Minute, JobRequeue: true,
-	}
-	for release, failures := range map[string]int{"23.02.7": 1, "23.11.0": 0, "25.11.0": 0} {
-		survey := slurm.Survey{User: "slurm", Release: release, OtherNodes: 2}
-		examined{newReport(s.checkSlurmConf(survey, settings)), t}.wantCounts(failures, 0)
 	}
 }

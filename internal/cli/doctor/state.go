@@ -6,30 +6,32 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
 const stateMend = "give --state-dir a directory on a local disk that the controller's account can write to, and run this as that account"
 
 // checkState takes no lock, which would turn away a controller that is just starting.
-func (s site) checkState(ctx context.Context) []Finding {
-	about := topic{"state-directory", s.StateDir}
+func (s site) checkState(ctx context.Context) []diagnosis.Finding {
+	about := diagnosis.About("state-directory", s.StateDir)
 	// A call on a dead network disk cannot be interrupted, only left behind.
-	looked := make(chan []Finding, 1)
+	looked := make(chan []diagnosis.Finding, 1)
 	go func() { looked <- s.lookAtState(about) }()
-	var found []Finding
+	var found []diagnosis.Finding
 	select {
 	case found = <-looked:
 	case <-ctx.Done():
-		found = []Finding{about.fail("%v", context.Cause(ctx)).mend(stateMend)}
+		found = []diagnosis.Finding{about.Fail("%v", context.Cause(ctx)).WithMend(stateMend)}
 	}
 	if s.StateURL != "" {
-		found = append(found, topic{"state-zookeeper", withoutLogin(s.StateURL)}.unchecked("whether it answers and takes the login").
-			mend("start the controller, which logs the cause as standby for as long as it cannot use it"))
+		found = append(found, diagnosis.About("state-zookeeper", withoutLogin(s.StateURL)).Unchecked("whether it answers and takes the login").
+			WithMend("start the controller, which logs the cause as standby for as long as it cannot use it"))
 	}
 	return found
 }
 
-func (s site) lookAtState(about topic) []Finding {
+func (s site) lookAtState(about diagnosis.Topic) []diagnosis.Finding {
 	nearest := s.StateDir
 	_, err := os.Lstat(nearest)
 	for ; errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest); _, err = os.Lstat(nearest) {
@@ -37,33 +39,33 @@ func (s site) lookAtState(about topic) []Finding {
 	}
 	switch info, err := os.Stat(nearest); {
 	case err != nil:
-		return []Finding{about.fail("%v", err).mend(stateMend)}
+		return []diagnosis.Finding{about.Fail("%v", err).WithMend(stateMend)}
 	case !info.IsDir():
-		return []Finding{about.fail("%s is not a directory", nearest).mend(stateMend)}
+		return []diagnosis.Finding{about.Fail("%s is not a directory", nearest).WithMend(stateMend)}
 	}
 	if err := mayWrite(nearest); err != nil {
-		return []Finding{about.fail("this account cannot write to %s: %v", nearest, err).mend(stateMend)}
+		return []diagnosis.Finding{about.Fail("this account cannot write to %s: %v", nearest, err).WithMend(stateMend)}
 	}
-	found := []Finding{about.ok("it will be created")}
+	found := []diagnosis.Finding{about.OK("it will be created")}
 	if nearest == s.StateDir {
 		found[0] = s.lookAtStateFile(about)
 	}
 	const mb = 1 << 20
 	logs := float64(s.LogMaxBytes) * float64(s.LogFiles+1)
 	if free, err := freeBytes(nearest); err == nil && free < logs {
-		found = append(found, about.warn("its disk has %.0f MB free, and the heartbeat log may take %.0f MB; on a full disk nothing is borrowed or returned", free/mb, logs/mb).
-			mend("make room, or lower --log-max-size or --log-files"))
+		found = append(found, about.Warn("its disk has %.0f MB free, and the heartbeat log may take %.0f MB; on a full disk nothing is borrowed or returned", free/mb, logs/mb).
+			WithMend("make room, or lower --log-max-size or --log-files"))
 	}
 	return found
 }
 
-func (s site) lookAtStateFile(about topic) Finding {
+func (s site) lookAtStateFile(about diagnosis.Topic) diagnosis.Finding {
 	if s.StateURL != "" {
-		return about.ok("this account can write to it")
+		return about.OK("this account can write to it")
 	}
 	path := filepath.Join(s.StateDir, "state.db")
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return about.ok("this account can write to it, and it has no saved state yet")
+		return about.OK("this account can write to it, and it has no saved state yet")
 	}
 	info, err := os.Stat(path)
 	if err == nil {
@@ -71,9 +73,9 @@ func (s site) lookAtStateFile(about topic) Finding {
 	}
 	switch {
 	case err != nil:
-		return about.fail("this account cannot use %s: %v", path, err).mend("make the controller's account the owner of that file, and run this as that account")
+		return about.Fail("this account cannot use %s: %v", path, err).WithMend("make the controller's account the owner of that file, and run this as that account")
 	case info.Size() == 0 || info.IsDir():
-		return about.fail("%s is damaged: it holds no state", path).mend("move it aside, and start with --framework-id (the id is in the heartbeat log)")
+		return about.Fail("%s is damaged: it holds no state", path).WithMend("move it aside, and start with --framework-id (the id is in the heartbeat log)")
 	}
-	return about.ok("this account can write to it, and it has saved state, which run checks when it starts")
+	return about.OK("this account can write to it, and it has saved state, which run checks when it starts")
 }

@@ -1,4 +1,4 @@
-package doctor
+package hpcpack
 
 import (
 	"bytes"
@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
 // What Microsoft's clients and documents attest.
@@ -33,18 +35,18 @@ type oddities map[string][]string
 
 func (o oddities) add(what, name string) { o[what] = append(o[what], name) }
 
-func shapeFindings(about topic, odd oddities, ifNone string) []Finding {
+func shapeFindings(about diagnosis.Topic, odd oddities, ifNone string) []diagnosis.Finding {
 	// A head that makes up a value for each node must not bury the other findings.
 	const mostKinds = 20
 	if len(odd) == 0 {
-		return []Finding{about.ok("%s", ifNone)}
+		return []diagnosis.Finding{about.OK("%s", ifNone)}
 	}
-	var found []Finding
+	var found []diagnosis.Finding
 	for _, what := range slices.Sorted(maps.Keys(odd))[:min(len(odd), mostKinds)] {
-		found = append(found, about.warn("unexpected reply: %s", what).naming(odd[what]).mend(reportShape))
+		found = append(found, about.Warn("unexpected reply: %s", what).Naming(odd[what]).WithMend(reportShape))
 	}
 	if len(odd) > mostKinds {
-		found = append(found, about.warn("unexpected reply: %d more kinds of oddity", len(odd)-mostKinds).mend(reportShape))
+		found = append(found, about.Warn("unexpected reply: %d more kinds of oddity", len(odd)-mostKinds).WithMend(reportShape))
 	}
 	return found
 }
@@ -70,7 +72,7 @@ func demandOddities(body []byte) oddities {
 		}
 		figures := map[string]*float64{}
 		for field, value := range decisions[key] {
-			if !containsFold(demandFields, field) {
+			if !diagnosis.ContainsFold(demandFields, field) {
 				odd.add(fmt.Sprintf("the unknown field %.40q is ignored", field), key)
 			}
 			figures[strings.ToLower(field)] = accepted[*float64](value)
@@ -93,12 +95,12 @@ func statusOddities(records []statusRecord) oddities {
 	odd := oddities{}
 	seen := map[string]bool{}
 	for _, r := range records {
-		if !containsFold(nodeStates, r.NodeState) {
+		if !diagnosis.ContainsFold(nodeStates, r.NodeState) {
 			odd.add(fmt.Sprintf("NodeState is %.40q, so such a node is left alone", r.NodeState), r.Name)
 		}
 		if r.NodeHealth == "" {
 			odd.add("NodeHealth is missing, so no node would ever count as joined", r.Name)
-		} else if !containsFold(nodeHealths, r.NodeHealth) {
+		} else if !diagnosis.ContainsFold(nodeHealths, r.NodeHealth) {
 			odd.add(fmt.Sprintf("NodeHealth is %.40q, which counts as neither healthy nor dead", r.NodeHealth), r.Name)
 		}
 		if r.Groups == nil && !strings.EqualFold(r.NodeState, "Unknown") {
@@ -119,12 +121,12 @@ func statusOddities(records []statusRecord) oddities {
 // compare notes how an answer by exact name differs from the listed names that were asked about.
 func (o oddities) compare(asked, answered []string) {
 	for _, name := range asked {
-		if !containsFold(answered, name) {
+		if !diagnosis.ContainsFold(answered, name) {
 			o.add("it leaves out a node that the whole list had a moment before", name)
 		}
 	}
 	for _, name := range answered {
-		if !containsFold(asked, name) {
+		if !diagnosis.ContainsFold(asked, name) {
 			o.add(unaskedNode, name)
 		}
 	}

@@ -1,12 +1,15 @@
-package doctor
+package hpcpack
 
 import (
 	"context"
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -20,44 +23,53 @@ const (
 	reportShape = "report this, with the HPC Pack version and the output of 'hpcpool doctor --json'"
 )
 
-func hpcPack(s site, client *hpcpack.Client) product {
+// exam is what doctor's checks look at.
+type exam struct {
+	*config.Settings
+	now    time.Time
+	client *hpcpack.Client
+	// pin is the head's, and nodeThumbprints are those of the pools' nodes.
+	pin             string
+	nodeThumbprints []string
+}
+
+func (s exam) suite(settings *config.Settings, now time.Time) diagnosis.Suite {
+	s.Settings, s.now = settings, now
 	var heads []*packHead
 	for i, url := range s.HeadURLs {
-		heads = append(heads, &packHead{site: s, client: client, index: i, url: url})
+		heads = append(heads, &packHead{exam: s, index: i, url: url})
 	}
-	return product{
-		checks: []check{s.checkOwnLogin, func(ctx context.Context) []Finding { return s.checkPackHeads(ctx, heads) }},
-		reminders: []Finding{
-			topic{check: "resource-validation"}.unchecked("whether the head queues a job that its present nodes cannot hold; a rejected job makes no demand").
-				mend("on the head, run: Set-HpcClusterProperty -DisableResourceValidation $true"),
-			topic{check: "templates"}.unchecked("whether the pools' node templates exist").naming(s.templates()).
-				mend("on the head, compare with: Get-HpcNodeTemplate"),
-			topic{check: "node-folders"}.unchecked("whether only administrators can change the script and the installer on each machine; the script refuses to run otherwise").
-				mend(`keep them under C:\Program Files, or in a folder of root's`),
-			topic{check: "head-changes"}.unchecked("whether the head lets nodes be approved, grouped, taken offline and removed").
-				mend("run one job with --max-nodes 1, and watch 'hpcpool log --follow'"),
+	return diagnosis.Suite{
+		Checks: []diagnosis.Check{s.checkClientCertificate, s.checkOwnLogin, func(ctx context.Context) []diagnosis.Finding { return s.checkPackHeads(ctx, heads) }},
+		Reminders: []diagnosis.Finding{
+			diagnosis.About("resource-validation", "").Unchecked("whether the head queues a job that its present nodes cannot hold; a rejected job makes no demand").
+				WithMend("on the head, run: Set-HpcClusterProperty -DisableResourceValidation $true"),
+			diagnosis.About("templates", "").Unchecked("whether the pools' node templates exist").Naming(s.templates()).
+				WithMend("on the head, compare with: Get-HpcNodeTemplate"),
+			diagnosis.About("node-folders", "").Unchecked("whether only administrators can change the script and the installer on each machine; the script refuses to run otherwise").
+				WithMend(`keep them under C:\Program Files, or in a folder of root's`),
+			diagnosis.About("head-changes", "").Unchecked("whether the head lets nodes be approved, grouped, taken offline and removed").
+				WithMend("run one job with --max-nodes 1, and watch 'hpcpool log --follow'"),
 		},
 	}
 }
 
-func (s site) templates() []string {
+func (s exam) templates() []string {
 	var templates []string
 	for _, setup := range s.Setups {
-		if !slices.Contains(templates, setup.Template) {
-			templates = append(templates, setup.Template)
-		}
+		templates = append(templates, setup.Template)
 	}
-	return templates
+	slices.Sort(templates)
+	return slices.Compact(templates)
 }
 
 // packHead is the examination of one URL.
 type packHead struct {
-	site
-	client *hpcpack.Client
-	index  int
-	url    string
+	exam
+	index int
+	url   string
 
-	found []Finding
+	found []diagnosis.Finding
 	// away is set if it is down or a standby, which another head can make up for.
 	away bool
 	// groups and nodes are nil if they could not be read.
@@ -65,14 +77,14 @@ type packHead struct {
 	nodes  []statusRecord
 }
 
-func (s site) checkPackHeads(ctx context.Context, heads []*packHead) []Finding {
-	sideBySide(heads, func(h *packHead) error { h.examine(ctx); return nil })
+func (s exam) checkPackHeads(ctx context.Context, heads []*packHead) []diagnosis.Finding {
+	diagnosis.SideBySide(heads, func(h *packHead) error { h.examine(ctx); return nil })
 	covered := slices.ContainsFunc(heads, func(h *packHead) bool { return !h.away })
-	var found []Finding
+	var found []diagnosis.Finding
 	for _, h := range heads {
 		for _, f := range h.found {
-			if f.Outcome == Failed && h.away && covered {
-				f.Outcome, f.Mend = Warning, "nothing if it is a standby, since another head answers; otherwise "+f.Mend
+			if f.Outcome == diagnosis.Failed && h.away && covered {
+				f.Outcome, f.Mend = diagnosis.Warning, "nothing if it is a standby, since another head answers; otherwise "+f.Mend
 			}
 			found = append(found, f)
 		}
@@ -84,8 +96,8 @@ func (s site) checkPackHeads(ctx context.Context, heads []*packHead) []Finding {
 	return found
 }
 
-func (h *packHead) about(check string) topic { return topic{check, h.url} }
-func (h *packHead) note(found ...Finding)    { h.found = append(h.found, found...) }
+func (h *packHead) about(check string) diagnosis.Topic { return diagnosis.About(check, h.url) }
+func (h *packHead) note(found ...diagnosis.Finding)    { h.found = append(h.found, found...) }
 
 func (h *packHead) examine(ctx context.Context) {
 	reply, err := h.client.Probe(ctx, h.index, hpcpack.DemandRoute)
@@ -93,7 +105,7 @@ func (h *packHead) examine(ctx context.Context) {
 		return
 	}
 	if about := h.about("head-demand"); err != nil {
-		h.note(routeFailure(about, Failed, hpcpack.DemandRoute, reply, err))
+		h.note(routeFailure(about, diagnosis.Failed, hpcpack.DemandRoute, reply, err))
 	} else {
 		h.note(shapeFindings(about, demandOddities(reply.Body), "the reply has the expected shape")...)
 	}
@@ -110,49 +122,49 @@ func (h *packHead) admitted(reply hpcpack.ProbeReply, err error) bool {
 	reach, certificate, login := h.about("head-connection"), h.about("head-certificate"), h.about("head-login")
 	if !reply.Reached {
 		h.away = true
-		h.note(reach.fail("%v", err).mend("check the name in --headnode or --head-url, that the head is up, and that no firewall blocks its port"))
+		h.note(reach.Fail("%v", err).WithMend("check the name in --headnode or --head-url, that the head is up, and that no firewall blocks its port"))
 		return false
 	}
-	h.note(reach.ok("it accepts connections"))
+	h.note(reach.OK("it accepts connections"))
 	switch {
 	case reply.Certificate != nil:
 		// With a pin the dates do not count for us, though they do for the nodes.
-		h.note(h.validity(certificate, reply.Certificate, Warning, "renew it on the head, then update --ssl-thumbprint and --head-pin"))
+		h.note(h.validity(certificate, reply.Certificate, diagnosis.Warning, "renew it on the head, then update --ssl-thumbprint and --head-pin"))
 		h.note(h.checkOwnPin(reply.Certificate))
 	case strings.HasPrefix(strings.ToLower(h.url), "https"):
-		h.note(certificate.fail("%v", err).mend("check that this port is HPC Pack's, and that --ssl-thumbprint, --head-pin or --head-ca matches its certificate"))
+		h.note(certificate.Fail("%v", err).WithMend("check that this port is HPC Pack's, and that --ssl-thumbprint, --head-pin or --head-ca matches its certificate"))
 		return false
 	}
 	switch reply.Status {
 	case 0:
 		h.away = true
-		h.note(login.fail("%v", err).mend("if the head hangs up, keep --head-tls-max at 1.2 and check --client-cert; if it is slow, check its services or raise --head-timeout"))
+		h.note(login.Fail("%v", err).WithMend("if the head hangs up, keep --head-tls-max at 1.2 and check --client-cert; if it is slow, check its services or raise --head-timeout"))
 		return false
 	case http.StatusUnauthorized, http.StatusForbidden:
-		h.note(login.fail("%v", err).mend("as --client-cert, give the head's own certificate or one that it signed, with its key"))
+		h.note(login.Fail("%v", err).WithMend("as --client-cert, give the head's own certificate or one that it signed, with its key"))
 		return false
 	case http.StatusBadRequest:
 		if reply.Certificate == nil {
-			h.note(login.fail("%v", err).mend("write --head-url with https://"))
+			h.note(login.Fail("%v", err).WithMend("write --head-url with https://"))
 			return false
 		}
 	case http.StatusOK:
-		h.note(login.ok("it accepts the client certificate"))
+		h.note(login.OK("it accepts the client certificate"))
 	}
 	return true
 }
 
-func routeFailure(about topic, outcome Outcome, route hpcpack.Route, reply hpcpack.ProbeReply, err error) Finding {
-	f := about.found(outcome, "%s: %v", route, err)
+func routeFailure(about diagnosis.Topic, outcome diagnosis.Outcome, route hpcpack.Route, reply hpcpack.ProbeReply, err error) diagnosis.Finding {
+	f := about.Found(outcome, "%s: %v", route, err)
 	switch {
 	case reply.Status == http.StatusOK:
-		return f.mend("check that no proxy answers in the head's place; if none does, " + reportShape)
+		return f.WithMend("check that no proxy answers in the head's place; if none does, " + reportShape)
 	case lacksRoute(reply):
-		return f.mend("check --head-url, and that the head runs HPC Pack 2016 Update 2 or later")
+		return f.WithMend("check --head-url, and that the head runs HPC Pack 2016 Update 2 or later")
 	case reply.Status == 0:
-		return f.mend("check the head's load and services, or raise --head-timeout and --check-timeout")
+		return f.WithMend("check the head's load and services, or raise --head-timeout and --check-timeout")
 	}
-	return f.mend("look in the log of the head's HpcManagement service; if the head is otherwise well, " + reportShape)
+	return f.WithMend("look in the log of the head's HpcManagement service; if the head is otherwise well, " + reportShape)
 }
 
 func lacksRoute(reply hpcpack.ProbeReply) bool {
@@ -163,12 +175,12 @@ func (h *packHead) readGroups(ctx context.Context) {
 	about := h.about("head-groups")
 	reply, err := h.client.Probe(ctx, h.index, hpcpack.GroupsRoute)
 	if err != nil {
-		h.note(routeFailure(about, Failed, hpcpack.GroupsRoute, reply, err))
+		h.note(routeFailure(about, diagnosis.Failed, hpcpack.GroupsRoute, reply, err))
 		return
 	}
 	h.groups = accepted[[]string](reply.Body)
 	odd := oddities{}
-	if !containsFold(h.groups, "ComputeNodes") {
+	if !diagnosis.ContainsFold(h.groups, "ComputeNodes") {
 		odd.add("a built-in group is not listed", "ComputeNodes")
 	}
 	h.note(shapeFindings(about, odd, "it lists "+units.Counted(len(h.groups), "group"))...)
@@ -188,9 +200,9 @@ func (h *packHead) readStatus(ctx context.Context) {
 	case listErr == nil:
 		h.note(shapeFindings(about, statusOddities(h.nodes), "it lists "+units.Counted(len(h.nodes), "node"))...)
 	case lacksRoute(exact):
-		h.note(routeFailure(about, Failed, hpcpack.AllNodesRoute, list, listErr))
+		h.note(routeFailure(about, diagnosis.Failed, hpcpack.AllNodesRoute, list, listErr))
 	default:
-		h.note(routeFailure(about, Warning, hpcpack.AllNodesRoute, list, listErr))
+		h.note(routeFailure(about, diagnosis.Warning, hpcpack.AllNodesRoute, list, listErr))
 	}
 	switch about := h.about("head-node-status"); {
 	case exactErr == nil:
@@ -201,9 +213,9 @@ func (h *packHead) readStatus(ctx context.Context) {
 		}
 		h.note(shapeFindings(about, odd, "it answers by exact name, and leaves out a name that it does not list")...)
 	case lacksRoute(exact) && listErr == nil:
-		h.note(about.ok("it has no %s, so each poll reads the whole list instead", hpcpack.NamedNodesRoute))
+		h.note(about.OK("it has no %s, so each poll reads the whole list instead", hpcpack.NamedNodesRoute))
 	default:
-		h.note(routeFailure(about, Failed, hpcpack.NamedNodesRoute, exact, exactErr))
+		h.note(routeFailure(about, diagnosis.Failed, hpcpack.NamedNodesRoute, exact, exactErr))
 	}
 }
 
@@ -211,21 +223,21 @@ func (h *packHead) readIdle(ctx context.Context) {
 	about := h.about("head-idle-check")
 	// A head may refuse to be asked about a node in another state.
 	asked := sample(h.nodes, func(r statusRecord) bool {
-		return containsFold([]string{"Starting", "Online", "Draining"}, r.NodeState)
+		return diagnosis.ContainsFold([]string{"Starting", "Online", "Draining"}, r.NodeState)
 	})
 	if len(asked) == 0 {
-		h.note(about.unchecked("there is no online node to ask about").mend("run this again while a node is online"))
+		h.note(about.Unchecked("there is no online node to ask about").WithMend("run this again while a node is online"))
 		return
 	}
 	reply, err := h.client.Probe(ctx, h.index, hpcpack.IdleRoute, asked...)
 	if err != nil {
-		h.note(routeFailure(about, Failed, hpcpack.IdleRoute, reply, err))
+		h.note(routeFailure(about, diagnosis.Failed, hpcpack.IdleRoute, reply, err))
 		return
 	}
 	var idle []string
 	odd := oddities{}
 	for _, record := range accepted[[]struct{ NodeName string }](reply.Body) {
-		if idle = append(idle, record.NodeName); !containsFold(asked, record.NodeName) {
+		if idle = append(idle, record.NodeName); !diagnosis.ContainsFold(asked, record.NodeName) {
 			odd.add(unaskedNode, record.NodeName)
 		}
 	}
@@ -240,8 +252,4 @@ func sample(records []statusRecord, wanted func(statusRecord) bool) []string {
 		}
 	}
 	return names
-}
-
-func containsFold(list []string, text string) bool {
-	return slices.ContainsFunc(list, func(item string) bool { return strings.EqualFold(item, text) })
 }

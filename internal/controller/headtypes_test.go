@@ -1,0 +1,3 @@
+package controller_test
+
+import _ "github.com/hpcpool/hpcpool/internal/daemon" // It registers the head types.

@@ -1,0 +1,9 @@
+package daemon
+
+import (
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/headtype/hpcpack"
+	"github.com/hpcpool/hpcpool/internal/headtype/slurm"
+)
+
+func init() { config.RegisterHeadTypes(hpcpack.Type, slurm.Type) }

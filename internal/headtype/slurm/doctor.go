@@ -1,0 +1,121 @@
+package slurm
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient/slurm"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
+)
+
+const (
+	// tokenNotice leaves a working day to set up the token's renewal.
+	tokenNotice = 24 * time.Hour
+	newToken    = "write the output of 'scontrol token username=USER lifespan=SECONDS' to --head-token-file"
+)
+
+// exam is what doctor's checks look at.
+type exam struct {
+	*config.Settings
+	now    time.Time
+	client *slurm.Client
+}
+
+func (s exam) suite(settings *config.Settings, now time.Time) diagnosis.Suite {
+	s.Settings, s.now = settings, now
+	return diagnosis.Suite{
+		Checks: []diagnosis.Check{s.checkSlurm},
+		Reminders: []diagnosis.Finding{
+			diagnosis.About("node-sets", "").Unchecked("whether each partition's node set selects its pool's feature, which Slurm does not show").
+				WithMend("in slurm.conf, look for: NodeSet=SET Feature=PARTITION"),
+			diagnosis.About("placeholders", "").Unchecked("whether Slurm queues a job that asks for features, GPUs or memory that no present node has; a rejected job makes no demand").
+				WithMend("in slurm.conf, declare one node with State=FUTURE for each shape of machine"),
+		},
+	}
+}
+
+func (s exam) checkSlurm(ctx context.Context) []diagnosis.Finding {
+	survey, err := s.client.Survey(ctx)
+	if survey.User == "" {
+		return []diagnosis.Finding{diagnosis.About("head-token", "").Fail("%v", err).WithMend(newToken)}
+	}
+	found := []diagnosis.Finding{s.tokenValidity(survey)}
+	about := diagnosis.About("head-api", s.HeadURLs[0])
+	if err != nil {
+		return append(found, about.Fail("%v", err).
+			WithMend("check that slurmrestd runs there with -a rest_auth/jwt, that slurmctld runs with AuthAltTypes=auth/jwt, and that the token is this cluster's"))
+	}
+	found = append(found, about.OK("Slurm %s answers in %s", survey.Release, survey.APIVersion))
+	found = append(found, s.checkPartitions(survey)...)
+
+	settings, err := s.client.Settings(ctx)
+	about = diagnosis.About("scontrol", "")
+	const install = "install Slurm's client programs and slurm.conf on this machine, or give --scontrol"
+	switch {
+	case err != nil && survey.NeedsScontrol:
+		return append(found, about.Fail("%s cannot change nodes, and scontrol does not work here: %v", survey.APIVersion, err).WithMend(install))
+	case err != nil:
+		return append(found, about.Unchecked("slurm.conf's settings, which only scontrol shows: %v", err).WithMend(install+"; only doctor needs them"))
+	}
+	return slices.Concat(found, []diagnosis.Finding{about.OK("it reaches slurmctld")}, s.checkSlurmConf(survey, settings))
+}
+
+func (s exam) tokenValidity(survey slurm.Survey) diagnosis.Finding {
+	about, end := diagnosis.About("head-token", survey.User), survey.TokenExpires.Format(time.RFC3339)
+	switch left := survey.TokenExpires.Sub(s.now); {
+	case survey.TokenExpires.IsZero():
+		return about.OK("it names no expiry")
+	case left <= 0:
+		return about.Fail("it expired at %s", end).WithMend(newToken)
+	case left < tokenNotice:
+		return about.Warn("it expires at %s, and nothing is borrowed or returned after that", end).
+			WithMend("nothing if a timer renews it; otherwise " + newToken)
+	}
+	return about.OK("it is valid until %s", end)
+}
+
+// partitions returns those that the pools' nodes join, as the settings spell them.
+func (s exam) partitions() []string {
+	var names []string
+	for _, pool := range s.Policy.Pools {
+		if name := s.Setups[pool.Name].Partition; !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// anyCase looks up a partition as the controller does, which folds case.
+func anyCase[Value any](byName map[string]Value, name string) (value Value, found bool) {
+	if value, found = byName[name]; found {
+		return value, true
+	}
+	for _, key := range slices.Sorted(maps.Keys(byName)) {
+		if strings.EqualFold(key, name) {
+			return byName[key], true
+		}
+	}
+	return value, false
+}
+
+func (s exam) checkPartitions(survey slurm.Survey) []diagnosis.Finding {
+	var found []diagnosis.Finding
+	for _, name := range s.partitions() {
+		about := diagnosis.About("partition", name)
+		switch open, exists := anyCase(survey.PartitionOpen, name); {
+		case !exists:
+			found = append(found, about.Fail("Slurm has no such partition, among its %d", len(survey.PartitionOpen)).
+				Naming(slices.Collect(maps.Keys(survey.PartitionOpen))).
+				WithMend("correct --partition, or add to slurm.conf: NodeSet=%[1]s-nodes Feature=%[1]s, and PartitionName=%[1]s Nodes=%[1]s-nodes", name))
+		case !open:
+			found = append(found, about.Warn("it is down or inactive, so its jobs borrow nothing").WithMend("run: scontrol update PartitionName=%s State=UP", name))
+		default:
+			found = append(found, about.OK("it exists, and starts jobs"))
+		}
+	}
+	return found
+}

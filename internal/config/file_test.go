@@ -107,7 +107,7 @@ var faultyEndings = map[string][]string{
 	"mesos_secret: x\nconfig: y":                          {"7: …mesos_secret_file", "8: …cannot include"},
 	"pools:\n- listen: off\n  start: x":                   {"8: listen: the key belongs at the top level", "9: start: the key belongs in a window"},
 	"os: a\nrole: r\nos: b":                               {"9: os: the key is already set at line 7"},
-	"pools:\n\t- name: a\n\t  os: b":                      {"8: …tab", "9: …tab"},
+	"pools:\n\t- name: a\n\t  os: b":                      {"8: …forbids tabs"},
 	"---\nos: linux":                                      {"8: a second YAML document"},
 	"os: a\nstate_dir: \"C:\\hpc\\state\"\nrole: r":       {"8: …single quotes"},
 	"state_dir: \"C:\\temp\\new\"":                        {"7: state_dir: …single quotes"},

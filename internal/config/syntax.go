@@ -66,20 +66,11 @@ func (f file) document(text string) *yaml.Node {
 }
 
 func (f file) failOnSyntax(err error) {
-	hasTabs := false
-	for i, line := range f.lines {
-		if tabInIndent.MatchString(string(line)) {
-			f.fail(f.at(i+1, ""), "the line is indented with a tab, which YAML forbids: use spaces")
-			hasTabs = true
-		}
-	}
-	if hasTabs {
-		return
-	}
-
 	index, cause := f.lineOf(err), causeOf(err)
 	mend := "check the indentation, quotes and brackets here and in the line above"
 	switch line := string(f.lines[index]); {
+	case tabInIndent.MatchString(line):
+		mend = "indent with spaces, since YAML forbids tabs"
 	case strings.HasPrefix(line, "```"):
 		mend = "remove the Markdown fences that were copied with the settings"
 	case quotedPath.MatchString(line):

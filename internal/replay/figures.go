@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"golang.org/x/text/language"
@@ -15,11 +16,9 @@ var english = message.NewPrinter(language.English)
 
 func whole(number int) string { return english.Sprintf("%d", number) }
 
+// counted marks the thousands.
 func counted(number int, thing string) string {
-	if number != 1 {
-		thing += "s"
-	}
-	return whole(number) + " " + thing
+	return strings.Replace(units.Counted(number, thing), fmt.Sprint(number), whole(number), 1)
 }
 
 func hours(amount float64) string {

@@ -21,19 +21,17 @@ func (s *splitter) split(row string) (fields []string, open bool) {
 	if s.separator == spaces {
 		return visible(strings.Fields(row)), false
 	}
-	fields = strings.Split(row, string(s.separator))
 	if comma, size := utf8.DecodeRuneInString(string(s.separator)); size == len(s.separator) && strings.Contains(row, `"`) {
 		s.buffer.Reset(strings.NewReader(row + "\n"))
 		reader := csv.NewReader(&s.buffer)
 		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = comma, true, comma != '\t'
 		// A quote that takes in the line end is still open, or else part of a name such as "big" run.
 		if quoted, err := reader.Read(); err == nil && !strings.HasSuffix(quoted[len(quoted)-1], "\n") {
-			fields = quoted
-		} else {
-			open = strings.Count(row, `"`)%2 == 1
+			return visible(quoted), false
 		}
+		open = strings.Count(row, `"`)%2 == 1
 	}
-	return visible(fields), open
+	return visible(strings.Split(row, string(s.separator))), open
 }
 
 // visible drops padding, and the marks that Windows puts in dates.

@@ -35,6 +35,9 @@ var (
 
 // tidy returns a cell in lower-case ASCII, with single spaces.
 func tidy(cell string) (string, error) {
+	if cell == "" {
+		return "", errMissing
+	}
 	if len(cell) > 3*longestValue {
 		return "", errUnreadable
 	}

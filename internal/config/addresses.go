@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/internal/store"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 const listenOff = "off"
@@ -57,7 +58,7 @@ func SplitMasters(text string) []string {
 }
 
 func parseStateURL(text string) (string, error) {
-	address := clean(text)
+	address := plain.Visible(text)
 	if !strings.HasPrefix(strings.ToLower(address), "zk://") {
 		return "", errors.New("it is not a ZooKeeper address: write zk://host:port,host:port/path, or use --state-dir (state_dir in a file) for a folder")
 	}
@@ -65,13 +66,13 @@ func parseStateURL(text string) (string, error) {
 }
 
 func parseRole(text string) (string, error) {
-	name := clean(text)
+	name := plain.Visible(text)
 	_, err := framework.New(framework.Config{Masters: []string{"localhost"}, Roles: []string{name}})
 	return name, err
 }
 
 func parseListen(text string) (string, error) {
-	address := clean(text)
+	address := plain.Visible(text)
 	if address == "" || strings.EqualFold(address, listenOff) {
 		return "", nil
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 const (
@@ -24,7 +25,7 @@ var (
 // ParseConstraint reads a test of a machine's attribute: name=a, name=a|b,
 // name!=a, name!=a|b or name~pattern. A pattern must match the whole value, in any case.
 func ParseConstraint(text string) (grow.Constraint, error) {
-	parts := constraintForm.FindStringSubmatch(clean(text))
+	parts := constraintForm.FindStringSubmatch(plain.Visible(text))
 	if parts == nil {
 		return grow.Constraint{}, fmt.Errorf("%q is not a constraint: %s", text, constraintForms)
 	}

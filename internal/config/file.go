@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hpcpool/hpcpool/internal/security/permission"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/textfile"
 )
 
@@ -85,7 +86,7 @@ func (f file) mapping(node *yaml.Node, here level) layer {
 	firstAt := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		keyNode, value := followAlias(pair[0]), followAlias(pair[1])
-		key := clean(keyNode.Value)
+		key := plain.Visible(keyNode.Value)
 		if end := strings.IndexAny(key, ":="); end >= 0 {
 			key = key[:end+1] // What follows is a value, and may be secret.
 		}

@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -45,19 +46,9 @@ func localPath(label string) kind[string] {
 	return path
 }
 
-// clean drops what comes along unseen when a value is pasted.
-func clean(text string) string {
-	return strings.TrimSpace(strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Cf, r) {
-			return -1
-		}
-		return r
-	}, text))
-}
-
-// cleanPath also drops the quotes of Explorer's "Copy as path", and of cmd's set.
+// cleanPath drops unseen marks, and the quotes of Explorer's "Copy as path", and of cmd's set.
 func cleanPath(text string) string {
-	text = strings.Trim(clean(text), `"“”`)
+	text = strings.Trim(plain.Visible(text), `"“”`)
 	if len(text) > 1 && text[0] == '\'' && text[len(text)-1] == '\'' {
 		return text[1 : len(text)-1]
 	}
@@ -67,7 +58,7 @@ func cleanPath(text string) string {
 func parseQuoted(text string) (string, error) { return parseWord(cleanPath(text)) }
 
 func parseWord(text string) (string, error) {
-	text = clean(text)
+	text = plain.Visible(text)
 	switch {
 	case text == "":
 		return "", errors.New("the value is empty: give one, or leave the setting out")
@@ -80,7 +71,7 @@ func parseWord(text string) (string, error) {
 }
 
 func parseBool(text string) (bool, error) {
-	switch strings.ToLower(clean(text)) {
+	switch strings.ToLower(plain.Visible(text)) {
 	case "true", "yes", "on", "1":
 		return true, nil
 	case "false", "no", "off", "0":
@@ -91,7 +82,7 @@ func parseBool(text string) (bool, error) {
 
 func oneOf(choices ...string) kind[string] {
 	return textKind(strings.Join(choices, "|"), func(text string) (string, error) {
-		if choice := strings.ToLower(clean(text)); slices.Contains(choices, choice) {
+		if choice := strings.ToLower(plain.Visible(text)); slices.Contains(choices, choice) {
 			return choice, nil
 		}
 		return "", fmt.Errorf("%q is not a choice: write %s", text, strings.Join(choices, " or "))
@@ -100,7 +91,7 @@ func oneOf(choices ...string) kind[string] {
 
 func number(least int) kind[int] {
 	return kind[int]{label: "number", show: strconv.Itoa, parse: func(text string) (int, error) {
-		n, err := strconv.Atoi(clean(text))
+		n, err := strconv.Atoi(plain.Visible(text))
 		switch {
 		case err != nil && !errors.Is(err, strconv.ErrRange):
 			return 0, fmt.Errorf("%q is not a whole number: write digits only, such as 12", text)
@@ -114,7 +105,7 @@ func number(least int) kind[int] {
 }
 
 func meansNone(text string) bool {
-	return slices.Contains([]string{none, "unlimited"}, strings.ToLower(clean(text)))
+	return slices.Contains([]string{none, "unlimited"}, strings.ToLower(plain.Visible(text)))
 }
 
 // limit is a number, or none.

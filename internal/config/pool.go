@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hpcpool/hpcpool/internal/config/schedule"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -33,7 +34,7 @@ var (
 	})
 	// nodeGroup may be empty, as in hpcpack-mesos, and for a pool that is not to inherit one.
 	nodeGroup = textKind("name", func(text string) (string, error) {
-		if clean(text) == "" {
+		if plain.Visible(text) == "" {
 			return "", nil
 		}
 		name, err := parseQuoted(text)

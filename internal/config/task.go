@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 var (
@@ -28,7 +29,7 @@ var (
 // ParseEnv reads NAME=value. Its errors quote nothing, since a value may be secret.
 func ParseEnv(text string) (framework.EnvVar, error) {
 	name, value, found := strings.Cut(text, "=")
-	name = clean(name)
+	name = plain.Visible(name)
 	switch {
 	case !found || !envName.MatchString(name):
 		return framework.EnvVar{}, errors.New("it is not a variable: write NAME=value, with letters, digits and underscores in the name")

@@ -5,14 +5,15 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/config/schedule"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 var (
 	cronTimes = kind[schedule.Cron]{label: "cron", show: schedule.Cron.String, parse: func(text string) (schedule.Cron, error) {
-		return schedule.ParseCron(clean(text))
+		return schedule.ParseCron(plain.Visible(text))
 	}}
 	timeZone = kind[*time.Location]{label: "zone", show: (*time.Location).String, parse: func(text string) (*time.Location, error) {
-		return schedule.ParseZone(clean(text))
+		return schedule.ParseZone(plain.Visible(text))
 	}}
 )
 

@@ -89,11 +89,8 @@ func (n *narrator) elapsed(at time.Time) string {
 }
 
 func (n *narrator) row(at, pool, who, what, why string) {
-	line := []rune(plain.Line(fmt.Sprintf("%6s  %-7s  %-5s  %-8s  %s", at, pool, who, what, why)))
-	if len(line) > columns {
-		line = append(line[:columns-3], []rune("...")...)
-	}
-	fmt.Fprintln(n.out, strings.TrimRight(string(line), " "))
+	line := plain.Line(fmt.Sprintf("%6s  %-7s  %-5s  %-8s  %s", at, pool, who, what, why))
+	fmt.Fprintln(n.out, strings.TrimRight(plain.Cut(line, columns), " "))
 }
 
 var verbs = map[heartbeat.State]string{

@@ -29,11 +29,14 @@ func newReport(findings []diagnosis.Finding) Report {
 	return Report{Failed: count[diagnosis.Failed], Warnings: count[diagnosis.Warning], Findings: findings}
 }
 
-var labels = map[diagnosis.Outcome]struct{ text, colour string }{
-	diagnosis.OK:        {"ok", "32"},
-	diagnosis.Warning:   {"warning", "33"},
-	diagnosis.Failed:    {"FAILED", "1;31"},
-	diagnosis.Unchecked: {"unchecked", "2"},
+var labels = map[diagnosis.Outcome]struct {
+	text   string
+	colour plain.Colour
+}{
+	diagnosis.OK:        {"ok", plain.Green},
+	diagnosis.Warning:   {"warning", plain.Yellow},
+	diagnosis.Failed:    {"FAILED", plain.BoldRed},
+	diagnosis.Unchecked: {"unchecked", plain.Dim},
 }
 
 // WriteText writes the report for a person to read.
@@ -43,7 +46,7 @@ func (r Report) WriteText(out io.Writer, colour bool) error {
 	for _, f := range r.Findings {
 		label := fmt.Sprintf("%-*s", len(indent), labels[f.Outcome].text)
 		if colour {
-			label = "\x1b[" + labels[f.Outcome].colour + "m" + label + "\x1b[0m"
+			label = labels[f.Outcome].colour.Paint(label)
 		}
 		fmt.Fprintf(w, "%s%s: %s\n", label, plain.Line(strings.TrimSpace(f.Check+" "+f.Subject)), plain.Line(f.Detail))
 		if len(f.Names) > 0 {

@@ -32,7 +32,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	d, err := str2duration.ParseDuration(symbols)
 	if err != nil {
-		return 0, fmt.Errorf("%q is not a duration of up to 292 years, with a unit after each number: %s", text, durationForms)
+		return 0, fmt.Errorf("%q is not a duration: %s, with a unit after each number and under 292 years", text, durationForms)
 	}
 	return d, nil
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -89,19 +90,29 @@ func oneOf(choices ...string) kind[string] {
 	})
 }
 
+// between refuses the values of a kind that are out of range.
+func between[T cmp.Ordered](least, most T, k kind[T]) kind[T] {
+	parse := k.parse
+	k.parse = func(text string) (T, error) {
+		value, err := parse(text)
+		if err == nil && value < least {
+			err = fmt.Errorf("%s is too small: give %s or more", text, k.show(least))
+		} else if err == nil && value > most {
+			err = fmt.Errorf("%s is too large: give %s or less", text, k.show(most))
+		}
+		return value, err
+	}
+	return k
+}
+
 func number(least int) kind[int] {
-	return kind[int]{label: "number", show: strconv.Itoa, parse: func(text string) (int, error) {
+	return between(least, maxCount, kind[int]{label: "number", show: strconv.Itoa, parse: func(text string) (int, error) {
 		n, err := strconv.Atoi(plain.Visible(text))
-		switch {
-		case err != nil && !errors.Is(err, strconv.ErrRange):
+		if err != nil && !errors.Is(err, strconv.ErrRange) {
 			return 0, fmt.Errorf("%q is not a whole number: write digits only, such as 12", text)
-		case n < least:
-			return 0, fmt.Errorf("%s is too small: give %d or more", text, least)
-		case n > maxCount:
-			return 0, fmt.Errorf("%s is too large: give %d or less", text, maxCount)
 		}
 		return n, nil
-	}}
+	}})
 }
 
 func meansNone(text string) bool {
@@ -134,18 +145,7 @@ func limit(least int) kind[int] {
 func duration(least time.Duration) kind[time.Duration] { return durationBetween(least, maxDuration) }
 
 func durationBetween(least, most time.Duration) kind[time.Duration] {
-	return kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: func(text string) (time.Duration, error) {
-		d, err := units.ParseDuration(text)
-		switch {
-		case err != nil:
-			return 0, err
-		case d < least:
-			return 0, fmt.Errorf("%s is too short: give %s or more", text, units.FormatDuration(least))
-		case d > most:
-			return 0, fmt.Errorf("%s is too long: give %s or less", text, units.FormatDuration(most))
-		}
-		return d, nil
-	}}
+	return between(least, most, kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: units.ParseDuration})
 }
 
 // durationOrNone is zero for none.
@@ -167,18 +167,7 @@ var durationOrNone = kind[time.Duration]{
 
 func size(least int64) kind[int64] {
 	const most = math.MaxInt32 * units.MB / units.TB * units.TB // Its megabytes fit any int.
-	return kind[int64]{label: "size", show: units.FormatSize, parse: func(text string) (int64, error) {
-		bytes, err := units.ParseSize(text)
-		switch {
-		case err != nil:
-			return 0, err
-		case bytes < least:
-			return 0, fmt.Errorf("%s is too small: give %s or more", text, units.FormatSize(least))
-		case bytes > most:
-			return 0, fmt.Errorf("%s is too large: give %s or less", text, units.FormatSize(most))
-		}
-		return bytes, nil
-	}}
+	return between(least, most, kind[int64]{label: "size", show: units.FormatSize, parse: units.ParseSize})
 }
 
 var failoverTime = kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: func(text string) (time.Duration, error) {

@@ -1,31 +1,129 @@
 package grow
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
 
-// appraise works out what holds for the lot whichever pool looks at it.
-func (c *Core) appraise(l *lot) {
-	l.awaited, l.chosen, l.taken, l.holdUntil = false, false, false, time.Time{}
-	l.row, l.check = c.nodes.Get(l.name), c.looks.names[l.name]
-	history := c.hostRecord(l.Host)
-	l.hasFailed = history != nil
-	l.doubtful = l.hasFailed || l.Maintenance.comingAt(c.now)
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
 
-	wholeness := l.measure(c.sizes.cpus[l.AgentID])
-	switch conflict := c.nameConflict(l); {
-	case !usableHostName(l.Host):
-		l.unfit = badHostName
-	case conflict == alreadyHeld && wholeness == "":
-		// The whole machine is free, so the news of our task's end is late or lost.
-		l.unfit = cleaningUp
-		c.doubt(l.row)
-	case conflict == alreadyHeld:
-		l.unfit = alreadyHeld
-	case wholeness != "":
-		l.unfit = wholeness
-	case history != nil && c.now.Before(history.Until):
-		l.unfit = quarantined
-	default:
-		l.unfit = conflict
+// appraisal is what holds for an offer in this round, whichever pool looks at it.
+type appraisal struct {
+	// row and check are what is known under the machine's name, if anything.
+	row   *node
+	check *nameCheck
+	// barrier says why no pool can take the machine now.
+	barrier heartbeat.Reason
+	// awaited machines may be free within moments, and are worth holding.
+	awaited bool
+	// doubtful machines are taken only if the others do not suffice.
+	doubtful, hasFailed bool
+
+	// chosen machines are launched, or wait for their names to be checked.
+	chosen    bool
+	holdUntil time.Time
+}
+
+func (a *allocator) appraise(c *candidate) appraisal {
+	history := a.quarantine.history(c.Host)
+	is := appraisal{row: a.lifecycle.table.Get(c.name), check: a.head.checks[c.name], hasFailed: history != nil}
+	is.doubtful = is.hasFailed || c.Maintenance.comingAt(a.now)
+
+	row := is.row
+	sameHost := row != nil && strings.EqualFold(row.Host, c.Host)
+	// A lost task does not bar a host that has come back as a new machine.
+	isHeld := sameHost && !row.TaskEnded && (row.State != heartbeat.Closed || row.MachineID == c.MachineID)
+	switch {
+	case !usableHostName(c.Host):
+		is.barrier = ReasonBadHostName
+	case isHeld && c.Unfit != "":
+		is.barrier = ReasonAlreadyHeld
+	case isHeld:
+		// The whole machine is free, so the news of our task's end is late.
+		is.barrier, is.awaited = ReasonCleaningUp, true
+	case c.Unfit != "":
+		is.barrier = c.Unfit
+	case history != nil && !a.reached(history.Until):
+		is.barrier = ReasonQuarantined
+	case row != nil && !row.TaskEnded && !sameHost:
+		is.barrier = ReasonNameCollision
+	case row != nil && row.State == heartbeat.Closing && !a.reached(row.Since.Add(row.Notes.pool.SettleTime)):
+		// After that, an entry that will not go is reused instead.
+		is.barrier, is.awaited = ReasonCleaningUp, true
+	case is.check.isClear() && a.policy.isInUse(is.check.entry, row):
+		is.barrier = ReasonNameCollision
 	}
-	l.awaited = l.unfit == cleaningUp || l.unfit == sizeUnknown && c.sizeAwaited(l)
+	return is
+}
+
+// isInUse reports whether the entry under an offered machine's name must be left alone.
+func (pl *policy) isInUse(entry hpcclient.Node, row *node) bool {
+	isNew := entry.Phase == hpcclient.Unapproved && hpcclient.Node{Groups: pl.DefaultGroups}.InGroups(entry.Groups...)
+	if entry.Phase == hpcclient.Missing || isNew {
+		return false
+	}
+	ours := entry.InGroups(pl.OwnerGroup) || row != nil && row.OwnsEntry
+	// A live entry in our group belongs to another controller, or has yet to notice its death.
+	alive := entry.InService() && entry.Health != hpcclient.Failed || entry.Activity == hpcclient.Busy
+	return !ours || alive || entry.Phase == hpcclient.Rejected
+}
+
+// objection says why the pool will not have the machine, whatever it needs.
+func (a *allocator) objection(p *pool, c *candidate) heartbeat.Reason {
+	if why := p.misfit(c.Offer); why != "" {
+		return why
+	}
+	_, pretended := p.pretended[c.Host]
+	switch {
+	case c.barrier != "":
+		return c.barrier
+	case c.Maintenance.comingAt(a.now) && c.Maintenance.Start.Sub(a.now) < 2*p.MaintenanceNotice:
+		// A node should have at least as long to work as it has to drain.
+		return ReasonMaintenance
+	case pretended:
+		return ReasonDryRun
+	}
+	return ""
+}
+
+// candidatesFor returns the machines that the pool could take, the best among
+// equals first, and those that it may be able to within moments.
+func (a *allocator) candidatesFor(p *pool, rivals []*pool) (usable, awaited []*candidate) {
+	usable = make([]*candidate, 0, len(a.lender.candidates))
+	for _, c := range a.lender.candidates {
+		if c.Role != p.Role || c.chosen {
+			continue
+		}
+		if why := a.objection(p, c); why == "" {
+			usable = append(usable, c)
+		} else if c.awaited && why == c.barrier {
+			awaited = append(awaited, c)
+		}
+	}
+	if len(rivals) > 0 {
+		usable = partition(usable, func(c *candidate) bool {
+			return !slices.ContainsFunc(rivals, func(rival *pool) bool { return rival.Role == c.Role && rival.misfit(c.Offer) == "" })
+		})
+	}
+	// Names that are being checked go first, so that a slow head is not asked about new ones for ever.
+	if len(a.head.checks) > 0 {
+		usable = partition(usable, func(c *candidate) bool { return c.check != nil })
+	}
+	return usable, awaited
+}
+
+// partition moves those that pass the test to the front, and keeps the order otherwise.
+func partition(candidates []*candidate, first func(*candidate) bool) []*candidate {
+	front := make([]*candidate, 0, len(candidates))
+	var back []*candidate
+	for _, c := range candidates {
+		if first(c) {
+			front = append(front, c)
+		} else {
+			back = append(back, c)
+		}
+	}
+	return append(front, back...)
 }

@@ -30,7 +30,7 @@ func BenchmarkRound(b *testing.B) {
 			for i := range offers {
 				cores := 4 << (i % 4)
 				offers[i] = grow.Offer{
-					ID: fmt.Sprint("offer-", i), AgentID: fmt.Sprint("agent-", i), Host: fmt.Sprintf("new%d.corp", i), Role: "*", CPUs: float64(cores),
+					ID: fmt.Sprint("offer-", i), MachineID: fmt.Sprint("agent-", i), Host: fmt.Sprintf("new%d.corp", i), Role: "*", Cores: cores,
 					Attributes: []grow.Attribute{{Name: "os", Value: "windows_server"}, {Name: "cores", Value: fmt.Sprint(cores)}},
 				}
 			}
@@ -38,17 +38,17 @@ func BenchmarkRound(b *testing.B) {
 				b.StopTimer()
 				core, now := holding(b, size, test.activity, test.cores), sim.Start.Add(second/2)
 				if test.launch {
-					core.Offered(offers, now)
-					core.Decide(now)
-					core.Looked(nil, nil, now)
+					core.HandleLenderEvent(grow.Offered{Offers: offers}, now)
+					core.NodesRead(core.Decide(now).ReadNodes, nil, nil, now)
+					core.NodesRead(core.Decide(now).ReadNodes, nil, nil, now)
 				}
 				runtime.GC() // The set-up's garbage is not the round's.
 				b.StartTimer()
 				if !test.launch {
-					core.Offered(offers, now)
+					core.HandleLenderEvent(grow.Offered{Offers: offers}, now)
 				}
-				if plan := core.Decide(now); test.launch && len(plan.Save.Nodes) != size || !test.launch && len(plan.Look) == 0 {
-					b.Fatalf("the round did not do its work: %d names to check", len(plan.Look))
+				if plan := core.Decide(now); test.launch && len(plan.Save.Nodes) != size || !test.launch && len(plan.ReadNodes.Hosts) == 0 {
+					b.Fatalf("the round did not do its work: %d names to check", len(plan.ReadNodes.Hosts))
 				}
 			}
 		})
@@ -71,15 +71,22 @@ func holding(b *testing.B, size int, activity hpcclient.Activity, cores float64)
 	if err != nil {
 		b.Fatal(err)
 	}
-	core.Subscribed("framework", sim.Start)
-	core.Decide(sim.Start)
+	core.HandleLenderEvent(grow.Connected{LenderID: "framework"}, sim.Start)
+	plan := core.Decide(sim.Start)
 	core.Saved(nil, sim.Start)
-	core.DemandRead(map[string]hpcclient.Demand{"default": {Cores: cores}}, nil, sim.Start)
-	core.Looked(entries, nil, sim.Start)
-	for _, record := range saved.Nodes {
-		core.Updated(grow.Update{Task: grow.Task{ID: record.TaskID}, Status: grow.TaskRunning}, sim.Start)
-	}
+	core.DemandRead(map[string]hpcclient.Demand{"default": {Cores: cores}}, nil, plan.Time, sim.Start)
+	core.NodesRead(plan.ReadNodes, entries, nil, sim.Start)
 	core.Decide(sim.Start)
 	core.Saved(nil, sim.Start)
 	return core
+}
+
+// BenchmarkQuietRound times a round with 10,000 idle nodes and nothing due.
+func BenchmarkQuietRound(b *testing.B) {
+	core := holding(b, 10_000, hpcclient.Idle, 0)
+	for b.Loop() {
+		if plan := core.Decide(sim.Start.Add(second)); plan.Wake.IsZero() {
+			b.Fatal("no node has a deadline")
+		}
+	}
 }

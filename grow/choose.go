@@ -5,19 +5,19 @@ import (
 	"slices"
 )
 
-// choose picks the lots that fill the want with the least waste, however many
-// may start at once, and returns what would be left of the want. Among equals,
-// earlier lots go first.
-func choose(candidates []*lot, w want) ([]*lot, want) {
-	var sound, doubtful []*lot
-	for _, l := range candidates {
-		if l.doubtful {
-			doubtful = append(doubtful, l)
+// choose picks the offers that fill the deficit with the least waste, however many
+// may start at once, and returns what would be left of the deficit. Among equals,
+// earlier offers go first.
+func choose(candidates []*candidate, d deficit) ([]*candidate, deficit) {
+	var sound, doubtful []*candidate
+	for _, c := range candidates {
+		if c.doubtful {
+			doubtful = append(doubtful, c)
 		} else {
-			sound = append(sound, l)
+			sound = append(sound, c)
 		}
 	}
-	rest := w
+	rest := d
 	chosen := append(chooseFrom(sound, &rest), chooseFrom(doubtful, &rest)...)
 	if rest.lack.none() {
 		return chosen, rest
@@ -25,108 +25,108 @@ func choose(candidates []*lot, w want) ([]*lot, want) {
 	// The sound ones may have used up the room that larger ones need. Those that
 	// have failed get no such turn, or they would take every slot again and again.
 	if others := withoutFailed(doubtful); len(others) > 0 {
-		if mixed := chooseFrom(append(sound, others...), &w); w.lack.none() {
-			return mixed, w
+		if mixed := chooseFrom(append(sound, others...), &d); d.lack.none() {
+			return mixed, d
 		}
 	}
 	return chosen, rest
 }
 
-func withoutFailed(lots []*lot) []*lot {
-	return slices.DeleteFunc(slices.Clone(lots), func(l *lot) bool { return l.hasFailed })
+func withoutFailed(offers []*candidate) []*candidate {
+	return slices.DeleteFunc(slices.Clone(offers), func(c *candidate) bool { return c.hasFailed })
 }
 
-func chooseFrom(lots []*lot, w *want) (chosen []*lot) {
-	shelves := shelve(lots, coresOf)
+func chooseFrom(offers []*candidate, d *deficit) (chosen []*candidate) {
+	shelves := shelve(offers, coresOf)
 	takeFrom := func(s *shelf) {
-		w.take(s.lots[0].machine)
-		chosen, s.lots = append(chosen, s.lots[0]), s.lots[1:]
+		d.take(s.offers[0].machine)
+		chosen, s.offers = append(chosen, s.offers[0]), s.offers[1:]
 	}
 	takeSmallestWhile := func(wanted func() bool) {
 		for i := range shelves {
-			for s := &shelves[i]; len(s.lots) > 0 && wanted() && w.slots > 0 && s.size <= w.cores; {
+			for s := &shelves[i]; len(s.offers) > 0 && wanted() && d.slots > 0 && s.size <= d.cores; {
 				takeFrom(s)
 			}
 		}
 	}
 	takeCover := func(amount, room int) {
-		for i, count := range cover(shelves, amount, w.slots, room) {
-			for s := &shelves[i]; count > 0 && s.lots[0].cores <= w.cores; count-- {
+		for i, count := range cover(shelves, amount, d.slots, room) {
+			for s := &shelves[i]; count > 0 && s.offers[0].cores <= d.cores; count-- {
 				takeFrom(s)
 			}
 		}
 	}
 
-	takeSmallestWhile(func() bool { return w.lack.nodes > 0 })
-	// Beside a demand for cores, sockets must go to the smallest machines, since absorb counts them so.
-	if w.lack.sockets > 0 && w.lack.cores == 0 {
+	takeSmallestWhile(func() bool { return d.lack.nodes > 0 })
+	// Beside a demand for cores, sockets must go to the smallest machines, since coverDemand counts them so.
+	if d.lack.sockets > 0 && d.lack.cores == 0 {
 		shelves = shelve(unshelve(shelves), socketsOf)
-		takeCover(w.lack.sockets, Unlimited)
+		takeCover(d.lack.sockets, Unlimited)
 		shelves = shelve(unshelve(shelves), coresOf)
 	}
-	takeSmallestWhile(func() bool { return w.lack.sockets > 0 })
-	takeCover(w.lack.cores, w.cores)
-	for w.slots > 0 && !w.lack.hasTotals() {
-		s := bestForJobs(shelves, w)
+	takeSmallestWhile(func() bool { return d.lack.sockets > 0 })
+	takeCover(d.lack.cores, d.cores)
+	for d.slots > 0 && !d.lack.hasTotals() {
+		s := bestForJobs(shelves, d)
 		if s == nil {
 			break
 		}
 		takeFrom(s)
 	}
-	takeSmallestWhile(w.belowStanding)
+	takeSmallestWhile(d.isBelowStanding)
 	return chosen
 }
 
-// bestForJobs returns the shelf whose first lot the jobs fill best, the larger
+// bestForJobs returns the shelf whose first offer the jobs fill best, the larger
 // among equals, or nil if they fit none.
-func bestForJobs(shelves []shelf, w *want) (best *shelf) {
+func bestForJobs(shelves []shelf, d *deficit) (best *shelf) {
 	bestUsed := 0
 	for i := range shelves {
 		s := &shelves[i]
-		for s.useless < len(s.lots) && !w.lack.canUse(s.lots[s.useless].machine) {
+		for s.useless < len(s.offers) && !d.lack.canUse(s.offers[s.useless].machine) {
 			s.useless++
 		}
-		if s.useless >= len(s.lots) || s.size > w.cores {
+		if s.useless >= len(s.offers) || s.size > d.cores {
 			continue
 		}
-		_, used := pack(w.lack.jobs, s.lots[s.useless].machine)
+		_, used := pack(d.lack.jobs, s.offers[s.useless].machine)
 		if best == nil || used*best.size >= bestUsed*s.size {
 			best, bestUsed = s, used
 		}
 	}
 	if best != nil {
-		best.lots[0], best.lots[best.useless] = best.lots[best.useless], best.lots[0]
+		best.offers[0], best.offers[best.useless] = best.offers[best.useless], best.offers[0]
 	}
 	return best
 }
 
-// shelf holds lots with the same number of cores, or of sockets.
+// shelf holds offers with the same number of cores, or of sockets.
 type shelf struct {
-	size int
-	lots []*lot
-	// useless counts the lots at the front that no job fits.
+	size   int
+	offers []*candidate
+	// useless counts the offers at the front that no job fits.
 	useless int
 }
 
-func coresOf(l *lot) int   { return l.cores }
-func socketsOf(l *lot) int { return l.sockets }
+func coresOf(c *candidate) int   { return c.cores }
+func socketsOf(c *candidate) int { return c.sockets }
 
-// shelve sorts lots onto shelves, the smallest machines first.
-func shelve(lots []*lot, sizeOf func(*lot) int) []shelf {
+// shelve sorts offers onto shelves, the smallest machines first.
+func shelve(offers []*candidate, sizeOf func(*candidate) int) []shelf {
 	var shelves []shelf
-	for _, l := range lots {
-		i, found := slices.BinarySearchFunc(shelves, sizeOf(l), func(s shelf, size int) int { return cmp.Compare(s.size, size) })
+	for _, c := range offers {
+		i, found := slices.BinarySearchFunc(shelves, sizeOf(c), func(s shelf, size int) int { return cmp.Compare(s.size, size) })
 		if !found {
-			shelves = slices.Insert(shelves, i, shelf{size: sizeOf(l)})
+			shelves = slices.Insert(shelves, i, shelf{size: sizeOf(c)})
 		}
-		shelves[i].lots = append(shelves[i].lots, l)
+		shelves[i].offers = append(shelves[i].offers, c)
 	}
 	return shelves
 }
 
-func unshelve(shelves []shelf) (lots []*lot) {
+func unshelve(shelves []shelf) (offers []*candidate) {
 	for _, s := range shelves {
-		lots = append(lots, s.lots...)
+		offers = append(offers, s.offers...)
 	}
-	return lots
+	return offers
 }

@@ -14,7 +14,7 @@ type Config struct {
 	// Pools must not be empty, and no two may share a name or a demand key.
 	Pools        []Pool
 	PollInterval time.Duration
-	// OwnerGroup marks the entries on the head that came from Mesos.
+	// OwnerGroup marks the entries on the head that were borrowed.
 	OwnerGroup string
 	// DefaultGroups are those that a new entry may join by itself.
 	DefaultGroups []string
@@ -22,10 +22,6 @@ type Config struct {
 	NameLength int
 	// DryRun declines every offer, and reports those it would have taken.
 	DryRun bool
-	// Pushed is for a simulated head, which reports every change through
-	// [Core.HeadChanged]. Nothing is then polled, so the driver can jump from one
-	// event to the next.
-	Pushed bool
 }
 
 // Pool is one kind of node, and the rules for borrowing it.
@@ -37,7 +33,7 @@ type Pool struct {
 	// Priority decides who gets scarce machines: the higher one.
 	Priority int
 
-	// Role is the Mesos role whose offers the pool takes.
+	// Role is the share of the lender whose offers the pool takes.
 	Role string
 	// OS is the value that a machine's os attribute must have, if it is set.
 	OS string

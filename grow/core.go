@@ -1,242 +1,140 @@
 // Package grow makes the decisions: how much to borrow, which offers to take,
 // which nodes to return, and the next step for each node.
 //
-// It does no I/O and reads no clock. Its driver reports what Mesos, the head
-// and the operator said, calls [Core.Decide], and carries out the [Plan].
+// It does no I/O and reads no clock. Its driver reports what the lender, the head
+// and the operator said, calls [Core.Decide], and carries out the [Plan]. A driver
+// whose head takes time to answer goes through a [Poller].
 package grow
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// Core holds all the state. It is not safe for concurrent use.
+// Core joins the parts. Each has its own state, and calls only those above it.
+// It is not safe for concurrent use.
 type Core struct {
-	config Config
-	now    time.Time
-	plan   Plan
-	// wake is the last plan's Wake, kept to notice that the process was frozen.
-	wake time.Time
-
-	nodes *heartbeat.Table[notes]
-	// active holds the nodes that are not resting.
-	active []*node
-	pools  []*pool
-	hosts  map[string]*HostRecord
-	alerts map[string]*alert
-	// driverAlerts holds the conditions that only the driver can see.
-	driverAlerts map[reason]error
-	// moved is set by every transition, after which the pools must be counted again.
-	moved bool
-
-	mesos   mesosLink
-	offers  offerBook
-	sizes   sizeBook
-	demand  demandReads
-	looks   looks
-	orders  orders
-	saves   saves
-	leaving *leaving
-}
-
-type node = heartbeat.Node[notes]
-
-// notes is what the core knows about a node that need not survive a restart.
-type notes struct {
-	pool    *pool
-	resting bool
-	task    taskNotes
-	order   orderNotes
-	// readyAt is when a cancelled drain was seen to have been undone.
-	readyAt time.Time
-	// neededAt is when the node, though idle, was last kept for demand.
-	neededAt time.Time
-	// waitedAt is the last look that found it so.
-	waitedAt time.Time
-	// clash is set while the entry with the node's name looks like someone else's.
-	clash bool
-	// sighted is set while an entry that may be the node's own waits for a second look.
-	sighted  bool
-	window   announcedWindow
-	comeback comeback
-	// wantedIn is the number of the last look that has the node on its list.
-	wantedIn int
+	round      *round      // the time, the plan and the alerts
+	policy     *policy     // the settings, and the pools that they describe
+	saver      *saver      // the write under way
+	quarantine *quarantine // the hosts that failed setup
+	head       *headView   // what the head last said, and the reads that are awaited
+	lender     *lenderView // the connection to the lender, and its offers
+	lifecycle  *lifecycle  // the nodes, and each one's next step
+	sizer      *sizer      // what each pool lacks, or has too much of
+	allocator  *allocator  // which machines to take
 }
 
 // New returns a core that carries on from the saved state. Every node starts
 // with a fresh grace period.
 func New(config Config, saved State, now time.Time) (*Core, error) {
+	r, p := newRound(now), &policy{}
+	p.configure(config)
 	c := &Core{
-		now:    now,
-		nodes:  heartbeat.NewTable[notes](config.NameLength),
-		hosts:  map[string]*HostRecord{},
-		alerts: map[string]*alert{},
-		mesos:  mesosLink{frameworkID: saved.FrameworkID, since: now, roles: map[string]*role{}},
-		looks:  looks{number: 1, names: map[string]*nameCheck{}},
-		orders: orders{sent: map[int][]*node{}},
-		saves:  saves{due: true, hosts: map[string]bool{}},
+		round: r, policy: p, saver: &saver{round: r, dirty: true}, quarantine: newQuarantine(r, saved.Hosts),
+		head: newHeadView(r), lender: &lenderView{round: r, id: saved.LenderID, since: now},
 	}
-	c.configure(config)
-	if err := c.restore(saved); err != nil {
-		return nil, err
-	}
-	c.excuseAll()
-	return c, nil
+	c.lifecycle = newLifecycle(r, p, c.saver, c.quarantine, c.head, c.lender)
+	c.sizer = &sizer{round: r, policy: p, head: c.head, quarantine: c.quarantine, lifecycle: c.lifecycle}
+	c.allocator = &allocator{round: r, policy: p, head: c.head, lender: c.lender, quarantine: c.quarantine, lifecycle: c.lifecycle}
+	p.restore(saved.Pools)
+	return c, c.lifecycle.restore(saved.Nodes)
 }
 
 // Decide runs one round. Call it after any input, and at the plan's Wake.
 func (c *Core) Decide(now time.Time) Plan {
-	c.tick(now)
-	c.noticeFreeze()
-	if c.config.Pushed {
-		c.demand.readAt, c.demand.heardAt, c.looks.sweptAt = c.now, c.now, c.now
-	}
-
-	c.watchSave()
-	c.applyLimits()
-	c.assessPools()
-	c.moved = false
-	for _, p := range c.pools {
-		c.cancelDrains(p)
-		c.shrinkToLimits(p)
-	}
-	if c.moved {
-		c.assessPools()
-	}
-
-	c.moved = false
-	for _, n := range c.active {
-		c.advance(n)
-	}
-	if c.moved {
-		// A departure may have made room, or a need that a drain could fill.
-		c.assessPools()
-		c.plan.Wake = c.now
-	}
-
-	c.expireNameChecks()
-	c.answerOffers()
-	c.steerOffers()
-	c.sendOrders()
-	if !c.config.Pushed {
-		c.sweepTasks()
-		c.scheduleDemandRead()
-		c.scheduleLook()
-	}
-	c.expireQuarantines()
-	c.finishTeardown()
-	c.raiseLinkAlerts()
-	c.clearPastAlerts()
-	c.scheduleSave()
-
-	plan := c.plan
-	c.plan, c.wake = Plan{}, plan.Wake
-	if c.config.Pushed {
-		c.plan.Events = plan.Events[:0]
-	}
-	return plan
+	c.runRound(now)
+	c.round.plan.ReadDemand = c.head.demandAwaited
+	c.round.plan.ReadNodes = c.awaitedRead()
+	return c.round.finish()
 }
 
-// advance takes the next step for one node.
-func (c *Core) advance(n *node) {
-	c.followTask(n)
-	if n.Notes.sighted {
-		c.lookedSince(n, n.ReadAt().Add(time.Nanosecond))
-	}
-	if !c.nodes.Holds(n) {
-		return
-	}
-	// A new state may have a step to take at once. The bound only guards against a cycle.
-	for range 3 {
-		before := n.State
-		switch n.State {
-		case heartbeat.Provisioning:
-			c.stepProvisioning(n)
-		case heartbeat.Running:
-			c.stepRunning(n)
-		case heartbeat.Draining:
-			c.stepDraining(n)
-		case heartbeat.Closing:
-			c.stepClosing(n)
-		case heartbeat.Closed:
-			c.stepClosed(n)
+// maxPasses bounds a round. A node that moves changes its pool's counts, and so may move others.
+const maxPasses = 4
+
+func (c *Core) runRound(now time.Time) {
+	c.round.advance(now)
+	c.lifecycle.allowForGap(c.round.plannedWake, "hpcpool did not run")
+	c.saver.checkDeadline()
+
+	for pass := 0; pass == 0 || pass < maxPasses && c.lifecycle.hasWork(); pass++ {
+		c.policy.dropEmptyPools()
+		for _, p := range c.policy.pools {
+			c.lifecycle.apply(p, c.sizer.size(p))
 		}
-		if n.State == before {
-			return
-		}
+		c.lifecycle.stepDueNodes()
+	}
+
+	queue := c.allocator.open()
+	for i, p := range queue {
+		c.lifecycle.apply(p, c.allocator.allocate(p, queue[i+1:]))
+	}
+	c.allocator.close(queue)
+
+	c.lifecycle.sendOrders()
+	c.lifecycle.advanceTeardown()
+	c.lifecycle.endRound()
+	c.head.endRound(c.lifecycle.table.Len())
+	c.lender.endRound()
+	c.quarantine.expire()
+	c.requestSave()
+}
+
+// awaitedRead lists the hosts on whose status a decision waits.
+func (c *Core) awaitedRead() NodeRead {
+	if c.head.sweepAwaited {
+		return c.head.read(c.lifecycle.table.All(), true)
+	}
+	return c.head.read(c.head.awaited.all(), false)
+}
+
+// DemandRead reports the head's demand by lower-case key. AskedAt is the Time of
+// the plan that asked for it, or zero for a figure that is true now.
+func (c *Core) DemandRead(byKey map[string]hpcclient.Demand, err error, askedAt, now time.Time) {
+	c.round.advance(now)
+	c.head.takeDemand(byKey, err, askedAt)
+	if err == nil {
+		c.sizer.shareOutDemand()
 	}
 }
 
-func (c *Core) move(n *node, next heartbeat.State, why reason, detail string) {
-	event := about(n)
-	event.From, event.To = n.State, next
-	c.rouse(n)
-	n.Move(next, why, c.now)
-	n.Notes.task.kill = backoff{}
-	c.moved = true
-	c.tell(Transition, why, event, detail)
+// NodesRead reports the entries that the head lists for a read's hosts. An error
+// with entries means that the list is whole, but lacks some activity.
+func (c *Core) NodesRead(read NodeRead, entries []hpcclient.Node, err error, now time.Time) {
+	c.round.advance(now)
+	c.lifecycle.takeRead(read, entries, err)
 }
 
-// add makes a new row, entered now.
-func (c *Core) add(record heartbeat.Record, detail string) (*node, error) {
-	record.Since, record.BorrowedAt = c.now, c.now
-	n, err := c.track(record)
-	if err != nil {
-		return nil, err
-	}
-	event := about(n)
-	event.To = n.State
-	c.tell(Transition, n.Reason, event, detail)
-	return n, nil
+// OrderDone reports that the head has answered an [Order], or failed to.
+func (c *Core) OrderDone(id int, err error, now time.Time) {
+	c.round.advance(now)
+	c.lifecycle.orderDone(id, err)
 }
 
-func (c *Core) track(record heartbeat.Record) (*node, error) {
-	p := c.poolNamed(record.Pool)
-	record.Pool = p.Name
-	n, err := c.nodes.Add(record)
-	if err != nil {
-		return nil, fmt.Errorf("cannot track %s: %w", record.Host, err)
+// HandleLenderEvent reports what the lender said.
+func (c *Core) HandleLenderEvent(event LenderEvent, now time.Time) {
+	c.round.advance(now)
+	switch event := event.(type) {
+	case Connected:
+		c.saver.dirty = c.saver.dirty || event.LenderID != c.lender.id
+		c.lender.disconnect(nil)
+		c.lifecycle.reconnect()
+		c.lender.connect(event.LenderID)
+		c.policy.welcomeAgain()
+	case Disconnected:
+		c.lender.disconnect(event.Cause)
+	case Offered:
+		c.lender.addOffers(event.Offers, c.lifecycle.table.Name)
+	case Withdrawn:
+		c.lender.withdraw(event.OfferID)
+	case TaskChanged:
+		c.lifecycle.taskChanged(event)
+	case Recalled:
+		c.lifecycle.recall(event.Recalls)
+	case TasksListed:
+		c.lifecycle.tasksListed()
+	case Event:
+		c.round.emit(event.Kind, event.Reason, event, event.Detail)
 	}
-	n.Notes.pool = p
-	c.active = append(c.active, n)
-	return n, nil
-}
-
-func (c *Core) raiseLinkAlerts() {
-	if c.mesos.err != nil {
-		c.raise(mesosDown, Event{}, c.mesos.err.Error())
-	}
-	if c.demand.err != nil {
-		c.raise(demandUnknown, Event{}, c.demand.err.Error())
-	}
-	if c.looks.err != nil {
-		c.raise(nodesUnknown, Event{}, c.looks.err.Error())
-	}
-	if c.saves.err != nil {
-		c.raise(stateUnsaved, Event{}, c.saves.err.Error())
-	}
-	if c.demand.unserved != "" {
-		c.raise(unservedDemand, Event{}, c.demand.unserved)
-	}
-	for _, why := range slices.Sorted(maps.Keys(c.driverAlerts)) {
-		c.raise(why, Event{}, c.driverAlerts[why].Error())
-	}
-}
-
-// SetAlerts replaces the alerts that only the driver can see, such as a log
-// that cannot be written. The core keeps the map.
-func (c *Core) SetAlerts(causes map[heartbeat.Reason]error) { c.driverAlerts = causes }
-
-// sortedKeys makes a round repeatable. It costs nothing for an empty map, as most are.
-func sortedKeys[Value any](byKey map[string]Value) []string {
-	keys := make([]string, 0, len(byKey))
-	for key := range byKey {
-		keys = append(keys, key)
-	}
-	slices.Sort(keys)
-	return keys
 }

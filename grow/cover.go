@@ -13,7 +13,7 @@ func cover(shelves []shelf, amount, maxMachines, maxAmount int) []int {
 	counts := make([]int, len(shelves))
 	amount = min(amount, maxAmount)
 	for i, s := range slices.Backward(shelves) {
-		for counts[i] < len(s.lots) && amount > exactCoverLimit && maxMachines > 0 && s.size <= maxAmount {
+		for counts[i] < len(s.offers) && amount > exactCoverLimit && maxMachines > 0 && s.size <= maxAmount {
 			counts[i]++
 			amount, maxMachines, maxAmount = amount-s.size, maxMachines-1, maxAmount-s.size
 		}
@@ -39,7 +39,7 @@ func coverExactly(shelves []shelf, counts []int, amount, maxMachines, maxAmount 
 	limit := min(maxAmount, 2*amount)
 	var bundles []bundle
 	for i, s := range shelves {
-		left := min(len(s.lots)-counts[i], ceilDiv(amount, s.size))
+		left := min(len(s.offers)-counts[i], ceilDiv(amount, s.size))
 		if s.size >= amount {
 			if left > 0 && alone < 0 && s.size <= maxAmount {
 				alone, limit = i, min(limit, s.size-1)

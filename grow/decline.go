@@ -4,130 +4,118 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
-// neverMatches is the filter for a machine that only a change of config or of
-// its attributes could make welcome. Both bring a new offer anyway.
+// neverMatches is for a machine that only a change of config or of its
+// attributes could make welcome. Both bring a new offer anyway.
 const neverMatches = time.Hour
 
-// refusalTimes says how long Mesos should keep a declined offer from us. A pool
-// that starts to want machines revives, which clears every filter.
-var refusalTimes = map[reason]time.Duration{
-	wrongOS: neverMatches, wrongGroup: neverMatches, failsConstraint: neverMatches,
-	tooSmall: neverMatches, hasGPUs: neverMatches, badHostName: neverMatches,
-	// A filter hides only the amount declined, so these two never hide a whole machine.
-	notWhole: 30 * time.Second, alreadyHeld: 30 * time.Second,
-	notNeeded: 30 * time.Second, atMaximum: 30 * time.Second, notEnough: 30 * time.Second,
-	rampLimit: 30 * time.Second, dryRun: 30 * time.Second,
-	nameCollision: 30 * time.Second, maintenance: time.Minute, fitsNoJob: 5 * time.Minute,
-	sizeUnknown: sizeReadGap, cleaningUp: time.Second, nameUnchecked: time.Second,
+// refusalTimes says how long the lender should keep a declined machine from us.
+// A pool that starts to want machines asks afresh, which ends every decline.
+var refusalTimes = map[heartbeat.Reason]time.Duration{
+	ReasonWrongOS: neverMatches, ReasonWrongGroup: neverMatches, ReasonConstraint: neverMatches,
+	ReasonTooSmall: neverMatches, ReasonHasGPUs: neverMatches, ReasonBadHostName: neverMatches,
+	// To decline a part of a machine does not hide the whole.
+	ReasonNotWhole: 30 * time.Second, ReasonAlreadyHeld: 30 * time.Second,
+	ReasonNotNeeded: 30 * time.Second, ReasonAtMaximum: 30 * time.Second, ReasonNotEnough: 30 * time.Second,
+	ReasonProvisioningLimit: 30 * time.Second, ReasonDryRun: 30 * time.Second,
+	ReasonNameCollision: 30 * time.Second, ReasonMaintenance: time.Minute, ReasonFitsNoJob: 5 * time.Minute,
+	ReasonSizeUnknown: 5 * time.Second, ReasonCleaningUp: time.Second, ReasonNameUnchecked: time.Second,
 }
 
 // refusal is a pool's last verdict on a host.
 type refusal struct {
-	why reason
+	reason heartbeat.Reason
 	// until is the end of a quarantine.
 	until time.Time
 	// cores is the size of a machine that the pool had no room for.
 	cores int
+	// unusable is set if no waiting job fits the machine.
+	unusable bool
 }
 
-// news is the hosts that a pool refused, in one round, for a reason it had not given them before.
-type news struct {
-	pool  string
-	why   reason
-	count int
-	host  string
-}
-
-func (c *Core) declineRest(queue []*pool) {
-	var told []news
-	for _, l := range c.offers.lots {
-		if l.taken || !c.due(l.holdUntil) {
+func (a *allocator) declineRest(queue []*pool) {
+	// Only a reason that a pool had not given a host before is logged, with a count of the hosts.
+	var news []Event
+	note := func(pool string, why heartbeat.Reason, c *candidate) {
+		if i := slices.IndexFunc(news, func(e Event) bool { return e.Pool == pool && e.Reason == why }); i >= 0 {
+			news[i].Count++
+		} else if news = append(news, Event{Pool: pool, Reason: why, Host: c.Host, Count: 1}); why == c.Unfit {
+			news[len(news)-1].Detail = c.Detail
+		}
+	}
+	for _, c := range a.lender.candidates {
+		if a.wakeAt(c.holdUntil); c.answered || !a.reached(c.holdUntil) {
 			continue
 		}
-		why, wait := notNeeded, time.Duration(0)
+		why, wait := ReasonNotNeeded, time.Duration(0)
 		for _, p := range queue {
-			if p.Role != l.Role {
+			if p.Role != c.Role {
 				continue
 			}
-			verdict := c.verdict(p, l)
+			verdict := a.verdict(p, c)
 			// The offer comes back as soon as any pool could take it.
-			if w := c.refusalTime(verdict); wait == 0 || w < wait {
-				why, wait = verdict.why, w
+			if w := cmp.Or(refusalTimes[verdict.reason], verdict.until.Sub(a.now)); wait == 0 || w < wait {
+				why, wait = verdict.reason, w
 			}
-			if p.refuse(l, verdict) {
-				told = addNews(told, p.Name, verdict.why, l.Host)
+			if p.refusals[c.Host].reason != verdict.reason {
+				note(p.Name, verdict.reason, c)
 			}
+			p.refuse(c, verdict)
 		}
 		if wait == 0 {
-			wait = refusalTimes[notNeeded]
-			told = addNews(told, "", notNeeded, l.Host)
+			wait = refusalTimes[ReasonNotNeeded]
+			note("", ReasonNotNeeded, c)
 		}
-		c.declineLot(l, why, wait)
+		c.answered = true
+		a.lender.decline(c.ID, why, wait)
 	}
-
-	for _, item := range told {
-		detail := ""
-		if item.why == sizeUnknown && c.sizes.err != nil {
-			detail = c.sizes.err.Error()
-		}
-		c.tell(Declined, item.why, Event{Pool: item.pool, Host: item.host, Count: item.count}, detail)
+	for _, event := range news {
+		a.emit(Declined, event.Reason, event, event.Detail)
 	}
 }
 
 // verdict says why a pool that wanted machines at the start of the round did not take this one.
-func (c *Core) verdict(p *pool, l *lot) refusal {
-	switch why := c.objection(p, l); {
-	case why == quarantined:
-		return refusal{why: why, until: c.hostRecord(l.Host).Until}
+func (a *allocator) verdict(p *pool, c *candidate) refusal {
+	switch why, d := a.objection(p, c), &p.deficit; {
+	case why == ReasonQuarantined:
+		return refusal{reason: why, until: a.quarantine.history(c.Host).Until}
 	case why != "":
-		return refusal{why: why}
-	case !p.want.short():
-		return refusal{why: notNeeded}
-	case !p.want.canUse(l.machine):
-		return refusal{why: fitsNoJob}
-	case l.cores > p.want.cores:
-		return refusal{why: atMaximum, cores: l.cores}
-	case p.want.blocked != "":
-		return refusal{why: p.want.blocked}
-	case l.holdUntil.IsZero():
-		return refusal{why: notNeeded}
+		return refusal{reason: why}
+	case !d.isShort():
+		return refusal{reason: ReasonNotNeeded}
+	case !d.canUse(c.machine):
+		return refusal{reason: ReasonFitsNoJob, unusable: true}
+	case c.cores > d.cores:
+		return refusal{reason: ReasonAtMaximum, cores: c.cores}
+	case d.blocked != "":
+		return refusal{reason: d.blocked}
+	case c.holdUntil.IsZero():
+		return refusal{reason: ReasonNotNeeded}
 	}
-	return refusal{why: nameUnchecked}
+	return refusal{reason: ReasonNameUnchecked}
 }
 
-func (c *Core) refusalTime(verdict refusal) time.Duration {
-	return cmp.Or(refusalTimes[verdict.why], verdict.until.Sub(c.now))
-}
-
-// refuse notes a verdict, and reports whether it is new.
-func (p *pool) refuse(l *lot, verdict refusal) bool {
+func (p *pool) refuse(c *candidate, verdict refusal) {
 	if p.refusals == nil {
 		p.refusals, p.unusable = map[string]refusal{}, map[machine]bool{}
 	}
-	if verdict.why == fitsNoJob {
-		p.unusable[l.machine] = true
+	if p.refusals[c.Host] = verdict; verdict.unusable {
+		p.unusable[c.machine] = true
 	}
-	isNew := p.refusals[l.Host].why != verdict.why
-	p.refusals[l.Host] = verdict
-	return isNew
 }
 
-func addNews(told []news, pool string, why reason, host string) []news {
-	i := slices.IndexFunc(told, func(item news) bool { return item.pool == pool && item.why == why })
-	if i < 0 {
-		return append(told, news{pool, why, 1, host})
+// reconsiderRefusals is for after the pool's demand has changed.
+func (p *pool) reconsiderRefusals() {
+	if p.demand.none() {
+		clear(p.pretended)
 	}
-	told[i].count++
-	return told
-}
-
-func (c *Core) decline(offerIDs []string, why reason, wait time.Duration) {
-	declines := c.plan.Declines
-	if i := slices.IndexFunc(declines, func(d Decline) bool { return d.Reason == why && d.For == wait }); i >= 0 {
-		declines[i].OfferIDs = append(declines[i].OfferIDs, offerIDs...)
-	} else {
-		c.plan.Declines = append(c.plan.Declines, Decline{OfferIDs: slices.Clone(offerIDs), Reason: why, For: wait})
+	for m := range p.unusable {
+		if p.demand.canUse(m) {
+			p.afresh = true
+			delete(p.unusable, m)
+		}
 	}
 }

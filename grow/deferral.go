@@ -2,7 +2,6 @@ package grow
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -19,15 +18,15 @@ const (
 )
 
 type deferral struct {
-	// progressAt is when the pool last got closer. That is a new low in its
-	// busy nodes or in its demand, or a machine on its way.
+	// progressAt is when the pool last got closer, or zero while no node waits. That
+	// is a new low in its busy nodes or in its demand, or a machine on its way.
 	progressAt             time.Time
 	leastBusy, leastDemand int
 
-	// low is the deferred demand. A head that subtracts free cores raises its figure
-	// as the idle nodes go, so until measuredAt it may rise to high, and most at the most.
-	low, high, most need
-	measuredAt      time.Time
+	// low is the deferred demand. A head that subtracts free cores raises its figure as
+	// the idle nodes go, so high follows it until measuredAt, but no further than ceiling.
+	low, high, ceiling need
+	measuredAt         time.Time
 	// retryAt is zero unless a demand is deferred.
 	retryAt time.Time
 	tries   int
@@ -41,91 +40,95 @@ func (d *deferral) apply(figure need) need {
 	return figure.less(d.high)
 }
 
+// patience also outlasts a top-up, which takes up to twice the settle time.
 func (p *pool) patience() time.Duration {
-	// A top-up takes up to twice the settle time.
 	return max(patienceInIdleTimeouts*p.IdleTimeout, 4*p.SettleTime)
 }
 
-// reviewDeferral defers the pool's demand, or ends a deferral.
-func (c *Core) reviewDeferral(p *pool) {
-	d, s := &p.deferral, &p.census
-	busy := s.ready - s.readyIdle
+func (s *sizer) reviewDeferral(p *pool) {
+	d, busy := &p.deferral, p.counts.ready-p.counts.readyIdle
 	// A job may be waiting for nodes that other jobs hold.
 	freed := busy < d.leastBusy
 	d.leastBusy = min(d.leastBusy, busy)
-
-	if c.demandKnown() && !p.figure.covers(d.low) && c.due(p.demandChangedAt.Add(p.SettleTime)) {
-		// Some of that work has started, or is gone.
-		*d = deferral{}
-		c.settleDemand(p)
-	}
-	if !d.retryAt.IsZero() && (freed || c.due(d.retryAt)) {
-		d.retryAt, d.progressAt = time.Time{}, time.Time{}
-		c.settleDemand(p)
-	}
+	s.endDeferral(p, freed)
 	if !d.retryAt.IsZero() {
-		c.measureDeferral(p)
-		c.raise(nodesUnused, p.subject(), fmt.Sprintf(
+		s.measureDeferral(p)
+		s.wakeAt(d.retryAt)
+		s.raise(ReasonNodesUnused, p.subject(), fmt.Sprintf(
 			"the head asks for %s but did not use the idle nodes, so they go back; the pool tries again at %s, or after a reload",
-			d.high, d.retryAt.UTC().Format(time.RFC3339)))
+			d.high, timestamp(d.retryAt)))
 	}
 
-	mayShrink := len(s.idle) > p.limits.Spares && s.ready > p.limits.MinNodes && c.mayRelease(p)
-	switch waiting := !p.demand.none() && c.demandKnown() && mayShrink; {
-	case !waiting || d.progressAt.IsZero():
-		d.progressAt, d.leastDemand = c.now, p.demand.size()
-		if d.retryAt.IsZero() {
-			d.leastBusy = busy
-		}
-	case freed || slices.ContainsFunc(s.arriving, c.isPromising) || p.demand.size() < d.leastDemand:
-		d.progressAt, d.leastDemand = c.now, p.demand.size()
-	case c.due(later(d.progressAt, longestIdleSince(s.idle)).Add(p.patience())):
-		c.deferDemand(p)
+	couldShrink := p.idle.size > p.bound.Spares && p.counts.ready > p.bound.MinNodes && s.lifecycle.mayRelease(p)
+	switch {
+	case p.demand.none() || !s.head.isDemandKnown() || !couldShrink:
+		d.progressAt = time.Time{}
+		return
+	case d.progressAt.IsZero() && d.retryAt.IsZero():
+		d.progressAt, d.leastDemand, d.leastBusy = s.now, p.demand.size(), busy
+	case d.progressAt.IsZero() || freed || p.demand.size() < d.leastDemand || s.hasMachineComing(p):
+		d.progressAt, d.leastDemand = s.now, p.demand.size()
+	}
+	deadline := later(d.progressAt, longestIdleSince(p)).Add(p.patience())
+	if s.wakeAt(deadline); s.reached(deadline) {
+		s.deferDemand(p)
 	}
 }
 
-// isPromising leaves out the hosts that have failed before, of which there is no end.
-func (c *Core) isPromising(n *node) bool {
-	return n.State == heartbeat.Provisioning && c.hostRecord(n.Host) == nil
-}
-
-func longestIdleSince(idle []*node) (longest time.Time) {
-	for _, n := range idle {
-		if since, _ := n.IdleClock(); longest.IsZero() || since.Before(longest) {
-			longest = since
+// hasMachineComing leaves out the hosts that have failed before, of which there is no end.
+func (s *sizer) hasMachineComing(p *pool) bool {
+	for n := range p.arriving.all() {
+		if n.State == heartbeat.Provisioning && s.quarantine.history(n.Host) == nil {
+			return true
 		}
 	}
-	return longest
+	return false
 }
 
-func (c *Core) deferDemand(p *pool) {
+func (s *sizer) deferDemand(p *pool) {
 	d := &p.deferral
-	d.low, d.high, d.most = p.figure, p.figure, p.figure
-	for _, n := range p.census.idle {
-		d.most.cores, d.most.nodes, d.most.sockets = d.most.cores+n.Cores, d.most.nodes+1, d.most.sockets+n.Sockets
+	d.low, d.high, d.ceiling = p.figure, p.figure, p.figure
+	for n := range p.idle.all() {
+		d.ceiling.cores, d.ceiling.nodes, d.ceiling.sockets = d.ceiling.cores+n.Cores, d.ceiling.nodes+1, d.ceiling.sockets+n.Sockets
 	}
 	d.tries++
-	d.measuredAt, d.retryAt = c.now.Add(p.SettleTime), c.now.Add(doubled(p.patience(), d.tries, longestDeferral))
-	c.settleDemand(p)
-	c.plan.Wake = c.now
+	d.measuredAt, d.retryAt = s.now.Add(p.SettleTime), s.now.Add(doubled(p.patience(), d.tries, longestDeferral))
+	s.updateDemand(p)
+	s.wakeAt(s.now)
+}
+
+func (s *sizer) endDeferral(p *pool, freed bool) {
+	d, settledAt := &p.deferral, p.figureChangedAt.Add(p.SettleTime)
+	hasFallen := s.head.isDemandKnown() && !p.figure.covers(d.low)
+	switch {
+	case hasFallen && s.reached(settledAt):
+		// Some of that work has started, or is gone.
+		*d = deferral{}
+		s.updateDemand(p)
+	case !d.retryAt.IsZero() && (freed || s.reached(d.retryAt)):
+		d.retryAt, d.progressAt = time.Time{}, time.Time{}
+		s.updateDemand(p)
+	case hasFallen:
+		s.wakeAt(settledAt)
+	}
 }
 
 // measureDeferral follows the figure until it has settled after the last idle node left.
-func (c *Core) measureDeferral(p *pool) {
+func (s *sizer) measureDeferral(p *pool) {
 	d := &p.deferral
-	if c.now.After(d.measuredAt) {
+	if s.now.After(d.measuredAt) {
 		return
 	}
-	if p.want.surplus > 0 || p.census.draining > 0 {
-		d.measuredAt = c.now.Add(p.SettleTime)
+	if p.surplus() > 0 || p.counts.draining > 0 {
+		d.measuredAt = s.now.Add(p.SettleTime)
 	}
-	rise := func(high *int, figure, most int) {
+	rise := func(high *int, figure, ceiling int) {
 		if *high > 0 {
-			*high = max(*high, min(figure, most))
+			*high = max(*high, min(figure, ceiling))
 		}
 	}
-	rise(&d.high.cores, p.figure.cores, d.most.cores)
-	rise(&d.high.nodes, p.figure.nodes, d.most.nodes)
-	rise(&d.high.sockets, p.figure.sockets, d.most.sockets)
-	c.settleDemand(p)
+	rise(&d.high.cores, p.figure.cores, d.ceiling.cores)
+	rise(&d.high.nodes, p.figure.nodes, d.ceiling.nodes)
+	rise(&d.high.sockets, p.figure.sockets, d.ceiling.sockets)
+	s.updateDemand(p)
 }

@@ -7,83 +7,66 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-func drainOverdueAt(n *node) time.Time { return n.StateClock().Add(n.Notes.pool.HeartbeatTimeout) }
+// A draining node takes no more jobs. It is released on a verdict (see evidence.go), or by force.
 
-// drain is the only way into Draining.
-func (c *Core) drain(n *node, why reason, cancellable bool, detail string) {
-	if n.Notes.task.unsent {
-		c.withdraw(n, "it is no longer wanted")
-		return
+func drainingMove(n *node, c conditions) step {
+	var onVerdict, byForce step
+	if v := judge(n, c.poll); v.reason != "" {
+		onVerdict = step{action: release, reason: v.reason, at: v.confirmAt, needs: stateSaving | v.needs}.afterRead(n, v.confirmAt)
 	}
-	n.Notes.pool.census.draining++
-	c.move(n, heartbeat.Draining, why, detail)
-	n.Update(func(r *heartbeat.Record) { r.Departure = heartbeat.Departure{Cancellable: cancellable} })
-	applyDrainTimeout(n)
+	switch d := n.Departure; {
+	case d.IsImmediate():
+		return step{action: release, reason: ReasonForced}
+	case d.Force:
+		byForce = step{action: release, reason: ReasonDrainTimeout, at: d.By, needs: stateSaving}.afterRead(n, d.By)
+	}
+	return c.sooner(onVerdict, byForce)
 }
 
-// applyDrainTimeout follows the pool's setting, which a reload may change in mid-drain.
-func applyDrainTimeout(n *node) {
-	if p := n.Notes.pool; n.State == heartbeat.Draining && !p.unknown {
-		n.Update(func(r *heartbeat.Record) {
-			if r.Departure.By, r.Departure.Force = (time.Time{}), p.DrainTimeout > 0; r.Departure.Force {
-				r.Departure.By = r.Since.Add(p.DrainTimeout)
-			}
-		})
+func drainingCall(n *node) step {
+	o, phase := &n.Notes.order, n.Entry().Phase
+	// If the head still knows an entry that seems to be gone, a drain stops new jobs there. If not, it is refused.
+	isBlind := hasLostItsEntry(n) && o.refusedDrains < refusalsNeeded && (o.step != hpcclient.Drain || !o.accepted)
+	if phase == hpcclient.Online || phase == hpcclient.Starting || isBlind {
+		return order(n, hpcclient.Drain)
 	}
+	return step{}
 }
 
-func (c *Core) stepDraining(n *node) {
-	c.watch(n)
-	applyDrainTimeout(n)
-	entry, v := n.Entry(), c.judge(n)
-	if v.why == "" && !n.Notes.pool.braked && !n.ReadAt().IsZero() && c.due(doubtAt(n)) {
-		alert, detail := keptInDoubt(n)
-		c.raise(alert, about(n), detail)
-	}
-	if !c.current(n) {
-		return
-	}
-	c.confirmResume(n)
-	switch {
-	case c.saves.err != nil:
-	case v.why != "" && c.lookedSince(n, v.confirmAt):
-		c.release(n, v.why, describe(entry))
-		return
-	case n.Departure.Force && c.lookedSince(n, n.Departure.By):
-		c.release(n, drainTimeout, describe(entry))
-		return
-	}
-	if entry.Phase == hpcclient.Online || entry.Phase == hpcclient.Starting || needsBlindDrain(n) {
-		c.order(n, hpcclient.Drain)
-	}
-}
-
-// doubtAt is when the operator is told of a drain that does not end. The time
-// for which a node looked dead counts towards it.
-func doubtAt(n *node) time.Time {
+// drainingAlert says why a node that should have left is kept.
+func drainingAlert(n *node) nodeAlert {
+	const wayOut = "; it is kept until that changes, its task ends, or 'hpcpool drain --force' returns it"
+	p, entry := n.Notes.pool, n.Entry()
+	alert := nodeAlert{reason: ReasonEvidenceConflict, at: overdueAt(n)}
 	if since, dead := n.DeadClock(); dead {
-		return later(since.Add(n.Notes.pool.HeartbeatTimeout), n.StateClock().Add(n.Notes.pool.SettleTime))
+		// The time for which it looked dead before the drain counts.
+		alert.at = later(since.Add(p.HeartbeatTimeout), n.StateClock().Add(p.SettleTime))
 	}
-	return drainOverdueAt(n)
+	switch {
+	case grounds(n) != "" || n.ReadAt().IsZero():
+		return nodeAlert{}
+	case entry.Silent():
+		alert.reason, alert.detail = ReasonBusyNodeMissing, ", and nothing rules out a job"+wayOut
+	case entry.Activity == hpcclient.Busy && entry.Health == hpcclient.Failed:
+		alert.detail = ", but with a job" + wayOut
+	case entry.Activity == hpcclient.Busy:
+		alert.reason, alert.detail = ReasonDrainOverdue, "; it is kept until its job ends"
+	case entry.Activity != hpcclient.Idle:
+		alert.detail = ", but does not call it idle, and the lender does not say that it is gone" + wayOut
+	case entry.Phase == hpcclient.Draining:
+		alert.detail = ", as if it had a job, but also calls it idle" + wayOut
+	default:
+		alert.detail = " although it was told to drain, so a job could start at any moment" + wayOut
+	}
+	return alert
 }
 
-// needsBlindDrain reports whether a node whose entry seems to be gone must be told to
-// drain. If the head still knows it, that stops new jobs. If not, the head refuses.
-func needsBlindDrain(n *node) bool {
-	o := &n.Notes.order
-	return hasLostItsEntry(n) && o.refusedDrains < refusalsNeeded && (o.step != hpcclient.Drain || !o.accepted)
-}
-
-// release is the only way into Closing for a node whose task is alive.
-func (c *Core) release(n *node, why reason, detail string) {
-	if _, dead := n.DeadClock(); dead {
-		c.tellIfBusy(n)
+// withDrainTimeout applies the pool's setting, which a reload may change in mid-drain.
+func withDrainTimeout(n *node, d heartbeat.Departure) heartbeat.Departure {
+	if p := n.Notes.pool; !p.unknown && !d.IsImmediate() {
+		if d.By, d.Force = (time.Time{}), p.DrainTimeout > 0; d.Force {
+			d.By = n.Since.Add(p.DrainTimeout)
+		}
 	}
-	c.move(n, heartbeat.Closing, why, detail)
-}
-
-func (c *Core) tellIfBusy(n *node) {
-	if n.DiedBusy() {
-		c.tell(Noticed, ReasonDiedBusy, about(n), "it was last seen alive at "+n.SeenAt().UTC().Format(time.RFC3339))
-	}
+	return d
 }

@@ -3,111 +3,96 @@ package grow
 import (
 	"time"
 
+	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // A task is killed only on evidence from two sources that agree and have lasted.
 // One source is the node's status. The other is the head's word on its jobs, a
-// refused drain, Mesos, or our own record that it was never in service.
+// refused drain, the lender, or our own record that it was never in service.
 
 // refusalsNeeded is more than one, since any one reply may be wrong.
 const refusalsNeeded = 2
 
-// verdict is what the looks at a leaving node add up to.
+// verdict is what the reads of a leaving node add up to.
 type verdict struct {
-	// why is empty while the node may have a job.
-	why reason
-	// confirmAt is the earliest time of a look that makes the verdict final.
+	// reason is empty while the node may have a job.
+	reason heartbeat.Reason
+	// confirmAt is the earliest time of a read that makes the verdict final.
 	confirmAt time.Time
+	needs     gates
 }
 
-func (c *Core) judge(n *node) verdict {
+func judge(n *node, poll time.Duration) verdict {
 	p, entry := n.Notes.pool, n.Entry()
-	v := verdict{why: grounds(n), confirmAt: confirmedAt(n)}
+	v := verdict{reason: grounds(n), confirmAt: confirmedAt(n)}
+	lasts := func(since time.Time, d time.Duration) { v.confirmAt = later(v.confirmAt, since.Add(d)) }
+
 	switch {
-	case entry.Activity == hpcclient.Idle && !entry.Presumed && n.WasInService:
-		v.confirmAt = later(v.confirmAt, n.QuietClock().Add(c.config.PollInterval))
-	case n.WasInService:
+	case !n.WasInService:
+		return v
+	case entry.Activity == hpcclient.Idle && !entry.Presumed:
+		lasts(n.QuietClock(), poll)
+	default:
 		// Silence is weaker than an answer, and must last longer.
-		v.confirmAt = later(v.confirmAt, n.QuietClock().Add(p.SettleTime))
+		lasts(n.QuietClock(), p.SettleTime)
 	}
-	if n.Resuming && n.WasInService || entry.InService() {
+	if n.Resuming || entry.InService() {
 		// An order that was never seen to work may yet do so.
-		v.confirmAt = later(v.confirmAt, later(n.StateClock(), n.Notes.order.resumedAt).Add(p.SettleTime))
+		lasts(later(n.StateClock(), n.Notes.order.resumedAt), p.SettleTime)
 	}
-	switch deadSince, _ := n.DeadClock(); v.why {
-	case unhealthy:
-		patience := p.HeartbeatTimeout
-		if n.SetupFailed {
-			patience = min(patience, p.ProvisionTimeout)
-		}
-		v.confirmAt = later(v.confirmAt, deadSince.Add(patience))
-	case stuckDrain:
-		v.confirmAt = later(v.confirmAt, n.SteadyClock().Add(p.HeartbeatTimeout))
+
+	switch deadSince, _ := n.DeadClock(); {
+	case v.reason == ReasonStuckDrain:
+		lasts(n.SteadyClock(), p.HeartbeatTimeout)
+	case v.reason == ReasonUnhealthy && n.SetupFailed:
+		lasts(deadSince, min(p.HeartbeatTimeout, p.ProvisionTimeout))
+	case v.reason == ReasonUnhealthy:
+		lasts(deadSince, p.HeartbeatTimeout)
+		v.needs = healthTrusted
 	}
 	return v
 }
 
-// confirmedAt is the earliest time of a second look that gives the present answer.
+// confirmedAt is the earliest time of a second read that gives the present answer.
 func confirmedAt(n *node) time.Time { return n.SteadyClock().Add(time.Nanosecond) }
 
-// grounds says why the last look allows a kill, or nothing.
-func grounds(n *node) reason {
+// grounds says why the last read allows a kill, or nothing.
+func grounds(n *node) heartbeat.Reason {
 	entry := n.Entry()
-	isIdle := entry.Activity == hpcclient.Idle
+	idle := entry.Activity == hpcclient.Idle
 	switch {
 	case entry.Activity == hpcclient.Busy || n.Notes.sighted:
 	case !n.WasInService:
-		return neverJoined
-	case entry.Phase == hpcclient.Offline && isIdle && entry.Health != hpcclient.Failed:
-		return drained
-	case entry.Phase == hpcclient.Starting && isIdle:
-		return stuckDrain
-	case isDead(n) && (!n.Notes.pool.braked || n.SetupFailed):
-		return unhealthy
+		return ReasonNeverJoined
+	case entry.Phase == hpcclient.Offline && idle && entry.Health != hpcclient.Failed:
+		return ReasonDrained
+	case entry.Phase == hpcclient.Starting && idle:
+		return ReasonStuckDrain
+	case isDead(n):
+		return ReasonUnhealthy
 	}
 	return ""
 }
 
 // isDead is for a node that the head does not call busy.
 func isDead(n *node) bool {
-	entry, order := n.Entry(), &n.Notes.order
-	isIdle, failed := entry.Activity == hpcclient.Idle, entry.Health == hpcclient.Failed
+	entry, o := n.Entry(), &n.Notes.order
+	idle, failed := entry.Activity == hpcclient.Idle, entry.Health == hpcclient.Failed
 	switch {
 	case entry.InService():
-		return failed && (n.Notes.task.unreachable || isIdle && (entry.Phase != hpcclient.Online || order.step == hpcclient.Drain))
+		toldToDrain := entry.Phase != hpcclient.Online || o.step == hpcclient.Drain
+		return failed && (n.Notes.task.unreachable || idle && toldToDrain)
 	case entry.Phase == hpcclient.Rejected:
 		return false
-	case isIdle || failed:
+	case idle || failed:
 		return true
 	}
-	return hasLostItsEntry(n) && order.refusedDrains >= refusalsNeeded && !order.mayBeDrained
+	return hasLostItsEntry(n) && o.refusedDrains >= refusalsNeeded && !o.mayBeDrained
 }
 
 // hasLostItsEntry reports whether the status suggests that the node's entry was deleted.
 func hasLostItsEntry(n *node) bool {
 	phase := n.Entry().Phase
 	return n.OwnsEntry && n.WasInService && (phase == hpcclient.Missing || phase == hpcclient.Unapproved || phase == hpcclient.Preparing)
-}
-
-// keptInDoubt says why a node that should have left is kept.
-func keptInDoubt(n *node) (alert reason, detail string) {
-	const wayOut = "; it is kept until that changes, its task ends, or 'hpcpool drain --force' returns it"
-	entry := n.Entry()
-	detail = describe(entry)
-	switch {
-	case entry.Silent():
-		return busyMissing, detail + ", and nothing rules out a job" + wayOut
-	case entry.Health == hpcclient.Failed && entry.Activity == hpcclient.Busy:
-		detail += ", but with a job"
-	case entry.Activity == hpcclient.Busy:
-		return drainOverdue, detail + "; it is kept until its job ends"
-	case entry.Activity != hpcclient.Idle:
-		detail += ", but does not call it idle, and Mesos does not say that it is gone"
-	case entry.Phase == hpcclient.Draining:
-		detail += ", as if it had a job, but also calls it idle"
-	default:
-		detail += " although it was told to drain, so a job could start at any moment"
-	}
-	return evidenceConflict, detail + wayOut
 }

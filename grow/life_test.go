@@ -24,10 +24,12 @@ func TestANodesLifeIsToldWithItsReasons(t *testing.T) {
 0s revive (demand) short of 1 core
 0s suppress (not-needed) role *
 0s NODE-A provisioning (demand) short of 1 core
-5s NODE-A admit (demand)
-6s NODE-A group (demand)
-6s NODE-A resume (demand)
-7s NODE-A running (joined) after 7s
+6s NODE-A admit (demand)
+7s NODE-A group (demand)
+7s NODE-A resume (demand)
+8s NODE-A running (joined) after 8s
+8s NODE-A (busy)
+1m15s NODE-A (no-job)
 4m15s NODE-A draining (idle) no job for 3m0s
 4m15s NODE-A drain (idle)
 4m16s NODE-A closing (drained) the head shows it offline

@@ -1,15 +1,37 @@
 package grow
 
 import (
-	"fmt"
+	"math"
 	"slices"
 	"strings"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
+
+// machine is a unit of capacity: an offer, or a node.
+type machine struct{ cores, sockets, memoryMB, gpus int }
+
+// maxMachineCores keeps a mistyped size from overflowing a sum.
+const maxMachineCores = 1 << 20
+
+func machineOf(n *node) machine { return machine{n.Cores, n.Sockets, n.MemoryMB, n.GPUs} }
+
+func (o *Offer) size() machine {
+	bounded := func(count, least int) int { return min(max(count, least), maxMachineCores) }
+	return machine{bounded(o.Cores, 1), bounded(o.Sockets, 1), min(o.MemoryMB, Unlimited), bounded(o.GPUs, 0)}
+}
 
 // need is a demand in whole units. Copies do not affect each other.
 type need struct {
 	cores, nodes, sockets int
 	jobs                  []jobShape
+}
+
+func needOf(d hpcclient.Demand) need {
+	// Sums of fractions gather dust, which must not borrow a machine.
+	roundUp := func(amount float64) int { return int(math.Ceil(min(max(amount, 0), Unlimited/4) - 1e-6)) }
+	return need{cores: roundUp(d.Cores), nodes: roundUp(d.Nodes), sockets: roundUp(d.Sockets), jobs: hardestFirst(d.Jobs)}
 }
 
 func (n need) none() bool { return !n.hasTotals() && len(n.jobs) == 0 }
@@ -59,32 +81,24 @@ func (n need) String() string {
 	var parts []string
 	for i, count := range []int{amount.Cores, amount.Nodes, amount.Sockets} {
 		if count > 0 {
-			parts = append(parts, counted(count, []string{"core", "node", "socket"}[i]))
+			parts = append(parts, units.Counted(count, []string{"core", "node", "socket"}[i]))
 		}
 	}
 	switch {
 	case parts == nil:
 		return "nothing"
 	case amount.Jobs > 0:
-		return strings.Join(parts, " and ") + " for " + counted(amount.Jobs, "job")
+		return strings.Join(parts, " and ") + " for " + units.Counted(amount.Jobs, "job")
 	}
 	return strings.Join(parts, " and ")
-}
-
-func counted(amount int, unit string) string {
-	if amount == 1 {
-		return "1 " + unit
-	}
-	return fmt.Sprintf("%d %ss", amount, unit)
 }
 
 func (n need) canUse(m machine) bool {
 	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job jobShape) bool { return job.share(m, m) > 0 })
 }
 
-// serve takes one machine's worth off the need, and reports whether any of it
-// was wanted. A machine serves one kind of need only.
-func (n *need) serve(m machine) bool {
+// servedBy takes one machine's worth off the need. A machine serves one kind of need only.
+func (n need) servedBy(m machine) need {
 	switch {
 	case n.nodes > 0:
 		n.nodes--
@@ -92,10 +106,8 @@ func (n *need) serve(m machine) bool {
 		n.sockets = max(0, n.sockets-m.sockets)
 	case n.cores > 0:
 		n.cores = max(0, n.cores-m.cores)
-	case n.canUse(m):
-		n.jobs, _ = pack(n.jobs, m)
 	default:
-		return false
+		n.jobs, _ = pack(n.jobs, m)
 	}
-	return true
+	return n
 }

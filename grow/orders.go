@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 const (
@@ -20,34 +21,34 @@ const (
 // refuse a whole batch over one node.
 var batchSizes = [...]int{500, 25, 1}
 
+// orders batches the changes to be made on the head.
 type orders struct {
 	lastID int
-	queued []queuedOrder
+	queued nodeSet
 	sent   map[int][]*node
-}
-
-type queuedOrder struct {
-	node *node
-	step hpcclient.Step
 }
 
 // orderNotes follows the changes made to one node, of which one is under way at most.
 type orderNotes struct {
-	busy     bool
-	step     hpcclient.Step
-	doneAt   time.Time
-	failures int
+	// next is the step for which the node is queued.
+	next     hpcclient.Step
+	underWay bool
+	// step, accepted and doneAt tell of the last order that was sent.
+	step      hpcclient.Step
+	accepted  bool
+	doneAt    time.Time
+	resumedAt time.Time
+
 	// situation is how things stood at the last order. While it stays the same,
 	// orders are having no effect, and are spaced ever further apart.
 	situation situation
-	retry     backoff
-	// accepted is the outcome of the last order.
-	accepted bool
+	retry     Backoff
+	failures  int
+
 	// admitCounted is set while a template is counted in the record and not yet sent.
 	admitCounted bool
-	resumedAt    time.Time
-	// refusedDrains counts the refusals in a row of a drain that named the node alone.
-	// They show that its entry is gone, unless the head mayBeDrained it already.
+	// refusedDrains counts the refusals in a row of a drain that named the node alone. They
+	// show that its entry is gone, unless it mayBeDrained, for which a head may refuse too.
 	refusedDrains int
 	mayBeDrained  bool
 }
@@ -62,88 +63,97 @@ func situationOf(n *node) situation {
 	return situation{n.State, n.Entry().Phase, len(n.Entry().Groups)}
 }
 
-// current reports whether the node's entry was read after its last move and
-// its last order, so that it can be acted on.
-func (c *Core) current(n *node) bool {
-	return !n.Notes.order.busy && c.lookedSince(n, later(n.Since, n.Notes.order.doneAt))
+// order returns the step that gives an order, unless the node is queued for one.
+func order(n *node, what hpcclient.Step) step {
+	if n.Notes.places[orderedSlot] > 0 {
+		return step{}
+	}
+	s := step{action: giveOrder, order: what}
+	if o := &n.Notes.order; o.situation == situationOf(n) {
+		s.at = o.retry.Next
+	}
+	return s.afterRead(n, time.Time{})
 }
 
-// order asks for a step, unless the same situation had one too recently.
-func (c *Core) order(n *node, step hpcclient.Step) {
+// queueOrder first records what a restart would have to know of the order, and waits until that is saved.
+func (l *lifecycle) queueOrder(n *node, what hpcclient.Step) {
 	o := &n.Notes.order
-	if o.busy || !n.Saved() || !c.lookedSince(n, o.doneAt) {
-		return
+	switch {
+	case what == hpcclient.Admit && !o.admitCounted:
+		// One that seems to fail may still rebuild the node.
+		o.admitCounted = true
+		n.Update(func(r *heartbeat.Record) { r.Admits, r.AdmittedAt = r.Admits+1, l.now })
+	case what == hpcclient.Resume:
+		// From here on the node may get a job.
+		needsAnswer := n.NeedsIdleAnswer && !showsSilence(n)
+		n.Update(func(r *heartbeat.Record) { r.WasInService, r.Resuming, r.NeedsIdleAnswer = true, true, needsAnswer })
+	case what == hpcclient.Remove:
+		// The entry's absence will be our own doing.
+		n.RuleOutJobs()
 	}
 	if o.situation != situationOf(n) {
-		o.retry, o.failures = backoff{}, 0
+		o.retry, o.failures = Backoff{}, 0
 	}
-	if c.due(o.retry.next) {
-		c.orders.queued = append(c.orders.queued, queuedOrder{n, step})
-	}
+	o.next = what
+	l.orders.queued.put(n, n.Saved())
 }
 
-// sendOrders batches what the round asked for. What does not fit is asked for again.
-func (c *Core) sendOrders() {
-	queued := c.orders.queued
-	c.orders.queued = queued[:0]
-	sizeOf := func(q queuedOrder) int {
-		o := &q.node.Notes.order
-		if q.step == hpcclient.Drain && hasLostItsEntry(q.node) && !o.mayBeDrained {
-			return 1
-		}
-		return batchSizes[min(o.failures, len(batchSizes)-1)]
+func batchSize(n *node) int {
+	o := &n.Notes.order
+	if o.next == hpcclient.Drain && hasLostItsEntry(n) && !o.mayBeDrained {
+		// Only then is a refusal about this node.
+		return 1
 	}
-	compare := func(a, b queuedOrder) int {
-		return cmp.Or(cmp.Compare(sizeOf(b), sizeOf(a)), cmp.Compare(a.node.Pool, b.node.Pool), cmp.Compare(a.step, b.step))
-	}
-	slices.SortStableFunc(queued, compare)
+	return batchSizes[min(o.failures, len(batchSizes)-1)]
+}
 
-	for len(queued) > 0 && len(c.orders.sent) < maxOrdersUnderWay {
+// sendOrders batches what is queued. What does not fit stays queued.
+func (l *lifecycle) sendOrders() {
+	if l.orders.queued.size == 0 || len(l.orders.sent) >= maxOrdersUnderWay {
+		return
+	}
+	compare := func(a, b *node) int {
+		return cmp.Or(cmp.Compare(batchSize(b), batchSize(a)), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Notes.order.next, b.Notes.order.next))
+	}
+	queued := slices.SortedStableFunc(l.orders.queued.all(), compare)
+	for len(queued) > 0 && len(l.orders.sent) < maxOrdersUnderWay {
 		size := 1
-		for size < min(len(queued), sizeOf(queued[0])) && compare(queued[0], queued[size]) == 0 {
+		for size < min(len(queued), batchSize(queued[0])) && compare(queued[0], queued[size]) == 0 {
 			size++
 		}
-		c.sendBatch(queued[:size])
+		l.sendBatch(queued[:size])
 		queued = queued[size:]
 	}
 }
 
-func (c *Core) sendBatch(batch []queuedOrder) {
-	c.orders.lastID++
-	order := Order{ID: c.orders.lastID, Pool: batch[0].node.Pool, Order: hpcclient.Order{Step: batch[0].step}}
+func (l *lifecycle) sendBatch(batch []*node) {
+	l.orders.lastID++
+	order := Order{ID: l.orders.lastID, Pool: batch[0].Pool, Order: hpcclient.Order{Step: batch[0].Notes.order.next}}
 	if order.Step == hpcclient.Group {
-		order.Groups = batch[0].node.Notes.pool.groups
+		order.Groups = batch[0].Notes.pool.groups
 	}
-	for _, q := range batch {
-		n, o := q.node, &q.node.Notes.order
-		o.busy, o.step, o.situation, o.admitCounted = true, q.step, situationOf(n), false
-		order.Names = append(order.Names, cmp.Or(n.Entry().Name, shortName(n.Host)))
-		c.orders.sent[order.ID] = append(c.orders.sent[order.ID], n)
-		c.tellAction(string(q.step), n.Reason, about(n), attempt(o.retry.tries))
-	}
-	c.plan.Orders = append(c.plan.Orders, order)
-}
-
-func attempt(earlier int) string {
-	if earlier == 0 {
-		return ""
-	}
-	return fmt.Sprintf("attempt %d", earlier+1)
-}
-
-// OrderDone reports that the head has answered an [Order], or failed to.
-func (c *Core) OrderDone(id int, err error, now time.Time) {
-	c.tick(now)
-	nodes := c.orders.sent[id]
-	delete(c.orders.sent, id)
-	for _, n := range nodes {
+	for _, n := range batch {
 		o := &n.Notes.order
-		o.busy, o.doneAt, o.accepted = false, c.now, err == nil
-		o.retry.tried(c.now, c.config.PollInterval, longestOrderWait)
+		o.underWay, o.step, o.situation, o.admitCounted = true, o.next, situationOf(n), false
+		l.orders.queued.put(n, false)
+		order.Names = append(order.Names, cmp.Or(n.Entry().Name, shortName(n.Host)))
+		l.emitAction(string(o.step), n, o.retry.Tries)
+	}
+	l.orders.sent[order.ID] = batch
+	l.plan.Orders = append(l.plan.Orders, order)
+}
+
+func (l *lifecycle) orderDone(id int, err error) {
+	batch := l.orders.sent[id]
+	delete(l.orders.sent, id)
+	for _, n := range batch {
+		o := &n.Notes.order
+		o.underWay, o.doneAt, o.accepted = false, l.now, err == nil
+		o.retry.Tried(l.now, l.policy.PollInterval, longestOrderWait)
 		switch {
 		case o.step == hpcclient.Resume:
-			o.resumedAt = c.now
-		case o.step == hpcclient.Drain && errors.Is(err, hpcclient.ErrRefused) && len(nodes) == 1:
+			o.resumedAt = l.now
+		case o.step == hpcclient.Drain && errors.Is(err, hpcclient.ErrRefused) && len(batch) == 1:
 			o.refusedDrains++
 		case o.step == hpcclient.Drain:
 			o.refusedDrains, o.mayBeDrained = 0, true
@@ -151,12 +161,27 @@ func (c *Core) OrderDone(id int, err error, now time.Time) {
 		if err != nil {
 			o.failures++
 		}
+		l.wake(n)
 	}
-	if err != nil && len(nodes) > 0 {
-		subject := Event{Pool: nodes[0].Pool}
-		if len(nodes) == 1 {
-			subject = about(nodes[0])
+	if err != nil && len(batch) > 0 {
+		subject := Event{Pool: batch[0].Pool}
+		if len(batch) == 1 {
+			subject = about(batch[0])
 		}
-		c.tell(Noticed, changeFailed, subject, fmt.Sprintf("%s of %s: %v", nodes[0].Notes.order.step, counted(len(nodes), "node"), err))
+		l.emit(Noticed, ReasonChangeFailed, subject, fmt.Sprintf("%s of %s: %v", batch[0].Notes.order.step, units.Counted(len(batch), "node"), err))
+	}
+}
+
+// followEntry forgets refusals once the entry is seen again, and notes what a refusal would mean now.
+func (o *orderNotes) followEntry(n *node) {
+	if hasLostItsEntry(n) {
+		return
+	}
+	o.refusedDrains = 0
+	switch entry := n.Entry(); {
+	case entry.Phase == hpcclient.Draining || entry.Phase == hpcclient.Offline:
+		o.mayBeDrained = entry.Phase == hpcclient.Draining || entry.Activity != hpcclient.Idle
+	case entry.Ready() && isStaying(n):
+		o.mayBeDrained = false
 	}
 }

@@ -202,10 +202,11 @@ func TestANodeIsDrainedAheadOfItsWindowUnlessThatIsCalledOff(t *testing.T) {
 	want(r, "the other's state", r.node(hosts[1]).State, heartbeat.Running)
 
 	answer := func() bool {
-		window := *hosts[0].Maintenance
-		r.Core.AskedBack([]grow.InverseOffer{{ID: "ask", AgentID: r.node(hosts[0]).AgentID, Window: window}}, r.Now)
-		defer r.Poke()
-		return r.Core.Decide(r.Now).InverseAnswers[0].Accept
+		recall := grow.Recall{ID: "ask", MachineID: r.node(hosts[0]).MachineID, Window: *hosts[0].Maintenance, Until: r.Now.Add(minute)}
+		r.Core.HandleLenderEvent(grow.Recalled{Recalls: []grow.Recall{recall}}, r.Now)
+		r.Poke()
+		r.Run(time.Millisecond)
+		return r.Mesos.InverseAnswers[len(r.Mesos.InverseAnswers)-1]
 	}
 	r.Head.Finish(jobs[0])
 	want(r, "promised while it may hold a job", answer(), false)

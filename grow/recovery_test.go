@@ -214,7 +214,7 @@ func TestStateThatMakesNoSenseIsRefused(t *testing.T) {
 func TestANodeMakesRoomForATaskOfTheSameName(t *testing.T) {
 	r, hosts, jobs := working(t, 1, pool("", func(p *grow.Pool) { p.IdleTimeout = hour }))
 	other := grow.Task{ID: strings.Replace(r.Mesos.Live()[0].ID, "cn1.corp", "cn1.other", 1), AgentID: "agent-other"}
-	r.Core.Updated(grow.Update{Task: other, Status: grow.TaskRunning}, r.Now)
+	r.Core.HandleLenderEvent(grow.TaskChanged{Task: other, Status: grow.TaskRunning}, r.Now)
 	r.Poke()
 	r.Run(minute)
 	want(r, "why it drains", r.node(hosts[0]).Reason, "name-collision")

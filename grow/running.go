@@ -6,79 +6,52 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-func (c *Core) stepRunning(n *node) {
-	if c.leaveForMaintenance(n) {
-		return
-	}
-	if n.Resuming || !c.due(settledAt(n)) {
-		c.watch(n)
-	}
-	if since, dead := n.DeadClock(); dead {
-		c.judgeDead(n, since)
-	} else if n.Resuming {
-		c.resume(n)
-	} else if since, isIdle := n.IdleClock(); isIdle {
-		c.judgeIdle(n, since)
-	} else if outOfService(n) && n.Entry().Activity == "" {
-		// The head may never say more of it, and only a drain raises the alert.
-		c.judgeIdle(n, n.SteadyClock())
-	}
-}
+// A running node stays until it has looked dead, or been idle, for its timeout.
 
-func (c *Core) judgeDead(n *node, since time.Time) {
+func runningMove(n *node, c conditions) step {
 	p := n.Notes.pool
-	if !p.braked && c.lookedSince(n, since.Add(p.HeartbeatTimeout)) && c.hasShrinkBudget(p) && !c.looks.sweepSoon {
-		c.drain(n, unhealthy, false, describe(n.Entry())+" for "+span(c.now.Sub(since)))
-	}
-}
-
-// resume undoes a drain that was cancelled.
-func (c *Core) resume(n *node) {
-	if !c.current(n) {
-		return
-	}
-	c.confirmResume(n)
-	idleSince, isIdle := n.IdleClock()
+	deadSince, dead := n.DeadClock()
+	idleSince, idle := n.IdleClock()
 	switch {
-	case !n.Resuming:
-	case isIdle && c.lookedSince(n, idleSince.Add(n.Notes.pool.HeartbeatTimeout)):
-		c.drain(n, resumeTimeout, false, describe(n.Entry()))
-	case n.Entry().Phase == hpcclient.Offline || n.Entry().Phase == hpcclient.Draining:
-		c.order(n, hpcclient.Resume)
+	case dead:
+		deadline := deadSince.Add(p.HeartbeatTimeout)
+		return step{action: startDrain, reason: ReasonUnhealthy, at: deadline, needs: mayShrink | healthTrusted}.afterRead(n, deadline)
+	case n.Resuming && idle:
+		deadline := idleSince.Add(p.HeartbeatTimeout)
+		return step{action: startDrain, reason: ReasonResumeTimeout, at: deadline}.afterRead(n, deadline)
+	case idle:
+		return idleMove(n, idleSince, c)
+	case isTakenOffline(n) && n.Entry().Activity == "":
+		// The head may never say more of it, and only a drain raises the alert.
+		return idleMove(n, n.SteadyClock(), c)
 	}
+	return step{}
 }
 
-func (c *Core) judgeIdle(n *node, since time.Time) {
+func idleMove(n *node, since time.Time, c conditions) step {
 	p := n.Notes.pool
 	// A job that has just stopped asking for more needs a moment to start.
-	deadline := later(since.Add(p.IdleTimeout), n.Notes.neededAt.Add(p.SettleTime))
-	useful := n.Entry().Ready() && !isMisplaced(n)
-	if !c.due(deadline) || n.Notes.neededAt.Equal(c.now) || useful && (p.want.surplus <= 0 || !c.demandKnown()) || !c.hasShrinkBudget(p) {
-		return
-	}
-	// A node may have been kept long past its deadline, so its last look may be old.
-	if !c.lookedSince(n, later(deadline, c.now.Add(-c.freshness()))) {
-		return
-	}
-	if useful && !p.demand.none() && c.isSettling(n) {
-		// It counts as arriving for that demand, and would only be brought back.
-		return
-	}
-	detail := "no job for " + span(c.now.Sub(since))
+	deadline := later(since.Add(p.IdleTimeout), n.Notes.keptUntil.Add(p.SettleTime))
+	// A node may have been kept long past its deadline, so its last read may be old.
+	s := step{action: startDrain, at: deadline, readAfter: later(deadline, c.freshFrom), needs: mayShrink}
 	switch {
-	case useful:
-		p.want.surplus--
-		c.drain(n, idle, true, detail)
 	case isMisplaced(n):
-		c.drain(n, leftGroup, false, detail)
+		s.reason = ReasonLeftGroup
+	case !n.Entry().Ready():
+		s.reason = ReasonTakenOffline
+	case n.Notes.kept || !p.demand.none() && isSettling(n):
+		return step{}
 	default:
-		c.drain(n, takenOffline, false, detail+"; "+describe(n.Entry()))
+		s.reason, s.cancellable, s.needs = ReasonIdle, true, mayShrink|hasSurplus
 	}
+	return s
 }
 
-// freshness is the age up to which a look counts as "now", however slow the head is.
-func (c *Core) freshness() time.Duration { return c.config.PollInterval + 2*c.looks.answerTook }
-
-func (c *Core) hasShrinkBudget(p *pool) bool {
-	return c.mayRelease(p) && p.census.draining < p.MaxDraining
+// runningCall undoes a drain that was cancelled.
+func runningCall(n *node) step {
+	_, dead := n.DeadClock()
+	if phase := n.Entry().Phase; n.Resuming && !dead && (phase == hpcclient.Offline || phase == hpcclient.Draining) {
+		return order(n, hpcclient.Resume)
+	}
+	return step{}
 }

@@ -2,6 +2,7 @@ package grow
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -13,9 +14,9 @@ import (
 // Status is the state behind the last round's decisions. It shares no memory
 // that the core will change.
 type Status struct {
-	Time        time.Time
-	FrameworkID string
-	Subscribed  bool
+	Time      time.Time
+	LenderID  string
+	Connected bool
 	// DemandKnown is false while the head's figure is failed or stale.
 	DemandKnown  bool
 	DemandReadAt time.Time
@@ -98,74 +99,123 @@ type NodeStatus struct {
 // Status describes the core as the last round left it.
 func (c *Core) Status() Status {
 	status := Status{
-		Time: c.now, FrameworkID: c.mesos.frameworkID, Subscribed: c.mesos.connected,
-		DemandKnown: c.demandKnown(), DemandReadAt: c.demand.readAt, TearingDown: c.leaving != nil,
-		Alerts: c.activeAlerts(), Nodes: make([]NodeStatus, 0, len(c.nodes.All())),
+		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected,
+		DemandKnown: c.head.isDemandKnown(), DemandReadAt: c.head.demandAskedAt, TearingDown: c.policy.teardown != nil,
+		Alerts: c.round.activeAlerts(), Pools: c.PoolStatuses(), Nodes: make([]NodeStatus, 0, c.lifecycle.table.Len()),
 	}
-	for _, p := range c.pools {
-		status.Pools = append(status.Pools, p.status())
+	surplus := surplusNodes(c.lifecycle.table.All())
+	for n := range c.lifecycle.table.All() {
+		status.Nodes = append(status.Nodes, nodeStatus(n, c.lifecycle.conditions(n.Notes.pool), surplus[n]))
 	}
-	surplus := c.surplusNodes()
-	for _, n := range c.nodes.All() {
-		row := NodeStatus{
-			Record: n.Record, Entry: n.Entry(), ReadAt: n.ReadAt(), SeenAt: n.SeenAt(),
-			MayHoldJob: n.MayHoldJob(), Unreachable: n.Notes.task.unreachable, Misplaced: n.State == heartbeat.Running && isMisplaced(n),
-		}
-		if !surplus[n] {
-			row.KeptFor = keptFor(n)
-		}
-		if row.KeptFor == "" {
-			row.Deadline, row.DeadlineReason = c.nextDeadline(n)
-		}
-		status.Nodes = append(status.Nodes, row)
-	}
-	for _, host := range sortedKeys(c.hosts) {
-		status.Hosts = append(status.Hosts, *c.hosts[host])
+	for _, host := range sortedKeys(c.quarantine.hosts) {
+		status.Hosts = append(status.Hosts, *c.quarantine.hosts[host])
 	}
 	return status
 }
 
-func (p *pool) status() PoolStatus {
-	return PoolStatus{
-		PoolRecord: p.record, Removed: p.removed, Limits: p.limits, UsualLimits: p.Limits, Window: p.window,
-		Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Lack: p.want.lack.amount(),
-		Held: Capacity{p.census.held, p.census.heldCores}, Arriving: capacity(p.census.arriving), Idle: capacity(p.census.idle),
-		BelowMinimum: p.want.belowMinimum, BelowSpares: p.want.belowSpares,
-		WantingSince: p.wantingSince, Blocked: p.blocked(),
-		Braked: p.braked, Probing: p.record.Failures >= failuresBeforeProbing,
-		Refusals: p.tallyRefusals(),
+// PoolStatuses is the part of the status that costs nothing for a node at work.
+func (c *Core) PoolStatuses() (pools []PoolStatus) {
+	for _, p := range c.policy.pools {
+		pools = append(pools, PoolStatus{
+			PoolRecord: p.record, Removed: p.removed, Limits: p.bound.Limits, UsualLimits: p.Limits, Window: p.bound.window,
+			Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Lack: p.deficit.lack.amount(),
+			Held: Capacity{p.counts.held, p.counts.heldCores}, Arriving: capacity(&p.arriving), Idle: capacity(&p.idle),
+			BelowMinimum: p.deficit.belowMinimum, BelowSpares: p.deficit.belowSpares,
+			WantingSince: p.shortSince, Blocked: p.blocked(), Braked: p.braked, Probing: p.isProbing(),
+			Refusals: p.tallyRefusals(),
+		})
 	}
+	return pools
+}
+
+func nodeStatus(n *node, c conditions, isSurplus bool) NodeStatus {
+	row := NodeStatus{
+		Record: n.Record, Entry: n.Entry(), ReadAt: n.ReadAt(), SeenAt: n.SeenAt(), MayHoldJob: n.MayHoldJob(),
+		Unreachable: n.Notes.task.unreachable, Misplaced: n.State == heartbeat.Running && isMisplaced(n),
+	}
+	if !isSurplus {
+		row.KeptFor = keptFor(n)
+	}
+	isLeaving := n.State == heartbeat.Closing || n.State == heartbeat.Closed
+	if next := nextMove(n, c); row.KeptFor == "" && !isLeaving && !next.at.IsZero() && (next.needs&healthTrusted == 0 || !n.Notes.pool.braked) {
+		row.Deadline, row.DeadlineReason = next.at, next.reason
+	}
+	return row
+}
+
+func isReadyAndIdle(n *node) bool {
+	_, idle := n.IdleClock()
+	return n.State == heartbeat.Running && idle && n.Entry().Ready()
+}
+
+// keptFor is for a node that is not surplus.
+func keptFor(n *node) heartbeat.Reason {
+	switch p := n.Notes.pool; {
+	case !isReadyAndIdle(n):
+	case p.record.Paused:
+		return ReasonPaused
+	case n.Notes.kept:
+		return ReasonDemand
+	case isMisplaced(n):
+	case p.bound.MinNodes > 0 && p.counts.ready-max(p.surplus(), 0) <= p.bound.MinNodes:
+		return ReasonMinimum
+	case p.bound.Spares > 0:
+		return ReasonSpare
+	}
+	return ""
+}
+
+// surplusNodes returns the idle nodes that their pools can do without: as many
+// as are surplus, of those whose idle timeouts end first.
+func surplusNodes(nodes iter.Seq[*node]) map[*node]bool {
+	var unneeded []*node
+	for n := range nodes {
+		if p := n.Notes.pool; p.surplus() > 0 && !p.record.Paused && isReadyAndIdle(n) && !isMisplaced(n) && !n.Notes.kept {
+			unneeded = append(unneeded, n)
+		}
+	}
+	slices.SortStableFunc(unneeded, func(a, b *node) int {
+		aSince, _ := a.IdleClock()
+		bSince, _ := b.IdleClock()
+		return aSince.Compare(bSince)
+	})
+	surplus, taken := map[*node]bool{}, map[*pool]int{}
+	for _, n := range unneeded {
+		taken[n.Notes.pool]++
+		surplus[n] = taken[n.Notes.pool] <= n.Notes.pool.surplus()
+	}
+	return surplus
 }
 
 // blocked also counts a pool as at its maximum if the cores that it has left are too few for the machines on offer.
-func (p *pool) blocked() reason {
-	if p.want.blocked == "" && p.want.short() {
+func (p *pool) blocked() heartbeat.Reason {
+	if p.deficit.blocked == "" && p.deficit.isShort() {
 		for _, verdict := range p.refusals {
-			if verdict.cores > p.want.cores {
-				return atMaximum
+			if verdict.cores > p.deficit.cores {
+				return ReasonAtMaximum
 			}
 		}
 	}
-	return p.want.blocked
+	return p.deficit.blocked
 }
 
-func capacity(nodes []*node) Capacity {
-	total := Capacity{Nodes: len(nodes)}
-	for _, n := range nodes {
+func capacity(nodes *nodeSet) Capacity {
+	total := Capacity{Nodes: nodes.size}
+	for n := range nodes.all() {
 		total.Cores += n.Cores
 	}
 	return total
 }
 
 func (p *pool) tallyRefusals() []Refusal {
-	byReason := map[reason]Refusal{}
+	byReason := map[heartbeat.Reason]Refusal{}
 	for host, verdict := range p.refusals {
-		sum, seen := byReason[verdict.why]
+		sum, seen := byReason[verdict.reason]
 		if !seen || cmp.Or(verdict.until.Compare(sum.Until), cmp.Compare(host, sum.Example)) < 0 {
 			sum.Example, sum.Until = host, verdict.until
 		}
-		sum.Reason, sum.Count, sum.Hosts = verdict.why, sum.Count+1, append(sum.Hosts, host)
-		byReason[verdict.why] = sum
+		sum.Reason, sum.Count, sum.Hosts = verdict.reason, sum.Count+1, append(sum.Hosts, host)
+		byReason[verdict.reason] = sum
 	}
 	return slices.SortedFunc(maps.Values(byReason), func(a, b Refusal) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Reason, b.Reason))

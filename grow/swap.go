@@ -4,24 +4,26 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
 // A pool at its maximum keeps its idle nodes for the demand. If they are too
-// small for it, the job would wait for ever. So now and then the pool looks at
+// small for it, the job would never start. So now and then the pool looks at
 // what is on offer, and gives back nodes whose room other machines fill better.
 
 const (
-	// swapLook is how long offers flow. It covers reading the machines' sizes and names.
-	swapLook = 10 * time.Second
-	// shortestSwapGap lets one swap end before the next look, and bounds the offers asked for.
+	// swapSearch is how long offers flow. It covers reading the machines' sizes and names.
+	swapSearch = 10 * time.Second
+	// shortestSwapGap lets one swap end before the next search, and bounds the offers asked for.
 	shortestSwapGap = time.Minute
 	longestSwapGap  = 6 * time.Hour
-	// mostSwapped bounds the search, which chooses afresh for each node.
+	// mostSwapped bounds the work of a search, which chooses afresh for each node.
 	mostSwapped = 64
 )
 
-type swaps struct {
-	nextLook, lookEnds time.Time
+type swap struct {
+	nextSearch, searchEnds time.Time
 	// leaving are the nodes of the last swap, until it is judged. The pool held coresBefore then.
 	leaving     []*node
 	coresBefore int
@@ -29,82 +31,72 @@ type swaps struct {
 	futile int
 }
 
-// looksForSwap reports whether the pool should see offers even if it has no room for them.
-func (c *Core) looksForSwap(p *pool) bool {
-	s := &p.swaps
-	if !c.maySwap(p) || !c.due(s.nextLook) {
-		s.lookEnds = time.Time{}
-		return false
-	}
-	gap := max(p.IdleTimeout, shortestSwapGap)
-	if s.leaving != nil {
-		if s.leaving = nil; p.census.heldCores <= s.coresBefore {
-			s.futile++
-			c.restFromSwaps(p, doubled(gap, 2*s.futile, longestSwapGap))
-			return false
-		}
-		s.futile = 0
-	}
-	if s.lookEnds.IsZero() {
-		s.lookEnds, c.role(p.Role).filtered = c.now.Add(swapLook), true
-	}
-	if c.due(s.lookEnds) {
-		c.restFromSwaps(p, gap)
-		return false
-	}
-	return true
+// isMakingRoom holds for the moments in which a swap has freed only part of its
+// room, which the pool would fill with small machines again.
+func (sw *swap) isMakingRoom(now time.Time) bool {
+	return now.Before(sw.nextSearch) && slices.ContainsFunc(sw.leaving, holdsMachine)
 }
 
-func (c *Core) restFromSwaps(p *pool, rest time.Duration) {
-	p.swaps.lookEnds, p.swaps.nextLook = time.Time{}, c.now.Add(rest)
-	c.due(p.swaps.nextLook)
-}
-
-func (c *Core) maySwap(p *pool) bool {
-	s, w := &p.census, &p.want
+// reviewSwap has the pool see offers for a while, even though it has no room for them.
+func (s *sizer) reviewSwap(p *pool) {
+	sw, d := &p.swap, &p.deficit
 	// A machine that is on its way out makes room already.
-	isSettled := s.held == s.staying && s.ready > p.limits.MinNodes
-	mayGrow := (w.blocked == "" || w.blocked == atMaximum) && c.demandKnown() && c.hasShrinkBudget(p)
-	if w.lack.none() || len(s.idle) == 0 || !isSettled || !mayGrow || c.config.DryRun || p.wantingSince.IsZero() {
-		return false
+	isSettled := p.counts.held == p.counts.staying && p.counts.ready > p.bound.MinNodes
+	mayGrow := (d.blocked == "" || d.blocked == ReasonAtMaximum) && s.head.isDemandKnown() && s.lifecycle.openGates(p)&mayShrink != 0
+	if s.wakeAt(sw.nextSearch); d.lack.none() || !isSettled || !mayGrow || s.policy.DryRun || !s.reached(later(unusedAt(p), sw.nextSearch)) {
+		sw.searchEnds = time.Time{}
+		return
 	}
-	return c.due(p.wantingSince.Add(p.IdleTimeout)) && slices.ContainsFunc(s.idle, c.hasWaitedInVain)
-}
 
-func (c *Core) hasWaitedInVain(n *node) bool {
-	idleSince, _ := n.IdleClock()
-	return c.due(idleSince.Add(n.Notes.pool.IdleTimeout))
-}
-
-// swap is for a pool that can take none of the candidates as it stands.
-func (c *Core) swap(p *pool, candidates []*lot) {
-	leaving, coming := c.bestSwap(p, withoutFailed(candidates))
-	unchecked := slices.DeleteFunc(coming, c.nameChecked)
+	gap, wasFutile := max(p.IdleTimeout, shortestSwapGap), sw.leaving != nil && p.counts.heldCores <= sw.coresBefore
 	switch {
-	case len(unchecked) > 0:
-		holdBriefly(candidates)
-	case len(leaving) > 0:
-		for _, n := range leaving {
-			c.drain(n, outgrown, false, p.shortfall())
+	case wasFutile:
+		*sw = swap{futile: sw.futile + 1, nextSearch: s.now.Add(doubled(gap, 2*(sw.futile+1), longestSwapGap))}
+	case sw.searchEnds.IsZero():
+		if sw.leaving != nil {
+			sw.leaving, sw.futile = nil, 0
 		}
-		p.swaps.leaving, p.swaps.coresBefore, p.want.swapping = leaving, p.census.heldCores, false
-		c.restFromSwaps(p, shortestSwapGap)
-		c.plan.Wake = c.now
+		sw.searchEnds, p.afresh = s.now.Add(swapSearch), true
+	case s.reached(sw.searchEnds):
+		sw.searchEnds, sw.nextSearch = time.Time{}, s.now.Add(gap)
 	}
+	d.swapping = !sw.searchEnds.IsZero()
+	s.wakeAt(later(sw.searchEnds, sw.nextSearch))
+}
+
+// trySwap is for a pool that can take none of the candidates as it stands.
+func (a *allocator) trySwap(p *pool, candidates []*candidate) (departures []departure) {
+	leaving, coming := bestSwap(p, withoutFailed(candidates), a.now)
+	a.head.startChecks(coming)
+	if slices.ContainsFunc(coming, func(c *candidate) bool { return !c.check.isClear() }) {
+		holdBriefly(candidates)
+		return nil
+	}
+	for _, n := range leaving {
+		departures = append(departures, departure{n, heartbeat.Departure{}, ReasonOutgrown, p.deficit.String()})
+	}
+	if len(leaving) > 0 {
+		p.swap = swap{leaving: leaving, coresBefore: p.counts.heldCores, futile: p.swap.futile, nextSearch: a.now.Add(shortestSwapGap)}
+		p.deficit.swapping = false
+	}
+	return departures
 }
 
 // bestSwap returns the fewest of the pool's smallest nodes whose room meets the most of its demand.
-func (c *Core) bestSwap(p *pool, candidates []*lot) (leaving []*node, coming []*lot) {
+func bestSwap(p *pool, candidates []*candidate, now time.Time) (leaving []*node, coming []*candidate) {
 	if len(candidates) == 0 {
 		return nil, nil
 	}
-	nodes := slices.DeleteFunc(slices.Clone(p.census.idle), func(n *node) bool { return !c.hasWaitedInVain(n) })
-	slices.SortStableFunc(nodes, func(a, b *node) int { return cmp.Compare(a.Cores, b.Cores) })
-	most := min(len(nodes), mostSwapped, p.MaxDraining-p.census.draining, p.census.ready-p.limits.MinNodes)
+	nodes := slices.SortedStableFunc(p.idle.all(), func(a, b *node) int { return cmp.Compare(a.Cores, b.Cores) })
+	nodes = slices.DeleteFunc(nodes, func(n *node) bool {
+		since, _ := n.IdleClock()
+		return now.Sub(since) < p.IdleTimeout
+	})
+	most := min(len(nodes), mostSwapped, p.MaxDraining-p.counts.draining, p.counts.ready-p.bound.MinNodes)
 
-	without, least := p.want, p.want.lack.size()
+	without, least := p.deficit, p.deficit.lack.size()
 	for i, n := range nodes[:most] {
-		without.lack = c.lackWithout(p, nodes[:i+1])
+		without.lack = lackWithout(p, nodes[:i+1])
 		without.slots, without.cores = without.slots+1, without.cores+n.Cores
 		chosen, rest := choose(candidates, without)
 		if rest.lack.size() < least && (p.GatherTime == 0 || rest.lack.none()) {
@@ -115,8 +107,8 @@ func (c *Core) bestSwap(p *pool, candidates []*lot) (leaving []*node, coming []*
 }
 
 // lackWithout returns what the pool would lack if it had none of those idle nodes.
-func (c *Core) lackWithout(p *pool, nodes []*node) need {
-	lack, _ := c.absorb(p, nodes)
+func lackWithout(p *pool, nodes []*node) need {
+	lack := coverDemand(p, nodes).lack
 	for _, n := range nodes {
 		// The head's figure is taken to be net of a node that was written off.
 		switch {
@@ -130,10 +122,4 @@ func (c *Core) lackWithout(p *pool, nodes []*node) need {
 		}
 	}
 	return lack
-}
-
-// isMakingRoom holds for the moments in which a swap has freed only part of its
-// room, which the pool would fill with small machines again.
-func (c *Core) isMakingRoom(p *pool) bool {
-	return slices.ContainsFunc(p.swaps.leaving, holdsMachine) && !c.due(p.swaps.nextLook)
 }

@@ -1,130 +1,189 @@
 package grow
 
 import (
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-const (
-	firstTaskRetry   = 2 * time.Second
-	longestTaskRetry = time.Minute
-	// taskSweep is how often Mesos is asked about every task, in case an update was missed.
-	taskSweep = 10 * time.Minute
-)
+const firstKillRetry, longestKillRetry = 2 * time.Second, time.Minute
 
 // taskNotes follows one node's task.
 type taskNotes struct {
-	// unsent is set from the decision to launch until the row is saved.
-	unsent bool
-	// purpose is told with the launch.
-	purpose string
-	// offers are those of the launch, kept until Mesos has been heard to know the task.
-	offers  []string
-	started bool
+	// unsent is set from the decision to launch until the row is saved. With it go the
+	// offer, the words for the log, and the row of the host's last life, if there was one.
+	unsent           bool
+	offerID, purpose string
+	replaced         *node
+	// inFlight is set from the launch until the lender has been heard to know the task.
+	inFlight bool
+	started  bool
 	// unreachable tasks may or may not be running.
 	unreachable bool
-	// final is set by an end that Mesos never takes back.
+	// final is set by an end that the lender never takes back.
 	final bool
 	// hasNamesake is set if another task waits for the node's name.
 	hasNamesake bool
-
-	doubted   bool
-	reconcile backoff
-	kill      backoff
+	kill        Backoff
 }
 
-func taskOf(n *node) Task { return Task{ID: n.TaskID, AgentID: n.AgentID} }
+func taskOf(n *node) Task { return Task{ID: n.TaskID, MachineID: n.MachineID} }
 
-// followTask launches the node's task once that is safe, and asks about it while it is in doubt.
-func (c *Core) followTask(n *node) {
+// borrow records the decision. The task goes out once the row is saved.
+func (l *lifecycle) borrow(p *pool, b borrowing) {
+	// If the entry of the host's last life went without our doing, the head may only be
+	// leaving it out. It would then take jobs as soon as the host is up.
+	vanished := b.row != nil && b.row.WasInService && strings.EqualFold(b.row.Host, b.Host)
+	inService := b.check.entry.InService() || vanished
+	n := l.mustAdd(heartbeat.Record{
+		Host: b.Host, Pool: p.Name, TaskID: newTaskID(p.Name, b.Host, b.cores, l.now), MachineID: b.MachineID,
+		Cores: b.cores, Sockets: b.sockets, MemoryMB: b.memoryMB, GPUs: b.gpus,
+		State: heartbeat.Provisioning, Reason: b.reason,
+		OwnsEntry: b.check.entry.Phase != hpcclient.Missing || inService, WasInService: inService, NeedsIdleAnswer: true,
+	})
+	n.Notes.task = taskNotes{unsent: true, offerID: b.ID, purpose: b.detail, replaced: b.row}
+}
+
+func (l *lifecycle) launch(n *node) {
+	task := n.Notes.task
+	n.Notes.task = taskNotes{inFlight: true}
+	l.announce(n, task.purpose)
+	l.plan.Lender.Launches = append(l.plan.Lender.Launches, Launch{Task: taskOf(n), Pool: n.Pool, Host: n.Host, OfferID: task.offerID})
+}
+
+// withdraw takes back a launch that the lender has not been told of, as if it had never been decided.
+func (l *lifecycle) withdraw(n *node) {
+	l.lender.decline(n.Notes.task.offerID, ReasonLaunchLost, 0)
+	l.forget(n)
+	if earlier := n.Notes.task.replaced; earlier != nil {
+		// Its name was freed just now.
+		_, _ = l.add(earlier.Record)
+	}
+}
+
+// kill is the only place where a task is ended. It is repeated until the lender confirms.
+func (l *lifecycle) kill(n *node) {
 	task := &n.Notes.task
-	switch {
-	case task.unsent && c.saves.err != nil:
-		c.withdraw(n, "the state could not be saved")
-	case task.unsent && n.Saved():
-		task.unsent, task.doubted = false, true
-		event := about(n)
-		event.To = n.State
-		c.tell(Transition, n.Reason, event, task.purpose)
-		task.reconcile.tried(c.now, firstTaskRetry, longestTaskRetry)
-		c.plan.Launches = append(c.plan.Launches, Launch{Task: taskOf(n), Pool: n.Pool, Host: n.Host, OfferIDs: task.offers})
-	case task.doubted && c.mesos.connected && c.due(task.reconcile.next):
-		task.reconcile.tried(c.now, firstTaskRetry, longestTaskRetry)
-		c.due(task.reconcile.next)
-		c.plan.Reconcile = append(c.plan.Reconcile, taskOf(n))
-	}
-}
-
-// withdraw gives up a launch that Mesos has not been told of. The machine was
-// never borrowed, so its row stays only to see to an entry that it would have reused.
-func (c *Core) withdraw(n *node, detail string) {
-	if n.OwnsEntry {
-		c.endTask(n, leftover, detail)
-		return
-	}
-	c.decline(n.Notes.task.offers, launchLost, 0)
-	n.Notes.task = taskNotes{}
-	n.Update(func(r *heartbeat.Record) { r.State, r.TaskEnded = heartbeat.Closed, true })
-	c.nodes.Forget(n)
-	c.moved = true
+	l.emitAction("kill", n, task.kill.Tries)
+	task.kill.Tried(l.now, firstKillRetry, longestKillRetry)
+	l.plan.Lender.Kills = append(l.plan.Lender.Kills, taskOf(n))
 }
 
 // endTask closes a node whose task is no more.
-func (c *Core) endTask(n *node, why reason, detail string) {
+func (l *lifecycle) endTask(n *node, why heartbeat.Reason, detail string) {
 	task := &n.Notes.task
-	if task.offers != nil {
-		// If the launch was lost on the way, its offers are still ours.
-		c.decline(task.offers, launchLost, 0)
-	}
-	if task.hasNamesake {
-		c.mesos.nextSweep = c.now
-	}
+	l.plan.Lender.ListTasks = l.plan.Lender.ListTasks || task.hasNamesake
 	*task = taskNotes{final: task.final}
 	n.Update(func(r *heartbeat.Record) { r.TaskEnded = true })
 	if n.State != heartbeat.Closing && n.State != heartbeat.Closed {
-		c.tellIfBusy(n)
-		c.move(n, heartbeat.Closing, why, detail)
+		l.noteIfBusy(n)
+		l.move(n, heartbeat.Closing, why, detail)
 	}
 }
 
-// kill is the only place where a task is ended. It is repeated until Mesos confirms.
-func (c *Core) kill(n *node) {
+// reconnect asks the lender about every task, since anything may have happened meanwhile.
+func (l *lifecycle) reconnect() {
+	l.allowForGap(l.lender.since, "there was no connection to the lender")
+	l.plan.Lender.Held = nil
+	for n := range l.table.All() {
+		if !n.TaskEnded && !n.Notes.task.unsent {
+			n.Notes.task.kill = Backoff{}
+			l.plan.Lender.Held = append(l.plan.Lender.Held, taskOf(n))
+			l.wake(n)
+		}
+	}
+	if t := l.policy.teardown; t != nil {
+		*t = teardown{force: t.force}
+	}
+}
+
+func (l *lifecycle) taskChanged(change TaskChanged) {
+	identity, ours := parseTaskID(change.Task.ID)
+	var n *node
+	if ours {
+		n = l.table.Get(identity.host)
+	}
+	switch {
+	case n != nil && n.TaskID == change.Task.ID:
+		l.followTask(n, change)
+		l.wake(n)
+	case !change.Status.IsAlive():
+	case ours && (n == nil || n.TaskEnded):
+		l.adopt(identity, change)
+	default:
+		l.policy.teardown.noteStray(change.Task.ID)
+		l.emit(Noticed, ReasonStrayTask, Event{TaskID: change.Task.ID, Host: identity.host},
+			"its id names no host, or one whose name is taken; it is left running")
+		if n != nil && n.Host != identity.host {
+			// Two of our machines have one name, as can happen after the state is lost.
+			n.Notes.task.hasNamesake = true
+			l.depart(n, heartbeat.Departure{}, ReasonNameCollision, identity.host+" runs a task of ours too, and is adopted once the name is free")
+		}
+	}
+}
+
+// adopt assumes the worst about jobs until the head has been asked.
+func (l *lifecycle) adopt(identity taskIdentity, change TaskChanged) {
+	n := l.mustAdd(heartbeat.Record{
+		Host: identity.host, Pool: identity.pool, TaskID: change.Task.ID, MachineID: change.Task.MachineID,
+		Cores: identity.cores, Sockets: 1,
+		State: heartbeat.Provisioning, Reason: ReasonAdopted, WasInService: true, NeedsIdleAnswer: true,
+	})
+	n.Notes.task.started = change.Status == TaskRunning
+	l.announce(n, "")
+}
+
+func (l *lifecycle) followTask(n *node, change TaskChanged) {
 	task := &n.Notes.task
-	if !c.mesos.connected || c.saves.err != nil || !n.Saved() {
-		return
+	isLeaving := n.State == heartbeat.Closing || n.State == heartbeat.Closed
+	switch status := change.Status; {
+	case task.final:
+	case status.IsAlive():
+		if n.TaskEnded || task.unreachable {
+			// A kill sent meanwhile was forgotten.
+			task.kill = Backoff{}
+			n.Update(func(r *heartbeat.Record) { r.TaskEnded = false })
+		}
+		task.inFlight, task.unreachable, task.started = false, false, task.started || status == TaskRunning
+		if n.State == heartbeat.Closed {
+			l.startDrain(n, heartbeat.Departure{}, ReasonTaskCameBack, "")
+		}
+	case n.TaskEnded:
+	case status == TaskFailed && n.State == heartbeat.Provisioning:
+		task.final = true
+		l.endTask(n, ReasonSetupFailed, change.Message)
+		l.quarantine.recordFailure(n, change.Message)
+	case status == TaskFailed || status == TaskKilled:
+		task.final = true
+		l.endTask(n, ReasonTaskEnded, change.Message)
+	case status != TaskUnreachable && task.inFlight:
+		l.endTask(n, ReasonLaunchLost, change.Message)
+	case status == TaskLost, status == TaskUnknown && isLeaving:
+		l.endTask(n, ReasonTaskEnded, change.Message)
+	case !task.unreachable:
+		// The node may well be at work, so the head decides.
+		task.unreachable = true
+		l.emit(Noticed, ReasonTaskUnreachable, about(n), change.Message)
 	}
-	// After a restart or an outage, the verdict may be days old.
-	if !c.due(task.kill.next) || !isForced(n) && !c.lookedSince(n, c.now.Add(-c.freshness())) {
-		return
-	}
-	c.tellAction("kill", n.Reason, about(n), attempt(task.kill.tries))
-	task.kill.tried(c.now, firstTaskRetry, longestTaskRetry)
-	c.due(task.kill.next)
-	c.plan.Kills = append(c.plan.Kills, taskOf(n))
 }
 
-// sweepTasks asks about the tasks we know, and for any that we do not.
-func (c *Core) sweepTasks() {
-	if !c.mesos.connected || !c.due(c.mesos.nextSweep) {
-		return
+func (l *lifecycle) recall(recalls []Recall) {
+	byMachine := map[string]*node{}
+	for n := range l.table.All() {
+		if !n.TaskEnded {
+			byMachine[n.MachineID] = n
+		}
 	}
-	c.mesos.nextSweep = c.now.Add(taskSweep)
-	c.plan.ReconcileAll = true
-	c.doubtAll()
-}
-
-func (c *Core) doubtAll() {
-	for _, n := range c.nodes.All() {
-		c.doubt(n)
-	}
-}
-
-// doubt has Mesos asked about the node's task in the next round.
-func (c *Core) doubt(n *node) {
-	if task := &n.Notes.task; !n.TaskEnded && !task.unsent && !task.doubted {
-		c.rouse(n)
-		task.doubted, task.reconcile = true, backoff{next: task.reconcile.next}
-		c.due(later(task.reconcile.next, c.now.Add(time.Nanosecond)))
+	for _, recall := range recalls {
+		answer := RecallAnswer{ID: recall.ID}
+		if n := byMachine[recall.MachineID]; n != nil {
+			n.Notes.recall = &recall
+			// We end no job for a window, so we cannot promise a machine that has one.
+			answer.Late = l.reached(recalledAt(n, l.now)) && n.MayHoldJob()
+			l.wake(n)
+		}
+		l.plan.Lender.Answers = append(l.plan.Lender.Answers, answer)
 	}
 }

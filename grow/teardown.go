@@ -7,89 +7,76 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// Mesos's list of tasks has no end marker, and after a master's restart it lacks
-// those whose agents are not back. A question about a task that never was is
-// answered after that list, and only once no agent is awaited.
-const (
-	rollCallTask = "hpcpool-roll-call"
-	// rollCalls is more than one, since the list may be lost and the answer not.
-	rollCalls = 2
-)
+// adoptionTime is how long a forced teardown waits to hear of tasks that it does not know.
+const adoptionTime = 4 * time.Second
 
-type leaving struct {
+// teardown follows the end of a teardown. Its start is a bound of zero on every pool.
+// To leave the lender kills every task, so it must first have listed them all.
+type teardown struct {
 	force bool
-	// answersDue counts the roll calls that must yet end without a stray task.
-	answersDue int
-	asking     backoff
-	// stray is the id of the last task that could not be adopted.
-	stray string
+	// asked is set while the list is awaited, and listed once it has come with no stray task in it.
+	asked, listed bool
+	// stray is the id of the last task that could not be adopted, and sawStray is set if it came since we asked.
+	stray    string
+	sawStray bool
 }
 
-// TearDown gives every node back, after which a plan says to unregister.
-// With force, it waits neither for jobs nor for a head that does not answer.
-func (c *Core) TearDown(force bool, now time.Time) {
-	c.tick(now)
-	c.leaving = &leaving{force: force, answersDue: rollCalls}
+func (t *teardown) noteStray(taskID string) {
+	if t != nil {
+		t.stray, t.sawStray, t.listed = taskID, true, false
+	}
 }
 
-func (c *Core) finishTeardown() {
-	if c.leaving == nil || !c.mesos.connected {
+func (l *lifecycle) tasksListed() {
+	if t := l.policy.teardown; t != nil && t.asked {
+		t.asked, t.listed = false, !t.sawStray
+	}
+}
+
+func (l *lifecycle) advanceTeardown() {
+	t := l.policy.teardown
+	if t == nil || !l.lender.connected {
 		return
 	}
-	// Unregistering kills every task, so those we do not know get time to be adopted.
-	finished := c.due(c.mesos.since.Add(2 * firstTaskRetry))
-	finished = c.callRoll() && finished
-	for _, n := range c.nodes.All() {
-		if c.leaving.force && n.State != heartbeat.Closed && !isForced(n) && !n.TaskEnded {
-			c.giveBack(n, teardown, true)
-			c.plan.Wake = c.now
-		}
-		finished = c.isGivenBack(n) && finished
+	finished := t.listed
+	switch {
+	case t.force:
+		finished = l.reached(l.lender.since.Add(adoptionTime))
+		l.wakeAt(l.lender.since.Add(adoptionTime))
+	case !t.listed && !t.asked:
+		t.asked, t.sawStray, l.plan.Lender.ListTasks = true, false, true
 	}
-	c.plan.Unregister = finished
+	if !finished && t.stray != "" {
+		l.raise(ReasonStrayTask, Event{}, "unregistering would kill "+t.stray+"; end it, or give --force")
+	}
+
+	for n := range l.table.All() {
+		at, needsRead := givenBackAt(n, t.force, l.head.nodesErr != nil)
+		if l.wakeAt(at); needsRead {
+			l.head.awaitNode(n, at)
+		}
+		finished = finished && l.reached(at) && (!needsRead || n.WasReadSince(at))
+	}
+	l.plan.Lender.Leave = finished
 }
 
-func (c *Core) isGivenBack(n *node) bool {
+// givenBackAt says when a teardown is done with a node, and whether that takes a read from then on.
+func givenBackAt(n *node, force, headIsDown bool) (at time.Time, needsRead bool) {
+	settle := n.Notes.pool.SettleTime
 	switch {
 	case holdsMachine(n):
-		return false
-	case c.leaving.force && c.looks.err != nil:
-		return true
+		return never, false
+	case force && headIsDown:
+		return time.Time{}, false
 	case isDisowned(n) && n.Entry().Ready():
-		return c.lookedSince(n, n.Notes.comeback.since.Add(n.Notes.pool.SettleTime))
+		return n.Notes.reappearance.since.Add(settle), true
+	case n.Entry().Phase != hpcclient.Missing && force:
+		return n.Since.Add(settle), false
+	case n.Entry().Phase != hpcclient.Missing && n.State == heartbeat.Closed:
+		return entryStuckAt(n), false
 	case n.Entry().Phase != hpcclient.Missing:
-		return c.isEntryStuck(n) || c.leaving.force && c.due(n.Since.Add(n.Notes.pool.SettleTime))
+		return never, false
 	}
 	// The services stop a moment after the task, and may bring the entry back until then.
-	return c.lookedSince(n, later(n.Since, n.Notes.order.doneAt).Add(n.Notes.pool.SettleTime))
-}
-
-// callRoll reports whether Mesos is known to run no task beside those in the table.
-func (c *Core) callRoll() bool {
-	l := c.leaving
-	if l.force || l.answersDue == 0 {
-		return true
-	}
-	if l.stray != "" {
-		c.raise(strayTask, Event{}, "unregistering would kill "+l.stray+"; end it, or give --force")
-	}
-	if c.due(l.asking.next) {
-		l.asking.tried(c.now, firstTaskRetry, longestTaskRetry)
-		c.due(l.asking.next)
-		c.plan.ReconcileAll = true
-		c.plan.Reconcile = append(c.plan.Reconcile, Task{ID: rollCallTask})
-	}
-	return false
-}
-
-// hearRollCall follows the updates for tasks that are not in the table.
-func (l *leaving) hearRollCall(update Update) {
-	switch {
-	case l == nil:
-	case update.Task.ID == rollCallTask:
-		l.answersDue = max(0, l.answersDue-1)
-	case update.Status.alive():
-		// The answer that follows this very list does not count.
-		l.answersDue, l.stray = rollCalls+1, update.Task.ID
-	}
+	return later(n.Since, n.Notes.order.doneAt).Add(settle), true
 }

@@ -71,7 +71,7 @@ func TestATeardownWaitsWhileMesosReportsAStrayTask(t *testing.T) {
 	r.Run(second)
 	r.TearDown(false)
 	for range 1000 {
-		r.Core.Updated(grow.Update{Task: grow.Task{ID: "not-of-our-making"}, Status: grow.TaskRunning}, r.Now)
+		r.Core.HandleLenderEvent(grow.TaskChanged{Task: grow.Task{ID: "not-of-our-making"}, Status: grow.TaskRunning}, r.Now)
 		r.Poke()
 		r.Run(second)
 	}

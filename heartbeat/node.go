@@ -109,28 +109,31 @@ func (n *Node[Notes]) RuleOutJobs() {
 // Entry returns the head's last answer about the node.
 func (n *Node[Notes]) Entry() hpcclient.Node { return n.entry }
 
-// ReadAt returns when the last answered question was asked, or zero.
+// ReadAt returns when the last read that was answered was asked, or zero.
 func (n *Node[Notes]) ReadAt() time.Time { return n.readAt }
+
+// WasReadSince reports whether the head has answered a read that was asked at or after that time.
+func (n *Node[Notes]) WasReadSince(at time.Time) bool { return !n.readAt.IsZero() && !n.readAt.Before(at) }
 
 // SeenAt returns the node's last heartbeat: when the head last showed it alive.
 func (n *Node[Notes]) SeenAt() time.Time { return n.seenAt }
 
-// RestartClocks restarts all the node's clocks, for after a time in which nobody looked.
+// RestartClocks restarts all the node's clocks, for after a time in which nobody read it.
 func (n *Node[Notes]) RestartClocks(now time.Time) { n.graceFrom = now }
 
 // StateClock returns when the clock on the node's present state started.
 func (n *Node[Notes]) StateClock() time.Time { return later(n.Since, n.graceFrom) }
 
 // IdleClock returns when the idle clock started, if the node was idle at the
-// last look. Time spent idle in an earlier state does not count.
+// last read. Time spent idle in an earlier state does not count.
 func (n *Node[Notes]) IdleClock() (start time.Time, idle bool) {
 	return later(n.idleSince, n.StateClock()), n.entry.Activity == hpcclient.Idle
 }
 
-// SteadyClock returns since when every look has given the same answer.
+// SteadyClock returns since when every read has given the same answer.
 func (n *Node[Notes]) SteadyClock() time.Time { return later(n.steadySince, n.graceFrom) }
 
-// QuietClock returns since when no look has shown a job, or a change that could hide one.
+// QuietClock returns since when no read has shown a job, or a change that could hide one.
 func (n *Node[Notes]) QuietClock() time.Time {
 	if n.entry.Activity == hpcclient.Idle {
 		return later(n.idleSince, n.graceFrom)
@@ -139,7 +142,7 @@ func (n *Node[Notes]) QuietClock() time.Time {
 }
 
 // DeadClock returns since when the node has been missing, unapproved or failed
-// at every look, if it was at the last.
+// at every read, if it was at the last.
 func (n *Node[Notes]) DeadClock() (start time.Time, dead bool) {
 	return later(n.deadSince, n.graceFrom), !n.deadSince.IsZero()
 }

@@ -2,54 +2,65 @@ package heartbeat
 
 import "time"
 
-// Record is the part of a node that survives a restart.
+// Record is the part of a node that survives a restart. Its JSON is the saved form.
 type Record struct {
 	// Name is the table's key: see [Table.Name].
-	Name string
-	// Host is the name that Mesos offered the machine under.
-	Host    string
-	Pool    string
-	TaskID  string
-	AgentID string
-	Cores   int
-	Sockets int
+	Name string `json:"name"`
+	// Host is the name that the lender offered the machine under.
+	Host      string `json:"host"`
+	Pool      string `json:"pool"`
+	TaskID    string `json:"task_id"`
+	MachineID string `json:"agent_id"`
+	Cores     int    `json:"cores"`
+	Sockets   int    `json:"sockets"`
 	// MemoryMB and GPUs are 0 for a node that was adopted.
-	MemoryMB int
-	GPUs     int
+	MemoryMB int `json:"memory_mb,omitzero"`
+	GPUs     int `json:"gpus,omitzero"`
 
-	State State
+	State State `json:"state"`
 	// Reason and Since tell why and when the node entered its state.
-	Reason     Reason
-	Since      time.Time
-	BorrowedAt time.Time
+	Reason     Reason    `json:"reason"`
+	Since      time.Time `json:"since,omitzero"`
+	BorrowedAt time.Time `json:"borrowed_at,omitzero"`
 
 	// OwnsEntry means that the head's entry of this name is known to be this
 	// machine, and not someone else's node.
-	OwnsEntry bool
+	OwnsEntry bool `json:"claimed,omitzero"`
 	// WasInService means that the head may have given the node a job.
-	WasInService bool
-	// Resuming means that the node was asked to go online and has not been seen
-	// there yet. An offline node without it was put there by an administrator.
-	Resuming bool
+	WasInService bool `json:"exposed,omitzero"`
+	// Resuming means that the node is to go online and has not been seen there
+	// yet. An offline node without it was put there by an administrator.
+	Resuming bool `json:"resuming,omitzero"`
 	// NeedsIdleAnswer means that the head's silence on the offline node is no sign
-	// that it is idle. It holds until the head has been silent on it before its first job.
-	NeedsIdleAnswer bool
+	// that it is idle. It holds unless the head was silent on it before its first job.
+	NeedsIdleAnswer bool `json:"vouched,omitzero"`
+	TaskEnded       bool `json:"task_ended,omitzero"`
 	// SetupFailed means that the node was given up before it had joined.
-	SetupFailed bool
-	TaskEnded   bool
+	SetupFailed bool `json:"setup_failed,omitzero"`
 
 	// Admits counts the templates assigned, the last at AdmittedAt. Each is counted before it is sent.
-	Admits     int
-	AdmittedAt time.Time
-	Departure  Departure
+	Admits     int       `json:"admits,omitzero"`
+	AdmittedAt time.Time `json:"admitted_at,omitzero"`
+	Departure  Departure `json:"departure"`
 }
 
 // Departure holds the terms on which a node leaves. It is zero for one that stays.
 type Departure struct {
 	// Cancellable means that demand may bring the node back.
-	Cancellable bool
-	// By is the deadline, or zero. Restarts do not move it.
-	By time.Time
-	// Force means that jobs may be ended at By.
-	Force bool
+	Cancellable bool `json:"cancellable,omitzero"`
+	// Force means that jobs may be ended at By, or at once if that is zero. Restarts do not move it.
+	By    time.Time `json:"by,omitzero"`
+	Force bool      `json:"force,omitzero"`
+}
+
+// IsImmediate reports whether the node leaves without a word from the head.
+func (d Departure) IsImmediate() bool { return d.Force && d.By.IsZero() }
+
+// Stricter returns the terms that satisfy both departures.
+func (d Departure) Stricter(other Departure) Departure {
+	if other.Force && (!d.Force || other.By.Before(d.By)) {
+		d.By, d.Force = other.By, true
+	}
+	d.Cancellable = d.Cancellable && other.Cancellable
+	return d
 }

@@ -9,7 +9,7 @@ import "slices"
 type State string
 
 const (
-	// Provisioning starts when the launch is recorded, before Mesos hears of it,
+	// Provisioning starts when the launch is recorded, before the lender hears of it,
 	// and lasts until the head shows the node online, healthy and in its groups.
 	Provisioning State = "provisioning"
 	// Running nodes can take jobs.
@@ -18,7 +18,7 @@ const (
 	Draining State = "draining"
 	// Closing nodes have their task killed and then their entry removed.
 	Closing State = "closing"
-	// Closed machines are Mesos's again. They are remembered for a while, so
+	// Closed machines are the lender's again. They are remembered for a while, so
 	// that an entry or a task that comes back is dealt with.
 	Closed State = "closed"
 )

@@ -12,7 +12,7 @@ import (
 type Table[Notes any] struct {
 	nameLength int
 	byName     map[string]*Node[Notes]
-	// ordered makes iteration cheap and repeatable. Dropped rows leave it lazily.
+	// ordered makes iteration cheap and repeatable. Dropped rows leave it in bulk, at a save.
 	ordered []*Node[Notes]
 
 	changed, writing      []*Node[Notes]
@@ -38,13 +38,19 @@ func (t *Table[Notes]) Name(host string) string {
 // Get returns the node that has the host's name, or nil.
 func (t *Table[Notes]) Get(host string) *Node[Notes] { return t.byName[t.Name(host)] }
 
-// All returns the nodes, oldest row first. The slice is good until the next call.
-func (t *Table[Notes]) All() []*Node[Notes] {
-	if len(t.ordered) != len(t.byName) {
-		t.ordered = slices.DeleteFunc(t.ordered, func(n *Node[Notes]) bool { return n.table == nil })
+// All yields the nodes, oldest row first.
+func (t *Table[Notes]) All() iter.Seq[*Node[Notes]] {
+	return func(yield func(*Node[Notes]) bool) {
+		for _, n := range t.ordered {
+			if t.Holds(n) && !yield(n) {
+				return
+			}
+		}
 	}
-	return t.ordered
 }
+
+// Len counts the rows.
+func (t *Table[Notes]) Len() int { return len(t.byName) }
 
 // Add makes a row for the record and fills in its Name. It replaces an earlier
 // life of the same host, or a row whose task has ended. Any other row of that
@@ -82,7 +88,7 @@ func (t *Table[Notes]) HasChanges() bool { return len(t.changed) > 0 || len(t.fo
 // Call Written before the next call.
 func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
 	if len(t.ordered) > 2*len(t.byName) {
-		t.All() // Drops forgotten rows, for an owner that never lists them.
+		t.ordered = slices.DeleteFunc(t.ordered, func(n *Node[Notes]) bool { return !t.Holds(n) })
 	}
 	records = slices.Grow(records, len(t.changed))
 	for _, n := range t.changed {
@@ -100,9 +106,9 @@ func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
 	return records, slices.Sorted(maps.Keys(t.forgetting))
 }
 
-// Written ends the write that TakeChanges began. After a failure, the same
-// changes are taken again.
-func (t *Table[Notes]) Written(ok bool) {
+// Written ends the write that TakeChanges began, and returns its nodes. After a
+// failure, the same changes are taken again.
+func (t *Table[Notes]) Written(ok bool) (written []*Node[Notes]) {
 	for _, n := range t.writing {
 		n.writing = false
 		if !ok && t.Holds(n) {
@@ -114,7 +120,8 @@ func (t *Table[Notes]) Written(ok bool) {
 			t.forgotten[name] = true
 		}
 	}
-	t.writing, t.forgetting = nil, nil
+	written, t.writing, t.forgetting = t.writing, nil, nil
+	return written
 }
 
 func (t *Table[Notes]) markChanged(n *Node[Notes]) {

@@ -12,7 +12,7 @@ var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func add(t *testing.T, table *Table[struct{}], host, task string) *Node[struct{}] {
 	t.Helper()
-	n, err := table.Add(Record{Host: host, TaskID: task, AgentID: "agent-" + task, State: Provisioning, Since: start})
+	n, err := table.Add(Record{Host: host, TaskID: task, MachineID: "agent-" + task, State: Provisioning, Since: start})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,12 +28,12 @@ func TestNamesMatchInAnyCaseByShortNameAndByTheCut(t *testing.T) {
 		"NODE-A": "1", "node-a": "1", "Node-A.corp.example": "1", "PLAIN.corp": "2",
 		"A-VERY-LONG-HOS": "3", "a-very-long-host-name": "3",
 	} {
-		if n := table.Get(name); n == nil || n.TaskID != task || n.AgentID != "agent-"+task {
+		if n := table.Get(name); n == nil || n.TaskID != task || n.MachineID != "agent-"+task {
 			t.Errorf("Get(%q) = %+v, want task %s", name, n, task)
 		}
 	}
-	if n := table.Get("stranger"); n != nil || len(table.All()) != 3 {
-		t.Errorf("an unknown host gave %+v and left %d rows", n, len(table.All()))
+	if n := table.Get("stranger"); n != nil || table.Len() != 3 {
+		t.Errorf("an unknown host gave %+v and left %d rows", n, table.Len())
 	}
 }
 
@@ -41,7 +41,7 @@ func TestAHeadThatCutsNoNamesTellsLongOnesApart(t *testing.T) {
 	table := NewTable[struct{}](0)
 	add(t, table, "compute-node-0001", "1")
 	add(t, table, "compute-node-0002", "2")
-	if got := len(table.All()); got != 2 {
+	if got := table.Len(); got != 2 {
 		t.Errorf("%d rows, want 2", got)
 	}
 }
@@ -50,7 +50,7 @@ func TestTheSameHostReplacesItsRowAndAnotherDomainCollides(t *testing.T) {
 	table := NewTable[struct{}](15)
 	old := add(t, table, "cn1.a.example", "old")
 	current := add(t, table, "CN1.a.example", "new")
-	if table.Holds(old) || table.Get("cn1") != current || len(table.All()) != 1 {
+	if table.Holds(old) || table.Get("cn1") != current || table.Len() != 1 {
 		t.Fatal("the new task did not replace the old")
 	}
 

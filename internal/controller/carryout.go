@@ -36,16 +36,16 @@ func (t *term) callHead(ctx context.Context, plan grow.Plan) {
 	if plan.ReadDemand {
 		t.beside(ctx, func(ctx context.Context) func(time.Time) {
 			demand, err := head.Demand(ctx)
-			return func(now time.Time) { t.core.DemandRead(demand, err, now) }
+			return func(now time.Time) { t.poller.DemandRead(demand, err, now) }
 		})
 	}
-	if len(plan.Look) > 0 {
+	if len(plan.ReadNodes.Hosts) > 0 {
 		t.beside(ctx, func(ctx context.Context) func(time.Time) {
-			nodes, err := head.Nodes(ctx, plan.Look)
+			nodes, err := head.Nodes(ctx, plan.ReadNodes.Hosts)
 			if err != nil && !errors.Is(err, hpcclient.ErrActivityUnknown) {
 				nodes = nil
 			}
-			return func(now time.Time) { t.core.Looked(nodes, err, now) }
+			return func(now time.Time) { t.poller.NodesRead(nodes, err, now) }
 		})
 	}
 	for _, order := range plan.Orders {
@@ -58,44 +58,8 @@ func (t *term) callHead(ctx context.Context, plan grow.Plan) {
 }
 
 func (t *term) callMesos(ctx context.Context, plan grow.Plan) {
-	if plan.ReadSizes {
-		t.beside(ctx, func(ctx context.Context) func(time.Time) {
-			agents, err := t.mesos.Agents(ctx)
-			cpus := make(map[string]float64, len(agents))
-			for _, agent := range agents {
-				cpus[agent.ID] = agent.Total.CPUs
-			}
-			return func(now time.Time) { t.core.SizesRead(cpus, err, now) }
-		})
-	}
-	for _, launch := range plan.Launches {
-		t.launch(launch)
-	}
-	for _, decline := range plan.Declines {
-		for _, id := range decline.OfferIDs {
-			delete(t.offers, id)
-		}
-		t.mesos.Decline(decline.OfferIDs, decline.For)
-	}
-	for _, answer := range plan.InverseAnswers {
-		t.mesos.AnswerInverseOffers([]string{answer.ID}, answer.Accept, answer.For)
-	}
-	if plan.ReconcileAll {
-		t.mesos.Reconcile(nil)
-	}
-	if len(plan.Reconcile) > 0 {
-		t.mesos.Reconcile(taskRefs(plan.Reconcile))
-	}
-	for _, task := range taskRefs(plan.Kills) {
-		t.mesos.Kill(task)
-	}
-	if len(plan.Suppress) > 0 {
-		t.mesos.Suppress(plan.Suppress)
-	}
-	if len(plan.Revive) > 0 {
-		t.mesos.Revive(plan.Revive)
-	}
-	if plan.Unregister && !t.unregistered {
+	t.negotiator.Apply(plan.Lender, time.Now())
+	if plan.Lender.Leave && !t.unregistered {
 		t.unregistered = true
 		t.helpers.Go(func() {
 			if err := t.mesos.Teardown(ctx); err != nil && ctx.Err() == nil {
@@ -105,18 +69,6 @@ func (t *term) callMesos(ctx context.Context, plan grow.Plan) {
 	}
 }
 
-func (t *term) launch(launch grow.Launch) {
-	offers := make([]framework.Offer, len(launch.OfferIDs))
-	for i, id := range launch.OfferIDs {
-		offers[i] = t.offers[id]
-		delete(t.offers, id)
-	}
-	setup := t.setups[launch.Pool]
-	t.mesos.Launch(offers, framework.Task{
-		ID: launch.Task.ID, Name: "hpcpool " + launch.Pool + " " + launch.Host,
-		Command: setup.Command, LeaveCPUs: setup.LeaveCPUs, KillGrace: setup.KillGrace,
-	})
-}
 
 // forgetEverything empties the state after a teardown, so that the next run starts afresh.
 func (t *term) forgetEverything(ctx context.Context) error {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/spf13/pflag"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -153,4 +154,11 @@ func (r *rig) awaitPolls() lab.Snapshot {
 	r.t.Helper()
 	enough := r.lab.Snapshot().HeadRequests[head.GrowDecision] + 5
 	return r.await("more polls", func(now lab.Snapshot) bool { return now.HeadRequests[head.GrowDecision] >= enough })
+}
+
+func want[T any](t *testing.T, what string, got, wanted T) {
+	t.Helper()
+	if diff := cmp.Diff(wanted, got); diff != "" {
+		t.Errorf("%s (-want +got):\n%s", what, diff)
+	}
 }

@@ -36,8 +36,10 @@ type term struct {
 	store      store.Store
 	writer     *writer
 	setups     map[string]config.Setup
-	// offers keeps the unanswered offers whole, since a launch copies their resources.
-	offers map[string]framework.Offer
+	poller *grow.Poller
+	negotiator *mesos.Negotiator
+	// heard is set by a lender event since the last round began.
+	heard bool
 
 	inbox chan func(now time.Time)
 	// over is closed when the inbox is no longer read.
@@ -59,7 +61,7 @@ type term struct {
 func newTerm(c *Controller, settings *config.Settings, saved store.Store, state grow.State, frameworkID string) (*term, error) {
 	t := &term{
 		controller: c, head: settings.Head, store: saved, writer: newWriter(saved, state),
-		setups: maps.Clone(settings.Setups), offers: map[string]framework.Offer{},
+		setups: maps.Clone(settings.Setups),
 		inbox: make(chan func(time.Time), inboxSize), over: make(chan struct{}), ended: make(chan error, 2),
 		subscribed: make(chan struct{}, 1),
 	}
@@ -81,14 +83,14 @@ func newTerm(c *Controller, settings *config.Settings, saved store.Store, state 
 		// A framework of its own that vanishes with it cannot disturb a live controller.
 		mesosConfig.Name, mesosConfig.FailoverTimeout = mesosConfig.Name+"-dry-run", 0
 	}
-	mesos, err := framework.New(mesosConfig)
+	scheduler, err := framework.New(mesosConfig)
 	if err != nil {
 		return nil, err
 	}
 	if !settings.Policy.DryRun {
-		mesos.ChooseID = t.chooseID
+		scheduler.ChooseID = t.chooseID
 	}
-	t.core, t.mesos = core, mesos
+	t.core, t.poller, t.mesos, t.askedID = core, grow.NewPoller(core), scheduler, frameworkID
 	return t, nil
 }
 
@@ -97,6 +99,10 @@ func (t *term) run(parent context.Context) error {
 	defer t.helpers.Wait()
 	defer stop()
 	defer close(t.over)
+	t.negotiator = mesos.NewNegotiator(t.askedID, master{t.mesos, t, ctx}, func(event grow.LenderEvent) {
+		t.heard = true
+		t.core.HandleLenderEvent(event, time.Now())
+	})
 
 	t.helpers.Go(func() {
 		t.ended <- t.subscribe(ctx, func(event framework.Event) {
@@ -140,12 +146,19 @@ func (t *term) round(ctx context.Context) (wake time.Time) {
 	}
 	t.controller.SetAlert(grow.ReasonMesosSlow, mesosDelay(t.mesos.Backlog()))
 	t.core.SetAlerts(t.controller.alerts.current())
-	plan := t.core.Decide(time.Now())
+	t.negotiator.Step(time.Now())
+	t.heard = false
+	plan := t.poller.Decide(time.Now())
 	select {
 	case <-t.store.Deposed():
 	default:
 		t.controller.publish(plan)
 		t.carryOut(ctx, plan)
+	}
+	if next := t.negotiator.Step(time.Now()); t.heard {
+		return time.Now()
+	} else if !next.IsZero() && next.Before(plan.Wake) {
+		return next
 	}
 	return plan.Wake
 }

@@ -99,25 +99,32 @@ func (h *head) obey(order grow.Order) {
 
 var groups = []string{ownerGroup}
 
-// takeChanges returns the entries that differ from the last report. They are good until the next call.
-func (h *head) takeChanges() []hpcclient.Node {
-	h.entries = h.entries[:0]
+// takeChanged returns the hosts whose entries differ from their last read.
+func (h *head) takeChanged() (hosts []string) {
 	for _, n := range h.changed {
-		n.changed = false
-		view := nodeView{n.phase, n.usedCores > 0}
-		if view == n.told {
-			continue
+		if n.changed = false; n.view() != n.told {
+			hosts = append(hosts, n.name)
 		}
-		n.told = view
-		entry := hpcclient.Node{Name: n.name, Phase: n.phase, Health: hpcclient.Healthy, Activity: hpcclient.Idle, Groups: groups}
-		if n.phase == hpcclient.Missing {
-			entry = hpcclient.Node{Name: n.name}
-		} else if view.busy {
-			entry.Activity = hpcclient.Busy
-		}
-		h.entries = append(h.entries, entry)
 	}
 	h.changed = h.changed[:0]
+	return hosts
+}
+
+func (n *node) view() nodeView { return nodeView{n.phase, n.usedCores > 0} }
+
+// read returns entries that are good until the next call.
+func (h *head) read(hosts []string) []hpcclient.Node {
+	h.entries = h.entries[:0]
+	for _, host := range hosts {
+		n := h.byName[host]
+		entry := hpcclient.Node{Name: n.name, Phase: n.phase, Health: hpcclient.Healthy, Activity: hpcclient.Idle, Groups: groups}
+		if n.told = n.view(); n.told.busy {
+			entry.Activity = hpcclient.Busy
+		}
+		if n.phase != hpcclient.Missing {
+			h.entries = append(h.entries, entry)
+		}
+	}
 	return h.entries
 }
 

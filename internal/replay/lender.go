@@ -8,11 +8,11 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// lender stands in for Mesos. It answers at once, and makes machines as they are
-// needed. A machine's name is also its agent's id and its offer's.
+// lender answers at once, and makes machines as they are
+// needed. A machine's name is also its id and its offer's.
 type lender struct {
 	free numberSet
-	// flowing is set from a revive until a suppress, and refusedUntil is the end of a decline's filter.
+	// flowing is set while the pool wants offers, and refusedUntil is the end of a decline.
 	flowing      bool
 	refusedUntil time.Duration
 
@@ -57,14 +57,13 @@ func (w *world) offerMachines() {
 		return
 	}
 
-	attributes := []grow.Attribute{{Name: "cores", Value: strconv.Itoa(w.CoresPerNode)}}
 	offers := make([]grow.Offer, count)
 	for i := range offers {
 		name := w.takeFreeMachine().name
-		offers[i] = grow.Offer{ID: name, AgentID: name, Host: name, Role: role, CPUs: float64(w.CoresPerNode), Attributes: attributes}
+		offers[i] = grow.Offer{ID: name, MachineID: name, Host: name, Role: role, Cores: w.CoresPerNode}
 	}
 	l.onOffer += count
-	w.core.Offered(offers, w.clock())
+	w.core.HandleLenderEvent(grow.Offered{Offers: offers}, w.clock())
 	w.heard = true
 }
 
@@ -79,7 +78,7 @@ func (w *world) takeFreeMachine() *node {
 	return n
 }
 
-func (w *world) callLender(plan grow.Plan) {
+func (w *world) callLender(plan grow.LenderPlan) {
 	l := &w.lender
 	for _, launch := range plan.Launches {
 		w.launch(launch.Task)
@@ -91,31 +90,21 @@ func (w *world) callLender(plan grow.Plan) {
 		l.onOffer -= len(decline.OfferIDs)
 		l.refusedUntil = w.now + decline.For
 	}
-	for _, task := range plan.Reconcile {
-		if w.head.byName[task.AgentID].taskID == task.ID {
-			w.update(task, grow.TaskRunning)
-		} else {
-			w.update(task, grow.TaskLost)
-		}
-	}
 	for _, task := range plan.Kills {
 		w.kill(task)
 	}
-	if len(plan.Suppress) > 0 {
-		l.flowing = false
-	}
-	if len(plan.Revive) > 0 {
-		l.flowing, l.refusedUntil = true, 0
+	if l.flowing = len(plan.Wanted) > 0; l.flowing && plan.Wanted[0].Afresh {
+		l.refusedUntil = 0
 	}
 }
 
 func (w *world) update(task grow.Task, status grow.TaskStatus) {
-	w.core.Updated(grow.Update{Task: task, Status: status}, w.clock())
+	w.core.HandleLenderEvent(grow.TaskChanged{Task: task, Status: status}, w.clock())
 	w.heard = true
 }
 
 func (w *world) launch(task grow.Task) {
-	l, n := &w.lender, w.head.byName[task.AgentID]
+	l, n := &w.lender, w.head.byName[task.MachineID]
 	n.taskID = task.ID
 	l.onOffer, l.held, l.launches = l.onOffer-1, l.held+1, l.launches+1
 	l.peak = max(l.peak, l.held)
@@ -135,7 +124,7 @@ func (w *world) finishBoots() {
 }
 
 func (w *world) kill(task grow.Task) {
-	if n := w.head.byName[task.AgentID]; n.taskID == task.ID {
+	if n := w.head.byName[task.MachineID]; n.taskID == task.ID {
 		if n.usedCores > 0 {
 			w.killJobsOn(n)
 		}

@@ -46,14 +46,14 @@ func newWorld(s *Scenario, settings Settings) (*world, error) {
 		pool.Schedule = &rememberedSchedule{Schedule: pool.Schedule}
 	}
 
-	core, err := grow.New(grow.Config{Pools: []grow.Pool{pool}, PollInterval: time.Second, OwnerGroup: ownerGroup, Pushed: true}, grow.State{}, s.start)
+	core, err := grow.New(grow.Config{Pools: []grow.Pool{pool}, PollInterval: time.Second, OwnerGroup: ownerGroup}, grow.State{}, s.start)
 	if err != nil {
 		return nil, err
 	}
 	w := &world{Scenario: s, pool: pool, core: core, meter: meter{width: firstWidth}}
 	w.head = head{coresPerNode: s.CoresPerNode, byName: map[string]*node{}, toldDemand: -1}
 	w.queue.waits = make([]time.Duration, 0, len(s.jobs))
-	core.Subscribed("replay", s.start)
+	core.HandleLenderEvent(grow.Connected{LenderID: "replay"}, s.start)
 	return w, nil
 }
 
@@ -130,7 +130,7 @@ func (w *world) settle() error {
 func (w *world) decide() {
 	now := w.clock()
 	plan := w.core.Decide(now)
-	w.heard, w.wake = plan.Save != nil || len(plan.Orders) > 0, never
+	w.heard, w.wake = plan.Save != nil || len(plan.Orders) > 0 || len(plan.ReadNodes.Hosts) > 0, never
 	if !plan.Wake.IsZero() {
 		// The core's clock runs nanoseconds ahead when inputs share an instant.
 		w.wake = min(max(plan.Wake.Sub(w.start), w.now), never-time.Microsecond) + time.Microsecond
@@ -143,19 +143,25 @@ func (w *world) decide() {
 		w.head.obey(order)
 		w.core.OrderDone(order.ID, nil, now)
 	}
-	w.callLender(plan)
+	if plan.ReadDemand {
+		w.head.toldDemand = -1
+	}
+	if read := plan.ReadNodes; len(read.Hosts) > 0 {
+		read.AskedAt = time.Time{}
+		w.core.NodesRead(read, w.head.read(read.Hosts), nil, now)
+	}
+	w.callLender(plan.Lender)
 }
 
-// reportHead gives as demand the cores of all waiting jobs, with nothing taken
+// reportHead tells of each change at once, in place of polls. It gives as demand the cores of all waiting jobs, with nothing taken
 // off for free cores: the core itself counts idle and booting nodes against it.
 func (w *world) reportHead() {
-	entries := w.head.takeChanges()
-	var demand map[string]hpcclient.Demand
 	if cores := w.queue.waitingCores; cores != w.head.toldDemand {
-		w.head.toldDemand, demand = cores, map[string]hpcclient.Demand{demandKey: {Cores: float64(cores)}}
+		w.head.toldDemand, w.heard = cores, true
+		w.core.DemandRead(map[string]hpcclient.Demand{demandKey: {Cores: float64(cores)}}, nil, time.Time{}, w.clock())
 	}
-	if len(entries) > 0 || demand != nil {
-		w.core.HeadChanged(entries, demand, w.clock())
+	if hosts := w.head.takeChanged(); len(hosts) > 0 {
+		w.core.NodesRead(grow.NodeRead{Hosts: hosts}, w.head.read(hosts), nil, w.clock())
 		w.heard = true
 	}
 }

@@ -7,9 +7,8 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
-	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 const (
@@ -42,26 +41,17 @@ func (l *lot) offerIDs() []string {
 	return ids
 }
 
-func (l *lot) total() grow.Offer {
-	total := controller.CoreOffer(l.offers[0])
-	for _, offer := range l.offers[1:] {
-		total.CPUs += offer.Resources.CPUs
-		total.MemoryMB += offer.Resources.MemoryMB
-		total.GPUs += offer.Resources.GPUs
-	}
-	return total
-}
-
 // appraise counts the lot's slots, given those held in other lots of its machine.
 // If it has none, it says why, and for how long to refuse it.
 func (m *market) appraise(l *lot, held int) (why heartbeat.Reason, refuse time.Duration) {
-	total, share := l.total(), m.job.Share
-	if why := m.pool.Mismatch(&total); why != "" {
+	sum, share := mesos.Sum(l.offers), m.job.Share
+	offer, total := mesos.Describe(sum, m.totalCPUs[sum.AgentID]), sum.Resources
+	if why := m.pool.Mismatch(&offer); why != "" {
 		return why, longRefusal
 	}
 	limit := cmp.Or(m.job.PerMachine, math.MaxInt)
 	if m.job.WholeNode {
-		switch why := m.pool.Objection(&total, m.totalCPUs[total.AgentID]); {
+		switch why := m.pool.Objection(&offer); {
 		case why == sizeUnknown:
 			m.askSizes()
 			return why, shortRefusal

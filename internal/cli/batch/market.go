@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 const (
@@ -91,7 +92,7 @@ func (m *market) offered(offers []framework.Offer) {
 	for id, l := range changed {
 		delete(m.refused, id)
 		if why, refuse := m.appraise(l, slots[l.machine()]); why != "" {
-			m.refused[id] = refusal{l.total(), why}
+			m.refused[id] = refusal{mesos.Sum(l.offers), why}
 			declines[refuse] = append(declines[refuse], l.offerIDs()...)
 			delete(m.held, id)
 		} else {

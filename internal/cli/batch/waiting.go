@@ -22,7 +22,7 @@ const (
 
 // refusal is a machine's last offer, and why it was of no use.
 type refusal struct {
-	grow.Offer
+	framework.Offer
 	why heartbeat.Reason
 }
 
@@ -51,7 +51,7 @@ func (m *market) missing() string {
 	for _, refused := range m.refused {
 		hosts[refused.why] = append(hosts[refused.why], refused.Host)
 		free := most[refused.why]
-		most[refused.why] = framework.Resources{CPUs: max(free.CPUs, refused.CPUs), MemoryMB: max(free.MemoryMB, refused.MemoryMB), GPUs: max(free.GPUs, refused.GPUs)}
+		most[refused.why] = framework.Resources{CPUs: max(free.CPUs, refused.Resources.CPUs), MemoryMB: max(free.MemoryMB, refused.Resources.MemoryMB), GPUs: max(free.GPUs, refused.Resources.GPUs)}
 	}
 	var causes []string
 	if slots := cmp.Or(m.heldSlots(), m.lastHeld); slots > 0 {

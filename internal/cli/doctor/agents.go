@@ -63,8 +63,8 @@ func (s site) listAgents(ctx context.Context) ([]framework.Agent, error) {
 
 // objection is what the pool would say to an offer of that much of the agent.
 func objection(pool *grow.Pool, agent framework.Agent, offered framework.Resources) heartbeat.Reason {
-	offer := controller.CoreOffer(framework.Offer{AgentID: agent.ID, Host: agent.Host, Attributes: agent.Attributes, Resources: offered})
-	return pool.Objection(&offer, agent.Total.CPUs)
+	offer := mesos.Describe(framework.Offer{AgentID: agent.ID, Host: agent.Host, Attributes: agent.Attributes, Resources: offered}, agent.Total.CPUs)
+	return pool.Objection(&offer)
 }
 
 // matching sorts the agents' hosts by what they are to one pool.

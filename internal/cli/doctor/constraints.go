@@ -15,7 +15,7 @@ func checkConstraints(pool *grow.Pool, agents []framework.Agent) (found []diagno
 	var machines []*grow.Offer
 	var attributes []string
 	for _, agent := range agents {
-		machines = append(machines, new(controller.CoreOffer(framework.Offer{Host: agent.Host, Attributes: agent.Attributes})))
+		machines = append(machines, new(mesos.Describe(framework.Offer{Host: agent.Host, Attributes: agent.Attributes}, 0)))
 		for _, attribute := range agent.Attributes {
 			attributes = append(attributes, attribute.Name)
 		}

@@ -8,38 +8,50 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 )
 
-// carryOut sends a plan's calls to the master, in the order that Plan asks for.
-func (m *Mesos) carryOut(plan grow.Plan) {
+// master takes the negotiator's calls to the simulated Mesos.
+type master struct{ *Mesos }
+
+func (m master) Launch(offers []framework.Offer, launch grow.Launch) {
+	var ids []string
+	for _, offer := range offers {
+		ids = append(ids, offer.ID)
+	}
+	m.sim.judge.answered(ids...)
+	m.call(Accept, func() { m.accept(ids, launch) })
+}
+
+func (m master) Decline(offerIDs []string, wait time.Duration) {
+	m.sim.judge.answered(offerIDs...)
+	m.call(Decline, func() { m.decline(offerIDs, wait) })
+}
+
+func (m master) AnswerInverseOffers(_ []string, accept bool, _ time.Duration) {
+	m.InverseAnswers = append(m.InverseAnswers, accept)
+}
+
+func (m master) Reconcile(tasks []framework.TaskRef) {
+	m.call(Reconcile, func() {
+		for _, task := range tasks {
+			m.reconcile(task)
+		}
+		if tasks == nil {
+			m.reconcileAll()
+		}
+	})
+}
+
+func (m master) Kill(task framework.TaskRef) { m.call(Kill, func() { m.kill(task) }) }
+
+func (m master) Suppress(roles []string) {
+	m.call(Suppress, func() { m.flowing = without(m.flowing, roles[0]) })
+}
+
+func (m master) Revive(roles []string) { m.call(Revive, func() { m.revive(roles[0]) }) }
+
+func (m master) ListAgents() {
 	s := m.sim
-	if plan.ReadSizes {
-		cpus, err := m.sizes()
-		s.After(s.delay(), s.report(func(c *grow.Core) { c.SizesRead(cpus, err, s.Now) }))
-	}
-	for _, launch := range plan.Launches {
-		m.call(Accept, func() { m.accept(launch) })
-	}
-	for _, decline := range plan.Declines {
-		m.call(Decline, func() { m.decline(decline.OfferIDs, decline.For) })
-	}
-	if plan.ReconcileAll {
-		m.call(Reconcile, m.reconcileAll)
-	}
-	if len(plan.Reconcile) > 0 {
-		m.call(Reconcile, func() {
-			for _, task := range plan.Reconcile {
-				m.reconcile(task)
-			}
-		})
-	}
-	for _, task := range plan.Kills {
-		m.call(Kill, func() { m.kill(task) })
-	}
-	for _, role := range plan.Suppress {
-		m.call(Suppress, func() { m.flowing = without(m.flowing, role) })
-	}
-	for _, role := range plan.Revive {
-		m.call(Revive, func() { m.revive(role) })
-	}
+	agents, err := m.agents()
+	s.After(s.delay(), s.report(func() { s.negotiator.AgentsListed(agents, err, s.Now) }))
 }
 
 func (m *Mesos) call(kind Call, arrive func()) {
@@ -59,21 +71,21 @@ func (m *Mesos) call(kind Call, arrive func()) {
 	})
 }
 
-func (m *Mesos) accept(launch grow.Launch) {
-	h := m.offerHosts[launch.OfferIDs[0]]
+func (m *Mesos) accept(offerIDs []string, launch grow.Launch) {
+	h := m.offerHosts[offerIDs[0]]
 	if h != nil && m.RescindNext > 0 {
 		m.RescindNext--
 		m.rescind(h)
 	}
-	valid := !slices.ContainsFunc(launch.OfferIDs, func(id string) bool { return m.offerHosts[id] == nil })
-	m.decline(launch.OfferIDs, 0)
+	valid := !slices.ContainsFunc(offerIDs, func(id string) bool { return m.offerHosts[id] == nil })
+	m.decline(offerIDs, 0)
 	if !valid {
-		m.tell(grow.Update{Task: launch.Task, Status: grow.TaskLost, Message: "Task launched with invalid offers"})
+		m.send(framework.Update{TaskID: launch.Task.ID, AgentID: launch.Task.MachineID, State: framework.TaskDropped, Message: "Task launched with invalid offers"})
 		return
 	}
 	task := &Task{ID: launch.Task.ID, Pool: launch.Pool, Host: h, Launched: m.sim.Now, agentID: h.agentID, frameworkID: m.FrameworkID}
 	m.Tasks, h.task = append(m.Tasks, task), task
-	m.updateUntilHeard(task, grow.TaskRunning, "")
+	m.updateUntilHeard(task, framework.TaskRunning, "")
 	h.runSetup()
 }
 
@@ -102,35 +114,35 @@ func (m *Mesos) hostOf(agentID string) *Host {
 	return m.Hosts[slices.IndexFunc(m.Hosts, func(h *Host) bool { return h.agentID == agentID })]
 }
 
-func (m *Mesos) running(ref grow.Task) *Task {
-	if task := m.hostOf(ref.AgentID).task; task != nil && task.ID == ref.ID && task.frameworkID == m.FrameworkID {
+func (m *Mesos) running(ref framework.TaskRef) *Task {
+	if task := m.hostOf(ref.AgentID).task; task != nil && task.ID == ref.TaskID && task.frameworkID == m.FrameworkID {
 		return task
 	}
 	return nil
 }
 
-func (m *Mesos) reconcile(ref grow.Task) {
-	status := grow.TaskLost
+func (m *Mesos) reconcile(ref framework.TaskRef) {
+	status := framework.TaskGone
 	switch {
 	case ref.AgentID == "":
-		status = grow.TaskUnknown
+		status = framework.TaskUnknown
 	case m.hostOf(ref.AgentID).unreachable:
-		status = grow.TaskUnreachable
+		status = framework.TaskUnreachable
 	case m.running(ref) != nil:
-		status = grow.TaskRunning
+		status = framework.TaskRunning
 	}
-	m.tell(grow.Update{Task: ref, Status: status, Message: "Reconciliation"})
+	m.send(framework.Update{TaskID: ref.TaskID, AgentID: ref.AgentID, State: status, Message: "Reconciliation"})
 }
 
 func (m *Mesos) reconcileAll() {
 	for _, task := range m.Live() {
 		if !task.Host.unreachable {
-			m.updateOnce(task, grow.TaskRunning, "Reconciliation")
+			m.updateOnce(task, framework.TaskRunning, "Reconciliation")
 		}
 	}
 }
 
-func (m *Mesos) kill(ref grow.Task) {
+func (m *Mesos) kill(ref framework.TaskRef) {
 	task := m.running(ref)
 	switch {
 	case task == nil || task.Host.unreachable:
@@ -140,6 +152,6 @@ func (m *Mesos) kill(ref grow.Task) {
 		task.killOnReturn = true
 	default:
 		m.sim.judge.killArrives(task)
-		m.end(task, grow.TaskKilled, "Command terminated with signal Terminated")
+		m.end(task, framework.TaskKilled, "Command terminated with signal Terminated")
 	}
 }

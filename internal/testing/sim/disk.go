@@ -45,7 +45,7 @@ func (d *Disk) save(s *Sim, changes grow.Changes) {
 	}
 	d.writing = &changes
 	var err error
-	reply := s.report(func(c *grow.Core) { c.Saved(err, s.Now) })
+	reply := s.report(func() { s.Core.Saved(err, s.Now) })
 	s.After(max(d.HungUntil.Sub(s.Now), 0)+s.delay(), func() {
 		if d.writing != &changes {
 			return
@@ -69,7 +69,7 @@ func (d *Disk) interrupt(s *Sim) {
 
 func (d *Disk) write(lands func() bool) {
 	changes := d.writing
-	d.FrameworkID, d.pools, d.writing = changes.FrameworkID, changes.Pools, nil
+	d.FrameworkID, d.pools, d.writing = changes.LenderID, changes.Pools, nil
 	for _, record := range changes.Nodes {
 		if lands() {
 			d.Nodes[record.Name] = record
@@ -89,7 +89,7 @@ func (d *Disk) write(lands func() bool) {
 }
 
 func (d *Disk) load() grow.State {
-	return grow.State{FrameworkID: d.FrameworkID, Pools: d.pools, Nodes: inOrder(d.Nodes), Hosts: inOrder(d.hosts)}
+	return grow.State{LenderID: d.FrameworkID, Pools: d.pools, Nodes: inOrder(d.Nodes), Hosts: inOrder(d.hosts)}
 }
 
 // inOrder keeps Go's random map order out of the run.

@@ -31,7 +31,11 @@ func (s *Sim) Restart() {
 		s.violate(2, "the saved state does not load: "+err.Error())
 		return
 	}
-	s.Core, s.wake, s.frozenUntil = core, time.Time{}, time.Time{}
+	s.Core, s.poller, s.wake, s.frozenUntil = core, grow.NewPoller(core), time.Time{}, time.Time{}
+	s.negotiator = mesos.NewNegotiator(s.Disk.FrameworkID, master{s.Mesos}, func(event grow.LenderEvent) {
+		core.HandleLenderEvent(event, s.Now)
+		s.Poke()
+	})
 	s.Mesos.subscribeSoon(s.Disk.FrameworkID)
 	s.Poke()
 }
@@ -73,11 +77,11 @@ func (s *Sim) wakeAt(at time.Time) {
 }
 
 // report returns a function that gives an input to this life of the controller.
-func (s *Sim) report(input func(*grow.Core)) func() {
+func (s *Sim) report(input func()) func() {
 	life := s.life
 	return func() {
 		s.whenAwake(life, func() {
-			input(s.Core)
+			input()
 			s.Poke()
 		})
 	}
@@ -94,7 +98,8 @@ func (s *Sim) whenAwake(life int, do func()) {
 }
 
 func (s *Sim) round() {
-	plan := s.Core.Decide(s.Now)
+	s.negotiator.Step(s.Now)
+	plan := s.poller.Decide(s.Now)
 	s.Events = append(s.Events, plan.Events...)
 	s.judge.review(plan)
 	s.wake = time.Time{}
@@ -105,8 +110,11 @@ func (s *Sim) round() {
 		s.Disk.save(s, *plan.Save)
 	}
 	s.callHead(plan)
-	s.Mesos.carryOut(plan)
-	if plan.Unregister && !s.Unregistered {
+	s.negotiator.Apply(plan.Lender, s.Now)
+	if next := s.negotiator.Step(s.Now); !next.IsZero() {
+		s.wakeAt(next)
+	}
+	if plan.Lender.Leave && !s.Unregistered {
 		s.Unregistered = true
 		s.Mesos.unregister()
 		s.Crash()
@@ -119,37 +127,37 @@ func (s *Sim) callHead(plan grow.Plan) {
 		s.roundTrip(func() (err error) {
 			demand, err = s.Head.readDemand()
 			return err
-		}, func(c *grow.Core, err error) {
+		}, func(err error) {
 			s.judge.toldDemand(demand, err)
-			c.DemandRead(demand, err, s.Now)
+			s.poller.DemandRead(demand, err, s.Now)
 		})
 	}
-	if len(plan.Look) > 0 {
+	if len(plan.ReadNodes.Hosts) > 0 {
 		var answer []hpcclient.Node
-		hosts := slices.Clone(plan.Look)
+		hosts := slices.Clone(plan.ReadNodes.Hosts)
 		s.roundTrip(func() (err error) {
 			answer, err = s.Head.look(hosts)
 			return err
-		}, func(c *grow.Core, err error) {
+		}, func(err error) {
 			if errors.Is(err, errTimeout) {
 				answer = nil
 			}
 			s.judge.toldEntries(hosts, answer, err)
-			c.Looked(answer, err, s.Now)
+			s.poller.NodesRead(answer, err, s.Now)
 		})
 	}
 	for _, order := range plan.Orders {
-		s.roundTrip(func() error { return s.Head.obey(order) }, func(c *grow.Core, err error) {
+		s.roundTrip(func() error { return s.Head.obey(order) }, func(err error) {
 			s.judge.toldOutcome(order, err)
-			c.OrderDone(order.ID, err, s.Now)
+			s.Core.OrderDone(order.ID, err, s.Now)
 		})
 	}
 }
 
 // roundTrip makes a call to the head. A call that hangs may still take effect.
-func (s *Sim) roundTrip(call func() error, answer func(*grow.Core, error)) {
+func (s *Sim) roundTrip(call func() error, answer func(error)) {
 	var err error
-	reply := s.report(func(c *grow.Core) { answer(c, err) })
+	reply := s.report(func() { answer(err) })
 	hangs := s.Head.Fault == Hangs
 	s.After(s.delay(), func() {
 		if !hangs {

@@ -15,7 +15,7 @@ type Host struct {
 	Cores      int
 	MemoryMB   int
 	GPUs       int
-	Attributes []grow.Attribute
+	Attributes []framework.Attribute
 	// TenantCPUs are in use by another framework.
 	TenantCPUs float64
 	// Split hosts arrive as two offers.
@@ -72,7 +72,7 @@ func (s *Sim) AddHost(name string, cores int, attributes ...string) *Host {
 	}
 	for _, attribute := range attributes {
 		if key, value, _ := strings.Cut(attribute, ":"); value != "" {
-			h.Attributes = append(h.Attributes, grow.Attribute{Name: key, Value: value})
+			h.Attributes = append(h.Attributes, framework.Attribute{Name: key, Value: value})
 		}
 	}
 	s.Mesos.Hosts = append(s.Mesos.Hosts, h)
@@ -114,7 +114,7 @@ func (h *Host) runSetup() {
 		switch {
 		case h.task != task || h.poweredOff || h.Setup == SetupHangs:
 		case h.Setup == SetupFails:
-			h.sim.Mesos.end(task, grow.TaskFailed, "Command exited with status 1")
+			h.sim.Mesos.end(task, framework.TaskFailed, "Command exited with status 1")
 		default:
 			h.servicesUp = true
 			h.sim.Head.register(h)
@@ -140,7 +140,7 @@ func (h *Host) CutOff() {
 			h.unreachable = true
 			if h.task != nil {
 				h.task.killOnReturn = false
-				m.updateOnce(h.task, grow.TaskUnreachable, "")
+				m.updateOnce(h.task, framework.TaskUnreachable, "")
 			}
 		}
 	})
@@ -163,10 +163,10 @@ func (h *Host) Recover() {
 	switch {
 	case task == nil || !wasAbsent:
 	case task.failedWhileAbsent:
-		m.end(task, grow.TaskFailed, "the agent was rebooted")
+		m.end(task, framework.TaskFailed, "the agent was rebooted")
 	case task.killOnReturn || task.frameworkID != m.FrameworkID:
-		m.end(task, grow.TaskKilled, "")
+		m.end(task, framework.TaskKilled, "")
 	default:
-		m.updateOnce(task, grow.TaskRunning, "")
+		m.updateOnce(task, framework.TaskRunning, "")
 	}
 }

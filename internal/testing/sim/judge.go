@@ -105,14 +105,10 @@ func (j *judge) review(plan grow.Plan) {
 			s.violate(0, fmt.Sprintf("an event has no reason: %+v", event))
 		}
 	}
-	for _, launch := range plan.Launches {
+	for _, launch := range plan.Lender.Launches {
 		j.reviewLaunch(launch)
 		// A job of the host's last life ended with that task.
 		j.about(nodeName(launch.Host)).lastBusy = false
-		j.answered(launch.OfferIDs...)
-	}
-	for _, decline := range plan.Declines {
-		j.answered(decline.OfferIDs...)
 	}
 
 	const busyLoop = 200
@@ -136,9 +132,9 @@ func (j *judge) reviewReprieve(name string) {
 	}
 }
 
-func (j *judge) offered(offers []grow.Offer) {
-	// A launch waits for two writes at most.
-	limit := time.Second + 2*j.sim.Latency + 100*time.Millisecond
+func (j *judge) offered(offers []framework.Offer) {
+	// An offer may wait a second for its size and one for its name, and a launch for two writes.
+	limit := 2*time.Second + 2*j.sim.Latency + 100*time.Millisecond
 	for _, p := range j.sim.Config.Pools {
 		limit += p.GatherTime
 	}

@@ -30,6 +30,8 @@ type Mesos struct {
 	// Calls counts what was sent, and OffersSent what came back.
 	Calls      map[Call]int
 	OffersSent int
+	// InverseAnswers says, for each inverse offer, whether it was accepted.
+	InverseAnswers []bool
 
 	// DropNext loses so many of the coming calls, and LossRate that share of all messages.
 	DropNext map[Call]int
@@ -81,10 +83,9 @@ func (m *Mesos) Suppressed() bool { return len(m.flowing) == 0 }
 func (m *Mesos) Outage(d time.Duration) {
 	s := m.sim
 	m.downUntil = s.Now.Add(d)
-	m.send(func(c *grow.Core) {
+	m.sendThen(framework.Disconnected{Err: errors.New("the stream broke")}, func() {
 		m.seen = 0
 		s.judge.forgetOffers()
-		c.Disconnected(errors.New("the stream broke"), s.Now)
 		m.subscribeSoon(m.FrameworkID)
 	})
 	m.disconnect()
@@ -96,7 +97,7 @@ func (m *Mesos) RemoveFramework() {
 	m.FrameworkID = ""
 	for _, task := range m.Live() {
 		if !task.Host.cutOff {
-			m.end(task, grow.TaskKilled, "")
+			m.end(task, framework.TaskKilled, "")
 		}
 	}
 }
@@ -145,23 +146,25 @@ func (m *Mesos) subscribeSoon(id string) {
 		m.subscriptions++
 		m.subscription, m.subscriber = m.subscriptions, life
 		subscription, id := m.subscription, m.FrameworkID
-		m.send(func(c *grow.Core) {
-			m.seen = subscription
-			c.Subscribed(id, s.Now)
-		})
+		m.sendThen(framework.Subscribed{FrameworkID: id}, func() { m.seen = subscription })
 	})
 }
 
-// send puts an event on the stream, if there is one.
-func (m *Mesos) send(event func(*grow.Core)) {
-	if m.subscription != 0 && m.subscriber == m.sim.life {
-		m.stream.send(m.sim, m.sim.report(event))
+func (m *Mesos) send(event framework.Event) { m.sendThen(event, func() {}) }
+
+// sendThen puts an event on the stream, if there is one, and runs arrived when the controller has it.
+func (m *Mesos) sendThen(event framework.Event, arrived func()) {
+	if s := m.sim; m.subscription != 0 && m.subscriber == s.life {
+		m.stream.send(s, s.report(func() {
+			s.negotiator.Handle(event, s.Now)
+			arrived()
+		}))
 	}
 }
 
 func (m *Mesos) allocate() {
 	s := m.sim
-	var offers []grow.Offer
+	var offers []framework.Offer
 	for _, h := range m.Hosts {
 		if len(m.flowing) == 0 || h.task != nil || h.cutOff || h.offers != nil {
 			continue
@@ -178,27 +181,21 @@ func (m *Mesos) allocate() {
 			m.OffersSent++
 			id := fmt.Sprint(role, "/", m.OffersSent)
 			h.offers, m.offerHosts[id] = append(h.offers, id), h
-			offers = append(offers, grow.Offer{
-				ID: id, AgentID: h.agentID, Host: h.Name, Role: role, Attributes: h.Attributes, Maintenance: h.Maintenance,
-				CPUs: (float64(h.Cores) - h.TenantCPUs) / parts, MemoryMB: float64(h.MemoryMB) / parts, GPUs: float64(h.GPUs) / parts,
+			offers = append(offers, framework.Offer{
+				ID: id, AgentID: h.agentID, Host: h.Name, Role: role, Attributes: h.Attributes, Maintenance: (*framework.Window)(h.Maintenance),
+				Resources: framework.Resources{CPUs: (float64(h.Cores) - h.TenantCPUs) / parts, MemoryMB: float64(h.MemoryMB) / parts, GPUs: float64(h.GPUs) / parts},
 			})
 		}
 	}
 	if offers != nil {
-		m.send(func(c *grow.Core) {
-			s.judge.offered(offers)
-			c.Offered(offers, s.Now)
-		})
+		m.sendThen(framework.Offers{Offers: slices.Clone(offers)}, func() { s.judge.offered(offers) })
 	}
 }
 
 func (m *Mesos) rescind(h *Host) {
 	for _, id := range h.offers {
 		delete(m.offerHosts, id)
-		m.send(func(c *grow.Core) {
-			m.sim.judge.answered(id)
-			c.Rescinded(id, m.sim.Now)
-		})
+		m.sendThen(framework.Rescinded{OfferID: id}, func() { m.sim.judge.answered(id) })
 	}
 	h.offers = nil
 }
@@ -213,16 +210,14 @@ func (m *Mesos) ScheduleMaintenance(h *Host, window grow.Window) {
 			return
 		}
 		if h.task != nil {
-			m.send(func(c *grow.Core) {
-				c.AskedBack([]grow.InverseOffer{{ID: "inverse/" + h.Name, AgentID: h.agentID, Window: window}}, m.sim.Now)
-			})
+			m.send(framework.InverseOffers{Offers: []framework.InverseOffer{{ID: "inverse/" + h.Name, AgentID: h.agentID, Window: framework.Window(window)}}})
 		}
 		m.sim.After(time.Minute, ask)
 	}
 	ask()
 }
 
-func (m *Mesos) end(task *Task, status grow.TaskStatus, message string) {
+func (m *Mesos) end(task *Task, status framework.TaskState, message string) {
 	h := task.Host
 	if h.cutOff {
 		task.failedWhileAbsent = true
@@ -237,19 +232,16 @@ func (m *Mesos) end(task *Task, status grow.TaskStatus, message string) {
 	m.updateUntilHeard(task, status, message)
 }
 
-func (m *Mesos) updateOnce(task *Task, status grow.TaskStatus, message string) {
+func (m *Mesos) updateOnce(task *Task, status framework.TaskState, message string) {
 	if task.frameworkID == m.FrameworkID {
-		m.tell(grow.Update{Task: grow.Task{ID: task.ID, AgentID: task.agentID}, Status: status, Message: message})
+		m.send(framework.Update{TaskID: task.ID, AgentID: task.agentID, State: status, Message: message})
 	}
 }
 
-func (m *Mesos) tell(update grow.Update) {
-	m.send(func(c *grow.Core) { c.Updated(update, m.sim.Now) })
-}
 
 // updateUntilHeard is for the updates that an agent repeats until they are
 // acknowledged. They come late if one is lost, and twice if the acknowledgement is.
-func (m *Mesos) updateUntilHeard(task *Task, status grow.TaskStatus, message string) {
+func (m *Mesos) updateUntilHeard(task *Task, status framework.TaskState, message string) {
 	const retry = 10 * time.Second
 	lost := m.subscription == 0 || m.sim.chance(m.LossRate)
 	if !lost {
@@ -260,15 +252,14 @@ func (m *Mesos) updateUntilHeard(task *Task, status grow.TaskStatus, message str
 	}
 }
 
-func (m *Mesos) sizes() (map[string]float64, error) {
+func (m *Mesos) agents() (agents []framework.Agent, err error) {
 	if m.NoOperatorAPI {
 		return nil, errors.New("the operator API wants a login")
 	}
-	cpus := map[string]float64{}
 	for _, h := range m.Hosts {
-		cpus[h.agentID] = float64(h.Cores)
+		agents = append(agents, framework.Agent{ID: h.agentID, Total: framework.Resources{CPUs: float64(h.Cores)}})
 	}
-	return cpus, nil
+	return agents, nil
 }
 
 func without(list []string, item string) []string {

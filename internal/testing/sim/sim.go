@@ -35,6 +35,8 @@ type Sim struct {
 	// Unregistered is set once a teardown has finished.
 	Unregistered bool
 
+	poller *grow.Poller
+	negotiator *mesos.Negotiator
 	random *rand.Rand
 	agenda agenda
 	steps  int

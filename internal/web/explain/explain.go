@@ -117,9 +117,9 @@ func (v View) controller() Section {
 	case v.TearingDown:
 		s.says(Waiting, "The controller is giving everything back, and then leaves Mesos")
 		s.remedy("To end jobs instead of waiting for them, stop it and run 'hpcpool teardown --force'.")
-	case !v.Subscribed && !v.DemandKnown:
+	case !v.Connected && !v.DemandKnown:
 		s.says(Waiting, "The controller has neither a subscription to Mesos nor the head's demand")
-	case !v.Subscribed:
+	case !v.Connected:
 		s.says(Waiting, "The controller has no subscription to Mesos, so nothing is borrowed or returned")
 	case !v.DemandKnown:
 		s.says(Waiting, "The controller does not know the head's demand, so nothing is borrowed or returned as idle")

@@ -68,7 +68,7 @@ func (m *Metrics) Handler() http.Handler {
 
 // Observe counts what a plan did. It does not block.
 func (m *Metrics) Observe(plan grow.Plan) {
-	for _, decline := range plan.Declines {
+	for _, decline := range plan.Lender.Declines {
 		m.declined.WithLabelValues(string(decline.Reason)).Add(float64(len(decline.OfferIDs)))
 	}
 	for _, event := range plan.Events {

@@ -63,7 +63,7 @@ func busyCluster(t *testing.T, nodes int) (*sim.Sim, *Metrics) {
 	s.Run(time.Minute)
 
 	m := New("v1.2.3", func() (grow.Status, error) { return s.Core.Status(), nil })
-	m.Observe(grow.Plan{Events: s.Events, Declines: []grow.Decline{{OfferIDs: []string{"a", "b"}, Reason: "wrong-os"}}})
+	m.Observe(grow.Plan{Events: s.Events, Lender: grow.LenderPlan{Declines: []grow.Decline{{OfferIDs: []string{"a", "b"}, Reason: "wrong-os"}}}})
 	return s, m
 }
 

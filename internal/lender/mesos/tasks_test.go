@@ -1,4 +1,4 @@
-package controller
+package mesos
 
 import (
 	"testing"
@@ -39,7 +39,7 @@ func TestEveryTaskStateHasItsMeaning(t *testing.T) {
 		{framework.Update{State: framework.TaskUnreachable}, grow.TaskUnreachable},
 		{framework.Update{State: "TASK_OF_A_LATER_RELEASE"}, grow.TaskUnreachable},
 	} {
-		want(t, string(test.update.State)+" "+test.update.Reason, coreUpdate(test.update).Status, test.wanted)
+		want(t, string(test.update.State)+" "+test.update.Reason, statusOf(test.update), test.wanted)
 	}
 }
 
@@ -50,8 +50,8 @@ func TestAnOfferReachesTheCoreWhole(t *testing.T) {
 		Attributes: []framework.Attribute{{Name: "os", Value: "linux"}}, Maintenance: &framework.Window{Start: start, Duration: time.Hour},
 	}
 	offer.Resources.CPUs, offer.Resources.MemoryMB, offer.Resources.GPUs = 7.9, 4096, 2
-	want(t, "offer", CoreOffer(offer), grow.Offer{
-		ID: "O1", AgentID: "S1", Host: "cn1.corp", Role: "hpc", CPUs: 7.9, MemoryMB: 4096, GPUs: 2,
+	want(t, "offer", Describe(offer, 7.9), grow.Offer{
+		ID: "O1", MachineID: "S1", Host: "cn1.corp", Role: "hpc", Cores: 8, Sockets: 1, MemoryMB: 4096, GPUs: 2,
 		Attributes: []grow.Attribute{{Name: "os", Value: "linux"}}, Maintenance: &grow.Window{Start: start, Duration: time.Hour},
 	})
 }

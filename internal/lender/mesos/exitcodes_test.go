@@ -1,4 +1,4 @@
-package controller
+package mesos
 
 import (
 	"testing"
@@ -12,7 +12,7 @@ func TestAScriptsExitCodeIsPutInWords(t *testing.T) {
 		"Command exited with status 137": "TASK_FAILED: Command exited with status 137",
 		"":                               "TASK_FAILED",
 	} {
-		if got := coreUpdate(framework.Update{State: framework.TaskFailed, Message: message}).Message; got != want {
+		if got := describeUpdate(framework.Update{State: framework.TaskFailed, Message: message}); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

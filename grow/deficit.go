@@ -1,0 +1,186 @@
+package grow
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
+
+// deficit is what a pool is short of, and how much of that it may borrow now.
+type deficit struct {
+	// lack is the demand that no node held or on its way will serve.
+	lack need
+	// belowMinimum and belowSpares count machines.
+	belowMinimum, belowSpares int
+
+	// slots and cores are the room left under the pool's maximum.
+	slots, cores int
+	// atOnce is how many more nodes may be provisioning.
+	atOnce int
+	// blocked says why the pool takes no offer though it is short.
+	blocked heartbeat.Reason
+	// swapping is set while the pool would give an idle node for a better machine.
+	swapping bool
+}
+
+func computeDeficit(p *pool, cover coverage) deficit {
+	d := deficit{
+		lack:         cover.lack,
+		belowMinimum: max(0, p.bound.MinNodes-p.counts.serving-len(p.pretended)),
+		belowSpares:  max(0, p.bound.Spares-cover.spares),
+		slots:        p.bound.MaxNodes - p.counts.held - len(p.pretended),
+		cores:        p.bound.MaxCores - p.counts.heldCores,
+		atOnce:       p.MaxProvisioning - p.counts.provisioning,
+	}
+	for _, m := range p.pretended {
+		d.cores -= m.cores
+	}
+	if p.isProbing() {
+		d.atOnce = 1 - p.counts.provisioning
+	}
+	return d
+}
+
+func (d *deficit) isShort() bool { return !d.lack.none() || d.isBelowStanding() }
+
+// isBelowStanding reports whether the minimum or the spares lack a machine, of whatever size.
+func (d *deficit) isBelowStanding() bool { return d.belowMinimum > 0 || d.belowSpares > 0 }
+
+func (d *deficit) canUse(m machine) bool { return d.isBelowStanding() || d.lack.canUse(m) }
+
+func (d *deficit) takesOffers() bool { return d.isShort() && (d.blocked == "" || d.swapping) }
+
+// purpose says what the pool is short for, above all.
+func (d *deficit) purpose() heartbeat.Reason {
+	switch {
+	case !d.lack.none():
+		return ReasonDemand
+	case d.belowMinimum > 0:
+		return ReasonMinimum
+	}
+	return ReasonSpare
+}
+
+func (d *deficit) String() string {
+	if !d.lack.none() {
+		return "short of " + d.lack.String()
+	}
+	return "short of " + units.Counted(max(d.belowMinimum, d.belowSpares), "node")
+}
+
+// fill counts one more machine against the deficit, and says what it is for.
+func (d *deficit) fill(m machine) heartbeat.Reason {
+	why := ReasonSpare
+	if d.belowMinimum > 0 {
+		why = ReasonMinimum
+		d.belowMinimum--
+	}
+	if d.lack.canUse(m) {
+		d.lack = d.lack.servedBy(m)
+		return ReasonDemand
+	}
+	d.belowSpares = max(0, d.belowSpares-1)
+	return why
+}
+
+// take is fill for a machine that also uses up room.
+func (d *deficit) take(m machine) heartbeat.Reason {
+	d.slots--
+	d.atOnce--
+	d.cores -= m.cores
+	return d.fill(m)
+}
+
+// coverage is how far a pool's own nodes go towards its demand.
+type coverage struct {
+	lack need
+	// spares counts the free nodes that are left over.
+	spares int
+	// packed are the idle nodes that jobs of known shape were placed on.
+	packed []*node
+}
+
+// supply is a machine that counts against demand. Its node is nil in a dry run.
+type supply struct {
+	machine
+	node *node
+}
+
+// coverDemand lets the pool's arriving and idle nodes, but for some, serve its demand.
+func coverDemand(p *pool, except []*node) coverage {
+	cover := coverage{lack: p.demand}
+	if p.demand.none() && p.bound.Spares == 0 {
+		return cover
+	}
+	supplies := make([]supply, 0, p.arriving.size+len(p.pretended)+p.idle.size)
+	for n := range p.arriving.all() {
+		supplies = append(supplies, supply{machineOf(n), n})
+	}
+	for _, host := range sortedKeys(p.pretended) {
+		supplies = append(supplies, supply{machine: p.pretended[host]})
+	}
+	for n := range p.idle.all() {
+		if p.wroteOff(n) {
+			cover.spares++
+		} else if !slices.Contains(except, n) {
+			supplies = append(supplies, supply{machineOf(n), n})
+		}
+	}
+	if p.demand.nodes > 0 || p.demand.sockets > 0 {
+		// Offers are chosen the same way, so the two sums agree.
+		slices.SortStableFunc(supplies, func(a, b supply) int { return cmp.Compare(a.cores, b.cores) })
+	}
+
+	// A small machine may be of use to a job only once a large one has taken part of it.
+	for pass := 0; pass == 0 || pass == 1 && len(cover.lack.jobs) > 0; pass++ {
+		unused := supplies[:0]
+		for _, s := range supplies {
+			if !cover.lack.canUse(s.machine) {
+				unused = append(unused, s)
+			} else if cover.lack = cover.lack.servedBy(s.machine); s.node != nil && !p.demand.hasTotals() && p.idle.has(s.node) {
+				cover.packed = append(cover.packed, s.node)
+			}
+		}
+		supplies = unused
+	}
+	for _, s := range supplies {
+		if s.node == nil || s.node.Entry().Activity != hpcclient.Busy {
+			cover.spares++
+		}
+	}
+	return cover
+}
+
+// keptForDemand returns the idle nodes that must stay, from the newest on.
+func keptForDemand(p *pool, cover coverage) []*node {
+	if p.demand.none() {
+		return nil
+	}
+	idle := slices.AppendSeq(make([]*node, 0, p.idle.size), p.idle.all())
+	// While capacity is being gathered for a bare figure, its job may need every idle node.
+	isGathering := !cover.lack.none() || p.counts.coming > 0 || p.record.TopUps > 0 || !p.record.ToppedUpAt.IsZero()
+	if p.demand.hasTotals() && !p.topUp.exhausted && isGathering {
+		return idle
+	}
+
+	// Otherwise it needs no more than it and its top-ups could have borrowed.
+	packed := make(map[*node]bool, len(cover.packed))
+	for _, n := range cover.packed {
+		packed[n] = true
+	}
+	kept, covers, rest := cover.packed, 1+maxTopUps, p.demand
+	for _, n := range slices.Backward(idle) {
+		if rest.none() {
+			covers, rest = covers-1, p.demand
+		}
+		if m := machineOf(n); covers > 0 && rest.canUse(m) {
+			if rest = rest.servedBy(m); !packed[n] {
+				kept = append(kept, n)
+			}
+		}
+	}
+	return kept
+}

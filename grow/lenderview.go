@@ -1,0 +1,91 @@
+package grow
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// lenderView follows the connection to the lender, and holds its open offers.
+type lenderView struct {
+	*round
+	id        string
+	connected bool
+	// since is when connected last changed.
+	since time.Time
+	err   error
+
+	// candidates are oldest first, and may include some that were answered in this round.
+	candidates []*candidate
+	// byOfferID is built for a withdrawal, which is rare.
+	byOfferID map[string]*candidate
+}
+
+// candidate is an offer that has not been answered.
+type candidate struct {
+	*Offer
+	machine
+	// name is the machine's name on the head.
+	name      string
+	heldSince time.Time
+	answered  bool
+
+	// The allocator works out the rest afresh in each round.
+	appraisal
+}
+
+func (v *lenderView) connect(id string) {
+	v.id, v.connected, v.since = id, true, v.now
+	v.emit(Noticed, ReasonSubscribed, Event{}, "framework id "+id)
+}
+
+func (v *lenderView) disconnect(cause error) {
+	if v.connected {
+		v.since = v.now
+	}
+	v.connected, v.err = false, cause
+	v.candidates, v.byOfferID = nil, nil
+}
+
+func (v *lenderView) addOffers(offers []Offer, nameOf func(host string) string) {
+	v.candidates, v.byOfferID = slices.Grow(v.candidates, len(offers)), nil
+	fresh := make([]candidate, len(offers))
+	for i := range offers {
+		offer := &offers[i]
+		fresh[i] = candidate{Offer: offer, machine: offer.size(), name: nameOf(offer.Host), heldSince: v.now}
+		v.candidates = append(v.candidates, &fresh[i])
+	}
+}
+
+func (v *lenderView) withdraw(offerID string) {
+	if v.byOfferID == nil {
+		v.byOfferID = make(map[string]*candidate, len(v.candidates))
+		for _, c := range v.candidates {
+			v.byOfferID[c.ID] = c
+		}
+	}
+	if c := v.byOfferID[offerID]; c != nil {
+		c.answered = true
+	}
+}
+
+func (v *lenderView) dropAnswered() {
+	if v.candidates = slices.DeleteFunc(v.candidates, func(c *candidate) bool { return c.answered }); len(v.candidates) == 0 {
+		v.candidates, v.byOfferID = nil, nil
+	}
+}
+
+func (v *lenderView) decline(offerID string, why heartbeat.Reason, wait time.Duration) {
+	declines := &v.plan.Lender.Declines
+	if i := slices.IndexFunc(*declines, func(d Decline) bool { return d.Reason == why && d.For == wait }); i >= 0 {
+		(*declines)[i].OfferIDs = append((*declines)[i].OfferIDs, offerID)
+	} else {
+		*declines = append(*declines, Decline{OfferIDs: []string{offerID}, Reason: why, For: wait})
+	}
+}
+
+func (v *lenderView) endRound() {
+	v.dropAnswered()
+	v.raiseFor(ReasonMesosDisconnected, v.err)
+}

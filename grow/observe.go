@@ -1,0 +1,113 @@
+package grow
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// takeRead gives the head's answer to the nodes and the name checks that it is about.
+func (l *lifecycle) takeRead(read NodeRead, entries []hpcclient.Node, err error) {
+	head, askedAt := l.head, cmp.Or(read.AskedAt, l.now)
+	if head.nodesErr = err; err == nil {
+		l.allowForGap(head.blindSince, "the nodes could not be read")
+		head.blindSince = time.Time{}
+	} else if head.blindSince = cmp.Or(head.blindSince, askedAt); len(entries) == 0 {
+		return
+	}
+	head.readTook = l.now.Sub(askedAt)
+
+	byName := make(map[string]hpcclient.Node, len(entries))
+	for _, entry := range entries {
+		name := l.table.Name(entry.Name)
+		byName[name] = entry.Merge(byName[name])
+	}
+	for _, host := range read.Hosts {
+		name := l.table.Name(host)
+		head.answerCheck(name, byName[name], askedAt)
+		// The row may be newer than the read, and a host may be named twice.
+		if n := l.table.Get(name); n != nil && askedAt.After(n.ReadAt()) && !askedAt.Before(n.BorrowedAt) {
+			l.observe(n, byName[name], askedAt)
+		}
+	}
+	head.sweepAwaited = head.sweepAwaited && !read.Sweep
+}
+
+func (l *lifecycle) observe(n *node, entry hpcclient.Node, askedAt time.Time) {
+	_, wasDead := n.DeadClock()
+	wasWaiting := n.Notes.kept && n.ReadAt().After(n.Notes.pool.figureChangedAt)
+	n.Observe(l.claim(n, entry), askedAt, l.now)
+	entry = n.Entry()
+	if _, dead := n.DeadClock(); dead && !wasDead && n.State == heartbeat.Running {
+		l.head.sweepAwaited = true
+	}
+	if wasWaiting && entry.Activity == hpcclient.Busy {
+		n.Notes.tookJobAt = l.now
+	}
+	n.Notes.order.followEntry(n)
+	l.logActivity(n)
+
+	switch isNew := entry.Phase == hpcclient.Unapproved || entry.Phase == hpcclient.Preparing; {
+	case !n.WasReadSince(lastChange(n)):
+	case n.Resuming && entry.Phase == hpcclient.Online:
+		n.Update(func(r *heartbeat.Record) { r.Resuming = false })
+		n.Notes.readyAt = l.now
+	case n.State == heartbeat.Provisioning && n.WasInService && isNew:
+		// A new entry passes through offline, which is no administrator's doing.
+		n.Update(func(r *heartbeat.Record) { r.Resuming = true })
+	case n.State == heartbeat.Closed && entry.Phase == hpcclient.Missing:
+		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = false })
+	}
+	l.head.awaited.put(n, false)
+	l.wake(n)
+}
+
+// logActivity tells when a node that has joined goes from busy to idle, or back.
+func (l *lifecycle) logActivity(n *node) {
+	activity := n.Entry().Activity
+	if activity == "" || activity == n.Notes.activity || n.State != heartbeat.Running && n.State != heartbeat.Draining {
+		return
+	}
+	why := ReasonNoJob
+	if n.Notes.activity = activity; activity == hpcclient.Busy {
+		why = ReasonBusy
+	}
+	l.emit(Activity, why, about(n), "")
+}
+
+// claim returns the entry if it is the node's own, and otherwise none. An entry
+// becomes the node's once two reads in a row show that it is nobody else's.
+func (l *lifecycle) claim(n *node, entry hpcclient.Node) hpcclient.Node {
+	sighted := n.Notes.sighted
+	n.Notes.clash, n.Notes.sighted = !n.OwnsEntry && l.policy.isForeign(entry, n.Notes.pool), false
+	switch {
+	case n.Notes.clash && n.TaskEnded:
+		// Or the host's next life would take this entry for one that an earlier life left in service.
+		n.RuleOutJobs()
+		n.Notes.reappearance = reappearance{}
+	case n.Notes.clash:
+	case isDisowned(n):
+		n.Notes.reappearance.follow(entry, l.now)
+		return entry
+	case n.OwnsEntry || entry.Silent():
+		return entry
+	case sighted:
+		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = true })
+		return entry
+	default:
+		n.Notes.sighted = true
+	}
+	return hpcclient.Node{}
+}
+
+// isForeign reports whether an entry outside the owner group shows someone else's hand.
+func (pl *policy) isForeign(entry hpcclient.Node, p *pool) bool {
+	if entry.Phase == hpcclient.Missing || entry.InGroups(pl.OwnerGroup) {
+		return false
+	}
+	usual := hpcclient.Node{Groups: slices.Concat(pl.DefaultGroups, p.groups)}
+	return entry.InService() || !usual.InGroups(entry.Groups...)
+}

@@ -1,0 +1,225 @@
+package grow
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
+
+// Many nodes that die at once more likely mean a sick head or network than sick nodes.
+const brakeLeastNodes, brakeLeastPercent = 3, 40
+
+// sizer sets each pool's demand and bounds against its nodes.
+type sizer struct {
+	*round
+	policy     *policy
+	head       *headView
+	quarantine *quarantine
+	lifecycle  *lifecycle
+}
+
+// sizing is what the sizer knows about a pool.
+type sizing struct {
+	bound  bound
+	braked bool
+
+	// reported is what the head asks of the pool. figure is the part of that which
+	// fits its maximum, and demand the part of the figure that is not deferred.
+	reported       hpcclient.Demand
+	figure, demand need
+	ignored        []hpcclient.Ignored
+	// figureAskedAt is when the head's last figure was asked for, and figureChangedAt when the first like it was.
+	figureAskedAt, figureChangedAt time.Time
+
+	deficit deficit
+	// shortSince is zero unless the pool is short of something.
+	shortSince time.Time
+
+	// These three deal with idle nodes that the head does not use.
+	topUp    topUp
+	swap     swap
+	deferral deferral
+}
+
+// size works out what the pool lacks, and returns what must change among its nodes.
+func (s *sizer) size(p *pool) changes {
+	wasBraked := p.braked
+	s.applyBounds(p)
+	s.applyHealthBrake(p)
+	s.reviewDeferral(p)
+
+	cover := coverDemand(p, nil)
+	s.reviewTopUp(p, cover.lack)
+	p.deficit = computeDeficit(p, cover)
+	s.applyCaps(p)
+	s.reviewSwap(p)
+	s.awaitReads(p)
+
+	return changes{
+		resized: true, kept: keptForDemand(p, cover), brakeReleased: wasBraked && !p.braked,
+		cancelled: s.drainsToCancel(p), departures: s.excessNodes(p),
+	}
+}
+
+func (s *sizer) applyBounds(p *pool) {
+	if until := p.record.PausedUntil; p.record.Paused && !until.IsZero() {
+		if s.wakeAt(until); s.reached(until) {
+			s.unpause(p, "the pause ran out")
+		}
+	}
+	before := p.bound
+	p.bound = s.policy.boundAt(p, s.now)
+	s.wakeAt(p.bound.until)
+	switch {
+	case p.bound.window == before.window:
+	case p.bound.window == "":
+		s.emit(Noticed, ReasonLimitsChanged, p.subject(), fmt.Sprintf("window %q closed", before.window))
+	default:
+		s.emit(Noticed, ReasonLimitsChanged, p.subject(), fmt.Sprintf("window %q opened", p.bound.window))
+	}
+	if p.bound.Limits != before.Limits {
+		p.afresh = true
+		s.updateDemand(p)
+	}
+}
+
+func (s *sizer) unpause(p *pool, detail string) {
+	p.record.Paused, p.record.PausedUntil = false, time.Time{}
+	s.emit(Noticed, ReasonResumed, p.subject(), detail)
+}
+
+// applyHealthBrake looks at the whole site too, since a fault of the head shows in many small pools at once.
+func (s *sizer) applyHealthBrake(p *pool) {
+	tooMany := func(c poolCounts) bool { return c.dead >= brakeLeastNodes && c.dead*100 >= c.joined*brakeLeastPercent }
+	counts := p.counts
+	if counts.dead > 0 && !tooMany(counts) {
+		counts = poolCounts{}
+		for _, other := range s.policy.pools {
+			counts.add(other.counts, +1)
+		}
+	}
+	if p.braked = tooMany(counts); p.braked {
+		s.raise(ReasonHealthBrake, p.subject(), fmt.Sprintf("%d of %d nodes look dead; check the head node and the network", counts.dead, counts.joined))
+	}
+}
+
+// applyCaps says what keeps the pool from borrowing now.
+func (s *sizer) applyCaps(p *pool) {
+	d := &p.deficit
+	if !d.isShort() {
+		p.shortSince = time.Time{}
+	} else if p.shortSince.IsZero() {
+		p.shortSince = s.now
+	}
+	if p.isProbing() {
+		s.raise(ReasonProbing, p.subject(), units.Counted(p.record.Failures, "setup")+" failed in a row; the last was "+p.record.LastFailure)
+		s.wakeAt(p.record.NextProbe)
+	}
+	s.wakeAt(p.gathering.restTill)
+
+	switch {
+	case p.record.Paused:
+		d.blocked = ReasonPaused
+	case d.slots <= 0 || d.cores <= 0 || p.swap.isMakingRoom(s.now):
+		d.blocked = ReasonAtMaximum
+	case !s.head.isDemandKnown():
+		d.blocked = ReasonDemandUnknown
+	case p.counts.unread > 0:
+		// As just after a restart. They may be idle.
+		d.blocked = ReasonNodesUnknown
+	case s.lifecycle.saver.err != nil:
+		d.blocked = ReasonStateUnsaved
+	case !s.lifecycle.lender.connected:
+		d.blocked = ReasonMesosDisconnected
+	case p.isProbing() && (d.atOnce <= 0 || !s.reached(p.record.NextProbe)):
+		d.blocked = ReasonProbing
+	case d.atOnce <= 0 || d.atOnce < p.gathering.size && p.counts.provisioning > 0:
+		d.blocked = ReasonProvisioningLimit
+	case !s.reached(p.gathering.restTill):
+		d.blocked = ReasonNotEnough
+	}
+}
+
+// awaitReads asks for what would show that the nodes counted against a demand do not cover it.
+func (s *sizer) awaitReads(p *pool) {
+	if p.demand.none() {
+		return
+	}
+	for n := range p.idle.all() {
+		s.head.awaitNode(n, p.figureChangedAt)
+	}
+	for n := range p.arriving.all() {
+		if n.State == heartbeat.Running {
+			s.head.awaitDemand(settledAt(n))
+		}
+	}
+}
+
+// drainsToCancel brings draining nodes back before anything new is borrowed.
+func (s *sizer) drainsToCancel(p *pool) (cancelled []cancellation) {
+	if !s.head.isDemandKnown() || p.record.Paused || !p.deficit.isShort() {
+		return nil
+	}
+	d, nodes, cores := p.deficit, p.counts.staying, p.counts.stayingCores
+	for n := range p.recallable.all() {
+		m := machineOf(n)
+		if !d.canUse(m) || nodes >= p.bound.MaxNodes || cores+n.Cores > p.bound.MaxCores {
+			continue
+		}
+		nodes, cores = nodes+1, cores+n.Cores
+		// A busy node may have no room, so all come back at once rather than each after the last has settled.
+		why := ReasonDemand
+		if !d.lack.canUse(m) || n.Entry().Activity != hpcclient.Busy {
+			why = d.fill(m)
+		}
+		cancelled = append(cancelled, cancellation{n, why})
+	}
+	return cancelled
+}
+
+// excessNodes returns what the pool has beyond its bound, the least useful first.
+func (s *sizer) excessNodes(p *pool) (leaving []departure) {
+	b, nodes, cores := p.bound, p.counts.staying, p.counts.stayingCores
+	if b.force && s.lifecycle.lender.connected {
+		for n := range s.lifecycle.table.All() {
+			if n.Notes.pool == p && !n.TaskEnded && !n.Departure.IsImmediate() {
+				leaving = append(leaving, departure{node: n, terms: heartbeat.Departure{Force: true}, reason: b.reason})
+			}
+		}
+		return leaving
+	}
+	isOver := func() bool {
+		hasBudget := b.overridesBudget || p.counts.draining+len(leaving) < p.MaxDraining
+		return hasBudget && (nodes > b.MaxNodes || cores > b.MaxCores)
+	}
+	if !isOver() || !s.lifecycle.mayRelease(p) {
+		return nil
+	}
+	for _, n := range slices.SortedStableFunc(s.lifecycle.table.All(), func(a, b *node) int { return cmp.Compare(usefulness(a), usefulness(b)) }) {
+		if n.Notes.pool != p || !isStaying(n) || !isOver() {
+			continue
+		}
+		d := departure{node: n, terms: heartbeat.Departure{Cancellable: true}, reason: b.reason}
+		if n.State == heartbeat.Running && isTakenOffline(n) {
+			// Demand must not undo an administrator's drain.
+			d.terms, d.reason = heartbeat.Departure{}, ReasonTakenOffline
+		}
+		nodes, cores, leaving = nodes-1, cores-n.Cores, append(leaving, d)
+	}
+	return leaving
+}
+
+func usefulness(n *node) int {
+	switch {
+	case n.MayHoldJob():
+		return 2
+	case n.Entry().Ready():
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,137 @@
+package grow
+
+import (
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// step is what happens next to a node if nothing changes. The round takes it, and the status shows it.
+type step struct {
+	action action
+	reason heartbeat.Reason
+	// order goes with giveOrder, and cancellable with startDrain.
+	order       hpcclient.Step
+	cancellable bool
+
+	// The step waits for its time, for a read asked at or after readAfter if that
+	// is set, and for its gates to be open.
+	at, readAfter time.Time
+	needs         gates
+	// passedOver has the closed gates of steps that might otherwise have come first.
+	passedOver gates
+}
+
+// action is zero for a node with nothing to do.
+type action int
+
+const (
+	// These change the node's state.
+	join action = iota + 1
+	failSetup
+	startDrain
+	reopen
+	release
+	finish
+	forget
+	withdraw
+
+	// These act on the lender or the head, and so wait until the node's record is saved.
+	launch
+	kill
+	giveOrder
+)
+
+// gates are conditions of a pool or of the site that a step can wait for.
+type gates uint8
+
+const (
+	lenderConnected gates = 1 << iota
+	stateSaving
+	stateFailing
+	// mayShrink is closed by a pause, and by the shrink budget.
+	mayShrink
+	// hasSurplus is open while the demand is known, and the pool can spare an idle node.
+	hasSurplus
+	// healthTrusted is closed by the health brake, and until that has been checked.
+	healthTrusted
+)
+
+// conditions are all that a node's next step depends on, beside the node and its pool's settings.
+type conditions struct {
+	now  time.Time
+	poll time.Duration
+	// A read asked at or after freshFrom counts as "now", however slow the head is.
+	freshFrom time.Time
+	open      gates
+}
+
+// nextStep is the one place that decides what happens to a node. Each state's rules are in the file of its name.
+func nextStep(n *node, c conditions) step { return c.sooner(nextMove(n, c), nextCall(n, c)) }
+
+// nextMove returns the node's next change of state.
+func nextMove(n *node, c conditions) step {
+	switch n.State {
+	case heartbeat.Provisioning:
+		return c.sooner(provisioningMove(n), recallMove(n, c))
+	case heartbeat.Running:
+		return c.sooner(runningMove(n, c), recallMove(n, c))
+	case heartbeat.Draining:
+		return c.sooner(drainingMove(n, c), recallMove(n, c))
+	case heartbeat.Closing:
+		return closingMove(n)
+	default:
+		return closedMove(n)
+	}
+}
+
+// nextCall returns what the lender or the head must do to bring that change about.
+func nextCall(n *node, c conditions) step {
+	switch n.State {
+	case heartbeat.Provisioning:
+		return provisioningCall(n, c)
+	case heartbeat.Running:
+		return runningCall(n)
+	case heartbeat.Draining:
+		return drainingCall(n)
+	case heartbeat.Closing:
+		return closingCall(n, c)
+	default:
+		return closedCall(n)
+	}
+}
+
+// recallMove heeds neither pause nor budget: the lender's window comes regardless.
+func recallMove(n *node, c conditions) step {
+	at := recalledAt(n, c.now)
+	if !at.Before(never) || n.State == heartbeat.Draining && !n.Departure.Cancellable {
+		return step{}
+	}
+	return step{action: startDrain, reason: ReasonMaintenance, at: at, needs: stateSaving}
+}
+
+func (s step) due() time.Time {
+	if s.action == 0 {
+		return never
+	}
+	return later(s.at, s.readAfter)
+}
+
+func (c conditions) closedFor(s step) gates { return s.needs &^ c.open }
+
+// sooner returns the step that comes first. One that waits for a gate comes last.
+func (c conditions) sooner(a, b step) step {
+	aHeld, bHeld := c.closedFor(a) != 0, c.closedFor(b) != 0
+	if a.action == 0 || b.action != 0 && (aHeld && !bHeld || aHeld == bHeld && b.due().Before(a.due())) {
+		a, b = b, a
+	}
+	a.passedOver |= b.passedOver | c.closedFor(b)
+	return a
+}
+
+// afterRead makes a step rest on a read that is no older than that time, nor than the node's last move or order.
+func (s step) afterRead(n *node, at time.Time) step {
+	s.readAfter = later(later(s.readAfter, at), lastChange(n))
+	return s
+}

@@ -1,0 +1,171 @@
+package mesos
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/grow"
+)
+
+const (
+	firstReconcileRetry, longestReconcileRetry = 2 * time.Second, time.Minute
+	// sweepInterval is how often Mesos is asked about every task, in case an update was missed.
+	sweepInterval = 10 * time.Minute
+
+	// Mesos's list of tasks has no end marker, and after a master's restart it lacks
+	// those whose agents are not back. A question about a task that never was is
+	// answered after that list, and only once no agent is awaited.
+	rollCallTask = "hpcpool-roll-call"
+	// rollCalls is more than one, since the list may be lost and the answer not.
+	rollCalls = 2
+)
+
+// taskBook asks Mesos about each task until its state is certain, since updates may be lost.
+type taskBook struct {
+	byID, byAgent, doubted map[string]*task
+	// No task is due to be asked about before nextQuestion.
+	nextQuestion, nextSweep time.Time
+
+	rollCallsDue int
+	rollCall     grow.Backoff
+}
+
+type task struct {
+	framework.TaskRef
+	// offerIDs are those of the launch, kept until Mesos has been heard to know the task.
+	offerIDs []string
+	retry    grow.Backoff
+}
+
+func newTaskBook() taskBook {
+	return taskBook{byID: map[string]*task{}, byAgent: map[string]*task{}, doubted: map[string]*task{}}
+}
+
+func (b *taskBook) track(ref grow.Task) *task {
+	t := b.byID[ref.ID]
+	if t == nil {
+		t = &task{TaskRef: framework.TaskRef{TaskID: ref.ID, AgentID: ref.MachineID}}
+		b.byID[ref.ID], b.byAgent[ref.MachineID] = t, t
+	}
+	return t
+}
+
+func (b *taskBook) doubt(t *task) {
+	if b.doubted[t.TaskID] = t; t.retry.Next.Before(b.nextQuestion) {
+		b.nextQuestion = t.retry.Next
+	}
+}
+
+func (b *taskBook) drop(t *task) {
+	delete(b.byID, t.TaskID)
+	delete(b.doubted, t.TaskID)
+	if b.byAgent[t.AgentID] == t {
+		delete(b.byAgent, t.AgentID)
+	}
+}
+
+func (n *Negotiator) update(update framework.Update) {
+	b := &n.tasks
+	if update.TaskID == rollCallTask {
+		if b.rollCallsDue == 1 {
+			n.report(grow.TasksListed{})
+		}
+		b.rollCallsDue = max(0, b.rollCallsDue-1)
+		return
+	}
+
+	change := grow.TaskChanged{Task: grow.Task{ID: update.TaskID, MachineID: update.AgentID}, Status: statusOf(update), Message: describeUpdate(update)}
+	switch t := b.byID[update.TaskID]; {
+	case t == nil && change.Status.IsAlive():
+		// The update may be an old one, for a task that has ended since.
+		b.doubt(b.track(change.Task))
+	case t == nil:
+	case change.Status == grow.TaskRunning:
+		t.offerIDs, t.retry.Tries = nil, 0
+		delete(b.doubted, t.TaskID)
+	case change.Status == grow.TaskPending:
+		t.offerIDs = nil
+	case change.Status == grow.TaskUnreachable:
+		b.doubt(t)
+	default:
+		if t.offerIDs != nil && (change.Status == grow.TaskLost || change.Status == grow.TaskUnknown) {
+			// If the launch was lost on the way, its offers are still ours.
+			n.master.Decline(t.offerIDs, 0)
+		}
+		b.drop(t)
+	}
+	n.report(change)
+}
+
+func (n *Negotiator) reconcile() {
+	b := &n.tasks
+	if n.reached(b.nextSweep) {
+		b.nextSweep = n.now.Add(sweepInterval)
+		n.master.Reconcile(nil)
+		for _, t := range b.byID {
+			b.doubt(t)
+		}
+	}
+	if n.reached(b.nextQuestion) {
+		n.askAboutDoubted()
+	}
+	if b.rollCallsDue > 0 && n.reached(b.rollCall.Next) {
+		b.rollCall.Tried(n.now, firstReconcileRetry, longestReconcileRetry)
+		n.master.Reconcile(nil)
+		n.master.Reconcile([]framework.TaskRef{{TaskID: rollCallTask}})
+	}
+	n.wakeAt(b.nextQuestion)
+	n.wakeAt(b.rollCall.Next)
+}
+
+func (n *Negotiator) askAboutDoubted() {
+	b := &n.tasks
+	var due []framework.TaskRef
+	b.nextQuestion = b.nextSweep
+	for _, id := range slices.Sorted(maps.Keys(b.doubted)) {
+		t := b.doubted[id]
+		if n.reached(t.retry.Next) {
+			t.retry.Tried(n.now, firstReconcileRetry, longestReconcileRetry)
+			due = append(due, t.TaskRef)
+		}
+		b.doubt(t)
+	}
+	if len(due) > 0 {
+		n.master.Reconcile(due)
+	}
+}
+
+func statusOf(update framework.Update) grow.TaskStatus {
+	switch update.State {
+	case framework.TaskStaging, framework.TaskStarting:
+		return grow.TaskPending
+	case framework.TaskRunning, framework.TaskKilling:
+		return grow.TaskRunning
+	case framework.TaskFinished, framework.TaskFailed, framework.TaskError:
+		return grow.TaskFailed
+	case framework.TaskKilled:
+		return grow.TaskKilled
+	case framework.TaskDropped:
+		// This is how an agent reports, for one, a user that it does not have.
+		if update.Reason == "REASON_EXECUTOR_TERMINATED" {
+			return grow.TaskFailed
+		}
+		return grow.TaskLost
+	case framework.TaskLost, framework.TaskGone, framework.TaskGoneByOperator:
+		return grow.TaskLost
+	case framework.TaskUnknown:
+		return grow.TaskUnknown
+	default:
+		// A state that we do not know must not be taken for the task's end.
+		return grow.TaskUnreachable
+	}
+}
+
+func describeUpdate(update framework.Update) string {
+	if update.Message == "" {
+		return string(update.State)
+	}
+	return string(update.State) + ": " + withExitMeaning(update.Message)
+}

@@ -103,7 +103,7 @@ var faultyEndings = map[string][]string{
 	"idle_timout: 1m\nmax-nodes: 1\nminNodes: 1\nconstraints: []\nenvironment: A=b\ncolour: red": {
 		"7: idle_timout: …idle_timeout?", "8: …max_nodes?", "9: …min_nodes?", "10: …constraint?", "11: …env?", "12: colour: there is no such key at the top level",
 	},
-	"tempalte: a\nmax_ndoes: 1":                           {"7: …template?", "8: …max_nodes?"},
+	"temlpate: a\nmax_ndoes: 1":                           {"7: …template?", "8: …max_nodes?"},
 	"mesos_secret: x\nconfig: y":                          {"7: …mesos_secret_file", "8: …cannot include"},
 	"pools:\n- listen: off\n  start: x":                   {"8: listen: the key belongs at the top level", "9: start: the key belongs in a window"},
 	"os: a\nrole: r\nos: b":                               {"9: os: the key is already set at line 7"},

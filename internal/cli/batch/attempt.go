@@ -36,8 +36,8 @@ type attempt struct {
 	outputErr error
 }
 
-// newAttempt records a task that is about to be launched on a lot.
-func (r *run) newAttempt(on *lot, rank, count int, files []outputFile) (*attempt, framework.Task) {
+// newAttempt records a task that is about to be launched on a candidate.
+func (r *run) newAttempt(on *candidate, rank, count int, files []outputFile) (*attempt, framework.Task) {
 	r.launches++
 	offer, now := on.offers[0], time.Now()
 	a := &attempt{
@@ -47,7 +47,7 @@ func (r *run) newAttempt(on *lot, rank, count int, files []outputFile) (*attempt
 	a.reading = r.output.prepare(framework.Sandbox{AgentURL: offer.AgentURL, Host: offer.Host, FrameworkID: r.frameworkID, TaskID: a.ref.TaskID}, files)
 	r.live[a.ref.TaskID] = a
 	r.onHost[machineName(offer.Host)] += count
-	r.market.served(offer.AgentID)
+	r.matcher.launched(offer.AgentID)
 
 	task := framework.Task{ID: a.ref.TaskID, Name: fmt.Sprintf("%s of %d", a.ranks(), r.job.Size), KillGrace: r.job.KillGrace}
 	if share, n := r.job.Share, float64(count); !r.job.WholeNode {
@@ -66,8 +66,8 @@ func (a *attempt) ranks() string {
 	return fmt.Sprintf("ranks %d-%d", a.rank, a.rank+a.count-1)
 }
 
-// story says what became of an attempt that did not finish.
-func (a *attempt) story() string {
+// describe says what became of an attempt that did not finish.
+func (a *attempt) describe() string {
 	what := "failed"
 	switch a.ending {
 	case lost:
@@ -115,7 +115,7 @@ func (r *run) end(a *attempt, how ending, detail string) {
 	wasCutShort := r.stopping()
 	go func() {
 		err := a.reading.finish(how)
-		r.tell(func() {
+		r.post(func() {
 			r.draining--
 			if a.outputErr = err; err != nil && (a.started || how == finished) {
 				r.console.warnf("output of %s on %s may be missing: %v", a.ranks(), a.host, err)
@@ -137,15 +137,15 @@ func (r *run) kill(a *attempt) {
 
 func (r *run) killPatience() time.Duration { return r.job.KillGrace + killMargin }
 
-// doubtAll has every attempt reconciled, for updates may have been missed.
-func (r *run) doubtAll() {
+// reconcileAll has every attempt reconciled, for updates may have been missed.
+func (r *run) reconcileAll() {
 	for _, a := range r.live {
 		a.askAt = time.Now()
 	}
 }
 
 func (r *run) reviewAttempts() {
-	var doubted []framework.TaskRef
+	var unconfirmed []framework.TaskRef
 	now := time.Now()
 	for _, a := range r.live {
 		switch killing := !a.killed.IsZero(); {
@@ -158,14 +158,14 @@ func (r *run) reviewAttempts() {
 		case killing:
 		case !a.askAt.IsZero() && now.After(a.askAt):
 			a.askAt = now.Add(askInterval)
-			doubted = append(doubted, a.ref)
+			unconfirmed = append(unconfirmed, a.ref)
 		case !a.started && now.Sub(a.launched) > r.job.StartTimeout:
 			a.tooSlow = true
 			r.scheduler.Decline(a.offerIDs, 0)
 			r.kill(a)
 		}
 	}
-	if len(doubted) > 0 {
-		r.scheduler.Reconcile(doubted)
+	if len(unconfirmed) > 0 {
+		r.scheduler.Reconcile(unconfirmed)
 	}
 }

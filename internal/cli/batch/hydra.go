@@ -38,7 +38,7 @@ var (
 // hydra is a running mpiexec. With the manual launcher it only prints the command
 // for each machine's proxy, and waits for the proxies to call it.
 type hydra struct {
-	proxyCommands [][]string // one for each lot
+	proxyCommands [][]string // one for each candidate
 	kill          context.CancelFunc
 	allStarted    func()
 	gone          chan struct{}
@@ -46,19 +46,19 @@ type hydra struct {
 	unstarted     atomic.Int64 // ranks
 }
 
-// hydraNews is called from another goroutine.
-type hydraNews struct {
+// hydraCallbacks is called from another goroutine.
+type hydraCallbacks struct {
 	rankFailed func(rank, status int)
 	exited     func(error)
 }
 
 // startHydra returns once mpiexec has named the proxies. Only until then does ctx count.
-func startHydra(ctx context.Context, settings *MPI, lots []*lot, console *Console, news hydraNews) (*hydra, error) {
-	address, err := controlAddress(ctx, settings, lots[0].offers[0].AgentURL)
+func startHydra(ctx context.Context, settings *MPI, candidates []*candidate, console *Console, callbacks hydraCallbacks) (*hydra, error) {
+	address, err := controlAddress(ctx, settings, candidates[0].offers[0].AgentURL)
 	if err != nil {
 		return nil, err
 	}
-	hosts, size := hostList(lots)
+	hosts, size := hostList(candidates)
 	args, hostFile, err := hydraArguments(address, hosts, size)
 	if err != nil {
 		return nil, err
@@ -81,11 +81,11 @@ func startHydra(ctx context.Context, settings *MPI, lots []*lot, console *Consol
 	h.allStarted = func() { _ = shutPort(command.Process.Pid) } // If it could not be narrowed, there is consent.
 	named := make(chan error, 1)
 	var readers sync.WaitGroup
-	readers.Go(func() { h.relay(bufio.NewReader(complaints), console, news) })
+	readers.Go(func() { h.relay(bufio.NewReader(complaints), console, callbacks) })
 	readers.Go(func() {
 		lines := bufio.NewReader(out)
-		named <- h.readProxyCommands(lines, settings.Proxy, len(lots))
-		h.relay(lines, console, news)
+		named <- h.readProxyCommands(lines, settings.Proxy, len(candidates))
+		h.relay(lines, console, callbacks)
 	})
 	var end error
 	go func() {
@@ -114,7 +114,7 @@ func startHydra(ctx context.Context, settings *MPI, lots []*lot, console *Consol
 	go func() {
 		<-h.gone
 		readers.Wait()
-		news.exited(end)
+		callbacks.exited(end)
 	}()
 	return h, nil
 }
@@ -155,18 +155,18 @@ func hydraArguments(address, hosts string, size int) (args []string, hostFile st
 	}, file.Name(), nil
 }
 
-// hostList gives each lot a name of its own, since Hydra takes equal names for one machine.
-func hostList(lots []*lot) (list string, slots int) {
+// hostList gives each candidate a name of its own, since Hydra takes equal names for one machine.
+func hostList(candidates []*candidate) (list string, slots int) {
 	var text strings.Builder
 	taken := map[string]bool{}
-	for _, l := range lots {
-		name := notInHostName.ReplaceAllString(strings.ToLower(l.offers[0].Host), "-")
+	for _, c := range candidates {
+		name := notInHostName.ReplaceAllString(strings.ToLower(c.offers[0].Host), "-")
 		for name == "" || taken[name] {
 			name += "-" + strconv.Itoa(len(taken))
 		}
 		taken[name] = true
-		fmt.Fprintf(&text, "%s:%d\n", name, l.slots)
-		slots += l.slots
+		fmt.Fprintf(&text, "%s:%d\n", name, c.slots)
+		slots += c.slots
 	}
 	return text.String(), slots
 }
@@ -202,12 +202,12 @@ func (h *hydra) readProxyCommands(lines *bufio.Reader, proxy string, count int) 
 }
 
 // relay shows what Hydra itself says. The ranks' output goes to their sandboxes.
-func (h *hydra) relay(lines *bufio.Reader, console *Console, news hydraNews) {
+func (h *hydra) relay(lines *bufio.Reader, console *Console, callbacks hydraCallbacks) {
 	for {
 		line, err := lines.ReadString('\n')
 		var rank, status int
 		if _, unlike := fmt.Sscanf(line, rankFailedWord+" %d %d", &rank, &status); unlike == nil {
-			news.rankFailed(rank, status)
+			callbacks.rankFailed(rank, status)
 		} else if line = strings.TrimSpace(line); line == rankStartedWord {
 			if h.unstarted.Add(-1) == 0 {
 				h.allStarted()

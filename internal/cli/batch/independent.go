@@ -12,29 +12,29 @@ import (
 // independent is the plan that runs each rank as a task of its own, as room comes free.
 type independent struct {
 	*run
-	next     int   // the lowest rank that was never launched
-	again    []int // ranks to launch once more
-	setbacks map[int]*setback
+	next        int   // the lowest rank that was never launched
+	again       []int // ranks to launch once more
+	retryStates map[int]*retryState
 }
 
-// setback is the history of a rank that has not gone smoothly.
-type setback struct {
+// retryState is the history of a rank that has not gone smoothly.
+type retryState struct {
 	tries
 	agentID string // where it last went wrong
 }
 
 func newIndependent(r *run) *independent {
-	return &independent{run: r, next: r.job.FirstRank, setbacks: map[int]*setback{}}
+	return &independent{run: r, next: r.job.FirstRank, retryStates: map[int]*retryState{}}
 }
 
 func (p *independent) wanted() int { return len(p.again) + p.job.Size - p.next }
 
 // place fills one machine after another, which leaves the most machines whole for others.
-func (p *independent) place(lots []*lot) (unused []*lot) {
-	tasks := map[*lot][]framework.Task{}
-	for open := slices.Clone(lots); len(open) > 0 && p.wanted() > 0; {
+func (p *independent) place(candidates []*candidate) (unused []*candidate) {
+	tasks := map[*candidate][]framework.Task{}
+	for open := slices.Clone(candidates); len(open) > 0 && p.wanted() > 0; {
 		rank, i := p.take(), 0
-		if s := p.setbacks[rank]; s != nil && len(open) > 1 && open[0].agentID() == s.agentID {
+		if s := p.retryStates[rank]; s != nil && len(open) > 1 && open[0].agentID() == s.agentID {
 			i = 1 // The fault may be the machine's.
 		}
 		on := open[i]
@@ -44,11 +44,11 @@ func (p *independent) place(lots []*lot) (unused []*lot) {
 			open = slices.Delete(open, i, i+1)
 		}
 	}
-	for _, l := range lots {
-		if tasks[l] == nil {
-			unused = append(unused, l)
+	for _, c := range candidates {
+		if tasks[c] == nil {
+			unused = append(unused, c)
 		} else {
-			p.scheduler.Launch(l.offers, tasks[l]...)
+			p.scheduler.Launch(c.offers, tasks[c]...)
 		}
 	}
 	return unused
@@ -70,28 +70,28 @@ func (p *independent) settle(a *attempt) {
 		p.console.ended(a.rank, a.host, true, a.detail)
 		return
 	}
-	if p.setbacks[a.rank] == nil {
-		p.setbacks[a.rank] = &setback{}
+	if p.retryStates[a.rank] == nil {
+		p.retryStates[a.rank] = &retryState{}
 	}
-	s := p.setbacks[a.rank]
+	s := p.retryStates[a.rank]
 	s.agentID = a.ref.AgentID
 	sequel, again := s.again(a.ending, p.job.Retries)
 	if again {
 		p.vacate(a)
 		p.again = append(p.again, a.rank)
-		p.console.notef("%s%s", a.story(), sequel)
+		p.console.notef("%s%s", a.describe(), sequel)
 		return
 	}
 	p.tally.fail(a.rank)
-	p.console.warnf("%s", a.story())
+	p.console.warnf("%s", a.describe())
 	p.console.ended(a.rank, a.host, false, a.detail)
 }
 
 // review ends a run that has used up its machines, since no others may ever come.
 func (p *independent) review() {
-	if len(p.live)+p.draining == 0 && p.market.usedUp() && time.Since(p.market.waitingSince) > p.job.StartTimeout {
+	if len(p.live)+p.draining == 0 && p.matcher.exhausted() && time.Since(p.matcher.waitingSince) > p.job.StartTimeout {
 		p.stop(Broken, fmt.Errorf("too few machines: gave up after %s of %s; ask for fewer ranks, allow more on a machine, or wait longer with --start-timeout",
-			units.FormatDuration(p.job.StartTimeout), p.market.missing()))
+			units.FormatDuration(p.job.StartTimeout), p.matcher.missing()))
 	}
 }
 

@@ -36,7 +36,7 @@ type round struct {
 
 type verdict struct {
 	ending ending
-	story  string
+	detail string
 	rank   int // the one to blame, or noRank
 }
 
@@ -49,10 +49,10 @@ func (p *mpi) wanted() int {
 	return p.job.Size
 }
 
-func (p *mpi) place(lots []*lot) (unused []*lot) {
-	if p.market.heldSlots() < p.job.Size {
+func (p *mpi) place(candidates []*candidate) (unused []*candidate) {
+	if p.matcher.heldSlots() < p.job.Size {
 		if !p.restUntil.IsZero() {
-			return lots
+			return candidates
 		}
 		if p.holdingSince.IsZero() {
 			p.holdingSince = time.Now()
@@ -61,34 +61,34 @@ func (p *mpi) place(lots []*lot) (unused []*lot) {
 	}
 	p.holdingSince = time.Time{}
 	// The fewer machines, the less of the ranks' talk crosses the network.
-	slices.SortStableFunc(lots, func(a, b *lot) int { return b.slots - a.slots })
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return b.slots - a.slots })
 	n := 0
 	for missing := p.job.Size; missing > 0; n++ {
-		lots[n].slots = min(lots[n].slots, missing)
-		missing -= lots[n].slots
+		candidates[n].slots = min(candidates[n].slots, missing)
+		missing -= candidates[n].slots
 	}
-	if err := p.launch(lots[:n]); err != nil {
+	if err := p.launch(candidates[:n]); err != nil {
 		if p.ctx.Err() == nil {
 			p.stop(Broken, err)
 		}
-		return lots
+		return candidates
 	}
-	return lots[n:]
+	return candidates[n:]
 }
 
-func (p *mpi) launch(lots []*lot) error {
-	this := &round{unsettled: len(lots)}
+func (p *mpi) launch(candidates []*candidate) error {
+	this := &round{unsettled: len(candidates)}
 	var err error
-	this.hydra, err = startHydra(p.ctx, p.job.MPI, lots, p.console, hydraNews{
-		rankFailed: func(rank, status int) { p.tell(func() { p.rankFailed(this, rank, status) }) },
-		exited:     func(err error) { p.tell(func() { p.hydraExited(this, err) }) },
+	this.hydra, err = startHydra(p.ctx, p.job.MPI, candidates, p.console, hydraCallbacks{
+		rankFailed: func(rank, status int) { p.post(func() { p.rankFailed(this, rank, status) }) },
+		exited:     func(err error) { p.post(func() { p.hydraExited(this, err) }) },
 	})
 	if err != nil {
 		return err
 	}
 	p.round = this
 	rank := 0
-	for i, on := range lots {
+	for i, on := range candidates {
 		host := on.offers[0].Host
 		files := taskFiles(source{Host: host})
 		for r := rank; r < rank+on.slots; r++ {
@@ -145,10 +145,10 @@ func (p *mpi) settle(proxy *attempt) {
 	in := p.round
 	p.vacate(proxy)
 	if proxy.ending != finished {
-		v := verdict{proxy.ending, "the proxy for " + proxy.story(), noRank}
+		v := verdict{proxy.ending, "the proxy for " + proxy.describe(), noRank}
 		// mpiexec notices a proxy's death first, but cannot say why it died.
 		if in.verdict != nil && in.verdict.ending == failed && in.verdict.rank == noRank && proxy.killed.IsZero() {
-			in.verdict.story += "; " + v.story
+			in.verdict.detail += "; " + v.detail
 		}
 		p.fail(in, v)
 	}
@@ -175,10 +175,10 @@ func (p *mpi) conclude(in *round) {
 		return
 	}
 	if sequel, again := p.again(v.ending, p.job.Retries); again {
-		p.console.notef("the MPI job was stopped: %s%s", v.story, sequel)
+		p.console.notef("the MPI job was stopped: %s%s", v.detail, sequel)
 		return
 	}
-	if p.tally.jobFault = errors.New("the MPI job was stopped: " + v.story); v.rank != noRank {
+	if p.tally.jobFault = errors.New("the MPI job was stopped: " + v.detail); v.rank != noRank {
 		p.tally.fail(v.rank)
 	}
 }
@@ -197,13 +197,13 @@ func (p *mpi) review() {
 		// All that is free comes at once, and not as each refusal runs out.
 		p.restUntil = time.Time{}
 		p.scheduler.Revive(nil)
-	case p.market.heldSlots() == 0:
+	case p.matcher.heldSlots() == 0:
 		p.holdingSince = time.Time{}
 	case time.Since(p.holdingSince) > p.job.MPI.GatherTime:
 		// Two jobs that each hold a part would wait for ever, and must not come back in step.
-		p.market.lastHeld = p.market.heldSlots()
+		p.matcher.lastHeld = p.matcher.heldSlots()
 		p.restUntil = time.Now().Add(usualRefusal/2 + rand.N(usualRefusal))
-		p.market.release(0)
+		p.matcher.release(0)
 	}
 }
 

@@ -74,11 +74,11 @@ func TestRanksAreListedInSpans(t *testing.T) {
 }
 
 func TestHydraGetsADistinctPlainNameForEachMachine(t *testing.T) {
-	var lots []*lot
+	var candidates []*candidate
 	for _, host := range []string{"cn01", "CN01", "a:9 #\nb"} {
-		lots = append(lots, &lot{offers: []framework.Offer{{Host: host}}, slots: 2})
+		candidates = append(candidates, &candidate{offers: []framework.Offer{{Host: host}}, slots: 2})
 	}
-	if list, slots := hostList(lots); list != "cn01:2\ncn01-1:2\na-9---b:2\n" || slots != 6 {
+	if list, slots := hostList(candidates); list != "cn01:2\ncn01-1:2\na-9---b:2\n" || slots != 6 {
 		t.Errorf("got %q, with %d slots", list, slots)
 	}
 }

@@ -23,8 +23,8 @@ const (
 type plan interface {
 	// wanted is how many ranks need a machine now.
 	wanted() int
-	// place launches on the lots, and returns those it has no use for.
-	place(lots []*lot) (unused []*lot)
+	// place launches on the candidates, and returns those it has no use for.
+	place(candidates []*candidate) (unused []*candidate)
 	// settle takes an attempt that has ended, once its output is shown.
 	settle(a *attempt)
 	// review acts on the passing of time, and on the run's stopping.
@@ -41,11 +41,11 @@ type run struct {
 	scheduler *framework.Scheduler
 	output    *output
 	plan      plan
-	market    market
+	matcher   offerMatcher
 	tally     tally
 
-	news chan func() // from other goroutines, to be run by the owner
-	over chan struct{}
+	posted chan func() // from other goroutines, to be run by the owner
+	over   chan struct{}
 
 	frameworkID string // empty until the first subscription
 	lost        error  // why there is no subscription now
@@ -78,16 +78,16 @@ func Run(ctx context.Context, job Job, console *Console) (Result, error) {
 	console.broken = make(chan struct{})
 	r := &run{
 		job: &job, ctx: working, console: console, scheduler: scheduler, output: newOutput(background, job.Sandboxes, console),
-		tally: newTally(&job), news: make(chan func()), over: make(chan struct{}),
+		tally: newTally(&job), posted: make(chan func()), over: make(chan struct{}),
 		live: map[string]*attempt{}, onHost: map[string]int{},
 	}
-	r.market = newMarket(r)
+	r.matcher = newOfferMatcher(r)
 	if r.plan = newIndependent(r); job.MPI != nil {
 		r.plan = &mpi{run: r}
 	}
 	go func() {
-		if err := scheduler.Run(background, func(event framework.Event) { r.tell(func() { r.hear(event) }) }); err != nil {
-			r.tell(func() { r.stop(Broken, err) })
+		if err := scheduler.Run(background, func(event framework.Event) { r.post(func() { r.handleEvent(event) }) }); err != nil {
+			r.post(func() { r.stop(Broken, err) })
 		}
 	}()
 
@@ -107,7 +107,7 @@ func (r *run) loop(impatient context.Context) {
 	cut, broken := r.ctx.Done(), r.console.broken
 	for !r.stopping() && !r.tally.complete() || len(r.live)+r.draining > 0 {
 		select {
-		case act := <-r.news:
+		case act := <-r.posted:
 			act()
 		case <-ticker.C:
 			r.review()
@@ -126,27 +126,27 @@ func (r *run) loop(impatient context.Context) {
 			}
 			return
 		}
-		r.market.adjust()
+		r.matcher.adjust()
 	}
 }
 
-// tell has the run's own goroutine act, unless the run is over.
-func (r *run) tell(act func()) {
+// post has the run's own goroutine act, unless the run is over.
+func (r *run) post(act func()) {
 	select {
-	case r.news <- act:
+	case r.posted <- act:
 	case <-r.over:
 	}
 }
 
-func (r *run) hear(event framework.Event) {
+func (r *run) handleEvent(event framework.Event) {
 	switch event := event.(type) {
 	case framework.Subscribed:
 		if r.lost != nil && r.frameworkID != "" {
 			r.console.notef("back in touch with Mesos")
 		}
 		r.frameworkID, r.lost = event.FrameworkID, nil
-		r.market.reset()
-		r.doubtAll()
+		r.matcher.reset()
+		r.reconcileAll()
 	case framework.Disconnected:
 		r.disconnected(event.Err)
 	case framework.Removed:
@@ -154,9 +154,9 @@ func (r *run) hear(event framework.Event) {
 			r.end(a, lost, "Mesos removed the framework, and its tasks with it")
 		}
 	case framework.Offers:
-		r.market.offered(event.Offers)
+		r.matcher.offered(event.Offers)
 	case framework.Rescinded:
-		r.market.rescinded(event.OfferID)
+		r.matcher.rescinded(event.OfferID)
 	case framework.InverseOffers:
 		for _, offer := range event.Offers {
 			r.scheduler.AnswerInverseOffers([]string{offer.ID}, false, longRefusal)
@@ -177,7 +177,7 @@ func (r *run) disconnected(err error) {
 		r.console.notef("out of touch with Mesos, and trying again: %v", err)
 	}
 	r.lost = err
-	r.market.reset()
+	r.matcher.reset()
 }
 
 func (r *run) subscribed() bool { return r.frameworkID != "" && r.lost == nil }
@@ -185,7 +185,7 @@ func (r *run) subscribed() bool { return r.frameworkID != "" && r.lost == nil }
 func (r *run) review() {
 	r.reviewAttempts()
 	r.plan.review()
-	r.market.explain()
+	r.matcher.explain()
 	running := 0
 	for _, a := range r.live {
 		running += a.count
@@ -199,7 +199,7 @@ func (r *run) stopForContext() {
 		return
 	}
 	reason := "timed out after " + units.FormatDuration(r.job.Timeout)
-	if missing := r.market.missing(); missing != "" {
+	if missing := r.matcher.missing(); missing != "" {
 		reason += ", " + missing
 	}
 	r.stop(TimedOut, errors.New(reason))

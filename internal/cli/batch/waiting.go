@@ -27,7 +27,7 @@ type refusal struct {
 }
 
 // explain says what the run is waiting for, when that is news.
-func (m *market) explain() {
+func (m *offerMatcher) explain() {
 	if !m.asking || time.Since(m.waitingSince) < quietWait || time.Since(m.explainedAt) < explainInterval {
 		return
 	}
@@ -38,7 +38,7 @@ func (m *market) explain() {
 }
 
 // missing describes the wait for machines, or is empty if there is none.
-func (m *market) missing() string {
+func (m *offerMatcher) missing() string {
 	switch {
 	case m.wanted() == 0:
 		return ""
@@ -71,7 +71,7 @@ func (m *market) missing() string {
 }
 
 // meaning is given the most that any machine refused for this reason had free.
-func (m *market) meaning(why heartbeat.Reason, most framework.Resources) string {
+func (m *offerMatcher) meaning(why heartbeat.Reason, most framework.Resources) string {
 	switch why {
 	case lacksCPUs:
 		return fmt.Sprintf("too few free CPUs (%.6g at most)", most.CPUs)
@@ -81,9 +81,9 @@ func (m *market) meaning(why heartbeat.Reason, most framework.Resources) string 
 		return fmt.Sprintf("too few free GPUs (%g at most)", most.GPUs)
 	case machineLimit:
 		return "it has had as many ranks as --per-machine or --whole-node allows"
-	case "constraint":
+	case grow.ReasonConstraint:
 		return "the machine fails a --constraint"
-	case sizeUnknown:
+	case grow.ReasonSizeUnknown:
 		if m.sizesErr != nil {
 			return fmt.Sprintf("the machine has no cores attribute, and its size is unknown (%v)", m.sizesErr)
 		}

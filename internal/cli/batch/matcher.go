@@ -24,12 +24,12 @@ const (
 	sizesInterval = 10 * time.Second
 )
 
-// market asks for offers while ranks wait, judges them, and answers each.
-type market struct {
+// offerMatcher asks for offers while ranks wait, judges them, and answers each.
+type offerMatcher struct {
 	*run
 	pool    grow.Pool
 	asking  bool
-	held    map[string]*lot // by agent id; those that the plan has kept
+	held    map[string]*candidate // by agent id; those that the plan has kept
 	refused map[string]refusal
 
 	totalCPUs  map[string]float64 // by agent id
@@ -42,13 +42,13 @@ type market struct {
 	lastHeld     int // the slots that were held when gathering last ran out of time
 }
 
-func newMarket(r *run) market {
+func newOfferMatcher(r *run) offerMatcher {
 	pool := r.job.Machines
 	pool.AllowGPUs = true
-	return market{run: r, pool: pool, held: map[string]*lot{}, refused: map[string]refusal{}}
+	return offerMatcher{run: r, pool: pool, held: map[string]*candidate{}, refused: map[string]refusal{}}
 }
 
-func (m *market) wanted() int {
+func (m *offerMatcher) wanted() int {
 	if m.stopping() || m.draining >= maxDraining {
 		return 0
 	}
@@ -56,13 +56,13 @@ func (m *market) wanted() int {
 }
 
 // reset follows the start or end of a subscription, which voids and suppresses offers.
-func (m *market) reset() {
+func (m *offerMatcher) reset() {
 	m.asking = false
 	clear(m.held)
 }
 
 // adjust revives or suppresses offers.
-func (m *market) adjust() {
+func (m *offerMatcher) adjust() {
 	switch want := m.wanted() > 0; {
 	case !m.subscribed() || want == m.asking:
 	case want:
@@ -75,53 +75,53 @@ func (m *market) adjust() {
 	}
 }
 
-func (m *market) offered(offers []framework.Offer) {
-	changed := map[string]*lot{}
+func (m *offerMatcher) offered(offers []framework.Offer) {
+	changed := map[string]*candidate{}
 	for _, offer := range offers {
-		l := cmp.Or(m.held[offer.AgentID], &lot{})
-		l.offers = append(l.offers, offer)
-		m.held[offer.AgentID], changed[offer.AgentID] = l, l
+		c := cmp.Or(m.held[offer.AgentID], &candidate{})
+		c.offers = append(c.offers, offer)
+		m.held[offer.AgentID], changed[offer.AgentID] = c, c
 	}
 	declines := map[time.Duration][]string{}
 	slots := map[string]int{} // by machine
-	for id, l := range m.held {
+	for id, c := range m.held {
 		if changed[id] == nil {
-			slots[l.machine()] += l.slots
+			slots[c.machine()] += c.slots
 		}
 	}
-	for id, l := range changed {
+	for id, c := range changed {
 		delete(m.refused, id)
-		if why, refuse := m.appraise(l, slots[l.machine()]); why != "" {
-			m.refused[id] = refusal{mesos.Sum(l.offers), why}
-			declines[refuse] = append(declines[refuse], l.offerIDs()...)
+		if why, refuse := m.countSlots(c, slots[c.machine()]); why != "" {
+			m.refused[id] = refusal{mesos.Sum(c.offers), why}
+			declines[refuse] = append(declines[refuse], c.offerIDs()...)
 			delete(m.held, id)
 		} else {
-			slots[l.machine()] += l.slots
+			slots[c.machine()] += c.slots
 		}
 	}
-	unused := slices.SortedFunc(maps.Values(m.held), func(a, b *lot) int { return cmp.Compare(a.offers[0].Host, b.offers[0].Host) })
+	unused := slices.SortedFunc(maps.Values(m.held), func(a, b *candidate) int { return cmp.Compare(a.offers[0].Host, b.offers[0].Host) })
 	if m.wanted() > 0 {
 		unused = m.plan.place(unused)
 	}
-	for _, l := range unused {
-		declines[usualRefusal] = append(declines[usualRefusal], l.offerIDs()...)
-		delete(m.held, l.agentID())
+	for _, c := range unused {
+		declines[usualRefusal] = append(declines[usualRefusal], c.offerIDs()...)
+		delete(m.held, c.agentID())
 	}
 	for refuse, ids := range declines {
 		m.scheduler.Decline(ids, refuse)
 	}
 }
 
-// served notes a launch, which spends the machine's offers.
-func (m *market) served(agentID string) {
+// launched notes a launch, which spends the machine's offers.
+func (m *offerMatcher) launched(agentID string) {
 	delete(m.held, agentID)
 	m.waitingSince, m.lastHeld = time.Now(), 0
 }
 
-// rescinded gives back the rest of the offer's lot too, which then returns as one offer.
-func (m *market) rescinded(offerID string) {
-	for id, l := range m.held {
-		if ids := l.offerIDs(); slices.Contains(ids, offerID) {
+// rescinded gives back the rest of the offer's candidate too, which then returns as one offer.
+func (m *offerMatcher) rescinded(offerID string) {
+	for id, c := range m.held {
+		if ids := c.offerIDs(); slices.Contains(ids, offerID) {
 			m.scheduler.Decline(ids, 0)
 			delete(m.held, id)
 		}
@@ -129,17 +129,17 @@ func (m *market) rescinded(offerID string) {
 }
 
 // release declines all that is held.
-func (m *market) release(refuse time.Duration) {
+func (m *offerMatcher) release(refuse time.Duration) {
 	var ids []string
-	for _, l := range m.held {
-		ids = append(ids, l.offerIDs()...)
+	for _, c := range m.held {
+		ids = append(ids, c.offerIDs()...)
 	}
 	clear(m.held)
 	m.scheduler.Decline(ids, refuse)
 }
 
-// usedUp reports whether ranks wait while a machine is refused only for having had its share.
-func (m *market) usedUp() bool {
+// exhausted reports whether ranks wait while a machine is refused only for having had its share.
+func (m *offerMatcher) exhausted() bool {
 	if m.wanted() == 0 || !m.subscribed() {
 		return false
 	}
@@ -151,15 +151,15 @@ func (m *market) usedUp() bool {
 	return false
 }
 
-func (m *market) heldSlots() (slots int) {
-	for _, l := range m.held {
-		slots += l.slots
+func (m *offerMatcher) heldSlots() (slots int) {
+	for _, c := range m.held {
+		slots += c.slots
 	}
 	return slots
 }
 
 // askSizes learns how large the machines are that have no cores attribute.
-func (m *market) askSizes() {
+func (m *offerMatcher) askSizes() {
 	if time.Since(m.sizesAsked) < sizesInterval {
 		return
 	}
@@ -170,7 +170,7 @@ func (m *market) askSizes() {
 		for _, agent := range agents {
 			totals[agent.ID] = agent.Total.CPUs
 		}
-		m.tell(func() {
+		m.post(func() {
 			if m.sizesErr = err; err == nil {
 				m.totalCPUs = totals
 			}

@@ -7,44 +7,44 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
+// The reasons that only a batch has.
 const (
-	sizeUnknown heartbeat.Reason = "size-unknown"
-	// The reasons that only a batch has.
 	lacksCPUs    heartbeat.Reason = "lacks-cpus"
 	lacksMemory  heartbeat.Reason = "lacks-memory"
 	lacksGPUs    heartbeat.Reason = "lacks-gpus"
 	machineLimit heartbeat.Reason = "machine-limit"
 )
 
-// lot is all that is on offer of one machine.
-type lot struct {
+// candidate is all that is on offer of one machine.
+type candidate struct {
 	offers []framework.Offer
 	slots  int // how many ranks it has room for
 }
 
-func (l *lot) agentID() string { return l.offers[0].AgentID }
+func (c *candidate) agentID() string { return c.offers[0].AgentID }
 
 // machineName goes by the host, since one may have several agents, or a new one after a restart.
 func machineName(host string) string { return strings.ToLower(host) }
 
-func (l *lot) machine() string { return machineName(l.offers[0].Host) }
+func (c *candidate) machine() string { return machineName(c.offers[0].Host) }
 
-func (l *lot) offerIDs() []string {
-	ids := make([]string, len(l.offers))
-	for i, offer := range l.offers {
+func (c *candidate) offerIDs() []string {
+	ids := make([]string, len(c.offers))
+	for i, offer := range c.offers {
 		ids[i] = offer.ID
 	}
 	return ids
 }
 
-// appraise counts the lot's slots, given those held in other lots of its machine.
+// countSlots counts the candidate's slots, given those held in other candidates of its machine.
 // If it has none, it says why, and for how long to refuse it.
-func (m *market) appraise(l *lot, held int) (why heartbeat.Reason, refuse time.Duration) {
-	sum, share := mesos.Sum(l.offers), m.job.Share
+func (m *offerMatcher) countSlots(c *candidate, held int) (why heartbeat.Reason, refuse time.Duration) {
+	sum, share := mesos.Sum(c.offers), m.job.Share
 	offer, total := mesos.Describe(sum, m.totalCPUs[sum.AgentID]), sum.Resources
 	if why := m.pool.Mismatch(&offer); why != "" {
 		return why, longRefusal
@@ -52,7 +52,7 @@ func (m *market) appraise(l *lot, held int) (why heartbeat.Reason, refuse time.D
 	limit := cmp.Or(m.job.PerMachine, math.MaxInt)
 	if m.job.WholeNode {
 		switch why := m.pool.Objection(&offer); {
-		case why == sizeUnknown:
+		case why == grow.ReasonSizeUnknown:
 			m.askSizes()
 			return why, shortRefusal
 		case why != "":
@@ -62,14 +62,14 @@ func (m *market) appraise(l *lot, held int) (why heartbeat.Reason, refuse time.D
 		}
 	}
 	cpus, memory, gpus := fits(share.CPUs, total.CPUs), fits(share.MemoryMB, total.MemoryMB), fits(share.GPUs, total.GPUs)
-	switch l.slots = min(cpus, memory, gpus, limit-held-m.onHost[l.machine()]); {
+	switch c.slots = min(cpus, memory, gpus, limit-held-m.onHost[c.machine()]); {
 	case gpus == 0:
 		return lacksGPUs, usualRefusal
 	case cpus == 0:
 		return lacksCPUs, usualRefusal
 	case memory == 0:
 		return lacksMemory, usualRefusal
-	case l.slots <= 0:
+	case c.slots <= 0:
 		// A rank that is to be tried again gives up its place.
 		return machineLimit, shortRefusal
 	}

@@ -32,7 +32,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // stored is whatever is written as one value.
 type stored interface {
-	preamble | storedHeader | storedCount | storedNode | storedHost
+	preamble | storedHeader | storedCount | storedNode | grow.HostRecord
 }
 
 // entry is a node or a host to write, or to delete if it has no value.
@@ -74,9 +74,11 @@ func decode[T stored](value []byte) (v T, err error) {
 }
 
 func encodeHeader(state grow.State) ([]byte, error) {
-	header := storedHeader{preamble{formatVersion, state.FrameworkID}, state.Principal, make([]storedPool, len(state.Pools))}
+	header := storedHeader{preamble{formatVersion, state.FrameworkID}, state.Principal, make([]grow.PoolRecord, len(state.Pools))}
 	for i, pool := range state.Pools {
-		header.Pools[i] = storePool(pool)
+		toUTC(&pool.PausedUntil, &pool.ToppedUpAt, &pool.NextProbe)
+		pool.LastFailure = clip(pool.LastFailure)
+		header.Pools[i] = pool
 	}
 	return encode(header)
 }
@@ -95,12 +97,14 @@ func encodeChanges(changes grow.Changes) (header []byte, entries []entry, err er
 		values[recordKey(hostKind, host)] = nil
 	}
 	for _, node := range changes.Nodes {
-		if values[recordKey(nodeKind, node.Name)], err = encode(storeNode(node)); err != nil {
+		toUTC(&node.Since, &node.BorrowedAt, &node.AdmittedAt, &node.Departure.By)
+		if values[recordKey(nodeKind, node.Name)], err = encode(storedNode{node, &node.Departure}); err != nil {
 			return nil, nil, fmt.Errorf("node %q: %w", node.Name, err)
 		}
 	}
 	for _, host := range changes.Hosts {
-		if values[recordKey(hostKind, host.Host)], err = encode(storeHost(host)); err != nil {
+		host.Until, host.Cause = host.Until.UTC(), clip(host.Cause)
+		if values[recordKey(hostKind, host.Host)], err = encode(host); err != nil {
 			return nil, nil, fmt.Errorf("host %q: %w", host.Host, err)
 		}
 	}
@@ -128,10 +132,7 @@ func decodeHeader(value []byte) (grow.State, error) {
 	if err != nil {
 		return state, fmt.Errorf("the header: %w", err)
 	}
-	state.Principal = header.Principal
-	for _, pool := range header.Pools {
-		state.Pools = append(state.Pools, pool.record())
-	}
+	state.Principal, state.Pools = header.Principal, append(state.Pools, header.Pools...)
 	return state, nil
 }
 
@@ -144,13 +145,13 @@ func decodeRecord(state *grow.State, key string, value []byte) error {
 		if err != nil {
 			return fmt.Errorf("record %.60q: %w", key, err)
 		}
-		ownKey, state.Nodes = recordKey(nodeKind, node.Name), append(state.Nodes, node.record())
+		ownKey, state.Nodes = recordKey(nodeKind, node.Name), append(state.Nodes, node.upgraded())
 	case strings.HasPrefix(key, hostKind):
-		host, err := decode[storedHost](value)
+		host, err := decode[grow.HostRecord](value)
 		if err != nil {
 			return fmt.Errorf("record %.60q: %w", key, err)
 		}
-		ownKey, state.Hosts = recordKey(hostKind, host.Host), append(state.Hosts, host.record())
+		ownKey, state.Hosts = recordKey(hostKind, host.Host), append(state.Hosts, host)
 	}
 	if ownKey == "" || key != ownKey {
 		return fmt.Errorf("record %.60q is under the wrong key", key)

@@ -2,6 +2,7 @@ package heartbeat
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"

@@ -74,7 +74,7 @@ func decode[T stored](value []byte) (v T, err error) {
 }
 
 func encodeHeader(state grow.State) ([]byte, error) {
-	header := storedHeader{preamble{formatVersion, state.FrameworkID}, state.Principal, make([]grow.PoolRecord, len(state.Pools))}
+	header := storedHeader{preamble{formatVersion, state.LenderID}, state.Principal, make([]grow.PoolRecord, len(state.Pools))}
 	for i, pool := range state.Pools {
 		toUTC(&pool.PausedUntil, &pool.ToppedUpAt, &pool.NextProbe)
 		pool.LastFailure = clip(pool.LastFailure)
@@ -121,7 +121,7 @@ func decodeHeader(value []byte) (grow.State, error) {
 	if err != nil {
 		return grow.State{}, fmt.Errorf("the header: %w", err)
 	}
-	state := grow.State{FrameworkID: found.FrameworkID}
+	state := grow.State{LenderID: found.LenderID}
 	switch {
 	case found.Version > formatVersion:
 		return state, newerError(found.Version)

@@ -25,11 +25,11 @@ var contract = map[string]func(t *testing.T, open func() Store){
 
 		s, want := open(), stateV1()
 		wantState(t, s, want)
-		want.FrameworkID, want.Pools = "another", want.Pools[1:]
+		want.LenderID, want.Pools = "another", want.Pools[1:]
 		want.Nodes, want.Hosts = want.Nodes[1:], want.Hosts[:1]
 		want.Nodes[0].State = heartbeat.Closing
 		changes := grow.Changes{
-			State:          grow.State{FrameworkID: "another", Pools: want.Pools, Nodes: want.Nodes[:1]},
+			State:          grow.State{LenderID: "another", Pools: want.Pools, Nodes: want.Nodes[:1]},
 			ForgottenNodes: []string{"ZETA", "NEVER-SAVED", "ZETA", "ALPHA"},
 			ForgottenHosts: []string{"gamma.example.com", "BETA"},
 		}
@@ -67,7 +67,7 @@ var contract = map[string]func(t *testing.T, open func() Store){
 		s = open()
 		wantState(t, s, want)
 		must(t, s.Save(t.Context(), forgetting(want)))
-		wantState(t, s, grow.State{FrameworkID: sampleID})
+		wantState(t, s, grow.State{LenderID: sampleID})
 	},
 	"writes nothing once cancelled or closed": func(t *testing.T, open func() Store) {
 		s := open()

@@ -59,7 +59,7 @@ func OpenFile(dir string) (Store, error) {
 	}
 	_ = s.Close()
 	if damage, ok := errors.AsType[damageError](err); ok {
-		return nil, refusal("the state file "+s.path, damage.error, "move it aside", s.found.FrameworkID)
+		return nil, refusal("the state file "+s.path, damage.error, "move it aside", s.found.LenderID)
 	}
 	if errors.Is(err, ErrInUse) {
 		return nil, fmt.Errorf("the state directory %s is %w: stop that one, or give this one its own --state-dir", dir, ErrInUse)

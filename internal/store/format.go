@@ -19,8 +19,8 @@ const longestCause = 4096
 // preamble is the part of the header that every version must keep, so that any
 // release can tell what it has found.
 type preamble struct {
-	Version     int    `json:"hpcpool_state_version"`
-	FrameworkID string `json:"framework_id"`
+	Version  int    `json:"hpcpool_state_version"`
+	LenderID string `json:"framework_id"`
 }
 
 type storedHeader struct {

@@ -90,12 +90,12 @@ func TestUpgradeInMidJob(t *testing.T) {
 	instant := func(minute, second, nanosecond int) time.Time {
 		return time.Date(2026, 12, 31, 10, minute, second, nanosecond, time.UTC)
 	}
-	want := grow.State{FrameworkID: id + "-0000", Pools: []grow.PoolRecord{{Name: "default", Paused: true}}}
+	want := grow.State{LenderID: id + "-0000", Pools: []grow.PoolRecord{{Name: "default", Paused: true}}}
 	for i := range 3 {
 		host := fmt.Sprintf("cn%02d.lab.example", i+1)
 		want.Nodes = append(want.Nodes, heartbeat.Record{
 			Name: fmt.Sprintf("CN%02d", i+1), Host: host, Pool: "default", TaskID: "default." + host + ".8c.hpl8utsx7d",
-			AgentID: fmt.Sprint(id, "-S", i), Cores: 8, Sockets: 1, MemoryMB: 16384, State: heartbeat.Running, Reason: "joined",
+			MachineID: fmt.Sprint(id, "-S", i), Cores: 8, Sockets: 1, MemoryMB: 16384, State: heartbeat.Running, Reason: "joined",
 			Since: instant(12, 19, 113336757), BorrowedAt: instant(12, 16, 797721522), OwnsEntry: true, WasInService: true, NeedsIdleAnswer: true,
 		})
 	}
@@ -107,7 +107,7 @@ func TestUpgradeInMidJob(t *testing.T) {
 	wantBytes(t, path, content)
 
 	// A save that names no node still carries each one over.
-	save(t, s, grow.State{FrameworkID: want.FrameworkID, Pools: want.Pools})
+	save(t, s, grow.State{LenderID: want.LenderID, Pools: want.Pools})
 	peeked, err := PeekFile(dir)
 	must(t, errors.Join(err, s.Close()))
 	wantState(t, openFile(t, dir), want)

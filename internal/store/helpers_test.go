@@ -20,7 +20,7 @@ func at(second int) time.Time { return time.Date(2026, 3, 14, 9, 26, second, 123
 // stateV1 is what the version 1 fixtures hold. No two fields could be swapped unnoticed.
 func stateV1() grow.State {
 	return grow.State{
-		FrameworkID: sampleID,
+		LenderID: sampleID,
 		Pools: []grow.PoolRecord{
 			{
 				Name: "gpu", Paused: true, PausedUntil: at(1), TopUps: 2, TopUpDemand: 96, ToppedUpAt: at(3),
@@ -30,16 +30,16 @@ func stateV1() grow.State {
 		},
 		Nodes: []heartbeat.Record{
 			{
-				Name: "ZETA", Host: "zeta.example.com", Pool: "gpu", TaskID: "task-1", AgentID: "agent-1", Cores: 64, Sockets: 2, MemoryMB: 262144, GPUs: 4,
+				Name: "ZETA", Host: "zeta.example.com", Pool: "gpu", TaskID: "task-1", MachineID: "agent-1", Cores: 64, Sockets: 2, MemoryMB: 262144, GPUs: 4,
 				State: heartbeat.Running, Reason: "joined", Since: at(20), BorrowedAt: at(10), OwnsEntry: true, WasInService: true, NeedsIdleAnswer: true,
 			},
 			{
-				Name: "ALPHA", Host: "alpha.example.com", Pool: "default", TaskID: "task-2", AgentID: "agent-2", Cores: 8, Sockets: 1,
+				Name: "ALPHA", Host: "alpha.example.com", Pool: "default", TaskID: "task-2", MachineID: "agent-2", Cores: 8, Sockets: 1,
 				State: heartbeat.Draining, Reason: "idle", Since: at(21), BorrowedAt: at(11), OwnsEntry: true, Resuming: true,
 				Departure: heartbeat.Departure{Cancellable: true},
 			},
 			{
-				Name: "BETA", Host: "beta.example.com", Pool: "default", TaskID: "task-3", AgentID: "agent-3", Cores: 16, Sockets: 4,
+				Name: "BETA", Host: "beta.example.com", Pool: "default", TaskID: "task-3", MachineID: "agent-3", Cores: 16, Sockets: 4,
 				State: heartbeat.Closing, Reason: "task_ended", Since: at(22), BorrowedAt: at(11), TaskEnded: true,
 			},
 		},
@@ -61,11 +61,11 @@ func stateV2() grow.State {
 
 // fleet returns a state with nodes of a realistic size, in Load's order.
 func fleet(first, count int) grow.State {
-	state := grow.State{FrameworkID: sampleID}
+	state := grow.State{LenderID: sampleID}
 	for i := first; i < first+count; i++ {
 		state.Nodes = append(state.Nodes, heartbeat.Record{
 			Name: fmt.Sprintf("NODE-%06d", i), Host: fmt.Sprintf("node-%06d.compute.example.com", i), Pool: "default",
-			TaskID: fmt.Sprintf("hpcpool.default.node-%06d.8a434b7d9d06", i), AgentID: fmt.Sprintf("%s-S%d", sampleID, i),
+			TaskID: fmt.Sprintf("hpcpool.default.node-%06d.8a434b7d9d06", i), MachineID: fmt.Sprintf("%s-S%d", sampleID, i),
 			Cores: 32, Sockets: 2, State: heartbeat.Running, Reason: "joined", Since: at(i + 1), BorrowedAt: at(i),
 			OwnsEntry: true, WasInService: true,
 		})
@@ -74,7 +74,7 @@ func fleet(first, count int) grow.State {
 }
 
 func forgetting(state grow.State) grow.Changes {
-	changes := grow.Changes{State: grow.State{FrameworkID: state.FrameworkID}}
+	changes := grow.Changes{State: grow.State{LenderID: state.LenderID}}
 	for _, node := range state.Nodes {
 		changes.ForgottenNodes = append(changes.ForgottenNodes, node.Name)
 	}

@@ -105,7 +105,7 @@ func (c *candidate) prepare() error {
 	}
 	if header, _, err := c.conn.Get(c.statePath(headerKey)); err == nil {
 		if state, err := decodeHeader(header); err != nil {
-			return c.refuse(err, state.FrameworkID)
+			return c.refuse(err, state.LenderID)
 		}
 	} else if !errors.Is(err, zk.ErrNoNode) {
 		return err

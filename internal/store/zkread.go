@@ -67,10 +67,10 @@ func (s *zooKeeperStore) read(ctx context.Context) (grow.State, error) {
 	header, count := values[0], values[1]
 	state, err := decodeHeader(header)
 	if err != nil {
-		return state, s.refuse(err, state.FrameworkID)
+		return state, s.refuse(err, state.LenderID)
 	}
 	if s.index, err = s.list(); errors.Is(err, zk.ErrNoNode) {
-		return state, s.refuse(err, state.FrameworkID)
+		return state, s.refuse(err, state.LenderID)
 	} else if err != nil {
 		return state, err
 	}
@@ -81,11 +81,11 @@ func (s *zooKeeperStore) read(ctx context.Context) (grow.State, error) {
 	}
 	for i, key := range keys {
 		if err := decodeRecord(&state, key, values[i]); err != nil {
-			return state, s.refuse(err, state.FrameworkID)
+			return state, s.refuse(err, state.LenderID)
 		}
 	}
 	if err := checkCount(state, count); err != nil {
-		return state, s.refuse(err, state.FrameworkID)
+		return state, s.refuse(err, state.LenderID)
 	}
 	return state, nil
 }

@@ -174,8 +174,8 @@ var storageTests = map[string]func(*testing.T, site){
 		}
 		part, err := store.Load(t.Context())
 		must(t, err)
-		if part.FrameworkID != sampleID || len(part.Nodes) == 0 || len(part.Nodes) == len(want.Nodes) {
-			t.Fatalf("got the id %q and %d nodes, want the id and some of the nodes", part.FrameworkID, len(part.Nodes))
+		if part.LenderID != sampleID || len(part.Nodes) == 0 || len(part.Nodes) == len(want.Nodes) {
+			t.Fatalf("got the id %q and %d nodes, want the id and some of the nodes", part.LenderID, len(part.Nodes))
 		}
 		save(t, store, want)
 		wantState(t, store, want)
@@ -201,7 +201,7 @@ var storageTests = map[string]func(*testing.T, site){
 	},
 	"refuses a value that ZooKeeper would hang up on": func(t *testing.T, s site) {
 		store := s.open(t)
-		wantError(t, store.Save(t.Context(), grow.Changes{State: grow.State{FrameworkID: strings.Repeat("x", 1<<20)}}), "the limit is")
+		wantError(t, store.Save(t.Context(), grow.Changes{State: grow.State{LenderID: strings.Repeat("x", 1<<20)}}), "the limit is")
 		wantState(t, store, grow.State{})
 	},
 }

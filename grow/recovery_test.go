@@ -213,7 +213,7 @@ func TestStateThatMakesNoSenseIsRefused(t *testing.T) {
 
 func TestANodeMakesRoomForATaskOfTheSameName(t *testing.T) {
 	r, hosts, jobs := working(t, 1, pool("", func(p *grow.Pool) { p.IdleTimeout = hour }))
-	other := grow.Task{ID: strings.Replace(r.Mesos.Live()[0].ID, "cn1.corp", "cn1.other", 1), AgentID: "agent-other"}
+	other := grow.Task{ID: strings.Replace(r.Mesos.Live()[0].ID, "cn1.corp", "cn1.other", 1), MachineID: "agent-other"}
 	r.Core.HandleLenderEvent(grow.TaskChanged{Task: other, Status: grow.TaskRunning}, r.Now)
 	r.Poke()
 	r.Run(minute)

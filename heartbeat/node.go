@@ -113,7 +113,9 @@ func (n *Node[Notes]) Entry() hpcclient.Node { return n.entry }
 func (n *Node[Notes]) ReadAt() time.Time { return n.readAt }
 
 // WasReadSince reports whether the head has answered a read that was asked at or after that time.
-func (n *Node[Notes]) WasReadSince(at time.Time) bool { return !n.readAt.IsZero() && !n.readAt.Before(at) }
+func (n *Node[Notes]) WasReadSince(at time.Time) bool {
+	return !n.readAt.IsZero() && !n.readAt.Before(at)
+}
 
 // SeenAt returns the node's last heartbeat: when the head last showed it alive.
 func (n *Node[Notes]) SeenAt() time.Time { return n.seenAt }

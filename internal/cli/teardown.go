@@ -136,7 +136,7 @@ func teardownProgress(status grow.Status) string {
 	if len(busy) > 0 {
 		line += fmt.Sprintf(", of which %d wait for jobs: %s", len(busy), strings.Join(busy[:min(len(busy), namesShown)], ", "))
 	}
-	if !status.Subscribed {
+	if !status.Connected {
 		line += "; waiting for Mesos, which may know of more"
 	} else if held == 0 {
 		line += "; checking that no task or entry comes back"

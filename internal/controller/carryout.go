@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -68,7 +67,6 @@ func (t *term) callMesos(ctx context.Context, plan grow.Plan) {
 		})
 	}
 }
-
 
 // forgetEverything empties the state after a teardown, so that the next run starts afresh.
 func (t *term) forgetEverything(ctx context.Context) error {

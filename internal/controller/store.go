@@ -41,22 +41,22 @@ func (s boundedClose) Close() error {
 // ZooKeeper. It is safe to repeat after a crash half-way.
 func (c *Controller) moveState(ctx context.Context, local, shared store.Store) error {
 	old, err := local.Load(ctx)
-	if err != nil || old.FrameworkID == "" {
+	if err != nil || old.LenderID == "" {
 		return err
 	}
 	present, err := shared.Load(ctx)
 	switch {
 	case err != nil:
 		return err
-	case present.FrameworkID == "", ownership.IsEstablished(old) && !ownership.IsEstablished(present):
+	case present.LenderID == "", ownership.IsEstablished(old) && !ownership.IsEstablished(present):
 		// Rows that a crash cuts off are adopted again, since the id goes first.
 		if err := shared.Save(ctx, grow.Changes{State: old}); err != nil {
 			return err
 		}
-	case present.FrameworkID != old.FrameworkID:
+	case present.LenderID != old.LenderID:
 		c.notice("config-warning", fmt.Sprintf(
 			"the state directory names the framework %s, which is not the one in ZooKeeper; if it holds machines, run teardown without --state",
-			old.FrameworkID))
+			old.LenderID))
 		return nil
 	}
 	return empty(ctx, local)

@@ -13,6 +13,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 	"github.com/hpcpool/hpcpool/internal/lender/mesos/ownership"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
@@ -36,7 +37,7 @@ type term struct {
 	store      store.Store
 	writer     *writer
 	setups     map[string]config.Setup
-	poller *grow.Poller
+	poller     *grow.Poller
 	negotiator *mesos.Negotiator
 	// heard is set by a lender event since the last round began.
 	heard bool
@@ -62,13 +63,13 @@ func newTerm(c *Controller, settings *config.Settings, saved store.Store, state 
 	t := &term{
 		controller: c, head: settings.Head, store: saved, writer: newWriter(saved, state),
 		setups: maps.Clone(settings.Setups),
-		inbox: make(chan func(time.Time), inboxSize), over: make(chan struct{}), ended: make(chan error, 2),
+		inbox:  make(chan func(time.Time), inboxSize), over: make(chan struct{}), ended: make(chan error, 2),
 		subscribed: make(chan struct{}, 1),
 	}
 	if ownership.IsEstablished(state) {
-		t.establishedID = state.FrameworkID
+		t.establishedID = state.LenderID
 	}
-	state.FrameworkID = frameworkID
+	state.LenderID = frameworkID
 	core, err := grow.New(settings.Policy, state, time.Now())
 	if err != nil {
 		return nil, fmt.Errorf("cannot carry on from the saved state: %w", err)
@@ -78,7 +79,7 @@ func newTerm(c *Controller, settings *config.Settings, saved store.Store, state 
 	}
 
 	mesosConfig := c.options.Settings.Mesos
-	mesosConfig.ID, mesosConfig.Roles = state.FrameworkID, settings.Mesos.Roles
+	mesosConfig.ID, mesosConfig.Roles = state.LenderID, settings.Mesos.Roles
 	if settings.Policy.DryRun {
 		// A framework of its own that vanishes with it cannot disturb a live controller.
 		mesosConfig.Name, mesosConfig.FailoverTimeout = mesosConfig.Name+"-dry-run", 0

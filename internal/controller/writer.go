@@ -21,9 +21,9 @@ type registration struct {
 
 func registrationIn(state grow.State) registration {
 	if state.Principal == nil {
-		return registration{id: state.FrameworkID}
+		return registration{id: state.LenderID}
 	}
-	return registration{state.FrameworkID, *state.Principal, true}
+	return registration{state.LenderID, *state.Principal, true}
 }
 
 // writer makes a term's writes, one at a time, and puts the registration in each.
@@ -72,7 +72,7 @@ func (w *writer) write(ctx context.Context, changes grow.Changes) error {
 		return nil
 	}
 	present := *w.registration.Load()
-	changes.FrameworkID, w.pools = present.id, changes.Pools
+	changes.LenderID, w.pools = present.id, changes.Pools
 	if present.accepted {
 		changes.Principal = &present.principal
 	}

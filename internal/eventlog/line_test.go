@@ -110,7 +110,7 @@ func TestSummaryFigures(t *testing.T) {
 		return grow.NodeStatus{Record: heartbeat.Record{Pool: pool, TaskID: task, State: state, Cores: 8}, Entry: hpcclient.Node{Activity: activity}}
 	}
 	lines := summaryLines(grow.Status{
-		Time: noon, FrameworkID: "fw-1", DemandKnown: true,
+		Time: noon, LenderID: "fw-1", DemandKnown: true,
 		Alerts: []grow.Event{{Reason: "probing", Pool: "gpu"}, {Reason: "state-unsaved"}, {Reason: "entry-stuck", Pool: "cpu"}, {Reason: "entry-stuck", Pool: "cpu"}},
 		Pools: []grow.PoolStatus{
 			{PoolRecord: grow.PoolRecord{Name: "cpu"}, Demand: grow.Amount{Cores: 4, Nodes: 1}, Held: grow.Capacity{Nodes: 4, Cores: 32}},

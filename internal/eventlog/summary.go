@@ -65,7 +65,7 @@ func summaryLines(status grow.Status, period time.Duration) []Line {
 		byPool[pool.Name] = summary
 		lines[i] = Line{
 			Version: Version, Time: stamp(status.Time), Level: Info, Event: Summarized,
-			Pool: cut(pool.Name, longestName), FrameworkID: cut(status.FrameworkID, longestName), Summary: summary,
+			Pool: cut(pool.Name, longestName), FrameworkID: cut(status.LenderID, longestName), Summary: summary,
 		}
 	}
 	for i := range status.Nodes {

@@ -10,8 +10,8 @@ import (
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 

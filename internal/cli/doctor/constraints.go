@@ -6,8 +6,8 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 // checkConstraints finds names that no agent has. Under !=, a misspelt one keeps no machine out.

@@ -29,11 +29,11 @@ func (s site) checkFramework(ctx context.Context) []diagnosis.Finding {
 
 	id := ownership.ChooseID(state, s.Mesos.ID)
 	change := ownership.PrincipalError{FrameworkID: id, Given: s.Mesos.Principal}
-	if id == state.FrameworkID {
+	if id == state.LenderID {
 		change.Registered = state.Principal
 	}
 	change = change.Per(listed)
-	exists := ownership.IsListed(listed, id) || id == state.FrameworkID && ownership.IsEstablished(state)
+	exists := ownership.IsListed(listed, id) || id == state.LenderID && ownership.IsEstablished(state)
 	namesakes := ownership.Namesakes(listed, s.Mesos.Name, id)
 	abandoned := ownership.Namesakes(ownership.Abandoned(listed), s.Mesos.Name, id)
 	switch {
@@ -80,7 +80,7 @@ func (s site) peekState(ctx context.Context) (grow.State, error) {
 		return local.state, local.err
 	}
 	shared, err := store.PeekZooKeeper(ctx, s.StateURL)
-	if err == nil && shared.FrameworkID == "" {
+	if err == nil && shared.LenderID == "" {
 		return local.state, nil
 	}
 	return shared, err

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 )
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 )
 
@@ -237,7 +238,6 @@ func (m *Mesos) updateOnce(task *Task, status framework.TaskState, message strin
 		m.send(framework.Update{TaskID: task.ID, AgentID: task.agentID, State: status, Message: message})
 	}
 }
-
 
 // updateUntilHeard is for the updates that an agent repeats until they are
 // acknowledged. They come late if one is lost, and twice if the acknowledgement is.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 // Start is the time at which every simulation begins.
@@ -35,11 +36,11 @@ type Sim struct {
 	// Unregistered is set once a teardown has finished.
 	Unregistered bool
 
-	poller *grow.Poller
+	poller     *grow.Poller
 	negotiator *mesos.Negotiator
-	random *rand.Rand
-	agenda agenda
-	steps  int
+	random     *rand.Rand
+	agenda     agenda
+	steps      int
 	// life counts the controller's starts, so that replies to a dead one are dropped.
 	life        int
 	wake        time.Time

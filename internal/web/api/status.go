@@ -13,7 +13,7 @@ import (
 func StatusOf(s grow.Status) Status {
 	status := Status{
 		Time: s.Time.UTC(), Role: Active, TearingDown: s.TearingDown,
-		Mesos:      Mesos{Subscribed: s.Subscribed, FrameworkID: s.FrameworkID},
+		Mesos:      Mesos{Subscribed: s.Connected, FrameworkID: s.LenderID},
 		Head:       Head{DemandKnown: s.DemandKnown, DemandReadAt: s.DemandReadAt.UTC(), NodesKnown: !alerted(s, "nodes-unknown")},
 		StateSaved: !alerted(s, "state-unsaved"),
 		Alerts:     each(s.Alerts, alertOf), Pools: each(s.Pools, poolOf), Nodes: each(s.Nodes, nodeOf),

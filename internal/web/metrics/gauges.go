@@ -98,7 +98,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	if err != nil {
 		return
 	}
-	s.flag(subscribed, status.Subscribed)
+	s.flag(subscribed, status.Connected)
 	s.flag(demandKnown, status.DemandKnown)
 
 	resting := 0

@@ -22,13 +22,13 @@ func HoldsMachines(state grow.State) bool {
 // IsEstablished reports whether a master is known to have accepted the state's
 // framework. An id alone does not show that, since it is saved first.
 func IsEstablished(state grow.State) bool {
-	return state.FrameworkID != "" && (state.Principal != nil || HoldsMachines(state))
+	return state.LenderID != "" && (state.Principal != nil || HoldsMachines(state))
 }
 
 // ChooseID lets --framework-id stand in for a lost state, but never abandon saved nodes.
 func ChooseID(state grow.State, given string) string {
-	if given == "" || state.FrameworkID != "" && HoldsMachines(state) {
-		return state.FrameworkID
+	if given == "" || state.LenderID != "" && HoldsMachines(state) {
+		return state.LenderID
 	}
 	return given
 }

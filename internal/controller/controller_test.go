@@ -30,7 +30,7 @@ func TestRequestsAreAnsweredOnlyWhileTheControllerIsActive(t *testing.T) {
 	stop := r.start(r.openStore())
 	status, err := r.Status(t.Context())
 	must(t, err)
-	want(t, "framework id", status.FrameworkID, r.lab.Snapshot().Frameworks[0].ID)
+	want(t, "framework id", status.LenderID, r.lab.Snapshot().Frameworks[0].ID)
 
 	must(t, stop())
 	wantError(t, "after the stop", r.Unpause(t.Context(), "default"), ErrNotActive)
@@ -82,7 +82,7 @@ func TestAReloadBeforeTheControllerIsActiveIsKeptForThen(t *testing.T) {
 func TestAGivenFrameworkIDNeverAbandonsSavedNodes(t *testing.T) {
 	r := newRig(t, "--framework-id", "given")
 	saved := func(taskEnded bool) grow.State {
-		return grow.State{FrameworkID: "saved", Nodes: []heartbeat.Record{{Name: "CN01", TaskEnded: taskEnded}}}
+		return grow.State{LenderID: "saved", Nodes: []heartbeat.Record{{Name: "CN01", TaskEnded: taskEnded}}}
 	}
 	want(t, "with no state", r.chooseFramework(grow.State{}), "given")
 	want(t, "with no live task", r.chooseFramework(saved(true)), "given")

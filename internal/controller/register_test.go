@@ -124,7 +124,7 @@ func TestAnAbandonedNamesakeRaisesAnAlertButStopsNoControllerWithAState(t *testi
 	saved, err := store.OpenFile(t.TempDir())
 	must(t, err)
 	t.Cleanup(func() { must(t, saved.Close()) })
-	must(t, saved.Save(t.Context(), grow.Changes{State: grow.State{FrameworkID: "second", Principal: new("")}}))
+	must(t, saved.Save(t.Context(), grow.Changes{State: grow.State{LenderID: "second", Principal: new("")}}))
 	second := r.again(func(*framework.Config) {})
 	second.start(saved)
 	want(t, "the kind of event", second.awaitEvent(grow.ReasonNamesake).Kind, grow.Raised)

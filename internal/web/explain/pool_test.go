@@ -127,7 +127,7 @@ func TestAlertsOfPools(t *testing.T) {
 	runScenarios(t, []scenario{
 		{name: "unserved demand", level: OK,
 			play: func(r rig) {
-				r.until("the subscription", func(s grow.Status) bool { return s.Subscribed })
+				r.until("the subscription", func(s grow.Status) bool { return s.Connected })
 				r.Head.Submit(sim.Job{Cores: 4, Group: "Render"})
 				r.untilAlert("unserved-demand")
 			},

@@ -35,7 +35,7 @@ func (s *scripted) Status(context.Context) (grow.Status, error) {
 
 func crowd(names ...string) *grow.Status {
 	now := time.Now()
-	status := &grow.Status{Time: now, Subscribed: true, DemandKnown: true, Pools: []grow.PoolStatus{{
+	status := &grow.Status{Time: now, Connected: true, DemandKnown: true, Pools: []grow.PoolStatus{{
 		PoolRecord: grow.PoolRecord{Name: "general"}, Limits: grow.Limits{MaxNodes: len(names), MaxCores: 64 * len(names)},
 		Held: grow.Capacity{Nodes: len(names), Cores: 64 * len(names)},
 	}}}

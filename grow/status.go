@@ -46,6 +46,8 @@ type PoolStatus struct {
 	Ignored []hpcclient.Ignored
 	// Held is every machine borrowed. Arriving and Idle are the parts that count against demand.
 	Held, Arriving, Idle Capacity
+	// States counts the pool's part of [Status.Nodes].
+	States StateCounts
 	// Lack is the demand left over. BelowMinimum and BelowSpares count machines.
 	Lack                      Amount
 	BelowMinimum, BelowSpares int
@@ -61,20 +63,34 @@ type PoolStatus struct {
 }
 
 // Amount is a demand in whole units.
-type Amount struct{ Cores, Nodes, Sockets, Jobs int }
+type Amount struct {
+	Cores   int `json:"cores"`
+	Nodes   int `json:"nodes"`
+	Sockets int `json:"sockets"`
+	// Jobs is 0 unless the head reports single jobs.
+	Jobs int `json:"jobs"`
+}
 
 // Capacity is an amount of machines.
-type Capacity struct{ Nodes, Cores int }
+type Capacity struct {
+	Nodes int `json:"nodes"`
+	Cores int `json:"cores"`
+}
+
+// Plus is the sum.
+func (c Capacity) Plus(other Capacity) Capacity {
+	return Capacity{c.Nodes + other.Nodes, c.Cores + other.Cores}
+}
 
 // Refusal is the machines that a pool declined for one reason.
 type Refusal struct {
-	Reason heartbeat.Reason
-	Count  int
+	Reason heartbeat.Reason `json:"reason"`
+	Count  int              `json:"count"`
 	// Hosts are in no order. Example is one of them, and the same each time.
-	Hosts   []string
-	Example string
+	Hosts   []string `json:"-"`
+	Example string   `json:"example"`
 	// Until is when the first of them leaves quarantine.
-	Until time.Time
+	Until time.Time `json:"until,omitzero"`
 }
 
 // NodeStatus is one row of the node table.
@@ -96,16 +112,24 @@ type NodeStatus struct {
 	KeptFor heartbeat.Reason
 }
 
+// Overview is the status without what grows with the cluster: its nodes, failed hosts and alerts.
+func (c *Core) Overview() Status {
+	return Status{
+		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected, Pools: c.PoolStatuses(),
+		DemandKnown: c.head.isDemandKnown(), DemandReadAt: c.head.demandAskedAt, TearingDown: c.policy.teardown != nil,
+	}
+}
+
 // Status describes the core as the last round left it.
 func (c *Core) Status() Status {
-	status := Status{
-		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected,
-		DemandKnown: c.head.isDemandKnown(), DemandReadAt: c.head.demandAskedAt, TearingDown: c.policy.teardown != nil,
-		Alerts: c.round.activeAlerts(), Pools: c.PoolStatuses(), Nodes: make([]NodeStatus, 0, c.lifecycle.table.Len()),
-	}
+	status := c.Overview()
+	status.Alerts, status.Nodes = c.round.activeAlerts(), make([]NodeStatus, 0, c.lifecycle.table.Len())
 	surplus := surplusNodes(c.lifecycle.table.All())
 	for n := range c.lifecycle.table.All() {
 		status.Nodes = append(status.Nodes, nodeStatus(n, c.lifecycle.conditions(n.Notes.pool), surplus[n]))
+		if i := slices.Index(c.policy.pools, n.Notes.pool); i >= 0 {
+			status.Pools[i].States.Add(n.State)
+		}
 	}
 	for _, host := range sortedKeys(c.quarantine.hosts) {
 		status.Hosts = append(status.Hosts, *c.quarantine.hosts[host])

@@ -101,6 +101,6 @@ type Job struct {
 // Ignored counts the waiting jobs that are not demand for one cause.
 type Ignored struct {
 	// Cause completes "3 jobs are ...", as "held" does.
-	Cause string
-	Count int
+	Cause string `json:"cause"`
+	Count int    `json:"count"`
 }

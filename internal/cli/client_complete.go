@@ -26,7 +26,7 @@ func (r *remote) completeNames(sources ...func(api.Status) []string) cobra.Compl
 		}
 		ctx, cancel := context.WithTimeout(command.Context(), completionLimit)
 		defer cancel()
-		status, _ := client.Status(ctx, true)
+		status, _ := client.Status(ctx)
 		for _, source := range sources {
 			for _, name := range source(status) {
 				// Shells match by case, and names do not.

@@ -66,8 +66,8 @@ func proseWidth(out io.Writer) int {
 }
 
 func explanationText(explanation api.Explanation, width int, colour bool) string {
-	text := tintedText{colour: colour}
-	paragraph := func(colour tint, lead, sentence string) {
+	text := colouredText{colour: colour}
+	paragraph := func(colour plain.Colour, lead, sentence string) {
 		line, empty := lead, true
 		for word := range strings.FieldsSeq(plain.Line(sentence)) {
 			if !empty && utf8.RuneCountInString(line+" "+word) > width {
@@ -84,26 +84,26 @@ func explanationText(explanation api.Explanation, width int, colour bool) string
 
 	for i, section := range explanation.Sections {
 		if i > 0 {
-			text.line("", "")
+			text.line(nil, "")
 		}
-		headline := tintBold
-		if section.Level == string(explain.Attention) {
-			headline += ";" + tintYellow
+		headline := plain.Bold
+		if section.Level == explain.Attention {
+			headline = plain.BoldYellow
 		}
 		paragraph(headline, "", section.Headline)
 		for _, fact := range section.Facts {
-			paragraph("", "  - ", fact)
+			paragraph(nil, "  - ", fact)
 		}
 		if len(section.Remedies) > 0 {
-			text.line(tintDim, "  What would change it:")
+			text.line(plain.Dim, "  What would change it:")
 		}
 		for _, remedy := range section.Remedies {
-			paragraph("", "  > ", remedy)
+			paragraph(nil, "  > ", remedy)
 		}
 	}
 	if theirs := explanation.Time.Format("-07:00"); theirs != explanation.Time.In(time.Local).Format("-07:00") {
-		text.line("", "")
-		text.line(tintDim, "Times are the controller's, at UTC"+theirs+".")
+		text.line(nil, "")
+		text.line(plain.Dim, "Times are the controller's, at UTC"+theirs+".")
 	}
 	return text.String()
 }

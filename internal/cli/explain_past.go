@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/eventlog/review"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 	"github.com/hpcpool/hpcpool/internal/web/explain"
@@ -32,20 +33,19 @@ func (r *remote) explain(ctx context.Context, client *api.Client, name string) (
 	if unknown {
 		explanation.Time = time.Now()
 	}
-	explanation.Sections = slices.Insert(explanation.Sections, 0, api.SectionOf(explain.Returned(life, time.Now())))
+	explanation.Sections = slices.Insert(explanation.Sections, 0, explain.Returned(life, time.Now()))
 	return explanation, nil
 }
 
 // lastClosedLife is nil if the log has none or cannot be read, which 'hpcpool log' would explain.
-func lastClosedLife(ctx context.Context, stateDir, name string) (last *review.Life) {
-	lives := review.Timeline{Filter: review.Filter{Nodes: []string{name}}, Each: func(life *review.Life) error {
+func lastClosedLife(ctx context.Context, stateDir, name string) (last *eventlog.Life) {
+	log := review.Log{Paths: []string{stateDir}, Warn: func(string) {}}
+	err := log.Lives(ctx, review.Filter{Nodes: []string{name}}, func(life *eventlog.Life) {
 		if last == nil || life.End.After(last.End.Time) {
 			last = life
 		}
-		return nil
-	}}
-	log := review.Log{Paths: []string{stateDir}, Warn: func(string) {}}
-	if log.Read(ctx, lives.Add) != nil || lives.Finish() != nil || last == nil || last.State != heartbeat.Closed {
+	})
+	if err != nil || last == nil || last.State != heartbeat.Closed {
 		return nil
 	}
 	return last

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -192,21 +193,17 @@ func (r *logReview) lines(ctx context.Context, follow, colour bool) error {
 
 func (r *logReview) timeline(ctx context.Context) error {
 	shown := false
-	lives := review.Timeline{Filter: r.filter, Each: func(life *review.Life) error {
+	var failed error
+	err := r.log.Lives(ctx, r.filter, func(life *eventlog.Life) {
 		if shown && !r.json {
 			fmt.Fprintln(r.out)
 		}
-		shown = true
-		return r.show(life)
-	}}
-	if err := r.log.Read(ctx, lives.Add); err != nil {
-		return err
-	}
-	err := lives.Finish()
-	if !shown {
+		shown, failed = true, cmp.Or(failed, showResult(r, life, review.LifeText))
+	})
+	if err == nil && !shown {
 		r.log.Warn(fmt.Sprintf("no life of %s matches; --node shows whether it was declined", r.filter.Nodes[0]))
 	}
-	return err
+	return cmp.Or(err, failed)
 }
 
 func (r *logReview) summary(ctx context.Context) error {
@@ -222,12 +219,12 @@ func (r *logReview) summary(ctx context.Context) error {
 	if len(report.Pools) == 0 {
 		r.log.Warn("no line matches")
 	}
-	return r.show(report)
+	return showResult(r, report, review.Report.Text)
 }
 
-func (r *logReview) show(result interface{ Text(*time.Location) string }) error {
+func showResult[Result any](r *logReview, result Result, text func(Result, *time.Location) string) error {
 	if !r.json {
-		_, err := r.out.WriteString(result.Text(time.Local))
+		_, err := r.out.WriteString(text(result, time.Local))
 		return err
 	}
 	encoded, err := json.Marshal(result)

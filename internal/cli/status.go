@@ -34,7 +34,7 @@ controller answers.`,
 		view.colour = plain.WantsColour(command.OutOrStdout())
 		err := askController(command, r, func(client *api.Client) (_ api.Status, err error) {
 			view.url = client.URL()
-			view.status, err = client.Status(command.Context(), true)
+			view.status, err = client.Status(command.Context())
 			return view.status, err
 		}, func(api.Status) string { return view.text() })
 		if s := view.status; err == nil && *check && (len(s.Alerts) > 0 || s.Role == api.Active && !s.Ready || s.Waiting != nil && s.Waiting.CutOff) {

@@ -6,17 +6,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 	"github.com/hpcpool/hpcpool/internal/web/api"
-	"github.com/hpcpool/hpcpool/internal/web/explain"
 )
 
 func (v *statusView) hosts() {
 	var rows []statusRow
 	for _, host := range v.status.FailedHosts {
 		if host.Quarantined {
-			rows = append(rows, statusRow{"", []string{host.Host, v.clock(host.Until), fmt.Sprint(host.Failures), host.Cause}})
+			rows = append(rows, statusRow{nil, []string{host.Host, v.clock(host.Until), fmt.Sprint(host.Failures), host.Cause}})
 		}
 	}
 	v.table("QUARANTINED UNTIL FAILURES CAUSE", rows, mostHostsShown, "hosts")
@@ -49,12 +51,12 @@ func (v *statusView) nodes() {
 	rows := make([]statusRow, len(nodes))
 	for i, n := range nodes {
 		rows[i].cells = []string{
-			n.Name, n.Pool, string(n.State), string(n.Reason), explain.Span(v.status.Time.Sub(n.Since)), v.ago(n.LastHeartbeat), onTheHead(n), v.next(n),
+			n.Name, n.Pool, string(n.State), string(n.Reason), units.Span(v.status.Time.Sub(n.Since)), v.ago(n.LastHeartbeat), onTheHead(n), v.next(n),
 		}
 		if troubled(n) {
-			rows[i].colour = tintYellow
+			rows[i].colour = plain.Yellow
 		} else if n.State == heartbeat.Closed {
-			rows[i].colour = tintDim
+			rows[i].colour = plain.Dim
 		}
 	}
 	v.table("NODE POOL STATE REASON AGE HEARTBEAT HEAD NEXT", rows, mostNodesShown, "nodes")
@@ -64,7 +66,7 @@ func (v *statusView) stateCounts() {
 	var rows []statusRow
 	for _, p := range v.status.Pools {
 		c := p.States
-		rows = append(rows, statusRow{"", append([]string{p.Name}, strings.Fields(fmt.Sprint(c.Provisioning, c.Running, c.Draining, c.Closing, c.Closed))...)})
+		rows = append(rows, statusRow{nil, append([]string{p.Name}, strings.Fields(fmt.Sprint(c.Provisioning, c.Running, c.Draining, c.Closing, c.Closed))...)})
 	}
 	v.table("POOL PROVISIONING RUNNING DRAINING CLOSING CLOSED", rows, len(rows), "pools")
 }
@@ -77,7 +79,7 @@ func onTheHead(n api.Node) string {
 }
 
 // timeoutFor names a deadline by its flag, where its reason would read as the node's state.
-var timeoutFor = map[heartbeat.Reason]string{"idle": "idle-timeout", "unhealthy": "heartbeat-timeout"}
+var timeoutFor = map[heartbeat.Reason]string{grow.ReasonIdle: "idle-timeout", grow.ReasonUnhealthy: "heartbeat-timeout"}
 
 func (v *statusView) next(n api.Node) string {
 	timeout := cmp.Or(timeoutFor[n.DeadlineReason], string(n.DeadlineReason))
@@ -89,5 +91,5 @@ func (v *statusView) next(n api.Node) string {
 	case !n.Deadline.After(v.status.Time):
 		return timeout + " due"
 	}
-	return timeout + " in " + explain.Span(n.Deadline.Sub(v.status.Time))
+	return timeout + " in " + units.Span(n.Deadline.Sub(v.status.Time))
 }

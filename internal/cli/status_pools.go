@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 	"github.com/hpcpool/hpcpool/internal/web/explain"
 )
 
 func (v *statusView) pools() {
-	capacity := func(c api.Capacity) string {
+	capacity := func(c grow.Capacity) string {
 		if c.Nodes == 0 {
 			return ""
 		}
@@ -19,16 +20,16 @@ func (v *statusView) pools() {
 	}
 	var rows []statusRow
 	for _, p := range v.status.Pools {
-		demand := explain.Amount(grow.Amount(p.Demand))
+		demand := explain.Amount(p.Demand)
 		if !v.status.Head.DemandKnown {
 			demand = "not known"
 		}
-		rows = append(rows, statusRow{"", []string{p.Name, demand, capacity(p.Held), capacity(p.Arriving), capacity(p.Idle), limitsInShort(p.Limits)}})
+		rows = append(rows, statusRow{nil, []string{p.Name, demand, capacity(p.Held), capacity(p.Arriving), capacity(p.Idle), limitsInShort(p.Limits)}})
 	}
 	v.table("POOL DEMAND HELD ARRIVING IDLE LIMITS", rows, len(rows), "pools")
 	for _, p := range v.status.Pools {
 		if notes := v.poolNotes(p); len(notes) > 0 {
-			v.line(tintYellow, fmt.Sprintf("%s: %s", p.Name, strings.Join(notes, "; ")))
+			v.line(plain.Yellow, fmt.Sprintf("%s: %s", p.Name, strings.Join(notes, "; ")))
 		}
 	}
 }
@@ -70,12 +71,8 @@ func (v *statusView) poolNotes(p api.Pool) (notes []string) {
 	if p.WantingSince.IsZero() {
 		return notes
 	}
-	refusals := make([]grow.Refusal, len(p.Refusals))
-	for i, refusal := range p.Refusals {
-		refusals[i] = grow.Refusal{Reason: refusal.Reason, Count: refusal.Count, Until: refusal.Until}
-	}
-	notes = append(notes, "short of machines for "+explain.Span(v.status.Time.Sub(p.WantingSince)))
+	notes = append(notes, "short of machines for "+units.Span(v.status.Time.Sub(p.WantingSince)))
 	note(p.Blocked != "" && !p.Paused, "blocked ("+string(p.Blocked)+")")
-	note(len(refusals) > 0, "declined "+explain.Declined(refusals, v.status.Time.In(v.zone)))
+	note(len(p.Refusals) > 0, "declined "+explain.Declined(p.Refusals, v.status.Time.In(v.zone)))
 	return append(notes, "see 'hpcpool explain "+p.Name+"'")
 }

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 	"github.com/hpcpool/hpcpool/internal/web/explain"
 )
@@ -22,7 +22,7 @@ const (
 )
 
 type statusView struct {
-	tintedText
+	colouredText
 	status api.Status
 	url    string
 	all    bool
@@ -37,13 +37,13 @@ func (v *statusView) text() string {
 	} else if s.TearingDown {
 		role += ", tearing down"
 	}
-	v.line(tintBold, fmt.Sprintf("hpcpool %s at %s is %s", s.Version, v.url, role))
+	v.line(plain.Bold, fmt.Sprintf("hpcpool %s at %s is %s", s.Version, v.url, role))
 	if s.Waiting != nil {
 		v.either(!s.Waiting.CutOff, "It waits, since "+s.Waiting.Detail+". Ask that one with --addr.", "It cannot take over, since "+s.Waiting.Detail)
 		return v.String()
 	}
 	if s.Role != api.Active {
-		v.line("", "It is starting or stopping, or another controller is the active one. Ask that one with --addr.")
+		v.line(nil, "It is starting or stopping, or another controller is the active one. Ask that one with --addr.")
 		return v.String()
 	}
 	v.either(s.Mesos.Subscribed, "Mesos  subscribed as "+s.Mesos.FrameworkID, "Mesos  not subscribed")
@@ -58,9 +58,9 @@ func (v *statusView) text() string {
 
 func (v *statusView) either(fine bool, good, bad string) {
 	if fine {
-		v.line("", good)
+		v.line(nil, good)
 	} else {
-		v.line(tintYellow, bad)
+		v.line(plain.Yellow, bad)
 	}
 }
 
@@ -68,13 +68,13 @@ func (v *statusView) ago(t time.Time) string {
 	if t.IsZero() {
 		return "never"
 	}
-	return explain.Span(v.status.Time.Sub(t)) + " ago"
+	return units.Span(v.status.Time.Sub(t)) + " ago"
 }
 
 func (v *statusView) clock(t time.Time) string { return explain.Clock(t, v.status.Time.In(v.zone)) }
 
 type statusRow struct {
-	colour tint
+	colour plain.Colour
 	cells  []string
 }
 
@@ -87,23 +87,19 @@ func (v *statusView) table(heading string, rows []statusRow, limit int, plural s
 	if !v.all && len(rows) > limit {
 		rows, hidden = rows[:limit], len(rows)-limit
 	}
-	rows = slices.Insert(rows, 0, statusRow{tintDim, strings.Fields(heading)})
-	var laidOut strings.Builder
-	columns := tabwriter.NewWriter(&laidOut, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
+	rows = slices.Insert(rows, 0, statusRow{plain.Dim, strings.Fields(heading)})
+	cells := make([][]string, len(rows))
+	for i, row := range rows {
 		for _, cell := range row.cells {
-			fmt.Fprint(columns, plain.Line(cmp.Or(cell, "-")), "\t")
+			cells[i] = append(cells[i], cmp.Or(cell, "-"))
 		}
-		fmt.Fprintln(columns)
 	}
-	// A builder takes every write.
-	_ = columns.Flush()
-	v.line("", "")
-	for i, text := range strings.Split(strings.TrimSuffix(laidOut.String(), "\n"), "\n") {
-		v.line(rows[i].colour, strings.TrimRight(text, " "))
+	v.line(nil, "")
+	for i, text := range plain.Table(cells) {
+		v.line(rows[i].colour, text)
 	}
 	if hidden > 0 {
-		v.line(tintDim, fmt.Sprintf("... and %d more %s; --all shows them", hidden, plural))
+		v.line(plain.Dim, fmt.Sprintf("... and %d more %s; --all shows them", hidden, plural))
 	}
 }
 
@@ -112,7 +108,7 @@ func (v *statusView) alerts() {
 	var firsts, repeats []statusRow
 	seen := map[heartbeat.Reason]bool{}
 	for _, alert := range v.status.Alerts {
-		row := statusRow{tintYellow, []string{string(alert.Reason), cmp.Or(alert.Node, alert.Pool), v.ago(alert.Since), cmp.Or(alert.Detail, alert.Meaning)}}
+		row := statusRow{plain.Yellow, []string{string(alert.Reason), cmp.Or(alert.Node, alert.Pool), v.ago(alert.Since), cmp.Or(alert.Detail, alert.Meaning)}}
 		if seen[alert.Reason] {
 			repeats = append(repeats, row)
 		} else {

@@ -56,9 +56,18 @@ func (c *Controller) ask(ctx context.Context, request func(t *term, now time.Tim
 
 // Status returns the state behind the present decisions.
 func (c *Controller) Status(ctx context.Context) (grow.Status, error) {
+	return c.readStatus(ctx, (*grow.Core).Status)
+}
+
+// Overview is the status without its nodes, and costs the loop far less.
+func (c *Controller) Overview(ctx context.Context) (grow.Status, error) {
+	return c.readStatus(ctx, (*grow.Core).Overview)
+}
+
+func (c *Controller) readStatus(ctx context.Context, read func(*grow.Core) grow.Status) (grow.Status, error) {
 	status := make(chan grow.Status, 1)
 	if err := c.ask(ctx, func(t *term, _ time.Time) error {
-		status <- t.core.Status()
+		status <- read(t.core)
 		return nil
 	}); err != nil {
 		return grow.Status{}, err

@@ -83,7 +83,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	beside.Go(func() { reloadOn(ctx, hangUps, pools) })
 	if served != nil {
 		beside.Go(func() { served.serve(ctx) })
-		beside.Go(func() { served.sample(ctx) })
+		beside.Go(func() { served.sample(ctx, pools) })
 	}
 	watch(ctx, func() { pools.SetAlert(grow.ReasonLogWriteFailed, log.Err()) })
 	watch(ctx, func() { pools.SetAlert(grow.ReasonFileExposed, pools.Settings().CheckPermissions()) })

@@ -36,7 +36,7 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *ev
 	}
 	opened, warning, err := openDoor(ctx, settings, settings.Policy.DryRun || options.Teardown != nil)
 	if warning != "" {
-		w.notice("config-warning", warning)
+		w.notice(grow.ReasonConfigWarning, warning)
 	}
 	if w.door = opened; opened == nil {
 		return nil, err
@@ -61,7 +61,7 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *ev
 	w.server.Mount(w.page.Handler(), "/", "/assets/", "/api/v1/history")
 	w.server.Mount(w.metrics.Handler(), "/metrics")
 
-	w.notice("listening", "the page and API are at "+opened.pageURL)
+	w.notice(grow.ReasonListening, "the page and API are at "+opened.pageURL)
 	if options.Serving != nil {
 		options.Serving(opened.pageURL)
 	}
@@ -75,7 +75,7 @@ func (w *web) observe(plan grow.Plan) {
 }
 
 // sample feeds the page's history until ctx ends.
-func (w *web) sample(ctx context.Context) {
+func (w *web) sample(ctx context.Context, source page.Source) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {
@@ -83,9 +83,7 @@ func (w *web) sample(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			if status, err := w.server.Status(); err == nil {
-				w.page.Sample(status)
-			}
+			w.page.Sample(ctx, source)
 		}
 	}
 }
@@ -93,7 +91,7 @@ func (w *web) sample(ctx context.Context) {
 // serve returns when ctx ends. Its failure is no reason to stop looking after the nodes.
 func (w *web) serve(ctx context.Context) {
 	if err := w.server.Serve(ctx, w.door.listener); err != nil {
-		w.notice("config-warning", fmt.Sprintf("the page and API at %s have stopped until a restart: %v", w.door.pageURL, err))
+		w.notice(grow.ReasonConfigWarning, fmt.Sprintf("the page and API at %s have stopped until a restart: %v", w.door.pageURL, err))
 	}
 }
 

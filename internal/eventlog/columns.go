@@ -1,7 +1,6 @@
 package eventlog
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"time"
@@ -22,11 +21,10 @@ type Columns struct {
 
 const (
 	// widestName keeps one odd name from pushing all later lines aside.
-	widestName  = 24
-	whatWidth   = len("provisioning -> draining")
-	reasonWidth = len("mesos-disconnected")
-
-	dim, yellow, green, reset = "\x1b[2m", "\x1b[33m", "\x1b[32m", "\x1b[0m"
+	widestName = 24
+	whatWidth  = len("provisioning -> draining")
+	// reasonWidth fits all but a few reasons.
+	reasonWidth = 18
 )
 
 // Append adds the line with its line end.
@@ -35,22 +33,9 @@ func (c *Columns) Append(out []byte, line Line) []byte {
 	c.poolWidth = widened(c.poolWidth, pool, len("default"))
 	c.machineWidth = widened(c.machineWidth, machine, netBIOSLength)
 
-	colour := c.colourOf(line)
-	out = append(out, colour...)
-	out = line.Time.In(c.Zone).AppendFormat(out, time.DateTime)
-	out = fmt.Appendf(out, " %-4s %-*s  %-*s  %-*s  %-*s  %s",
+	return c.paint(out, line, fmt.Sprintf("%s %-4s %-*s  %-*s  %-*s  %-*s  %s", line.Time.In(c.Zone).Format(time.DateTime),
 		plain.Line(strings.ToUpper(string(line.Level))), c.poolWidth, pool, c.machineWidth, machine,
-		whatWidth, plain.Line(line.What()), reasonWidth, plain.Line(string(line.Reason)), plain.Line(line.Why()))
-	return endLine(out, colour)
-}
-
-// endLine drops the padding of empty last columns, and ends the colour that the line began with.
-func endLine(out []byte, colour string) []byte {
-	out = bytes.TrimRight(out, " ")
-	if colour != "" {
-		out = append(out, reset...)
-	}
-	return append(out, '\n')
+		whatWidth, plain.Line(line.What()), reasonWidth, plain.Line(string(line.Reason)), plain.Line(line.Why())))
 }
 
 // netBIOSLength is the longest name of a Windows node.
@@ -63,16 +48,17 @@ func widened(width int, name string, least int) int {
 	return max(width, least)
 }
 
-func (c *Columns) colourOf(line Line) string {
+// paint adds a line's text in its colour, without the padding of empty last columns.
+func (c *Columns) paint(out []byte, line Line, text string) []byte {
+	var colour plain.Colour
 	switch {
 	case !c.Colour:
-		return ""
 	case line.Level == Warn:
-		return yellow
-	case line.Event == grow.Cleared || line.Reason == "joined":
-		return green
+		colour = plain.Yellow
+	case line.Event == grow.Cleared || line.Reason == grow.ReasonJoined:
+		colour = plain.Green
 	case line.Event == Summarized || line.Event == grow.Declined || line.Event == grow.Acted:
-		return dim
+		colour = plain.Dim
 	}
-	return ""
+	return append(append(out, colour.Paint(strings.TrimRight(text, " "))...), '\n')
 }

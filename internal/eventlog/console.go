@@ -39,7 +39,7 @@ func (c *consoleText) append(line Line, out []byte) []byte {
 		what = fmt.Sprint("declined ", line.Count)
 	case line.Event == grow.Declined:
 		// A host's full name would widen the column for good.
-		why = join("; ", why, line.Host)
+		why = plain.Join("; ", why, line.Host)
 	case machine == "":
 		machine = plain.Line(line.Host)
 	}
@@ -49,18 +49,18 @@ func (c *consoleText) append(line Line, out []byte) []byte {
 	c.columns.poolWidth = widened(c.columns.poolWidth, pool, len("default"))
 	c.columns.machineWidth = widened(c.columns.machineWidth, machine, shortName)
 
-	colour := c.columns.colourOf(line)
-	out = fmt.Appendf(out, "%s%s  %-*s  %-*s  %-*s  %s", colour, at.Format(time.TimeOnly), c.columns.poolWidth, pool,
-		c.columns.machineWidth, machine, len("provisioning"), plain.Line(what), plain.Line(join(": ", string(line.Reason), why)))
-	return endLine(out, colour)
+	return c.columns.paint(out, line, fmt.Sprintf("%s  %-*s  %-*s  %-*s  %s", at.Format(time.TimeOnly), c.columns.poolWidth, pool,
+		c.columns.machineWidth, machine, len("provisioning"), plain.Line(what), plain.Line(plain.Join(": ", string(line.Reason), why))))
 }
 
 func (c *consoleText) isNews(line Line) bool {
 	switch line.Event {
 	case grow.Acted:
 		return strings.HasPrefix(line.Detail, "attempt ")
+	case grow.Activity:
+		return false
 	case grow.Declined:
-		return line.Reason != "not-needed"
+		return line.Reason != grow.ReasonNotNeeded
 	case Summarized:
 		last := c.figures[line.Pool]
 		c.figures[line.Pool] = line.Message

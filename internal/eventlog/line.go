@@ -82,6 +82,11 @@ func LineOf(event grow.Event) Line {
 	return line
 }
 
+// IsDeathWhileBusy reports whether the line tells of a node that died under a job.
+func (l Line) IsDeathWhileBusy() bool {
+	return l.Event == grow.Noticed && l.Reason == grow.ReasonDiedBusy
+}
+
 // cut keeps both ends of a long text, since an error's cause comes last.
 func cut(text string, limit int) string {
 	if len(text) > limit {

@@ -33,7 +33,7 @@ func TestStoredFormat(t *testing.T) {
 
 // The API marshals a Line, and the log is written through zerolog.
 func TestBothEncodingsAgreeOnEveryField(t *testing.T) {
-	line := Line{Time: stamp(noon), Summary: &Summary{Demand: &Demand{Cores: 1.5}}}
+	line := Line{Time: stamp(noon), Summary: &Summary{Demand: &Demand{Cores: 1}}}
 	for _, field := range reflect.ValueOf(&line).Elem().Fields() {
 		if field.Kind() == reflect.String {
 			field.SetString("text")
@@ -51,33 +51,33 @@ func TestBothEncodingsAgreeOnEveryField(t *testing.T) {
 
 func TestWordsAndLevels(t *testing.T) {
 	for _, test := range []struct {
-		event         grow.Event
-		level         Level
-		message, text string
+		event   grow.Event
+		level   Level
+		message string
 	}{
 		{
 			grow.Event{Kind: grow.Transition, Reason: "demand", Pool: "cpu", Node: "N1", To: "provisioning"}, Info,
-			"N1 is provisioning: " + Meaning("demand"), "cpu N1: new -> provisioning (demand): " + Meaning("demand"),
+			"N1 is provisioning: " + Meaning("demand"),
 		}, {
 			grow.Event{Kind: grow.Transition, Reason: "unhealthy", Node: "N1", From: "running", To: "draining", Detail: "d"}, Warn,
-			"N1 went from running to draining: " + Meaning("unhealthy") + "; d", "N1: running -> draining (unhealthy): " + Meaning("unhealthy") + "; d",
+			"N1 went from running to draining: " + Meaning("unhealthy") + "; d",
 		}, {
 			grow.Event{Kind: grow.Acted, Reason: "unhealthy", Node: "N1", Action: "kill", Detail: "attempt 2"}, Info,
-			"N1: asked to kill, attempt 2", "N1: action kill (unhealthy): attempt 2",
+			"N1: asked to kill, attempt 2",
 		}, {
 			grow.Event{Kind: grow.Declined, Reason: "quarantined", Host: "h", Count: 3}, Info,
-			"declined 3 machines: " + Meaning("quarantined") + "; one of them is h", "declined 3 machines (quarantined): " + Meaning("quarantined") + "; one of them is h",
+			"declined 3 machines: " + Meaning("quarantined") + "; one of them is h",
 		}, {
 			grow.Event{Kind: grow.Raised, Reason: "not-yet-invented", Pool: "cpu", Detail: "d"}, Warn,
-			"pool cpu: not yet invented: d", "cpu: alert (not-yet-invented): d",
+			"pool cpu: not yet invented: d",
 		}, {
 			grow.Event{Kind: grow.Cleared, Reason: "entry-stuck", Detail: "after 5s"}, Info,
-			"the alert entry-stuck cleared after 5s", "cleared (entry-stuck): after 5s",
+			"the alert entry-stuck cleared after 5s",
 		},
 	} {
 		line := LineOf(test.event)
-		if line.Level != test.level || line.Message != test.message || line.Text() != test.text {
-			t.Errorf("got  %s %q %q\nwant %s %q %q", line.Level, line.Message, line.Text(), test.level, test.message, test.text)
+		if line.Level != test.level || line.Message != test.message {
+			t.Errorf("got  %s %q\nwant %s %q", line.Level, line.Message, test.level, test.message)
 		}
 	}
 }
@@ -98,7 +98,7 @@ func TestOutsideTextIsBoundedAndInert(t *testing.T) {
 	}
 	columns := Columns{Zone: time.UTC}
 	_, watched, _ := strings.Cut(string((&consoleText{columns: columns}).append(line, nil)), "---\n")
-	for _, text := range []string{line.Text(), string(line.AppendJSON(nil)), string(columns.Append(nil, line)), watched} {
+	for _, text := range []string{string(line.AppendJSON(nil)), string(columns.Append(nil, line)), watched} {
 		if strings.ContainsFunc(strings.TrimSuffix(text, "\n"), func(r rune) bool { return !unicode.IsGraphic(r) }) {
 			t.Errorf("a control character is left in %.80q", text)
 		}
@@ -123,8 +123,8 @@ func TestSummaryFigures(t *testing.T) {
 	}, time.Minute)
 
 	want := &Summary{
-		PeriodSeconds: 60, Demand: &Demand{Cores: 4, Nodes: 1}, States: States{Provisioning: 1, Running: 2, Draining: 1},
-		Held: Capacity{4, 32}, Idle: Capacity{1, 8}, Busy: Capacity{1, 8}, Alerts: []heartbeat.Reason{"entry-stuck", "state-unsaved"},
+		PeriodSeconds: 60, Demand: &Demand{Cores: 4, Nodes: 1}, States: grow.HeldStates{Provisioning: 1, Running: 2, Draining: 1},
+		Held: grow.Capacity{Nodes: 4, Cores: 32}, Idle: grow.Capacity{Nodes: 1, Cores: 8}, Busy: grow.Capacity{Nodes: 1, Cores: 8}, Alerts: []heartbeat.Reason{"entry-stuck", "state-unsaved"},
 	}
 	if diff := cmp.Diff(want, lines[0].Summary); diff != "" {
 		t.Error(diff)
@@ -137,7 +137,7 @@ func TestSummaryFigures(t *testing.T) {
 func TestConsoleTextShowsOnlyNews(t *testing.T) {
 	status := grow.Status{Time: noon, Pools: []grow.PoolStatus{{PoolRecord: grow.PoolRecord{Name: "cpu"}}}}
 	kill := grow.Event{Time: noon, Kind: grow.Acted, Reason: "drained", Pool: "cpu", Node: "N1", Action: "kill"}
-	lines := []Line{summaryLines(status, 0)[0], summaryLines(status, time.Minute)[0], LineOf(kill)}
+	lines := []Line{summaryLines(status, 0)[0], summaryLines(status, time.Minute)[0], LineOf(kill), LineOf(grow.Event{Kind: grow.Activity})}
 	kill.Detail, status.DemandKnown = "attempt 2", true
 	lines = append(lines, LineOf(kill), summaryLines(status, time.Minute)[0], LineOf(grow.Event{Time: noon, Kind: grow.Declined, Reason: "not-needed"}),
 		LineOf(grow.Event{Time: noon.AddDate(0, 0, 1), Kind: grow.Transition, Reason: "setup-failed", Pool: "cpu", Node: "N1", To: heartbeat.Closing}))
@@ -159,7 +159,7 @@ func TestConsoleTextShowsOnlyNews(t *testing.T) {
 	}
 
 	coloured := Columns{Zone: time.UTC, Colour: true}
-	if alert := string(coloured.Append(nil, LineOf(grow.Event{Kind: grow.Raised}))); !strings.HasPrefix(alert, yellow) || !strings.HasSuffix(alert, reset+"\n") {
+	if alert := string(coloured.Append(nil, LineOf(grow.Event{Kind: grow.Raised}))); !strings.HasPrefix(alert, "\x1b[33m") || !strings.HasSuffix(alert, "\x1b[0m\n") {
 		t.Errorf("an alert in colour is %q", alert)
 	}
 }

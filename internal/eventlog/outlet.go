@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 const (
@@ -76,7 +77,7 @@ func (o *outlet) take() []Line {
 	o.mu.Unlock()
 
 	if dropped > 0 {
-		loss := notice(linesDropped, o.name+" lost "+counted(float64(dropped), "line"))
+		loss := notice(linesDropped, o.name+" lost "+units.Counted(dropped, "line"))
 		loss.Count = dropped
 		lines = append(lines, loss)
 		o.other.add(loss)
@@ -116,7 +117,7 @@ func (o *outlet) flush() error {
 	return nil
 }
 
-// write tries until it works or the journal closes, so that a disk that is
+// write tries until it works or the log closes, so that a disk that is
 // full for a while costs no line.
 func (o *outlet) write(batch []byte) error {
 	n, cause := o.try(batch)
@@ -124,7 +125,7 @@ func (o *outlet) write(batch []byte) error {
 		return nil
 	}
 	failedAt := time.Now()
-	o.other.add(notice(writeFailed, fmt.Sprintf("lines for %s wait in memory: %v", o.name, cause)))
+	o.other.add(notice(grow.ReasonLogWriteFailed, fmt.Sprintf("lines for %s wait in memory: %v", o.name, cause)))
 	for err := cause; err != nil; {
 		lastTry := false
 		select {
@@ -137,7 +138,7 @@ func (o *outlet) write(batch []byte) error {
 			return err
 		}
 	}
-	o.tellBoth(notice(writeFailed, fmt.Sprintf("%s works again after %s of: %v", o.name, time.Since(failedAt).Round(time.Second), cause)))
+	o.addToBoth(notice(grow.ReasonLogWriteFailed, fmt.Sprintf("%s works again after %s of: %v", o.name, time.Since(failedAt).Round(time.Second), cause)))
 	return nil
 }
 
@@ -164,7 +165,7 @@ func (o *outlet) err() error {
 	return nil
 }
 
-func (o *outlet) tellBoth(line Line) {
+func (o *outlet) addToBoth(line Line) {
 	o.add(line)
 	o.other.add(line)
 }

@@ -7,10 +7,8 @@ import (
 	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
-// linesDropped is the journal's own notice.
+// linesDropped is the log's own notice.
 const linesDropped heartbeat.Reason = "lines-dropped"
-
-var writeFailed = grow.ReasonLogWriteFailed
 
 // Reasons lists every reason that this release writes.
 func Reasons() []grow.ReasonText {
@@ -32,11 +30,11 @@ func Meaning(reason heartbeat.Reason) string { return meanings[reason] }
 
 // troubles are the reasons that make a transition or a notice a warning.
 var troubles = []heartbeat.Reason{
-	"unhealthy", "provision-timeout", "resume-timeout", "back-in-use", "task-came-back",
-	"stuck-drain", "drain-timeout", "forced", "setup-failed", "task-ended", "launch-lost",
-	"task-unreachable", "entry-stuck", "quarantined", "change-failed", "stray-task",
-	"deposed", "framework-removed", "namesake", "call-failed", "reload-refused", "config-warning",
-	linesDropped, writeFailed, grow.ReasonDiedBusy, grow.ReasonTokenRefused,
+	grow.ReasonUnhealthy, grow.ReasonProvisionTimeout, grow.ReasonResumeTimeout, grow.ReasonBackInUse, grow.ReasonTaskCameBack,
+	grow.ReasonStuckDrain, grow.ReasonDrainTimeout, grow.ReasonForced, grow.ReasonSetupFailed, grow.ReasonTaskEnded, grow.ReasonLaunchLost,
+	grow.ReasonTaskUnreachable, grow.ReasonEntryStuck, grow.ReasonQuarantined, grow.ReasonChangeFailed, grow.ReasonStrayTask,
+	grow.ReasonDeposed, grow.ReasonFrameworkRemoved, grow.ReasonNamesake, grow.ReasonCallFailed, grow.ReasonReloadRefused, grow.ReasonConfigWarning,
+	linesDropped, grow.ReasonLogWriteFailed, grow.ReasonDiedBusy, grow.ReasonTokenRefused,
 }
 
 func levelOf(event grow.Event) Level {

@@ -3,12 +3,13 @@ package eventlog
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // Summary is a pool's figures at one moment.
@@ -16,40 +17,22 @@ type Summary struct {
 	// PeriodSeconds is the time since this controller's last summary, or 0 on its first.
 	PeriodSeconds float64 `json:"period_seconds"`
 	// Demand is nil while it is not known.
-	Demand *Demand  `json:"demand"`
-	States States   `json:"states"`
-	Held   Capacity `json:"held"`
-	Idle   Capacity `json:"idle"`
-	Busy   Capacity `json:"busy"`
+	Demand *Demand `json:"demand"`
+	// States leaves out the entries left over from an earlier life, which are no machines.
+	States grow.HeldStates `json:"states"`
+	Held   grow.Capacity   `json:"held"`
+	Idle   grow.Capacity   `json:"idle"`
+	Busy   grow.Capacity   `json:"busy"`
 	// Alerts are those of the pool and of the whole controller, each reason once.
 	Alerts []heartbeat.Reason `json:"alerts"`
 }
 
 // Demand is the head's unmet need.
 type Demand struct {
-	Cores   float64 `json:"cores"`
-	Nodes   float64 `json:"nodes"`
-	Sockets float64 `json:"sockets"`
+	Cores   int `json:"cores"`
+	Nodes   int `json:"nodes"`
+	Sockets int `json:"sockets"`
 }
-
-// States counts borrowed machines. An entry left over from an earlier life is not one.
-type States struct {
-	Provisioning int `json:"provisioning"`
-	Running      int `json:"running"`
-	Draining     int `json:"draining"`
-	Closing      int `json:"closing"`
-}
-
-// Total counts the machines in any state.
-func (s States) Total() int { return s.Provisioning + s.Running + s.Draining + s.Closing }
-
-// Capacity is an amount of machines.
-type Capacity struct {
-	Nodes int `json:"nodes"`
-	Cores int `json:"cores"`
-}
-
-func (c *Capacity) add(cores int) { c.Nodes, c.Cores = c.Nodes+1, c.Cores+cores }
 
 func summaryLines(status grow.Status, period time.Duration) []Line {
 	lines := make([]Line, len(status.Pools))
@@ -57,10 +40,10 @@ func summaryLines(status grow.Status, period time.Duration) []Line {
 	for i, pool := range status.Pools {
 		summary := &Summary{
 			PeriodSeconds: float64(period.Milliseconds()) / 1000,
-			Held:          Capacity(pool.Held), Alerts: alertsOf(status, pool.Name),
+			Held:          pool.Held, Alerts: alertsOf(status, pool.Name),
 		}
 		if status.DemandKnown {
-			summary.Demand = &Demand{Cores: float64(pool.Demand.Cores), Nodes: float64(pool.Demand.Nodes), Sockets: float64(pool.Demand.Sockets)}
+			summary.Demand = &Demand{Cores: pool.Demand.Cores, Nodes: pool.Demand.Nodes, Sockets: pool.Demand.Sockets}
 		}
 		byPool[pool.Name] = summary
 		lines[i] = Line{
@@ -80,25 +63,15 @@ func summaryLines(status grow.Status, period time.Duration) []Line {
 }
 
 func (s *Summary) count(node *grow.NodeStatus) {
-	switch node.State {
-	case heartbeat.Provisioning:
-		s.States.Provisioning++
-	case heartbeat.Running:
-		s.States.Running++
-	case heartbeat.Draining:
-		s.States.Draining++
-	case heartbeat.Closing:
-		s.States.Closing++
-	case heartbeat.Closed:
-	}
+	s.States.Add(node.State)
 	if node.State != heartbeat.Running && node.State != heartbeat.Draining {
 		return
 	}
-	switch node.Entry.Activity {
+	switch machine := (grow.Capacity{Nodes: 1, Cores: node.Cores}); node.Entry.Activity {
 	case hpcclient.Idle:
-		s.Idle.add(node.Cores)
+		s.Idle = s.Idle.Plus(machine)
 	case hpcclient.Busy:
-		s.Busy.add(node.Cores)
+		s.Busy = s.Busy.Plus(machine)
 	}
 }
 
@@ -115,46 +88,31 @@ func alertsOf(status grow.Status, pool string) []heartbeat.Reason {
 
 // figures leaves out the period, so that it is the same while nothing changes.
 func (s *Summary) figures() string {
-	text := s.Demand.text() + "; holds " + counted(float64(s.Held.Nodes), "node")
+	text := s.Demand.text() + "; holds " + units.Counted(s.Held.Nodes, "node")
 	if s.Held.Nodes > 0 {
-		text += fmt.Sprintf(" (%s), %d busy, %d idle", counted(float64(s.Held.Cores), "core"), s.Busy.Nodes, s.Idle.Nodes)
+		text += fmt.Sprintf(" (%s), %d busy, %d idle", units.Counted(s.Held.Cores, "core"), s.Busy.Nodes, s.Idle.Nodes)
 	}
-	separator := "; "
-	for _, state := range []struct {
-		name  heartbeat.State
-		nodes int
-	}{
-		{heartbeat.Provisioning, s.States.Provisioning}, {heartbeat.Running, s.States.Running},
-		{heartbeat.Draining, s.States.Draining}, {heartbeat.Closing, s.States.Closing},
-	} {
-		if state.nodes > 0 {
-			text += fmt.Sprintf("%s%d %s", separator, state.nodes, state.name)
-			separator = ", "
+	var states, alerts string
+	for state, nodes := range s.States.Held() {
+		if nodes > 0 {
+			states = plain.Join(", ", states, fmt.Sprint(nodes, " ", state))
 		}
 	}
-	separator = "; alerts: "
 	for _, alert := range s.Alerts {
-		text += separator + string(alert)
-		separator = ", "
+		alerts = plain.Join(", ", alerts, string(alert))
 	}
-	return text
+	if alerts != "" {
+		alerts = "alerts: " + alerts
+	}
+	return plain.Join("; ", text, states, alerts)
 }
 
 func (d *Demand) text() string {
 	if d == nil {
 		return "demand not known"
 	}
-	var parts []string
-	for _, part := range []struct {
-		amount float64
-		unit   string
-	}{{d.Cores, "core"}, {d.Nodes, "node"}, {d.Sockets, "socket"}} {
-		if part.amount > 0 {
-			parts = append(parts, counted(part.amount, part.unit))
-		}
+	if parts := plain.Join(" + ", units.UnlessZero(d.Cores, "core"), units.UnlessZero(d.Nodes, "node"), units.UnlessZero(d.Sockets, "socket")); parts != "" {
+		return "demand for " + parts
 	}
-	if parts == nil {
-		return "no demand"
-	}
-	return "demand for " + strings.Join(parts, " + ")
+	return "no demand"
 }

@@ -3,21 +3,12 @@ package eventlog
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
-
-// Text is the line without its time, on one line that is safe for a terminal.
-func (l Line) Text() string {
-	what := l.What()
-	if l.Reason != "" {
-		what += " (" + string(l.Reason) + ")"
-	}
-	return plain.Line(join(": ", join(" ", l.Pool, l.Machine()), what, l.Why()))
-}
 
 // Machine names the node that the line is about, or its host if it is no node.
 func (l Line) Machine() string {
@@ -49,9 +40,9 @@ func (l Line) Why() string {
 		// The meaning would read as news: the alert is over, and the action follows a transition.
 		return l.Detail
 	case l.Event == grow.Declined && l.Count > 1 && l.Host != "":
-		return join("; ", Meaning(l.Reason), l.Detail, "one of them is "+l.Host)
+		return plain.Join("; ", Meaning(l.Reason), l.Detail, "one of them is "+l.Host)
 	}
-	return join("; ", Meaning(l.Reason), l.Detail)
+	return plain.Join("; ", Meaning(l.Reason), l.Detail)
 }
 
 func (l Line) sentence() string {
@@ -61,44 +52,24 @@ func (l Line) sentence() string {
 	}
 	why := l.Why()
 	if Meaning(l.Reason) == "" && l.Event != grow.Cleared {
-		why = join(": ", strings.ReplaceAll(string(l.Reason), "-", " "), why)
+		why = plain.Join(": ", strings.ReplaceAll(string(l.Reason), "-", " "), why)
 	}
 	switch l.Event {
 	case grow.Transition:
 		if l.From == "" {
-			return join(": ", fmt.Sprintf("%s is %s", subject, l.To), why)
+			return plain.Join(": ", fmt.Sprintf("%s is %s", subject, l.To), why)
 		}
-		return join(": ", fmt.Sprintf("%s went from %s to %s", subject, l.From, l.To), why)
+		return plain.Join(": ", fmt.Sprintf("%s went from %s to %s", subject, l.From, l.To), why)
 	case grow.Acted:
-		return join(": ", subject, join(", ", "asked to "+l.Action, why))
+		return plain.Join(": ", subject, plain.Join(", ", "asked to "+l.Action, why))
 	case grow.Declined:
 		if l.Count > 1 || l.Host == "" {
-			subject = counted(float64(l.Count), "machine")
+			subject = units.Counted(l.Count, "machine")
 		}
-		return join(": ", "declined "+subject, why)
+		return plain.Join(": ", "declined "+subject, why)
 	case grow.Cleared:
-		return join(": ", subject, join(" ", "the alert", string(l.Reason), "cleared", why))
+		return plain.Join(": ", subject, plain.Join(" ", "the alert", string(l.Reason), "cleared", why))
 	default:
-		return join(": ", subject, why)
+		return plain.Join(": ", subject, why)
 	}
-}
-
-// join leaves out the empty parts.
-func join(separator string, parts ...string) string {
-	var text string
-	for _, part := range parts {
-		if text == "" {
-			text = part
-		} else if part != "" {
-			text += separator + part
-		}
-	}
-	return text
-}
-
-func counted(amount float64, unit string) string {
-	if amount != 1 {
-		unit += "s"
-	}
-	return strconv.FormatFloat(amount, 'f', -1, 64) + " " + unit
 }

@@ -46,7 +46,7 @@ type Writer struct {
 	summarizedAt time.Time
 }
 
-// Open starts a journal, which must be closed.
+// Open starts a writer, which must be closed.
 func Open(options Options) (*Writer, error) {
 	if options.MaxBytes < 0 || options.Files < 0 {
 		return nil, errors.New("the heartbeat log's size and number of files must not be negative")
@@ -61,7 +61,7 @@ func Open(options Options) (*Writer, error) {
 	file := newFile(options.Dir, cmp.Or(options.MaxBytes, DefaultMaxBytes), cmp.Or(options.Files, DefaultFiles))
 	log := newOutlet("the heartbeat log", file, Line.AppendJSON)
 	file.stuck = func(err error) {
-		log.tellBoth(notice(writeFailed, fmt.Sprintf("it grows past its limit until it can be rotated; close any program that holds it: %v", err)))
+		log.addToBoth(notice(grow.ReasonLogWriteFailed, fmt.Sprintf("it grows past its limit until it can be rotated; close any program that holds it: %v", err)))
 	}
 	return start(console, log), nil
 }
@@ -82,22 +82,22 @@ func consoleOutlet(options Options) (*outlet, error) {
 
 // start runs those of the outlets that are not nil.
 func start(console, log *outlet) *Writer {
-	j := &Writer{}
-	j.close = sync.OnceValue(j.drain)
+	w := &Writer{}
+	w.close = sync.OnceValue(w.drain)
 	if console != nil && log != nil {
 		console.other, log.other = log, console
 	}
 	for _, o := range []*outlet{log, console} {
 		if o != nil {
-			j.outlets = append(j.outlets, o)
+			w.outlets = append(w.outlets, o)
 			go func() { o.done <- o.run() }()
 		}
 	}
-	return j
+	return w
 }
 
 // Record writes a line for each event.
-func (j *Writer) Record(events ...grow.Event) {
+func (w *Writer) Record(events ...grow.Event) {
 	if len(events) == 0 {
 		return
 	}
@@ -105,42 +105,42 @@ func (j *Writer) Record(events ...grow.Event) {
 	for i, event := range events {
 		lines[i] = LineOf(event)
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	for _, event := range events {
-		if event.Reason == "standby" || event.Reason == "deposed" {
+		if event.Reason == grow.ReasonStandby || event.Reason == grow.ReasonDeposed {
 			// The next summary does not speak for the time out of office.
-			j.summarizedAt = time.Time{}
+			w.summarizedAt = time.Time{}
 		}
 	}
-	j.send(lines)
+	w.send(lines)
 }
 
 // Summarize writes a line for each pool. Call it after recording the events
 // that led to the status: a review corrects its count of nodes by the summary.
-func (j *Writer) Summarize(status grow.Status) {
+func (w *Writer) Summarize(status grow.Status) {
 	if status.Time.IsZero() {
 		status.Time = time.Now()
 	}
-	j.mu.Lock()
-	defer j.mu.Unlock()
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	var period time.Duration
-	if !j.summarizedAt.IsZero() {
-		period = max(status.Time.Sub(j.summarizedAt), 0)
+	if !w.summarizedAt.IsZero() {
+		period = max(status.Time.Sub(w.summarizedAt), 0)
 	}
-	j.summarizedAt = status.Time
-	j.send(summaryLines(status, period))
+	w.summarizedAt = status.Time
+	w.send(summaryLines(status, period))
 }
 
-func (j *Writer) send(lines []Line) {
-	for _, o := range j.outlets {
+func (w *Writer) send(lines []Line) {
+	for _, o := range w.outlets {
 		o.add(lines...)
 	}
 }
 
 // Err says why a destination does not take lines now.
-func (j *Writer) Err() (err error) {
-	for _, o := range j.outlets {
+func (w *Writer) Err() (err error) {
+	for _, o := range w.outlets {
 		err = errors.Join(err, o.err())
 	}
 	return err
@@ -148,12 +148,12 @@ func (j *Writer) Err() (err error) {
 
 // Close writes what is queued, and gives up on a destination that is stuck.
 // Lines recorded after it go nowhere.
-func (j *Writer) Close() error { return j.close() }
+func (w *Writer) Close() error { return w.close() }
 
-func (j *Writer) drain() error {
+func (w *Writer) drain() error {
 	var errs []error
 	// The log goes first, so that the console can still tell of its failure.
-	for _, o := range j.outlets {
+	for _, o := range w.outlets {
 		close(o.closing)
 		select {
 		case err := <-o.done:

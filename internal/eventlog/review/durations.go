@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
 // JoinTimes sums up how long nodes took from launch to running. The median and
@@ -42,7 +44,7 @@ func (h histogram) joinTimes() *JoinTimes {
 		rank := (times.Count*percent + 99) / 100
 		for _, index := range slices.Sorted(maps.Keys(h)) {
 			if rank -= h[index].count; rank <= 0 {
-				return rounded(h[index].longest.Seconds())
+				return eventlog.Rounded(h[index].longest.Seconds())
 			}
 		}
 		return 0
@@ -50,5 +52,3 @@ func (h histogram) joinTimes() *JoinTimes {
 	times.MedianSeconds, times.P95Seconds, times.WorstSeconds = percentile(50), percentile(95), percentile(100)
 	return &times
 }
-
-func rounded(amount float64) float64 { return math.Round(amount*1000) / 1000 }

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
@@ -16,9 +19,10 @@ type Filter struct {
 	Range
 }
 
-// Match reports whether the line passes every part of the filter.
+// Match reports whether the line passes every part of the filter. Lines
+// of activity would drown the rest, so they pass only if their reason is asked for.
 func (f Filter) Match(line eventlog.Line) bool {
-	return f.contains(line.Time.Time) && f.matchSubject(line) && f.matchReason(line)
+	return (line.Event != grow.Activity || len(f.Reasons) > 0) && f.contains(line.Time.Time) && f.matchSubject(line) && f.matchReason(line)
 }
 
 func (f Filter) matchSubject(line eventlog.Line) bool {
@@ -70,7 +74,7 @@ func ParseReason(text string) (heartbeat.Reason, error) {
 	for _, known := range eventlog.Reasons() {
 		reason := string(known.Reason)
 		all = append(all, reason)
-		if len(name) > 2 && strings.Contains(reason, name) || isTypoOf(name, reason) {
+		if len(name) > 2 && strings.Contains(reason, name) || levenshtein.ComputeDistance(name, reason) <= 2 {
 			near = append(near, reason)
 		}
 	}
@@ -79,19 +83,4 @@ func ParseReason(text string) (heartbeat.Reason, error) {
 	}
 	slices.Sort(all)
 	return "", fmt.Errorf("%.60q is no reason: use one of %s", text, strings.Join(all, ", "))
-}
-
-// isTypoOf reports whether at most two edits turn one word into the other.
-func isTypoOf(typed, word string) bool {
-	var within func(a, b string, edits int) bool
-	within = func(a, b string, edits int) bool {
-		for a != "" && b != "" && a[0] == b[0] {
-			a, b = a[1:], b[1:]
-		}
-		if a == "" || b == "" {
-			return len(a)+len(b) <= edits
-		}
-		return edits > 0 && (within(a[1:], b, edits-1) || within(a, b[1:], edits-1) || within(a[1:], b[1:], edits-1))
-	}
-	return within(typed, word, 2)
 }

@@ -18,7 +18,7 @@ func (r *reading) follow(ctx context.Context, live *os.File) error {
 	}
 	s := &scanner{name: live.Name()}
 	err = r.scan(ctx, s, &tail{file: live, identity: identity, wait: func() error {
-		s.tell(r.Warn)
+		s.reportSkipped(r.Warn)
 		return r.pause(ctx)
 	}})
 	if err != nil {

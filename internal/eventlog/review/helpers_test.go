@@ -42,8 +42,8 @@ func move(at int, task string, from, to heartbeat.State, why heartbeat.Reason) e
 
 func sample(at, period, running, idle int) eventlog.Line {
 	return eventlog.Line{Time: eventlog.Time{Time: minute(at)}, Event: eventlog.Summarized, Pool: "cpu", Summary: &eventlog.Summary{
-		PeriodSeconds: float64(60 * period), States: eventlog.States{Running: running},
-		Idle: eventlog.Capacity{Nodes: idle}, Busy: eventlog.Capacity{Nodes: running - idle},
+		PeriodSeconds: float64(60 * period), States: grow.HeldStates{Running: running},
+		Idle: grow.Capacity{Nodes: idle}, Busy: grow.Capacity{Nodes: running - idle},
 	}}
 }
 

@@ -2,10 +2,9 @@ package review
 
 import (
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
@@ -20,8 +19,6 @@ type ledger struct {
 	bookedTo time.Time
 	// anchored is set once a summary has given the true count.
 	anchored bool
-	// holdings has the held machines that a transition has named.
-	holdings map[string]*holding
 
 	// sampledAt is the time of the last summary, and heldThen is what heldHours was.
 	sampledAt time.Time
@@ -37,15 +34,6 @@ type ledger struct {
 	joins                      histogram
 }
 
-type holding struct {
-	// launchedAt is zero unless the log has the launch.
-	launchedAt time.Time
-	// failed keeps the later steps of one failure from counting as more.
-	failed bool
-}
-
-func isHeld(state heartbeat.State) bool { return state != "" && state != heartbeat.Closed }
-
 func (l *ledger) book(now time.Time) {
 	l.heldHours += float64(l.held) * l.hours(l.bookedTo, now)
 	l.bookedTo = now
@@ -59,28 +47,17 @@ func (l *ledger) discover(machines int, now time.Time) {
 	}
 }
 
-// move books a transition, and returns what is known of the machine's life.
-func (l *ledger) move(line eventlog.Line, now time.Time) *holding {
+// move books a transition. The history knows the machine only if a transition has named it.
+func (l *ledger) move(line eventlog.Line, known bool, now time.Time) {
 	l.book(now)
-	host := strings.ToLower(line.Host)
-	life := l.holdings[host]
-	if life == nil {
-		life = &holding{}
-		l.holdings[host] = life
-		if isHeld(line.From) {
-			l.discover(1, now)
-		} else {
-			l.held++
-		}
+	if !known && eventlog.IsHeld(line.From) {
+		l.discover(1, now)
+	} else if !known {
+		l.held++
 	}
-	if line.From == "" {
-		*life = holding{}
-	}
-	if !isHeld(line.To) {
-		delete(l.holdings, host)
+	if !eventlog.IsHeld(line.To) {
 		l.held = max(l.held-1, 0)
 	}
-	return life
 }
 
 func (l *ledger) sample(summary *eventlog.Summary, now time.Time) {
@@ -88,9 +65,6 @@ func (l *ledger) sample(summary *eventlog.Summary, now time.Time) {
 	held := max(summary.States.Total(), 0)
 	l.discover(held-l.held, now)
 	l.held, l.anchored = held, true
-	if held == 0 {
-		clear(l.holdings)
-	}
 
 	period := time.Duration(min(summary.PeriodSeconds, now.Sub(l.logStart).Seconds()) * float64(time.Second))
 	l.observe(summary, l.watched(period), now)
@@ -125,7 +99,7 @@ func (l *ledger) observe(summary *eventlog.Summary, period time.Duration, now ti
 	}
 	l.sampled = true
 	// The summary then repeats the head's last answer, however old.
-	if slices.Contains(summary.Alerts, "nodes-unknown") {
+	if slices.Contains(summary.Alerts, grow.ReasonNodesUnknown) {
 		return
 	}
 	observed := l.heldHours - l.heldThen

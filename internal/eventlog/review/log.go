@@ -194,7 +194,7 @@ func (r *reading) scan(ctx context.Context, s *scanner, file io.Reader) error {
 	case s.skipped[tooLong].count > 0 || errors.Is(err, errCutShort):
 		r.unreadable = &NoLogError{s.name, "no line can be read"}
 	}
-	s.tell(r.Warn)
+	s.reportSkipped(r.Warn)
 	if errors.Is(err, errCutShort) {
 		r.Warn(s.name + ": " + err.Error())
 	} else if err != nil {

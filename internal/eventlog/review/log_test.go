@@ -42,11 +42,12 @@ func TestFilesAreReadInOrderAndOnce(t *testing.T) {
 func TestWhatIsNoLogIsRefused(t *testing.T) {
 	dir := dirWith(t, map[string]string{
 		"notes": "hello\n", "later": `{"v":2}`, "array": "[\n", "text": `{"v":"1"}` + "\n",
-		"local": `{"time":"1/2/26"}` + "\n", "other": "\n{}\n",
+		"local": `{"time":"1/2/26"}` + "\n", "other": "\n{}\n", "mac": strings.ReplaceAll(marks(1, 2), "\n", "\r"),
 	})
 	for name, want := range map[string]string{
 		"": "has no heartbeat.jsonl", "gone": "does not exist", "notes": "line 1 is not one whole JSON object", "later": "needs a later hpcpool",
 		"array": "JSON array", "text": `wrong type for "v"`, "local": "has a time that is not like", "other": `line 2 lacks "v"`,
+		"mac": "CR alone",
 	} {
 		_, _, err := readMarks(t, Log{Paths: []string{filepath.Join(dir, name)}})
 		if _, ok := errors.AsType[*NoLogError](err); !ok || !strings.Contains(err.Error(), want) {

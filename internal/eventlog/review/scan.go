@@ -15,7 +15,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
-// longestLine is well above any line that the journal writes.
+// longestLine is well above any line that the controller writes.
 const longestLine = 64 << 10
 
 // Entry is a line that was read.
@@ -62,21 +62,22 @@ func (s *scanner) scan(file io.Reader, each func(Entry) error) error {
 	if err != nil {
 		return err
 	}
-	var cutter lineCutter
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, 2*longestLine), 2*longestLine)
-	lines.Split(cutter.split)
-	for lines.Scan() {
+	lines := bufio.NewReaderSize(text, longestLine)
+	for err == nil {
+		var raw []byte
+		overlong := false
+		for raw, err = lines.ReadSlice('\n'); errors.Is(err, bufio.ErrBufferFull); raw, err = lines.ReadSlice('\n') {
+			overlong = true
+		}
 		s.number++
-		raw := trimmed(lines.Bytes())
-		if len(raw) == 0 && !cutter.overlong {
+		if raw = trimmed(raw); len(raw) == 0 && !overlong {
 			continue
 		}
 		line, found := parse(raw)
 		switch {
-		case cutter.overlong:
+		case overlong:
 			s.skip(tooLong)
-		case found == damaged && cutter.unended && bytes.HasPrefix(raw, []byte("{")):
+		case found == damaged && err != nil && raw[0] == '{' && !bytes.ContainsRune(raw, '\r'):
 			s.skip(torn)
 		case found != sound:
 			if found == damaged && s.damage == "" {
@@ -90,10 +91,13 @@ func (s *scanner) scan(file io.Reader, each func(Entry) error) error {
 			}
 		}
 	}
-	if err := lines.Err(); err != nil && compressed {
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case compressed:
 		return fmt.Errorf("%w: %w", errCutShort, err)
 	}
-	return lines.Err()
+	return err
 }
 
 func (s *scanner) skip(why flaw) {
@@ -102,8 +106,8 @@ func (s *scanner) skip(why flaw) {
 	}
 }
 
-// tell reports the lines skipped since it was last called.
-func (s *scanner) tell(warn func(string)) {
+// reportSkipped reports the lines skipped since it was last called.
+func (s *scanner) reportSkipped(warn func(string)) {
 	for why, lines := range s.skipped {
 		if lines.count == 1 {
 			warn(fmt.Sprintf("%s: skipped line %d: it is %s", s.name, lines.first, flawWords[why]))
@@ -144,6 +148,8 @@ func diagnose(raw []byte) string {
 	switch {
 	case raw[0] == '[':
 		return "begins a JSON array, not one object a line: jq -c '.[]' converts it"
+	case bytes.Contains(raw, []byte("}\r{")):
+		return "is several that end with CR alone: save the file with LF or CRLF"
 	case raw[0] != '{' || !json.Valid(raw):
 		return "is not one whole JSON object"
 	case err != nil:
@@ -165,55 +171,17 @@ func decoded(file io.Reader) (text io.Reader, compressed bool, err error) {
 		in = bufio.NewReader(unzipped)
 		head, _ = in.Peek(4)
 	}
-	var order unicode.Endianness
-	switch start := string(head[:min(len(head), 2)]); {
-	case string(head) == "PK\x03\x04":
+	if string(head) == "PK\x03\x04" {
 		return nil, compressed, errors.New("it is a zip archive: unpack it, and name the files in it")
-	case start == "\xff\xfe" || start == "{\x00":
-		order = unicode.LittleEndian
-	case start == "\xfe\xff" || start == "\x00{":
-		order = unicode.BigEndian
-	default:
-		return in, compressed, nil
 	}
-	return transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder()), compressed, nil
+	return transform.NewReader(in, unicode.BOMOverride(transform.Nop)), compressed, nil
 }
 
 // trimmed drops what editors and joined files leave around a line. NULs come
-// from a power cut, or from UTF-16 that PowerShell added to the file.
+// from a power cut, or from UTF-16 without a byte order mark, as PowerShell appends it.
 func trimmed(raw []byte) []byte {
 	if bytes.IndexByte(raw, 0) >= 0 {
 		raw = bytes.ReplaceAll(raw, []byte{0}, nil)
 	}
-	return bytes.Trim(raw, " \t\ufeff\u00a0\x1a")
-}
-
-// A lineCutter ends lines at LF, CRLF or CR, and passes over the bulk of one that is too long.
-type lineCutter struct {
-	// overlong and unended describe the last line.
-	overlong, unended   bool
-	discarding, afterCR bool
-}
-
-func (c *lineCutter) split(data []byte, atEOF bool) (advance int, line []byte, err error) {
-	if c.afterCR && len(data) > 0 && data[0] == '\n' {
-		advance, data = 1, data[1:]
-	}
-	end := bytes.IndexAny(data, "\r\n")
-	if end < 0 && (!atEOF || len(data) == 0 && !c.discarding) {
-		c.afterCR = c.afterCR && advance == 0
-		if len(data) > longestLine {
-			c.discarding, c.afterCR = true, false
-			advance += len(data)
-		}
-		return advance, nil, nil
-	}
-	if c.unended = end < 0; c.unended {
-		line, advance = data, advance+len(data)
-	} else {
-		line, advance = data[:end], advance+end+1
-	}
-	c.afterCR = !c.unended && data[end] == '\r'
-	c.overlong, c.discarding = c.discarding || len(line) > longestLine, false
-	return advance, line, nil
+	return bytes.Trim(raw, " \t\r\n\ufeff\u00a0\x1a")
 }

@@ -58,8 +58,8 @@ func TestVersion1IsReadWithEveryField(t *testing.T) {
 	}, {
 		Version: 1, Time: eventlog.Time{Time: minute(180)}, Level: "info", Event: "summary", Pool: "default",
 		FrameworkID: "7d1c52e0-3f6b-4a55-9c1e-0b8a64f2d913-0003", Summary: &eventlog.Summary{
-			PeriodSeconds: 3599, States: eventlog.States{Running: 1}, Alerts: []heartbeat.Reason{"demand-unknown"},
-			Held: eventlog.Capacity{Nodes: 1, Cores: 16}, Busy: eventlog.Capacity{Nodes: 1, Cores: 16},
+			PeriodSeconds: 3599, States: grow.HeldStates{Running: 1}, Alerts: []heartbeat.Reason{"demand-unknown"},
+			Held: grow.Capacity{Nodes: 1, Cores: 16}, Busy: grow.Capacity{Nodes: 1, Cores: 16},
 		},
 	}}
 	if diff := cmp.Diff(want, []eventlog.Line{lines[7], lines[13]}); diff != "" {
@@ -80,7 +80,6 @@ func TestFilesAsTheyAreFound(t *testing.T) {
 
 	for name, test := range map[string]struct{ text, warning string }{
 		"BOM and CRLF":      {text: "\ufeff" + crlf + "\r\n\x1a"},
-		"CR":                {text: strings.ReplaceAll(clean, "\n", "\r")},
 		"no last line end":  {text: strings.TrimSpace(clean)},
 		"joined with BOMs":  {text: "\ufeff" + marks(1) + "\ufeff" + marks(2, 3)},
 		"UTF-16":            {text: wide(crlf, encodings.LittleEndian, encodings.UseBOM)},
@@ -107,7 +106,7 @@ func TestFilesAsTheyAreFound(t *testing.T) {
 				minutes = append(minutes, entry.Count)
 				return nil
 			})
-			s.tell(func(message string) { warning += message })
+			s.reportSkipped(func(message string) { warning += message })
 			if err != nil || !slices.Equal(minutes, []int{1, 2, 3}) || warning != test.warning {
 				t.Errorf("%s: read %v, with %q and %v", name, minutes, warning, err)
 			}
@@ -127,10 +126,10 @@ func FuzzReview(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var shown []byte
 		columns, totals := eventlog.Columns{Zone: time.UTC}, NewTotals(Filter{})
-		lives := Timeline{Each: func(life *Life) error {
-			shown = append(shown, life.Text(time.UTC)...)
+		lives := eventlog.History{KeepSteps: true, KeepSpans: true, Ended: func(life *eventlog.Life) {
+			shown = append(shown, LifeText(life, time.UTC)...)
 			_, err := json.Marshal(life)
-			return err
+			must(t, err)
 		}}
 		_ = new(scanner).scan(bytes.NewReader(text), func(entry Entry) error {
 			if !json.Valid(eventlog.ASCII(entry.JSON)) {
@@ -138,10 +137,10 @@ func FuzzReview(f *testing.F) {
 			}
 			shown = columns.Append(shown, entry.Line)
 			totals.Add(entry)
-			must(t, lives.Add(entry))
+			lives.Add(entry.Line)
 			return nil
 		})
-		must(t, lives.Finish())
+		lives.Finish()
 		report := totals.Report()
 		if _, err := json.Marshal(report); err != nil || report.Total.NodeHoursHeld < 0 {
 			t.Errorf("the report is %+v: %v", report, err)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -17,15 +16,15 @@ import (
 // hostsShown is how many failing hosts the text lists. The JSON has them all.
 const hostsShown = 10
 
-// Text tells the life for people.
-func (l *Life) Text(zone *time.Location) string {
+// LifeText tells a life for people.
+func LifeText(l *eventlog.Life, zone *time.Location) string {
 	subject := fmt.Sprintf("%s (%s, %d cores) in pool %s, task %s", l.Node, l.Host, l.Cores, l.Pool, l.TaskID)
 	if l.TaskID == "" {
 		subject = fmt.Sprintf("%s (%s) in pool %s, an entry left on the head", l.Node, l.Host, l.Pool)
 	}
 	var rows [][]string
 	for i, step := range l.Steps {
-		if i == firstSteps && l.StepsLeftOut > 0 {
+		if i == eventlog.FirstSteps && l.StepsLeftOut > 0 {
 			rows = append(rows, []string{"...", "", "", "", fmt.Sprintf("%d lines are left out; --node shows them", l.StepsLeftOut)})
 		}
 		what, stayed := "  "+step.What(), ""
@@ -37,10 +36,10 @@ func (l *Life) Text(zone *time.Location) string {
 		}
 		rows = append(rows, []string{step.Time.In(zone).Format(time.DateTime), what, stayed, string(step.Reason), step.Why()})
 	}
-	return plain.Line(subject) + "\n" + table("  ", rows) + "  " + plain.Line(l.outcome()) + "\n"
+	return plain.Line(subject) + "\n" + table("  ", rows) + "  " + plain.Line(outcome(l)) + "\n"
 }
 
-func (l *Life) outcome() string {
+func outcome(l *eventlog.Life) string {
 	var parts []string
 	for _, state := range []heartbeat.State{heartbeat.Provisioning, heartbeat.Running, heartbeat.Draining, heartbeat.Closing} {
 		if seconds, ok := l.SecondsInState[state]; ok {
@@ -135,21 +134,8 @@ func hostTable(hosts []HostCount) string {
 	return text
 }
 
-// table aligns cells, which may hold outside text.
 func table(indent string, rows [][]string) string {
-	var aligned, text strings.Builder
-	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i := range row {
-			row[i] = plain.Line(row[i])
-		}
-		fmt.Fprintln(columns, strings.Join(row, "\t"))
-	}
-	_ = columns.Flush()
-	for line := range strings.Lines(aligned.String()) {
-		text.WriteString(indent + strings.TrimRight(line, " \n") + "\n")
-	}
-	return text.String()
+	return indent + strings.Join(plain.Table(rows), "\n"+indent) + "\n"
 }
 
 func span(seconds float64) string {

@@ -2,27 +2,27 @@ package review
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
-func livesOf(t *testing.T, filter Filter, lines ...eventlog.Line) (lives []*Life) {
+func livesOf(t *testing.T, filter Filter, lines ...eventlog.Line) (lives []*eventlog.Life) {
 	t.Helper()
 	filter.Nodes = []string{"a"}
-	timeline := Timeline{Filter: filter, Each: func(life *Life) error {
-		lives = append(lives, life)
-		return nil
-	}}
+	var text []byte
 	for _, line := range lines {
-		must(t, timeline.Add(Entry{Line: line}))
+		text = line.AppendJSON(text)
 	}
-	must(t, timeline.Finish())
+	log := Log{Paths: []string{dirWith(t, map[string]string{eventlog.FileName: string(text)})}}
+	must(t, log.Lives(t.Context(), filter, func(life *eventlog.Life) { lives = append(lives, life) }))
 	return lives
 }
 
@@ -63,14 +63,31 @@ func TestLives(t *testing.T) {
 	}
 }
 
+func TestActivityIsShownOnlyOnRequest(t *testing.T) {
+	busy := move(5, "a/1", "", "", grow.ReasonBusy)
+	busy.Event = grow.Activity
+	asked := Filter{Reasons: []heartbeat.Reason{grow.ReasonBusy}}
+	if (Filter{}).Match(busy) || !asked.Match(busy) {
+		t.Error("the listing must have the line if its reason is named, and only then")
+	}
+	plain := []eventlog.Line{move(0, "a/1", "", "provisioning", "demand"), move(4, "a/1", "provisioning", "running", "joined"), mark(9)}
+	with := slices.Insert(slices.Clone(plain), 2, busy)
+	if diff := cmp.Diff(LifeText(livesOf(t, Filter{}, plain...)[0], time.UTC), LifeText(livesOf(t, asked, with...)[0], time.UTC)); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(reportOf(Filter{}, plain...), reportOf(Filter{}, with...)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestALongLifeKeepsItsEndsAndItsTotals(t *testing.T) {
 	lines := []eventlog.Line{move(0, "a/1", "", "provisioning", "demand"), move(1, "a/1", "provisioning", "running", "joined")}
 	for i := range 1000 {
 		lines = append(lines, move(2+2*i, "a/1", "running", "draining", "idle"), move(3+2*i, "a/1", "draining", "running", "demand"))
 	}
 	life := livesOf(t, Filter{}, lines...)[0]
-	text := life.Text(time.UTC)
-	if len(life.Steps) != mostSteps || life.Steps[1].Reason != "joined" || !strings.Contains(text, "1502 lines are left out") ||
+	text := LifeText(life, time.UTC)
+	if len(life.Steps) != eventlog.MostSteps || life.Steps[1].Reason != "joined" || !strings.Contains(text, "1502 lines are left out") ||
 		!strings.Contains(text, "draining 16h40m0s. The log last shows it running.") {
 		t.Error(text)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -64,8 +63,8 @@ const (
 
 // Totals adds up a log. Its memory depends on the numbers of pools and machines only.
 type Totals struct {
-	filter Filter
-	clock
+	filter             Filter
+	history            eventlog.History
 	pools              map[string]*ledger
 	joins              histogram
 	failures, diedBusy hostCauses
@@ -84,60 +83,60 @@ func NewTotals(filter Filter) *Totals {
 // tell what was held within it.
 func (t *Totals) Add(entry Entry) {
 	line := entry.Line
-	t.tick(line.Time.Time)
+	t.history.Advance(line.Time.Time)
 	switch {
 	case !t.filter.matchSubject(line):
 	case line.Event == eventlog.Summarized && line.Summary != nil:
-		t.pool(line.Pool).sample(line.Summary, t.now)
-	case line.Event == grow.Transition && line.TaskID != "":
+		t.summary(line)
+	case line.Event == grow.Transition && line.TaskID != "" && line.Node != "":
 		t.transition(line)
-	case isDeathWhileBusy(line) && t.filter.contains(line.Time.Time):
+	case line.IsDeathWhileBusy() && t.filter.contains(line.Time.Time):
 		t.pool(line.Pool).diedBusy++
 		t.diedBusy.add(line)
 	}
 }
 
-func isDeathWhileBusy(line eventlog.Line) bool {
-	return line.Event == grow.Noticed && line.Reason == grow.ReasonDiedBusy
-}
-
 func (t *Totals) pool(name string) *ledger {
 	if t.pools[name] == nil {
 		t.pools[name] = &ledger{
-			Range: t.filter.Range, logStart: t.start, bookedTo: t.now, sampledAt: t.start,
-			holdings: map[string]*holding{}, joins: histogram{},
+			Range: t.filter.Range, logStart: t.history.Start, bookedTo: t.history.Now, sampledAt: t.history.Start,
+			joins: histogram{},
 		}
 	}
 	return t.pools[name]
 }
 
-func (t *Totals) transition(line eventlog.Line) {
+func (t *Totals) summary(line eventlog.Line) {
 	pool := t.pool(line.Pool)
-	life := pool.move(line, t.now)
-	counts := t.filter.contains(line.Time.Time)
+	if pool.held > 0 && line.Summary.States.Total() <= 0 {
+		// The lines that closed these lives are missing.
+		maps.DeleteFunc(t.history.Lives, func(_ string, life *eventlog.Life) bool { return life.Pool == line.Pool })
+	}
+	pool.sample(line.Summary, t.history.Now)
+}
+
+func (t *Totals) transition(line eventlog.Line) {
+	change, pool := t.history.Add(line), t.pool(line.Pool)
+	life := change.Life
+	pool.move(line, change.WasHeld, t.history.Now)
+	if !eventlog.IsHeld(life.State) {
+		delete(t.history.Lives, eventlog.HostKey(line.Host))
+	}
 	switch {
-	case line.From == "" && line.Reason != "adopted":
-		life.launchedAt = t.now
-		if counts {
-			pool.borrowed++
-		}
-	case line.To == heartbeat.Running:
-		if counts && line.From == heartbeat.Provisioning && !life.launchedAt.IsZero() {
-			pool.joins.add(t.now.Sub(life.launchedAt))
-			t.joins.add(t.now.Sub(life.launchedAt))
-		}
-		*life = holding{}
-	case line.Level == eventlog.Warn && line.Reason != "forced" && !life.failed:
-		life.failed = true
-		if counts {
-			pool.failed++
-			t.failures.add(line)
-		}
+	case !t.filter.contains(line.Time.Time):
+	case life.Launched && line.From == "":
+		pool.borrowed++
+	case life.Launched && line.From == heartbeat.Provisioning && line.To == heartbeat.Running:
+		pool.joins.add(life.End.Sub(life.Start.Time))
+		t.joins.add(life.End.Sub(life.Start.Time))
+	case change.Failed:
+		pool.failed++
+		t.failures.add(line)
 	}
 }
 
 func (h hostCauses) add(line eventlog.Line) {
-	host := strings.ToLower(line.Host)
+	host := eventlog.HostKey(line.Host)
 	if h[host] == nil && len(h) >= mostHosts {
 		host = otherHosts
 	}
@@ -150,15 +149,15 @@ func (h hostCauses) add(line eventlog.Line) {
 // Report gives the totals up to the last line.
 func (t *Totals) Report() Report {
 	report := Report{Pools: []Usage{}, FailuresByHost: t.failures.ranked(), DiedBusyByHost: t.diedBusy.ranked()}
-	if from, to := t.filter.clip(t.start, t.now); !t.start.IsZero() && !to.Before(from) {
+	if from, to := t.filter.clip(t.history.Start, t.history.Now); !t.history.Start.IsZero() && !to.Before(from) {
 		report.Start, report.End = &eventlog.Time{Time: from}, &eventlog.Time{Time: to}
 		asked := cmp.Or(t.filter.Until, to).Sub(cmp.Or(t.filter.Since, from))
-		report.SecondsOutsideLog = rounded((asked - to.Sub(from)).Seconds())
+		report.SecondsOutsideLog = eventlog.Rounded((asked - to.Sub(from)).Seconds())
 	}
 	all := ledger{joins: t.joins}
 	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
 		pool := t.pools[name]
-		pool.book(t.now)
+		pool.book(t.history.Now)
 		report.Pools = append(report.Pools, pool.usage(name))
 		all.heldHours += pool.heldHours
 		all.idleHours += pool.idleHours
@@ -182,14 +181,14 @@ func (t *Totals) Report() Report {
 
 func (l *ledger) usage(pool string) Usage {
 	usage := Usage{
-		Pool: pool, NodeHoursHeld: rounded(l.heldHours), Borrowed: l.borrowed, Failed: l.failed, DiedBusy: l.diedBusy, TimeToJoin: l.joins.joinTimes(),
-		NodeHoursObserved: rounded(l.observedHours), NodeHoursNotObserved: rounded(max(l.heldHours-l.observedHours, 0)),
+		Pool: pool, NodeHoursHeld: eventlog.Rounded(l.heldHours), Borrowed: l.borrowed, Failed: l.failed, DiedBusy: l.diedBusy, TimeToJoin: l.joins.joinTimes(),
+		NodeHoursObserved: eventlog.Rounded(l.observedHours), NodeHoursNotObserved: eventlog.Rounded(max(l.heldHours-l.observedHours, 0)),
 	}
 	if l.sampled {
-		usage.NodeHoursIdle = new(rounded(l.idleHours))
+		usage.NodeHoursIdle = new(eventlog.Rounded(l.idleHours))
 	}
 	if l.observedHours > 0 {
-		usage.IdlePercent = new(rounded(100 * l.idleHours / l.observedHours))
+		usage.IdlePercent = new(eventlog.Rounded(100 * l.idleHours / l.observedHours))
 	}
 	return usage
 }

@@ -112,7 +112,7 @@ func TestADeathUnderAJobIsTold(t *testing.T) {
 	if text := report.Text(time.UTC); report.Total.DiedBusy != 1 || !strings.Contains(text, "busy when they died\n  1  a") || strings.Contains(text, "No node failed") {
 		t.Error(text)
 	}
-	if text := livesOf(t, Filter{}, lines...)[0].Text(time.UTC); !strings.Contains(text, "It was busy when it died.") {
+	if text := LifeText(livesOf(t, Filter{}, lines...)[0], time.UTC); !strings.Contains(text, "It was busy when it died.") {
 		t.Error(text)
 	}
 	if earlier := reportOf(Filter{Range: Range{Until: minute(9)}}, lines...); earlier.Total.DiedBusy != 0 {
@@ -157,7 +157,7 @@ func TestPercentilesAreWithinOnePercent(t *testing.T) {
 	for i := range seconds {
 		d := time.Duration(1000+random.ExpFloat64()*300_000) * time.Millisecond
 		times.add(d)
-		seconds[i] = rounded(d.Seconds())
+		seconds[i] = eventlog.Rounded(d.Seconds())
 	}
 	slices.Sort(seconds)
 	near := func(got, exact float64) bool { return got >= exact && got <= exact*1.01 }
@@ -176,7 +176,6 @@ func BenchmarkReview(b *testing.B) {
 			var peak uint64
 			for b.Loop() {
 				totals, read := NewTotals(Filter{}), 0
-				lives := Timeline{Filter: Filter{Nodes: []string{"h7"}}, Each: func(*Life) error { return nil }}
 				must(b, Log{Paths: []string{dir}}.Read(b.Context(), func(entry Entry) error {
 					if read++; read%(lines/5) == 0 {
 						var memory runtime.MemStats
@@ -185,7 +184,7 @@ func BenchmarkReview(b *testing.B) {
 						peak = max(peak, memory.HeapAlloc)
 					}
 					totals.Add(entry)
-					return lives.Add(entry)
+					return nil
 				}))
 			}
 			b.ReportMetric(float64(peak>>10), "live-KiB")

@@ -9,3 +9,11 @@ func Counted[N int | float64](count N, unit string) string {
 	}
 	return strconv.FormatFloat(float64(count), 'f', -1, 64) + " " + unit
 }
+
+// UnlessZero writes "3 cores", or "" for none.
+func UnlessZero(count int, unit string) string {
+	if count == 0 {
+		return ""
+	}
+	return Counted(count, unit)
+}

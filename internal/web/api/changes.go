@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 	"github.com/hpcpool/hpcpool/internal/web/explain"
 )
 
@@ -89,7 +90,7 @@ func (s *Server) pause(ctx context.Context, status grow.Status, request PauseReq
 		if request.Until.After(now.AddDate(longestPauseYears, 0, 0)) {
 			return Outcome{}, refuse(BadRequest, "the end of the pause is more than %d years away: give no end, to pause until it is resumed", longestPauseYears)
 		}
-		end = fmt.Sprintf("%s (for %s)", explain.Clock(request.Until, now), explain.Span(request.Until.Sub(now)))
+		end = fmt.Sprintf("%s (for %s)", explain.Clock(request.Until, now), units.Span(request.Until.Sub(now)))
 	}
 	changed, err := eachPool(status, request.Pool, func(p grow.PoolStatus) (bool, error) {
 		return true, s.options.Controller.Pause(ctx, p.Name, request.Until)

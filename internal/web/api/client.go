@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -72,8 +71,8 @@ func NewClient(target Target) (*Client, error) {
 func (c *Client) URL() string { return c.base.String() }
 
 // Status asks for the status.
-func (c *Client) Status(ctx context.Context, withNodes bool) (Status, error) {
-	return read[Status](ctx, c, "status", url.Values{"nodes": {strconv.FormatBool(withNodes)}})
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	return read[Status](ctx, c, "status", nil)
 }
 
 // Explain asks about a pool, node or host or, without a name, about everything.

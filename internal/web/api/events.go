@@ -10,6 +10,15 @@ import (
 
 const keptEvents = 4096
 
+// Events answers GET /api/v1/events, oldest first.
+type Events struct {
+	Events []eventlog.Line `json:"events"`
+	// Next is the value of ?after= that continues from here.
+	Next uint64 `json:"next"`
+	// Missed says that events after the given cursor are no longer kept.
+	Missed bool `json:"missed"`
+}
+
 // ring keeps the latest events. Each has a number, which serves as the cursor.
 type ring struct {
 	mu     sync.Mutex
@@ -31,8 +40,11 @@ func (r *ring) add(events []grow.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, event := range events {
-		r.last++
-		r.events[r.last%keptEvents] = event
+		// Activity would push everything else out.
+		if event.Kind != grow.Activity {
+			r.last++
+			r.events[r.last%keptEvents] = event
+		}
 	}
 	r.floor = max(r.floor, r.last-keptEvents)
 }

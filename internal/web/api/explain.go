@@ -7,6 +7,13 @@ import (
 	"github.com/hpcpool/hpcpool/internal/web/explain"
 )
 
+// Explanation answers GET /api/v1/explain.
+type Explanation struct {
+	// Time is in the controller's zone, as are the times within the sentences.
+	Time     time.Time         `json:"time"`
+	Sections []explain.Section `json:"sections"`
+}
+
 func (s *Server) explanation(r *http.Request) (*body, error) {
 	query := r.URL.Query()
 	pool, node, name := query.Get("pool"), query.Get("node"), query.Get("name")
@@ -31,13 +38,5 @@ func (s *Server) explanation(r *http.Request) (*body, error) {
 	default:
 		sections = view.All()
 	}
-	return encode(Explanation{Time: taken.raw.Time.In(view.Zone), Sections: each(sections, SectionOf)}), err
-}
-
-// SectionOf puts a section in the API's terms.
-func SectionOf(s explain.Section) Section {
-	return Section{
-		Kind: s.Kind, Name: s.Name, Level: string(s.Level), Headline: s.Headline,
-		Facts: append([]string{}, s.Facts...), Remedies: append([]string{}, s.Remedies...),
-	}
+	return encode(Explanation{Time: taken.raw.Time.In(view.Zone), Sections: sections}), err
 }

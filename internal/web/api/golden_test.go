@@ -37,7 +37,9 @@ func expectGolden[Reply any](t *testing.T, path string, reply Reply) {
 }
 
 func TestTheStatusKeepsItsJSON(t *testing.T) {
-	at := func(minute int) time.Time { return time.Date(2026, 3, 1, 13, minute, 0, 0, time.FixedZone("CET", 3600)) }
+	at := func(minute int) time.Time {
+		return time.Date(2026, 3, 1, 13, minute, 0, 0, time.FixedZone("CET", 3600))
+	}
 	pool := grow.PoolStatus{
 		Removed: true, Braked: true, Probing: true, Window: "night",
 		Limits: grow.Limits{MinNodes: 1, MaxNodes: 2, MaxCores: grow.Unlimited, Spares: 3},
@@ -47,9 +49,10 @@ func TestTheStatusKeepsItsJSON(t *testing.T) {
 		Refusals: []grow.Refusal{{Reason: "quarantined", Count: 15, Hosts: []string{"cn2"}, Example: "cn2", Until: at(40)}, {Reason: "wrong-os"}},
 		Ignored:  []hpcclient.Ignored{{Cause: "held", Count: 16}},
 	}
+	pool.States.Add(heartbeat.Running)
 	pool.Name, pool.Paused, pool.PausedUntil = "cpu", true, at(50)
 	expectGolden(t, "testdata/status.json", StatusOf(grow.Status{
-		Time: at(30), FrameworkID: "fw-1", Subscribed: true, DemandKnown: true, DemandReadAt: at(29), TearingDown: true,
+		Time: at(30), LenderID: "fw-1", Connected: true, DemandKnown: true, DemandReadAt: at(29), TearingDown: true,
 		Alerts: []grow.Event{{Time: at(2), Reason: "nodes-unknown", Pool: "cpu", Node: "CN1", Detail: "no answer"}},
 		Pools:  []grow.PoolStatus{pool, {}},
 		Hosts:  []grow.HostRecord{{Host: "cn2", Failures: 17, Until: at(40), Cause: "exit 1"}},
@@ -64,6 +67,6 @@ func TestTheStatusKeepsItsJSON(t *testing.T) {
 }
 
 func TestAnExplanationKeepsItsJSON(t *testing.T) {
-	sections := append(explain.Standby(), explain.Section{Kind: "pool", Name: "cpu", Level: explain.OK, Headline: "Nothing to add."})
-	expectGolden(t, "testdata/explanation.json", Explanation{Sections: each(sections, SectionOf)})
+	sections := append(explain.Standby(), explain.Section{Kind: "pool", Name: "cpu", Level: explain.OK, Headline: "Nothing to add.", Facts: []string{}, Remedies: []string{}})
+	expectGolden(t, "testdata/explanation.json", Explanation{Sections: sections})
 }

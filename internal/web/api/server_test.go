@@ -28,7 +28,7 @@ func TestStatus(t *testing.T) {
 	server := serverFor(newSimulated(t, 2))
 	status := ask[Status](t, server, "GET /api/v1/status")
 	p, n := status.Pools[0], status.Nodes[1]
-	if status.Role != Active || !status.Ready || status.Version != "v1" || p.Held != (Capacity{2, 16}) || p.States != (StateCounts{Running: 2}) ||
+	if status.Role != Active || !status.Ready || status.Version != "v1" || p.Held != (grow.Capacity{Nodes: 2, Cores: 16}) || p.States.Running != 2 ||
 		n.Host != "cn2.corp" || n.Activity != hpcclient.Busy || n.LastHeartbeat.IsZero() {
 		t.Errorf("got %+v", status)
 	}
@@ -168,7 +168,7 @@ func TestEventsContinueFromACursor(t *testing.T) {
 	tell := func(count int) {
 		for range count {
 			told++
-			server.Observe([]grow.Event{{Kind: grow.Declined, Count: told}})
+			server.Observe([]grow.Event{{Kind: grow.Declined, Count: told}, {Kind: grow.Activity}})
 		}
 	}
 	expect := func(cursor uint64, first, count int, missed bool) uint64 {

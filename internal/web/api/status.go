@@ -14,24 +14,14 @@ func StatusOf(s grow.Status) Status {
 	status := Status{
 		Time: s.Time.UTC(), Role: Active, TearingDown: s.TearingDown,
 		Mesos:      Mesos{Subscribed: s.Connected, FrameworkID: s.LenderID},
-		Head:       Head{DemandKnown: s.DemandKnown, DemandReadAt: s.DemandReadAt.UTC(), NodesKnown: !alerted(s, "nodes-unknown")},
-		StateSaved: !alerted(s, "state-unsaved"),
+		Head:       Head{DemandKnown: s.DemandKnown, DemandReadAt: s.DemandReadAt.UTC(), NodesKnown: !alerted(s, grow.ReasonNodesUnknown)},
+		StateSaved: !alerted(s, grow.ReasonStateUnsaved),
 		Alerts:     each(s.Alerts, alertOf), Pools: each(s.Pools, poolOf), Nodes: each(s.Nodes, nodeOf),
 		FailedHosts: each(s.Hosts, func(h grow.HostRecord) FailedHost {
 			return FailedHost{Host: h.Host, Failures: h.Failures, Quarantined: h.Until.After(s.Time), Until: h.Until.UTC(), Cause: h.Cause}
 		}),
 	}
 	status.Ready = len(status.obstacles()) == 0
-
-	counts := map[string]*StateCounts{}
-	for i, p := range status.Pools {
-		counts[p.Name] = &status.Pools[i].States
-	}
-	for _, n := range s.Nodes {
-		if count := counts[n.Pool]; count != nil {
-			count.add(n.State)
-		}
-	}
 	return status
 }
 
@@ -41,7 +31,7 @@ func (s Status) obstacles() (found []string) {
 		return []string{"this controller is not the active one"}
 	}
 	if !s.Mesos.Subscribed {
-		found = append(found, eventlog.Meaning("mesos-disconnected"))
+		found = append(found, eventlog.Meaning(grow.ReasonMesosDisconnected))
 	}
 	if !s.Head.DemandKnown {
 		found = append(found, "the head's demand is not known")
@@ -50,21 +40,6 @@ func (s Status) obstacles() (found []string) {
 		found = append(found, "the state cannot be saved")
 	}
 	return found
-}
-
-func (c *StateCounts) add(state heartbeat.State) {
-	switch state {
-	case heartbeat.Provisioning:
-		c.Provisioning++
-	case heartbeat.Running:
-		c.Running++
-	case heartbeat.Draining:
-		c.Draining++
-	case heartbeat.Closing:
-		c.Closing++
-	case heartbeat.Closed:
-		c.Closed++
-	}
 }
 
 func alerted(s grow.Status, why heartbeat.Reason) bool {
@@ -95,21 +70,15 @@ func poolOf(p grow.PoolStatus) Pool {
 			MinNodes: p.Limits.MinNodes, MaxNodes: maximum(p.Limits.MaxNodes), MaxCores: maximum(p.Limits.MaxCores),
 			SpareNodes: p.Limits.Spares, Window: p.Window,
 		},
-		Demand: amountOf(p.Demand), Lack: amountOf(p.Lack),
-		Held: capacityOf(p.Held), Arriving: capacityOf(p.Arriving), Idle: capacityOf(p.Idle),
+		Demand: p.Demand, Lack: p.Lack, Held: p.Held, Arriving: p.Arriving, Idle: p.Idle, States: p.States,
 		BelowMinimum: p.BelowMinimum, BelowSpares: p.BelowSpares, WantingSince: p.WantingSince.UTC(), Blocked: p.Blocked,
-		Refusals: each(p.Refusals, func(r grow.Refusal) Refusal {
-			return Refusal{Reason: r.Reason, Count: r.Count, Example: r.Example, Until: r.Until.UTC()}
+		Refusals: each(p.Refusals, func(r grow.Refusal) grow.Refusal {
+			r.Until = r.Until.UTC()
+			return r
 		}),
-		Ignored: each(p.Ignored, func(i hpcclient.Ignored) Ignored { return Ignored{Cause: i.Cause, Count: i.Count} }),
+		Ignored: append([]hpcclient.Ignored{}, p.Ignored...),
 	}
 }
-
-func amountOf(a grow.Amount) Amount {
-	return Amount{Cores: a.Cores, Nodes: a.Nodes, Sockets: a.Sockets, Jobs: a.Jobs}
-}
-
-func capacityOf(c grow.Capacity) Capacity { return Capacity{Nodes: c.Nodes, Cores: c.Cores} }
 
 func maximum(limit int) *int {
 	if limit >= grow.Unlimited {

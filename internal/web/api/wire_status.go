@@ -3,6 +3,7 @@ package api
 import (
 	"time"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -79,22 +80,22 @@ type Pool struct {
 	Probing bool   `json:"probing"`
 	Limits  Limits `json:"limits"`
 
-	Demand Amount `json:"demand"`
+	Demand grow.Amount `json:"demand"`
 	// Lack is the demand that no node held or arriving will serve.
-	Lack Amount `json:"lack"`
+	Lack grow.Amount `json:"lack"`
 	// Held is every machine borrowed. Arriving and Idle are parts of it.
-	Held     Capacity    `json:"held"`
-	Arriving Capacity    `json:"arriving"`
-	Idle     Capacity    `json:"idle"`
-	States   StateCounts `json:"states"`
+	Held     grow.Capacity    `json:"held"`
+	Arriving grow.Capacity    `json:"arriving"`
+	Idle     grow.Capacity    `json:"idle"`
+	States   grow.StateCounts `json:"states"`
 
 	BelowMinimum int       `json:"below_minimum"`
 	BelowSpares  int       `json:"below_spares"`
 	WantingSince time.Time `json:"wanting_since,omitzero"`
 	// Blocked says why the pool would take no offer now.
-	Blocked  heartbeat.Reason `json:"blocked,omitempty"`
-	Refusals []Refusal        `json:"refusals"`
-	Ignored  []Ignored        `json:"ignored"`
+	Blocked  heartbeat.Reason    `json:"blocked,omitempty"`
+	Refusals []grow.Refusal      `json:"refusals"`
+	Ignored  []hpcclient.Ignored `json:"ignored"`
 }
 
 // Limits are those that hold now. A maximum that is not set is null.
@@ -105,45 +106,6 @@ type Limits struct {
 	SpareNodes int  `json:"spare_nodes"`
 	// Window names the schedule window that set them.
 	Window string `json:"window,omitempty"`
-}
-
-// Amount is a demand. Its cores, nodes and sockets add up.
-type Amount struct {
-	Cores   int `json:"cores"`
-	Nodes   int `json:"nodes"`
-	Sockets int `json:"sockets"`
-	// Jobs is 0 unless the head reports single jobs.
-	Jobs int `json:"jobs"`
-}
-
-// Capacity is a number of machines, and their cores.
-type Capacity struct {
-	Nodes int `json:"nodes"`
-	Cores int `json:"cores"`
-}
-
-// StateCounts counts a pool's nodes.
-type StateCounts struct {
-	Provisioning int `json:"provisioning"`
-	Running      int `json:"running"`
-	Draining     int `json:"draining"`
-	Closing      int `json:"closing"`
-	Closed       int `json:"closed"`
-}
-
-// Refusal is the machines that a pool declined for one reason.
-type Refusal struct {
-	Reason  heartbeat.Reason `json:"reason"`
-	Count   int              `json:"count"`
-	Example string           `json:"example"`
-	// Until is when the first of them leaves quarantine.
-	Until time.Time `json:"until,omitzero"`
-}
-
-// Ignored counts the waiting jobs that borrow nothing, for one cause.
-type Ignored struct {
-	Cause string `json:"cause"`
-	Count int    `json:"count"`
 }
 
 // FailedHost is a host whose last setup failed.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 // Level says whether a person is needed.
@@ -23,12 +24,18 @@ const (
 // Section explains one thing. Its sentences may quote Mesos or the head.
 type Section struct {
 	// Kind is "controller", "pool", "node" or "host".
-	Kind, Name string
-	Level      Level
-	Headline   string
-	Facts      []string
+	Kind     string   `json:"kind"`
+	Name     string   `json:"name,omitempty"`
+	Level    Level    `json:"level"`
+	Headline string   `json:"headline"`
+	Facts    []string `json:"facts"`
 	// Remedies say what would change it.
-	Remedies []string
+	Remedies []string `json:"remedies"`
+}
+
+// newSection has no nil list, which JSON would show as null.
+func newSection(kind, name string) Section {
+	return Section{Kind: kind, Name: name, Facts: []string{}, Remedies: []string{}}
 }
 
 func (s *Section) says(level Level, format string, args ...any) {
@@ -112,7 +119,7 @@ func (v View) withTrouble(sections ...Section) []Section {
 }
 
 func (v View) controller() Section {
-	s := Section{Kind: "controller"}
+	s := newSection("controller", "")
 	switch {
 	case v.TearingDown:
 		s.says(Waiting, "The controller is giving everything back, and then leaves Mesos")
@@ -134,15 +141,15 @@ func (v View) controller() Section {
 	}
 
 	wasFine := s.Level == OK
-	v.tellAlerts(&s, func(alert grow.Event) bool { return alert.Pool == "" })
+	v.describeAlerts(&s, func(alert grow.Event) bool { return alert.Pool == "" })
 	if wasFine && s.Level != OK {
 		s.says(Attention, "The controller reaches Mesos and the head, but needs attention")
 	}
-	v.tellQuarantines(&s)
+	v.describeQuarantines(&s)
 	return s
 }
 
-func (v View) tellQuarantines(s *Section) {
+func (v View) describeQuarantines(s *Section) {
 	var resting []string
 	for _, host := range v.Hosts {
 		if host.Until.After(v.Time) {
@@ -151,12 +158,12 @@ func (v View) tellQuarantines(s *Section) {
 	}
 	if len(resting) > 0 {
 		s.fact("Quarantined after failed setups: %s", firstFew(resting))
-		s.remedy(remedy("quarantined", names{}))
+		s.remedy(remedy(grow.ReasonQuarantined, names{}))
 	}
 }
 
-// tellAlerts gives one sentence to each reason, however many nodes it holds for.
-func (v View) tellAlerts(s *Section, concerns func(grow.Event) bool) {
+// describeAlerts gives one sentence to each reason, however many nodes it holds for.
+func (v View) describeAlerts(s *Section, concerns func(grow.Event) bool) {
 	var groups [][]grow.Event
 	for _, alert := range v.Alerts {
 		if !concerns(alert) {
@@ -182,7 +189,7 @@ func (v View) tellAlerts(s *Section, concerns func(grow.Event) bool) {
 			first.Detail, about.node = "", ""
 		}
 		s.Level = Attention
-		s.fact("Alert %s%s since %s: %s", first.Reason, where, v.clock(first.Time), joinSome("; ", meaning(first.Reason), bounded(first.Detail)))
+		s.fact("Alert %s%s since %s: %s", first.Reason, where, v.clock(first.Time), plain.Join("; ", meaning(first.Reason), bounded(first.Detail)))
 		s.remedy(remedy(first.Reason, about))
 	}
 }

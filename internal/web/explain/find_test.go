@@ -15,6 +15,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 func TestNames(t *testing.T) {
@@ -97,7 +98,7 @@ func TestTimesAsPeopleSayThem(t *testing.T) {
 	for d, want := range map[time.Duration]string{
 		-time.Second: "0s", 1499 * time.Millisecond: "1s", 190 * time.Second: "3m10s", 125*time.Minute + 10*time.Second: "2h5m", 76*time.Hour + time.Minute: "3d4h",
 	} {
-		if got := Span(d); got != want {
+		if got := units.Span(d); got != want {
 			t.Errorf("%v is %s, not %s", d, got, want)
 		}
 	}

@@ -28,7 +28,7 @@ func (v View) machine(name string) (sections []Section) {
 }
 
 func (v View) node(n grow.NodeStatus) Section {
-	s := Section{Kind: "node", Name: n.Name}
+	s := newSection("node", n.Name)
 	about := names{pool: n.Pool, node: n.Name, host: n.Host}
 	// Every row's pool is in the status.
 	p, _ := FindPool(v.Status, n.Pool)
@@ -38,28 +38,28 @@ func (v View) node(n grow.NodeStatus) Section {
 	case heartbeat.Provisioning:
 		s.says(Waiting, "%s is being set up, because %s", n.Name, meaning(n.Reason))
 	case heartbeat.Running:
-		v.tellRunning(&s, n, p, about)
+		v.describeRunning(&s, n, p, about)
 	case heartbeat.Draining:
-		v.tellDraining(&s, n, p, about)
+		v.describeDraining(&s, n, p, about)
 	case heartbeat.Closing:
-		v.tellClosing(&s, n)
+		v.describeClosing(&s, n)
 	case heartbeat.Closed:
-		v.tellClosed(&s, n)
+		v.describeClosed(&s, n)
 	}
 
 	leaving := n.State == heartbeat.Closing || n.State == heartbeat.Closed
 	if leaving && v.Past != nil {
-		v.tellDeparture(&s, v.Past(n.TaskID), about)
+		v.describeDeparture(&s, v.Past(n.TaskID), about)
 	}
 	if n.State != heartbeat.Closed {
-		v.tellHeartbeat(&s, n)
+		v.describeHeartbeat(&s, n)
 	}
 	if n.Unreachable {
 		s.fact("Mesos cannot reach the machine")
 	}
-	v.tellDeadline(&s, n, p, about)
-	v.tellAlerts(&s, func(alert grow.Event) bool {
-		return alert.Node == n.Name || alert.Reason == "health-brake" && alert.Pool == n.Pool && looksDead(n)
+	v.describeDeadline(&s, n, p, about)
+	v.describeAlerts(&s, func(alert grow.Event) bool {
+		return alert.Node == n.Name || alert.Reason == grow.ReasonHealthBrake && alert.Pool == n.Pool && looksDead(n)
 	})
 	if leaving {
 		s.remedy(about.fill(seeTimeline))
@@ -74,11 +74,11 @@ func looksDead(n grow.NodeStatus) bool {
 
 // keptBecause words NodeStatus.KeptFor.
 var keptBecause = map[heartbeat.Reason]string{
-	"demand": "queued work may need it", "minimum": "the pool is at its minimum",
-	"spare": "the pool keeps spare nodes", "paused": "the pool is paused",
+	grow.ReasonDemand: "queued work may need it", grow.ReasonMinimum: "the pool is at its minimum",
+	grow.ReasonSpare: "the pool keeps spare nodes", grow.ReasonPaused: "the pool is paused",
 }
 
-func (v View) tellRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
+func (v View) describeRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
 	switch {
 	case n.ReadAt.IsZero():
 		s.says(Waiting, "%s is running, and the head has not reported on it since the controller started", n.Name)
@@ -101,23 +101,20 @@ func (v View) tellRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, abou
 	default:
 		s.says(Waiting, "%s is online, and is kept because the head has not said whether it has a job", n.Name)
 	}
-	if n.Reason == "joined" {
-		s.fact("It joined at %s, after %s of setup", v.clock(n.Since), Span(n.Since.Sub(n.BorrowedAt)))
+	if n.Reason == grow.ReasonJoined {
+		s.fact("It joined at %s, after %s of setup", v.clock(n.Since), units.Span(n.Since.Sub(n.BorrowedAt)))
 	}
 	if p.Paused && n.KeptFor == "" {
-		s.remedy(remedy("paused", about))
+		s.remedy(remedy(grow.ReasonPaused, about))
 	}
 	s.remedy(about.fill("'hpcpool drain NODE' gives it back as soon as it has no job."))
 }
 
-// drainCauseHasPassed reports whether the pool could keep a node that it once had to give back.
-func (v View) drainCauseHasPassed(n grow.NodeStatus, p grow.PoolStatus) bool {
-	forLimits := n.Reason == "over-limit" || n.Reason == "pool-removed" || n.Reason == "teardown"
-	return forLimits && !v.TearingDown && !p.Removed && p.Held.Nodes <= p.Limits.MaxNodes && p.Held.Cores <= p.Limits.MaxCores
-}
-
-func (v View) tellDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
-	passed := v.drainCauseHasPassed(n, p)
+func (v View) describeDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
+	hasRoom := !v.TearingDown && !p.Removed && p.Held.Nodes <= p.Limits.MaxNodes && p.Held.Cores <= p.Limits.MaxCores
+	mayReturn := n.Departure.Cancellable && hasRoom
+	// The other drains that can be cancelled are for a limit, which the pool is now within.
+	passed := mayReturn && n.Reason != grow.ReasonIdle
 	if passed {
 		s.says(Waiting, "%s has been draining since %s, for a reason that no longer holds (%s)", n.Name, v.ago(n.Since), spaced(n.Reason))
 	} else {
@@ -125,11 +122,11 @@ func (v View) tellDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus, abo
 	}
 	if n.MayHoldJob {
 		s.fact("It may hold a job, so its task is not ended until the head shows it out of service and idle")
-		s.remedy(remedy("drain-overdue", about))
+		s.remedy(remedy(grow.ReasonDrainOverdue, about))
 	} else {
 		s.fact("Its task is ended once the head confirms that it is out of service and has no job")
 	}
-	if n.Reason == "idle" || passed {
+	if mayReturn {
 		s.fact("New demand would bring it back")
 	}
 	if !passed {
@@ -137,7 +134,7 @@ func (v View) tellDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus, abo
 	}
 }
 
-func (v View) tellClosing(s *Section, n grow.NodeStatus) {
+func (v View) describeClosing(s *Section, n grow.NodeStatus) {
 	s.says(Waiting, "%s has been closing since %s, because %s", n.Name, v.ago(n.Since), meaning(n.Reason))
 	if n.TaskEnded {
 		s.fact("Its task has ended, and its entry on the head is being removed")
@@ -146,16 +143,16 @@ func (v View) tellClosing(s *Section, n grow.NodeStatus) {
 	}
 }
 
-func (v View) tellClosed(s *Section, n grow.NodeStatus) {
-	if n.Reason == "returned" {
+func (v View) describeClosed(s *Section, n grow.NodeStatus) {
+	if n.Reason == grow.ReasonReturned {
 		s.says(OK, "%s was returned to Mesos at %s", n.Name, v.ago(n.Since))
-		s.fact("It was held for %s", Span(n.Since.Sub(n.BorrowedAt)))
+		s.fact("It was held for %s", units.Span(n.Since.Sub(n.BorrowedAt)))
 		return
 	}
 	s.says(Waiting, "%s was closed at %s, although %s", n.Name, v.ago(n.Since), meaning(n.Reason))
 }
 
-func (v View) tellHeartbeat(s *Section, n grow.NodeStatus) {
+func (v View) describeHeartbeat(s *Section, n grow.NodeStatus) {
 	if n.ReadAt.IsZero() {
 		return
 	}
@@ -165,26 +162,26 @@ func (v View) tellHeartbeat(s *Section, n grow.NodeStatus) {
 	}
 	beat := "it has had no heartbeat yet"
 	if !n.SeenAt.IsZero() {
-		beat = fmt.Sprintf("its last heartbeat was %s ago", Span(v.Time.Sub(n.SeenAt)))
+		beat = fmt.Sprintf("its last heartbeat was %s ago", units.Span(v.Time.Sub(n.SeenAt)))
 	}
-	s.fact("The head %s %s ago; %s", shown, Span(v.Time.Sub(n.ReadAt)), beat)
+	s.fact("The head %s %s ago; %s", shown, units.Span(v.Time.Sub(n.ReadAt)), beat)
 }
 
 // atDeadline says what happens at a node's deadline. Each takes the time.
 var atDeadline = map[heartbeat.Reason]string{
-	"provision-timeout": "Unless it joins, it is given up %s, and its host is quarantined",
-	"unhealthy":         "Unless it recovers, it is given back %s",
-	"idle":              "Unless it gets a job, it is drained %s",
-	"drain-timeout":     "Its task is ended %s, even if it still has a job",
-	"stuck-drain":       "If the drain does not end and the node stays idle, its task is ended %s",
+	grow.ReasonProvisionTimeout: "Unless it joins, it is given up %s, and its host is quarantined",
+	grow.ReasonUnhealthy:        "Unless it recovers, it is given back %s",
+	grow.ReasonIdle:             "Unless it gets a job, it is drained %s",
+	grow.ReasonDrainTimeout:     "Its task is ended %s, even if it still has a job",
+	grow.ReasonStuckDrain:       "If the drain does not end and the node stays idle, its task is ended %s",
 }
 
-func (v View) tellDeadline(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
+func (v View) describeDeadline(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
 	switch {
 	case n.Deadline.IsZero():
 	case n.State == heartbeat.Running && p.Paused && !p.Removed && !v.TearingDown:
 		s.fact("It is not given back while its pool is paused")
-	case n.DeadlineReason == "idle" && n.Entry.Ready() && !v.DemandKnown:
+	case n.DeadlineReason == grow.ReasonIdle && n.Entry.Ready() && !v.DemandKnown:
 		s.fact("It is not given back as idle while the head's demand is not known")
 	case atDeadline[n.DeadlineReason] == "":
 		s.fact("It reaches its deadline (%s) %s", spaced(n.DeadlineReason), v.ahead(n.Deadline))
@@ -197,10 +194,10 @@ func (v View) tellDeadline(s *Section, n grow.NodeStatus, p grow.PoolStatus, abo
 }
 
 func (v View) failedHost(host grow.HostRecord) Section {
-	s := Section{Kind: "host", Name: host.Host}
+	s := newSection("host", host.Host)
 	if host.Until.After(v.Time) {
 		s.says(Waiting, "%s is quarantined until %s (for another %s), so its offers are declined",
-			host.Host, v.clock(host.Until), Span(host.Until.Sub(v.Time)))
+			host.Host, v.clock(host.Until), units.Span(host.Until.Sub(v.Time)))
 	} else {
 		s.says(OK, "%s left quarantine at %s, and can be borrowed, though other machines go first", host.Host, v.ago(host.Until))
 	}
@@ -211,7 +208,7 @@ func (v View) failedHost(host grow.HostRecord) Section {
 }
 
 func (v View) declinedHost(name string) []Section {
-	s := Section{Kind: "host"}
+	s := newSection("host", "")
 	for _, p := range v.Pools {
 		for _, refusal := range p.Refusals {
 			if i := slices.IndexFunc(refusal.Hosts, func(host string) bool { return isHost(host, name) }); i >= 0 {

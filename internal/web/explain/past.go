@@ -6,13 +6,14 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/eventlog/review"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // Returned explains, from its last life in the heartbeat log, a node that the
 // controller has forgotten. Times are in the zone of now.
-func Returned(life *review.Life, now time.Time) Section {
+func Returned(life *eventlog.Life, now time.Time) Section {
 	var transitions []grow.Event
 	for _, step := range life.Steps {
 		if step.Event == grow.Transition {
@@ -20,27 +21,27 @@ func Returned(life *review.Life, now time.Time) Section {
 		}
 	}
 	v := View{Status: grow.Status{Time: now}, Zone: now.Location()}
-	s := Section{Kind: "node", Name: life.Node}
+	s := newSection("node", life.Node)
 	about := names{pool: life.Pool, node: life.Node, host: life.Host}
 
 	s.says(OK, "%s was returned to Mesos at %s, as the heartbeat log shows", life.Node, v.ago(life.End.Time))
-	held := Span(life.End.Sub(life.Start.Time))
+	held := units.Span(life.End.Sub(life.Start.Time))
 	if life.BeganBeforeLog {
 		held = "at least " + held
 	}
 	s.fact("It is %s, with %s; pool %s held it for %s", life.Host, units.Counted(life.Cores, "core"), life.Pool, held)
-	v.tellDeparture(&s, transitions, about)
+	v.describeDeparture(&s, transitions, about)
 	s.remedy(about.fill(seeTimeline))
 	return s
 }
 
 const seeTimeline = "'hpcpool log --timeline NODE' shows its whole life."
 
-// tellDeparture says what made a node leave, which its later reasons do not.
-func (v View) tellDeparture(s *Section, transitions []grow.Event, about names) {
+// describeDeparture says what made a node leave, which its later reasons do not.
+func (v View) describeDeparture(s *Section, transitions []grow.Event, about names) {
 	for _, event := range slices.Backward(transitions) {
 		if event.From == heartbeat.Provisioning && event.To != heartbeat.Running || event.From == heartbeat.Running {
-			s.fact("It began to leave at %s, because %s", v.clock(event.Time), joinSome("; ", meaning(event.Reason), bounded(event.Detail)))
+			s.fact("It began to leave at %s, because %s", v.clock(event.Time), plain.Join("; ", meaning(event.Reason), bounded(event.Detail)))
 			s.remedy(remedy(event.Reason, about))
 			return
 		}

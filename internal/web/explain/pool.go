@@ -8,23 +8,24 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 func (v View) pool(p grow.PoolStatus) Section {
-	s := Section{Kind: "pool", Name: p.Name}
+	s := newSection("pool", p.Name)
 	count := v.countNodes(p)
-	v.tellDecision(&s, p)
-	v.tellDemand(&s, p)
-	v.tellHeld(&s, p, count)
-	tellLimits(&s, p)
+	v.describeDecision(&s, p)
+	v.describeDemand(&s, p)
+	v.describeHeld(&s, p, count)
+	describeLimits(&s, p)
 	if shortfall(p) != "" {
-		v.tellOffers(&s, p)
+		v.describeOffers(&s, p)
 	}
 	if p.Probing && p.NextProbe.After(v.Time) {
 		s.fact("It may try the next machine %s", v.ahead(p.NextProbe))
 	}
-	v.tellAlerts(&s, func(alert grow.Event) bool { return alert.Pool == p.Name })
+	v.describeAlerts(&s, func(alert grow.Event) bool { return alert.Pool == p.Name })
 	return s
 }
 
@@ -34,27 +35,27 @@ func shortfall(p grow.PoolStatus) string {
 	if p.BelowMinimum > 0 {
 		parts = append(parts, units.Counted(p.BelowMinimum, "node")+" for its minimum")
 	}
-	return listed(append(parts, unlessZero(p.BelowSpares, "spare node"))...)
+	return listed(append(parts, units.UnlessZero(p.BelowSpares, "spare node"))...)
 }
 
-func (v View) tellDecision(s *Section, p grow.PoolStatus) {
+func (v View) describeDecision(s *Section, p grow.PoolStatus) {
 	short, demand := shortfall(p), Amount(p.Demand)
 	switch {
 	case v.TearingDown:
 		s.says(Waiting, "Pool %s is giving everything back, for a teardown", p.Name)
 	case p.Removed:
 		s.says(Waiting, "Pool %s is no longer configured, and is giving back its nodes", p.Name)
-		s.remedy(remedy("pool-removed", names{}))
+		s.remedy(remedy(grow.ReasonPoolRemoved, names{}))
 	case p.Paused:
 		s.says(Waiting, "Pool %s is paused %s, so it borrows nothing and starts to return nothing", p.Name, v.pauseEnd(p))
 		if short != "" {
 			s.fact("It is short of %s", short)
 		}
-		s.remedy(remedy("paused", names{pool: p.Name}))
+		s.remedy(remedy(grow.ReasonPaused, names{pool: p.Name}))
 	case !v.DemandKnown:
 		s.says(Waiting, "Pool %s holds still, because the head's demand is not known", p.Name)
 	case short != "" && p.Blocked != "":
-		v.tellBlock(s, p, short)
+		v.describeBlock(s, p, short)
 	case short != "" && len(p.Refusals) > 0:
 		s.says(Waiting, "Pool %s is short of %s, and could take none of the other machines on offer", p.Name, short)
 		if p.Held.Nodes == 0 {
@@ -67,7 +68,7 @@ func (v View) tellDecision(s *Section, p grow.PoolStatus) {
 			p.Name, v.ahead(p.DeferredUntil))
 	case demand != "" && v.DryRun:
 		s.says(OK, "Pool %s would have borrowed enough for its demand, but this is a dry run", p.Name)
-		s.remedy(remedy("dry-run", names{}))
+		s.remedy(remedy(grow.ReasonDryRun, names{}))
 	case demand != "" && p.Arriving.Nodes > 0:
 		s.says(Waiting, "Pool %s has borrowed enough for its demand, and waits for %s to take it up", p.Name, units.Counted(p.Arriving.Nodes, "new node"))
 	case demand != "":
@@ -83,21 +84,21 @@ func (v View) pauseEnd(p grow.PoolStatus) string {
 	if p.PausedUntil.IsZero() {
 		return "until it is resumed"
 	}
-	return fmt.Sprintf("until %s (for another %s)", v.clock(p.PausedUntil), Span(p.PausedUntil.Sub(v.Time)))
+	return fmt.Sprintf("until %s (for another %s)", v.clock(p.PausedUntil), units.Span(p.PausedUntil.Sub(v.Time)))
 }
 
-func (v View) tellBlock(s *Section, p grow.PoolStatus, short string) {
+func (v View) describeBlock(s *Section, p grow.PoolStatus, short string) {
 	because := meaning(p.Blocked)
 	switch {
-	case p.Blocked == "at-maximum" && p.Held.Nodes >= p.Limits.MaxNodes:
+	case p.Blocked == grow.ReasonAtMaximum && p.Held.Nodes >= p.Limits.MaxNodes:
 		because = "it is at its maximum of " + units.Counted(p.Limits.MaxNodes, "node")
-	case p.Blocked == "at-maximum" && p.Held.Cores >= p.Limits.MaxCores:
+	case p.Blocked == grow.ReasonAtMaximum && p.Held.Cores >= p.Limits.MaxCores:
 		because = "it is at its maximum of " + units.Counted(p.Limits.MaxCores, "core")
-	case p.Blocked == "at-maximum":
+	case p.Blocked == grow.ReasonAtMaximum:
 		because = fmt.Sprintf("the machines on offer would take it past its maximum of %s", units.Counted(p.Limits.MaxCores, "core"))
-	case p.Blocked == "nodes-unknown":
+	case p.Blocked == grow.ReasonNodesUnknown:
 		because = "the head has not yet said which of its nodes are idle"
-	case p.Blocked == "state-unsaved":
+	case p.Blocked == grow.ReasonStateUnsaved:
 		because = "the state cannot be saved"
 	}
 	s.says(Waiting, "Pool %s is short of %s, but takes no offer now: %s", p.Name, short, because)
@@ -111,7 +112,7 @@ func windowRemedy(p grow.PoolStatus) string {
 		now, usual = p.Limits.MaxNodes, p.UsualLimits.MaxNodes
 	}
 	switch {
-	case p.Blocked != "at-maximum" || p.Window == "" || now == usual:
+	case p.Blocked != grow.ReasonAtMaximum || p.Window == "" || now == usual:
 		return ""
 	case now < usual:
 		return fmt.Sprintf("Wait for the schedule window %q to close, or change its limits and run 'hpcpool reload'.", p.Window)
@@ -119,7 +120,7 @@ func windowRemedy(p grow.PoolStatus) string {
 	return fmt.Sprintf("Raise the maximum of the schedule window %q and run 'hpcpool reload', or wait for jobs to end.", p.Window)
 }
 
-func (v View) tellDemand(s *Section, p grow.PoolStatus) {
+func (v View) describeDemand(s *Section, p grow.PoolStatus) {
 	switch demand := Amount(p.Demand); {
 	case demand != "" && v.DemandKnown:
 		s.fact("The head asks for %s", demand)
@@ -147,7 +148,6 @@ func (v View) tellDemand(s *Section, p grow.PoolStatus) {
 
 // nodeCount is what a pool's rows add to its figures.
 type nodeCount struct {
-	states    map[heartbeat.State]int
 	kept      map[heartbeat.Reason]int
 	misplaced int
 	// nextIdle is the idle node that leaves first.
@@ -155,33 +155,32 @@ type nodeCount struct {
 }
 
 func (v View) countNodes(p grow.PoolStatus) nodeCount {
-	count := nodeCount{states: map[heartbeat.State]int{}, kept: map[heartbeat.Reason]int{}}
+	count := nodeCount{kept: map[heartbeat.Reason]int{}}
 	for i := range v.Nodes {
 		n := &v.Nodes[i]
 		if n.Pool != p.Name {
 			continue
 		}
-		count.states[n.State]++
 		count.kept[n.KeptFor]++
 		if n.Misplaced {
 			count.misplaced++
 		}
-		if n.DeadlineReason == "idle" && (count.nextIdle == nil || n.Deadline.Before(count.nextIdle.Deadline)) {
+		if n.DeadlineReason == grow.ReasonIdle && (count.nextIdle == nil || n.Deadline.Before(count.nextIdle.Deadline)) {
 			count.nextIdle = n
 		}
 	}
 	return count
 }
 
-func (v View) tellHeld(s *Section, p grow.PoolStatus, count nodeCount) {
+func (v View) describeHeld(s *Section, p grow.PoolStatus, count nodeCount) {
 	if p.Held.Nodes == 0 {
 		return
 	}
 	var states []string
-	for _, state := range []heartbeat.State{heartbeat.Provisioning, heartbeat.Running, heartbeat.Draining, heartbeat.Closing} {
-		states = append(states, some(count.states[state], string(state)))
+	for state, nodes := range p.States.Held() {
+		states = append(states, some(nodes, string(state)))
 	}
-	s.fact("%s", joinSome(": ", "It holds "+capacity(p.Held), listed(states...)))
+	s.fact("%s", plain.Join(": ", "It holds "+capacity(p.Held), listed(states...)))
 
 	var free []string
 	if p.Arriving.Nodes > 0 {
@@ -193,8 +192,8 @@ func (v View) tellHeld(s *Section, p grow.PoolStatus, count nodeCount) {
 	if len(free) > 0 && Amount(p.Demand) != "" {
 		s.fact("Against the demand it counts %s", listed(free...))
 	}
-	if kept := listed(some(count.kept["demand"], "for queued work"), some(count.kept["minimum"], "for the minimum"),
-		some(count.kept["spare"], "as spare"), some(count.kept["paused"], "for the pause")); kept != "" {
+	if kept := listed(some(count.kept[grow.ReasonDemand], "for queued work"), some(count.kept[grow.ReasonMinimum], "for the minimum"),
+		some(count.kept[grow.ReasonSpare], "as spare"), some(count.kept[grow.ReasonPaused], "for the pause")); kept != "" {
 		s.fact("Of its idle nodes it keeps %s", kept)
 	}
 	if count.misplaced > 0 {
@@ -206,7 +205,7 @@ func (v View) tellHeld(s *Section, p grow.PoolStatus, count nodeCount) {
 	}
 }
 
-func tellLimits(s *Section, p grow.PoolStatus) {
+func describeLimits(s *Section, p grow.PoolStatus) {
 	var limits []string
 	if p.Limits.MinNodes > 0 {
 		limits = append(limits, "at least "+units.Counted(p.Limits.MinNodes, "node"))
@@ -217,7 +216,7 @@ func tellLimits(s *Section, p grow.PoolStatus) {
 	if p.Limits.MaxCores < grow.Unlimited {
 		limits = append(limits, "at most "+units.Counted(p.Limits.MaxCores, "core"))
 	}
-	switch text := listed(append(limits, unlessZero(p.Limits.Spares, "spare node"))...); {
+	switch text := listed(append(limits, units.UnlessZero(p.Limits.Spares, "spare node"))...); {
 	case text == "" || p.Removed:
 	case p.Window != "":
 		s.fact("With the schedule window %q open, its limits are %s", p.Window, text)
@@ -228,10 +227,10 @@ func tellLimits(s *Section, p grow.PoolStatus) {
 
 // declinedAs words the reasons whose names do not read well after a number.
 var declinedAs = map[heartbeat.Reason]string{
-	"constraint": "failing a constraint", "has-gpus": "with GPUs", "bad-host-name": "with a bad host name",
-	"size-unknown": "of unknown size", "name-collision": "with a name in use", "name-unchecked": "with a name not yet checked",
-	"maintenance": "due for maintenance", "at-maximum": "too large for the maximum", "not-enough": "not enough together",
-	"fits-no-job": "fitting no job", "not-needed": "not needed at the time", "dry-run": "for the dry run",
+	grow.ReasonConstraint: "failing a constraint", grow.ReasonHasGPUs: "with GPUs", grow.ReasonBadHostName: "with a bad host name",
+	grow.ReasonSizeUnknown: "of unknown size", grow.ReasonNameCollision: "with a name in use", grow.ReasonNameUnchecked: "with a name not yet checked",
+	grow.ReasonMaintenance: "due for maintenance", grow.ReasonAtMaximum: "too large for the maximum", grow.ReasonNotEnough: "not enough together",
+	grow.ReasonFitsNoJob: "fitting no job", grow.ReasonNotNeeded: "not needed at the time", grow.ReasonDryRun: "for the dry run",
 }
 
 // Declined writes "12 not whole, 3 wrong os, 1 quarantined until 14:05", with times in the zone of now.
@@ -252,7 +251,7 @@ func Declined(refusals []grow.Refusal, now time.Time) string {
 	return strings.Join(parts, ", ")
 }
 
-func (v View) tellOffers(s *Section, p grow.PoolStatus) {
+func (v View) describeOffers(s *Section, p grow.PoolStatus) {
 	if len(p.Refusals) == 0 {
 		if p.Blocked == "" {
 			s.fact("No offers have come since %s, but for any that were taken or are being gathered", v.ago(p.WantingSince))
@@ -262,7 +261,7 @@ func (v View) tellOffers(s *Section, p grow.PoolStatus) {
 	}
 	s.fact("Machines declined since %s: %s", v.ago(p.WantingSince), Declined(p.Refusals, v.Time.In(v.Zone)))
 	for _, refusal := range p.Refusals {
-		if refusal.Reason == "not-needed" {
+		if refusal.Reason == grow.ReasonNotNeeded {
 			continue
 		}
 		about, others := names{pool: p.Name, host: refusal.Example}, ""
@@ -271,7 +270,7 @@ func (v View) tellOffers(s *Section, p grow.PoolStatus) {
 		}
 		s.fact("%.253s%s: %s", refusal.Example, others, meaning(refusal.Reason))
 		// While the pool takes no offer at all, better machines would change nothing.
-		if p.Blocked == "" || refusal.Reason == "quarantined" {
+		if p.Blocked == "" || refusal.Reason == grow.ReasonQuarantined {
 			s.remedy(remedy(refusal.Reason, about))
 		}
 	}

@@ -109,21 +109,19 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 	s.count(quarantined, resting)
 
-	type inPool struct{ pool, what string }
-	alerts, states := map[inPool]int{}, map[inPool]int{}
+	type inPool struct{ pool, reason string }
+	alerts := map[inPool]int{}
 	for _, alert := range status.Alerts {
 		alerts[inPool{alert.Pool, string(alert.Reason)}]++
 	}
 	for key, count := range alerts {
-		s.count(alertsNow, count, key.pool, key.what)
-	}
-	for i := range status.Nodes {
-		states[inPool{status.Nodes[i].Pool, string(status.Nodes[i].State)}]++
+		s.count(alertsNow, count, key.pool, key.reason)
 	}
 	for _, p := range status.Pools {
-		for _, state := range []heartbeat.State{heartbeat.Provisioning, heartbeat.Running, heartbeat.Draining, heartbeat.Closing, heartbeat.Closed} {
-			s.count(nodes, states[inPool{p.Name, string(state)}], p.Name, string(state))
+		for state, count := range p.States.Held() {
+			s.count(nodes, count, p.Name, string(state))
 		}
+		s.count(nodes, p.States.Closed, p.Name, string(heartbeat.Closed))
 		s.size(p)
 		s.shortage(p, status.Time)
 		if status.DemandKnown {

@@ -53,13 +53,15 @@ func New(version string, status func() (grow.Status, error)) *Metrics {
 		launchedAt: map[string]time.Time{},
 	}
 	for _, why := range rareNotices {
-		m.notices.WithLabelValues(why)
+		m.notices.WithLabelValues(string(why))
 	}
 	return m
 }
 
 // rareNotices start at 0, since increase() cannot see the first step of a new series.
-var rareNotices = []string{"quarantined", "reload-refused", "framework-removed", "change-failed", "call-failed", "deposed"}
+var rareNotices = []heartbeat.Reason{
+	grow.ReasonQuarantined, grow.ReasonReloadRefused, grow.ReasonFrameworkRemoved, grow.ReasonChangeFailed, grow.ReasonCallFailed, grow.ReasonDeposed,
+}
 
 // Handler serves the metrics.
 func (m *Metrics) Handler() http.Handler {
@@ -82,7 +84,7 @@ func (m *Metrics) Observe(plan grow.Plan) {
 			m.alerts.WithLabelValues(string(event.Reason)).Inc()
 		case grow.Noticed:
 			m.notices.WithLabelValues(string(event.Reason)).Inc()
-		case grow.Declined, grow.Cleared:
+		case grow.Declined, grow.Cleared, grow.Activity:
 			// These tell only of changes, and the offers are counted above.
 		}
 	}
@@ -92,7 +94,7 @@ func (m *Metrics) timeJoin(event grow.Event) {
 	launchedAt, seen := m.launchedAt[event.TaskID]
 	delete(m.launchedAt, event.TaskID)
 	switch {
-	case event.To == heartbeat.Provisioning && event.Reason != "adopted":
+	case event.To == heartbeat.Provisioning && event.Reason != grow.ReasonAdopted:
 		m.launchedAt[event.TaskID] = event.Time
 	case event.To == heartbeat.Running && seen:
 		m.joinTime.WithLabelValues(event.Pool).Observe(event.Time.Sub(launchedAt).Seconds())

@@ -33,6 +33,8 @@ func (s *scripted) Status(context.Context) (grow.Status, error) {
 	return grow.Status{}, controller.ErrNotActive
 }
 
+func (s *scripted) Overview(ctx context.Context) (grow.Status, error) { return s.Status(ctx) }
+
 func crowd(names ...string) *grow.Status {
 	now := time.Now()
 	status := &grow.Status{Time: now, Connected: true, DemandKnown: true, Pools: []grow.PoolStatus{{
@@ -68,7 +70,7 @@ func TestAStandbyBecomesActiveWith10000Nodes(t *testing.T) {
 	status := crowd(names...)
 	status.Nodes[7000].State = heartbeat.Draining
 	pools.status.Store(status)
-	history.Sample(*status)
+	history.Sample(t.Context(), pools)
 	b.awaitText("#node-count", "10,000 held")
 	b.await(`document.querySelector('#banner').textContent === ''`)
 

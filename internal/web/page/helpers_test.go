@@ -1,6 +1,7 @@
 package page
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -35,13 +36,25 @@ func poolOf(name string, demandCores, heldNodes int) grow.PoolStatus {
 	}
 }
 
+// fixed is a controller with one status.
+type fixed grow.Status
+
+func (f fixed) Status(context.Context) (grow.Status, error) { return grow.Status(f), nil }
+
+func (f fixed) Overview(context.Context) (grow.Status, error) {
+	f.Nodes = nil
+	return grow.Status(f), nil
+}
+
+func sample(p *Page, status grow.Status) { p.Sample(context.Background(), fixed(status)) }
+
 func samplePools(p *Page, pools ...grow.PoolStatus) {
-	p.Sample(grow.Status{Time: time.Now(), DemandKnown: true, Pools: pools})
+	sample(p, grow.Status{Time: time.Now(), DemandKnown: true, Pools: pools})
 }
 
 func nodeOf(name, pool string, state heartbeat.State) grow.NodeStatus {
 	return grow.NodeStatus{Record: heartbeat.Record{
-		Name: name, Host: name + ".example", Pool: pool, Cores: 8, State: state, Since: time.Now(),
+		Name: name, Host: name + ".example", TaskID: "task", Pool: pool, Cores: 8, State: state, Since: time.Now(),
 	}}
 }
 
@@ -54,13 +67,17 @@ func manyNodes(count int) []grow.NodeStatus {
 }
 
 func sampleNodes(p *Page, nodes ...grow.NodeStatus) {
-	p.Sample(grow.Status{Time: time.Now(), Nodes: nodes})
+	sample(p, grow.Status{Time: time.Now(), Nodes: nodes})
+}
+
+func observe(p *Page, kind grow.EventKind, name string, to heartbeat.State, why heartbeat.Reason) {
+	p.Observe([]grow.Event{{
+		Time: time.Now(), Kind: kind, Node: name, Host: name + ".example", TaskID: "task", Pool: "general", Cores: 8, To: to, Reason: why,
+	}})
 }
 
 func move(p *Page, name string, to heartbeat.State, why heartbeat.Reason) {
-	p.Observe([]grow.Event{{
-		Time: time.Now(), Kind: grow.Transition, Node: name, Host: name + ".example", Pool: "general", Cores: 8, To: to, Reason: why,
-	}})
+	observe(p, grow.Transition, name, to, why)
 }
 
 func expect[T comparable](t *testing.T, what string, got, want T) {

@@ -3,10 +3,12 @@ package page
 import (
 	"encoding/json"
 	"net/http"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
 // historyReply is the JSON of GET /api/v1/history.
@@ -36,24 +38,11 @@ type seriesReply struct {
 }
 
 type nodeReply struct {
-	Name  string      `json:"name"`
-	Host  string      `json:"host"`
-	Pool  string      `json:"pool"`
-	Cores int         `json:"cores"`
-	Spans []spanReply `json:"spans"`
-}
-
-type spanReply struct {
-	Since  time.Time        `json:"since"`
-	State  heartbeat.State  `json:"state"`
-	Reason heartbeat.Reason `json:"reason,omitempty"`
-	Idle   bool             `json:"idle,omitempty"`
-}
-
-// errorReply has the shape of the rest of the API's errors.
-type errorReply struct {
-	Code  string `json:"code"`
-	Error string `json:"error"`
+	Name  string          `json:"name"`
+	Host  string          `json:"host"`
+	Pool  string          `json:"pool"`
+	Cores int             `json:"cores"`
+	Spans []eventlog.Span `json:"spans"`
 }
 
 func (p *Page) serveHistory(w http.ResponseWriter, r *http.Request) {
@@ -63,7 +52,7 @@ func (p *Page) serveHistory(w http.ResponseWriter, r *http.Request) {
 	q, err := parseQuery(r.URL.Query())
 	if err != nil {
 		w.WriteHeader(http.StatusBadRequest)
-		_ = json.NewEncoder(w).Encode(errorReply{"bad-request", err.Error()})
+		_ = json.NewEncoder(w).Encode(api.Error{Code: api.BadRequest, Message: err.Error()})
 		return
 	}
 	_ = json.NewEncoder(w).Encode(p.history(time.Now(), q))
@@ -74,6 +63,7 @@ func (p *Page) history(now time.Time, q query) historyReply {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	p.emptyInbox()
+	p.sortNodes()
 
 	figures := &p.all
 	if q.pool != "" {
@@ -85,29 +75,32 @@ func (p *Page) history(now time.Time, q query) historyReply {
 		Time: now.UTC().Truncate(time.Millisecond), Series: figures.read(now, q.window),
 		States: map[heartbeat.State]int{}, Nodes: []nodeReply{},
 	}
-	start := now.Add(-q.window).UnixMilli()
-	for _, t := range p.timeline.inOrder() {
-		if t.returnedBy(start) || (q.pool != "" && t.pool != q.pool) || !strings.Contains(t.searchText, q.filter) {
+	start, counts := now.Add(-q.window), make([]int, len(states))
+	for _, life := range p.sorted {
+		state := life.LastSpan().State
+		place := slices.Index(states, state)
+		if place < 0 || returnedBy(life, start) || !q.matches(life) {
 			continue
 		}
-		reply.States[t.last().state]++
-		if q.state != "" && t.last().state != q.state {
+		counts[place]++
+		if q.state != "" && state != q.state {
 			continue
 		}
 		if reply.Total >= q.offset && len(reply.Nodes) < q.limit {
-			reply.Nodes = append(reply.Nodes, nodeReplyOf(t, start))
+			spans := life.Spans
+			for len(spans) > 1 && !spans[1].Since.After(start) {
+				spans = spans[1:]
+			}
+			reply.Nodes = append(reply.Nodes, nodeReply{life.Node, life.Host, life.Pool, life.Cores, slices.Clone(spans)})
 		}
 		reply.Total++
 	}
-	return reply
-}
-
-func nodeReplyOf(t *track, start int64) nodeReply {
-	node := nodeReply{Name: t.name, Host: t.host, Pool: t.pool, Cores: t.cores}
-	for _, s := range t.spansAfter(start) {
-		node.Spans = append(node.Spans, spanReply{time.UnixMilli(s.since).UTC(), s.state, s.reason, s.idle})
+	for place, count := range counts {
+		if count > 0 {
+			reply.States[states[place]] = count
+		}
 	}
-	return node
+	return reply
 }
 
 func seriesReplyOf(start time.Time, step time.Duration, points []*point) seriesReply {

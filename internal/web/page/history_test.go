@@ -10,7 +10,6 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 func TestTheJSONKeepsItsShape(t *testing.T) {
@@ -19,8 +18,10 @@ func TestTheJSONKeepsItsShape(t *testing.T) {
 		node := nodeOf("cn1", "a", heartbeat.Running)
 		node.Reason = "joined"
 		time.Sleep(time.Second)
-		node.Entry.Activity = hpcclient.Idle
-		p.Sample(grow.Status{Time: time.Now(), DemandKnown: true, Nodes: []grow.NodeStatus{node}, Pools: []grow.PoolStatus{{
+		p.Observe([]grow.Event{{
+			Time: time.Now(), Kind: grow.Activity, Reason: grow.ReasonNoJob, Node: node.Name, Host: node.Host, TaskID: node.TaskID, Pool: "a", Cores: 8,
+		}})
+		sample(p, grow.Status{Time: time.Now(), DemandKnown: true, Nodes: []grow.NodeStatus{node}, Pools: []grow.PoolStatus{{
 			Demand: grow.Amount{Cores: 1, Nodes: 2, Sockets: 3},
 			Held:   grow.Capacity{Cores: 90, Nodes: 9}, Arriving: grow.Capacity{Cores: 40, Nodes: 4}, Idle: grow.Capacity{Cores: 50, Nodes: 5},
 		}}})

@@ -3,19 +3,24 @@
 package page
 
 import (
+	"context"
 	"net/http"
 	"sync"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
 // retention is how far back the history goes.
 const retention = 24 * time.Hour
 
-// inboxLimit is reached only if nothing samples. A lost transition costs one
-// span at most, since the next sample has every node's state.
-const inboxLimit = 1 << 16
+// Source is the controller. Both methods fail unless it is active.
+type Source interface {
+	Status(ctx context.Context) (grow.Status, error)
+	// Overview is the status without its nodes.
+	Overview(ctx context.Context) (grow.Status, error)
+}
 
 // Page collects history and serves it. Its methods may be called from any goroutine.
 type Page struct {
@@ -23,35 +28,61 @@ type Page struct {
 	inboxLock sync.Mutex
 	inbox     []grow.Event
 
-	lock     sync.Mutex
-	all      series
-	pools    map[string]*series
-	timeline timeline
+	lock  sync.Mutex
+	all   series
+	pools map[string]*series
+	nodes eventlog.History
+	// sorted has the lives by name. It is stale unless it has as many as the history.
+	sorted []*eventlog.Life
+	// deposed counts the times that the controller was, and restored is the count at the last Restore.
+	deposed, restored int
 }
 
 // New returns a page with no history.
 func New() *Page {
-	return &Page{pools: map[string]*series{}, timeline: timeline{byName: map[string]*track{}}}
+	p := &Page{pools: map[string]*series{}, restored: -1}
+	p.nodes = eventlog.History{KeepSpans: true, Ended: func(*eventlog.Life) { p.sorted = nil }}
+	return p
 }
 
-// Observe notes the nodes' transitions. It is quick enough for the control loop.
+// Observe queues what the nodes' history is made from. It is quick enough for the control loop.
 func (p *Page) Observe(events []grow.Event) {
 	p.inboxLock.Lock()
 	defer p.inboxLock.Unlock()
 	for _, event := range events {
-		if (event.Kind == grow.Transition || endsWatch(event)) && len(p.inbox) < inboxLimit {
+		if event.Kind == grow.Transition || event.Kind == grow.Activity || event.Reason == grow.ReasonDeposed {
 			p.inbox = append(p.inbox, event)
 		}
 	}
 }
 
-// Sample records the present demand, capacity and node states. Call it once a
-// second while the controller is active; a longer silence shows as a gap.
-func (p *Page) Sample(status grow.Status) {
+// Sample records the present demand and capacity. Call it once a second; a longer silence shows as a gap.
+// It asks for the nodes only once each time that the controller becomes active.
+func (p *Page) Sample(ctx context.Context, source Source) {
+	p.lock.Lock()
+	p.emptyInbox()
+	deposed, read := p.deposed, source.Overview
+	if p.restored != deposed {
+		read = source.Status
+	}
+	p.lock.Unlock()
+	status, err := read(ctx)
+	if err != nil {
+		return
+	}
+
 	now := time.Now()
 	p.lock.Lock()
 	defer p.lock.Unlock()
+	if p.emptyInbox(); p.restored != deposed && p.deposed == deposed {
+		p.nodes.Restore(status)
+		p.restored = deposed
+	}
+	p.forgetReturned(now)
+	p.recordPools(now, status)
+}
 
+func (p *Page) recordPools(now time.Time, status grow.Status) {
 	total := point{demandKnown: status.DemandKnown}
 	for _, pool := range status.Pools {
 		if p.pools[pool.Name] == nil {
@@ -67,10 +98,6 @@ func (p *Page) Sample(status grow.Status) {
 			delete(p.pools, name)
 		}
 	}
-
-	p.emptyInbox()
-	p.timeline.reconcile(status)
-	p.timeline.forget(now)
 }
 
 func (p *Page) emptyInbox() {
@@ -79,7 +106,10 @@ func (p *Page) emptyInbox() {
 	p.inbox = nil
 	p.inboxLock.Unlock()
 	for _, event := range events {
-		p.timeline.hear(event)
+		p.nodes.Add(eventlog.LineOf(event))
+		if event.Reason == grow.ReasonDeposed {
+			p.deposed++
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
 const (
@@ -18,7 +19,7 @@ const (
 )
 
 var states = []heartbeat.State{
-	heartbeat.Provisioning, heartbeat.Running, heartbeat.Draining, heartbeat.Closing, heartbeat.Closed, unwatched,
+	heartbeat.Provisioning, heartbeat.Running, heartbeat.Draining, heartbeat.Closing, heartbeat.Closed, eventlog.Unknown,
 }
 
 // query is the parameters of GET /api/v1/history.
@@ -29,6 +30,10 @@ type query struct {
 	filter        string
 	state         heartbeat.State
 	offset, limit int
+}
+
+func (q query) matches(life *eventlog.Life) bool {
+	return (q.pool == "" || life.Pool == q.pool) && (q.filter == "" || strings.Contains(strings.ToLower(life.Node+"\n"+life.Host), q.filter))
 }
 
 func parseQuery(values url.Values) (q query, err error) {

@@ -33,11 +33,7 @@ func (p *point) add(other point) {
 	p.demand.Cores += other.demand.Cores
 	p.demand.Nodes += other.demand.Nodes
 	p.demand.Sockets += other.demand.Sockets
-	p.held, p.arriving, p.idle = sum(p.held, other.held), sum(p.arriving, other.arriving), sum(p.idle, other.idle)
-}
-
-func sum(a, b grow.Capacity) grow.Capacity {
-	return grow.Capacity{Nodes: a.Nodes + b.Nodes, Cores: a.Cores + b.Cores}
+	p.held, p.arriving, p.idle = p.held.Plus(other.held), p.arriving.Plus(other.arriving), p.idle.Plus(other.idle)
 }
 
 // keepPeak lets a short burst survive in a long step. The parts of the

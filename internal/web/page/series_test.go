@@ -34,7 +34,7 @@ func TestWhatIsNotKnownIsNullAndNeverZero(t *testing.T) {
 		p := New()
 		samplePools(p, poolOf("a", 4, 1))
 		time.Sleep(2 * time.Second) // a late tick
-		p.Sample(grow.Status{DemandKnown: false, Pools: []grow.PoolStatus{poolOf("a", 4, 2)}})
+		sample(p, grow.Status{DemandKnown: false, Pools: []grow.PoolStatus{poolOf("a", 4, 2)}})
 		time.Sleep(6 * time.Second) // a time as a standby
 		samplePools(p, poolOf("a", 5, 3))
 

@@ -12,7 +12,7 @@ const list = byId('node-list');
 const rows = byId('node-rows');
 
 let shown = null;
-// The chosen node is followed by name as rows come and go. A name of null awaits its row.
+// The chosen node is followed by its host as rows come and go. A host of null awaits its row.
 let chosen = null;
 
 fill(byId('looks'), looks.map((look) => element('li', '', swatch(look), capitalised(look))));
@@ -74,8 +74,8 @@ export function showNodes(history, asked) {
 function findChosen() {
   if (!chosen) return undefined;
   const { history: { nodes }, asked: { offset } } = shown;
-  const place = chosen.name === null ? chosen.index - offset : nodes.findIndex((node) => node.name === chosen.name);
-  if (nodes[place]) chosen = { name: nodes[place].name, index: offset + place };
+  const place = chosen.host === null ? chosen.index - offset : nodes.findIndex((node) => node.host === chosen.host);
+  if (nodes[place]) chosen = { host: nodes[place].host, index: offset + place };
   return nodes[place];
 }
 
@@ -107,7 +107,7 @@ function drawRows() {
 
 function choose(wanted) {
   const index = Math.max(0, Math.min(shown.history.total - 1, wanted));
-  chosen = { name: null, index };
+  chosen = { host: null, index };
   const top = index * rowHeight;
   list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + rowHeight - list.clientHeight));
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // lifeOf writes the first node's spans as "second:state".
@@ -33,11 +32,9 @@ func TestSpansFollowTransitionsAndIdleness(t *testing.T) {
 		move(p, "cn1", heartbeat.Provisioning, "demand")
 		time.Sleep(5 * time.Second)
 		move(p, "cn1", heartbeat.Running, "joined")
-		node := nodeOf("cn1", "general", heartbeat.Running)
-		sampleNodes(p, node)
+		observe(p, grow.Activity, "cn1", "", grow.ReasonBusy)
 		time.Sleep(5 * time.Second)
-		node.Entry.Activity = hpcclient.Idle
-		sampleNodes(p, node)
+		observe(p, grow.Activity, "cn1", "", grow.ReasonNoJob)
 		time.Sleep(5 * time.Second)
 		move(p, "cn1", heartbeat.Draining, "idle")
 		move(p, "cn1", heartbeat.Closing, "drained")
@@ -49,7 +46,7 @@ func TestSpansFollowTransitionsAndIdleness(t *testing.T) {
 		expect(t, "nodes in the last 3s", ask(t, p, "window=3s").Total, 0)
 		time.Sleep(retention)
 		sampleNodes(p)
-		expect(t, "nodes remembered after a day", len(p.timeline.byName), 0)
+		expect(t, "nodes remembered after a day", len(p.nodes.Lives), 0)
 	})
 }
 
@@ -57,10 +54,8 @@ func TestANodeThatJoinsIdleWasNeverBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := New()
 		move(p, "cn1", heartbeat.Running, "joined")
-		node := nodeOf("cn1", "general", heartbeat.Running)
-		node.Entry.Activity = hpcclient.Idle
 		time.Sleep(time.Second)
-		sampleNodes(p, node)
+		observe(p, grow.Activity, "cn1", "", grow.ReasonNoJob)
 		expect(t, "life", lifeOf(t, p, ""), "0:idle")
 	})
 }
@@ -69,13 +64,12 @@ func TestAnOldStatusDoesNotUndoATransition(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := New()
 		old := grow.Status{Time: time.Now(), Nodes: []grow.NodeStatus{nodeOf("cn1", "general", heartbeat.Running)}}
-		p.Sample(old)
 		time.Sleep(time.Second)
 		move(p, "cn1", heartbeat.Draining, "idle")
 		move(p, "cn2", heartbeat.Provisioning, "demand")
-		p.Sample(old)
+		sample(p, old)
 
-		expect(t, "cn1", lifeOf(t, p, "filter=cn1"), "0:running 1:draining")
+		expect(t, "cn1", lifeOf(t, p, "filter=cn1"), "1:draining")
 		expect(t, "cn2", lifeOf(t, p, "filter=cn2"), "1:provisioning")
 	})
 }
@@ -96,14 +90,19 @@ func TestNodesAreUnknownWhileAnotherControllerIsActive(t *testing.T) {
 	})
 }
 
-func TestObserveNeitherWaitsNorGrowsWithoutAReader(t *testing.T) {
+func TestTheNodesAreReadOnlyOnce(t *testing.T) {
+	p := New()
+	sampleNodes(p, manyNodes(2)...)
+	sampleNodes(p, manyNodes(3)...)
+	expect(t, "nodes", ask(t, p, "").Total, 2)
+}
+
+func TestObserveDoesNotWaitForAReader(t *testing.T) {
 	p := New()
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	for range inboxLimit + 10 {
-		move(p, "cn1", heartbeat.Running, "joined")
-	}
-	expect(t, "events waiting", len(p.inbox), inboxLimit)
+	move(p, "cn1", heartbeat.Running, "joined")
+	expect(t, "events waiting", len(p.inbox), 1)
 }
 
 func TestMemoryStaysFlatOver100000Cycles(t *testing.T) {

@@ -61,9 +61,7 @@ func (c *Client) fillBatch(ctx context.Context, nodes []*hpcclient.Node) error {
 
 func isOffline(node *hpcclient.Node) bool { return node.Phase == hpcclient.Offline }
 
-func isOutOfService(node *hpcclient.Node) bool {
-	return node.Phase != hpcclient.Starting && node.Phase != hpcclient.Online && node.Phase != hpcclient.Draining
-}
+func isOutOfService(node *hpcclient.Node) bool { return !node.InService() }
 
 func (c *Client) setActivity(nodes []*hpcclient.Node, idle idleSet, answeredForOffline bool) {
 	for _, node := range nodes {

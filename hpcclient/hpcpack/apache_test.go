@@ -158,7 +158,7 @@ func TestApacheAsksForTheCertificateAfterTheRequest(t *testing.T) {
 
 	t.Run("control: a full batch fails without Expect", func(t *testing.T) {
 		client := clientFor(tight)
-		inner := client.heads.changes.HTTPClient
+		inner := client.heads.web.Changes.HTTPClient
 		inner.Transport = withoutExpect{inner.Transport}
 		wantSuccess(t, client.drain(t.Context(), manyNames(1)))
 		inner.Transport.(withoutExpect).RoundTripper.(*http.Transport).CloseIdleConnections()
@@ -178,7 +178,7 @@ func TestApacheAsksForTheCertificateAfterTheRequest(t *testing.T) {
 		for _, count := range []int{1, batchSize} {
 			t.Run(fmt.Sprintf("control: %d names fail with %s", count, name), func(t *testing.T) {
 				client := clientFor(head)
-				client.heads.changes.HTTPClient = &http.Client{Timeout: defaultTimeout, Transport: withoutExpect{&http.Transport{
+				client.heads.web.Changes.HTTPClient = &http.Client{Timeout: time.Minute, Transport: withoutExpect{&http.Transport{
 					TLSClientConfig: &tls.Config{Certificates: []tls.Certificate{clusterCert}, InsecureSkipVerify: true, MaxVersion: control.maxVersion},
 				}}}
 				wantError(t, client.drain(t.Context(), manyNames(count)), control.want)

@@ -19,11 +19,11 @@ func (c *Client) Apply(ctx context.Context, order hpcclient.Order) error {
 	case hpcclient.Group:
 		return c.addToGroups(ctx, order.Names, order.Groups)
 	case hpcclient.Resume:
-		return c.resume(ctx, order.Names)
+		return c.change(ctx, "nodes/bringOnline", order.Names)
 	case hpcclient.Drain:
 		return c.drain(ctx, order.Names)
 	case hpcclient.Remove:
-		return c.remove(ctx, order.Names)
+		return c.change(ctx, "nodes/remove", order.Names)
 	}
 	return fmt.Errorf("there is no step %q", order.Step)
 }
@@ -37,10 +37,6 @@ func (c *Client) admit(ctx context.Context, names []string, template string) err
 	})
 }
 
-func (c *Client) resume(ctx context.Context, names []string) error {
-	return c.change(ctx, "nodes/bringOnline", names)
-}
-
 func (c *Client) drain(ctx context.Context, names []string) error {
 	err := c.change(ctx, "nodes/takeOffline", names)
 	// A 500 may be any fault, so it says nothing about the names.
@@ -50,10 +46,6 @@ func (c *Client) drain(ctx context.Context, names []string) error {
 		return fmt.Errorf("%w: %w", hpcclient.ErrRefused, err)
 	}
 	return err
-}
-
-func (c *Client) remove(ctx context.Context, names []string) error {
-	return c.change(ctx, "nodes/remove", names)
 }
 
 func (c *Client) change(ctx context.Context, route string, names []string) error {

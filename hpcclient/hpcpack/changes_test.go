@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"testing"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 const mesosCall = "POST node-groups/Mesos"
@@ -16,9 +18,9 @@ func TestChangesOnTheWire(t *testing.T) {
 	client, ctx, names := clientFor(head), t.Context(), []string{"CN01", "Cn02"}
 
 	wantSuccess(t, client.admit(ctx, names, `My "own" Template`))
-	wantSuccess(t, client.resume(ctx, names))
+	wantSuccess(t, client.Apply(ctx, hpcclient.Order{Step: hpcclient.Resume, Names: names}))
 	wantSuccess(t, client.drain(ctx, names))
-	wantSuccess(t, client.remove(ctx, names))
+	wantSuccess(t, client.Apply(ctx, hpcclient.Order{Step: hpcclient.Remove, Names: names}))
 	wantEqual(t, head.take(), []received{
 		{assign, `{"nodeNames":["CN01","Cn02"],"templateName":"My \"own\" Template"}`},
 		{online, `["CN01","Cn02"]`}, {drainCall, `["CN01","Cn02"]`}, {remove, `["CN01","Cn02"]`},
@@ -31,9 +33,9 @@ func TestNeedlessOrBadCallsMakeNoRequest(t *testing.T) {
 
 	wantEqual(t, listedNames(t, client), nil)
 	wantSuccess(t, client.admit(ctx, nil, "Template"))
-	wantSuccess(t, client.resume(ctx, nil))
+	wantSuccess(t, client.Apply(ctx, hpcclient.Order{Step: hpcclient.Resume, Names: nil}))
 	wantSuccess(t, client.drain(ctx, nil))
-	wantSuccess(t, client.remove(ctx, nil))
+	wantSuccess(t, client.Apply(ctx, hpcclient.Order{Step: hpcclient.Remove, Names: nil}))
 	wantSuccess(t, client.addToGroups(ctx, nil, []string{"Mesos"}))
 	wantSuccess(t, client.addToGroups(ctx, one, nil))
 	wantError(t, client.admit(ctx, one, ""), "template")

@@ -7,7 +7,6 @@
 package hpcpack
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -18,6 +17,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 	"github.com/hpcpool/hpcpool/internal/security/insecure"
 )
 
@@ -28,8 +28,7 @@ var DefaultGroups = []string{"ComputeNodes", "LinuxNodes"}
 const NameLength = 15
 
 const (
-	apiRoot        = "/HpcManager/api"
-	defaultTimeout = 10 * time.Second
+	apiRoot = "/HpcManager/api"
 	// batchSize is the most names that one request carries.
 	batchSize = 500
 )
@@ -86,12 +85,12 @@ func New(config Config) (*Client, error) {
 	if len(config.URLs) == 0 {
 		return nil, errors.New("no head node is named: give at least one URL, such as https://head01")
 	}
-	if config.Timeout < 0 {
-		return nil, fmt.Errorf("the time-out %v is negative: give a positive one", config.Timeout)
+	timeout, err := web.Timeout(config.Timeout)
+	if err != nil {
+		return nil, err
 	}
 	bases := make([]string, len(config.URLs))
 	for i, text := range config.URLs {
-		var err error
 		if bases[i], err = BaseURL(text, config.Insecure); err != nil {
 			return nil, err
 		}
@@ -101,7 +100,7 @@ func New(config Config) (*Client, error) {
 		return nil, err
 	}
 	return &Client{
-		heads:      newHeads(bases, secure, cmp.Or(config.Timeout, defaultTimeout)),
+		heads:      newHeads(bases, secure, timeout),
 		now:        time.Now,
 		groupsLock: make(chan struct{}, 1),
 	}, nil

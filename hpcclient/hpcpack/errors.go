@@ -102,10 +102,6 @@ func wasRefused(err error) bool {
 }
 
 func explainTransport(err error) error {
-	err = web.WithoutURL(err)
-	if web.IsTimeout(err) {
-		return fmt.Errorf("no answer in time: %w", err)
-	}
 	// crypto/tls does not export the alerts that it receives.
 	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" && strings.Contains(alert.Error(), "certificate") {
 		return fmt.Errorf("%w (%s)", err, certificateMend)

@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
-
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
@@ -22,9 +20,6 @@ const (
 	replyLimit = 32 << 20
 	// ignoredLimit is how much of an unneeded body is read to keep its connection.
 	ignoredLimit = 64 << 10
-
-	// Retries are few and quick, since callers poll.
-	readRetries = 1
 )
 
 func newHeads(bases []string, secure *tls.Config, timeout time.Duration) *heads {
@@ -39,11 +34,7 @@ func newHeads(bases []string, secure *tls.Config, timeout time.Duration) *heads 
 		MaxIdleConnsPerHost:   8,
 		IdleConnTimeout:       90 * time.Second, // http.sys hangs up after 120 s.
 	}
-	return &heads{
-		bases:   bases,
-		reads:   web.NewClient(transport, timeout, readRetries, worthRetrying),
-		changes: web.NewClient(transport, timeout, 0, worthRetrying),
-	}
+	return &heads{bases: bases, web: web.NewClient(transport, timeout, worthRetrying)}
 }
 
 // worthRetrying leaves out time-outs: asking a slow head again only adds to its load.
@@ -60,37 +51,21 @@ func (h *heads) exchange(ctx context.Context, base string, c call) (connected bo
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { gotConn.Store(true) },
 	})
-	request, err := newRequest(ctx, base, c)
+	request, err := web.NewRequest(ctx, c.method, base+c.route, c.body)
 	if err != nil {
 		return false, err
 	}
-	client := h.changes
-	if c.isRead() {
-		client = h.reads
+	if c.body != nil {
+		// This holds the body back until the server has renegotiated. Otherwise the
+		// server must buffer all of it first, and refuses what does not fit.
+		request.Header.Set("Expect", "100-continue")
 	}
-	response, err := client.Do(request)
+	response, err := h.web.Do(request, c.isRead())
 	if err != nil {
 		return gotConn.Load(), explainTransport(err)
 	}
 	defer response.Body.Close()
 	return true, receive(response, c)
-}
-
-func newRequest(ctx context.Context, base string, c call) (*retryablehttp.Request, error) {
-	request, err := retryablehttp.NewRequestWithContext(ctx, c.method, base+c.route, nil)
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Accept", "application/json")
-	request.Header.Set("User-Agent", "hpcpool")
-	if c.body == nil {
-		return request, nil
-	}
-	request.Header.Set("Content-Type", "application/json")
-	// This holds the body back until the server has renegotiated. Otherwise the
-	// server must buffer all of it first, and refuses what does not fit.
-	request.Header.Set("Expect", "100-continue")
-	return request, request.SetBody(c.body)
 }
 
 func receive(response *http.Response, c call) error {

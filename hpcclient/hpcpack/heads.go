@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/hashicorp/go-retryablehttp"
+	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
 // call is one use of a route.
@@ -26,8 +26,7 @@ func (c call) isRead() bool { return c.decode != nil }
 type heads struct {
 	bases   []string
 	current atomic.Int64 // The index in bases at which the next call starts.
-
-	reads, changes *retryablehttp.Client
+	web     web.Client
 }
 
 // read makes a call that is safe to repeat, and returns its decoded reply.

@@ -16,7 +16,7 @@ func (c *Client) Members(ctx context.Context, group string) ([]hpcclient.Node, e
 	}
 	var members []hpcclient.Node
 	for _, node := range listed {
-		if spelling(node.Groups, group) != "" {
+		if node.InGroups(group) {
 			node.Groups = slices.DeleteFunc(node.Groups, func(g string) bool { return spelling(DefaultGroups, g) != "" })
 			members = append(members, node)
 		}

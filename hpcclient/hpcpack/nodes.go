@@ -1,6 +1,7 @@
 package hpcpack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -12,6 +13,15 @@ import (
 
 // listAllPeriod is how long a head that lacks getExact is not asked for it.
 const listAllPeriod = 10 * time.Minute
+
+var (
+	// phases leaves out Rejected, and Azure's NotDeployed and Stopping, among others.
+	phases = map[string]hpcclient.Phase{
+		"unknown": hpcclient.Unapproved, "provisioning": hpcclient.Preparing, "offline": hpcclient.Offline, "starting": hpcclient.Starting,
+		"online": hpcclient.Online, "draining": hpcclient.Draining, "removing": hpcclient.Removing,
+	}
+	healths = map[string]hpcclient.Health{"ok": hpcclient.Healthy, "warning": hpcclient.Healthy, "error": hpcclient.Failed}
+)
 
 // nodeSelection is the body of the routes that take more than a bare list.
 type nodeSelection struct {
@@ -119,42 +129,10 @@ func decodeNodes(reply []byte) ([]hpcclient.Node, error) {
 		}
 		nodes[i] = hpcclient.Node{
 			Name:   record.Name,
-			Phase:  phaseOf(record.NodeState),
-			Health: healthOf(record.NodeHealth),
+			Phase:  cmp.Or(phases[strings.ToLower(record.NodeState)], hpcclient.Rejected),
+			Health: healths[strings.ToLower(record.NodeHealth)],
 			Groups: record.Groups,
 		}
 	}
 	return nodes, nil
-}
-
-func phaseOf(state string) hpcclient.Phase {
-	switch strings.ToLower(state) {
-	case "unknown":
-		return hpcclient.Unapproved
-	case "provisioning":
-		return hpcclient.Preparing
-	case "offline":
-		return hpcclient.Offline
-	case "starting":
-		return hpcclient.Starting
-	case "online":
-		return hpcclient.Online
-	case "draining":
-		return hpcclient.Draining
-	case "removing":
-		return hpcclient.Removing
-	default: // Rejected, and Azure's NotDeployed and Stopping, among others.
-		return hpcclient.Rejected
-	}
-}
-
-func healthOf(health string) hpcclient.Health {
-	switch strings.ToLower(health) {
-	case "ok", "warning":
-		return hpcclient.Healthy
-	case "error":
-		return hpcclient.Failed
-	default:
-		return ""
-	}
 }

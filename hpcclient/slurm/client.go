@@ -11,7 +11,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"slices"
@@ -19,14 +18,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
-
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 	"github.com/hpcpool/hpcpool/internal/security/insecure"
 )
-
-const defaultTimeout = 10 * time.Second
 
 // Config says where slurmrestd is, and which nodes and jobs are the caller's concern.
 type Config struct {
@@ -59,10 +54,10 @@ type Config struct {
 // Client is an [hpcclient.Head] for Slurm. Its demand keys are partition names,
 // and a node's groups are its features.
 type Client struct {
-	config         Config
-	address        address
-	reads, changes *retryablehttp.Client
-	now            func() time.Time
+	config  Config
+	address address
+	web     web.Client
+	now     func() time.Time
 
 	api        atomic.Pointer[api]
 	clock      atomic.Pointer[clockReading]
@@ -84,10 +79,10 @@ func New(config Config) (*Client, error) {
 		return nil, errors.New("no token file is named: give one that holds the output of `scontrol token`")
 	case config.OwnerFeature == "":
 		return nil, errors.New("no owner feature is named: give the one that marks the nodes that may be changed")
-	case config.Timeout < 0:
-		return nil, fmt.Errorf("the time-out %v is negative: give a positive one", config.Timeout)
 	}
-	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
+	if config.Timeout, err = web.Timeout(config.Timeout); err != nil {
+		return nil, err
+	}
 	config.Scontrol = cmp.Or(config.Scontrol, "scontrol")
 	served := make(map[string][]string, len(config.Partitions))
 	for name, features := range config.Partitions {
@@ -112,8 +107,7 @@ func New(config Config) (*Client, error) {
 	return &Client{
 		config:     config,
 		address:    server,
-		reads:      web.NewClient(transport, config.Timeout, 1, worthRetrying),
-		changes:    web.NewClient(transport, config.Timeout, 0, worthRetrying),
+		web:        web.NewClient(transport, config.Timeout, worthRetrying),
 		now:        time.Now,
 		jobs:       feed[jobRecord]{name: "jobs", admit: jobRecord.admit},
 		nodes:      feed[nodeRecord]{name: "nodes", admit: nodeRecord.admit},

@@ -10,8 +10,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/hashicorp/go-retryablehttp"
-
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
@@ -92,27 +90,15 @@ func (c *Client) exchange(ctx context.Context, v version, k call) (envelope, err
 }
 
 func (c *Client) send(ctx context.Context, t token, v version, k call) (envelope, error) {
-	request, err := retryablehttp.NewRequestWithContext(ctx, k.method, fmt.Sprintf("%s/slurm/%s/%s", c.address.base, v, k.route), nil)
+	request, err := web.NewRequest(ctx, k.method, fmt.Sprintf("%s/slurm/%s/%s", c.address.base, v, k.route), k.body)
 	if err != nil {
 		return envelope{}, err
 	}
-	request.Header.Set("Accept", "application/json")
-	request.Header.Set("User-Agent", "hpcpool")
 	request.Header.Set("X-SLURM-USER-NAME", t.user)
 	request.Header.Set("X-SLURM-USER-TOKEN", t.secret)
-	if k.body != nil {
-		request.Header.Set("Content-Type", "application/json")
-		if err := request.SetBody(k.body); err != nil {
-			return envelope{}, err
-		}
-	}
-	client := c.changes
-	if k.method == http.MethodGet {
-		client = c.reads
-	}
-	response, err := client.Do(request)
+	response, err := c.web.Do(request, k.method == http.MethodGet)
 	if err != nil {
-		return envelope{}, explainTransport(web.WithoutURL(err))
+		return envelope{}, explainTransport(err)
 	}
 	defer response.Body.Close()
 	return receive(response, k)
@@ -122,10 +108,7 @@ func explainTransport(err error) error {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return fmt.Errorf("%w (give the authority that issued the certificate, and use a name that it carries)", err)
 	}
-	switch {
-	case web.IsTimeout(err):
-		return fmt.Errorf("no answer in time: %w", err)
-	case tokenText.MatchString(err.Error()):
+	if tokenText.MatchString(err.Error()) {
 		// net/http quotes a malformed response.
 		return errors.New(hideTokens(err.Error()))
 	}

@@ -60,28 +60,13 @@ func (s site) checkFramework(ctx context.Context) []diagnosis.Finding {
 
 // peekState reads what run would start from: a state file moves to ZooKeeper if that has none.
 func (s site) peekState(ctx context.Context) (grow.State, error) {
-	type reading struct {
-		state grow.State
-		err   error
-	}
-	// A call on a dead network disk cannot be interrupted, only left behind.
-	read := make(chan reading, 1)
-	go func() {
-		state, err := store.PeekFile(s.StateDir)
-		read <- reading{state, err}
-	}()
-	var local reading
-	select {
-	case local = <-read:
-	case <-ctx.Done():
-		local.err = context.Cause(ctx)
-	}
-	if local.err != nil || s.StateURL == "" {
-		return local.state, local.err
+	local, err := onDisk(ctx, func() (grow.State, error) { return store.PeekFile(s.StateDir) })
+	if err != nil || s.StateURL == "" {
+		return local, err
 	}
 	shared, err := store.PeekZooKeeper(ctx, s.StateURL)
 	if err == nil && shared.LenderID == "" {
-		return local.state, nil
+		return local, nil
 	}
 	return shared, err
 }

@@ -15,20 +15,32 @@ const stateMend = "give --state-dir a directory on a local disk that the control
 // checkState takes no lock, which would turn away a controller that is just starting.
 func (s site) checkState(ctx context.Context) []diagnosis.Finding {
 	about := diagnosis.About("state-directory", s.StateDir)
-	// A call on a dead network disk cannot be interrupted, only left behind.
-	looked := make(chan []diagnosis.Finding, 1)
-	go func() { looked <- s.lookAtState(about) }()
-	var found []diagnosis.Finding
-	select {
-	case found = <-looked:
-	case <-ctx.Done():
-		found = []diagnosis.Finding{about.Fail("%v", context.Cause(ctx)).WithMend(stateMend)}
+	found, err := onDisk(ctx, func() ([]diagnosis.Finding, error) { return s.lookAtState(about), nil })
+	if err != nil {
+		found = []diagnosis.Finding{about.Fail("%v", err).WithMend(stateMend)}
 	}
 	if s.StateURL != "" {
 		found = append(found, diagnosis.About("state-zookeeper", withoutLogin(s.StateURL)).Unchecked("whether it answers and takes the login").
 			WithMend("start the controller, which logs the cause as standby for as long as it cannot use it"))
 	}
 	return found
+}
+
+// onDisk leaves the call behind when ctx ends, since one on a dead network disk cannot be interrupted.
+func onDisk[T any](ctx context.Context, call func() (T, error)) (none T, _ error) {
+	var result T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = call()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, context.Cause(ctx)
+	}
 }
 
 func (s site) lookAtState(about diagnosis.Topic) []diagnosis.Finding {

@@ -1,0 +1,62 @@
+package slurm
+
+import (
+	"errors"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/hpcclient/slurm"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
+	"github.com/hpcpool/hpcpool/internal/testing/headtest"
+)
+
+func TestSlurmKeepsTheHeadsContract(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		client, err := slurm.New(slurm.Config{
+			URL: slurmlab.URL, TokenFile: slurmlab.TokenFile,
+			OwnerFeature: config.OwnerGroup, Partitions: map[string][]string{slurmlab.Partition: {slurmlab.Partition}},
+		})
+		s.must(err)
+		removed := slurmlab.Machines[0]
+		headtest.Run(t, headtest.Cluster{
+			Head: client, Hosts: [2]string{removed, slurmlab.Machines[1]}, Group: config.OwnerGroup, DemandKey: slurmlab.Partition,
+			Join: func(host string) func() {
+				script := s.runNodeScript(host, config.OwnerGroup+","+slurmlab.Partition)
+				return func() { script.Kill() }
+			},
+			Submit: s.submitHeldOpen,
+			Faults: []func() func(){s.spoilToken},
+		})
+
+		// The core must be able to tell this from a drain that may have taken effect.
+		if err := client.Apply(t.Context(), hpcclient.Order{Step: hpcclient.Drain, Names: []string{removed}}); !errors.Is(err, hpcclient.ErrRefused) {
+			t.Errorf("draining a deleted node gave %v, want ErrRefused", err)
+		}
+	})
+}
+
+func (s *site) submitHeldOpen() headtest.Job {
+	id := s.submit(`until [ -e "gate-$SLURM_JOB_ID" ]; do sleep 0.1; done`, "--exclusive", "--no-requeue")
+	is := func(state string) func() bool {
+		return func() bool {
+			jobs, err := slurmlab.Jobs(id)
+			s.must(err)
+			return len(jobs) == 1 && jobs[0].State == state
+		}
+	}
+	return headtest.Job{
+		Running: is("RUNNING"), Succeeded: is("COMPLETED"),
+		Release: func() { s.must(os.WriteFile(slurmlab.Dir+"/gate-"+id, nil, 0o600)) },
+	}
+}
+
+// spoilToken breaks the token's signature, which Slurm answers with empty lists.
+func (s *site) spoilToken() (mend func()) {
+	token, err := os.ReadFile(slurmlab.TokenFile)
+	s.must(err)
+	s.must(os.WriteFile(slurmlab.TokenFile, token[:len(token)-5], 0o600))
+	return func() { s.must(slurmlab.IssueToken(time.Hour)) }
+}

@@ -136,34 +136,32 @@ func writeBucket(tx *bolt.Tx, changes grow.Changes) error {
 		return err
 	}
 	bucket := tx.Bucket([]byte(bucketName))
+	oldHeader, oldCount := bucket.Get([]byte(headerKey)), bucket.Get([]byte(countKey))
 	var count storedCount
-	if value := bucket.Get([]byte(countKey)); value != nil {
-		if count, err = decode[storedCount](value); err != nil {
+	if oldCount != nil {
+		if count, err = decode[storedCount](oldCount); err != nil {
 			return fmt.Errorf("the count of records: %w", err)
 		}
 	}
+	sum := bucket.Sequence() - digest(oldHeader) - digest(oldCount)
 	for _, e := range entries {
-		if bucket.Get([]byte(e.key)) != nil {
+		key := []byte(e.key)
+		if old := bucket.Get(key); old != nil {
 			count.Records--
+			sum -= digest(old)
 		}
-		if e.value != nil {
+		if e.value == nil {
+			err = bucket.Delete(key)
+		} else {
 			count.Records++
+			sum += digest(e.value)
+			err = bucket.Put(key, e.value)
 		}
-		if err := writeEntry(bucket, e); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	counted, err := encode(count)
-	return errors.Join(err, writeEntry(bucket, entry{countKey, counted}), writeEntry(bucket, entry{headerKey, header}))
-}
-
-func writeEntry(bucket *bolt.Bucket, e entry) error {
-	key := []byte(e.key)
-	if err := bucket.SetSequence(bucket.Sequence() - digest(bucket.Get(key)) + digest(e.value)); err != nil {
-		return err
-	}
-	if e.value == nil {
-		return bucket.Delete(key)
-	}
-	return bucket.Put(key, e.value)
+	return errors.Join(err, bucket.Put([]byte(countKey), counted), bucket.Put([]byte(headerKey), header),
+		bucket.SetSequence(sum+digest(counted)+digest(header)))
 }

@@ -44,7 +44,7 @@ func TestOperatorsTerminalHasOnlyOurColoursAndNoneWithNoColor(t *testing.T) {
 	d.comesToSay("explain", "1 with a bad host name")
 
 	for _, name := range []string{"status", "explain", "log"} {
-		if shown := d.onTerminal(name, "NO_COLOR="); !strings.Contains(shown, "\x1b[0m") || strings.Contains(shown, wipe) {
+		if shown := d.onTerminal(name, "NO_COLOR="); !strings.Contains(shown, "\x1b[2m") || strings.Contains(shown, wipe) {
 			t.Errorf("%s shows %q", name, shown)
 		}
 		if shown := d.onTerminal(name, "NO_COLOR=1"); shown == "" || strings.Contains(shown, "\x1b") {

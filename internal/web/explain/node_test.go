@@ -19,7 +19,12 @@ func TestANodeInEachState(t *testing.T) {
 		r.Head.Finish(job)
 	}
 	scenarios := []scenario{
-		{name: "provisioning", level: Waiting, play: func(r rig) { r.AddHosts("cn", 1, 8); r.queue(8, 0); r.untilState(heartbeat.Provisioning) },
+		{name: "provisioning", level: Waiting, play: func(r rig) {
+			r.AddHosts("cn", 1, 8)
+			r.queue(8, 0)
+			r.untilState(heartbeat.Provisioning)
+			r.Run(time.Second) // The launch waits for a save.
+		},
 			want: []string{"CN1 is being set up, because queued work", "cn1.corp, with 8 cores, in pool default", "given up at 09:15", "--provision-timeout"}},
 		{name: "busy", level: OK, play: func(r rig) { r.busy(1) },
 			want: []string{"CN1 is running a job", "online, healthy and busy", "'hpcpool drain CN1'"}, never: []string{"Unless"}},

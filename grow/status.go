@@ -103,6 +103,8 @@ type NodeStatus struct {
 	SeenAt      time.Time
 	MayHoldJob  bool
 	Unreachable bool
+	// Unsent launches wait for a save. They have no event yet, and may be taken back without one.
+	Unsent bool
 	// Misplaced nodes are idle outside their pool's groups, and so serve no demand.
 	Misplaced bool
 	// Deadline is when the node will meet DeadlineReason if nothing changes, or zero.
@@ -155,7 +157,7 @@ func (c *Core) PoolStatuses() (pools []PoolStatus) {
 func nodeStatus(n *node, c conditions, isSurplus bool) NodeStatus {
 	row := NodeStatus{
 		Record: n.Record, Entry: n.Entry(), ReadAt: n.ReadAt(), SeenAt: n.SeenAt(), MayHoldJob: n.MayHoldJob(),
-		Unreachable: n.Notes.task.unreachable, Misplaced: n.State == heartbeat.Running && isMisplaced(n),
+		Unreachable: n.Notes.task.unreachable, Unsent: n.Notes.task.unsent, Misplaced: n.State == heartbeat.Running && isMisplaced(n),
 	}
 	if !isSurplus {
 		row.KeptFor = keptFor(n)

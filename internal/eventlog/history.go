@@ -151,7 +151,7 @@ func (h *History) Restore(status grow.Status) {
 	for _, node := range status.Nodes {
 		life, since := h.Lives[HostKey(node.Host)], stamp(node.Since).Time
 		switch {
-		case life == nil && node.State == heartbeat.Closed:
+		case node.Unsent, life == nil && node.State == heartbeat.Closed:
 			continue
 		case life != nil && life.LastSpan().State == Unknown:
 			since = h.Now

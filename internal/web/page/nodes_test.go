@@ -97,6 +97,13 @@ func TestTheNodesAreReadOnlyOnce(t *testing.T) {
 	expect(t, "nodes", ask(t, p, "").Total, 2)
 }
 
+func TestALaunchThatMayBeTakenBackHasNoRow(t *testing.T) {
+	p, node := New(), nodeOf("cn1", "general", heartbeat.Provisioning)
+	node.Unsent = true
+	sampleNodes(p, node)
+	expect(t, "nodes", ask(t, p, "").Total, 0)
+}
+
 func TestObserveDoesNotWaitForAReader(t *testing.T) {
 	p := New()
 	p.lock.Lock()

@@ -70,7 +70,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	if served != nil {
 		defer func() { err = errors.Join(err, served.close()) }()
 		observers = append(observers, served.observe)
-		settings.Mesos.WebUIURL = served.door.pageURL
+		settings.Mesos.WebUIURL = served.binding.pageURL
 	}
 
 	ctx, stop := context.WithCancel(ctx)

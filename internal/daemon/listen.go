@@ -15,10 +15,10 @@ import (
 
 const anyLoopbackPort = "127.0.0.1:0"
 
-// door is a bound port, and the names by which it is reached.
-type door struct {
+// binding is a bound port, and the names by which it is reached.
+type binding struct {
 	listener net.Listener
-	// public doors are open to other machines.
+	// public bindings are open to other machines.
 	public bool
 	// host is as --listen spells it.
 	host string
@@ -26,9 +26,9 @@ type door struct {
 	pageURL, localURL string
 }
 
-// openDoor binds --listen. It returns no door if nothing is to be served. A
+// openBinding binds --listen. It returns no binding if nothing is to be served. A
 // visitor, which is a dry run or a teardown, does without a port that is taken.
-func openDoor(ctx context.Context, settings *config.Settings, visitor bool) (opened *door, warning string, err error) {
+func openBinding(ctx context.Context, settings *config.Settings, visitor bool) (opened *binding, warning string, err error) {
 	address := settings.Listen
 	if address == "" {
 		return nil, "", nil
@@ -58,7 +58,7 @@ func openDoor(ctx context.Context, settings *config.Settings, visitor bool) (ope
 		return nil, "", fmt.Errorf("--listen %s: %w; stop what uses that address, choose another, or give --listen off", settings.Listen, err)
 	}
 
-	opened = describeDoor(address, listener.Addr().(*net.TCPAddr), settings.ListenTLS)
+	opened = describeBinding(address, listener.Addr().(*net.TCPAddr), settings.ListenTLS)
 	opened.listener = listener
 	if settings.ListenTLS != nil {
 		opened.listener = tls.NewListener(listener, settings.ListenTLS)
@@ -77,7 +77,7 @@ func comesFrom(settings *config.Settings, key, source string) bool {
 	return slices.ContainsFunc(settings.Effective.Site, func(v config.Value) bool { return v.Key == key && v.From == source })
 }
 
-func describeDoor(asked string, bound *net.TCPAddr, secured *tls.Config) *door {
+func describeBinding(asked string, bound *net.TCPAddr, secured *tls.Config) *binding {
 	// The address was bound, so it has this form.
 	host, _, _ := net.SplitHostPort(asked)
 	pageHost, localHost := host, bound.IP.String()
@@ -92,7 +92,7 @@ func describeDoor(asked string, bound *net.TCPAddr, secured *tls.Config) *door {
 		scheme, localHost = "https://", pageHost
 	}
 	port := strconv.Itoa(bound.Port)
-	return &door{
+	return &binding{
 		public: !bound.IP.IsLoopback(), host: host,
 		pageURL: scheme + net.JoinHostPort(pageHost, port) + "/", localURL: scheme + net.JoinHostPort(localHost, port),
 	}

@@ -13,7 +13,7 @@ const refusalsEvery = time.Minute
 
 // refusals counts wrong tokens. The first is told at once, and the rest are summed up.
 type refusals struct {
-	tell func(detail string)
+	report func(detail string)
 
 	mu     sync.Mutex
 	untold int
@@ -40,7 +40,7 @@ func (r *refusals) flush() {
 		r.quiet = nil
 	}
 	if r.untold > 0 {
-		r.tell(fmt.Sprintf("%s, the last from %s", units.Counted(r.untold, "request"), r.from))
+		r.report(fmt.Sprintf("%s, the last from %s", units.Counted(r.untold, "request"), r.from))
 		r.untold, r.quiet = 0, time.AfterFunc(refusalsEvery, r.flush)
 	}
 }

@@ -10,7 +10,7 @@ import (
 func TestWrongTokensAreAllCountedInALineAMinute(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lines := make(chan string, 2000)
-		r := &refusals{tell: func(detail string) { lines <- detail }}
+		r := &refusals{report: func(detail string) { lines <- detail }}
 		for range 1000 {
 			r.add("a")
 		}

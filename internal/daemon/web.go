@@ -14,9 +14,9 @@ import (
 	"github.com/hpcpool/hpcpool/internal/web/page"
 )
 
-// web is all that is served behind a door.
+// web is all that is served at --listen.
 type web struct {
-	door    *door
+	binding *binding
 	server  *api.Server
 	page    *page.Page
 	metrics *metrics.Metrics
@@ -34,15 +34,15 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *ev
 		// A controller that was killed has left its address behind. One that stays is replaced below.
 		_ = api.Withdraw(settings.StateDir)
 	}
-	opened, warning, err := openDoor(ctx, settings, settings.Policy.DryRun || options.Teardown != nil)
+	opened, warning, err := openBinding(ctx, settings, settings.Policy.DryRun || options.Teardown != nil)
 	if warning != "" {
 		w.notice(grow.ReasonConfigWarning, warning)
 	}
-	if w.door = opened; opened == nil {
+	if w.binding = opened; opened == nil {
 		return nil, err
 	}
 
-	w.refusals.tell = func(detail string) { w.notice(grow.ReasonTokenRefused, detail) }
+	w.refusals.report = func(detail string) { w.notice(grow.ReasonTokenRefused, detail) }
 	served := api.Options{
 		Controller: pools, Version: options.Version, DryRun: settings.Policy.DryRun,
 		Public: opened.public, HostName: opened.host, Refused: w.refusals.add,
@@ -90,14 +90,14 @@ func (w *web) sample(ctx context.Context, source page.Source) {
 
 // serve returns when ctx ends. Its failure is no reason to stop looking after the nodes.
 func (w *web) serve(ctx context.Context) {
-	if err := w.server.Serve(ctx, w.door.listener); err != nil {
-		w.notice(grow.ReasonConfigWarning, fmt.Sprintf("the page and API at %s have stopped until a restart: %v", w.door.pageURL, err))
+	if err := w.server.Serve(ctx, w.binding.listener); err != nil {
+		w.notice(grow.ReasonConfigWarning, fmt.Sprintf("the page and API at %s have stopped until a restart: %v", w.binding.pageURL, err))
 	}
 }
 
 func (w *web) close() error {
 	// The server has closed it already, if it ran.
-	_ = w.door.listener.Close()
+	_ = w.binding.listener.Close()
 	w.refusals.flush()
 	if w.contact == nil {
 		return nil

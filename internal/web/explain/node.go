@@ -59,7 +59,7 @@ func (v View) node(n grow.NodeStatus) Section {
 	}
 	v.describeDeadline(&s, n, p, about)
 	v.describeAlerts(&s, func(alert grow.Event) bool {
-		return alert.Node == n.Name || alert.Reason == grow.ReasonHealthBrake && alert.Pool == n.Pool && looksDead(n)
+		return alert.Node == n.Name || alert.Reason == grow.ReasonHealthBrake && alert.Pool == n.Pool && seemsDead(n)
 	})
 	if leaving {
 		s.remedy(about.fill(seeTimeline))
@@ -67,7 +67,7 @@ func (v View) node(n grow.NodeStatus) Section {
 	return s
 }
 
-func looksDead(n grow.NodeStatus) bool {
+func seemsDead(n grow.NodeStatus) bool {
 	inService := n.State == heartbeat.Running || n.State == heartbeat.Draining
 	return inService && !n.ReadAt.IsZero() && (n.Entry.Silent() || n.Entry.Health == hpcclient.Failed || n.Entry.Phase == hpcclient.Unapproved)
 }
@@ -82,7 +82,7 @@ func (v View) describeRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, 
 	switch {
 	case n.ReadAt.IsZero():
 		s.says(Waiting, "%s is running, and the head has not reported on it since the controller started", n.Name)
-	case looksDead(n):
+	case seemsDead(n):
 		s.says(Attention, "%s is running, but looks dead", n.Name)
 	case n.Resuming:
 		s.says(Waiting, "%s is going back into service, because %s", n.Name, meaning(n.Reason))

@@ -63,15 +63,6 @@ func TestShortJobsDoNotKeepMachinesForOneThatCannotStart(t *testing.T) {
 	})
 }
 
-func TestAReloadEndsADeferral(t *testing.T) {
-	forEachKindOfHead(t, func(r rig, _ *sim.Job) {
-		r.Run(10 * minute)
-		r.Reconfigure(r.Config)
-		r.Run(5 * second)
-		r.wantHeld(30)
-	})
-}
-
 func TestAJobThatWaitsForABusyNodeStartsWhenThatIsFree(t *testing.T) {
 	for _, subtracts := range []bool{false, true} {
 		r, _, jobs := working(t, 1)

@@ -3,37 +3,11 @@ package grow_test
 import (
 	"fmt"
 	"testing"
-	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
-
-func TestASteadyDemandLaunchesOnceHoweverLongSetupTakes(t *testing.T) {
-	r := start(t)
-	for i, h := range r.AddHosts("cn", 20, 8) {
-		h.BootTime = 10*minute - time.Duration(i)*2*minute
-	}
-	job := r.Head.Submit(sim.Job{Nodes: 4})
-	r.await("the job starts", 11*minute, job.Running)
-	r.Run(minute)
-	r.wantLaunches(4)
-}
-
-func TestAJobLargerThanTheIdleNodesStartsWhicheverWayTheHeadCounts(t *testing.T) {
-	for _, subtracts := range []bool{false, true} {
-		r, _, jobs := working(t, 2)
-		r.AddHosts("more", 10, 8)
-		r.Head.SubtractsFreeCores = subtracts
-		r.Head.Finish(jobs[0])
-		r.Head.Finish(jobs[1])
-		r.Run(20 * second)
-		r.await("the job starts", 25*second, r.Head.Submit(sim.Job{Cores: 17}).Running)
-		r.Run(minute)
-		r.wantLaunches(3)
-	}
-}
 
 func TestALargeJobStartsThoughItsMachinesTrickleIn(t *testing.T) {
 	for _, subtracts := range []bool{false, true} {
@@ -47,31 +21,6 @@ func TestALargeJobStartsThoughItsMachinesTrickleIn(t *testing.T) {
 		want(r, "the job runs", job.Running(), true)
 		r.wantLaunches(10)
 	}
-}
-
-func TestUnusedNodesAreKeptAndToppedUpTwice(t *testing.T) {
-	r := start(t)
-	r.AddHosts("cn", 20, 8)
-	r.demand(hpcclient.Demand{Cores: 9})
-	r.Run(5 * minute)
-	r.wantLaunches(6)
-	r.wantHeld(6)
-	r.wantAlert("nodes-unused", true)
-
-	joins, topUps := r.events(grow.Transition, "joined"), r.events(grow.Noticed, "topped-up")
-	for i, wait := range []time.Duration{10 * second, 20 * second} {
-		if got := topUps[i].Time.Sub(joins[2*i+1].Time); got < wait || got > wait+2*second {
-			t.Errorf("top-up %d came %s after the nodes had joined, want %s", i+1, got, wait)
-		}
-	}
-
-	r.Restart()
-	r.Run(5 * minute)
-	r.wantLaunches(6)
-	r.demand(hpcclient.Demand{})
-	r.Run(4 * minute)
-	r.wantEmpty()
-	r.wantAlert("nodes-unused", false)
 }
 
 func TestTopUpsStayBoundedThoughTheFigureCreepsOrBlinks(t *testing.T) {

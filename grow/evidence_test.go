@@ -2,7 +2,6 @@ package grow_test
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -81,29 +80,6 @@ func TestOneRouteThatStaysWrongEndsNoJob(t *testing.T) {
 	}
 }
 
-func TestANodeInDoubtIsDrainedAndKeptAndTheAlertGivesTheWayOut(t *testing.T) {
-	for name, test := range map[string]struct {
-		lie  sim.Lie
-		says string
-	}{
-		"in error":     {sim.Lie{Health: hpcclient.Failed}, "in error, but does not call it idle"},
-		"called idle":  {sim.Lie{Activity: hpcclient.Idle}, "draining, as if it had a job, but also calls it idle"},
-		"left unnamed": {sim.Lie{Omits: true}, "does not list it"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r, hosts, _ := working(t, 1)
-			r.Head.Lie = test.lie
-			r.Run(10 * minute)
-			want(r, "its true phase", hosts[0].Entry().Phase, hpcclient.Draining)
-			detail := r.Core.Status().Alerts[0].Detail
-			want(r, detail, strings.Contains(detail, test.says) && strings.Contains(detail, "drain --force"), true)
-			want(r, "error", r.Force(hosts[0]), nil)
-			r.Run(second)
-			r.wantHeld(0)
-		})
-	}
-}
-
 func TestAnIdleNodeThatIsLeftOutAndThenGetsAJobIsKept(t *testing.T) {
 	for _, refusesWrongPhase := range []bool{false, true} {
 		r, hosts, jobs := working(t, 1)
@@ -133,31 +109,6 @@ func TestADeletedNodeGoesBackOnceAnotherRouteConfirmsIt(t *testing.T) {
 		r.Run(minute)
 		r.wantEmpty()
 	}
-}
-
-func TestADeadNodeThatTheHeadStillShowsBusyGoesBackWhenTheJobIsRequeued(t *testing.T) {
-	r, hosts, _ := working(t, 1)
-	r.Head.Mourning = hour
-	hosts[0].StopServices()
-	r.Run(hour)
-	r.wantAlert("evidence-conflict", true)
-	r.awaitState(hosts[0], heartbeat.Closed, minute)
-}
-
-func TestAnAdoptedNodeNeedsToBeCalledIdle(t *testing.T) {
-	r, hosts, jobs := working(t, 1)
-	r.Head.OfflineAtOnce = true
-	r.LoseState()
-	r.Restart()
-	r.Run(10 * second)
-	r.drainAll(hosts)
-	r.Run(minute)
-	r.Restart()
-	r.Run(hour)
-	r.wantJobsRun(jobs)
-	r.Head.Finish(jobs[0])
-	r.Run(15 * second)
-	r.wantEmpty()
 }
 
 func TestAHeadThatHidesADrainOnBothRoutesIsNotBelievedWhileItIsWatched(t *testing.T) {

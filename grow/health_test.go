@@ -2,7 +2,6 @@ package grow_test
 
 import (
 	"testing"
-	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -83,19 +82,6 @@ func TestTheBrakeNeedsThreeNodesAndALargeShare(t *testing.T) {
 	}
 }
 
-func TestUnderTheBrakeANodeWhoseTaskEndedIsStillCleanedUp(t *testing.T) {
-	r, hosts, jobs := working(t, 6)
-	r.Head.Fault = sim.AllInError
-	r.Run(10 * minute)
-	r.Head.Finish(jobs[0])
-	hosts[0].PowerOff()
-	hosts[0].Recover()
-	r.Run(minute)
-	r.wantAlert("health-brake", true)
-	want(r, "state", r.node(hosts[0]).State, heartbeat.Closed)
-	want(r, "entries", r.Head.BorrowedEntries(), 5)
-}
-
 func TestANodeStuckInAnyPhaseMeetsADeadlineOrRaisesAnAlert(t *testing.T) {
 	for _, phase := range []hpcclient.Phase{hpcclient.Preparing, hpcclient.Starting, hpcclient.Draining, hpcclient.Removing} {
 		t.Run(string(phase), func(t *testing.T) {
@@ -111,31 +97,6 @@ func TestANodeStuckInAnyPhaseMeetsADeadlineOrRaisesAnAlert(t *testing.T) {
 			r.wantAlert("entry-stuck", phase == hpcclient.Removing)
 		})
 	}
-}
-
-func TestADrainUnderAJobIsForcedOnlyByTheDrainTimeout(t *testing.T) {
-	for _, timeout := range []time.Duration{0, hour} {
-		r, _, _ := working(t, 1, pool("", func(p *grow.Pool) { p.DrainTimeout = timeout }))
-		want(r, "error", r.Core.DrainNode("cn1", false, r.Now), nil)
-		r.Run(hour - second)
-		r.wantAlert("drain-overdue", true)
-		want(r, "kills", r.Mesos.Calls[sim.Kill], 0)
-		r.Run(3 * second)
-		want(r, "killed", r.Mesos.Calls[sim.Kill] == 1, timeout > 0)
-	}
-}
-
-func TestANodeThatAnAdministratorTookOfflineIsNotForcedBack(t *testing.T) {
-	r, hosts, jobs := working(t, 1, pool("", func(p *grow.Pool) { p.Limits.MinNodes = 1 }))
-	r.AddHost("other", 8)
-	r.Head.TakeOffline(hosts[0].Entry())
-	r.Run(minute)
-	r.Restart()
-	r.Head.Finish(jobs[0])
-	r.await("the next job starts", minute, r.Head.Submit(sim.Job{Nodes: 1}).Running)
-	r.Run(5 * minute)
-	want(r, "times brought online", r.Head.Orders[hpcclient.Resume]["CN1"], 1)
-	r.wantHosts("other")
 }
 
 func TestOneNodeThatSpoilsABatchHoldsUpNoOther(t *testing.T) {

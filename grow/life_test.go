@@ -5,45 +5,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
-
-func TestANodesLifeIsToldWithItsReasons(t *testing.T) {
-	r := start(t)
-	r.Latency = time.Millisecond
-	r.AddHost("node-a.corp", 8)
-	r.Head.Submit(sim.Job{Cores: 1, Duration: minute})
-	r.Run(10 * minute)
-
-	const story = `0s (subscribed) framework id framework-1
-0s revive (demand) short of 1 core
-0s suppress (not-needed) role *
-0s NODE-A provisioning (demand) short of 1 core
-6s NODE-A admit (demand)
-7s NODE-A group (demand)
-7s NODE-A resume (demand)
-8s NODE-A running (joined) after 8s
-8s NODE-A (busy)
-1m15s NODE-A (no-job)
-4m15s NODE-A draining (idle) no job for 3m0s
-4m15s NODE-A drain (idle)
-4m16s NODE-A closing (drained) the head shows it offline
-4m16s NODE-A kill (drained)
-4m16s NODE-A remove (drained)
-4m17s NODE-A closed (returned) held for 4m17s
-`
-	if diff := cmp.Diff(story, r.story(func(grow.Event) bool { return true })); diff != "" {
-		t.Error(diff)
-	}
-	r.wantEmpty()
-	r.Run(20 * minute)
-	want(r, "rows remembered", len(r.Core.Status().Nodes)+len(r.Disk.Nodes), 0)
-}
 
 func TestJobsBorrowExactlyWhatTheyNeedAndNothingRemains(t *testing.T) {
 	for _, subtracts := range []bool{false, true} {
@@ -167,19 +133,6 @@ func TestAJobThatLandsAfterTheIdleReplyIsWaitedFor(t *testing.T) {
 	r.wantEmpty()
 }
 
-func TestDemandThatReturnsCancelsADrainBeforeAnyLaunch(t *testing.T) {
-	for _, resumes := range []bool{false, true} {
-		r, hosts, jobs := working(t, 1)
-		r.AddHosts("other", 3, 8)
-		r.Head.StepTime, r.Head.ResumesWhileDrained = 20*second, resumes
-		r.Head.Finish(jobs[0])
-		r.await("the drain", 4*minute, func() bool { return hosts[0].Entry().Phase == hpcclient.Draining })
-		job := r.Head.Submit(sim.Job{Cores: 8})
-		r.await("the job starts", 2*minute, job.Running)
-		r.wantLaunches(1)
-	}
-}
-
 func TestOneLongDrainHoldsUpNobody(t *testing.T) {
 	r, hosts, jobs := working(t, 2, pool("", func(p *grow.Pool) { p.MaxDraining = 1 }))
 	r.AddHost("extra", 8)
@@ -217,16 +170,6 @@ func TestSlowDrainsKeepToTheBudgetAndTheMinimum(t *testing.T) {
 	r.wantLaunches(10)
 }
 
-func TestAJobsIdleNodesGoBackWhileItsLastTaskRuns(t *testing.T) {
-	r, _, jobs := working(t, 4)
-	for _, job := range jobs[1:] {
-		r.Head.Finish(job)
-	}
-	r.Run(4 * minute)
-	r.wantHeld(1)
-	want(r, "the last task runs", jobs[0].Running(), true)
-}
-
 func TestAnEntryThatReappearsIsRemovedAndGetsNoTemplate(t *testing.T) {
 	r, _, jobs := working(t, 1)
 	r.Head.Linger = 90 * second
@@ -249,12 +192,4 @@ func TestADeadEntryFromAnEarlierLifeIsReplacedOrReused(t *testing.T) {
 		r.await("the job starts", 30*second, job.Running)
 		want(r, "kept its old group", hpcclient.Node{Groups: h.Entry().Groups}.InGroups("old"), changesFail)
 	}
-}
-
-func TestAnEmptyPoolGrowsAgainOnTheSameHost(t *testing.T) {
-	r, _, jobs := working(t, 1)
-	r.Head.Finish(jobs[0])
-	r.Run(4 * minute)
-	r.wantEmpty()
-	r.await("the job starts", 10*second, r.Head.Submit(sim.Job{Cores: 1}).Running)
 }

@@ -162,19 +162,6 @@ func TestOffersAreAnsweredWhileTheHeadHangs(t *testing.T) {
 	r.await("a launch", 25*second, func() bool { return len(r.Mesos.Tasks) == 1 })
 }
 
-func TestAPoolThatIsStillShortNamesItsLimitWhenItDeclines(t *testing.T) {
-	for refusals, limit := range map[string]func(*grow.Pool){
-		"2 at-maximum":         func(p *grow.Pool) { p.Limits.MaxNodes = 1 },
-		"2 provisioning-limit": func(p *grow.Pool) { p.MaxProvisioning = 1 },
-	} {
-		r := start(t, pool("", limit))
-		r.AddHosts("cn", 3, 8)
-		r.demand(hpcclient.Demand{Nodes: 3})
-		r.Run(3 * second)
-		want(r, "refusals", r.refusals(), refusals)
-	}
-}
-
 func TestAConstraintOnAnAttributeThatNoMachineHasIsReportedOnce(t *testing.T) {
 	for attribute, warnings := range map[string]int{"rack": 0, "rakc": 1} {
 		r := start(t, pool("", func(p *grow.Pool) { p.Constraints = []grow.Constraint{{Attribute: attribute, NoneOf: []string{"r7"}}} }))

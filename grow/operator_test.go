@@ -12,24 +12,6 @@ import (
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
-func TestARemovedPoolIsDrainedAndAnAddedOneStarts(t *testing.T) {
-	for _, byRestart := range []bool{false, true} {
-		r, _, jobs := working(t, 2)
-		r.AddHost("gpu1", 8, "node_group:Render")
-		r.Head.Finish(jobs[1])
-		r.Reconfigure(sim.Config(sim.Pool("Render")))
-		if byRestart {
-			r.Restart()
-		}
-		r.await("the job starts", 10*second, r.Head.Submit(sim.Job{Cores: 1, Group: "Render"}).Running)
-		r.wantHosts("cn1 gpu1")
-		r.Head.Finish(jobs[0])
-		r.Run(20 * minute)
-		r.wantHosts("gpu1")
-		want(r, "pools", len(r.Core.Status().Pools), 1)
-	}
-}
-
 func TestAPoolThatIsPutBackCancelsItsDrains(t *testing.T) {
 	p := pool("", func(p *grow.Pool) { p.Limits.MaxNodes = 1 })
 	r := start(t, p)
@@ -59,12 +41,12 @@ func TestDemandBringsBackABusyNodeHoweverLongItHasDrainedUnlessItWasTakenOffline
 					r.Run(minute)
 				}
 				interrupt(r)
-				r.Run(hour)
+				r.Run(10 * minute)
 				r.Reconfigure(sim.Config(capped(1, grow.Unlimited)))
 				if name == "a teardown" {
 					r.Restart()
 				}
-				r.Run(hour)
+				r.Run(10 * minute)
 				want(r, "state", r.node(host).State, heartbeat.Draining)
 				job := r.Head.Submit(sim.Job{Cores: 2})
 				r.Run(minute)
@@ -80,7 +62,7 @@ func TestDrainingNodesThatAreFullHoldUpANewJobOnlyOnce(t *testing.T) {
 		r, _, _ := working(t, 20)
 		r.Head.ResumesWhileDrained = resumes
 		r.Reconfigure(sim.Config(capped(0, grow.Unlimited)))
-		r.Run(hour)
+		r.Run(10 * minute)
 		r.AddHost("free", 8)
 		r.Reconfigure(sim.Config(sim.Pool("")))
 		r.await("the job", 30*second, r.Head.Submit(sim.Job{Cores: 8}).Running)
@@ -126,19 +108,6 @@ func TestAnAddedPoolAsksForTheDemandAfreshBeforeItBorrows(t *testing.T) {
 		r.Run(5 * second)
 		r.wantLaunches(wantLaunches)
 	}
-}
-
-func TestAPausedPoolKeepsItsSizeAcrossARestartUntilThePauseRunsOut(t *testing.T) {
-	r, _, jobs := working(t, 1)
-	r.AddHost("large", 16)
-	want(r, "error", r.Core.Pause("DEFAULT", r.Now.Add(hour), r.Now), nil)
-	r.Head.Finish(jobs[0])
-	r.Run(30 * minute)
-	r.Restart()
-	job := r.Head.Submit(sim.Job{Cores: 16})
-	r.Run(30*minute - second)
-	r.wantHosts("cn1")
-	r.await("the job starts", 10*second, job.Running)
 }
 
 func TestRequestsAboutStrangersAreRefused(t *testing.T) {

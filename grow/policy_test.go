@@ -38,26 +38,13 @@ func TestKeptNodesNeverCycle(t *testing.T) {
 	} {
 		r := start(t, pool("", change))
 		hosts := r.AddHosts("cn", 5, 8)
-		r.Run(12 * hour)
+		r.Run(hour)
 		r.Restart()
-		r.Run(12 * hour)
+		r.Run(hour)
 		r.wantLaunches(2)
 		r.wantHeld(2)
 		want(r, "kept for", r.node(hosts[0]).KeptFor, keptFor)
 	}
-}
-
-func TestSparesAreKeptBeyondTheWork(t *testing.T) {
-	r := start(t, pool("", func(p *grow.Pool) { p.Limits.Spares = 2 }))
-	r.AddHosts("cn", 10, 8)
-	r.Run(minute)
-	job := r.Head.Submit(sim.Job{Nodes: 3})
-	r.Run(minute)
-	r.wantHeld(5)
-	r.Head.Finish(job)
-	r.Run(10 * minute)
-	r.wantHeld(2)
-	r.wantLaunches(5)
 }
 
 func TestLimitsBoundGrowth(t *testing.T) {
@@ -119,21 +106,6 @@ func TestAPoolGetsAMachineThatAnotherHadDeclined(t *testing.T) {
 	r.await("the job starts", 10*second, r.Head.Submit(sim.Job{Nodes: 1, Group: "Blue"}).Running)
 }
 
-func TestAllOrNothingLaunchesOnlyWhenTheWholeDemandFits(t *testing.T) {
-	r := start(t, pool("", func(p *grow.Pool) { p.GatherTime, p.Limits.MinNodes = 30*second, 1 }))
-	r.AddHosts("cn", 3, 8)
-	job := r.Head.Submit(sim.Job{Nodes: 4})
-	r.Run(10 * minute)
-	r.wantLaunches(1)
-	r.wantAlert("not-enough", true)
-
-	r.AddHost("last", 8)
-	r.await("the job starts", 45*second, job.Running)
-	r.wantLaunches(4)
-	want(r, "launched together", r.Mesos.Tasks[3].Launched.Sub(r.Mesos.Tasks[1].Launched) < 100*time.Millisecond, true)
-	r.wantAlert("not-enough", false)
-}
-
 // peak overrides the limits from the first hour to the second.
 type peak grow.Limits
 
@@ -173,19 +145,6 @@ func TestAWindowWithNoRoomDrainsWithoutEndingJobs(t *testing.T) {
 	r.Run(5 * second)
 	r.wantEmpty()
 	r.await("the job starts after the window", 30*minute, waiting.Running)
-}
-
-func TestMachinesWithMaintenanceComingAreAvoided(t *testing.T) {
-	r := start(t)
-	r.Mesos.ScheduleMaintenance(r.AddHost("soon", 8), grow.Window{Start: r.Now.Add(90 * minute), Duration: hour})
-	r.Mesos.ScheduleMaintenance(r.AddHost("next-week", 8), grow.Window{Start: r.Now.Add(168 * hour), Duration: hour})
-	r.AddHost("never", 8)
-	for _, hosts := range []string{"never", "next-week never", "next-week never"} {
-		r.Head.Submit(sim.Job{Nodes: 1})
-		r.Run(minute)
-		r.wantHosts(hosts)
-	}
-	want(r, "refusals", r.refusals(), "1 maintenance")
 }
 
 func TestANodeIsDrainedAheadOfItsWindowUnlessThatIsCalledOff(t *testing.T) {

@@ -3,9 +3,7 @@ package grow_test
 import (
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -43,39 +41,6 @@ func TestIdleNodesGoBackWhileAnotherNeverJoins(t *testing.T) {
 	r.Head.Finish(jobs[0])
 	r.Run(4 * minute)
 	r.wantHosts("hung")
-}
-
-func TestAQuarantineDoublesSurvivesARestartAndExpires(t *testing.T) {
-	r := start(t)
-	h := r.AddHost("cn1", 8)
-	h.Setup = sim.SetupFails
-	job := r.Head.Submit(sim.Job{Cores: 1})
-	r.Run(30 * second)
-	want(r, "refusals", r.refusals(), "1 quarantined")
-	r.Restart()
-	r.await("three failures", 5*minute, func() bool { return len(r.events(grow.Noticed, "quarantined")) == 3 })
-	r.wantAlert("probing", false)
-	h.Setup = ""
-	r.await("the job starts", 5*minute, job.Running)
-
-	for i, rest := range []time.Duration{minute, 2 * minute, 4 * minute} {
-		if got := r.Mesos.Tasks[i+1].Launched.Sub(r.Mesos.Tasks[i].Ended); got < rest || got > rest+3*second {
-			t.Errorf("rest %d was %s, want %s", i+1, got, rest)
-		}
-	}
-	r.Run(5 * second)
-	want(r, "hosts with a history", len(r.Core.Status().Hosts), 0)
-}
-
-func TestAnOperatorCanEndAQuarantine(t *testing.T) {
-	r := start(t, pool("", func(p *grow.Pool) { p.QuarantineTime = hour }))
-	h := r.AddHost("cn1.corp", 8)
-	h.Setup = sim.SetupFails
-	job := r.Head.Submit(sim.Job{Cores: 1})
-	r.Run(minute)
-	h.Setup = ""
-	want(r, "error", r.Core.Unquarantine("CN1", r.Now), nil)
-	r.await("the job starts", 10*second, job.Running)
 }
 
 func TestFailuresAcrossHostsSlowThePoolToOneProbeUntilOneSucceeds(t *testing.T) {

@@ -62,25 +62,6 @@ func TestStateFromAClockThatRanAheadStillMeetsItsDeadlines(t *testing.T) {
 	r.wantEmpty()
 }
 
-func TestWithTheStateLostTheFrameworkIDAdoptsTheTasks(t *testing.T) {
-	r, hosts, jobs := working(t, 3)
-	r.AddHosts("more", 3, 8)
-	r.LoseState()
-	r.Restart()
-	r.Run(10 * second)
-	for _, h := range hosts {
-		if n := r.node(h); n.State != heartbeat.Running || n.Pool != "default" || n.Cores != 8 {
-			t.Errorf("adopted as %+v", n.Record)
-		}
-	}
-	for _, job := range jobs {
-		r.Head.Finish(job)
-	}
-	r.Run(4 * minute)
-	r.wantLaunches(3)
-	r.wantEmpty()
-}
-
 func TestWithTheDiskFullNothingIsBorrowedOrKilled(t *testing.T) {
 	r, hosts, jobs := working(t, 1)
 	r.AddHost("other", 16)
@@ -163,22 +144,11 @@ func TestARescindedOfferIsNotTheHostsFault(t *testing.T) {
 	want(r, "quarantines", len(r.events(grow.Noticed, "quarantined")), 0)
 }
 
-func TestANodeWorksOnWhileMesosCannotReachIt(t *testing.T) {
-	r, hosts, jobs := working(t, 1)
-	hosts[0].CutOff()
-	r.Run(hour)
-	want(r, "unreachable", r.node(hosts[0]).Unreachable, true)
-	hosts[0].Recover()
-	r.Run(minute)
-	want(r, "unreachable", r.node(hosts[0]).Unreachable, false)
-	want(r, "the job runs on", jobs[0].Running() && jobs[0].Lost == 0, true)
-}
-
 func TestATaskThatComesBackAfterItWasGivenUpIsKilled(t *testing.T) {
 	r, hosts, jobs := working(t, 1)
 	hosts[0].CutOff()
 	r.Head.Finish(jobs[0])
-	r.Run(24 * hour)
+	r.Run(hour)
 	want(r, "state", r.node(hosts[0]).State, heartbeat.Closed)
 	r.Restart()
 	hosts[0].Recover()

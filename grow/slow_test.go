@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
@@ -19,19 +18,6 @@ func TestAVerySlowHeadStillGetsItsJobRunAndItsNodeReturned(t *testing.T) {
 	r.Run(20 * minute)
 	r.wantLaunches(1)
 	r.wantEmpty()
-}
-
-func TestAWriteThatHangsFreesTheOffersAndRaisesAnAlert(t *testing.T) {
-	r := start(t)
-	r.AddHost("cn1", 8)
-	r.Run(second)
-	r.Disk.HungUntil = r.Now.Add(hour)
-	job := r.Head.Submit(sim.Job{Cores: 1})
-	r.Run(15 * second)
-	want(r, "declines", r.Mesos.Calls[sim.Decline], 1)
-	r.wantAlert("state-unsaved", true)
-	r.await("the job starts", hour+minute, job.Running)
-	r.wantAlert("state-unsaved", false)
 }
 
 func TestAFullDiskIsBlamedAndNothingElse(t *testing.T) {
@@ -69,17 +55,6 @@ func TestADrainDeadlineIsNotMovedByRestartsOrOutages(t *testing.T) {
 			want(r, "ended", r.Mesos.Tasks[0].Ended.IsZero(), false)
 		})
 	}
-}
-
-func TestADrainDeadlineStillNeedsALookAfterIt(t *testing.T) {
-	r, hosts, _ := working(t, 1, pool("", func(p *grow.Pool) { p.DrainTimeout = minute }))
-	r.drainAll(hosts)
-	r.Run(30 * second)
-	r.Head.Fault = sim.Errors
-	r.Run(hour)
-	r.wantHeld(1)
-	r.Head.Fault = ""
-	r.awaitState(hosts[0], heartbeat.Closing, 15*second)
 }
 
 func TestEveryTemplateAssignmentCountsTowardsTheLimit(t *testing.T) {

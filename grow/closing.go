@@ -28,7 +28,7 @@ func closingMove(n *node) step {
 	return step{}
 }
 
-func closingCall(n *node, c conditions) step {
+func closingCall(n *node, c *conditions) step {
 	if n.TaskEnded {
 		return removalCall(n)
 	}

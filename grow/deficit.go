@@ -2,6 +2,7 @@ package grow
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -103,7 +104,27 @@ type coverage struct {
 	packed []*node
 }
 
-// supply is a machine that counts against demand. Its node is nil in a dry run.
+// supplies yields what counts against the pool's demand, but for some idle nodes. The node is nil in a dry run.
+func supplies(p *pool, except []*node) iter.Seq[supply] {
+	return func(yield func(supply) bool) {
+		for n := range p.arriving.all() {
+			if !yield(supply{machineOf(n), n}) {
+				return
+			}
+		}
+		for _, host := range sortedKeys(p.pretended) {
+			if !yield(supply{machine: p.pretended[host]}) {
+				return
+			}
+		}
+		for n := range p.idle.all() {
+			if !p.wroteOff(n) && !slices.Contains(except, n) && !yield(supply{machineOf(n), n}) {
+				return
+			}
+		}
+	}
+}
+
 type supply struct {
 	machine
 	node *node
@@ -115,43 +136,40 @@ func coverDemand(p *pool, except []*node) coverage {
 	if p.demand.none() && p.bound.Spares == 0 {
 		return cover
 	}
-	supplies := make([]supply, 0, p.arriving.size+len(p.pretended)+p.idle.size)
-	for n := range p.arriving.all() {
-		supplies = append(supplies, supply{machineOf(n), n})
+	all := supplies(p, except)
+	if p.demand.nodes > 0 || p.demand.sockets > 0 {
+		// Offers are chosen the same way, so the two sums agree.
+		all = slices.Values(slices.SortedStableFunc(all, func(a, b supply) int { return cmp.Compare(a.cores, b.cores) }))
 	}
-	for _, host := range sortedKeys(p.pretended) {
-		supplies = append(supplies, supply{machine: p.pretended[host]})
+	var passedOver []supply
+	for s := range all {
+		if len(cover.lack.jobs) > 0 && !cover.lack.canUse(s.machine) {
+			// A small machine may be of use to a job only once a large one has taken part of it.
+			passedOver = append(passedOver, s)
+		} else {
+			cover.add(p, s)
+		}
+	}
+	for _, s := range passedOver {
+		cover.add(p, s)
 	}
 	for n := range p.idle.all() {
 		if p.wroteOff(n) {
 			cover.spares++
-		} else if !slices.Contains(except, n) {
-			supplies = append(supplies, supply{machineOf(n), n})
-		}
-	}
-	if p.demand.nodes > 0 || p.demand.sockets > 0 {
-		// Offers are chosen the same way, so the two sums agree.
-		slices.SortStableFunc(supplies, func(a, b supply) int { return cmp.Compare(a.cores, b.cores) })
-	}
-
-	// A small machine may be of use to a job only once a large one has taken part of it.
-	for pass := 0; pass == 0 || pass == 1 && len(cover.lack.jobs) > 0; pass++ {
-		unused := supplies[:0]
-		for _, s := range supplies {
-			if !cover.lack.canUse(s.machine) {
-				unused = append(unused, s)
-			} else if cover.lack = cover.lack.servedBy(s.machine); s.node != nil && !p.demand.hasTotals() && p.idle.has(s.node) {
-				cover.packed = append(cover.packed, s.node)
-			}
-		}
-		supplies = unused
-	}
-	for _, s := range supplies {
-		if s.node == nil || s.node.Entry().Activity != hpcclient.Busy {
-			cover.spares++
 		}
 	}
 	return cover
+}
+
+func (cover *coverage) add(p *pool, s supply) {
+	switch {
+	case cover.lack.canUse(s.machine):
+		if cover.lack = cover.lack.servedBy(s.machine); s.node != nil && !p.demand.hasTotals() && p.idle.has(s.node) {
+			cover.packed = append(cover.packed, s.node)
+		}
+	case s.node == nil || s.node.Entry().Activity != hpcclient.Busy:
+		cover.spares++
+	}
 }
 
 // keptForDemand returns the idle nodes that must stay, from the newest on.

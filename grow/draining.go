@@ -9,7 +9,7 @@ import (
 
 // A draining node takes no more jobs. It is released on a verdict (see evidence.go), or by force.
 
-func drainingMove(n *node, c conditions) step {
+func drainingMove(n *node, c *conditions) step {
 	var onVerdict, byForce step
 	if v := judge(n, c.poll); v.reason != "" {
 		onVerdict = step{action: release, reason: v.reason, at: v.confirmAt, needs: stateSaving | v.needs}.afterRead(n, v.confirmAt)

@@ -187,9 +187,9 @@ func (l *lifecycle) advance(n *node) {
 	}
 	for l.table.Holds(n) {
 		c := l.conditions(p)
-		s := nextStep(n, c)
+		s := nextStep(n, &c)
 		if c.closedFor(s) != 0 || !l.isReady(n, s) {
-			l.wait(n, s, c)
+			l.wait(n, s, &c)
 			return
 		}
 		l.perform(n, s)
@@ -201,7 +201,7 @@ func (l *lifecycle) isReady(n *node, s step) bool {
 }
 
 // wait has the node woken by whatever its step lacks. An order wakes it by itself.
-func (l *lifecycle) wait(n *node, s step, c conditions) {
+func (l *lifecycle) wait(n *node, s step, c *conditions) {
 	p, closed, wakeAt := n.Notes.pool, c.closedFor(s), never
 	consider := func(at time.Time) {
 		if !l.reached(at) && at.Before(wakeAt) {
@@ -216,12 +216,12 @@ func (l *lifecycle) wait(n *node, s step, c conditions) {
 		l.head.awaitNode(n, s.readAfter)
 	}
 
-	// A step follows from the last read, so a node in transition is read after each change.
-	isSteady := n.State == heartbeat.Running && !n.Resuming && !n.ReadAt().IsZero() || n.Notes.task.unsent
-	if n.Notes.sighted {
+	// A step follows from the last read, so there must be one, and one after each order.
+	switch o := &n.Notes.order; {
+	case n.Notes.sighted:
 		l.head.awaitNode(n, l.now)
-	} else if !isSteady {
-		l.head.awaitNode(n, lastChange(n))
+	case !o.underWay && (n.State != heartbeat.Provisioning || !o.doneAt.IsZero()):
+		l.head.awaitNode(n, o.doneAt)
 	}
 
 	alert := nextAlert(n)

@@ -20,17 +20,21 @@ func (l *lifecycle) takeRead(read NodeRead, entries []hpcclient.Node, err error)
 	}
 	head.readTook = l.now.Sub(askedAt)
 
-	byName := make(map[string]hpcclient.Node, len(entries))
-	for _, entry := range entries {
-		name := l.table.Name(entry.Name)
-		byName[name] = entry.Merge(byName[name])
+	byName := make(map[string]*hpcclient.Node, len(entries))
+	for i := range entries {
+		name, entry := l.table.Name(entries[i].Name), &entries[i]
+		if double := byName[name]; double != nil {
+			entry = new(entry.Merge(*double))
+		}
+		byName[name] = entry
 	}
 	for _, host := range read.Hosts {
 		name := l.table.Name(host)
-		head.answerCheck(name, byName[name], askedAt)
+		entry := cmp.Or(byName[name], &hpcclient.Node{})
+		head.answerCheck(name, *entry, askedAt)
 		// The row may be newer than the read, and a host may be named twice.
 		if n := l.table.Get(name); n != nil && askedAt.After(n.ReadAt()) && !askedAt.Before(n.BorrowedAt) {
-			l.observe(n, byName[name], askedAt)
+			l.observe(n, *entry, askedAt)
 		}
 	}
 	head.sweepAwaited = head.sweepAwaited && !read.Sweep

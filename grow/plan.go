@@ -12,7 +12,7 @@ type Plan struct {
 	// Time is the round's, on the core's clock.
 	Time time.Time
 
-	// Save is answered with [Core.Saved].
+	// Save is answered with [Core.Saved], and is good until then.
 	Save *Changes
 
 	// ReadDemand is answered with DemandRead, and ReadNodes with NodesRead if it has hosts.
@@ -23,7 +23,8 @@ type Plan struct {
 
 	Lender LenderPlan
 
-	// Events tell what happened since the last round, and why.
+	// Events tell what happened since the last round, and why. From [Core.Decide],
+	// they are good only until the next call to the core.
 	Events []Event
 	// Wake is when the next round is due if no input comes first, or zero for never.
 	Wake time.Time

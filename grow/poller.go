@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -41,7 +42,9 @@ func (p *Poller) Decide(now time.Time) Plan {
 	c.runRound(now)
 	p.pollDemand()
 	p.pollNodes()
-	return c.round.finish()
+	plan := c.round.finish()
+	plan.Events = slices.Clone(plan.Events)
+	return plan
 }
 
 // DemandRead reports the answer to [Plan.ReadDemand].

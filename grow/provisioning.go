@@ -27,7 +27,7 @@ func provisioningMove(n *node) step {
 	return step{action: failSetup, reason: ReasonProvisionTimeout, at: deadline, needs: lenderConnected | stateSaving}.afterRead(n, deadline)
 }
 
-func provisioningCall(n *node, c conditions) step {
+func provisioningCall(n *node, c *conditions) step {
 	entry := n.Entry()
 	switch {
 	case n.Notes.task.unsent:
@@ -47,7 +47,7 @@ func provisioningCall(n *node, c conditions) step {
 
 // admitCall gives the head time to show the last template, since a second one
 // rebuilds the node. The waits triple from the settle time.
-func admitCall(n *node, c conditions) step {
+func admitCall(n *node, c *conditions) step {
 	switch {
 	case n.Notes.order.admitCounted:
 		return order(n, hpcclient.Admit)

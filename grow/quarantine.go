@@ -2,7 +2,6 @@ package grow
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
@@ -26,7 +25,8 @@ type quarantine struct {
 	*round
 	hosts map[string]*HostRecord
 	// changed hosts are not saved yet, and those in writing are being saved.
-	changed, writing map[string]bool
+	changed map[string]bool
+	writing []string
 }
 
 func newQuarantine(r *round, saved []HostRecord) *quarantine {
@@ -107,13 +107,15 @@ func (q *quarantine) takeChanges() (records []HostRecord, forgotten []string) {
 			forgotten = append(forgotten, host)
 		}
 	}
-	q.writing = maps.Clone(q.changed)
+	q.writing = append(q.writing[:0], sortedKeys(q.changed)...)
 	clear(q.changed)
 	return records, forgotten
 }
 
 func (q *quarantine) written(ok bool) {
-	if !ok {
-		maps.Copy(q.changed, q.writing)
+	for _, host := range q.writing {
+		if !ok {
+			q.changed[host] = true
+		}
 	}
 }

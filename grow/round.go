@@ -102,7 +102,7 @@ func (r *round) finish() Plan {
 	plan := r.plan
 	// The buffer of events is kept, since growing one for each round is costly.
 	r.plan, r.plannedWake = Plan{Events: plan.Events[:0]}, plan.Wake
-	plan.Time, plan.Events = r.now, slices.Clone(plan.Events)
+	plan.Time = r.now
 	return plan
 }
 

@@ -8,7 +8,7 @@ import (
 
 // A running node stays until it has looked dead, or been idle, for its timeout.
 
-func runningMove(n *node, c conditions) step {
+func runningMove(n *node, c *conditions) step {
 	p := n.Notes.pool
 	deadSince, dead := n.DeadClock()
 	idleSince, idle := n.IdleClock()
@@ -28,7 +28,7 @@ func runningMove(n *node, c conditions) step {
 	return step{}
 }
 
-func idleMove(n *node, since time.Time, c conditions) step {
+func idleMove(n *node, since time.Time, c *conditions) step {
 	p := n.Notes.pool
 	// A job that has just stopped asking for more needs a moment to start.
 	deadline := later(since.Add(p.IdleTimeout), n.Notes.keptUntil.Add(p.SettleTime))

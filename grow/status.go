@@ -128,7 +128,7 @@ func (c *Core) Status() Status {
 	status.Alerts, status.Nodes = c.round.activeAlerts(), make([]NodeStatus, 0, c.lifecycle.table.Len())
 	surplus := surplusNodes(c.lifecycle.table.All())
 	for n := range c.lifecycle.table.All() {
-		status.Nodes = append(status.Nodes, nodeStatus(n, c.lifecycle.conditions(n.Notes.pool), surplus[n]))
+		status.Nodes = append(status.Nodes, nodeStatus(n, new(c.lifecycle.conditions(n.Notes.pool)), surplus[n]))
 		if i := slices.Index(c.policy.pools, n.Notes.pool); i >= 0 {
 			status.Pools[i].States.Add(n.State)
 		}
@@ -154,7 +154,7 @@ func (c *Core) PoolStatuses() (pools []PoolStatus) {
 	return pools
 }
 
-func nodeStatus(n *node, c conditions, isSurplus bool) NodeStatus {
+func nodeStatus(n *node, c *conditions, isSurplus bool) NodeStatus {
 	row := NodeStatus{
 		Record: n.Record, Entry: n.Entry(), ReadAt: n.ReadAt(), SeenAt: n.SeenAt(), MayHoldJob: n.MayHoldJob(),
 		Unreachable: n.Notes.task.unreachable, Unsent: n.Notes.task.unsent, Misplaced: n.State == heartbeat.Running && isMisplaced(n),

@@ -68,26 +68,30 @@ type conditions struct {
 }
 
 // nextStep is the one place that decides what happens to a node. Each state's rules are in the file of its name.
-func nextStep(n *node, c conditions) step { return c.sooner(nextMove(n, c), nextCall(n, c)) }
+func nextStep(n *node, c *conditions) step { return c.sooner(nextMove(n, c), nextCall(n, c)) }
 
 // nextMove returns the node's next change of state.
-func nextMove(n *node, c conditions) step {
+func nextMove(n *node, c *conditions) (move step) {
 	switch n.State {
 	case heartbeat.Provisioning:
-		return c.sooner(provisioningMove(n), recallMove(n, c))
+		move = provisioningMove(n)
 	case heartbeat.Running:
-		return c.sooner(runningMove(n, c), recallMove(n, c))
+		move = runningMove(n, c)
 	case heartbeat.Draining:
-		return c.sooner(drainingMove(n, c), recallMove(n, c))
+		move = drainingMove(n, c)
 	case heartbeat.Closing:
 		return closingMove(n)
-	default:
+	case heartbeat.Closed:
 		return closedMove(n)
 	}
+	if n.Notes.recall != nil {
+		return c.sooner(move, recallMove(n, c))
+	}
+	return move
 }
 
 // nextCall returns what the lender or the head must do to bring that change about.
-func nextCall(n *node, c conditions) step {
+func nextCall(n *node, c *conditions) step {
 	switch n.State {
 	case heartbeat.Provisioning:
 		return provisioningCall(n, c)
@@ -103,7 +107,7 @@ func nextCall(n *node, c conditions) step {
 }
 
 // recallMove heeds neither pause nor budget: the lender's window comes regardless.
-func recallMove(n *node, c conditions) step {
+func recallMove(n *node, c *conditions) step {
 	at := recalledAt(n, c.now)
 	if !at.Before(never) || n.State == heartbeat.Draining && !n.Departure.Cancellable {
 		return step{}
@@ -118,12 +122,17 @@ func (s step) due() time.Time {
 	return later(s.at, s.readAfter)
 }
 
-func (c conditions) closedFor(s step) gates { return s.needs &^ c.open }
+func (c *conditions) closedFor(s step) gates { return s.needs &^ c.open }
 
 // sooner returns the step that comes first. One that waits for a gate comes last.
-func (c conditions) sooner(a, b step) step {
-	aHeld, bHeld := c.closedFor(a) != 0, c.closedFor(b) != 0
-	if a.action == 0 || b.action != 0 && (aHeld && !bHeld || aHeld == bHeld && b.due().Before(a.due())) {
+func (c *conditions) sooner(a, b step) step {
+	switch {
+	case b.action == 0:
+		return a
+	case a.action == 0:
+		return b
+	}
+	if aHeld, bHeld := c.closedFor(a) != 0, c.closedFor(b) != 0; aHeld && !bHeld || aHeld == bHeld && b.due().Before(a.due()) {
 		a, b = b, a
 	}
 	a.passedOver |= b.passedOver | c.closedFor(b)

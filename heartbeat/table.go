@@ -17,6 +17,7 @@ type Table[Notes any] struct {
 	ordered []*Node[Notes]
 
 	changed, writing      []*Node[Notes]
+	taken                 []Record
 	forgotten, forgetting map[string]bool
 }
 
@@ -86,12 +87,12 @@ func (t *Table[Notes]) Holds(n *Node[Notes]) bool { return n.table == t }
 func (t *Table[Notes]) HasChanges() bool { return len(t.changed) > 0 || len(t.forgotten) > 0 }
 
 // TakeChanges returns the records to write and the names to delete.
-// Call Written before the next call.
+// Call Written before the next call, which reuses the records.
 func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
 	if len(t.ordered) > 2*len(t.byName) {
 		t.ordered = slices.DeleteFunc(t.ordered, func(n *Node[Notes]) bool { return !t.Holds(n) })
 	}
-	records = slices.Grow(records, len(t.changed))
+	records = slices.Grow(t.taken[:0], len(t.changed))
 	for _, n := range t.changed {
 		if t.Holds(n) {
 			n.changed, n.writing = false, true
@@ -99,7 +100,7 @@ func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
 			records = append(records, n.Record)
 		}
 	}
-	t.changed = nil
+	t.changed, t.taken = t.changed[:0], records
 	if len(t.forgotten) == 0 {
 		return records, nil
 	}
@@ -121,7 +122,7 @@ func (t *Table[Notes]) Written(ok bool) (written []*Node[Notes]) {
 			t.forgotten[name] = true
 		}
 	}
-	written, t.writing, t.forgetting = t.writing, nil, nil
+	written, t.writing, t.forgetting = t.writing, t.writing[:0], nil
 	return written
 }
 

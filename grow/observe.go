@@ -28,9 +28,10 @@ func (l *lifecycle) takeRead(read NodeRead, entries []hpcclient.Node, err error)
 		}
 		byName[name] = entry
 	}
+	var missing hpcclient.Node
 	for _, host := range read.Hosts {
 		name := l.table.Name(host)
-		entry := cmp.Or(byName[name], &hpcclient.Node{})
+		entry := cmp.Or(byName[name], &missing)
 		head.answerCheck(name, *entry, askedAt)
 		// The row may be newer than the read, and a host may be named twice.
 		if n := l.table.Get(name); n != nil && askedAt.After(n.ReadAt()) && !askedAt.Before(n.BorrowedAt) {

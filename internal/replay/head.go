@@ -91,8 +91,6 @@ func (h *head) obey(order grow.Order) {
 			h.set(n, hpcclient.Online, n.usedCores)
 		case order.Step == hpcclient.Drain:
 			h.set(n, hpcclient.Draining, n.usedCores)
-		case order.Step == hpcclient.Remove:
-			h.set(n, hpcclient.Missing, n.usedCores)
 		}
 	}
 }

@@ -113,12 +113,12 @@ func (w *world) launch(task grow.Task) {
 	w.update(task, grow.TaskRunning)
 }
 
-// finishBoots lists nodes as approved and in their groups, since the boot time covers those steps.
+// finishBoots lists nodes as online and in their groups, since the boot time covers those steps.
 func (w *world) finishBoots() {
 	l := &w.lender
 	for ; len(l.boots) > 0 && l.boots[0].done <= w.now; l.boots = l.boots[1:] {
 		if b := l.boots[0]; b.node.taskID == b.taskID {
-			w.head.set(b.node, hpcclient.Offline, 0)
+			w.head.set(b.node, hpcclient.Online, 0)
 		}
 	}
 }
@@ -129,6 +129,8 @@ func (w *world) kill(task grow.Task) {
 			w.killJobsOn(n)
 		}
 		n.taskID = ""
+		// The entry goes with the task, since removing it takes no time and costs nothing.
+		w.head.set(n, hpcclient.Missing, 0)
 		w.lender.held--
 		w.lender.free.put(n.number, true)
 	}

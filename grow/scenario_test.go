@@ -24,8 +24,10 @@ func TestScenarios(t *testing.T) {
 	for folder, begin := range map[string]func(*testing.T) stage{"raw": newRawStage, "sim": newSimStage} {
 		t.Run(folder, func(t *testing.T) {
 			datadriven.Walk(t, "testdata/"+folder, func(t *testing.T, path string) {
+				t.Helper()
 				s := begin(t)
 				datadriven.RunTest(t, path, func(t *testing.T, block *datadriven.TestData) string {
+					t.Helper()
 					for line := range strings.Lines(block.FullCmd() + "\n" + block.Input) {
 						s.do(parseCommand(t, block.Pos, line))
 					}
@@ -119,7 +121,7 @@ func lookUp[Value any](c command, known map[string]Value, name string) Value {
 func clock(at time.Time) string { return time.Time{}.Add(at.Sub(sim.Start)).Format(time.TimeOnly) }
 
 func describeEvent(e grow.Event) string {
-	what := string(e.Kind)
+	var what string
 	switch e.Kind {
 	case grow.Transition:
 		what = "-> " + string(e.To)
@@ -129,6 +131,8 @@ func describeEvent(e grow.Event) string {
 		}
 	case grow.Declined:
 		what = fmt.Sprint("decline ", e.Count)
+	default:
+		what = string(e.Kind)
 	}
 	what += " (" + string(e.Reason) + ")"
 	// These details only say how long something took, to a fraction of a second.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/daemon"
+	"github.com/hpcpool/hpcpool/internal/lender"
 )
 
 func init() { register(newRunCommand) }
@@ -52,7 +52,7 @@ func daemonOptions(source *config.Source, args []string) (daemon.Options, error)
 }
 
 func explainEnd(err error) error {
-	if errors.Is(err, framework.ErrFailedOver) {
+	if _, replaced := errors.AsType[lender.ReplacedError](err); replaced {
 		return &exitError{exitReplaced, fmt.Errorf("%w; this one steps aside, and has changed nothing since", err)}
 	}
 	return err

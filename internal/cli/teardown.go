@@ -89,7 +89,7 @@ func (t *teardownTally) observe(plan grow.Plan) {
 		switch {
 		case event.To == heartbeat.Closed:
 			t.returned++
-		case event.Reason == "namesakes-unknown":
+		case event.Reason == grow.ReasonNamesakesUnknown:
 			t.unasked = plain.Line(event.Detail)
 		}
 	}
@@ -142,7 +142,7 @@ func teardownProgress(status grow.Status) string {
 		line += "; checking that no task or entry comes back"
 	}
 	for _, alert := range status.Alerts {
-		if alert.Pool == "" && alert.Reason != "unserved-demand" {
+		if alert.Pool == "" && alert.Reason != grow.ReasonUnservedDemand {
 			line += fmt.Sprintf("; %s: %s", alert.Reason, alert.Detail)
 		}
 	}

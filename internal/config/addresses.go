@@ -19,7 +19,6 @@ const listenOff = "off"
 var (
 	headNames = textKind("names", parseHeadNames)
 	headURL   = kind[string]{label: "url", parse: parseWord, show: hideInURL}
-	master    = kind[string]{label: "address", parse: parseWord, show: hideLogin}
 	stateURL  = kind[string]{label: "url", parse: parseStateURL, show: hideLogin}
 	role      = textKind("name", parseRole)
 	listen    = kind[string]{label: "address", parse: parseListen, show: func(address string) string {

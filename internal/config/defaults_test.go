@@ -9,7 +9,7 @@ import (
 
 func TestNodesOutlastYearsWithoutAController(t *testing.T) {
 	inSiteDir(t)
-	wantEqual(t, mustLoadFile(t, basics).Mesos.FailoverTimeout, 520*units.Week)
+	wantEqual(t, FrameworkOf(mustLoadFile(t, basics)).FailoverTimeout, 520*units.Week)
 }
 
 func TestAPathThatNeedsAShellIsRefused(t *testing.T) {

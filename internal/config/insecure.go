@@ -30,6 +30,13 @@ func (s *Site) checkExposure() {
 	}
 }
 
+// WarnOfPasswordInFlag is for a setting whose address may hold a login.
+func (s *Site) WarnOfPasswordInFlag(name string) {
+	if o := s.outcomes[name]; o.from.rank == byCommandLine && strings.Contains(strings.Join(o.shown, ","), hidden) {
+		s.Warn(name, "other users of this machine can read the password in a flag: use %s or the file", Variable(name))
+	}
+}
+
 func (s *Site) checkTaskSecrets(p *Pool) {
 	names := []string{"script-path"}
 	for _, head := range p.heads {

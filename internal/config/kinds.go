@@ -169,11 +169,3 @@ func size(least int64) kind[int64] {
 	const most = math.MaxInt32 * units.MB / units.TB * units.TB // Its megabytes fit any int.
 	return between(least, most, kind[int64]{label: "size", show: units.FormatSize, parse: units.ParseSize})
 }
-
-var failoverTime = kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: func(text string) (time.Duration, error) {
-	d, err := durationOrNone.parse(text)
-	if err == nil && d == 0 {
-		err = errors.New("with no time to fail over, any break in the connection to Mesos kills every node and its jobs: leave the setting out, for ten years")
-	}
-	return d, err
-}}

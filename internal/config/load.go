@@ -51,7 +51,7 @@ func (s *Site) load(commandLine layer) (*Settings, error) {
 	s.addPools(file["pools"], layers)
 	if !s.policyOnly {
 		s.noteFixed()
-		s.buildMesos()
+		s.buildLender()
 		s.heads[s.chosen()].Build()
 		s.placeState()
 		s.buildListener()
@@ -117,12 +117,7 @@ func (s *Site) addPools(listed entry, defaults []layer) {
 		s.Policy.Pools = append(s.Policy.Pools, p.Pool)
 		s.Setups[p.Name] = p.Setup
 		s.Effective.Pools = append(s.Effective.Pools, p.effective(windows))
-		if p.outcomes.sound("role") {
-			s.Mesos.Roles = append(s.Mesos.Roles, p.Role)
-		}
 	}
-	slices.Sort(s.Mesos.Roles)
-	s.Mesos.Roles = slices.Compact(s.Mesos.Roles)
 	s.checkApart()
 }
 
@@ -136,4 +131,5 @@ func (s *Site) placeState() {
 	s.outcomes["state-dir"] = outcome{given.entry, []string{dir}}
 	s.Fix("state-dir", dir)
 	s.Fix("state", s.StateURL)
+	s.WarnOfPasswordInFlag("state")
 }

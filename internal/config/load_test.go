@@ -27,7 +27,7 @@ func TestFivePositionalsAsPasted(t *testing.T) {
 		"\u200e01 23 45 67 89 ab cd ef 01 23 45 67 89 ab cd ef 01 23 45 67", `"client.pem"`)
 	check(t, err)
 
-	wantEqual(t, s.Mesos, framework.Config{
+	wantEqual(t, FrameworkOf(s), framework.Config{
 		Masters: []string{"m1", "m2:5051", "https://m3"}, Name: "hpcpool-head1_head2-Big Iron", Roles: []string{"*"},
 		FailoverTimeout: 520 * 7 * 24 * time.Hour, Checkpoint: true,
 	})
@@ -114,8 +114,8 @@ pools:
 	for i, want := range [][]string{{"a"}, {"default", "computenodes", "mesos", "linuxnodes"}, {"b", "c"}, nil} {
 		wantEqual(t, s.Policy.Pools[i].DemandKeys, want)
 	}
-	wantEqual(t, s.Mesos.Roles, []string{"*", "hpc", "zoo"})
-	wantEqual(t, s.Mesos.Name, "hpcpool-head1-A")
+	wantEqual(t, FrameworkOf(s).Roles, []string{"*", "hpc", "zoo"})
+	wantEqual(t, FrameworkOf(s).Name, "hpcpool-head1-A")
 	if p := s.Policy.Pools[0]; p.GatherTime != 30*time.Second || p.MinMemoryMB != 1536 || p.Limits.MaxNodes != grow.Unlimited ||
 		p.DrainTimeout != 24*time.Hour || p.Schedule != nil || s.Setups["a"].LeaveCPUs != 0.1 {
 		t.Errorf("got %+v and %+v", p, s.Setups["a"])
@@ -138,8 +138,8 @@ func TestFlagsThatAreValid(t *testing.T) {
 	s := mustLoadFile(t, basics, "--listen", "[::1]:0", "--mesos", "zk://a:2181,b:2181/mesos", "--state", "zk://a,b/hpcpool", "--allow-insecure", "open-state",
 		"--dry-run", "--framework-id", "f-1", "--mesos-ca", "client.pem", "--drain-timeout", "0", "-g", "",
 		"--ssl-thumbprint", strings.ToLower(testThumbprint), "a.ps1", "b", "h", testThumbprint, "client.pem")
-	wantEqual(t, s.Mesos.Masters, []string{"zk://a:2181,b:2181/mesos"})
-	if s.Listen != "[::1]:0" || s.StateURL != "zk://a,b/hpcpool" || !s.Policy.DryRun || s.Mesos.ID != "f-1" || s.Mesos.TLS.RootCAs == nil {
+	wantEqual(t, FrameworkOf(s).Masters, []string{"zk://a:2181,b:2181/mesos"})
+	if s.Listen != "[::1]:0" || s.StateURL != "zk://a,b/hpcpool" || !s.Policy.DryRun || FrameworkOf(s).ID != "f-1" || FrameworkOf(s).TLS.RootCAs == nil {
 		t.Errorf("got %+v", s)
 	}
 }
@@ -176,7 +176,7 @@ func TestAllOrNothingAllowsNoProvisioningLimit(t *testing.T) {
 func TestPastedQuotesAreNoPartOfAName(t *testing.T) {
 	inSiteDir(t)
 	s := mustLoadFile(t, basics, "--template", `"My Template"`, "--framework-id", "'abc-0000'", "-g", `"Render"`)
-	if got := []string{s.Setups["render"].Template, s.Mesos.ID, s.Policy.Pools[0].NodeGroup}; !slices.Equal(got, []string{"My Template", "abc-0000", "Render"}) {
+	if got := []string{s.Setups["render"].Template, FrameworkOf(s).ID, s.Policy.Pools[0].NodeGroup}; !slices.Equal(got, []string{"My Template", "abc-0000", "Render"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/hpcpool/hpcpool/framework"
 )
 
 const (
@@ -21,6 +23,9 @@ const (
 	// basics is a complete file of six lines.
 	basics = "mesos: m1\nheadnode: head1\nssl_thumbprint: " + testThumbprint + "\nclient_cert: client.pem\nscript_path: node.ps1\nsetup_path: setup.exe\n"
 )
+
+// FrameworkOf is set from outside the package, since the lender imports this one.
+var FrameworkOf func(*Settings) framework.Config
 
 func check(tb testing.TB, err error) {
 	tb.Helper()

@@ -1,6 +1,12 @@
 package config
 
-import "slices"
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
 
 // Row is a setting that another package adds to the site's table or the pools'.
 // A row with no Target adds its Help and Derived to those of the setting of that name.
@@ -20,6 +26,14 @@ type Row struct {
 
 func (r Row) isNote() bool { return r.Target.store == nil }
 
+func (r Row) setting() setting {
+	s := setting{name: r.Name, target: r.Target, fallback: r.Default, derived: r.Derived, help: r.Help, cluster: r.Cluster}
+	if r.Target.label == secret.label {
+		s.only = variableOnly
+	}
+	return s
+}
+
 func withRows[Part interface{ Rows() []Row }](table []setting, parts []Part) []setting {
 	place := func(name string) int { return slices.IndexFunc(table, func(s setting) bool { return s.name == name }) }
 	for _, part := range parts {
@@ -30,10 +44,8 @@ func withRows[Part interface{ Rows() []Row }](table []setting, parts []Part) []s
 				noted.derived += r.Derived
 				continue
 			}
-			s := setting{name: r.Name, target: r.Target, fallback: r.Default, derived: r.Derived, help: r.Help, cluster: r.Cluster, headAccess: true}
-			if r.Target.label == secret.label {
-				s.only = variableOnly
-			}
+			s := r.setting()
+			s.headAccess = true
 			at := len(table)
 			if r.Before != "" {
 				at = place(r.Before)
@@ -57,6 +69,22 @@ func Path(field *string) Target {
 
 // Secret is never shown, and only a variable can give it.
 func Secret(field *string) Target { return into(field, secret) }
+
+// Addresses are those of servers, with commas between them, or one zk:// address. A login is never shown.
+func Addresses(field *[]string) Target {
+	return splitInto(field, kind[string]{label: "address", parse: parseWord, show: hideLogin}, SplitMasters)
+}
+
+// Duration refuses zero with the given message.
+func Duration(field *time.Duration, ifZero string) Target {
+	return into(field, kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: func(text string) (time.Duration, error) {
+		d, err := durationOrNone.parse(text)
+		if err == nil && d == 0 {
+			err = errors.New(ifZero)
+		}
+		return d, err
+	}})
+}
 
 // Choice is one of some words.
 func Choice(field *string, choices ...string) Target { return into(field, oneOf(choices...)) }

@@ -22,14 +22,14 @@ func TestSecretsComeFromAFileOrAVariable(t *testing.T) {
 	_, err = loadFile(t, site)
 	wantErrors(t, err, "site.yaml:4: client_cert: …password")
 	s := mustLoadFile(t, site, "--client-cert-password-file", "password")
-	if !s.ClientCertificate.Equal(certificate) || s.Mesos.Secret != "from file" {
+	if !s.ClientCertificate.Equal(certificate) || FrameworkOf(s).Secret != "from file" {
 		t.Errorf("got %+v", s)
 	}
 
 	t.Setenv("HPCPOOL_CLIENT_CERT_PASSWORD", "pass word")
 	t.Setenv("HPCPOOL_MESOS_SECRET", "from variable")
-	wantEqual(t, mustLoadFile(t, site).Mesos.Secret, "from variable")
-	wantEqual(t, mustLoadFile(t, site, "--mesos-secret-file", "secret").Mesos.Secret, "from file")
+	wantEqual(t, FrameworkOf(mustLoadFile(t, site)).Secret, "from variable")
+	wantEqual(t, FrameworkOf(mustLoadFile(t, site, "--mesos-secret-file", "secret")).Secret, "from file")
 	_, err = loadFile(t, basics)
 	wantErrors(t, err, "--mesos-principal: …without a principal")
 	t.Setenv("HPCPOOL_MESOS_SECRET_FILE", "secret")

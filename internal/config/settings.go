@@ -2,7 +2,7 @@
 // settings of a controller. It contacts nothing.
 //
 // Each setting is one row in site_table.go, pool_table.go or windows.go, or one that
-// a [HeadType] adds. The row makes its flag, variable, key, help and line in
+// a [HeadType] or [LenderType] adds. The row makes its flag, variable, key, help and line in
 // docs/configuration.md. Every source is read as text into a layer, and only then
 // parsed, so that a value means the same wherever it is written, and all errors
 // are found in one go.
@@ -18,12 +18,14 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/config/schedule"
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
+	"github.com/hpcpool/hpcpool/internal/lender"
 )
 
 // Settings is everything that a controller is told.
 type Settings struct {
-	Mesos framework.Config
-	Head  hpcclient.Head
+	Lender      lender.Config
+	Head        hpcclient.Head
+	HeadTimeout time.Duration
 	// HeadChecks are the head type's part of doctor.
 	HeadChecks func(s *Settings, now time.Time) diagnosis.Suite
 	Policy     grow.Config
@@ -35,6 +37,8 @@ type Settings struct {
 	ZKSessionTimeout   time.Duration
 	// Listen is empty if nothing is to be served.
 	Listen string
+	// PageURL is set by whoever listens.
+	PageURL string
 	// ListenTLS is nil for plain HTTP. TokenFile is absolute.
 	ListenTLS *tls.Config
 	TokenFile string

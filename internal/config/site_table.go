@@ -1,7 +1,7 @@
 package config
 
 import (
-	"time"
+	"slices"
 
 	"github.com/hpcpool/hpcpool/internal/security/insecure"
 	"github.com/hpcpool/hpcpool/internal/store"
@@ -20,18 +20,19 @@ type Site struct {
 	Defaults *Pool
 	Pools    []*Pool
 
-	Consent     insecure.Consent
-	HeadCA      string
-	HeadTimeout time.Duration
+	Consent insecure.Consent
+	HeadCA  string
 
 	// heads has a part for each of headTypes.
 	heads         []HeadSite
 	headType      string
 	headAllowHTTP bool
+	// lenders has a part for each of lenderTypes.
+	lenders    []LenderSite
+	lenderType string
 
-	configFile               string
-	mesosSecretFile, mesosCA string
-	listenCert, listenKey    string
+	configFile            string
+	listenCert, listenKey string
 
 	// policyOnly leaves out what only a controller needs.
 	policyOnly bool
@@ -42,11 +43,14 @@ func newSite() *Site {
 	for _, t := range headTypes {
 		s.heads = append(s.heads, t.NewSite(s))
 	}
+	for _, t := range lenderTypes {
+		s.lenders = append(s.lenders, t.NewSite(s))
+	}
 	return s
 }
 
 func (s *Site) table() []setting {
-	return withRows([]setting{
+	return withRows(slices.Concat([]setting{
 		{name: "config", target: into(&s.configFile, localFile), only: notInFile, reloadable: true,
 			help: "YAML file of settings and pools"},
 		{name: insecure.Flag, target: splitInto((*[]insecure.Use)(&s.Consent), insecureUse, atCommas),
@@ -62,24 +66,7 @@ func (s *Site) table() []setting {
 			help: "time limit for each request to the head"},
 		{name: "head-allow-http", target: into(&s.headAllowHTTP, yesOrNo), fallback: "false", headAccess: true,
 			help: "the same as head in allow-insecure"},
-
-		{name: "mesos", target: splitInto(&s.Mesos.Masters, master, SplitMasters),
-			help: "Mesos masters as host, host:port or URL, with commas between them, or one zk:// address; required"},
-		{name: "mesos-principal", target: into(&s.Mesos.Principal, word),
-			help: "name to log in to Mesos with"},
-		{name: "mesos-secret-file", target: into(&s.mesosSecretFile, localFile),
-			help: "file that holds the principal's secret"},
-		{name: "mesos-secret", target: into(&s.Mesos.Secret, secret), only: variableOnly,
-			help: "the principal's secret itself"},
-		{name: "mesos-ca", target: into(&s.mesosCA, localFile),
-			help: "certificates to which the masters' own must chain; makes https their default"},
-		{name: "framework-name", target: into(&s.Mesos.Name, word),
-			help: "name that Mesos shows"},
-		{name: "framework-id", target: into(&s.Mesos.ID, word),
-			help: "id of an earlier framework whose tasks to adopt, if the saved state is lost"},
-		{name: "failover-timeout", target: into(&s.Mesos.FailoverTimeout, failoverTime), fallback: "520w",
-			help: "how long Mesos keeps the nodes running while hpcpool is away; then it kills them, jobs and all"},
-
+	}, s.lenderTable(), []setting{
 		{name: "state-dir", target: into(&s.StateDir, localPath("folder")), fallback: DefaultStateDir,
 			help: "folder for the saved state and the heartbeat log"},
 		{name: "state", target: into(&s.StateURL, stateURL),
@@ -108,5 +95,5 @@ func (s *Site) table() []setting {
 			help: "how often the heartbeat log gets a summary"},
 		{name: "log-format", target: into(&s.LogFormat, oneOf("auto", "text", "json")), fallback: "auto",
 			help: "form of the console's output; auto is text on a terminal"},
-	}, s.heads)
+	}), s.heads)
 }

@@ -25,8 +25,8 @@ func TestSlurmPoolsFollowFromTheirPartitions(t *testing.T) {
     features: [a100, gpu]
     headnode: head1,head2
 `)
-	if _, ok := s.Head.(*slurm.Client); !ok || s.ClientCertificate != nil || s.Mesos.Name != "hpcpool-slurm" {
-		t.Errorf("the head is a %T, the certificate %v and the framework %s", s.Head, s.ClientCertificate, s.Mesos.Name)
+	if _, ok := s.Head.(*slurm.Client); !ok || s.ClientCertificate != nil || FrameworkOf(s).Name != "hpcpool-slurm" {
+		t.Errorf("the head is a %T, the certificate %v and the framework %s", s.Head, s.ClientCertificate, FrameworkOf(s).Name)
 	}
 	var pools []string
 	for _, p := range s.Policy.Pools {

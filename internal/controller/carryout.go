@@ -4,77 +4,81 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/config"
 )
 
-// callLimit is a backstop. Each request within a call has a shorter deadline of its own.
-const callLimit = 2 * time.Minute
+// callLimit is a backstop for a call to the head, which may make several requests
+// that each take up to --head-timeout.
+func callLimit(settings *config.Settings) time.Duration {
+	const requests = 12
+	return max(2*time.Minute, requests*min(settings.HeadTimeout, math.MaxInt64/requests))
+}
 
-func (t *term) carryOut(ctx context.Context, plan grow.Plan) {
-	saves := plan.Save != nil && !t.unregistered
-	t.saves.roundEnded(saves)
+func (l *loop) carryOut(ctx context.Context, plan grow.Plan) {
+	saves := plan.Save != nil && !l.leaving
+	l.saves.roundEnded(saves)
 	if saves {
-		t.helpers.Go(func() {
-			err := t.writer.save(ctx, *plan.Save)
-			t.post(func(now time.Time) {
-				t.core.Saved(err, now)
-				t.saves.ended(err)
+		l.helpers.Go(func() {
+			err := l.writer.save(ctx, *plan.Save)
+			l.post(func(now time.Time) {
+				l.core.Saved(err, now)
+				l.saves.ended(err)
 			})
 		})
 	}
-	t.callHead(ctx, plan)
-	t.callMesos(ctx, plan)
+	l.callHead(ctx, plan)
+	l.lender.Apply(plan.Lender)
+	l.leaving = l.leaving || plan.Lender.Leave
 }
 
-func (t *term) callHead(ctx context.Context, plan grow.Plan) {
-	// A reload may replace t.head while these calls are under way.
-	head := t.head
+func (l *loop) callHead(ctx context.Context, plan grow.Plan) {
+	// A reload may replace the head while these calls are under way.
+	head := l.settings.Head
 	if plan.ReadDemand {
-		t.beside(ctx, func(ctx context.Context) func(time.Time) {
+		l.runAsync(ctx, func(ctx context.Context) func(time.Time) {
 			demand, err := head.Demand(ctx)
-			return func(now time.Time) { t.poller.DemandRead(demand, err, now) }
+			return func(now time.Time) { l.poller.DemandRead(demand, err, now) }
 		})
 	}
 	if len(plan.ReadNodes.Hosts) > 0 {
-		t.beside(ctx, func(ctx context.Context) func(time.Time) {
+		l.runAsync(ctx, func(ctx context.Context) func(time.Time) {
 			nodes, err := head.Nodes(ctx, plan.ReadNodes.Hosts)
 			if err != nil && !errors.Is(err, hpcclient.ErrActivityUnknown) {
 				nodes = nil
 			}
-			return func(now time.Time) { t.poller.NodesRead(nodes, err, now) }
+			return func(now time.Time) { l.poller.NodesRead(nodes, err, now) }
 		})
 	}
 	for _, order := range plan.Orders {
-		order.Template = t.setups[order.Pool].Template
-		t.beside(ctx, func(ctx context.Context) func(time.Time) {
+		order.Template = l.setups[order.Pool].Template
+		l.runAsync(ctx, func(ctx context.Context) func(time.Time) {
 			err := head.Apply(ctx, order.Order)
-			return func(now time.Time) { t.core.OrderDone(order.ID, err, now) }
+			return func(now time.Time) { l.core.OrderDone(order.ID, err, now) }
 		})
 	}
 }
 
-func (t *term) callMesos(ctx context.Context, plan grow.Plan) {
-	t.negotiator.Apply(plan.Lender, time.Now())
-	if plan.Lender.Leave && !t.unregistered {
-		t.unregistered = true
-		t.helpers.Go(func() {
-			if err := t.mesos.Teardown(ctx); err != nil && ctx.Err() == nil {
-				t.ended <- fmt.Errorf("every machine is returned, but the framework is still registered: %w", err)
-			}
-		})
-	}
+// runAsync makes a call to the head off the loop, and posts the report that it returns.
+func (l *loop) runAsync(ctx context.Context, call func(context.Context) func(now time.Time)) {
+	ctx, cancel := context.WithTimeout(ctx, callLimit(l.settings))
+	l.helpers.Go(func() {
+		defer cancel()
+		l.post(call(ctx))
+	})
 }
 
 // forgetEverything empties the state after a teardown, so that the next run starts afresh.
-func (t *term) forgetEverything(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, callLimit)
+func (l *loop) forgetEverything(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, callLimit(l.settings))
 	defer cancel()
-	if err := t.writer.empty(ctx); err != nil {
+	if err := l.writer.empty(ctx); err != nil {
 		return fmt.Errorf("the framework is unregistered, but the state could not be emptied: %w", err)
 	}
-	t.controller.notice("teardown", "the framework is unregistered")
+	l.controller.notice(grow.ReasonTeardown, "the framework is unregistered")
 	return nil
 }

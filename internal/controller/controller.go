@@ -1,4 +1,4 @@
-// Package controller joins the decision core to Mesos, the head node, the saved
+// Package controller joins the decision core to the lender, the head node, the saved
 // state and the heartbeat log. It makes no decisions of its own.
 package controller
 
@@ -12,12 +12,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
-	"github.com/hpcpool/hpcpool/internal/lender/mesos/ownership"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
@@ -46,19 +44,21 @@ type Teardown struct {
 type Controller struct {
 	options Options
 	// active is nil while the controller starts, stands by or stops.
-	active atomic.Pointer[term]
+	active atomic.Pointer[loop]
 	// standby is set while the controller waits to be elected.
 	standby atomic.Pointer[StandbyError]
 	alerts  alerts
 
-	// reloading makes reloads take turns, and guards settings.
+	// reloading makes reloads take turns with each other and with the start of a loop.
 	reloading sync.Mutex
-	settings  *config.Settings
+	settings  atomic.Pointer[config.Settings]
 }
 
 // New returns a controller that has not contacted anything.
 func New(options Options) *Controller {
-	return &Controller{options: options, settings: options.Settings}
+	c := &Controller{options: options}
+	c.settings.Store(options.Settings)
+	return c
 }
 
 var (
@@ -68,11 +68,11 @@ var (
 )
 
 // Run acts until ctx ends, which leaves every node and job running. It also
-// ends when a teardown is complete, or with framework.ErrFailedOver.
+// ends when a teardown is complete, or with the lender's error.
 // It uses the local store from [OpenStore], unless the settings name ZooKeeper.
 func (c *Controller) Run(ctx context.Context, local store.Store) error {
 	for _, warning := range c.options.Settings.Warnings {
-		c.notice("config-warning", warning)
+		c.notice(grow.ReasonConfigWarning, warning)
 	}
 	if settings := c.options.Settings; settings.StateURL == "" || settings.Policy.DryRun {
 		return c.serve(ctx, local)
@@ -90,7 +90,7 @@ func (c *Controller) Run(ctx context.Context, local store.Store) error {
 		if err = errors.Join(err, elected.Close()); !errors.Is(err, errDeposed) {
 			return err
 		}
-		c.notice("deposed", "the session with ZooKeeper ended or is in doubt")
+		c.notice(grow.ReasonDeposed, "the session with ZooKeeper ended or is in doubt")
 	}
 }
 
@@ -102,12 +102,12 @@ func (c *Controller) awaitElection(ctx context.Context) (store.Store, error) {
 		Identity: fmt.Sprintf("%s (process %d)", host, os.Getpid()),
 		Waiting: func(status string, outage bool) {
 			c.standby.Store(&StandbyError{Detail: status, CutOff: outage})
-			c.notice("standby", status)
+			c.notice(grow.ReasonStandby, status)
 		},
 	})
 }
 
-// serve is one term as the active controller.
+// serve is one spell as the active controller.
 func (c *Controller) serve(ctx context.Context, saved store.Store) error {
 	var state grow.State
 	if err := abandonable(ctx, func() (err error) {
@@ -116,57 +116,36 @@ func (c *Controller) serve(ctx context.Context, saved store.Store) error {
 	}); err != nil {
 		return afterStoreError(ctx, saved, err)
 	}
-	frameworkID := c.chooseFramework(state)
-	if c.options.Teardown != nil && frameworkID == "" {
-		mesos, err := framework.New(c.options.Settings.Mesos)
-		if err != nil {
-			return err
-		}
-		return cmp.Or(c.checkNothingIsLeft(ctx, mesos, nil), ErrNothingToTearDown)
-	}
 
 	c.reloading.Lock()
-	t, err := newTerm(c, c.settings, saved, state, frameworkID)
-	if err == nil {
-		c.active.Store(t)
+	l, err := newLoop(c, saved, state)
+	nothingToTearDown := err == nil && c.options.Teardown != nil && l.lender.ID() == ""
+	if err == nil && !nothingToTearDown {
+		c.active.Store(l)
+		defer c.active.Store(nil)
 	}
 	c.reloading.Unlock()
 	if err != nil {
 		return err
 	}
-	defer c.active.Store(nil)
+	if nothingToTearDown {
+		return cmp.Or(c.auditTeardown(ctx, l.lender, nil), ErrNothingToTearDown)
+	}
 
-	c.notice("started", fmt.Sprintf("version %s, with %d saved nodes", c.options.Version, len(state.Nodes)))
-	switch err := t.run(ctx); {
+	c.notice(grow.ReasonStarted, fmt.Sprintf("version %s, with %d saved nodes", c.options.Version, len(state.Nodes)))
+	switch err := l.run(ctx); {
 	case err != nil:
 		return err
-	case t.unregistered && ctx.Err() == nil:
-		return c.checkNothingIsLeft(ctx, t.mesos, t)
-	case !t.unregistered:
-		c.notice("stopped", "")
+	case l.leaving && ctx.Err() == nil:
+		return c.auditTeardown(ctx, l.lender, l.core.Status().Nodes)
+	case !l.leaving:
+		c.notice(grow.ReasonStopped, "")
 	}
 	return nil
 }
 
-func (c *Controller) presentSettings() *config.Settings {
-	c.reloading.Lock()
-	defer c.reloading.Unlock()
-	return c.settings
-}
-
-func (c *Controller) chooseFramework(state grow.State) string {
-	if c.options.Settings.Policy.DryRun {
-		return ""
-	}
-	given := c.options.Settings.Mesos.ID
-	id := ownership.ChooseID(state, given)
-	if given != "" && id != given {
-		c.notice("config-warning", fmt.Sprintf(
-			"--framework-id %s is ignored, because the saved state holds nodes of %s; drop the flag, or give it an empty --state-dir",
-			given, id))
-	}
-	return id
-}
+// Settings returns those in force.
+func (c *Controller) Settings() *config.Settings { return c.settings.Load() }
 
 func (c *Controller) notice(why heartbeat.Reason, detail string) {
 	c.publish(grow.Plan{Events: []grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: why, Detail: detail}}})

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/head"
 	"github.com/hpcpool/hpcpool/internal/store"
@@ -77,19 +76,6 @@ func TestAReloadBeforeTheControllerIsActiveIsKeptForThen(t *testing.T) {
 	r.start(r.openStore())
 	r.awaitNodes(1)
 	want(t, "launches", r.awaitPolls().Launches, 1)
-}
-
-func TestAGivenFrameworkIDNeverAbandonsSavedNodes(t *testing.T) {
-	r := newRig(t, "--framework-id", "given")
-	saved := func(taskEnded bool) grow.State {
-		return grow.State{LenderID: "saved", Nodes: []heartbeat.Record{{Name: "CN01", TaskEnded: taskEnded}}}
-	}
-	want(t, "with no state", r.chooseFramework(grow.State{}), "given")
-	want(t, "with no live task", r.chooseFramework(saved(true)), "given")
-	want(t, "with a live task", r.chooseFramework(saved(false)), "saved")
-	if detail := r.awaitEvent("config-warning").Detail; !strings.Contains(detail, "--framework-id given is ignored") {
-		t.Errorf("the warning is %q", detail)
-	}
 }
 
 // slowStore holds back the first save of a node.

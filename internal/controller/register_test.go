@@ -14,6 +14,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
@@ -29,7 +30,9 @@ func (r *rig) again(change func(*framework.Config)) *rig {
 	next := &rig{t: r.t, lab: r.lab, config: r.config, noticed: make(chan struct{}, 1)}
 	options := r.options
 	options.Settings, options.Observe = new(*options.Settings), next.observe
-	change(&options.Settings.Mesos)
+	lender := options.Settings.Lender.(mesos.Config)
+	change(&lender.Framework)
+	options.Settings.Lender = lender
 	next.Controller = New(options)
 	return next
 }
@@ -64,7 +67,7 @@ func TestAFirstStartWaitsForTheMasterAndThenLooks(t *testing.T) {
 	newcomer := r.again(func(mesos *framework.Config) { mesos.Masters = masters })
 	ended := make(chan error, 1)
 	go func() { ended <- newcomer.Run(t.Context(), noStore{}) }()
-	newcomer.awaitEvent("mesos-disconnected")
+	newcomer.awaitEvent(grow.ReasonMesosDisconnected)
 	up.Store(true)
 	wantWords(t, <-ended, "another framework")
 	want(t, "frameworks", len(r.lab.Snapshot().Frameworks), 1)

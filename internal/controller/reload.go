@@ -7,49 +7,42 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
 )
 
-// roleVerdictLimit outlasts one master that hangs, but not the patience of 'hpcpool reload'.
-const roleVerdictLimit = 20 * time.Second
+// reloadLimit outlasts one server of the lender that hangs, but not the patience of 'hpcpool reload'.
+const reloadLimit = 20 * time.Second
 
 // Reload applies the settings as they are now, whole or not at all. A standby
 // keeps them for when it becomes active.
 func (c *Controller) Reload() error {
 	c.reloading.Lock()
 	defer c.reloading.Unlock()
+	ctx, cancel := context.WithTimeoutCause(context.Background(), reloadLimit, fmt.Errorf("no verdict within %s", reloadLimit))
+	defer cancel()
 	next, err := c.reread()
 	if err == nil {
 		// Last of all that can fail, since it takes effect.
-		err = c.changeRoles(next.Mesos.Roles)
+		err = c.reloadLender(ctx, next)
 	}
 	if err != nil {
-		c.notice("reload-refused", err.Error())
+		c.notice(grow.ReasonReloadRefused, err.Error())
 		return err
 	}
 	for _, warning := range next.Warnings {
-		c.notice("config-warning", warning)
+		c.notice(grow.ReasonConfigWarning, warning)
 	}
-	if !c.settings.NeedsNewHead(next) {
-		next.Head = c.settings.Head
+	if present := c.Settings(); !present.NeedsNewHead(next) {
+		next.Head = present.Head
 	}
-	c.settings = next
-	// No deadline, so it fails only if there is no term. The next one starts from c.settings.
-	_ = c.ask(context.Background(), func(t *term, now time.Time) error {
-		// A pool that is removed keeps its setup, for a launch that is already decided.
-		maps.Copy(t.setups, next.Setups)
-		t.head = next.Head
-		t.core.Reconfigure(next.Policy, now)
+	c.settings.Store(next)
+	// If this fails, the next round or the next loop applies them.
+	_ = c.onLoop(ctx, func(l *loop, now time.Time) error {
+		l.applySettings(now)
 		return nil
 	})
 	return nil
-}
-
-// Settings returns those in force. It waits for a reload that is under way.
-func (c *Controller) Settings() *config.Settings {
-	c.reloading.Lock()
-	defer c.reloading.Unlock()
-	return c.settings
 }
 
 func (c *Controller) reread() (*config.Settings, error) {
@@ -63,16 +56,22 @@ func (c *Controller) reread() (*config.Settings, error) {
 	return next, nil
 }
 
-// changeRoles has the master judge new roles first, since one that it refuses would cut off every pool.
-func (c *Controller) changeRoles(roles []string) error {
-	t := c.active.Load()
-	if t == nil {
-		return nil
+// reloadLender changes nothing while the loop is stalled, since that could not follow.
+func (c *Controller) reloadLender(ctx context.Context, next *config.Settings) error {
+	l := c.active.Load()
+	switch err := c.onLoop(ctx, func(*loop, time.Time) error { return nil }); {
+	case err == nil:
+		return l.lender.Reload(ctx, next.Lender)
+	case ctx.Err() != nil:
+		return fmt.Errorf("the controller did not answer within %s: try again, or restart it, which disturbs no job", reloadLimit)
 	}
-	ctx, cancel := context.WithTimeoutCause(context.Background(), roleVerdictLimit, fmt.Errorf("no verdict within %s", roleVerdictLimit))
-	defer cancel()
-	if err := t.mesos.SetRoles(ctx, roles); err != nil {
-		return fmt.Errorf("no Mesos master accepted the new roles: %w", err)
+	return nil // No loop is active.
+}
+
+func (l *loop) applySettings(now time.Time) {
+	if next := l.controller.Settings(); next != l.settings {
+		l.settings = next
+		maps.Copy(l.setups, next.Setups)
+		l.core.Reconfigure(next.Policy, now)
 	}
-	return nil
 }

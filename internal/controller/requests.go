@@ -21,10 +21,10 @@ type StandbyError struct {
 func (e *StandbyError) Error() string { return ErrNotActive.Error() + " (" + e.Detail + ")" }
 func (e *StandbyError) Unwrap() error { return ErrNotActive }
 
-// ask runs a request on the goroutine that owns the state.
-func (c *Controller) ask(ctx context.Context, request func(t *term, now time.Time) error) error {
-	t := c.active.Load()
-	if t == nil {
+// onLoop runs a request on the goroutine that owns the state.
+func (c *Controller) onLoop(ctx context.Context, request func(l *loop, now time.Time) error) error {
+	l := c.active.Load()
+	if l == nil {
 		if standby := c.standby.Load(); standby != nil {
 			return standby
 		}
@@ -34,12 +34,12 @@ func (c *Controller) ask(ctx context.Context, request func(t *term, now time.Tim
 	input := func(now time.Time) {
 		// A caller that has given up does not expect the change.
 		if ctx.Err() == nil {
-			answer <- request(t, now)
+			answer <- request(l, now)
 		}
 	}
 	select {
-	case t.inbox <- input:
-	case <-t.over:
+	case l.inbox <- input:
+	case <-l.done:
 		return ErrNotActive
 	case <-ctx.Done():
 		return ctx.Err()
@@ -47,7 +47,7 @@ func (c *Controller) ask(ctx context.Context, request func(t *term, now time.Tim
 	select {
 	case err := <-answer:
 		return err
-	case <-t.over:
+	case <-l.done:
 		return ErrNotActive
 	case <-ctx.Done():
 		return ctx.Err()
@@ -66,8 +66,8 @@ func (c *Controller) Overview(ctx context.Context) (grow.Status, error) {
 
 func (c *Controller) readStatus(ctx context.Context, read func(*grow.Core) grow.Status) (grow.Status, error) {
 	status := make(chan grow.Status, 1)
-	if err := c.ask(ctx, func(t *term, _ time.Time) error {
-		status <- read(t.core)
+	if err := c.onLoop(ctx, func(l *loop, _ time.Time) error {
+		status <- read(l.core)
 		return nil
 	}); err != nil {
 		return grow.Status{}, err
@@ -77,20 +77,20 @@ func (c *Controller) readStatus(ctx context.Context, read func(*grow.Core) grow.
 
 // DrainNode gives a node back once its jobs have ended, or with force at once.
 func (c *Controller) DrainNode(ctx context.Context, name string, force bool) error {
-	return c.ask(ctx, func(t *term, now time.Time) error { return t.core.DrainNode(name, force, now) })
+	return c.onLoop(ctx, func(l *loop, now time.Time) error { return l.core.DrainNode(name, force, now) })
 }
 
 // Pause holds a pool at its size until the given time or, if that is zero, until Unpause.
 func (c *Controller) Pause(ctx context.Context, pool string, until time.Time) error {
-	return c.ask(ctx, func(t *term, now time.Time) error { return t.core.Pause(pool, until, now) })
+	return c.onLoop(ctx, func(l *loop, now time.Time) error { return l.core.Pause(pool, until, now) })
 }
 
 // Unpause ends a pause.
 func (c *Controller) Unpause(ctx context.Context, pool string) error {
-	return c.ask(ctx, func(t *term, now time.Time) error { return t.core.Unpause(pool, now) })
+	return c.onLoop(ctx, func(l *loop, now time.Time) error { return l.core.Unpause(pool, now) })
 }
 
 // Unquarantine forgets a host's failed setups.
 func (c *Controller) Unquarantine(ctx context.Context, host string) error {
-	return c.ask(ctx, func(t *term, now time.Time) error { return t.core.Unquarantine(host, now) })
+	return c.onLoop(ctx, func(l *loop, now time.Time) error { return l.core.Unquarantine(host, now) })
 }

@@ -99,7 +99,7 @@ func (r *rig) start(saved store.Store) (stop func() error) {
 		return <-ended
 	})
 	r.t.Cleanup(func() { must(r.t, stop()) })
-	r.awaitEvent("subscribed")
+	r.awaitEvent(grow.ReasonSubscribed)
 	return stop
 }
 

@@ -8,10 +8,10 @@ import (
 // AwaitSave returns once every change made so far would survive a crash, or with why it would not.
 func (c *Controller) AwaitSave(ctx context.Context) error {
 	outcome := make(chan error, 1)
-	var over <-chan struct{}
-	if err := c.ask(ctx, func(t *term, _ time.Time) error {
-		over = t.over
-		t.saves.next = append(t.saves.next, outcome)
+	var done <-chan struct{}
+	if err := c.onLoop(ctx, func(l *loop, _ time.Time) error {
+		done = l.done
+		l.saves.next = append(l.saves.next, outcome)
 		return nil
 	}); err != nil {
 		return err
@@ -19,7 +19,7 @@ func (c *Controller) AwaitSave(ctx context.Context) error {
 	select {
 	case err := <-outcome:
 		return err
-	case <-over:
+	case <-done:
 		return ErrNotActive
 	case <-ctx.Done():
 		return ctx.Err()

@@ -9,23 +9,43 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
 func TestARequestToAStalledLoopEndsWithItsContextAndIsNeverMade(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := New(Options{})
-		stalled := &term{inbox: make(chan func(time.Time), 1), over: make(chan struct{})}
+		stalled := &loop{inbox: make(chan func(time.Time), 1), done: make(chan struct{})}
 		c.active.Store(stalled)
 		made := 0
 		for _, inbox := range []string{"with room", "full"} {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			wantError(t, inbox, c.ask(ctx, func(*term, time.Time) error { made++; return nil }), context.DeadlineExceeded)
+			wantError(t, inbox, c.onLoop(ctx, func(*loop, time.Time) error { made++; return nil }), context.DeadlineExceeded)
 			cancel()
 		}
 		(<-stalled.inbox)(time.Now())
 		want(t, "requests made", made, 0)
 	})
+}
+
+func TestAReloadOfAStalledLoopIsRefusedInTime(t *testing.T) {
+	r := newRig(t)
+	before := r.Settings()
+	synctest.Test(t, func(t *testing.T) {
+		r.active.Store(&loop{inbox: make(chan func(time.Time)), done: make(chan struct{})})
+		r.options.Observe = nil
+		wantWords(t, r.Reload(), "did not answer within 20s")
+	})
+	want(t, "the old settings stay", r.Settings() == before, true)
+}
+
+func TestTheBackstopOnACallOutlastsTheHeadTimeout(t *testing.T) {
+	for _, timeout := range []time.Duration{time.Second, 10 * time.Minute, 100 * 365 * 24 * time.Hour} {
+		if limit := callLimit(&config.Settings{HeadTimeout: timeout}); limit < max(2*timeout, 2*time.Minute) {
+			t.Errorf("with a timeout of %s, the limit is %s", timeout, limit)
+		}
+	}
 }
 
 // deadDisk ignores its context, as a disk does, once it has died.

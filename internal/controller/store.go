@@ -7,7 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
-	"github.com/hpcpool/hpcpool/internal/lender/mesos/ownership"
+	"github.com/hpcpool/hpcpool/internal/lender"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
@@ -48,13 +48,13 @@ func (c *Controller) moveState(ctx context.Context, local, shared store.Store) e
 	switch {
 	case err != nil:
 		return err
-	case present.LenderID == "", ownership.IsEstablished(old) && !ownership.IsEstablished(present):
+	case present.LenderID == "", lender.IsEstablished(old) && !lender.IsEstablished(present):
 		// Rows that a crash cuts off are adopted again, since the id goes first.
 		if err := shared.Save(ctx, grow.Changes{State: old}); err != nil {
 			return err
 		}
 	case present.LenderID != old.LenderID:
-		c.notice("config-warning", fmt.Sprintf(
+		c.notice(grow.ReasonConfigWarning, fmt.Sprintf(
 			"the state directory names the framework %s, which is not the one in ZooKeeper; if it holds machines, run teardown without --state",
 			old.LenderID))
 		return nil

@@ -6,42 +6,29 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/lender"
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
 // saveLimit is for a store that can give up. A disk cannot, and may take longer.
 const saveLimit = 10 * time.Second
 
-// registration is what the state says of the framework.
-type registration struct {
-	id, principal string
-	// accepted is set once a master has taken this id with this principal.
-	accepted bool
-}
-
-func registrationIn(state grow.State) registration {
-	if state.Principal == nil {
-		return registration{id: state.LenderID}
-	}
-	return registration{state.LenderID, *state.Principal, true}
-}
-
-// writer makes a term's writes, one at a time, and puts the registration in each.
+// writer makes a loop's writes, one at a time, and puts the lender's identity in each.
 // Its methods return when their context ends, even if the write never does.
 type writer struct {
-	store        store.Store
-	registration atomic.Pointer[registration]
+	store    store.Store
+	identity atomic.Pointer[lender.Identity]
 
 	// turn is held until a write returns, and guards the fields below.
 	turn    chan struct{}
-	written registration
+	written lender.Identity
 	pools   []grow.PoolRecord
 	emptied bool
 }
 
 func newWriter(saved store.Store, state grow.State) *writer {
-	w := &writer{store: saved, turn: make(chan struct{}, 1), written: registrationIn(state), pools: state.Pools}
-	w.registration.Store(new(w.written))
+	w := &writer{store: saved, turn: make(chan struct{}, 1), written: lender.IdentityIn(state), pools: state.Pools}
+	w.identity.Store(new(w.written))
 	return w
 }
 
@@ -49,14 +36,19 @@ func (w *writer) save(ctx context.Context, changes grow.Changes) error {
 	return w.inTurn(ctx, func(ctx context.Context) error { return w.write(ctx, changes) })
 }
 
-// saveRegistration writes nothing if the store has it already.
-func (w *writer) saveRegistration(ctx context.Context) error {
-	return w.inTurn(ctx, func(ctx context.Context) error {
-		if *w.registration.Load() == w.written {
-			return nil
-		}
-		return w.write(ctx, grow.Changes{State: grow.State{Pools: w.pools}})
-	})
+// saveIdentity writes nothing if the store has it already.
+func (w *writer) saveIdentity(ctx context.Context, identity lender.Identity) <-chan error {
+	w.identity.Store(&identity)
+	outcome := make(chan error, 1)
+	go func() {
+		outcome <- w.inTurn(ctx, func(ctx context.Context) error {
+			if *w.identity.Load() == w.written {
+				return nil
+			}
+			return w.write(ctx, grow.Changes{State: grow.State{Pools: w.pools}})
+		})
+	}()
+	return outcome
 }
 
 // empty is final: a write that comes after it is dropped.
@@ -71,10 +63,10 @@ func (w *writer) write(ctx context.Context, changes grow.Changes) error {
 	if w.emptied {
 		return nil
 	}
-	present := *w.registration.Load()
-	changes.LenderID, w.pools = present.id, changes.Pools
-	if present.accepted {
-		changes.Principal = &present.principal
+	present := *w.identity.Load()
+	changes.LenderID, w.pools = present.ID, changes.Pools
+	if present.Accepted {
+		changes.Principal = &present.Principal
 	}
 	err := w.store.Save(ctx, changes)
 	if err == nil {

@@ -70,20 +70,20 @@ func Run(ctx context.Context, options Options) (err error) {
 	if served != nil {
 		defer func() { err = errors.Join(err, served.close()) }()
 		observers = append(observers, served.observe)
-		settings.Mesos.WebUIURL = served.binding.pageURL
+		settings.PageURL = served.binding.pageURL
 	}
 
 	ctx, stop := context.WithCancel(ctx)
-	var beside sync.WaitGroup
-	defer beside.Wait()
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
 	defer stop()
 	hangUps := make(chan os.Signal, 1)
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)
-	beside.Go(func() { reloadOn(ctx, hangUps, pools) })
+	helpers.Go(func() { reloadOn(ctx, hangUps, pools) })
 	if served != nil {
-		beside.Go(func() { served.serve(ctx) })
-		beside.Go(func() { served.sample(ctx, pools) })
+		helpers.Go(func() { served.serve(ctx) })
+		helpers.Go(func() { served.sample(ctx, pools) })
 	}
 	watch(ctx, func() { pools.SetAlert(grow.ReasonLogWriteFailed, log.Err()) })
 	watch(ctx, func() { pools.SetAlert(grow.ReasonFileExposed, pools.Settings().CheckPermissions()) })
@@ -91,7 +91,7 @@ func Run(ctx context.Context, options Options) (err error) {
 		watch(ctx, func() { pools.SetAlert(grow.ReasonAddressUnsaved, served.contact.save()) })
 	}
 	if options.Beside != nil {
-		beside.Go(func() { options.Beside(ctx, pools) })
+		helpers.Go(func() { options.Beside(ctx, pools) })
 	}
 	return pools.Run(ctx, saved)
 }

@@ -1,5 +1,5 @@
 // Package diagnosis has the terms in which doctor's checks are written, so that
-// a head type can bring its own.
+// a head type or a lender can bring its own.
 package diagnosis
 
 import (

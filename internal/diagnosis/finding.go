@@ -3,6 +3,7 @@ package diagnosis
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Outcome is how a check came out.
@@ -65,4 +66,13 @@ func (t Topic) Unchecked(format string, args ...any) Finding {
 // Found is for an outcome that the caller computes.
 func (t Topic) Found(outcome Outcome, format string, args ...any) Finding {
 	return Finding{Check: t.check, Subject: t.subject, Outcome: outcome, Detail: fmt.Sprintf(format, args...)}
+}
+
+// WithoutLogin makes an address fit to be a subject.
+func WithoutLogin(address string) string {
+	scheme, _, hasScheme := strings.Cut(address, "://")
+	if at := strings.LastIndexByte(address, '@'); at >= 0 && hasScheme {
+		return scheme + "://" + address[at+1:]
+	}
+	return address
 }

@@ -17,6 +17,7 @@ import (
 	_ "github.com/hpcpool/hpcpool/internal/daemon" // It registers the real types.
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 func init() {
@@ -111,7 +112,7 @@ func TestANewTypesSettingsLoadAndReload(t *testing.T) {
 	s, err := load(t, tinyFile, "--template", "T")
 	must(t, err)
 	wantEqual(t, s.Setups["default"].Command.Args, []string{"bash", "join.sh", "-slots", "many"})
-	wantEqual(t, s.Mesos.Name, "hpcpool-q1")
+	wantEqual(t, s.Lender.(mesos.Config).Framework.Name, "hpcpool-q1")
 	wantEqual(t, s.Policy.NameLength, 8)
 	wantEqual(t, s.Policy.DefaultGroups, []string{"all"})
 	wantEqual(t, s.Warnings, []string{"--template: it is for HPC Pack, and has no effect on Tiny: leave it out"})

@@ -21,16 +21,18 @@ type site struct{ *config.Settings }
 // Run makes every check side by side, and gives each the time limit.
 func Run(ctx context.Context, settings *config.Settings, limit time.Duration, now time.Time) Report {
 	s := site{settings}
-	head := s.HeadChecks(settings, now)
+	head, lender := s.HeadChecks(settings, now), s.Lender.Checks(s)
 	checks := slices.Concat(
 		[]diagnosis.Check{s.checkSettings},
 		head.Checks,
-		[]diagnosis.Check{s.checkDemand, s.checkMasters, s.checkFramework, s.checkAgents, s.checkState, s.checkListener},
+		[]diagnosis.Check{s.checkDemand},
+		lender.Checks,
+		[]diagnosis.Check{s.checkState, s.checkListener},
 	)
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, lateError(limit))
 	defer cancel()
 	found := diagnosis.SideBySide(checks, func(c diagnosis.Check) []diagnosis.Finding { return c(ctx) })
-	return newReport(slices.Concat(slices.Concat(found...), head.Reminders, s.reminders()))
+	return newReport(slices.Concat(slices.Concat(found...), head.Reminders, lender.Reminders))
 }
 
 type lateError time.Duration
@@ -47,14 +49,4 @@ func (s site) checkSettings(context.Context) []diagnosis.Finding {
 		found = append(found, about.Warn("%s", warning).WithMend("change that setting unless it is meant; 'hpcpool check-config' shows all that are in force"))
 	}
 	return found
-}
-
-// reminders are what no read from here can tell, whatever the head.
-func (s site) reminders() []diagnosis.Finding {
-	return []diagnosis.Finding{
-		diagnosis.About("node-setup", "").Unchecked("whether the setup command, its paths and its URLs work on the machines").
-			WithMend("run the command that 'hpcpool check-config' shows on one machine, as the Mesos agent's account"),
-		diagnosis.About("reservations", "").Unchecked("whether a machine is reserved for another role, so that it is never offered whole").
-			WithMend("run 'hpcpool run --dry-run' with a job queued, and look for not-whole"),
-	}
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
-// checkNames finds hosts that would share a node's name, and returns those whose
+// CheckNames finds hosts that would share a node's name, and returns those whose
 // name belongs to a node that was not borrowed.
-func (s site) checkNames(ctx context.Context, hosts []string) (taken map[string]bool, found []diagnosis.Finding) {
+func (s site) CheckNames(ctx context.Context, hosts []string) (taken map[string]bool, found []diagnosis.Finding) {
 	if len(hosts) == 0 {
 		return nil, nil
 	}

@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
+	"github.com/hpcpool/hpcpool/internal/store"
 )
 
 const stateMend = "give --state-dir a directory on a local disk that the controller's account can write to, and run this as that account"
@@ -20,7 +22,7 @@ func (s site) checkState(ctx context.Context) []diagnosis.Finding {
 		found = []diagnosis.Finding{about.Fail("%v", err).WithMend(stateMend)}
 	}
 	if s.StateURL != "" {
-		found = append(found, diagnosis.About("state-zookeeper", withoutLogin(s.StateURL)).Unchecked("whether it answers and takes the login").
+		found = append(found, diagnosis.About("state-zookeeper", diagnosis.WithoutLogin(s.StateURL)).Unchecked("whether it answers and takes the login").
 			WithMend("start the controller, which logs the cause as standby for as long as it cannot use it"))
 	}
 	return found
@@ -90,4 +92,17 @@ func (s site) lookAtStateFile(about diagnosis.Topic) diagnosis.Finding {
 		return about.Fail("%s is damaged: it holds no state", path).WithMend("move it aside, and start with --framework-id (the id is in the heartbeat log)")
 	}
 	return about.OK("this account can write to it, and it has saved state, which run checks when it starts")
+}
+
+// PeekState reads what run would start from: a state file moves to ZooKeeper if that has none.
+func (s site) PeekState(ctx context.Context) (grow.State, error) {
+	local, err := onDisk(ctx, func() (grow.State, error) { return store.PeekFile(s.StateDir) })
+	if err != nil || s.StateURL == "" {
+		return local, err
+	}
+	shared, err := store.PeekZooKeeper(ctx, s.StateURL)
+	if err == nil && shared.LenderID == "" {
+		return local, nil
+	}
+	return shared, err
 }

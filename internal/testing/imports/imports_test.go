@@ -28,9 +28,9 @@ var arrows = map[string]string{
 	"cmd": "cli",
 	"cli": core + "framework scripts daemon controller web replay lab lender config store eventlog diagnosis",
 
-	"daemon":     core + "framework controller web headtype lender config store eventlog",
+	"daemon":     core + "controller web headtype lender config store eventlog",
 	"web":        core + "controller config eventlog",
-	"controller": core + "framework lender config store eventlog diagnosis",
+	"controller": core + "lender config store eventlog diagnosis",
 	"headtype":   core + "hpcclient/hpcpack hpcclient/slurm config diagnosis",
 	"lender":     core + "framework config diagnosis",
 	"config":     core + "framework lender store diagnosis zkaddr",

@@ -1,6 +1,9 @@
 package units
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // Counted writes "1 node", "2 nodes" or "0.5 cores".
 func Counted[N int | float64](count N, unit string) string {
@@ -16,4 +19,13 @@ func UnlessZero(count int, unit string) string {
 		return ""
 	}
 	return Counted(count, unit)
+}
+
+// Some lists the first few names, to keep a message short.
+func Some(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:shown], ", ") + " and " + strconv.Itoa(len(names)-shown) + " more"
 }

@@ -1,4 +1,4 @@
-package doctor
+package mesos
 
 import (
 	"slices"
@@ -7,7 +7,6 @@ import (
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
-	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 // checkConstraints finds names that no agent has. Under !=, a misspelt one keeps no machine out.
@@ -15,7 +14,7 @@ func checkConstraints(pool *grow.Pool, agents []framework.Agent) (found []diagno
 	var machines []*grow.Offer
 	var attributes []string
 	for _, agent := range agents {
-		machines = append(machines, new(mesos.Describe(framework.Offer{Host: agent.Host, Attributes: agent.Attributes}, 0)))
+		machines = append(machines, new(Describe(framework.Offer{Host: agent.Host, Attributes: agent.Attributes}, 0)))
 		for _, attribute := range agent.Attributes {
 			attributes = append(attributes, attribute.Name)
 		}

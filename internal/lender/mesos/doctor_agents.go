@@ -1,4 +1,4 @@
-package doctor
+package mesos
 
 import (
 	"cmp"
@@ -11,26 +11,25 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
-	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // objectionMends says how a machine that a pool can never take could be made to fit.
 var objectionMends = map[heartbeat.Reason]string{
-	"wrong-os":       "give the agents the attribute os with the pool's value, or change --os",
-	"wrong-group":    "give the agents the attribute node_group with the pool's group, or change --node-group",
-	"constraint":     "loosen the pool's --constraint, or give the agents those attributes",
-	"too-small":      "lower --min-cores, --min-memory or --min-gpus",
-	"at-maximum":     "raise --max-cores to one machine's cores at least",
-	"has-gpus":       "set --min-gpus or --allow-gpus",
-	"bad-host-name":  "start the agents with a --hostname that is a DNS name, not an address",
-	"not-whole":      "make each agent's cores attribute equal to its cpus resource",
-	"name-collision": "rename the machine, or remove the entry of that name from the head",
+	grow.ReasonWrongOS:       "give the agents the attribute os with the pool's value, or change --os",
+	grow.ReasonWrongGroup:    "give the agents the attribute node_group with the pool's group, or change --node-group",
+	grow.ReasonConstraint:    "loosen the pool's --constraint, or give the agents those attributes",
+	grow.ReasonTooSmall:      "lower --min-cores, --min-memory or --min-gpus",
+	grow.ReasonAtMaximum:     "raise --max-cores to one machine's cores at least",
+	grow.ReasonHasGPUs:       "set --min-gpus or --allow-gpus",
+	grow.ReasonBadHostName:   "start the agents with a --hostname that is a DNS name, not an address",
+	grow.ReasonNotWhole:      "make each agent's cores attribute equal to its cpus resource",
+	grow.ReasonNameCollision: "rename the machine, or remove the entry of that name from the head",
 }
 
-func (s site) checkAgents(ctx context.Context) []diagnosis.Finding {
+func (e exam) checkAgents(ctx context.Context) []diagnosis.Finding {
 	about := diagnosis.About("agents", "")
-	agents, err := s.listAgents(ctx)
+	agents, err := e.listAgents(ctx)
 	if err != nil {
 		return []diagnosis.Finding{about.Warn("the pools cannot be matched against them, and run would borrow only machines with a cores attribute: %v", err).
 			WithMend("let the login call GET_AGENTS on the master's operator API, or give every agent a cores attribute and try 'hpcpool run --dry-run'")}
@@ -40,21 +39,21 @@ func (s site) checkAgents(ctx context.Context) []diagnosis.Finding {
 	}
 	var suitable []string
 	for _, agent := range agents {
-		if slices.ContainsFunc(s.Policy.Pools, func(p grow.Pool) bool { return objection(&p, agent, agent.Total) == "" }) {
+		if slices.ContainsFunc(e.Policy.Pools, func(p grow.Pool) bool { return objection(&p, agent, agent.Total) == "" }) {
 			suitable = append(suitable, agent.Host)
 		}
 	}
-	taken, nameFindings := s.checkNames(ctx, suitable)
+	taken, nameFindings := e.CheckNames(ctx, suitable)
 	found := []diagnosis.Finding{about.OK("the master lists %s", units.Counted(len(agents), "agent"))}
-	for _, pool := range s.Policy.Pools {
-		found = append(found, match(&pool, agents, taken).findings(pool.Name)...)
+	for _, pool := range e.Policy.Pools {
+		found = append(found, matchAgents(&pool, agents, taken).findings(pool.Name)...)
 		found = append(found, checkConstraints(&pool, agents)...)
 	}
 	return append(found, nameFindings...)
 }
 
-func (s site) listAgents(ctx context.Context) ([]framework.Agent, error) {
-	scheduler, err := framework.New(s.Mesos) // It never runs, so its id goes nowhere.
+func (e exam) listAgents(ctx context.Context) ([]framework.Agent, error) {
+	scheduler, err := framework.New(e.Framework) // It never runs, so its id goes nowhere.
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +62,7 @@ func (s site) listAgents(ctx context.Context) ([]framework.Agent, error) {
 
 // objection is what the pool would say to an offer of that much of the agent.
 func objection(pool *grow.Pool, agent framework.Agent, offered framework.Resources) heartbeat.Reason {
-	offer := mesos.Describe(framework.Offer{AgentID: agent.ID, Host: agent.Host, Attributes: agent.Attributes, Resources: offered}, agent.Total.CPUs)
+	offer := Describe(framework.Offer{AgentID: agent.ID, Host: agent.Host, Attributes: agent.Attributes, Resources: offered}, agent.Total.CPUs)
 	return pool.Objection(&offer)
 }
 
@@ -73,7 +72,7 @@ type matching struct {
 	never                map[heartbeat.Reason][]string
 }
 
-func match(pool *grow.Pool, agents []framework.Agent, nameTaken map[string]bool) matching {
+func matchAgents(pool *grow.Pool, agents []framework.Agent, nameTaken map[string]bool) matching {
 	m := matching{never: map[heartbeat.Reason][]string{}}
 	for _, a := range agents {
 		unused := framework.Resources{
@@ -83,9 +82,9 @@ func match(pool *grow.Pool, agents []framework.Agent, nameTaken map[string]bool)
 		case why != "":
 			m.never[why] = append(m.never[why], a.Host)
 		case pool.Schedule == nil && math.Round(a.Total.CPUs) > float64(pool.Limits.MaxCores):
-			m.never["at-maximum"] = append(m.never["at-maximum"], a.Host)
+			m.never[grow.ReasonAtMaximum] = append(m.never[grow.ReasonAtMaximum], a.Host)
 		case nameTaken[a.Host]:
-			m.never["name-collision"] = append(m.never["name-collision"], a.Host)
+			m.never[grow.ReasonNameCollision] = append(m.never[grow.ReasonNameCollision], a.Host)
 		case !a.Active:
 			m.inactive = append(m.inactive, a.Host)
 		case objection(pool, a, unused) != "":
@@ -129,13 +128,13 @@ func (m matching) findings(pool string) []diagnosis.Finding {
 // neverFinding warns of what is wrong with a machine. That it is another pool's kind is no fault.
 func neverFinding(about diagnosis.Topic, why heartbeat.Reason, hosts []string) diagnosis.Finding {
 	f := about.OK("%s, %s: %s", units.Counted(len(hosts), "agent"), why, meaning(why)).Naming(hosts)
-	if why == "not-whole" {
+	if why == grow.ReasonNotWhole {
 		f.Detail = units.Counted(len(hosts), "agent") + ", not-whole: the machine declares fewer cpus than its cores attribute"
 	}
-	if why == "at-maximum" {
+	if why == grow.ReasonAtMaximum {
 		f.Detail = units.Counted(len(hosts), "agent") + ", at-maximum: the machine alone has more cores than the pool may hold"
 	}
-	if why == "not-whole" || why == "bad-host-name" || why == "name-collision" {
+	if why == grow.ReasonNotWhole || why == grow.ReasonBadHostName || why == grow.ReasonNameCollision {
 		f.Outcome, f.Mend = diagnosis.Warning, objectionMends[why]
 	}
 	return f

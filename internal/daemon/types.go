@@ -4,6 +4,10 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/headtype/hpcpack"
 	"github.com/hpcpool/hpcpool/internal/headtype/slurm"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
-func init() { config.RegisterHeadTypes(hpcpack.Type, slurm.Type) }
+func init() {
+	config.RegisterHeadTypes(hpcpack.Type, slurm.Type)
+	config.RegisterLenderTypes(mesos.Type)
+}

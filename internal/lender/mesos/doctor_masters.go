@@ -1,4 +1,4 @@
-package doctor
+package mesos
 
 import (
 	"context"
@@ -17,8 +17,8 @@ type visit struct {
 
 // checkMasters subscribes through each master, since only that tests a login and
 // its roles. The roles are tried one by one only to find the one to blame.
-func (s site) checkMasters(ctx context.Context) []diagnosis.Finding {
-	visits := diagnosis.SideBySide(s.Mesos.Masters, func(master string) visit { return s.subscribe(ctx, master, s.Mesos.Roles) })
+func (e exam) checkMasters(ctx context.Context) []diagnosis.Finding {
+	visits := diagnosis.SideBySide(e.Framework.Masters, func(master string) visit { return e.subscribe(ctx, master, e.Framework.Roles) })
 	var leaders []string
 	for _, v := range visits {
 		if v.err == nil && !slices.Contains(leaders, v.leader) {
@@ -35,16 +35,16 @@ func (s site) checkMasters(ctx context.Context) []diagnosis.Finding {
 	}
 
 	if len(leaders) > 0 {
-		found = append(found, s.loginFinding())
-		for _, role := range s.Mesos.Roles {
+		found = append(found, e.loginFinding())
+		for _, role := range e.Framework.Roles {
 			found = append(found, roleFinding(role, nil))
 		}
 	} else if i := slices.IndexFunc(visits, visit.loginRefused); i >= 0 {
-		found = append(found, diagnosis.About("mesos-login", s.Mesos.Principal).Fail("%v", visits[i].err).
+		found = append(found, diagnosis.About("mesos-login", e.Framework.Principal).Fail("%v", visits[i].err).
 			WithMend("set --mesos-principal and --mesos-secret-file to a login in the master's --credentials"))
 	} else if i := slices.IndexFunc(visits, visit.frameworkRefused); i >= 0 {
-		found = append(found, diagnosis.SideBySide(s.Mesos.Roles, func(role string) diagnosis.Finding {
-			return roleFinding(role, s.subscribe(ctx, visits[i].master, []string{role}).err)
+		found = append(found, diagnosis.SideBySide(e.Framework.Roles, func(role string) diagnosis.Finding {
+			return roleFinding(role, e.subscribe(ctx, visits[i].master, []string{role}).err)
 		})...)
 	}
 	return found
@@ -52,11 +52,11 @@ func (s site) checkMasters(ctx context.Context) []diagnosis.Finding {
 
 // subscribe registers a framework that is sent no offers, and that Mesos removes
 // as soon as it hangs up. With an id it would oust the live controller.
-func (s site) subscribe(ctx context.Context, master string, roles []string) visit {
+func (e exam) subscribe(ctx context.Context, master string, roles []string) visit {
 	v := visit{master: master}
 	scheduler, err := framework.New(framework.Config{
-		Masters: []string{master}, Name: s.Mesos.Name + "-doctor", User: s.Mesos.User, Roles: roles,
-		Principal: s.Mesos.Principal, Secret: s.Mesos.Secret, TLS: s.Mesos.TLS, Insecure: s.Mesos.Insecure,
+		Masters: []string{master}, Name: e.Framework.Name + "-doctor", User: e.Framework.User, Roles: roles,
+		Principal: e.Framework.Principal, Secret: e.Framework.Secret, TLS: e.Framework.TLS, Insecure: e.Framework.Insecure,
 	})
 	if err != nil {
 		return visit{master: master, err: err}
@@ -88,7 +88,7 @@ func (v visit) says(words string) bool { return v.err != nil && strings.Contains
 
 // finding is about the master alone. covered means that another one answered.
 func (v visit) finding(covered bool) diagnosis.Finding {
-	about := diagnosis.About("mesos-master", withoutLogin(v.master))
+	about := diagnosis.About("mesos-master", diagnosis.WithoutLogin(v.master))
 	const mend = "check the address in --mesos, that the master is up and has a leader, and for https, --mesos-ca"
 	switch {
 	case v.err == nil:
@@ -101,17 +101,9 @@ func (v visit) finding(covered bool) diagnosis.Finding {
 	return about.Fail("%v", v.err).WithMend(mend)
 }
 
-func withoutLogin(address string) string {
-	scheme, _, hasScheme := strings.Cut(address, "://")
-	if at := strings.LastIndexByte(address, '@'); at >= 0 && hasScheme {
-		return scheme + "://" + address[at+1:]
-	}
-	return address
-}
-
-func (s site) loginFinding() diagnosis.Finding {
-	about := diagnosis.About("mesos-login", s.Mesos.Principal)
-	if s.Mesos.Principal == "" {
+func (e exam) loginFinding() diagnosis.Finding {
+	about := diagnosis.About("mesos-login", e.Framework.Principal)
+	if e.Framework.Principal == "" {
 		return about.OK("the master asks for none")
 	}
 	return about.OK("the master accepts it")

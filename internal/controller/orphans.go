@@ -1,0 +1,116 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
+	"github.com/hpcpool/hpcpool/internal/lender"
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
+
+const (
+	// adoptionTime lets the lender tell of our tasks before their nodes are taken for orphans.
+	adoptionTime = time.Second
+	// auditPolls is how many poll intervals pass between two audits.
+	auditPolls = 6
+)
+
+// watchOrphans keeps alerts up for machines that an earlier controller left behind.
+// They take jobs, and nobody drains them.
+func (l *loop) watchOrphans(ctx context.Context) {
+	var next <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-l.connected:
+			next = time.After(adoptionTime)
+		case <-next:
+			l.controller.audit(ctx, l.lender)
+			next = time.After(auditPolls * l.controller.Settings().Policy.PollInterval)
+		}
+	}
+}
+
+// audit leaves the alert as it is if the read behind it fails.
+func (c *Controller) audit(ctx context.Context, from lender.Lender) {
+	settings := c.Settings()
+	ctx, cancel := context.WithTimeout(ctx, callLimit(settings))
+	defer cancel()
+	if from.Audit(ctx) {
+		c.SetAlert(grow.ReasonOrphanNodes, nil)
+		return
+	}
+	members, err := settings.Head.Members(ctx, settings.Policy.OwnerGroup)
+	if err != nil {
+		return
+	}
+	if status, err := c.Status(ctx); err == nil {
+		c.SetAlert(grow.ReasonOrphanNodes, orphansAmong(members, settings, status.Nodes))
+	}
+}
+
+// auditTeardown ends a teardown, which must not claim more than it knows.
+func (c *Controller) auditTeardown(ctx context.Context, from lender.Lender, held []grow.NodeStatus) error {
+	if ruledOut, err := from.AuditTeardown(ctx); ruledOut || err != nil {
+		return err
+	}
+	settings := c.Settings()
+	members, err := settings.Head.Members(ctx, settings.Policy.OwnerGroup)
+	if err != nil {
+		return fmt.Errorf("nodes from a lost state cannot be ruled out, since the head does not list its nodes: %w", err)
+	}
+	return orphansAmong(members, settings, held)
+}
+
+// orphansAmong returns an error that names the live members of the owner group that
+// one of our pools could have borrowed, and that are not held.
+func orphansAmong(members []hpcclient.Node, settings *config.Settings, held []grow.NodeStatus) error {
+	table := heartbeat.NewTable[struct{}](settings.Policy.NameLength)
+	known := make(map[string]bool, len(held))
+	for _, n := range held {
+		known[n.Name] = true
+	}
+	var orphans []string
+	for _, node := range members {
+		if name := table.Name(node.Name); !known[name] && isLive(node) && fitsAPool(node, settings) {
+			known[name] = true
+			orphans = append(orphans, node.Name)
+		}
+	}
+	if orphans == nil {
+		return nil
+	}
+	slices.Sort(orphans)
+	return fmt.Errorf("the head lists live borrowed nodes that this state does not hold: %s. "+
+		"If an earlier run borrowed them, use its --state-dir, or an empty one and its --framework-id, which its heartbeat log and the master's page show. "+
+		"If another controller holds them, give each controller a --node-group of its own", units.Some(orphans))
+}
+
+func isLive(node hpcclient.Node) bool {
+	return node.Health == hpcclient.Healthy && node.Phase != hpcclient.Rejected && node.Phase != hpcclient.Removing
+}
+
+// fitsAPool leaves out the nodes of controllers that serve other groups on the same head.
+func fitsAPool(node hpcclient.Node, settings *config.Settings) bool {
+	return slices.ContainsFunc(settings.Policy.Pools, func(pool grow.Pool) bool {
+		if pool.NodeGroup != "" {
+			return diagnosis.ContainsFold(node.Groups, pool.NodeGroup)
+		}
+		setup := settings.Setups[pool.Name]
+		if setup.Partition != "" {
+			return diagnosis.ContainsFold(node.Groups, setup.Partition)
+		}
+		return !slices.ContainsFunc(node.Groups, func(group string) bool {
+			return !strings.EqualFold(group, settings.Policy.OwnerGroup) && !diagnosis.ContainsFold(setup.Features, group)
+		})
+	})
+}

@@ -1,0 +1,99 @@
+package mesos
+
+import (
+	"cmp"
+	"crypto/tls"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/framework"
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/lender"
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
+
+// Type is for [config.RegisterLenderTypes].
+var Type = config.LenderType{Name: "mesos", NewSite: func(s *config.Site) config.LenderSite { return &site{Site: s} }}
+
+// Config is the [lender.Config] of Mesos.
+type Config struct {
+	Framework framework.Config
+	Policy    grow.Config
+	// Setups is keyed by pool name.
+	Setups map[string]config.Setup
+}
+
+type site struct {
+	*config.Site
+	mesos          framework.Config
+	secretFile, ca string
+}
+
+func (s *site) Rows() []config.Row {
+	const noFailover = "with no time to fail over, any break in the connection to Mesos kills every node and its jobs: leave the setting out, for ten years"
+	return []config.Row{
+		{Name: "mesos", Target: config.Addresses(&s.mesos.Masters),
+			Help: "Mesos masters as host, host:port or URL, with commas between them, or one zk:// address; required"},
+		{Name: "mesos-principal", Target: config.Word(&s.mesos.Principal),
+			Help: "name to log in to Mesos with"},
+		{Name: "mesos-secret-file", Target: config.File(&s.secretFile),
+			Help: "file that holds the principal's secret"},
+		{Name: "mesos-secret", Target: config.Secret(&s.mesos.Secret),
+			Help: "the principal's secret itself"},
+		{Name: "mesos-ca", Target: config.File(&s.ca),
+			Help: "certificates to which the masters' own must chain; makes https their default"},
+		{Name: "framework-name", Target: config.Word(&s.mesos.Name),
+			Help: "name that Mesos shows"},
+		{Name: "framework-id", Target: config.Word(&s.mesos.ID),
+			Help: "id of an earlier framework whose tasks to adopt, if the saved state is lost"},
+		{Name: "failover-timeout", Target: config.Duration(&s.mesos.FailoverTimeout, noFailover), Default: "520w",
+			Help: "how long Mesos keeps the nodes running while hpcpool is away; then it kills them, jobs and all"},
+	}
+}
+
+func (s *site) Build(clusterName string) lender.Config {
+	mesos := &s.mesos
+	mesos.Checkpoint, mesos.Insecure = true, s.Consent
+	mesos.Secret, _ = s.ReadSecret("mesos-secret", mesos.Secret, s.secretFile)
+	if roots := s.ReadAuthorities("mesos-ca", s.ca); roots != nil {
+		mesos.TLS = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	}
+	if !s.Given("framework-name") {
+		mesos.Name = "hpcpool-" + clusterName
+		if group := cmp.Or(s.Defaults.Partition, s.Defaults.NodeGroup); group != "" {
+			mesos.Name += "-" + group
+		}
+		s.Derive("framework-name", mesos.Name)
+	}
+	for _, p := range s.Pools {
+		if p.Sound("role") {
+			mesos.Roles = append(mesos.Roles, p.Role)
+		}
+	}
+	mesos.Roles = slices.Compact(slices.Sorted(slices.Values(mesos.Roles)))
+	if s.Sound("failover-timeout") && mesos.FailoverTimeout < time.Hour {
+		s.Warn("failover-timeout", "if hpcpool is away for %s, Mesos kills every node and its jobs: leave the setting out, for ten years", units.FormatDuration(mesos.FailoverTimeout))
+	}
+	s.Fix("mesos", mesos.Masters...)
+	s.WarnOfPasswordInFlag("mesos")
+	s.Require("mesos", "the address of a Mesos master")
+	s.checkAccess()
+	return Config{Framework: *mesos, Policy: s.Policy, Setups: s.Setups}
+}
+
+// checkAccess goes piece by piece, to know which setting to blame.
+func (s *site) checkAccess() {
+	login, masters := s.mesos, s.mesos
+	login.Masters = []string{"localhost"}
+	_, loginFault := framework.New(login)
+	if loginFault != nil || s.Given("mesos-ca") && s.mesos.TLS == nil {
+		masters.Principal, masters.Secret = "", ""
+	}
+	if _, err := framework.New(masters); err != nil && s.Given("mesos") && s.Sound("mesos") {
+		s.Fail("mesos", "%v", err)
+	}
+	if loginFault != nil && s.Sound("mesos-principal") {
+		s.Fail("mesos-principal", "%v", loginFault)
+	}
+}

@@ -64,9 +64,11 @@ func (a *allocator) open() (queue []*pool) {
 			a.raise(ReasonNotEnough, p.subject(), p.deficit.String()+", which the machines on offer and the pool's maximum do not allow at once")
 		}
 		takesOffers := p.deficit.takesOffers()
-		if p.afresh, p.tookOffers = p.afresh || takesOffers && !p.tookOffers, takesOffers; takesOffers {
+		if takesOffers {
 			queue = append(queue, p)
+			p.afresh = p.afresh || !p.tookOffers
 		}
+		p.tookOffers = takesOffers
 	}
 	slices.SortStableFunc(queue, func(p, q *pool) int {
 		return cmp.Or(cmp.Compare(q.Priority, p.Priority), p.shortSince.Compare(q.shortSince))
@@ -98,24 +100,27 @@ func (a *allocator) allocate(p *pool, rivals []*pool) changes {
 		swapped = a.trySwap(p, usable)
 	}
 
-	switch d := &p.deficit; {
-	case p.GatherTime > 0 && !rest.lack.none():
-		gathered := chosen
-		if chosen, _ = choose(usable, standingDeficit(p)); len(chosen) == 0 {
-			a.gather(p, gathered)
+	// All or nothing. The limit on setups may delay such a launch, but never cuts it.
+	isWhole := p.GatherTime > 0 && !p.deficit.lack.none() && rest.lack.none() && !p.isProbing()
+	if isWhole && len(chosen) > p.deficit.atOnce && p.counts.provisioning > 0 {
+		p.gathering, p.deficit.blocked = gathering{size: len(chosen)}, ReasonProvisioningLimit
+		return changes{}
+	}
+	if p.GatherTime > 0 && !rest.lack.none() {
+		partial := chosen
+		chosen, _ = choose(usable, standingDeficit(p))
+		if len(chosen) == 0 {
+			a.gather(p, partial)
 			return changes{departures: swapped}
 		}
-		fallthrough
-	case p.GatherTime == 0 || d.lack.none() || p.isProbing():
-		chosen = chosen[:min(len(chosen), max(d.atOnce, 0))]
-	case len(chosen) > d.atOnce && p.counts.provisioning > 0:
-		// The limit on setups may delay a launch that is all or nothing, but never cuts it.
-		p.gathering, d.blocked = gathering{size: len(chosen)}, ReasonProvisioningLimit
-		return changes{}
+	}
+	if !isWhole {
+		chosen = chosen[:min(len(chosen), max(p.deficit.atOnce, 0))]
 	}
 
 	ch := a.take(p, chosen)
-	if ch.departures = swapped; p.deficit.isShort() {
+	ch.departures = swapped
+	if p.deficit.isShort() {
 		// One of the others may yet have to stand in for a chosen machine.
 		if slices.ContainsFunc(chosen, func(c *candidate) bool { return !c.answered }) {
 			holdBriefly(usable)
@@ -138,7 +143,8 @@ func (a *allocator) take(p *pool, chosen []*candidate) (ch changes) {
 	a.head.startChecks(chosen)
 	ready := make([]*candidate, 0, len(chosen))
 	for _, c := range chosen {
-		switch c.chosen = true; {
+		c.chosen = true
+		switch {
 		case !c.check.isClear():
 		case c.row == nil && c.check.entry.Phase != hpcclient.Missing && c.check.entry.Phase != hpcclient.Unapproved && !a.policy.DryRun:
 			// The new life must inherit neither the groups nor the state of a dead entry.
@@ -172,6 +178,8 @@ func (a *allocator) take(p *pool, chosen []*candidate) (ch changes) {
 	switch {
 	case d.slots <= 0 || d.cores <= 0:
 		d.blocked = ReasonAtMaximum
+	case d.atOnce <= 0 && p.isProbing():
+		d.blocked = ReasonProbing
 	case d.atOnce <= 0:
 		d.blocked = ReasonProvisioningLimit
 	}
@@ -206,11 +214,13 @@ func (a *allocator) gather(p *pool, candidates []*candidate) {
 	for _, c := range candidates {
 		// An offer that another pool has held before gets no second turn, or two could hold it for ever.
 		end := slices.MinFunc([]time.Time{until, c.heldSince.Add(p.GatherTime + longestHold)}, time.Time.Compare)
-		if c.chosen = !givenUp && !a.reached(end); c.chosen {
+		c.chosen = !givenUp && !a.reached(end)
+		if c.chosen {
 			c.holdUntil = later(c.holdUntil, end)
 		}
 	}
-	if a.wakeAt(until); givenUp {
+	a.wakeAt(until)
+	if givenUp {
 		p.gathering, p.deficit.blocked = gathering{restTill: a.now.Add(p.GatherTime)}, ReasonNotEnough
 		a.wakeAt(p.gathering.restTill)
 	}

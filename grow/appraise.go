@@ -64,10 +64,10 @@ func (pl *policy) isInUse(entry hpcclient.Node, row *node) bool {
 	if entry.Phase == hpcclient.Missing || isNew {
 		return false
 	}
-	ours := entry.InGroups(pl.OwnerGroup) || row != nil && row.OwnsEntry
+	isOurs := entry.InGroups(pl.OwnerGroup) || row != nil && row.OwnsEntry
 	// A live entry in our group belongs to another controller, or has yet to notice its death.
 	alive := entry.InService() && entry.Health != hpcclient.Failed || entry.Activity == hpcclient.Busy
-	return !ours || alive || entry.Phase == hpcclient.Rejected
+	return !isOurs || alive || entry.Phase == hpcclient.Rejected
 }
 
 // objection says why the pool will not have the machine, whatever it needs.

@@ -59,6 +59,7 @@ func (c *Core) runRound(now time.Time) {
 	c.saver.checkDeadline()
 
 	for pass := 0; pass == 0 || pass < maxPasses && c.lifecycle.hasWork(); pass++ {
+		c.lifecycle.moved = false
 		c.policy.dropEmptyPools()
 		for _, p := range c.policy.pools {
 			c.lifecycle.apply(p, c.sizer.size(p))
@@ -120,7 +121,7 @@ func (c *Core) HandleLenderEvent(event LenderEvent, now time.Time) {
 		c.saver.dirty = c.saver.dirty || event.LenderID != c.lender.id
 		c.lender.disconnect(nil)
 		c.lifecycle.reconnect()
-		c.lender.connect(event.LenderID)
+		c.lender.connect(event)
 		c.policy.welcomeAgain()
 	case Disconnected:
 		c.lender.disconnect(event.Cause)

@@ -42,12 +42,17 @@ func (a *allocator) declineRest(queue []*pool) {
 	note := func(pool string, why heartbeat.Reason, c *candidate) {
 		if i := slices.IndexFunc(news, func(e Event) bool { return e.Pool == pool && e.Reason == why }); i >= 0 {
 			news[i].Count++
-		} else if news = append(news, Event{Pool: pool, Reason: why, Host: c.Host, Count: 1}); why == c.Unfit {
-			news[len(news)-1].Detail = c.Detail
+			return
 		}
+		event := Event{Pool: pool, Reason: why, Host: c.Host, Count: 1}
+		if why == c.Unfit {
+			event.Detail = c.Detail
+		}
+		news = append(news, event)
 	}
 	for _, c := range a.lender.candidates {
-		if a.wakeAt(c.holdUntil); c.answered || !a.reached(c.holdUntil) {
+		a.wakeAt(c.holdUntil)
+		if c.answered || !a.reached(c.holdUntil) {
 			continue
 		}
 		why, wait := ReasonNotNeeded, time.Duration(0)
@@ -102,7 +107,8 @@ func (p *pool) refuse(c *candidate, verdict refusal) {
 	if p.refusals == nil {
 		p.refusals, p.unusable = map[string]refusal{}, map[machine]bool{}
 	}
-	if p.refusals[c.Host] = verdict; verdict.unusable {
+	p.refusals[c.Host] = verdict
+	if verdict.unusable {
 		p.unusable[c.machine] = true
 	}
 }

@@ -51,13 +51,7 @@ func (s *sizer) reviewDeferral(p *pool) {
 	freed := busy < d.leastBusy
 	d.leastBusy = min(d.leastBusy, busy)
 	s.endDeferral(p, freed)
-	if !d.retryAt.IsZero() {
-		s.measureDeferral(p)
-		s.wakeAt(d.retryAt)
-		s.raise(ReasonNodesUnused, p.subject(), fmt.Sprintf(
-			"the head asks for %s but did not use the idle nodes, so they go back; the pool tries again at %s, or after a reload",
-			d.high, timestamp(d.retryAt)))
-	}
+	s.measureDeferral(p)
 
 	couldShrink := p.idle.size > p.bound.Spares && p.counts.ready > p.bound.MinNodes && s.lifecycle.mayRelease(p)
 	switch {
@@ -70,8 +64,18 @@ func (s *sizer) reviewDeferral(p *pool) {
 		d.progressAt, d.leastDemand = s.now, p.demand.size()
 	}
 	deadline := later(d.progressAt, longestIdleSince(p)).Add(p.patience())
-	if s.wakeAt(deadline); s.reached(deadline) {
+	s.wakeAt(deadline)
+	if s.reached(deadline) {
 		s.deferDemand(p)
+	}
+}
+
+func (s *sizer) reportDeferral(p *pool) {
+	if d := &p.deferral; !d.retryAt.IsZero() {
+		s.wakeAt(d.retryAt)
+		s.raise(ReasonNodesUnused, p.subject(), fmt.Sprintf(
+			"the head asks for %s but did not use the idle nodes, so they go back; the pool tries again at %s, or after a reload",
+			d.high, timestamp(d.retryAt)))
 	}
 }
 
@@ -116,7 +120,7 @@ func (s *sizer) endDeferral(p *pool, freed bool) {
 // measureDeferral follows the figure until it has settled after the last idle node left.
 func (s *sizer) measureDeferral(p *pool) {
 	d := &p.deferral
-	if s.now.After(d.measuredAt) {
+	if d.retryAt.IsZero() || s.now.After(d.measuredAt) {
 		return
 	}
 	if p.surplus() > 0 || p.counts.draining > 0 {

@@ -164,7 +164,8 @@ func coverDemand(p *pool, except []*node) coverage {
 func (cover *coverage) add(p *pool, s supply) {
 	switch {
 	case cover.lack.canUse(s.machine):
-		if cover.lack = cover.lack.servedBy(s.machine); s.node != nil && !p.demand.hasTotals() && p.idle.has(s.node) {
+		cover.lack = cover.lack.servedBy(s.machine)
+		if s.node != nil && !p.demand.hasTotals() && p.idle.has(s.node) {
 			cover.packed = append(cover.packed, s.node)
 		}
 	case s.node == nil || s.node.Entry().Activity != hpcclient.Busy:
@@ -195,7 +196,8 @@ func keptForDemand(p *pool, cover coverage) []*node {
 			covers, rest = covers-1, p.demand
 		}
 		if m := machineOf(n); covers > 0 && rest.canUse(m) {
-			if rest = rest.servedBy(m); !packed[n] {
+			rest = rest.servedBy(m)
+			if !packed[n] {
 				kept = append(kept, n)
 			}
 		}

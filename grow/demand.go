@@ -53,7 +53,8 @@ func (s *sizer) updateDemand(p *pool) {
 	for i, job := range figure.jobs {
 		figure.jobs[i] = job.within(p.bound.MaxNodes)
 	}
-	if p.ignored = p.reported.Ignored; tooLarge > 0 {
+	p.ignored = p.reported.Ignored
+	if tooLarge > 0 {
 		p.ignored = append(slices.Clone(p.ignored), hpcclient.Ignored{Cause: "larger than the pool's maximum", Count: tooLarge})
 	}
 	if !figure.equal(p.figure) {
@@ -61,7 +62,8 @@ func (s *sizer) updateDemand(p *pool) {
 	}
 
 	before := p.demand
-	if p.demand = p.deferral.apply(figure); !p.demand.equal(before) {
+	p.demand = p.deferral.apply(figure)
+	if !p.demand.equal(before) {
 		p.reconsiderRefusals()
 	}
 	for n := range p.arriving.all() {

@@ -64,7 +64,8 @@ func drainingAlert(n *node) nodeAlert {
 // withDrainTimeout applies the pool's setting, which a reload may change in mid-drain.
 func withDrainTimeout(n *node, d heartbeat.Departure) heartbeat.Departure {
 	if p := n.Notes.pool; !p.unknown && !d.IsImmediate() {
-		if d.By, d.Force = (time.Time{}), p.DrainTimeout > 0; d.Force {
+		d.By, d.Force = (time.Time{}), p.DrainTimeout > 0
+		if d.Force {
 			d.By = n.Since.Add(p.DrainTimeout)
 		}
 	}

@@ -50,7 +50,8 @@ func (v *headView) isDemandKnown() bool {
 }
 
 func (v *headView) takeDemand(byKey map[string]hpcclient.Demand, err error, askedAt time.Time) {
-	if v.demandErr = err; err == nil {
+	v.demandErr = err
+	if err == nil {
 		v.demand, v.demandAskedAt, v.demandStale = byKey, cmp.Or(askedAt, v.now), false
 		v.demandAwaited = !v.isDemandKnown()
 	}

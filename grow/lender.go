@@ -17,6 +17,8 @@ type LenderEvent interface{ lenderEvent() }
 type Connected struct {
 	// LenderID is the name under which the lender knows our tasks.
 	LenderID string
+	// Detail is for the log, where an operator who has lost the state finds that name.
+	Detail string
 }
 
 // Disconnected voids every offer.

@@ -35,9 +35,9 @@ type candidate struct {
 	appraisal
 }
 
-func (v *lenderView) connect(id string) {
-	v.id, v.connected, v.since = id, true, v.now
-	v.emit(Noticed, ReasonSubscribed, Event{}, "framework id "+id)
+func (v *lenderView) connect(event Connected) {
+	v.id, v.connected, v.since = event.LenderID, true, v.now
+	v.emit(Noticed, ReasonSubscribed, Event{}, event.Detail)
 }
 
 func (v *lenderView) disconnect(cause error) {
@@ -71,7 +71,8 @@ func (v *lenderView) withdraw(offerID string) {
 }
 
 func (v *lenderView) dropAnswered() {
-	if v.candidates = slices.DeleteFunc(v.candidates, func(c *candidate) bool { return c.answered }); len(v.candidates) == 0 {
+	v.candidates = slices.DeleteFunc(v.candidates, func(c *candidate) bool { return c.answered })
+	if len(v.candidates) == 0 {
 		v.candidates, v.byOfferID = nil, nil
 	}
 }

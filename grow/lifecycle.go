@@ -68,7 +68,8 @@ func (l *lifecycle) restore(records []heartbeat.Record) error {
 func (l *lifecycle) followSettings() {
 	for n := range l.table.All() {
 		n.Update(func(r *heartbeat.Record) {
-			if r.Pool = n.Notes.pool.Name; r.State == heartbeat.Draining {
+			r.Pool = n.Notes.pool.Name
+			if r.State == heartbeat.Draining {
 				r.Departure = withDrainTimeout(n, r.Departure)
 			}
 		})
@@ -156,7 +157,6 @@ func (l *lifecycle) conditions(p *pool) conditions {
 func (l *lifecycle) hasWork() bool { return l.moved || l.changed.size > 0 }
 
 func (l *lifecycle) stepDueNodes() {
-	l.moved = false
 	for _, p := range l.policy.pools {
 		open := l.openGates(p)
 		if open&^p.openGates != 0 {
@@ -225,7 +225,8 @@ func (l *lifecycle) wait(n *node, s step, c *conditions) {
 	}
 
 	alert := nextAlert(n)
-	if l.alerting.put(n, alert.reason != "" && l.reached(alert.at)); l.alerting.has(n) {
+	l.alerting.put(n, alert.reason != "" && l.reached(alert.at))
+	if l.alerting.has(n) {
 		alert.detail = describe(n.Entry()) + alert.detail
 	}
 	n.Notes.alert = alert
@@ -243,7 +244,8 @@ func (l *lifecycle) endRound() {
 			l.raise(n.Notes.alert.reason, about(n), n.Notes.alert.detail)
 		}
 	}
-	if l.wakeAt(l.timers.next()); l.hasWork() {
+	l.wakeAt(l.timers.next())
+	if l.hasWork() {
 		l.wakeAt(l.now)
 	}
 	for _, set := range []*nodeSet{&l.changed, &l.alerting, &l.orders.queued, &l.head.awaited} {

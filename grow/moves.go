@@ -36,8 +36,8 @@ func (l *lifecycle) perform(n *node, s step) {
 		l.move(n, heartbeat.Closed, s.reason, detail)
 	case forget:
 		l.forget(n)
-	case withdraw:
-		l.withdraw(n)
+	case cancelLaunch:
+		l.cancelLaunch(n)
 	case launch:
 		l.launch(n)
 	case kill:
@@ -75,7 +75,7 @@ func (l *lifecycle) depart(n *node, terms heartbeat.Departure, why heartbeat.Rea
 	stricter := n.Departure.Stricter(terms)
 	switch {
 	case n.Notes.task.unsent:
-		l.withdraw(n)
+		l.cancelLaunch(n)
 	case isStaying(n):
 		l.startDrain(n, terms, why, detail)
 	case n.State == heartbeat.Draining && stricter != n.Departure:

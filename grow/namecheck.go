@@ -31,7 +31,8 @@ func (v *headView) startChecks(candidates []*candidate) {
 		v.checks = make(map[string]*nameCheck, len(candidates))
 	}
 	for _, c := range candidates {
-		if c.check = v.checks[c.name]; c.check == nil {
+		c.check = v.checks[c.name]
+		if c.check == nil {
 			c.check = &nameCheck{name: c.name, host: c.Host}
 			v.checks[c.name] = c.check
 			v.pending = append(v.pending, c.check)
@@ -52,7 +53,8 @@ func (v *headView) answerCheck(name string, entry hpcclient.Node, askedAt time.T
 	agrees := !check.answeredAt.IsZero() && entry.SameStatus(check.entry) && slices.Equal(entry.Groups, check.entry.Groups)
 	switch {
 	case !check.confirmed:
-		if check.answeredAt, check.entry, check.confirmed = v.now, entry, agrees; agrees {
+		check.answeredAt, check.entry, check.confirmed = v.now, entry, agrees
+		if agrees {
 			v.confirmed = append(v.confirmed, check)
 		}
 	case !agrees:

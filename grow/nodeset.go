@@ -49,7 +49,7 @@ func (s *nodeSet) put(n *node, member bool) {
 
 func (s *nodeSet) all() iter.Seq[*node] {
 	return func(yield func(*node) bool) {
-		for i := 0; i < len(s.nodes); i++ {
+		for i := 0; i < len(s.nodes); i++ { //nolint:intrange // Nodes that are added meanwhile are yielded too.
 			if n := s.nodes[i]; n != nil && !yield(n) {
 				return
 			}

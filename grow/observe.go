@@ -12,10 +12,14 @@ import (
 // takeRead gives the head's answer to the nodes and the name checks that it is about.
 func (l *lifecycle) takeRead(read NodeRead, entries []hpcclient.Node, err error) {
 	head, askedAt := l.head, cmp.Or(read.AskedAt, l.now)
-	if head.nodesErr = err; err == nil {
+	head.nodesErr = err
+	if err == nil {
 		l.allowForGap(head.blindSince, "the nodes could not be read")
 		head.blindSince = time.Time{}
-	} else if head.blindSince = cmp.Or(head.blindSince, askedAt); len(entries) == 0 {
+	} else {
+		head.blindSince = cmp.Or(head.blindSince, askedAt)
+	}
+	if err != nil && len(entries) == 0 {
 		return
 	}
 	head.readTook = l.now.Sub(askedAt)
@@ -44,7 +48,12 @@ func (l *lifecycle) takeRead(read NodeRead, entries []hpcclient.Node, err error)
 func (l *lifecycle) observe(n *node, entry hpcclient.Node, askedAt time.Time) {
 	_, wasDead := n.DeadClock()
 	wasWaiting := n.Notes.kept && n.ReadAt().After(n.Notes.pool.figureChangedAt)
-	n.Observe(l.claim(n, entry), askedAt, l.now)
+	who := l.policy.ownerOf(entry, n)
+	l.recordOwner(n, entry, who)
+	if who != ours {
+		entry = hpcclient.Node{}
+	}
+	n.Observe(entry, askedAt, l.now)
 	entry = n.Entry()
 	if _, dead := n.DeadClock(); dead && !wasDead && n.State == heartbeat.Running {
 		l.head.sweepAwaited = true
@@ -77,40 +86,54 @@ func (l *lifecycle) logActivity(n *node) {
 		return
 	}
 	why := ReasonNoJob
-	if n.Notes.activity = activity; activity == hpcclient.Busy {
+	n.Notes.activity = activity
+	if activity == hpcclient.Busy {
 		why = ReasonBusy
 	}
 	l.emit(Activity, why, about(n), "")
 }
 
-// claim returns the entry if it is the node's own, and otherwise none. An entry
-// becomes the node's once two reads in a row show that it is nobody else's.
-func (l *lifecycle) claim(n *node, entry hpcclient.Node) hpcclient.Node {
-	sighted := n.Notes.sighted
-	n.Notes.clash, n.Notes.sighted = !n.OwnsEntry && l.policy.isForeign(entry, n.Notes.pool), false
+// owner is whose the entry under a node's name is.
+type owner int
+
+const (
+	// ours also covers no entry, and one that says nothing.
+	ours owner = iota
+	// maybeOurs becomes ours if the next read says the same.
+	maybeOurs
+	someoneElses
+)
+
+func (pl *policy) ownerOf(entry hpcclient.Node, n *node) owner {
 	switch {
-	case n.Notes.clash && n.TaskEnded:
+	case n.OwnsEntry || entry.Phase == hpcclient.Missing:
+		return ours
+	case pl.isForeign(entry, n.Notes.pool):
+		return someoneElses
+	case isDisowned(n) || entry.Silent() || n.Notes.sighted:
+		return ours
+	}
+	return maybeOurs
+}
+
+func (l *lifecycle) recordOwner(n *node, entry hpcclient.Node, who owner) {
+	switch {
+	case who == someoneElses && n.TaskEnded:
 		// Or the host's next life would take this entry for one that an earlier life left in service.
 		n.RuleOutJobs()
 		n.Notes.reappearance = reappearance{}
-	case n.Notes.clash:
+	case who != ours:
 	case isDisowned(n):
 		n.Notes.reappearance.follow(entry, l.now)
-		return entry
-	case n.OwnsEntry || entry.Silent():
-		return entry
-	case sighted:
+	case !entry.Silent():
 		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = true })
-		return entry
-	default:
-		n.Notes.sighted = true
 	}
-	return hpcclient.Node{}
+	n.Notes.clash, n.Notes.sighted = who == someoneElses, who == maybeOurs
 }
 
 // isForeign reports whether an entry outside the owner group shows someone else's hand.
 func (pl *policy) isForeign(entry hpcclient.Node, p *pool) bool {
-	if entry.Phase == hpcclient.Missing || entry.InGroups(pl.OwnerGroup) {
+	if entry.InGroups(pl.OwnerGroup) {
 		return false
 	}
 	usual := hpcclient.Node{Groups: slices.Concat(pl.DefaultGroups, p.groups)}

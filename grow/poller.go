@@ -73,7 +73,8 @@ func (p *Poller) pollDemand() {
 	if p.demand.askedAt.Before(p.core.head.keysAddedAt) {
 		at = r.now
 	}
-	if at = later(at, p.demand.restTill); !p.demand.busy && r.reached(at) {
+	at = later(at, p.demand.restTill)
+	if !p.demand.busy && r.reached(at) {
 		p.demand.ask(r.now)
 		r.plan.ReadDemand = true
 	}

@@ -16,7 +16,7 @@ func provisioningMove(n *node) step {
 	p, entry := n.Notes.pool, n.Entry()
 	switch {
 	case n.Notes.task.unsent:
-		return step{action: withdraw, needs: stateFailing}
+		return step{action: cancelLaunch, needs: stateFailing}
 	case entry.Ready() && entry.InGroups(p.groups...):
 		return step{action: join, reason: ReasonJoined}.afterRead(n, time.Time{})
 	case n.WasInService && isTakenOffline(n):

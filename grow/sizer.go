@@ -28,8 +28,9 @@ type sizing struct {
 	bound  bound
 	braked bool
 
-	// reported is what the head asks of the pool. figure is the part of that which
-	// fits its maximum, and demand the part of the figure that is not deferred.
+	// Each of these is a part of the one before. reported is what the head asks of the
+	// pool, figure what of that fits its maximum, and demand what of that is not deferred.
+	// What the pool's own nodes leave of the demand is the deficit's lack.
 	reported       hpcclient.Demand
 	figure, demand need
 	ignored        []hpcclient.Ignored
@@ -52,6 +53,7 @@ func (s *sizer) size(p *pool) changes {
 	s.applyBounds(p)
 	s.applyHealthBrake(p)
 	s.reviewDeferral(p)
+	s.reportDeferral(p)
 
 	cover := coverDemand(p, nil)
 	s.reviewTopUp(p, cover.lack)
@@ -68,16 +70,17 @@ func (s *sizer) size(p *pool) changes {
 
 func (s *sizer) applyBounds(p *pool) {
 	if until := p.record.PausedUntil; p.record.Paused && !until.IsZero() {
-		if s.wakeAt(until); s.reached(until) {
+		s.wakeAt(until)
+		if s.reached(until) {
 			s.unpause(p, "the pause ran out")
 		}
 	}
 	before := p.bound
 	p.bound = s.policy.boundAt(p, s.now)
 	s.wakeAt(p.bound.until)
-	switch {
-	case p.bound.window == before.window:
-	case p.bound.window == "":
+	switch p.bound.window {
+	case before.window:
+	case "":
 		s.emit(Noticed, ReasonLimitsChanged, p.subject(), fmt.Sprintf("window %q closed", before.window))
 	default:
 		s.emit(Noticed, ReasonLimitsChanged, p.subject(), fmt.Sprintf("window %q opened", p.bound.window))
@@ -89,7 +92,8 @@ func (s *sizer) applyBounds(p *pool) {
 }
 
 func (s *sizer) unpause(p *pool, detail string) {
-	p.record.Paused, p.record.PausedUntil = false, time.Time{}
+	// The time for which the pool may not borrow is no wait for machines.
+	p.record.Paused, p.record.PausedUntil, p.shortSince = false, time.Time{}, time.Time{}
 	s.emit(Noticed, ReasonResumed, p.subject(), detail)
 }
 
@@ -103,7 +107,8 @@ func (s *sizer) applyHealthBrake(p *pool) {
 			counts.add(other.counts, +1)
 		}
 	}
-	if p.braked = tooMany(counts); p.braked {
+	p.braked = tooMany(counts)
+	if p.braked {
 		s.raise(ReasonHealthBrake, p.subject(), fmt.Sprintf("%d of %d nodes look dead; check the head node and the network", counts.dead, counts.joined))
 	}
 }

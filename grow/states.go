@@ -22,7 +22,8 @@ type HeldStates struct {
 
 // Add counts one node.
 func (c *StateCounts) Add(state heartbeat.State) {
-	if c.HeldStates.Add(state); state == heartbeat.Closed {
+	c.HeldStates.Add(state)
+	if state == heartbeat.Closed {
 		c.Closed++
 	}
 }

@@ -35,7 +35,7 @@ const (
 	release
 	finish
 	forget
-	withdraw
+	cancelLaunch
 
 	// These act on the lender or the head, and so wait until the node's record is saved.
 	launch

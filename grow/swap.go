@@ -43,7 +43,8 @@ func (s *sizer) reviewSwap(p *pool) {
 	// A machine that is on its way out makes room already.
 	isSettled := p.counts.held == p.counts.staying && p.counts.ready > p.bound.MinNodes
 	mayGrow := (d.blocked == "" || d.blocked == ReasonAtMaximum) && s.head.isDemandKnown() && s.lifecycle.openGates(p)&mayShrink != 0
-	if s.wakeAt(sw.nextSearch); d.lack.none() || !isSettled || !mayGrow || s.policy.DryRun || !s.reached(later(unusedAt(p), sw.nextSearch)) {
+	s.wakeAt(sw.nextSearch)
+	if d.lack.none() || !isSettled || !mayGrow || s.policy.DryRun || !s.reached(later(unusedAt(p), sw.nextSearch)) {
 		sw.searchEnds = time.Time{}
 		return
 	}

@@ -53,8 +53,8 @@ func (l *lifecycle) launch(n *node) {
 	l.plan.Lender.Launches = append(l.plan.Lender.Launches, Launch{Task: taskOf(n), Pool: n.Pool, Host: n.Host, OfferID: task.offerID})
 }
 
-// withdraw takes back a launch that the lender has not been told of, as if it had never been decided.
-func (l *lifecycle) withdraw(n *node) {
+// cancelLaunch takes back a launch that the lender has not been told of, as if it had never been decided.
+func (l *lifecycle) cancelLaunch(n *node) {
 	l.lender.decline(n.Notes.task.offerID, ReasonLaunchLost, 0)
 	l.forget(n)
 	if earlier := n.Notes.task.replaced; earlier != nil {
@@ -100,9 +100,9 @@ func (l *lifecycle) reconnect() {
 }
 
 func (l *lifecycle) taskChanged(change TaskChanged) {
-	identity, ours := parseTaskID(change.Task.ID)
+	identity, isOurs := parseTaskID(change.Task.ID)
 	var n *node
-	if ours {
+	if isOurs {
 		n = l.table.Get(identity.host)
 	}
 	switch {
@@ -110,7 +110,7 @@ func (l *lifecycle) taskChanged(change TaskChanged) {
 		l.followTask(n, change)
 		l.wake(n)
 	case !change.Status.IsAlive():
-	case ours && (n == nil || n.TaskEnded):
+	case isOurs && (n == nil || n.TaskEnded):
 		l.adopt(identity, change)
 	default:
 		l.policy.teardown.noteStray(change.Task.ID)

@@ -52,7 +52,8 @@ func (l *lifecycle) advanceTeardown() {
 
 	for n := range l.table.All() {
 		at, needsRead := givenBackAt(n, t.force, l.head.nodesErr != nil)
-		if l.wakeAt(at); needsRead {
+		l.wakeAt(at)
+		if needsRead {
 			l.head.awaitNode(n, at)
 		}
 		finished = finished && l.reached(at) && (!needsRead || n.WasReadSince(at))

@@ -107,7 +107,8 @@ func (s *sizer) raiseUnused(p *pool, lack need) {
 			"the head still asks for %s after %d top-ups, with %s idle; look for a job that these machines cannot run",
 			p.demand, p.record.TopUps, units.Counted(p.counts.readyIdle, "node")))
 	} else if at := unusedAt(p); !lack.none() && s.lifecycle.mayRelease(p) {
-		if s.wakeAt(at); s.reached(at) {
+		s.wakeAt(at)
+		if s.reached(at) {
 			s.raise(ReasonNodesUnused, p.subject(), fmt.Sprintf(
 				"the head asks for %s, of which the pool gets only a part, and keeps %s idle for that; look for a job that is too large",
 				p.demand, units.Counted(p.idle.size, "node")))

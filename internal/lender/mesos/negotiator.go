@@ -67,7 +67,7 @@ func (n *Negotiator) Handle(event framework.Event, now time.Time) {
 			n.tasks.nextSweep = now.Add(sweepInterval)
 		}
 		n.frameworkID, n.subscribed = event.FrameworkID, true
-		n.report(grow.Connected{LenderID: event.FrameworkID})
+		n.report(grow.Connected{LenderID: event.FrameworkID, Detail: "framework id " + event.FrameworkID})
 	case framework.Disconnected:
 		n.reset()
 		n.report(grow.Disconnected{Cause: event.Err})

@@ -68,7 +68,8 @@ type sizeBook struct {
 
 // AgentsListed reports the answer to [Master.ListAgents].
 func (n *Negotiator) AgentsListed(agents []framework.Agent, err error, now time.Time) {
-	if n.sizes.busy, n.sizes.err = false, err; err == nil {
+	n.sizes.busy, n.sizes.err = false, err
+	if err == nil {
 		n.sizes.cpus, n.sizes.readAt = make(map[string]float64, len(agents)), now
 		for _, agent := range agents {
 			n.sizes.cpus[agent.ID] = agent.Total.CPUs
@@ -133,7 +134,8 @@ func (n *Negotiator) reportOffers() {
 		}
 		offer := Describe(Sum(m.parts), n.sizes.cpus[m.parts[0].AgentID])
 		if offer.Unfit == grow.ReasonSizeUnknown {
-			if n.askSizes(m.since); n.sizes.busy && !n.reached(m.since.Add(longestSizeWait)) {
+			n.askSizes(m.since)
+			if n.sizes.busy && !n.reached(m.since.Add(longestSizeWait)) {
 				n.offers.unreported = append(n.offers.unreported, m)
 				n.wakeAt(m.since.Add(longestSizeWait))
 				continue

@@ -53,7 +53,8 @@ func (b *taskBook) track(ref grow.Task) *task {
 }
 
 func (b *taskBook) doubt(t *task) {
-	if b.doubted[t.TaskID] = t; t.retry.Next.Before(b.nextQuestion) {
+	b.doubted[t.TaskID] = t
+	if t.retry.Next.Before(b.nextQuestion) {
 		b.nextQuestion = t.retry.Next
 	}
 }

@@ -3,11 +3,8 @@ package testmesos
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -56,7 +53,6 @@ type Cluster struct {
 	options  Options
 	bin, dir string
 	masters  []*master
-	agents   int
 }
 
 type master struct {
@@ -94,7 +90,10 @@ func Start(tb testing.TB, options Options) *Cluster {
 	if c.URL = "http://" + c.masters[0].address; options.ZooKeeper == "" {
 		c.Address = c.URL
 	}
-	c.AddAgents(options.Agents...)
+	for i, agent := range options.Agents {
+		c.listen("mesos-agent", c.agentFlags(i, agent))
+	}
+	c.AwaitAgents()
 	return c
 }
 
@@ -122,27 +121,21 @@ func (c *Cluster) masterFlags(index, count int) []string {
 	return flags
 }
 
-// AddAgents starts more agents, and returns once they have registered.
-func (c *Cluster) AddAgents(agents ...Agent) {
-	c.tb.Helper()
-	for _, agent := range agents {
-		c.agents++
-		dir := filepath.Join(c.dir, fmt.Sprint("agent", c.agents))
-		flags := []string{
-			"--master=" + strings.TrimPrefix(c.Address, "http://"), "--hostname=" + agent.Host,
-			"--resources=" + cmp.Or(agent.Resources, "cpus:8;mem:4096;disk:1024;ports:[31000-31009,31020-31029]"),
-			"--work_dir=" + dir, "--runtime_dir=" + filepath.Join(dir, "run"), "--fetcher_cache_dir=" + filepath.Join(dir, "cache"),
-			"--launcher=posix", "--launcher_dir=" + c.launcherDir(), "--containerizers=mesos", "--isolation=posix/cpu,posix/mem",
-			"--no-systemd_enable_support", "--no-switch_user", "--registration_backoff_factor=50ms",
-			// Executors then end by themselves if the test dies with no clean-up.
-			"--recovery_timeout=5secs",
-		}
-		if agent.Attributes != "" {
-			flags = append(flags, "--attributes="+agent.Attributes)
-		}
-		c.listen("mesos-agent", flags)
+func (c *Cluster) agentFlags(index int, agent Agent) []string {
+	dir := filepath.Join(c.dir, fmt.Sprint("agent", index+1))
+	flags := []string{
+		"--master=" + strings.TrimPrefix(c.Address, "http://"), "--hostname=" + agent.Host,
+		"--resources=" + cmp.Or(agent.Resources, "cpus:8;mem:4096;disk:1024;ports:[31000-31009,31020-31029]"),
+		"--work_dir=" + dir, "--runtime_dir=" + filepath.Join(dir, "run"), "--fetcher_cache_dir=" + filepath.Join(dir, "cache"),
+		"--launcher=posix", "--launcher_dir=" + c.launcherDir(), "--containerizers=mesos", "--isolation=posix/cpu,posix/mem",
+		"--no-systemd_enable_support", "--no-switch_user", "--registration_backoff_factor=50ms",
+		// Executors then end by themselves if the test dies with no clean-up.
+		"--recovery_timeout=5secs",
 	}
-	c.AwaitAgents()
+	if agent.Attributes != "" {
+		flags = append(flags, "--attributes="+agent.Attributes)
+	}
+	return flags
 }
 
 // launcherDir finds Mesos's helper programs, in a build folder or an installation.
@@ -174,11 +167,7 @@ func (c *Cluster) KillLeader() {
 func (c *Cluster) listen(program string, flags []string) (process *testbin.Process, address string) {
 	c.tb.Helper()
 	for {
-		listener, err := new(net.ListenConfig).Listen(c.tb.Context(), "tcp", loopback+":0")
-		c.must(err)
-		address = listener.Addr().String()
-		c.must(listener.Close())
-
+		address = fmt.Sprint(loopback, ":", testbin.FreePort(c.tb))
 		process = c.run(program, address, flags)
 		c.Await(program+" to start", func() bool { return process.Exited() || len(process.Lines(" started on ", address)) > 0 })
 		if !process.Exited() {
@@ -193,7 +182,7 @@ func (c *Cluster) listen(program string, flags []string) (process *testbin.Proce
 func (c *Cluster) run(program, address string, flags []string) *testbin.Process {
 	c.tb.Helper()
 	port := strings.TrimPrefix(address, loopback+":")
-	command := exec.CommandContext(context.WithoutCancel(c.tb.Context()), filepath.Join(c.bin, program),
+	command := testbin.Program(c.tb, filepath.Join(c.bin, program),
 		slices.Concat(flags, []string{"--ip=" + loopback, "--port=" + port, "--no-hostname_lookup"})...)
 	command.Dir = c.dir
 	// Mesos reads every flag from a variable too, so it gets only these.

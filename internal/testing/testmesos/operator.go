@@ -70,42 +70,36 @@ type Framework struct {
 func (c *Cluster) Tasks() (live, ended []Task) {
 	c.tb.Helper()
 	var reply struct {
-		List struct {
-			Tasks     []Task
-			Completed []Task `json:"completed_tasks"`
-		} `json:"get_tasks"`
+		Tasks     []Task
+		Completed []Task `json:"completed_tasks"`
 	}
-	c.decode(c.Call(`{"type":"GET_TASKS"}`), &reply)
-	return reply.List.Tasks, reply.List.Completed
+	c.get("get_tasks", &reply)
+	return reply.Tasks, reply.Completed
 }
 
 // Frameworks returns the registered frameworks, and those that were removed.
 func (c *Cluster) Frameworks() (registered, removed []Framework) {
 	c.tb.Helper()
 	var reply struct {
-		List struct {
-			Frameworks []Framework
-			Completed  []Framework `json:"completed_frameworks"`
-		} `json:"get_frameworks"`
+		Frameworks []Framework
+		Completed  []Framework `json:"completed_frameworks"`
 	}
-	c.decode(c.Call(`{"type":"GET_FRAMEWORKS"}`), &reply)
-	return reply.List.Frameworks, reply.List.Completed
+	c.get("get_frameworks", &reply)
+	return reply.Frameworks, reply.Completed
 }
 
 // Metrics returns the leader's counters and gauges by name.
 func (c *Cluster) Metrics() map[string]float64 {
 	c.tb.Helper()
 	var reply struct {
-		List struct {
-			Metrics []struct {
-				Name  string
-				Value float64
-			}
-		} `json:"get_metrics"`
+		Metrics []struct {
+			Name  string
+			Value float64
+		}
 	}
-	c.decode(c.Call(`{"type":"GET_METRICS","get_metrics":{}}`), &reply)
+	c.get("get_metrics", &reply)
 	values := map[string]float64{}
-	for _, metric := range reply.List.Metrics {
+	for _, metric := range reply.Metrics {
 		values[metric.Name] = metric.Value
 	}
 	return values
@@ -122,20 +116,13 @@ func (c *Cluster) ScheduleMaintenance(host string, start time.Time, length time.
 // AwaitAgents returns once the leader has every agent, as after a restart.
 func (c *Cluster) AwaitAgents() {
 	c.tb.Helper()
-	c.Await("the agents to register", func() bool { return int(c.Metrics()["master/slaves_active"]) == c.agents })
+	c.Await("the agents to register", func() bool { return int(c.Metrics()["master/slaves_active"]) == len(c.options.Agents) })
 }
 
 // Await polls until done, since Mesos has no event for most of what a test waits for.
 func (c *Cluster) Await(what string, done func() bool) {
 	c.tb.Helper()
-	deadline := time.After(testbin.Patience)
-	for !done() {
-		select {
-		case <-deadline:
-			c.tb.Fatalf("waited %s for %s", testbin.Patience, what)
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
+	testbin.Await(c.tb, what, done)
 }
 
 // Call posts a call in JSON to the leader's operator API, and returns the reply.
@@ -193,7 +180,10 @@ func (c *Cluster) post(m *master, call string) ([]byte, error) {
 	return reply, err
 }
 
-func (c *Cluster) decode(reply []byte, into any) {
+// get makes an operator call, and decodes the reply's member of the same name.
+func (c *Cluster) get(name string, into any) {
 	c.tb.Helper()
-	c.must(json.Unmarshal(reply, into))
+	var reply map[string]json.RawMessage
+	c.must(json.Unmarshal(c.Call(fmt.Sprintf(`{"type":%q,%q:{}}`, strings.ToUpper(name), name)), &reply))
+	c.must(json.Unmarshal(reply[name], into))
 }

@@ -7,12 +7,12 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
@@ -21,9 +21,6 @@ const (
 	// loggerJar makes the server say why it failed; it runs without it too.
 	loggerJar = "/usr/share/java/slf4j-simple.jar"
 	install   = "apt-get install zookeeper"
-
-	startTimeout = 90 * time.Second
-	probeEvery   = 50 * time.Millisecond
 )
 
 // The short tick lets sessions as brief as 400 ms be granted and expire on time.
@@ -48,59 +45,23 @@ func Start(tb testing.TB) (address string) {
 		testneed.Missing(tb, serverJar, install)
 	}
 
-	dir, port := tb.TempDir(), freePort(tb)
+	dir, port := tb.TempDir(), testbin.FreePort(tb)
 	config := filepath.Join(dir, "zoo.cfg")
 	if err := os.WriteFile(config, fmt.Appendf(nil, configFormat, filepath.Join(dir, "data"), port), 0o600); err != nil {
 		tb.Fatal(err)
 	}
 
-	// Not the test's context: that ends before the clean-ups that still need the server.
-	ctx, kill := context.WithCancel(context.WithoutCancel(tb.Context()))
-	var output strings.Builder
-	server := exec.CommandContext(ctx, java,
+	server := testbin.StartCommand(tb, testbin.Program(tb, java,
 		"-Xmx256m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
 		"-Dzookeeper.jmx.log4j.disable=true", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
 		"-cp", serverJar+string(os.PathListSeparator)+loggerJar,
-		"org.apache.zookeeper.server.ZooKeeperServerMain", config)
-	server.Stdout, server.Stderr = &output, &output
-	if err := server.Start(); err != nil {
-		kill()
-		tb.Fatalf("starting ZooKeeper: %v", err)
-	}
-	exited := make(chan struct{})
-	go func() {
-		_ = server.Wait() // Being killed is its normal end.
-		close(exited)
-	}()
-	stop := func() {
-		kill()
-		<-exited
-	}
-	tb.Cleanup(stop)
-
+		"org.apache.zookeeper.server.ZooKeeperServerMain", config))
 	address = fmt.Sprintf("127.0.0.1:%d", port)
-	deadline := time.After(startTimeout)
-	for !serving(ctx, address) {
-		select {
-		case <-exited:
-			tb.Fatalf("ZooKeeper exited at start:\n%s", output.String())
-		case <-deadline:
-			stop()
-			tb.Fatalf("ZooKeeper did not serve within %s:\n%s", startTimeout, output.String())
-		case <-time.After(probeEvery):
-		}
+	testbin.Await(tb, "ZooKeeper to serve", func() bool { return server.Exited() || serving(tb.Context(), address) })
+	if server.Exited() {
+		tb.Fatalf("ZooKeeper exited with %d at start", server.Wait())
 	}
 	return address
-}
-
-func freePort(tb testing.TB) int {
-	tb.Helper()
-	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
-	if err != nil {
-		tb.Fatal(err)
-	}
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }
 
 // serving asks the server itself, because its port opens before it grants sessions.

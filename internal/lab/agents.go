@@ -67,23 +67,20 @@ func Machines(prefix string, count, cores int, attributes ...Attribute) []Agent 
 }
 
 // AddAgent registers one more agent with the running master.
-func (l *Lab) AddAgent(agent Agent) (err error) {
-	l.world.Do(func() { err = l.addAgent(agent) })
-	return err
-}
-
-func (l *Lab) addAgent(a Agent) error {
+func (l *Lab) AddAgent(a Agent) (err error) {
 	const memoryPerCoreMB = 2048
 	a.Sockets, a.MemoryMB = cmp.Or(a.Sockets, 1), cmp.Or(a.MemoryMB, a.Cores*memoryPerCoreMB)
 	if a.Host == "" || a.Sockets < 1 || a.Cores < a.Sockets || min(a.MemoryMB, a.GPUs, a.ReservedCores, a.ReservedMemoryMB) < 0 {
 		return fmt.Errorf("agent %q needs a host name, at least one core for each socket, and no negative amount", a.Host)
 	}
-	err := l.master.AddAgent(master.Agent{
-		Host: a.Host, Cores: a.Cores, MemoryMB: a.MemoryMB, GPUs: a.GPUs, Attributes: a.Attributes,
-		ReservedFor: a.ReservedFor, ReservedCores: a.ReservedCores, ReservedMemoryMB: a.ReservedMemoryMB,
+	l.world.Do(func() {
+		err = l.master.AddAgent(master.Agent{
+			Host: a.Host, Cores: a.Cores, MemoryMB: a.MemoryMB, GPUs: a.GPUs, Attributes: a.Attributes, Wrapper: a.Wrapper,
+			ReservedFor: a.ReservedFor, ReservedCores: a.ReservedCores, ReservedMemoryMB: a.ReservedMemoryMB,
+		})
+		if err == nil {
+			l.hosts.agents[a.Host] = &a
+		}
 	})
-	if err == nil {
-		l.hosts.agents[a.Host] = &a
-	}
 	return err
 }

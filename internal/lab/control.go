@@ -62,9 +62,7 @@ func (l *Lab) postJob(w http.ResponseWriter, r *http.Request) {
 		refuseBody(w, err)
 		return
 	}
-	respond(w, http.StatusCreated, struct {
-		ID int `json:"id"`
-	}{l.Submit(job)})
+	respond(w, http.StatusCreated, map[string]int{"id": l.Submit(job)})
 }
 
 func readJob(body io.Reader) (Job, error) {
@@ -90,7 +88,7 @@ func readJob(body io.Reader) (Job, error) {
 
 func (l *Lab) serveJob(w http.ResponseWriter, r *http.Request) {
 	id, _ := strconv.Atoi(r.PathValue("id")) // no job has the id 0
-	var status JobStatus
+	var status head.JobStatus
 	var found bool
 	l.world.Do(func() {
 		if r.Method == http.MethodDelete {
@@ -121,9 +119,7 @@ func (l *Lab) holdServices(w http.ResponseWriter, r *http.Request) {
 	var stop func()
 	l.world.Do(func() { stop = l.head.StartServices(head.Machine{Host: name, Cores: cores, Sockets: sockets}) })
 	defer l.world.Do(stop)
-	respond(w, http.StatusOK, struct {
-		Host string `json:"host"`
-	}{name})
+	respond(w, http.StatusOK, map[string]string{"host": name})
 	if http.NewResponseController(w).Flush() == nil {
 		<-r.Context().Done()
 	}
@@ -136,9 +132,7 @@ func respond[T any](w http.ResponseWriter, status int, body T) {
 }
 
 func refuse(w http.ResponseWriter, status int, message string) {
-	respond(w, status, struct {
-		Error string `json:"error"`
-	}{message})
+	respond(w, status, map[string]string{"error": message})
 }
 
 func refuseBody(w http.ResponseWriter, err error) {

@@ -45,12 +45,6 @@ func (h *hosts) Run(task Task, exit func(status int)) (stop func()) {
 // Busy reports whether a job runs on the host.
 func (h *hosts) Busy(host string) bool { return h.head.Busy(host) }
 
-// machines tells the runner about the agents.
-type machines struct{ lab *Lab }
-
-func (m machines) Wrapper(host string) []string { return m.lab.hosts.agents[host].Wrapper }
-func (m machines) CutOff(host string) bool      { return m.lab.master.CutOff(host) }
-
 // Sandbox is a task's working folder under Options.RunCommands, until Close. It
 // holds the files stdout and stderr.
 func (l *Lab) Sandbox(task Task) (dir string) {
@@ -68,10 +62,6 @@ func (l *Lab) SetSetup(host string, setup SetupBehaviour) {
 		agent.Setup = setup
 	})
 }
-
-// SetLinger changes Options.Linger for the tasks that end from now on. A node
-// that is removed while its services linger reappears as Unapproved.
-func (l *Lab) SetLinger(linger time.Duration) { l.world.Do(func() { l.hosts.linger = linger }) }
 
 // StopServices ends a node's services and leaves its task running.
 func (l *Lab) StopServices(host string) { l.world.Do(func() { l.head.CutPower(host) }) }

@@ -10,13 +10,13 @@ package lab
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
-	"net/http"
-	"sync"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab/head"
@@ -36,14 +36,12 @@ type Options struct {
 
 	AllocationInterval time.Duration // default 1 s
 	HeartbeatInterval  time.Duration // default 15 s
-	OfferTimeout       time.Duration // 0 = offers never expire
 
 	// Each defaults to 127.0.0.1:0. Anything but loopback is refused.
 	MesosAddress, HeadAddress, ControlAddress string
 
 	Principal, Secret string // Mesos demands basic auth if these are set
 	NoOperatorAPI     bool
-	Templates         []string // node templates beyond the built-in ones
 	Quirks            Quirks
 
 	// RunCommands really runs tasks' commands, as this process's user, and no task
@@ -74,9 +72,9 @@ type Lab struct {
 	hosts  *hosts
 	runner *runner.Runner // nil without Options.RunCommands
 
-	servers   []*http.Server // under the world's lock
-	closed    chan struct{}
-	closeOnce sync.Once
+	closers    []io.Closer // under the world's lock
+	closed     context.Context
+	markClosed context.CancelFunc
 }
 
 type (
@@ -92,48 +90,19 @@ func Start(options Options) (*Lab, error) {
 	if options.RunCommands {
 		options.Principal, options.Secret = cmp.Or(options.Principal, "lab"), cmp.Or(options.Secret, rand.Text())
 	}
-	identity, err := newIdentity()
-	if err != nil {
-		return nil, fmt.Errorf("making the lab's certificate: %w", err)
-	}
-	listeners, err := listen(options.MesosAddress, options.HeadAddress, options.ControlAddress, "")
-	if err != nil {
-		return nil, err
-	}
-	mesos, headNode, control, agents := listeners[0], listeners[1], listeners[2], listeners[3]
-	l := &Lab{
-		MesosURL:       "http://" + mesos.Addr().String(),
-		ControlURL:     "http://" + control.Addr().String(),
-		Principal:      options.Principal,
-		Secret:         options.Secret,
-		Thumbprint:     identity.thumbprint,
-		CertificatePEM: identity.pem,
-		closed:         make(chan struct{}),
-	}
-	l.world.Do(func() { err = l.build(options, identity.Certificate.Certificate[0], mesos, agents) })
-	if err != nil {
-		l.Close()
-		closeAll(listeners)
-		return nil, err
-	}
-	l.serve(mesos, l.master)
-	l.serve(control, l.controlHandler())
-	if options.NoHead {
-		_ = headNode.Close()
-	} else {
-		l.HeadURL = "https://" + headNode.Addr().String()
-		l.serve(tls.NewListener(headNode, identity.serverConfig()), l.head.Handler())
-	}
-	if options.RunCommands {
-		l.serve(agents, l.runner.Files(l.Principal, l.Secret))
-	} else {
-		_ = agents.Close()
+	l := &Lab{Principal: options.Principal, Secret: options.Secret}
+	l.closed, l.markClosed = context.WithCancel(context.Background())
+	for _, start := range []func(Options) error{l.startHead, l.startMesos, l.startControl} {
+		if err := start(options); err != nil {
+			l.Close()
+			return nil, err
+		}
 	}
 	return l, nil
 }
 
 func (o Options) check() error {
-	if min(o.BootTime, o.StepTime, o.DeadAfter, o.Linger, o.AllocationInterval, o.HeartbeatInterval, o.OfferTimeout, o.Quirks.DemandLag) < 0 {
+	if min(o.BootTime, o.StepTime, o.DeadAfter, o.Linger, o.AllocationInterval, o.HeartbeatInterval, o.Quirks.DemandLag) < 0 {
 		return errors.New("the lab's durations cannot be negative")
 	}
 	if o.Principal == "" && o.Secret != "" {
@@ -142,53 +111,89 @@ func (o Options) check() error {
 	return nil
 }
 
-func (l *Lab) build(o Options, certificate []byte, mesos, agents net.Listener) (err error) {
+func (l *Lab) startHead(o Options) error {
+	identity, err := newIdentity()
+	if err != nil {
+		return fmt.Errorf("making the lab's certificate: %w", err)
+	}
+	l.Thumbprint, l.CertificatePEM = identity.thumbprint, identity.pem
 	l.head = head.New(&l.world, head.Config{
-		Certificate: certificate, StepTime: o.StepTime, DeadAfter: cmp.Or(o.DeadAfter, time.Second),
-		Templates: o.Templates, Quirks: o.Quirks,
+		Certificate: identity.Certificate.Certificate[0], StepTime: o.StepTime, DeadAfter: cmp.Or(o.DeadAfter, time.Second), Quirks: o.Quirks,
 	})
-	l.hosts = &hosts{world: &l.world, head: l.head, bootTime: o.BootTime, linger: o.Linger, agents: map[string]*Agent{}}
+	l.headFaults = l.head.Faults()
+	if o.NoHead {
+		return nil
+	}
+	listener, err := l.listen(o.HeadAddress)
+	if err != nil {
+		return err
+	}
+	l.HeadURL = "https://" + listener.Addr().String()
+	l.serve(tls.NewListener(listener, identity.serverConfig()), l.head.Handler())
+	return nil
+}
+
+func (l *Lab) startMesos(o Options) error {
+	listener, err := l.listen(o.MesosAddress)
+	if err != nil {
+		return err
+	}
 	config := master.Config{
-		Address:            mesos.Addr().(*net.TCPAddr).AddrPort(),
+		Address:            listener.Addr().(*net.TCPAddr).AddrPort(),
 		AllocationInterval: cmp.Or(o.AllocationInterval, time.Second),
 		HeartbeatInterval:  cmp.Or(o.HeartbeatInterval, 15*time.Second),
-		OfferTimeout:       o.OfferTimeout,
 		NoOperatorAPI:      o.NoOperatorAPI,
 	}
 	if o.Principal != "" {
 		config.Logins = map[string]string{o.Principal: o.Secret}
 	}
 	if o.RunCommands {
-		if l.runner, err = runner.New(&l.world, machines{l}); err != nil {
+		agents, err := l.listen("")
+		if err != nil {
 			return err
 		}
-		config.Runner, config.AgentAddress = l.runner, agents.Addr().(*net.TCPAddr).AddrPort()
+		if l.runner, err = runner.New(&l.world); err != nil {
+			return err
+		}
+		l.serve(agents, l.runner.Files(o.Principal, o.Secret))
+		config.Runner, config.AgentAddress = l.runner.Start, agents.Addr().(*net.TCPAddr).AddrPort()
 	}
-	l.master = master.New(&l.world, config, l.hosts)
-	l.mesosFaults, l.headFaults = l.master.Faults(), l.head.Faults()
+	l.hosts = &hosts{world: &l.world, head: l.head, bootTime: o.BootTime, linger: o.Linger, agents: map[string]*Agent{}}
+	l.world.Do(func() { l.master = master.New(&l.world, config, l.hosts) })
+	l.mesosFaults = l.master.Faults()
 	for _, agent := range o.Agents {
-		if err := l.addAgent(agent); err != nil {
+		if err := l.AddAgent(agent); err != nil {
 			return err
 		}
 	}
+	l.MesosURL = "http://" + listener.Addr().String()
+	l.serve(listener, l.master)
+	return nil
+}
+
+func (l *Lab) startControl(o Options) error {
+	listener, err := l.listen(o.ControlAddress)
+	if err != nil {
+		return err
+	}
+	l.ControlURL = "http://" + listener.Addr().String()
+	l.serve(listener, l.controlHandler())
 	return nil
 }
 
 // Close stops the lab, drops its connections, and kills its commands and
 // removes their sandboxes. Snapshot goes on working.
 func (l *Lab) Close() {
-	l.closeOnce.Do(func() {
-		l.world.Close()
-		close(l.closed)
-		var servers []*http.Server
-		l.world.View(func() { servers = l.servers })
-		for _, server := range servers {
-			_ = server.Close() // nothing is left to do about a listener that fails to close
-		}
-		if l.runner != nil {
-			l.runner.Close()
-		}
-	})
+	l.world.Close()
+	l.markClosed()
+	var closers []io.Closer
+	l.world.View(func() { closers = l.closers })
+	for _, closer := range closers {
+		_ = closer.Close() // nothing is left to do about a listener that fails to close
+	}
+	if l.runner != nil {
+		l.runner.Close()
+	}
 }
 
 // Submit queues a job. It starts once all of it fits, on one node or several.

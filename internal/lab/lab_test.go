@@ -92,8 +92,7 @@ func TestSetupThatBringsNoNode(t *testing.T) {
 }
 
 func TestLingeringServicesBringARemovedNodeBack(t *testing.T) {
-	c := startLab(t, Options{Agents: Machines("cn", 1, 8), DeadAfter: time.Millisecond})
-	c.SetLinger(time.Hour)
+	c := startLab(t, Options{Agents: Machines("cn", 1, 8), DeadAfter: time.Millisecond, Linger: time.Hour})
 	c.launchOnAll()
 	c.bringOnline(1)
 	c.kill(cn01)

@@ -12,21 +12,9 @@ import (
 	"time"
 )
 
-// listen opens all of the addresses or none.
-func listen(addresses ...string) ([]net.Listener, error) {
-	var listeners []net.Listener
-	for _, address := range addresses {
-		listener, err := listenOnLoopback(cmp.Or(address, "127.0.0.1:0"))
-		if err != nil {
-			closeAll(listeners)
-			return nil, err
-		}
-		listeners = append(listeners, listener)
-	}
-	return listeners, nil
-}
-
-func listenOnLoopback(address string) (net.Listener, error) {
+// listen opens a loopback address, or with "" a free port, until the lab is closed.
+func (l *Lab) listen(address string) (net.Listener, error) {
+	address = cmp.Or(address, "127.0.0.1:0")
 	host, port, err := net.SplitHostPort(address)
 	if err != nil || !isLoopback(host) {
 		return nil, fmt.Errorf("the lab listens on loopback only: give an address like 127.0.0.1:5050, not %q", address)
@@ -34,17 +22,17 @@ func listenOnLoopback(address string) (net.Listener, error) {
 	if net.ParseIP(host) == nil {
 		host = "127.0.0.1" // whatever a resolver would make of localhost
 	}
-	return new(net.ListenConfig).Listen(context.Background(), "tcp", net.JoinHostPort(host, port))
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", net.JoinHostPort(host, port))
+	if err == nil {
+		l.closeWithLab(listener)
+	}
+	return listener, err
 }
+
+func (l *Lab) closeWithLab(c io.Closer) { l.world.Do(func() { l.closers = append(l.closers, c) }) }
 
 func isLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-}
-
-func closeAll(listeners []net.Listener) {
-	for _, listener := range listeners {
-		_ = listener.Close()
-	}
 }
 
 func (l *Lab) serve(listener net.Listener, handler http.Handler) {
@@ -53,14 +41,8 @@ func (l *Lab) serve(listener net.Listener, handler http.Handler) {
 		ReadHeaderTimeout: time.Minute,
 		ErrorLog:          log.New(io.Discard, "", 0), // tests provoke failed handshakes on purpose
 	}
-	serving := make(chan struct{})
-	server.BaseContext = func(net.Listener) context.Context {
-		close(serving) // from here on, closing the server frees its port
-		return context.Background()
-	}
+	l.closeWithLab(server)
 	go func() { _ = server.Serve(listener) }() // it ends only by Close
-	<-serving
-	l.world.Do(func() { l.servers = append(l.servers, server) })
 }
 
 // Redirect is how a standby master points to the leader.
@@ -75,11 +57,11 @@ const (
 
 // Standby starts a master that is not the leader, and returns its URL.
 func (l *Lab) Standby(redirect Redirect) (url string, err error) {
-	listeners, err := listen("")
+	listener, err := l.listen("")
 	if err != nil {
 		return "", err
 	}
-	url = "http://" + listeners[0].Addr().String()
+	url = "http://" + listener.Addr().String()
 	leader := l.MesosURL
 	if redirect == RedirectLoop {
 		leader = url
@@ -87,7 +69,7 @@ func (l *Lab) Standby(redirect Redirect) (url string, err error) {
 	if redirect != RedirectWithScheme {
 		leader = strings.TrimPrefix(leader, "http:")
 	}
-	l.serve(listeners[0], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	l.serve(listener, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if path := strings.TrimPrefix(r.URL.EscapedPath(), "/master"); path != "/health" {
 			w.Header().Set("Location", leader+"/master"+path)
 			w.WriteHeader(http.StatusTemporaryRedirect)

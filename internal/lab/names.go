@@ -3,7 +3,6 @@ package lab
 import (
 	"github.com/hpcpool/hpcpool/internal/lab/head"
 	"github.com/hpcpool/hpcpool/internal/lab/master"
-	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // Types of the lab's parts, so that most users need only this package. Node
@@ -13,30 +12,20 @@ type (
 	Attribute = master.Attribute
 	// Task is a Mesos task as it truly is on its agent.
 	Task = master.Task
-	// Framework is a Mesos framework.
-	Framework = master.Framework
-	// Offer is an unanswered offer.
-	Offer = master.Offer
 	// Job asks for cores, sockets or nodes.
 	Job = head.Job
-	// JobStatus is what has become of a job.
-	JobStatus = head.JobStatus
 	// Entry is a node that the head lists.
 	Entry = head.Entry
 	// Demand is one entry of the head's grow decision.
 	Demand = head.Demand
 	// Quirks chooses among the behaviours that a real head node might have.
 	Quirks = head.Quirks
-	// Violation is something that a controller must never do.
-	Violation = world.Violation
 )
 
-// The states of a job.
+// The states of a job that callers wait for.
 const (
-	JobQueued   = head.Queued
 	JobRunning  = head.Running
 	JobFinished = head.Finished
-	JobCanceled = head.Canceled
 )
 
 // QuirkNames lists the names that Quirks.Set takes.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/internal/lab/head"
 	"github.com/hpcpool/hpcpool/internal/lab/master"
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // ErrClosed ends a wait on a lab that has been closed.
@@ -20,7 +21,7 @@ type Snapshot struct {
 	headState  // Jobs, Entries, Groups, HeadRequests
 	mesosState // Tasks, Frameworks, Offers, InverseOffers, Launches, Kills, OffersSent, MesosCalls
 
-	Violations []Violation `json:"violations"`
+	Violations []world.Violation `json:"violations"`
 }
 
 type (
@@ -29,9 +30,9 @@ type (
 )
 
 // Job gives the job with an id, or the zero value.
-func (s Snapshot) Job(id int) JobStatus {
+func (s Snapshot) Job(id int) head.JobStatus {
 	if id < 1 || id > len(s.Jobs) {
-		return JobStatus{}
+		return head.JobStatus{}
 	}
 	return s.Jobs[id-1]
 }
@@ -85,7 +86,7 @@ func (l *Lab) WaitFor(ctx context.Context, done func(Snapshot) bool) (Snapshot, 
 		select {
 		case <-ctx.Done():
 			return s, ctx.Err()
-		case <-l.closed:
+		case <-l.closed.Done():
 			return s, ErrClosed
 		case <-changed:
 			time.Sleep(restPerCost * cost)

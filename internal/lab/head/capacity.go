@@ -9,6 +9,12 @@ import (
 // units is an amount in each of the three units that a job can ask for.
 type units struct{ cores, sockets, nodes int }
 
+func (u *units) add(other units, sign int) {
+	u.cores += sign * other.cores
+	u.sockets += sign * other.sockets
+	u.nodes += sign * other.nodes
+}
+
 // capacity is what a group's ready nodes have free. It is kept up to date node
 // by node, so that asking whether a job fits costs nothing.
 type capacity struct {
@@ -35,12 +41,6 @@ func (n *node) free() units {
 	return free
 }
 
-func (c *capacity) add(u units, sign int) {
-	c.free.cores += sign * u.cores
-	c.free.sockets += sign * u.sockets
-	c.free.nodes += sign * u.nodes
-}
-
 func (h *Head) takesJobs(n *node) bool {
 	health := h.health(n)
 	return n.state == Online && n.up() && (health == OK || health == Warning) && n.usedCores < n.Cores
@@ -54,7 +54,7 @@ func (h *Head) change(m *machine, alter func()) {
 		return
 	}
 	for c, listing := range n.listings {
-		c.add(n.free(), -1)
+		c.free.add(n.free(), -1)
 		c.nodes.Remove(listing)
 	}
 	clear(n.listings)
@@ -65,7 +65,7 @@ func (h *Head) change(m *machine, alter func()) {
 	}
 	for _, group := range slices.Concat(n.groups, []string{""}) {
 		c := h.capacityOf(group)
-		c.add(n.free(), 1)
+		c.free.add(n.free(), 1)
 		if n.usedCores > 0 {
 			n.listings[c] = c.nodes.PushFront(n)
 		} else {

@@ -1,7 +1,6 @@
 package head
 
 import (
-	"cmp"
 	"unicode/utf8"
 
 	"github.com/hpcpool/hpcpool/internal/lab/world"
@@ -48,11 +47,11 @@ func (h *Head) operate(r request, op operation) reply {
 			accepted[i] = world.NewUUID().String()
 		}
 	}
-	return listOf(accepted)
+	return success(accepted)
 }
 
 func (h *Head) assignTemplate(r request) reply {
-	template := cmp.Or(find(builtInTemplates, r.TemplateName), find(h.Templates, r.TemplateName))
+	template := find(templates, r.TemplateName)
 	if template == "" {
 		return refusal("The node template %s does not exist.", r.TemplateName)
 	}

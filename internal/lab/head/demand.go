@@ -1,82 +1,72 @@
 package head
 
 import (
-	"fmt"
 	"maps"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // Demand is one entry of the grow decision.
-type Demand struct{ Cores, Nodes, Sockets float64 }
-
-// MarshalJSON writes whole numbers with a fraction, as .NET does.
-func (d Demand) MarshalJSON() ([]byte, error) {
-	number := func(value float64) string {
-		text := strconv.FormatFloat(value, 'f', -1, 64)
-		if !strings.Contains(text, ".") {
-			text += ".0"
-		}
-		return text
-	}
-	return fmt.Appendf(nil, `{"CoresToGrow":%s,"NodesToGrow":%s,"SocketsToGrow":%s}`,
-		number(d.Cores), number(d.Nodes), number(d.Sockets)), nil
+type Demand struct {
+	Cores   world.Double `json:"CoresToGrow"`
+	Nodes   world.Double `json:"NodesToGrow"`
+	Sockets world.Double `json:"SocketsToGrow"`
 }
 
-func (d Demand) plus(other Demand) Demand {
-	return Demand{d.Cores + other.Cores, d.Nodes + other.Nodes, d.Sockets + other.Sockets}
+func (d Demand) plus(u units) Demand {
+	return Demand{d.Cores + world.Double(u.cores), d.Nodes + world.Double(u.nodes), d.Sockets + world.Double(u.sockets)}
 }
 
 type pastDemand struct {
 	since  time.Time
-	demand map[string]Demand
+	demand map[string]units
 }
 
 func (h *Head) countDemand(j Job, sign int) {
-	h.queued[j.Group] = h.queued[j.Group].plus(Demand{float64(sign * j.Cores), float64(sign * j.Nodes), float64(sign * j.Sockets)})
-	if h.queued[j.Group] == (Demand{}) {
+	queued := h.queued[j.Group]
+	queued.add(units{j.Cores, j.Sockets, j.Nodes}, sign)
+	h.queued[j.Group] = queued
+	if queued == (units{}) {
 		delete(h.queued, j.Group)
 	}
 	h.requestPass()
 }
 
-func (h *Head) demandNow() map[string]Demand {
+func (h *Head) demandNow() map[string]units {
 	demand := maps.Clone(h.queued)
 	if h.Quirks.SubtractsFreeCores {
-		for group, d := range demand {
-			free := h.capacityOf(group).free
-			demand[group] = Demand{
-				max(0, d.Cores-float64(free.cores)), max(0, d.Nodes-float64(free.nodes)), max(0, d.Sockets-float64(free.sockets)),
-			}
+		for group, u := range demand {
+			u.add(h.capacityOf(group).free, -1)
+			demand[group] = units{max(0, u.cores), max(0, u.sockets), max(0, u.nodes)}
 		}
 	}
 	return demand
 }
 
+// rememberDemand drops what has been superseded for longer than the lag.
 func (h *Head) rememberDemand() {
-	if h.Quirks.DemandLag > 0 {
-		h.history = append(h.history, pastDemand{time.Now(), h.demandNow()})
-		h.trimHistory()
+	if h.Quirks.DemandLag == 0 {
+		return
 	}
-}
-
-// trimHistory drops what has been superseded for longer than the lag.
-func (h *Head) trimHistory() {
+	h.history = append(h.history, pastDemand{time.Now(), h.demandNow()})
 	for len(h.history) > 1 && time.Since(h.history[1].since) >= h.Quirks.DemandLag {
 		h.history = h.history[1:]
 	}
 }
 
-func (h *Head) demandShown() map[string]Demand {
+func (h *Head) demandShown() map[string]units {
 	if h.Quirks.DemandLag == 0 {
 		return h.demandNow()
 	}
-	h.trimHistory()
-	if len(h.history) == 0 || time.Since(h.history[0].since) < h.Quirks.DemandLag {
-		return nil
+	for _, past := range slices.Backward(h.history) {
+		if time.Since(past.since) >= h.Quirks.DemandLag {
+			return past.demand
+		}
 	}
-	return h.history[0].demand
+	return nil
 }
 
 func (h *Head) growDecision(request) reply {
@@ -90,7 +80,7 @@ func (h *Head) growDecision(request) reply {
 		}
 	}
 	for group, demand := range h.demandShown() {
-		if key := h.demandKey(group); demand != (Demand{}) {
+		if key := h.demandKey(group); demand != (units{}) {
 			decision[key] = decision[key].plus(demand)
 		}
 	}

@@ -8,24 +8,6 @@ import (
 	"time"
 )
 
-type faultState struct {
-	routeFaults        map[Route]Fault
-	routeFaultsChanged chan struct{}
-	serverErrors       int
-	delay              time.Duration
-	fixedDemand        map[string]Demand
-	landings           map[string]*job // by node name; "" is any node
-}
-
-func newFaultState() faultState {
-	return faultState{
-		routeFaults:        map[Route]Fault{},
-		routeFaultsChanged: make(chan struct{}),
-		fixedDemand:        map[string]Demand{},
-		landings:           map[string]*job{},
-	}
-}
-
 // Faults makes things go wrong on the head's side. Its methods take the world's
 // lock, and a host by its full or short name in any case.
 type Faults struct{ h *Head }
@@ -35,25 +17,17 @@ func (h *Head) Faults() Faults { return Faults{h} }
 
 // FailHead has a route, or AllRoutes, answer badly until HealHead.
 func (f Faults) FailHead(route Route, fault Fault) {
-	f.changeRoutes(func() { f.h.routeFaults[route] = fault })
+	f.h.world.Do(func() { f.h.routeFaults[route] = fault })
 }
 
 // SlowHead delays every answer until HealHead.
-func (f Faults) SlowHead(delay time.Duration) { f.changeRoutes(func() { f.h.delay = delay }) }
+func (f Faults) SlowHead(delay time.Duration) { f.h.world.Do(func() { f.h.delay = delay }) }
 
 // HealHead clears FailHead and SlowHead. Requests that still hang go ahead.
 func (f Faults) HealHead() {
-	f.changeRoutes(func() {
+	f.h.world.Do(func() {
 		clear(f.h.routeFaults)
 		f.h.delay = 0
-	})
-}
-
-func (f Faults) changeRoutes(change func()) {
-	f.h.world.Do(func() {
-		change()
-		close(f.h.routeFaultsChanged)
-		f.h.routeFaultsChanged = make(chan struct{})
 	})
 }
 

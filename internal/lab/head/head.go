@@ -20,8 +20,8 @@ const (
 )
 
 var (
-	builtInGroups    = []string{"HeadNodes", computeNodes, "WCFBrokerNodes", "LinuxNodes"}
-	builtInTemplates = []string{defaultTemplate, "NonDomain ComputeNode Template", "LinuxNode Template", "HeadNode Template"}
+	builtInGroups = []string{"HeadNodes", computeNodes, "WCFBrokerNodes", "LinuxNodes"}
+	templates     = []string{defaultTemplate, "NonDomain ComputeNode Template", "LinuxNode Template", "HeadNode Template"}
 )
 
 // Config describes a head node.
@@ -29,7 +29,6 @@ type Config struct {
 	Certificate []byte        // DER; the only client certificate that is let in
 	StepTime    time.Duration // length of Provisioning, Starting, Draining and Removing
 	DeadAfter   time.Duration // from the end of a node's services to its Error
-	Templates   []string      // beyond the built-in ones
 	Quirks      Quirks
 }
 
@@ -48,25 +47,32 @@ type Head struct {
 	capacity map[string]*capacity // by folded group name; "" is every node
 	passing  *world.Timer         // the queue's next pass
 
-	queued  map[string]Demand // by group, as jobs spell it
-	history []pastDemand      // only under Quirks.DemandLag
+	queued  map[string]units // by group, as jobs spell it
+	history []pastDemand     // only under Quirks.DemandLag
 
 	requests map[Route]int
-	faultState
+
+	routeFaults  map[Route]Fault
+	serverErrors int
+	delay        time.Duration
+	fixedDemand  map[string]Demand
+	landings     map[string]*job // by node name; "" is any node
 }
 
 // New starts a head node with no compute nodes.
 func New(w *world.World, config Config) *Head {
 	return &Head{
-		world:      w,
-		Config:     config,
-		machines:   map[string]*machine{},
-		nodes:      map[string]*node{},
-		groups:     slices.Clone(builtInGroups),
-		capacity:   map[string]*capacity{},
-		queued:     map[string]Demand{},
-		requests:   map[Route]int{},
-		faultState: newFaultState(),
+		world:       w,
+		Config:      config,
+		machines:    map[string]*machine{},
+		nodes:       map[string]*node{},
+		groups:      slices.Clone(builtInGroups),
+		capacity:    map[string]*capacity{},
+		queued:      map[string]units{},
+		requests:    map[Route]int{},
+		routeFaults: map[Route]Fault{},
+		fixedDemand: map[string]Demand{},
+		landings:    map[string]*job{},
 	}
 }
 

@@ -62,25 +62,26 @@ type request struct {
 
 // reply is made under the world's lock and encoded outside it.
 type reply struct {
-	status  int
-	message string // of an error
-	encode  func(keep share) ([]byte, error)
+	status int
+	body   any
 }
 
-// share says how many of a list's elements to send.
-type share func(length int) int
+func success(body any) reply { return reply{http.StatusOK, body} }
 
-func success[T any](body T) reply {
-	return reply{status: http.StatusOK, encode: func(share) ([]byte, error) { return json.Marshal(body) }}
-}
-
-func listOf[T any](list []T) reply {
-	return reply{status: http.StatusOK, encode: func(keep share) ([]byte, error) { return json.Marshal(list[:keep(len(list))]) }}
+func failure(status int, message string) reply {
+	return reply{status, struct{ Message string }{message}}
 }
 
 func refusal(format string, args ...any) reply {
-	return reply{status: http.StatusBadRequest, message: fmt.Sprintf(format, args...)}
+	return failure(http.StatusBadRequest, fmt.Sprintf(format, args...))
 }
+
+func (r reply) encode() []byte {
+	body, _ := json.Marshal(r.body) // bodies hold nothing that JSON cannot express
+	return body
+}
+
+func (r reply) write(w http.ResponseWriter) { writeJSON(w, r.status, r.encode()) }
 
 // Handler serves the API. Its TLS server must ask for client certificates.
 func (h *Head) Handler() http.Handler {
@@ -107,7 +108,7 @@ func (h *Head) Handler() http.Handler {
 		case r.TLS != nil && r.TLS.Version >= tls.VersionTLS13 && h.Quirks.NoLoginOverTLS13:
 			panic(http.ErrAbortHandler)
 		case r.TLS == nil || len(r.TLS.PeerCertificates) == 0 || !bytes.Equal(r.TLS.PeerCertificates[0].Raw, h.Certificate):
-			writeError(w, http.StatusUnauthorized, "Authorization has been denied for this request.")
+			failure(http.StatusUnauthorized, "Authorization has been denied for this request.").write(w)
 		case r.Method == http.MethodPost && r.Header.Get("Content-Length") == "":
 			writePage(w, http.StatusLengthRequired)
 		default:
@@ -133,13 +134,13 @@ func (e endpoint) read(w http.ResponseWriter, r *http.Request) (request, reply) 
 	req := request{Request: r, route: e.route}
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxRequestBytes))
 	if err != nil {
-		return req, reply{status: http.StatusRequestEntityTooLarge, message: "Maximum request length exceeded."}
+		return req, failure(http.StatusRequestEntityTooLarge, "Maximum request length exceeded.")
 	}
 	if e.body == noBody {
 		return req, reply{}
 	}
 	if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != "application/json" {
-		return req, reply{status: http.StatusUnsupportedMediaType, message: "The request entity's media type is not supported for this resource."}
+		return req, failure(http.StatusUnsupportedMediaType, "The request entity's media type is not supported for this resource.")
 	}
 	if e.body == bareNames {
 		err = json.Unmarshal(body, &req.NodeNames)
@@ -156,11 +157,6 @@ func writeJSON(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
 	w.WriteHeader(status)
 	_, _ = w.Write(body)
-}
-
-func writeError(w http.ResponseWriter, status int, message string) {
-	body, _ := json.Marshal(struct{ Message string }{message}) // a string always encodes
-	writeJSON(w, status, body)
 }
 
 func writePage(w http.ResponseWriter, status int) {

@@ -81,11 +81,11 @@ func (h *Head) Job(id int) (JobStatus, bool) {
 	return h.jobs[id-1].JobStatus, true
 }
 
-// Finish ends a job, and reports whether there is one with that id.
-func (h *Head) Finish(id int) bool {
+// Finish ends a job, if there is one with that id.
+func (h *Head) Finish(id int) {
 	status, ok := h.Job(id)
 	if !ok || !status.Ended.IsZero() {
-		return ok
+		return
 	}
 	j := h.jobs[id-1]
 	j.State, j.Ended = Canceled, time.Now()
@@ -98,7 +98,6 @@ func (h *Head) Finish(id int) bool {
 		h.queue = slices.Delete(h.queue, place, place+1)
 		h.countDemand(j.Job, -1)
 	}
-	return true
 }
 
 func (h *Head) placeInQueue(j *job) int {

@@ -3,6 +3,8 @@ package head
 import (
 	"fmt"
 	"maps"
+	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -51,34 +53,17 @@ const (
 	usualDemandLag = 2 * time.Second
 )
 
+var wordBreak = regexp.MustCompile(`([a-z])([A-Z])`)
+
+// switches names each quirk that is on or off after its field: NoGetExact is "no-get-exact".
 func (q *Quirks) switches() map[string]*bool {
-	return map[string]*bool{
-		"subtracts-free-cores":     &q.SubtractsFreeCores,
-		"default-key-absent":       &q.DefaultKeyAbsent,
-		"default-key-capitalised":  &q.DefaultKeyCapitalised,
-		"group-keys-upper-case":    &q.GroupKeysUpperCase,
-		"zero-keys-listed":         &q.ZeroKeysListed,
-		"idle-omits-offline":       &q.IdleOmitsOffline,
-		"idle-lists-error":         &q.IdleListsError,
-		"odd-idle-fields":          &q.OddIdleFields,
-		"unknown-names-fail-batch": &q.UnknownNamesFailBatch,
-		"wrong-state-is-error":     &q.WrongStateIsError,
-		"offline-at-once":          &q.OfflineAtOnce,
-		"online-while-draining":    &q.OnlineWhileDraining,
-		"remove-online-refused":    &q.RemoveOnlineRefused,
-		"groups-only-offline":      &q.GroupsOnlyOffline,
-		"group-created-twice":      &q.GroupCreatedTwice,
-		"replies-operation-ids":    &q.RepliesOperationIDs,
-		"auto-template":            &q.AutoTemplate,
-		"health-lags-online":       &q.HealthLagsOnline,
-		"unapproved-hides-error":   &q.UnapprovedHidesError,
-		"unapproved-ungrouped":     &q.UnapprovedUngrouped,
-		"long-names":               &q.LongNames,
-		"empty-template":           &q.EmptyTemplate,
-		"no-get-exact":             &q.NoGetExact,
-		"group-filter-substring":   &q.GroupFilterSubstring,
-		"no-login-over-tls13":      &q.NoLoginOverTLS13,
+	switches := map[string]*bool{}
+	for field, value := range reflect.ValueOf(q).Elem().Fields() {
+		if on, ok := value.Addr().Interface().(*bool); ok {
+			switches[strings.ToLower(wordBreak.ReplaceAllString(field.Name, "$1-$2"))] = on
+		}
 	}
+	return switches
 }
 
 // QuirkNames lists, in order, the names that Set takes.

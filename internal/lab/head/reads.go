@@ -52,25 +52,21 @@ func (h *Head) inGroup(r request, answer func([]*node) reply) reply {
 	return answer(nodes)
 }
 
-func (h *Head) listNodes(r request) reply {
-	type identity struct {
-		ID   string `json:"Id"`
-		Name string
+func (h *Head) listNodes(r request) reply { return h.inGroup(r, identitiesOf) }
+
+func identitiesOf(nodes []*node) reply {
+	list := make([]map[string]string, len(nodes))
+	for i, n := range nodes {
+		list[i] = map[string]string{"Id": n.id, "Name": n.name}
 	}
-	return h.inGroup(r, func(nodes []*node) reply {
-		list := make([]identity, len(nodes))
-		for i, n := range nodes {
-			list[i] = identity{n.id, n.name}
-		}
-		return listOf(list)
-	})
+	return success(list)
 }
 
 func (h *Head) listStatus(r request) reply { return h.inGroup(r, h.statusOf) }
 
 func (h *Head) exactStatus(r request) reply {
 	if h.Quirks.NoGetExact {
-		return reply{status: http.StatusNotFound, message: "No HTTP resource was found that matches the request URI."}
+		return failure(http.StatusNotFound, "No HTTP resource was found that matches the request URI.")
 	}
 	nodes, _ := h.lookUp(r.NodeNames)
 	return h.statusOf(nodes)
@@ -84,7 +80,7 @@ func (h *Head) statusOf(nodes []*node) reply {
 			records[i].NodeTemplate = new(n.template)
 		}
 	}
-	return listOf(records)
+	return success(records)
 }
 
 func (h *Head) checkIdle(r request) reply {
@@ -105,7 +101,7 @@ func (h *Head) checkIdle(r request) reply {
 			h.landJob(n)
 		}
 	}
-	return listOf(records)
+	return success(records)
 }
 
 func (h *Head) listedIdle(n *node) bool {
@@ -123,5 +119,5 @@ func (h *Head) listGroups(r request) reply {
 			groups = append(groups, group)
 		}
 	}
-	return listOf(groups)
+	return success(groups)
 }

@@ -2,8 +2,10 @@ package head
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
+	"reflect"
 	"time"
 )
 
@@ -39,13 +41,7 @@ func (h *Head) awaitTurn(ctx context.Context, route Route) (fault Fault, present
 	case <-time.After(delay):
 	}
 	for {
-		var changed chan struct{}
-		h.world.View(func() {
-			fault, changed = h.routeFaults[route], h.routeFaultsChanged
-			if fault == healthy {
-				fault = h.routeFaults[AllRoutes]
-			}
-		})
+		changed := h.world.View(func() { fault = cmp.Or(h.routeFaults[route], h.routeFaults[AllRoutes]) })
 		if fault != Hang {
 			return fault, true
 		}
@@ -69,21 +65,14 @@ func (h *Head) writeReply(w http.ResponseWriter, route Route, answer reply, faul
 		writeJSON(w, http.StatusOK, []byte("[]"))
 	case fault == Oversized:
 		writeOversized(w)
-	case answer.status != http.StatusOK:
-		writeError(w, answer.status, answer.message)
+	case fault == CutOffJSON && answer.status == http.StatusOK:
+		body := answer.encode()
+		writeJSON(w, http.StatusOK, body[:len(body)/2])
+	case fault == PartialList && reflect.TypeOf(answer.body).Kind() == reflect.Slice:
+		list := reflect.ValueOf(answer.body)
+		success(list.Slice(0, list.Len()/2).Interface()).write(w)
 	default:
-		kept := func(spoiler Fault, length int) int {
-			if fault == spoiler {
-				return length / 2
-			}
-			return length
-		}
-		body, err := answer.encode(func(length int) int { return kept(PartialList, length) })
-		if err != nil {
-			writeError(w, http.StatusInternalServerError, err.Error())
-			return
-		}
-		writeJSON(w, http.StatusOK, body[:kept(CutOffJSON, len(body))])
+		answer.write(w)
 	}
 }
 
@@ -95,7 +84,7 @@ func (h *Head) writeServerError(w http.ResponseWriter) {
 	})
 	switch turn {
 	case 0:
-		writeError(w, http.StatusInternalServerError, "An error has occurred.")
+		failure(http.StatusInternalServerError, "An error has occurred.").write(w)
 	case 1:
 		writePage(w, http.StatusInternalServerError)
 	default:

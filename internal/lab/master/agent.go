@@ -17,6 +17,7 @@ type Agent struct {
 	Host                  string
 	Cores, MemoryMB, GPUs int
 	Attributes            []Attribute
+	Wrapper               []string // goes before each command that a Runner runs
 
 	ReservedFor                     string // a role
 	ReservedCores, ReservedMemoryMB int    // 0 = all of them
@@ -36,6 +37,7 @@ const (
 type agent struct {
 	id         string
 	host       string
+	wrapper    []string
 	attributes []wireAttribute
 	total      bundle
 	free       bundle // neither used nor on offer
@@ -57,7 +59,7 @@ func (m *Master) AddAgent(spec Agent) error {
 	if m.agentsByHost[spec.Host] != nil {
 		return fmt.Errorf("agent %q is given twice", spec.Host)
 	}
-	a := &agent{host: spec.Host, total: spec.resources()}
+	a := &agent{host: spec.Host, wrapper: spec.Wrapper, total: spec.resources()}
 	a.free = a.total
 	for _, attribute := range spec.Attributes {
 		typed, err := attribute.wire()
@@ -96,19 +98,12 @@ func (m *Master) register(a *agent) {
 	a.registered = time.Now()
 }
 
-// CutOff reports whether a host is crashed, partitioned or down for maintenance.
-func (m *Master) CutOff(host string) bool { return m.agentsByHost[host].cutOff }
-
-func (m *Master) setLink(a *agent, to link) {
-	if a.link == awaited {
-		m.awaited--
-	}
-	if to == awaited {
-		m.awaited++
-	}
+func (a *agent) setLink(to link) {
 	a.linkTimer.Stop()
 	a.link, a.linkSince = to, time.Now()
 }
+
+func (a *agent) awaited() bool { return a.link == awaited }
 
 // listed reports whether the master holds the agent and its tasks.
 func (a *agent) listed() bool { return a.link == connected || a.link == disconnected }
@@ -118,7 +113,7 @@ func (m *Master) disconnect(a *agent, unreachableAfter time.Duration) {
 	if a.link != connected {
 		return
 	}
-	m.setLink(a, disconnected)
+	a.setLink(disconnected)
 	m.rescindAll(a)
 	for _, t := range slices.Clone(a.tasks) {
 		if !t.framework.info.Checkpoint {
@@ -130,7 +125,7 @@ func (m *Master) disconnect(a *agent, unreachableAfter time.Duration) {
 
 func (m *Master) markUnreachable(a *agent) {
 	wasListed := a.listed()
-	m.setLink(a, unreachable)
+	a.setLink(unreachable)
 	for _, t := range a.tasks {
 		t.killOnReturn = false
 		if wasListed && !t.reported.Ended() {
@@ -147,7 +142,7 @@ func (m *Master) takeDown(a *agent) {
 		m.lose(t, "REASON_AGENT_REMOVED", "Agent "+a.host+" removed: Operator initiated 'Machine DOWN'")
 	}
 	m.rescindAll(a)
-	m.setLink(a, removed)
+	a.setLink(removed)
 	delete(m.agentsByID, a.id)
 	a.cutOff, a.window = true, nil
 	m.announceFailure(a)
@@ -155,7 +150,7 @@ func (m *Master) takeDown(a *agent) {
 
 func (m *Master) announceFailure(a *agent) {
 	for _, f := range m.frameworks {
-		f.stream.send(event{Type: "FAILURE", Failure: &failureEvent{id{a.id}}})
+		f.stream.send("FAILURE", member("agent_id", id{a.id}))
 	}
 }
 
@@ -164,7 +159,7 @@ func (m *Master) await(a *agent, backAfter time.Duration) {
 	if a.link == unreachable || a.link == removed {
 		return
 	}
-	m.setLink(a, awaited)
+	a.setLink(awaited)
 	for _, t := range a.tasks {
 		t.killOnReturn = false
 	}
@@ -180,7 +175,7 @@ func (m *Master) await(a *agent, backAfter time.Duration) {
 func (m *Master) reconnect(a *agent) {
 	was := a.link
 	a.cutOff = false
-	m.setLink(a, connected)
+	a.setLink(connected)
 	if was == removed {
 		m.register(a)
 	}

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // Attribute is one entry of an agent's --attributes flag. Its type is guessed
@@ -38,7 +40,7 @@ func (a Attribute) wire() (wireAttribute, error) {
 		return wireAttribute{Name: a.Name, Type: "RANGES", Ranges: &rangesValue{joinSpans(spans)}}, nil
 	}
 	if number, err := strconv.ParseFloat(text, 64); err == nil && scalarPattern.MatchString(text) {
-		return wireAttribute{Name: a.Name, Type: "SCALAR", Scalar: &scalarValue{double(number)}}, nil
+		return wireAttribute{Name: a.Name, Type: "SCALAR", Scalar: &scalarValue{world.Double(number)}}, nil
 	}
 	return wireAttribute{Name: a.Name, Type: "TEXT", Text: &id{text}}, nil
 }

@@ -76,7 +76,7 @@ func (f Faults) CutStream() {
 func (f Faults) RemoveFramework() {
 	f.onFrameworks(func(fw *framework) {
 		if !fw.removed {
-			fw.stream.send(event{Type: "ERROR", Error: &errorEvent{"Framework has been removed"}})
+			fw.stream.send("ERROR", member("message", "Framework has been removed"))
 			f.m.removeFramework(fw)
 		}
 	})
@@ -100,12 +100,10 @@ func (f Faults) CrashAgent(host string, unreachableAfter time.Duration) {
 	f.onAgent(host, func(a *agent) {
 		f.m.disconnect(a, unreachableAfter)
 		for _, t := range a.tasks {
-			if t.process != nil {
-				t.process.Kill()
+			if t.kill != nil {
+				t.kill()
 			}
-			if t.Live() {
-				f.m.report(t, t.agentStatus(taskFailed, "REASON_EXECUTOR_TERMINATED", "Executor terminated"))
-			}
+			f.m.report(t, t.agentStatus(taskFailed, "REASON_EXECUTOR_TERMINATED", "Executor terminated"))
 		}
 	})
 }

@@ -84,13 +84,21 @@ func (s *scheduler) expect(want string) {
 	}
 }
 
+// event is what the scheduler reads of one.
+type event struct {
+	Type          string
+	Offers        map[string][]wireOffer
+	InverseOffers map[string][]wireOffer `json:"inverse_offers"`
+	Update        *struct{ Status status }
+}
+
 func (s *scheduler) handle(e event) (summary string) {
 	switch {
 	case e.Offers != nil:
-		s.offer = e.Offers.Offers[0]
+		s.offer = e.Offers["offers"][0]
 		return fmt.Sprint("OFFERS:", s.offer.Resources[1].Scalar.Value)
 	case e.InverseOffers != nil:
-		s.offer = e.InverseOffers.InverseOffers[0]
+		s.offer = e.InverseOffers["inverse_offers"][0]
 	case e.Update != nil:
 		if update := e.Update.Status; update.UUID != nil {
 			ack, _ := json.Marshal(acknowledgeCall{*update.AgentID, update.TaskID, update.UUID})

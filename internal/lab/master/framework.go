@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"maps"
@@ -79,11 +80,8 @@ func (c *subscribeCall) problem() string {
 
 // subscribe always gives a stream: a refusal is an ERROR event on it.
 func (m *Master) subscribe(c *subscribeCall, login string) *stream {
-	s := newStream()
-	principal := login
-	if c.Info.Principal != nil {
-		principal = *c.Info.Principal
-	}
+	s := &stream{id: world.NewUUID().String()}
+	principal := *cmp.Or(c.Info.Principal, &login)
 	f := m.frameworksByID[c.Info.ID.text()]
 	switch problem := c.problem(); {
 	case problem != "":
@@ -136,9 +134,7 @@ func (m *Master) attach(f *framework, c *subscribeCall, s *stream) {
 	f.failover.Stop()
 	f.stream, s.framework, f.forgotten = s, f, false
 	f.subscriptions++
-	s.send(event{Type: "SUBSCRIBED", Subscribed: &subscribedEvent{
-		id{f.id}, double(m.config.HeartbeatInterval.Seconds()), m.info(),
-	}})
+	s.send("SUBSCRIBED", subscribedEvent{id{f.id}, world.Double(m.config.HeartbeatInterval.Seconds()), m.info()})
 	m.heartbeat(s)
 	if !replaced {
 		m.allocate()
@@ -150,7 +146,7 @@ func (m *Master) attach(f *framework, c *subscribeCall, s *stream) {
 
 func (m *Master) heartbeat(s *stream) {
 	if s.ending == open {
-		s.send(event{Type: "HEARTBEAT"})
+		s.send("HEARTBEAT", nil)
 		m.world.After(m.config.HeartbeatInterval, func() { m.heartbeat(s) })
 	}
 }
@@ -169,7 +165,7 @@ func (m *Master) info() masterInfo {
 // detach ends the framework's stream, and with it its offers and filters.
 func (m *Master) detach(f *framework, how ending) {
 	if f.stream != nil {
-		f.stream.end(how)
+		f.stream.ending = how
 		f.stream = nil
 		m.voidOffers(f)
 		clear(f.filters)
@@ -215,6 +211,4 @@ func (f *framework) lostOr(precise TaskState) TaskState {
 	return taskLost
 }
 
-func (f *framework) update(s status) {
-	f.stream.send(event{Type: "UPDATE", Update: &updateEvent{s}})
-}
+func (f *framework) update(s status) { f.stream.send("UPDATE", member("status", s)) }

@@ -39,11 +39,9 @@ func (m *Master) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case path == "/api/v1" && !m.config.NoOperatorAPI:
 		m.serveOperator(w, r)
 	case path == "/version":
-		writeJSON(w, struct {
-			Version string `json:"version"`
-		}{version})
+		writeJSON(w, fmt.Appendf(nil, `{"version":%q}`, version))
 	case path != "/health":
-		answer{status: http.StatusNotFound}.write(w)
+		w.WriteHeader(http.StatusNotFound)
 	}
 }
 
@@ -171,9 +169,9 @@ func (m *Master) perform(f *framework, c *call) answer {
 	case "DECLINE":
 		m.decline(f, c.Decline)
 	case "ACCEPT_INVERSE_OFFERS":
-		m.answerInverseOffers(f, c.AcceptInverse)
+		f.answerInverseOffers(c.AcceptInverse)
 	case "DECLINE_INVERSE_OFFERS":
-		m.answerInverseOffers(f, c.DeclineInverse)
+		f.answerInverseOffers(c.DeclineInverse)
 	case "REVIVE":
 		m.revive(f, c.Revive)
 	case "SUPPRESS":

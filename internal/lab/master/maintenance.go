@@ -8,10 +8,9 @@ import (
 // inverseOffer asks a framework to leave an agent. Once answered it is asked
 // again when its filter ends.
 type inverseOffer struct {
-	id        string
-	framework *framework
-	answered  bool
-	again     time.Time
+	id       string
+	answered bool
+	again    time.Time
 }
 
 func (m *Master) sendInverseOffers(agents []*agent) {
@@ -23,13 +22,12 @@ func (m *Master) sendInverseOffers(agents []*agent) {
 		for _, a := range agents {
 			if f.dueInverseOffer(a) {
 				w := m.offerHeading(f, a)
-				f.inverse[a] = &inverseOffer{id: w.ID.Value, framework: f}
-				m.inverseOffers[w.ID.Value] = f.inverse[a]
+				f.inverse[a] = &inverseOffer{id: w.ID.Value}
 				made = append(made, w)
 			}
 		}
 		if len(made) > 0 {
-			f.stream.send(event{Type: "INVERSE_OFFERS", InverseOffers: &inverseOffersEvent{made}})
+			f.stream.send("INVERSE_OFFERS", member("inverse_offers", made))
 		}
 	}
 }
@@ -45,10 +43,9 @@ func (f *framework) dueInverseOffer(a *agent) bool {
 		slices.ContainsFunc(a.tasks, func(t *task) bool { return t.framework == f && t.Live() })
 }
 
-func (m *Master) answerInverseOffers(f *framework, c *inverseCall) {
-	for _, offerID := range c.OfferIDs {
-		if o := m.inverseOffers[offerID.Value]; o != nil && o.framework == f {
-			delete(m.inverseOffers, o.id)
+func (f *framework) answerInverseOffers(c *inverseCall) {
+	for _, o := range f.inverse {
+		if !o.answered && slices.Contains(c.OfferIDs, id{o.id}) {
 			o.answered, o.again = true, c.Filters.until()
 		}
 	}
@@ -57,8 +54,7 @@ func (m *Master) answerInverseOffers(f *framework, c *inverseCall) {
 func (m *Master) rescindInverseOffers(a *agent) {
 	for _, f := range m.frameworks {
 		if o := f.inverse[a]; o != nil && !o.answered {
-			delete(m.inverseOffers, o.id)
-			f.stream.send(event{Type: "RESCIND_INVERSE_OFFER", RescindInverse: &rescindInverseEvent{id{o.id}}})
+			f.stream.send("RESCIND_INVERSE_OFFER", member("inverse_offer_id", id{o.id}))
 		}
 		delete(f.inverse, a)
 	}

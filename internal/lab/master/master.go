@@ -44,12 +44,10 @@ type Master struct {
 	agents       []*agent
 	agentsByHost map[string]*agent
 	agentsByID   map[string]*agent
-	awaited      int // agents not yet back since a restart
 
 	frameworks     []*framework // every one there has been
 	frameworksByID map[string]*framework
 	offers         map[string]*offer
-	inverseOffers  map[string]*inverseOffer
 	tasks          []*task // every one there has been
 
 	nextAgent, nextFramework, nextOffer int
@@ -72,7 +70,6 @@ func New(w *world.World, config Config, hosts Hosts) *Master {
 		agentsByID:     map[string]*agent{},
 		frameworksByID: map[string]*framework{},
 		offers:         map[string]*offer{},
-		inverseOffers:  map[string]*inverseOffer{},
 		counters:       Counters{MesosCalls: map[string]int{}},
 		callsToDrop:    map[string]int{},
 	}

@@ -52,7 +52,7 @@ func (m *Master) allocateAmong(agents []*agent) {
 		}
 	}
 	for f, offers := range made {
-		f.stream.send(event{Type: "OFFERS", Offers: &offersEvent{offers}})
+		f.stream.send("OFFERS", member("offers", offers))
 	}
 	m.sendInverseOffers(agents)
 }
@@ -128,7 +128,7 @@ func (m *Master) release(o *offer) {
 
 func (m *Master) rescind(o *offer) {
 	m.release(o)
-	o.framework.stream.send(event{Type: "RESCIND", Rescind: &rescindEvent{id{o.id}}})
+	o.framework.stream.send("RESCIND", member("offer_id", id{o.id}))
 }
 
 func (m *Master) rescindAll(a *agent) {
@@ -145,18 +145,13 @@ func (m *Master) voidOffers(f *framework) {
 			m.release(o)
 		}
 	}
-	for _, o := range f.inverse {
-		delete(m.inverseOffers, o.id)
-	}
 	clear(f.inverse)
 }
 
 func (m *Master) decline(f *framework, c *declineCall) {
-	for _, offerID := range c.OfferIDs {
-		if o := m.offers[offerID.Value]; o != nil && o.framework == f {
-			m.release(o)
-			f.refuse(o.agent, filter{o.role, o.resources, c.Filters.until()})
-		}
+	for _, o := range m.offersOf(f, c.OfferIDs) {
+		m.release(o)
+		f.refuse(o.agent, filter{o.role, o.resources, c.Filters.until()})
 	}
 }
 

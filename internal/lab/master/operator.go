@@ -1,7 +1,7 @@
 package master
 
 import (
-	"encoding/json"
+	"fmt"
 	"net/http"
 	"slices"
 )
@@ -43,28 +43,23 @@ func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) {
 	if _, ok := m.readCall(w, r, "mesos-master-readwrite", &c); !ok {
 		return
 	}
-	var report struct {
-		Type       string            `json:"type"`
-		Agents     *agentsReport     `json:"get_agents,omitempty"`
-		Frameworks *frameworksReport `json:"get_frameworks,omitempty"`
-	}
+	var report any
 	m.world.Do(func() {
 		switch c.Type {
 		case "GET_AGENTS":
-			report.Agents = new(m.reportAgents())
+			report = m.reportAgents()
 		case "GET_FRAMEWORKS":
-			report.Frameworks = new(m.reportFrameworks())
+			report = m.reportFrameworks()
 		default:
 			return
 		}
-		report.Type = c.Type
 		m.counters.MesosCalls[c.Type]++
 	})
-	if report.Type == "" {
+	if report == nil {
 		answer{status: http.StatusNotImplemented, text: "Of the operator API, the lab has only GET_AGENTS and GET_FRAMEWORKS"}.write(w)
 		return
 	}
-	writeJSON(w, report)
+	writeJSON(w, envelope(c.Type, report))
 }
 
 // frameworksReport leaves out the completed frameworks, and the offers and times of the rest.
@@ -104,7 +99,7 @@ func (m *Master) reportAgents() agentsReport {
 		info := agentInfo{a.host, m.config.Address.Port(), a.declared().wire(reservationsList, nil), a.attributes, id{a.id}, true}
 		if a.listed() {
 			report.Agents = append(report.Agents, m.reportAgent(a, info))
-		} else if a.link == awaited {
+		} else if a.awaited() {
 			report.Recovered = append(report.Recovered, info)
 		}
 	}
@@ -135,7 +130,7 @@ func (a *agent) declared() bundle {
 	return slices.Concat(a.total[:ports], a.total[ports+1:], a.total[ports:ports+1])
 }
 
-func writeJSON[T any](w http.ResponseWriter, body T) {
+func writeJSON(w http.ResponseWriter, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has left
+	_, _ = fmt.Fprintf(w, "%s\n", body) // fails only if the client has left
 }

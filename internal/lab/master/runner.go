@@ -1,29 +1,33 @@
 package master
 
 import (
+	"cmp"
 	"time"
 )
 
 // defaultGrace is a default agent's time from SIGTERM to SIGKILL.
 const defaultGrace = 3 * time.Second
 
-// Runner really runs tasks' commands, where Hosts only plays their part. It is
-// called under the world's lock, and must take that lock to call back.
-type Runner interface {
-	Start(launch Launch, progress Progress) Process
-}
+// Runner really runs a task's command, where Hosts only plays its part. It is
+// called under the world's lock, and must take that lock to call back. Neither
+// result waits: terminate sends SIGTERM, and SIGKILL after the grace period.
+type Runner func(Launch, Progress) (terminate, kill func())
 
 // Launch is a task with what only its agent needs to know.
 type Launch struct {
 	Task
-	Files []File
-	Grace time.Duration // from SIGTERM to SIGKILL
+	Files   []File
+	Grace   time.Duration // from SIGTERM to SIGKILL
+	Wrapper []string
+	CutOff  func() bool // whether the agent is out of reach; needs the world's lock
 }
 
 // File is a URI to fetch into the sandbox.
 type File struct {
-	URI, OutputFile     string
-	Executable, Extract bool
+	URI        string `json:"value" mesos:"required"`
+	OutputFile string `json:"output_file"`
+	Executable bool   `json:"executable"`
+	Extract    *bool  `json:"extract"` // true unless given
 }
 
 // Progress is how a Runner reports: NotStarted alone, or Started and then Ended.
@@ -33,50 +37,21 @@ type Progress struct {
 	Ended      func(success bool, message string)
 }
 
-// Process is a task on its way or running. Neither method waits.
-type Process interface {
-	Terminate() // SIGTERM, then SIGKILL after the grace period
-	Kill()
-}
-
-func (info taskInfo) launch(t Task) Launch {
-	launch := Launch{Task: t, Grace: time.Duration(info.KillPolicy.GracePeriod.Nanoseconds)}
-	if launch.Grace == 0 {
-		launch.Grace = defaultGrace
-	}
-	for _, uri := range info.Command.URIs {
-		launch.Files = append(launch.Files, File{uri.Value, uri.OutputFile, uri.Executable, uri.Extract == nil || *uri.Extract})
-	}
-	return launch
-}
-
 // run hands a task to the Runner. It stays staging while its files are fetched.
-func (m *Master) run(t *task, launch Launch) {
-	t.process = m.config.Runner.Start(launch, Progress{
+func (m *Master) run(t *task, info taskInfo) {
+	launch := Launch{
+		Task: t.Task, Files: info.Command.URIs, Wrapper: t.agent.wrapper,
+		Grace:  cmp.Or(time.Duration(info.KillPolicy.GracePeriod.Nanoseconds), defaultGrace),
+		CutOff: func() bool { return t.agent.cutOff },
+	}
+	t.stop, t.kill = m.config.Runner(launch, Progress{
 		NotStarted: func(why string) {
-			if t.Live() {
-				m.report(t, t.agentStatus(taskFailed, "REASON_CONTAINER_LAUNCH_FAILED", "Failed to launch container: "+why))
-			}
+			m.report(t, t.agentStatus(taskFailed, "REASON_CONTAINER_LAUNCH_FAILED", "Failed to launch container: "+why))
 		},
 		Started: func() {
-			if t.Live() {
-				t.container = m.newContainer(t)
-				m.report(t, t.executorStatus(taskStarting, ""))
-				m.report(t, t.executorStatus(taskRunning, ""))
-			}
+			m.startExecutor(t)
+			m.report(t, t.executorStatus(taskRunning, ""))
 		},
-		Ended: func(success bool, message string) {
-			state := taskFailed
-			switch {
-			case !t.Live():
-				return
-			case t.terminated:
-				state = taskKilled
-			case success:
-				state = taskFinished
-			}
-			m.report(t, t.executorStatus(state, message))
-		},
+		Ended: func(success bool, message string) { m.exit(t, success, message) },
 	})
-	t.stop = t.process.Terminate
 }

@@ -84,7 +84,7 @@ type State struct {
 
 // State copies what a test may want to know.
 func (m *Master) State() State {
-	s := State{Tasks: make([]Task, len(m.tasks)), InverseOffers: len(m.inverseOffers), Counters: m.counters}
+	s := State{Tasks: make([]Task, len(m.tasks)), Counters: m.counters}
 	s.MesosCalls = maps.Clone(s.MesosCalls)
 	for i, t := range m.tasks {
 		s.Tasks[i] = t.Task
@@ -96,6 +96,11 @@ func (m *Master) State() State {
 			SuppressedRoles: slices.Sorted(maps.Keys(f.suppressed)),
 			FailoverTimeout: f.info.failoverTimeout(), WebUIURL: f.info.WebUIURL,
 		})
+		for _, o := range f.inverse {
+			if !o.answered {
+				s.InverseOffers++
+			}
+		}
 	}
 	for _, a := range m.agents {
 		for _, o := range a.offers {

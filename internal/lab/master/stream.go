@@ -1,11 +1,8 @@
 package master
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
-
-	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 type ending int
@@ -23,41 +20,20 @@ type stream struct {
 	unsent    []byte
 	ending    ending
 	silent    bool
-	wake      chan struct{}
-}
-
-func newStream() *stream {
-	return &stream{id: world.NewUUID().String(), wake: make(chan struct{}, 1)}
 }
 
 // send queues one RecordIO record. On a nil or silent stream it is lost.
-func (s *stream) send(e event) {
+func (s *stream) send(kind string, body any) {
 	if s == nil || s.silent || s.ending != open {
 		return
 	}
-	record, err := json.Marshal(e)
-	if err != nil {
-		panic(err) // events hold nothing that JSON cannot express
-	}
+	record := envelope(kind, body)
 	s.unsent = append(fmt.Appendf(s.unsent, "%d\n", len(record)), record...)
-	s.signal()
 }
 
 func (s *stream) fail(message string) {
-	s.send(event{Type: "ERROR", Error: &errorEvent{message}})
-	s.end(finished)
-}
-
-func (s *stream) end(how ending) {
-	s.ending = how
-	s.signal()
-}
-
-func (s *stream) signal() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
+	s.send("ERROR", member("message", message))
+	s.ending = finished
 }
 
 func (m *Master) serveStream(w http.ResponseWriter, r *http.Request, s *stream) {
@@ -69,14 +45,9 @@ func (m *Master) serveStream(w http.ResponseWriter, r *http.Request, s *stream) 
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set(streamHeader, s.id)
 	for {
-		select {
-		case <-r.Context().Done():
-			return
-		case <-s.wake:
-		}
 		var records []byte
 		var how ending
-		m.world.View(func() {
+		changed := m.world.View(func() {
 			records, s.unsent = s.unsent, nil
 			if !s.silent {
 				how = s.ending
@@ -90,6 +61,11 @@ func (m *Master) serveStream(w http.ResponseWriter, r *http.Request, s *stream) 
 		}
 		if how == finished {
 			return
+		}
+		select {
+		case <-r.Context().Done():
+			return
+		case <-changed:
 		}
 	}
 }

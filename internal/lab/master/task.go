@@ -47,8 +47,8 @@ type task struct {
 	stop      func() // set while the command runs
 	step      *world.Timer
 
-	process    Process // set if a Runner has the command
-	terminated bool    // a KILL has reached the process
+	kill       func() // set if a Runner has the command
+	terminated bool   // a KILL has reached the process
 
 	unacknowledged []status
 	reported       TaskState // the last that reached the master
@@ -58,7 +58,7 @@ type task struct {
 }
 
 func (m *Master) launch(f *framework, a *agent, role string, info taskInfo) {
-	if i := slices.IndexFunc(a.tasks, func(t *task) bool { return t.Live() }); i >= 0 && !f.sharesHosts() {
+	if i := slices.IndexFunc(a.tasks, (*task).Live); i >= 0 && !f.sharesHosts() {
 		m.world.Violate(world.TwoTasksOnHost, "task %q was launched on %s beside task %q", info.TaskID.Value, a.host, a.tasks[i].ID)
 	}
 	t := &task{serial: len(m.tasks), framework: f, agent: a, resources: info.resources(), reported: taskStaging}
@@ -75,10 +75,10 @@ func (m *Master) launch(f *framework, a *agent, role string, info taskInfo) {
 	a.free = a.free.minus(t.resources)
 	m.counters.Launches++
 	if m.config.Runner != nil {
-		m.run(t, info.launch(t.Task))
+		m.run(t, info)
 		return
 	}
-	t.step = m.world.After(executorDelay, func() { m.start(t) })
+	t.step = m.world.After(executorDelay, func() { m.play(t) })
 }
 
 // sharesHosts tells a run of commands from a controller, whose tasks are whole nodes.
@@ -93,37 +93,45 @@ func (t *Task) readCommand(c *commandInfo) {
 		t.Env[variable.Name] = variable.Value
 	}
 	for _, uri := range c.URIs {
-		t.URIs = append(t.URIs, uri.Value)
+		t.URIs = append(t.URIs, uri.URI)
 	}
 }
 
-func (m *Master) newContainer(t *task) *containerStatus {
-	return &containerStatus{
+func (m *Master) startExecutor(t *task) {
+	if !t.Live() {
+		return
+	}
+	t.container = &containerStatus{
 		ContainerID: id{world.NewUUID().String()},
 		Networks:    []networkInfo{{[]ipAddress{{"IPv4", m.config.Address.Addr().String()}}}},
 		ExecutorPID: 1000 + t.serial,
 	}
+	m.report(t, t.executorStatus(taskStarting, ""))
 }
 
-func (m *Master) start(t *task) {
-	t.container = m.newContainer(t)
-	m.report(t, t.executorStatus(taskStarting, ""))
+// play has Hosts play the command's part.
+func (m *Master) play(t *task) {
+	m.startExecutor(t)
 	if t.Program == "" {
-		m.report(t, t.executorStatus(taskFailed, "Command has no executable path"))
+		m.exit(t, false, "Command has no executable path")
 		return
 	}
 	m.report(t, t.executorStatus(taskRunning, ""))
-	t.stop = m.hosts.Run(t.Task, func(exitStatus int) {
-		if !t.Live() {
-			return
-		}
+	t.stop = m.hosts.Run(t.Task, func(status int) {
 		t.stop = nil
-		state := taskFailed
-		if exitStatus == 0 {
-			state = taskFinished
-		}
-		m.report(t, t.executorStatus(state, fmt.Sprintf("Command exited with status %d", exitStatus)))
+		m.exit(t, status == 0, fmt.Sprintf("Command exited with status %d", status))
 	})
+}
+
+// exit reports the end of the task's command.
+func (m *Master) exit(t *task, success bool, message string) {
+	state := taskFailed
+	if t.terminated {
+		state = taskKilled
+	} else if success {
+		state = taskFinished
+	}
+	m.report(t, t.executorStatus(state, message))
 }
 
 func (m *Master) kill(f *framework, ref taskRef) {
@@ -164,9 +172,9 @@ func (m *Master) deliverKill(t *task) {
 	if t.framework.info.can("TASK_KILLING_STATE") {
 		m.report(t, t.executorStatus(taskKilling, ""))
 	}
-	if t.process != nil {
+	if t.kill != nil {
 		t.terminated = true
-		t.process.Terminate()
+		t.stop()
 		return
 	}
 	t.step = m.world.After(executorDelay, func() {

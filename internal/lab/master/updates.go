@@ -2,6 +2,7 @@ package master
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab/world"
@@ -15,7 +16,7 @@ const (
 func masterStatus(ref taskRef, state TaskState, reason, message string) status {
 	return status{
 		TaskID: ref.TaskID, AgentID: ref.AgentID, State: state, Source: "SOURCE_MASTER", Reason: reason, Message: message,
-		Timestamp: double(time.Now().UnixMicro()) / 1e6,
+		Timestamp: world.Double(time.Now().UnixMicro()) / 1e6,
 	}
 }
 
@@ -37,8 +38,11 @@ func (t *task) executorStatus(state TaskState, message string) status {
 }
 
 // report changes a task's state on its agent and queues the update behind
-// those that are not yet acknowledged.
+// those that are not yet acknowledged. A task that has ended says no more.
 func (m *Master) report(t *task, s status) {
+	if !t.Live() {
+		return
+	}
 	if s.State.Ended() {
 		t.end(s.State)
 	} else {
@@ -96,7 +100,7 @@ func (m *Master) reconcileOne(f *framework, ref taskRef) {
 	case t != nil && t.agent.listed():
 		s = t.masterStatus(t.reported, reason, "Reconciliation: Latest task state")
 		s.Container = t.container
-	case ref.AgentID == nil && m.awaited > 0, a != nil && a.link == awaited:
+	case ref.AgentID == nil && slices.ContainsFunc(m.agents, (*agent).awaited), a != nil && a.awaited():
 		return
 	case a == nil:
 		s = masterStatus(ref, f.lostOr(taskUnknown), reason, "Reconciliation: Task is unknown")

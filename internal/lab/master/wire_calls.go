@@ -2,6 +2,9 @@ package master
 
 import (
 	"fmt"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 type call struct {
@@ -29,7 +32,7 @@ type frameworkInfo struct {
 	User            string       `json:"user" mesos:"required"`
 	Name            string       `json:"name" mesos:"required"`
 	ID              *id          `json:"id"`
-	FailoverTimeout double       `json:"failover_timeout"`
+	FailoverTimeout world.Double `json:"failover_timeout"`
 	Checkpoint      bool         `json:"checkpoint"`
 	Role            *string      `json:"role"`
 	Roles           []string     `json:"roles"`
@@ -39,7 +42,7 @@ type frameworkInfo struct {
 }
 
 type filters struct {
-	RefuseSeconds *double `json:"refuse_seconds"`
+	RefuseSeconds *world.Double `json:"refuse_seconds"`
 }
 
 type acceptCall struct {
@@ -66,16 +69,11 @@ type taskInfo struct {
 }
 
 type commandInfo struct {
-	Value     string   `json:"value"`
-	Shell     *bool    `json:"shell"`
-	Arguments []string `json:"arguments"`
-	User      string   `json:"user"`
-	URIs      []struct {
-		Value      string `json:"value" mesos:"required"`
-		OutputFile string `json:"output_file"`
-		Executable bool   `json:"executable"`
-		Extract    *bool  `json:"extract"`
-	} `json:"uris"`
+	Value       string   `json:"value"`
+	Shell       *bool    `json:"shell"`
+	Arguments   []string `json:"arguments"`
+	User        string   `json:"user"`
+	URIs        []File   `json:"uris"`
 	Environment struct {
 		Variables []struct {
 			Name  string `json:"name" mesos:"required"`
@@ -128,40 +126,35 @@ type reconcileCall struct {
 	Tasks []taskRef `json:"tasks"`
 }
 
-// member names the part of the call that its type demands and says whether it
-// is there. An unknown type reads as an absent one, as in protobuf.
-func (c *call) member() (name string, present bool) {
-	switch c.Type {
-	case "SUBSCRIBE":
-		return "subscribe", c.Subscribe != nil
-	case "UPDATE_FRAMEWORK":
-		return "update_framework", c.UpdateFramework != nil
-	case "ACCEPT":
-		return "accept", c.Accept != nil
-	case "DECLINE":
-		return "decline", c.Decline != nil
-	case "ACCEPT_INVERSE_OFFERS":
-		return "accept_inverse_offers", c.AcceptInverse != nil
-	case "DECLINE_INVERSE_OFFERS":
-		return "decline_inverse_offers", c.DeclineInverse != nil
-	case "KILL":
-		return "kill", c.Kill != nil
-	case "ACKNOWLEDGE":
-		return "acknowledge", c.Acknowledge != nil
-	case "RECONCILE":
-		return "reconcile", c.Reconcile != nil
-	case "REVIVE", "SUPPRESS", "TEARDOWN", "UNKNOWN":
-		return "", true
+// missing names the part of the call that its type demands and it lacks, if any.
+// An unknown type reads as an absent one, as in protobuf.
+func (c *call) missing() string {
+	complete, known := map[string]bool{
+		"SUBSCRIBE":              c.Subscribe != nil,
+		"UPDATE_FRAMEWORK":       c.UpdateFramework != nil,
+		"ACCEPT":                 c.Accept != nil,
+		"DECLINE":                c.Decline != nil,
+		"ACCEPT_INVERSE_OFFERS":  c.AcceptInverse != nil,
+		"DECLINE_INVERSE_OFFERS": c.DeclineInverse != nil,
+		"KILL":                   c.Kill != nil,
+		"ACKNOWLEDGE":            c.Acknowledge != nil,
+		"RECONCILE":              c.Reconcile != nil,
+		"REVIVE":                 true, "SUPPRESS": true, "TEARDOWN": true, "UNKNOWN": true,
+	}[c.Type]
+	switch {
+	case !known:
+		return "type"
+	case !complete:
+		return strings.ToLower(c.Type)
 	}
-	return "type", false
+	return ""
 }
 
 // problem is the master's objection to a well-formed call, if it has one.
 func (c *call) problem(login string) string {
-	if name, present := c.member(); !present {
-		return fmt.Sprintf("Expecting '%s' to be present", name)
-	}
-	switch {
+	switch missing := c.missing(); {
+	case missing != "":
+		return fmt.Sprintf("Expecting '%s' to be present", missing)
 	case c.Type == "SUBSCRIBE":
 		info := c.Subscribe.Info
 		if c.FrameworkID.text() != info.ID.text() {

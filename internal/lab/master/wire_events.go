@@ -1,49 +1,33 @@
 package master
 
-type event struct {
-	Type           string               `json:"type"`
-	Subscribed     *subscribedEvent     `json:"subscribed,omitempty"`
-	Offers         *offersEvent         `json:"offers,omitempty"`
-	InverseOffers  *inverseOffersEvent  `json:"inverse_offers,omitempty"`
-	Rescind        *rescindEvent        `json:"rescind,omitempty"`
-	RescindInverse *rescindInverseEvent `json:"rescind_inverse_offer,omitempty"`
-	Update         *updateEvent         `json:"update,omitempty"`
-	Failure        *failureEvent        `json:"failure,omitempty"`
-	Error          *errorEvent          `json:"error,omitempty"`
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
+)
+
+// member is a JSON object with one member, which is the body of most events.
+func member[T any](name string, value T) map[string]T { return map[string]T{name: value} }
+
+// envelope is the form of events and of the operator API's replies: the type,
+// and the body, if any, under the type's name in lower case.
+func envelope(kind string, body any) []byte {
+	if body == nil {
+		return fmt.Appendf(nil, `{"type":%q}`, kind)
+	}
+	encoded, err := json.Marshal(body)
+	if err != nil {
+		panic(err) // bodies hold nothing that JSON cannot express
+	}
+	return fmt.Appendf(nil, `{"type":%q,%q:%s}`, kind, strings.ToLower(kind), encoded)
 }
 
 type subscribedEvent struct {
-	FrameworkID id         `json:"framework_id"`
-	Heartbeat   double     `json:"heartbeat_interval_seconds"`
-	Master      masterInfo `json:"master_info"`
-}
-
-type offersEvent struct {
-	Offers []wireOffer `json:"offers"`
-}
-
-type inverseOffersEvent struct {
-	InverseOffers []wireOffer `json:"inverse_offers"`
-}
-
-type rescindEvent struct {
-	OfferID id `json:"offer_id"`
-}
-
-type rescindInverseEvent struct {
-	InverseOfferID id `json:"inverse_offer_id"`
-}
-
-type updateEvent struct {
-	Status status `json:"status"`
-}
-
-type failureEvent struct {
-	AgentID id `json:"agent_id"`
-}
-
-type errorEvent struct {
-	Message string `json:"message"`
+	FrameworkID id           `json:"framework_id"`
+	Heartbeat   world.Double `json:"heartbeat_interval_seconds"`
+	Master      masterInfo   `json:"master_info"`
 }
 
 type masterInfo struct {
@@ -95,7 +79,7 @@ type status struct {
 	Reason          string           `json:"reason,omitempty"`
 	AgentID         *id              `json:"agent_id,omitempty"`
 	ExecutorID      *id              `json:"executor_id,omitempty"`
-	Timestamp       double           `json:"timestamp"`
+	Timestamp       world.Double     `json:"timestamp"`
 	UUID            []byte           `json:"uuid,omitempty"`
 	Container       *containerStatus `json:"container_status,omitempty"`
 	UnreachableTime *nanoseconds     `json:"unreachable_time,omitempty"`

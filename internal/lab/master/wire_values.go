@@ -1,26 +1,16 @@
 package master
 
 import (
-	"strconv"
-	"strings"
+	"cmp"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // This file holds the JSON forms that both calls and events use.
 
 type id struct {
 	Value string `json:"value" mesos:"required"`
-}
-
-// double is written with a fraction even when it is whole.
-type double float64
-
-func (d double) MarshalJSON() ([]byte, error) {
-	text := strconv.FormatFloat(float64(d), 'f', -1, 64)
-	if !strings.Contains(text, ".") {
-		text += ".0"
-	}
-	return []byte(text), nil
 }
 
 type nanoseconds struct {
@@ -30,7 +20,7 @@ type nanoseconds struct {
 func instant(t time.Time) *nanoseconds { return &nanoseconds{t.UnixNano()} }
 
 type scalarValue struct {
-	Value double `json:"value" mesos:"required"`
+	Value world.Double `json:"value" mesos:"required"`
 }
 
 type rangesValue struct {
@@ -83,13 +73,10 @@ func (b bundle) wire(format reservationFormat, allocation *allocationInfo) []wir
 		if r.spans != nil {
 			w.Type, w.Ranges = "RANGES", &rangesValue{r.spans}
 		} else {
-			w.Type, w.Scalar = "SCALAR", &scalarValue{double(r.amount())}
+			w.Type, w.Scalar = "SCALAR", &scalarValue{world.Double(r.amount())}
 		}
 		if format&roleField != 0 {
-			w.Role = r.reservedFor
-			if w.Role == "" {
-				w.Role = "*"
-			}
+			w.Role = cmp.Or(r.reservedFor, "*")
 		}
 		if format&reservationsList != 0 && r.reservedFor != "" {
 			w.Reservations = []reservation{{"STATIC", r.reservedFor}}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,10 +37,7 @@ var loopbackOnly = &http.Client{Transport: &http.Transport{
 
 // fetch copies a file into the sandbox. Of archives it unpacks only tar files.
 func fetch(ctx context.Context, file master.File, sandbox string) error {
-	name := file.OutputFile
-	if name == "" {
-		name = path.Base(filepath.ToSlash(file.URI))
-	}
+	name := cmp.Or(file.OutputFile, path.Base(filepath.ToSlash(file.URI)))
 	if !filepath.IsLocal(name) {
 		return fmt.Errorf("the file name %q leads out of the sandbox", name)
 	}
@@ -55,7 +53,7 @@ func fetch(ctx context.Context, file master.File, sandbox string) error {
 	if err := save(source, target, mode); err != nil {
 		return err
 	}
-	if file.Extract && !file.Executable && tarArchive.MatchString(name) {
+	if (file.Extract == nil || *file.Extract) && !file.Executable && tarArchive.MatchString(name) {
 		if output, err := exec.CommandContext(ctx, "tar", "-C", sandbox, "-xf", target).CombinedOutput(); err != nil {
 			return fmt.Errorf("unpacking: %w: %s", err, output)
 		}

@@ -79,7 +79,7 @@ func (r *Runner) openFile(path string) (*os.File, error) {
 	var cutOff bool
 	r.world.View(func() {
 		p = r.latest[taskKey{parts[1], parts[2]}]
-		cutOff = p != nil && r.machines.CutOff(p.launch.Host)
+		cutOff = p != nil && p.launch.CutOff()
 	})
 	switch {
 	case p == nil:

@@ -17,25 +17,17 @@ import (
 	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
-const sandboxVariable = "MESOS_SANDBOX"
-
 // process is one task's command, from its fetch to its end.
 type process struct {
 	launch  master.Launch
-	wrapper []string
 	sandbox string
 
 	terminated, killed context.Context
-	terminate, kill    context.CancelFunc
 
 	stdout, stderr *os.File
 }
 
-func (p *process) Terminate() { p.terminate() }
-func (p *process) Kill()      { p.kill() }
-
 func (p *process) run(w *world.World, progress master.Progress) {
-	defer p.kill()
 	defer func() { _, _ = p.stdout.Close(), p.stderr.Close() }()
 	if err := p.prepare(); err != nil {
 		w.Do(func() { progress.NotStarted(err.Error()) })
@@ -93,10 +85,10 @@ func (p *process) start() (*exec.Cmd, error) {
 	if len(args) == 0 {
 		args = []string{program}
 	}
-	if len(p.wrapper) > 0 {
-		program, args = p.wrapper[0], slices.Concat(p.wrapper, []string{program}, args[1:])
+	if len(p.launch.Wrapper) > 0 {
+		program, args = p.launch.Wrapper[0], slices.Concat(p.launch.Wrapper, []string{program}, args[1:])
 	}
-	command := &exec.Cmd{
+	command := exec.Cmd{
 		Path: p.find(program, path), Args: args, Dir: p.sandbox, Stdout: p.stdout, Stderr: p.stderr,
 		Env: []string{"PATH=" + path, "MESOS_DIRECTORY=" + p.sandbox, "MESOS_FRAMEWORK_ID=" + p.launch.FrameworkID, "MESOS_EXECUTOR_ID=" + p.launch.ID},
 	}
@@ -107,27 +99,24 @@ func (p *process) start() (*exec.Cmd, error) {
 	if command.Path == "" {
 		return nil, fmt.Errorf("%s: No such file or directory", program)
 	}
-	inOwnGroup(command)
-	return command, startUnlessBusy(command)
+	inOwnGroup(&command)
+	return startUnlessBusy(command)
 }
 
 // startUnlessBusy allows for a file just fetched being held open, for an instant,
 // by another task's child that has not yet reached its exec.
-func startUnlessBusy(command *exec.Cmd) error {
+func startUnlessBusy(unstarted exec.Cmd) (*exec.Cmd, error) {
 	for tries := 0; ; tries++ {
-		*command = exec.Cmd{
-			Path: command.Path, Args: command.Args, Dir: command.Dir, Env: command.Env,
-			Stdout: command.Stdout, Stderr: command.Stderr, SysProcAttr: command.SysProcAttr,
-		}
+		command := unstarted // each can be started only once
 		if err := command.Start(); !errors.Is(err, syscall.ETXTBSY) || tries == 100 {
-			return err
+			return &command, err
 		}
 		time.Sleep(10 * time.Millisecond)
 	}
 }
 
 // mark is the variable by which the task's descendants are known.
-func (p *process) mark() string { return sandboxVariable + "=" + p.sandbox }
+func (p *process) mark() string { return "MESOS_SANDBOX=" + p.sandbox }
 
 // find looks for a program as execvp would from inside the sandbox.
 func (p *process) find(program, path string) string {

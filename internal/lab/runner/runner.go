@@ -15,17 +15,10 @@ import (
 	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
-// Machines describes the agents. It is called under the world's lock.
-type Machines interface {
-	Wrapper(host string) []string
-	CutOff(host string) bool
-}
-
 // Runner runs the tasks of all agents. Start and Sandbox need the world's lock.
 type Runner struct {
-	world    *world.World
-	machines Machines
-	root     string
+	world *world.World
+	root  string
 
 	ctx     context.Context // ends with Close, and kills every command
 	killAll context.CancelFunc
@@ -38,30 +31,30 @@ type Runner struct {
 type taskKey struct{ frameworkID, taskID string }
 
 // New makes the folder that holds the sandboxes.
-func New(w *world.World, machines Machines) (*Runner, error) {
+func New(w *world.World) (*Runner, error) {
 	root, err := os.MkdirTemp("", "hpcpool-sandboxes-")
 	if err != nil {
 		return nil, fmt.Errorf("making a folder for the lab's sandboxes: %w", err)
 	}
-	r := &Runner{world: w, machines: machines, root: root, latest: map[taskKey]*process{}}
+	r := &Runner{world: w, root: root, latest: map[taskKey]*process{}}
 	r.ctx, r.killAll = context.WithCancel(context.Background())
 	return r, nil
 }
 
-// Start fetches a task's files and runs its command.
-func (r *Runner) Start(launch master.Launch, progress master.Progress) master.Process {
+// Start is a [master.Runner]: it fetches a task's files and runs its command.
+func (r *Runner) Start(launch master.Launch, progress master.Progress) (terminate, kill func()) {
 	r.started++
-	p := &process{
-		launch: launch, wrapper: r.machines.Wrapper(launch.Host),
-		sandbox: filepath.Join(r.root, strconv.Itoa(r.started)),
-	}
-	p.killed, p.kill = context.WithCancel(r.ctx)
-	p.terminated, p.terminate = context.WithCancel(p.killed)
+	p := &process{launch: launch, sandbox: filepath.Join(r.root, strconv.Itoa(r.started))}
+	p.killed, kill = context.WithCancel(r.ctx)
+	p.terminated, terminate = context.WithCancel(p.killed)
 	r.latest[taskKey{launch.FrameworkID, launch.ID}] = p
 	if r.ctx.Err() == nil {
-		r.running.Go(func() { p.run(r.world, progress) })
+		r.running.Go(func() {
+			defer kill()
+			p.run(r.world, progress)
+		})
 	}
-	return p
+	return terminate, kill
 }
 
 // Sandbox is the task's working folder, or empty if it has none.

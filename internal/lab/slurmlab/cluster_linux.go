@@ -88,7 +88,7 @@ func Start(ctx context.Context, overrides ...string) error {
 		os.Setenv("SLURM_CONF", Dir+"/slurm.conf"),
 		// What the lab and its tasks leave behind then goes with the namespaces.
 		os.Setenv("TMPDIR", Dir),
-		wire(Machines),
+		wire(),
 	)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -40,13 +41,10 @@ func Missing() string {
 // Isolate makes a command the first process of new namespaces, in which it may
 // call [Start]. Variables that point at a real cluster are left out.
 func Isolate(c *exec.Cmd) {
-	environment := []string{isolatedVariable + "=1"}
-	for _, variable := range c.Environ() {
-		if !strings.HasPrefix(variable, "SLURM") && !strings.HasPrefix(variable, "SBATCH_") {
-			environment = append(environment, variable)
-		}
-	}
-	c.Env = environment
+	c.Env = slices.DeleteFunc(c.Environ(), func(variable string) bool {
+		return strings.HasPrefix(variable, "SLURM") || strings.HasPrefix(variable, "SBATCH_")
+	})
+	c.Env = append(c.Env, isolatedVariable+"=1")
 	c.SysProcAttr = &syscall.SysProcAttr{Cloneflags: namespaces, Pdeathsig: syscall.SIGKILL}
 }
 
@@ -71,10 +69,10 @@ func furnish() error {
 
 // wire joins the head and a network namespace for each machine by a bridge.
 // Every slurmd listens on the same port, so they cannot share one.
-func wire(machines []string) error {
+func wire() error {
 	hosts := "127.0.0.1 localhost\n" + headAddress + " " + headHost + "\n"
 	steps := []string{"link set lo up", "link add br0 type bridge", "addr add " + headAddress + "/24 dev br0", "link set br0 up"}
-	for i, name := range machines {
+	for i, name := range Machines {
 		address := fmt.Sprintf("%s%d", subnet, 11+i)
 		hosts += address + " " + name + "\n"
 		steps = append(steps,

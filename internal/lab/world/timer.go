@@ -1,58 +1,43 @@
 package world
 
 import (
-	"container/heap"
+	"cmp"
+	"slices"
 	"time"
 )
 
 // Timer is a change that is yet to happen.
 type Timer struct {
-	heap  *timerHeap
-	index int // in the heap; -1 once fired or stopped
+	world *World // nil once fired or stopped
 	due   time.Time
 	order uint64
 	fire  func()
 }
 
+// After runs fire under the lock once delay has passed. With no delay it runs
+// before the current change ends. Timers due together run in starting order.
+func (w *World) After(delay time.Duration, fire func()) *Timer {
+	w.started++
+	t := &Timer{world: w, due: time.Now().Add(delay), order: w.started, fire: fire}
+	w.timers = slices.Insert(w.timers, t.place(), t)
+	return t
+}
+
 // Pending reports whether the timer is yet to fire. A nil timer is not.
-func (t *Timer) Pending() bool { return t != nil && t.index >= 0 }
+func (t *Timer) Pending() bool { return t != nil && t.world != nil }
 
 // Stop cancels the timer if it is pending.
 func (t *Timer) Stop() {
 	if t.Pending() {
-		heap.Remove(t.heap, t.index)
+		place := t.place()
+		t.world.timers = slices.Delete(t.world.timers, place, place+1)
+		t.world = nil
 	}
 }
 
-type timerHeap []*Timer
-
-func (h *timerHeap) Len() int { return len(*h) }
-
-func (h *timerHeap) Less(i, j int) bool {
-	a, b := (*h)[i], (*h)[j]
-	if a.due.Equal(b.due) {
-		return a.order < b.order
-	}
-	return a.due.Before(b.due)
-}
-
-func (h *timerHeap) Swap(i, j int) {
-	s := *h
-	s[i], s[j] = s[j], s[i]
-	s[i].index, s[j].index = i, j
-}
-
-func (h *timerHeap) Push(x any) {
-	t := x.(*Timer)
-	t.index = len(*h)
-	*h = append(*h, t)
-}
-
-func (h *timerHeap) Pop() any {
-	s := *h
-	t := s[len(s)-1]
-	s[len(s)-1] = nil
-	*h = s[:len(s)-1]
-	t.index = -1
-	return t
+func (t *Timer) place() int {
+	place, _ := slices.BinarySearchFunc(t.world.timers, t, func(a, b *Timer) int {
+		return cmp.Or(b.due.Compare(a.due), cmp.Compare(b.order, a.order))
+	})
+	return place
 }

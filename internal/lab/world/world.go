@@ -4,7 +4,6 @@
 package world
 
 import (
-	"container/heap"
 	"sync"
 	"time"
 )
@@ -15,7 +14,7 @@ type World struct {
 	mu         sync.Mutex
 	closed     bool
 	changed    chan struct{}
-	timers     timerHeap
+	timers     []*Timer // the next is last, where it is cheap to remove
 	started    uint64
 	alarm      *time.Timer
 	violations []Violation
@@ -45,40 +44,19 @@ func (w *World) View(look func()) <-chan struct{} {
 }
 
 // Close stops all timers for good.
-func (w *World) Close() {
-	w.Do(func() {
-		w.closed = true
-		if w.alarm != nil {
-			w.alarm.Stop()
-		}
-	})
-}
-
-// After runs fire under the lock once delay has passed. With no delay it runs
-// before the current change ends. Timers due together run in starting order.
-func (w *World) After(delay time.Duration, fire func()) *Timer {
-	w.started++
-	t := &Timer{heap: &w.timers, due: time.Now().Add(delay), order: w.started, fire: fire}
-	heap.Push(&w.timers, t)
-	return t
-}
+func (w *World) Close() { w.Do(func() { w.closed = true }) }
 
 func (w *World) runDue() {
+	if w.alarm != nil {
+		w.alarm.Stop()
+	}
 	for !w.closed && len(w.timers) > 0 {
-		next := w.timers[0]
+		next := w.timers[len(w.timers)-1]
 		if wait := time.Until(next.due); wait > 0 {
-			w.setAlarm(wait)
+			w.alarm = time.AfterFunc(wait, func() { w.Do(func() {}) })
 			return
 		}
 		next.Stop()
 		next.fire()
 	}
-}
-
-func (w *World) setAlarm(wait time.Duration) {
-	if w.alarm == nil {
-		w.alarm = time.AfterFunc(wait, func() { w.Do(func() {}) })
-		return
-	}
-	w.alarm.Reset(wait)
 }

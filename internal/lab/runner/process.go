@@ -35,8 +35,10 @@ func (p *process) run(w *world.World, progress master.Progress) {
 	}
 	p.log("exec.cpp:164", "Version: 1.12.0")
 	p.log("executor.cpp:722", "Starting task "+p.launch.ID)
+	// This comes first, so that no command's output is seen while its task is staging.
+	// Mesos says so even of a program that is missing.
+	w.Do(progress.Started)
 	command, err := p.start()
-	w.Do(progress.Started) // Mesos says so even of a program that is missing
 	success, message, pid := false, "Command exited with status 1", 0
 	if err != nil {
 		fmt.Fprintf(p.stderr, "Failed to execute command: %v\n", err)

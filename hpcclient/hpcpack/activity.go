@@ -45,7 +45,7 @@ func (c *Client) fillBatch(ctx context.Context, nodes []*hpcclient.Node) error {
 	}
 	// A head that is known to answer for Offline nodes is asked about them again,
 	// so that a 500 is a fault and no reason to call them idle.
-	answers := c.answersForOffline.Load() && !slices.ContainsFunc(statusesOf(err), isRejection)
+	answers := c.answersForOffline.Load() && !anyAnswered(err, isRejection)
 	rest := slices.DeleteFunc(slices.Clone(nodes), func(node *hpcclient.Node) bool {
 		return isOutOfService(node) && (!answers || !isOffline(node))
 	})
@@ -112,7 +112,7 @@ func (c *Client) checkIdle(ctx context.Context, nodes []*hpcclient.Node) (idleSe
 		names[i] = node.Name
 	}
 	slices.SortStableFunc(names, func(a, b string) int { return strings.Compare(strings.ToUpper(a), strings.ToUpper(b)) })
-	return read(ctx, c.heads, post(string(IdleRoute), slices.CompactFunc(names, strings.EqualFold)), decodeIdle)
+	return read(ctx, c.heads, post(IdleRoute, slices.CompactFunc(names, strings.EqualFold)), decodeIdle)
 }
 
 func decodeIdle(reply []byte) (idleSet, error) {

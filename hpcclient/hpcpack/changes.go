@@ -40,15 +40,13 @@ func (c *Client) admit(ctx context.Context, names []string, template string) err
 func (c *Client) drain(ctx context.Context, names []string) error {
 	err := c.change(ctx, "nodes/takeOffline", names)
 	// A 500 may be any fault, so it says nothing about the names.
-	if statuses := statusesOf(err); len(statuses) > 0 && !slices.ContainsFunc(statuses, func(status int) bool {
-		return !isRejection(status) && status != http.StatusNotFound
-	}) {
+	if onlyAnswered(err, func(status int) bool { return isRejection(status) || status == http.StatusNotFound }) {
 		return fmt.Errorf("%w: %w", hpcclient.ErrRefused, err)
 	}
 	return err
 }
 
-func (c *Client) change(ctx context.Context, route string, names []string) error {
+func (c *Client) change(ctx context.Context, route Route, names []string) error {
 	return inBatches(names, func(batch []string) error { return c.heads.do(ctx, post(route, batch)) })
 }
 

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
-
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )
 
@@ -24,7 +23,7 @@ type growDecision struct {
 
 // Demand implements [hpcclient.Head]. Its keys are node groups.
 func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error) {
-	return read(ctx, c.heads, call{method: http.MethodPost, route: string(DemandRoute)}, decodeDemand)
+	return read(ctx, c.heads, call{method: http.MethodPost, route: DemandRoute}, decodeDemand)
 }
 
 func decodeDemand(reply []byte) (map[string]hpcclient.Demand, error) {
@@ -38,7 +37,7 @@ func decodeDemand(reply []byte) (map[string]hpcclient.Demand, error) {
 	for _, group := range slices.Sorted(maps.Keys(decisions)) {
 		decision := decisions[group]
 		if decision == nil {
-			return nil, fmt.Errorf("the demand of %s is null", web.Excerpt([]byte(group)))
+			return nil, fmt.Errorf("the demand of %s is null", web.Excerpt(group))
 		}
 		anyFigure = anyFigure || *decision != growDecision{}
 
@@ -48,7 +47,7 @@ func decodeDemand(reply []byte) (map[string]hpcclient.Demand, error) {
 		sum.Nodes += amount(decision.NodesToGrow)
 		sum.Sockets += amount(decision.SocketsToGrow)
 		if most := max(sum.Cores, sum.Nodes, sum.Sockets); most > demandLimit {
-			return nil, fmt.Errorf("the demand of %s is %g, over the limit of %g", web.Excerpt([]byte(group)), most, demandLimit)
+			return nil, fmt.Errorf("the demand of %s is %g, over the limit of %g", web.Excerpt(group), most, demandLimit)
 		}
 		demand[key] = sum
 	}

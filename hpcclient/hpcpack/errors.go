@@ -19,21 +19,12 @@ func badReply(cause error, reply []byte) error {
 	return fmt.Errorf("%w (%w): %s", errBadReply, cause, web.Excerpt(reply))
 }
 
-// callError holds what went wrong at each head that was tried.
-type callError struct {
-	name   string
-	causes []error
-}
+// headErrors holds what went wrong at each head that was tried.
+type headErrors []error
 
-func (e *callError) Unwrap() []error { return e.causes }
+func (e headErrors) Unwrap() []error { return e }
 
-func (e *callError) Error() string {
-	texts := make([]string, len(e.causes))
-	for i, cause := range e.causes {
-		texts[i] = cause.Error()
-	}
-	return e.name + ": " + strings.Join(texts, "; ")
-}
+func (e headErrors) Error() string { return strings.ReplaceAll(errors.Join(e...).Error(), "\n", "; ") }
 
 // statusError is an answer other than 2xx.
 type statusError struct {
@@ -50,7 +41,7 @@ func (e *statusError) Error() string {
 	case e.code == http.StatusNotFound:
 		text += " (check the URL, and that this is an active head of HPC Pack 2016 Update 2 or later)"
 	case e.code/100 == 3:
-		text += " (redirects are not followed; if " + web.Excerpt([]byte(e.location)) + " is the head, name it directly)"
+		text += " (redirects are not followed; if " + web.Excerpt(e.location) + " is the head, name it directly)"
 	}
 	if len(e.body) > 0 {
 		text += ": " + web.Excerpt(e.body)
@@ -66,17 +57,15 @@ func statusOf(err error) int {
 	return 0
 }
 
-// statusesOf returns the statuses of those heads that answered a failed call.
-func statusesOf(err error) []int {
-	var statuses []int
-	if failed, ok := errors.AsType[*callError](err); ok {
-		for _, cause := range failed.causes {
-			if status := statusOf(cause); status != 0 {
-				statuses = append(statuses, status)
-			}
-		}
-	}
-	return statuses
+// anyAnswered reports whether a head answered a failed call with such a status.
+func anyAnswered(err error, such func(status int) bool) bool {
+	causes, _ := errors.AsType[headErrors](err)
+	return slices.ContainsFunc(causes, func(cause error) bool { return statusOf(cause) != 0 && such(statusOf(cause)) })
+}
+
+// onlyAnswered is anyAnswered where no head gave another status. A head that is down has no say.
+func onlyAnswered(err error, such func(status int) bool) bool {
+	return anyAnswered(err, such) && !anyAnswered(err, func(status int) bool { return !such(status) })
 }
 
 func deniesAccess(status int) bool {
@@ -96,9 +85,7 @@ func isRejection(status int) bool {
 // wasRefused reports whether the names in a call may be why it failed. That
 // includes 500, which is how ASP.NET reports any exception.
 func wasRefused(err error) bool {
-	return slices.ContainsFunc(statusesOf(err), func(status int) bool {
-		return isRejection(status) || status == http.StatusInternalServerError
-	})
+	return anyAnswered(err, func(status int) bool { return isRejection(status) || status == http.StatusInternalServerError })
 }
 
 func explainTransport(err error) error {

@@ -51,7 +51,7 @@ func (h *heads) exchange(ctx context.Context, base string, c call) (connected bo
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { gotConn.Store(true) },
 	})
-	request, err := web.NewRequest(ctx, c.method, base+c.route, c.body)
+	request, err := web.NewRequest(ctx, c.method, base+string(c.route), c.body)
 	if err != nil {
 		return false, err
 	}

@@ -15,7 +15,7 @@ type newGroup struct {
 
 // listGroups returns the names of all node groups, as the head spells them.
 func (c *Client) listGroups(ctx context.Context) ([]string, error) {
-	return read(ctx, c.heads, get(string(GroupsRoute)), decodeGroups)
+	return read(ctx, c.heads, get(GroupsRoute), decodeGroups)
 }
 
 func decodeGroups(reply []byte) ([]string, error) {
@@ -45,7 +45,7 @@ func (c *Client) addToGroups(ctx context.Context, names, groups []string) error 
 		return err
 	}
 	for _, group := range spelt {
-		if err := c.change(ctx, string(GroupsRoute)+"/"+url.PathEscape(group), names); err != nil {
+		if err := c.change(ctx, GroupsRoute+"/"+Route(url.PathEscape(group)), names); err != nil {
 			return err
 		}
 	}
@@ -83,7 +83,7 @@ func (c *Client) ensureGroups(ctx context.Context, groups []string) ([]string, e
 
 // createGroup returns the head's spelling of the new group.
 func (c *Client) createGroup(ctx context.Context, group string) (string, error) {
-	err := c.heads.do(ctx, post(string(GroupsRoute), newGroup{Name: group, Description: "Created by hpcpool for borrowed nodes"}))
+	err := c.heads.do(ctx, post(GroupsRoute, newGroup{Name: group, Description: "Created by hpcpool for borrowed nodes"}))
 	if err == nil {
 		return group, nil
 	}

@@ -14,7 +14,7 @@ import (
 // call is one use of a route.
 type call struct {
 	method string
-	route  string
+	route  Route
 	body   []byte
 	// decode takes a read's reply. It is nil for a change, whose reply is ignored.
 	decode func(reply []byte) error
@@ -40,20 +40,20 @@ func read[T any](ctx context.Context, h *heads, c call, decode func([]byte) (T, 
 	return result, err
 }
 
-func get(route string) call { return call{method: http.MethodGet, route: route} }
+func get(route Route) call { return call{method: http.MethodGet, route: route} }
 
-func post[T []string | nodeSelection | newGroup](route string, body T) call {
+func post[T []string | nodeSelection | newGroup](route Route, body T) call {
 	encoded, _ := json.Marshal(body) // These types hold only strings, so it cannot fail.
 	return call{method: http.MethodPost, route: route, body: encoded}
 }
 
 func (h *heads) do(ctx context.Context, c call) error {
-	failed := &callError{name: c.method + " " + c.route}
+	var causes headErrors
 	count := int64(len(h.bases))
 	first := h.current.Load()
 	for turn := range count {
 		if err := ctx.Err(); err != nil {
-			failed.causes = append(failed.causes, err)
+			causes = append(causes, err)
 			break
 		}
 		at := (first + turn) % count
@@ -62,7 +62,7 @@ func (h *heads) do(ctx context.Context, c call) error {
 			h.current.Store(at)
 			return nil
 		}
-		failed.causes = append(failed.causes, fmt.Errorf("%s: %w", h.bases[at], err))
+		causes = append(causes, fmt.Errorf("%s: %w", h.bases[at], err))
 		if ctx.Err() == context.Canceled || isRejection(statusOf(err)) {
 			break // Neither is the head's fault.
 		}
@@ -73,7 +73,7 @@ func (h *heads) do(ctx context.Context, c call) error {
 			break
 		}
 	}
-	return failed
+	return fmt.Errorf("%s %s: %w", c.method, c.route, causes)
 }
 
 // mayTryNext lets a change go to another head only if it surely was not carried out.

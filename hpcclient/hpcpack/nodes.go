@@ -29,11 +29,11 @@ type nodeSelection struct {
 	TemplateName string   `json:"templateName,omitempty"`
 }
 
-type statusRecord struct {
-	Name       string
-	NodeState  string
-	NodeHealth string
-	Groups     []string
+// StatusRecord is a node as the status routes list it.
+type StatusRecord struct {
+	Name, NodeState, NodeHealth string
+	// Groups is nil if the field is missing or null.
+	Groups []string
 }
 
 // Nodes implements [hpcclient.Head]. A host whose name is longer than
@@ -48,6 +48,23 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 		return nodes, fmt.Errorf("%w: %w", hpcclient.ErrActivityUnknown, err)
 	}
 	return nodes, nil
+}
+
+// Members implements [hpcclient.Head]. It reads all nodes, since how a head
+// answers for a group that it lacks is not known.
+func (c *Client) Members(ctx context.Context, group string) ([]hpcclient.Node, error) {
+	listed, err := c.listAll(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var members []hpcclient.Node
+	for _, node := range listed {
+		if node.InGroups(group) {
+			node.Groups = slices.DeleteFunc(node.Groups, func(g string) bool { return spelling(DefaultGroups, g) != "" })
+			members = append(members, node)
+		}
+	}
+	return members, nil
 }
 
 // nodeNames returns each name under which the head may list one of the hosts.
@@ -87,8 +104,7 @@ func (c *Client) listAtLeast(ctx context.Context, names []string) ([]hpcclient.N
 	}
 	nodes, err := c.listExact(ctx, names)
 	// A head that is down has no say, or it would block the fallback for good.
-	statuses := statusesOf(err)
-	if len(statuses) == 0 || slices.ContainsFunc(statuses, func(status int) bool { return !lacksRoute(status) }) {
+	if !onlyAnswered(err, lacksRoute) {
 		return nodes, err
 	}
 	// During a failover every route may be missing, so only success is remembered.
@@ -99,13 +115,13 @@ func (c *Client) listAtLeast(ctx context.Context, names []string) ([]hpcclient.N
 }
 
 func (c *Client) listAll(ctx context.Context) ([]hpcclient.Node, error) {
-	return read(ctx, c.heads, get(string(AllNodesRoute)), decodeNodes)
+	return read(ctx, c.heads, get(AllNodesRoute), decodeNodes)
 }
 
 func (c *Client) listExact(ctx context.Context, names []string) ([]hpcclient.Node, error) {
 	var nodes []hpcclient.Node
 	for batch := range slices.Chunk(names, batchSize) {
-		listed, err := read(ctx, c.heads, post(string(NamedNodesRoute), nodeSelection{NodeNames: batch}), decodeNodes)
+		listed, err := read(ctx, c.heads, post(NamedNodesRoute, nodeSelection{NodeNames: batch}), decodeNodes)
 		if err != nil {
 			return nil, err
 		}
@@ -115,7 +131,7 @@ func (c *Client) listExact(ctx context.Context, names []string) ([]hpcclient.Nod
 }
 
 func decodeNodes(reply []byte) ([]hpcclient.Node, error) {
-	records, err := unmarshal[[]statusRecord](reply)
+	records, err := unmarshal[[]StatusRecord](reply)
 	if err != nil {
 		return nil, err
 	}

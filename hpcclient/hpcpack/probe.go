@@ -1,6 +1,7 @@
 package hpcpack
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -10,10 +11,10 @@ import (
 	"sync/atomic"
 )
 
-// Route is a path below /HpcManager/api/ that only reads.
+// Route is a path below /HpcManager/api/.
 type Route string
 
-// The routes that [Client.Probe] takes. IdleRoute and NamedNodesRoute ask about named nodes.
+// The routes that only read, which [Client.Probe] takes. IdleRoute and NamedNodesRoute ask about named nodes.
 const (
 	DemandRoute     Route = "auto-scale/grow-decision"
 	IdleRoute       Route = "auto-scale/check-nodes-idle"
@@ -34,11 +35,20 @@ type ProbeReply struct {
 	Body []byte
 }
 
+// LacksRoute reports whether the head has no such route.
+func (r ProbeReply) LacksRoute() bool { return lacksRoute(r.Status) }
+
 // Probe makes one read on the head at Config.URLs[head] alone, so that a site can
 // hold the raw reply against this package's assumptions. Its error is the one
 // that the client would give for that reply.
 func (c *Client) Probe(ctx context.Context, head int, route Route, names ...string) (ProbeReply, error) {
-	probe, known := probeCall(route, names)
+	probe, known := map[Route]call{
+		DemandRoute:     judged(call{method: http.MethodPost, route: route}, decodeDemand),
+		IdleRoute:       judged(post(route, names), decodeIdle),
+		NamedNodesRoute: judged(post(route, nodeSelection{NodeNames: names}), decodeNodes),
+		AllNodesRoute:   judged(get(route), decodeNodes),
+		GroupsRoute:     judged(get(route), decodeGroups),
+	}[route]
 	if !known || head < 0 || head >= len(c.heads.bases) {
 		return ProbeReply{}, fmt.Errorf("cannot probe %q on head %d: give a route that only reads, and the index of a URL", route, head)
 	}
@@ -61,26 +71,8 @@ func (c *Client) Probe(ctx context.Context, head int, route Route, names ...stri
 	})
 	connected, err := c.heads.exchange(ctx, c.heads.bases[head], probe)
 	reply.Reached, reply.Certificate = connected || reached.Load(), certificate.Load()
-	if status := statusOf(err); status != 0 {
-		reply.Status = status
-	}
+	reply.Status = cmp.Or(statusOf(err), reply.Status)
 	return reply, err
-}
-
-func probeCall(asked Route, names []string) (probe call, known bool) {
-	switch route := string(asked); asked {
-	case DemandRoute:
-		return judged(call{method: http.MethodPost, route: route}, decodeDemand), true
-	case IdleRoute:
-		return judged(post(route, names), decodeIdle), true
-	case NamedNodesRoute:
-		return judged(post(route, nodeSelection{NodeNames: names}), decodeNodes), true
-	case AllNodesRoute:
-		return judged(get(route), decodeNodes), true
-	case GroupsRoute:
-		return judged(get(route), decodeGroups), true
-	}
-	return call{}, false
 }
 
 // judged makes c a read that keeps only the decoder's verdict.

@@ -25,7 +25,7 @@ func unmarshal[T any](reply []byte) (T, error) {
 	err := json.Unmarshal(reply, &value)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// The library's message names Go types, and quotes numbers of any length.
-		return value, fmt.Errorf("JSON of the wrong shape, with %s before byte %d", web.Excerpt([]byte(mismatch.Value)), mismatch.Offset)
+		return value, fmt.Errorf("JSON of the wrong shape, with %s before byte %d", web.Excerpt(mismatch.Value), mismatch.Offset)
 	}
 	return value, err
 }

@@ -51,7 +51,7 @@ func verify(sent []*x509.Certificate, pin []byte, authorities *x509.CertPool) er
 	leaf := sent[0]
 	if len(pin) > 0 && !isPinned(sent, pin) {
 		return fmt.Errorf("%w: it presented %s with thumbprint %X, but %X is pinned; if the head node's own certificate store shows that thumbprint, pin it instead",
-			errUntrusted, web.Excerpt([]byte(leaf.Subject.String())), fingerprint(leaf, len(pin)), pin)
+			errUntrusted, web.Excerpt(leaf.Subject.String()), fingerprint(leaf, len(pin)), pin)
 	}
 	if authorities == nil {
 		return nil
@@ -62,7 +62,7 @@ func verify(sent []*x509.Certificate, pin []byte, authorities *x509.CertPool) er
 	}
 	if _, err := leaf.Verify(options); err != nil {
 		return fmt.Errorf("%w: its certificate, with thumbprint %X and issuer %s, fails the check against the given authorities (%w); give the authority that issued it, or renew it if it has expired",
-			errUntrusted, fingerprint(leaf, sha1.Size), web.Excerpt([]byte(leaf.Issuer.String())), err)
+			errUntrusted, fingerprint(leaf, sha1.Size), web.Excerpt(leaf.Issuer.String()), err)
 	}
 	return nil
 }

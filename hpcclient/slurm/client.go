@@ -55,7 +55,7 @@ type Config struct {
 // and a node's groups are its features.
 type Client struct {
 	config  Config
-	address address
+	address Address
 	web     web.Client
 	now     func() time.Time
 
@@ -70,7 +70,7 @@ var _ hpcclient.Head = (*Client)(nil)
 
 // New checks the configuration. It contacts nothing, and reads no file.
 func New(config Config) (*Client, error) {
-	server, err := parseAddress(config.URL, config.Insecure)
+	server, err := ParseAddress(config.URL, config.Insecure)
 	if err != nil {
 		return nil, err
 	}
@@ -92,9 +92,9 @@ func New(config Config) (*Client, error) {
 
 	dialer := &net.Dialer{Timeout: config.Timeout}
 	dial := dialer.DialContext
-	if server.socket != "" {
+	if server.Socket != "" {
 		dial = func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return dialer.DialContext(ctx, "unix", server.socket)
+			return dialer.DialContext(ctx, "unix", server.Socket)
 		}
 	}
 	transport := &http.Transport{

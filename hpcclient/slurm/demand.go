@@ -3,7 +3,6 @@ package slurm
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -55,20 +54,16 @@ func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string]
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID))
 	})
 
-	tallies := map[string]*tally{}
+	t := tally{counts: map[placement]int{}}
 	for _, job := range queue {
 		place := job.place(byName, served)
-		if tallies[place.key] == nil {
-			tallies[place.key] = &tally{places: map[hpcclient.Job]int{}, ignored: map[cause]int{}}
-		}
-		t := tallies[place.key]
 		count, readable := countTasks(cmp.Or(job.ArrayTasks, "0"))
 		if !readable {
-			t.ignore(unreadableArray, 1)
+			t.add(placement{key: place.key, cause: unreadableArray}, 1)
 			continue
 		}
 		if why := cmp.Or(job.obstacle(now), place.cause); why != "" {
-			t.ignore(why, count)
+			t.add(placement{key: place.key, cause: why}, count)
 			continue
 		}
 		allowed := count
@@ -76,15 +71,10 @@ func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string]
 			allowed = min(count, max(throttle-slotsTaken[job.ArrayID], 0))
 			slotsTaken[job.ArrayID] += allowed
 		}
-		t.want(place.shape, allowed)
-		t.ignore(overThrottle, count-allowed)
+		t.add(place, allowed)
+		t.add(placement{key: place.key, cause: overThrottle}, count-allowed)
 	}
-
-	demand := make(map[string]hpcclient.Demand, len(tallies))
-	for key, t := range tallies {
-		demand[key] = t.demand()
-	}
-	return demand
+	return t.demand()
 }
 
 // place picks one of the job's partitions: the first that is served and could
@@ -108,36 +98,29 @@ func (j jobRecord) place(partitions map[string]partitionRecord, served map[strin
 	return best
 }
 
-// tally gathers one partition's demand.
+// tally counts the jobs of each placement, which has either a shape or a cause.
 type tally struct {
-	jobs []hpcclient.Job
-	// places has the index in jobs of each shape, whose Count is 0.
-	places  map[hpcclient.Job]int
-	ignored map[cause]int
+	order  []placement
+	counts map[placement]int
 }
 
-func (t *tally) want(shape hpcclient.Job, count int) {
-	if count == 0 {
-		return
+func (t *tally) add(place placement, count int) {
+	if count > 0 && t.counts[place] == 0 {
+		t.order = append(t.order, place)
 	}
-	place, seen := t.places[shape]
-	if !seen {
-		place = len(t.jobs)
-		t.places[shape], t.jobs = place, append(t.jobs, shape)
-	}
-	t.jobs[place].Count = sum(t.jobs[place].Count, count)
+	t.counts[place] = sum(t.counts[place], count)
 }
 
-func (t *tally) ignore(why cause, count int) {
-	if count > 0 {
-		t.ignored[why] = sum(t.ignored[why], count)
-	}
-}
-
-func (t *tally) demand() hpcclient.Demand {
-	demand := hpcclient.Demand{Jobs: t.jobs}
-	for _, why := range slices.Sorted(maps.Keys(t.ignored)) {
-		demand.Ignored = append(demand.Ignored, hpcclient.Ignored{Cause: string(why), Count: t.ignored[why]})
+func (t *tally) demand() map[string]hpcclient.Demand {
+	demand := map[string]hpcclient.Demand{}
+	for _, place := range slices.SortedStableFunc(slices.Values(t.order), func(a, b placement) int { return cmp.Compare(a.cause, b.cause) }) {
+		d, job := demand[place.key], place.shape
+		if job.Count = t.counts[place]; place.cause == "" {
+			d.Jobs = append(d.Jobs, job)
+		} else {
+			d.Ignored = append(d.Ignored, hpcclient.Ignored{Cause: string(place.cause), Count: job.Count})
+		}
+		demand[place.key] = d
 	}
 	return demand
 }

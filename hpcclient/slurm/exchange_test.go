@@ -77,7 +77,7 @@ func TestAFileWithoutOneTokenIsNamedAndNothingIsSent(t *testing.T) {
 		rootToken + "\n" + rootToken:      "does not hold one JSON Web Token",
 		rootToken[:30]:                    "does not hold one JSON Web Token",
 		tokenOf(`{"exp":1}`):              "does not name its user",
-		strings.Repeat("x", tokenLimit+1): "larger than the limit of 64 KiB",
+		strings.Repeat("x", tokenLimit+1): "larger than the limit of 64KB",
 	} {
 		r.writeToken(text)
 		_, err := r.Demand(t.Context())
@@ -98,7 +98,7 @@ func TestURLs(t *testing.T) {
 		"http://localhost:6820/":                      "http://localhost:6820",
 		"https://head.example/api/slurm/v0.0.40/ping": "https://head.example/api",
 	} {
-		got, err := parseAddress(text, nil)
+		got, err := ParseAddress(text, nil)
 		must(t, err)
 		wantEqual(t, got.String(), want)
 	}
@@ -108,7 +108,7 @@ func TestURLs(t *testing.T) {
 		"unix://run/slurmrestd":      "is not slurmrestd's URL",
 		"https://me:pw@head.example": "holds a login",
 	} {
-		_, err := parseAddress(text, nil)
+		_, err := ParseAddress(text, nil)
 		wantError(t, err, want)
 	}
 }

@@ -95,6 +95,23 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	return append(nodes, c.unlistedAtWork(hosts, records)...), err
 }
 
+// Members implements [hpcclient.Head]. A group is a feature.
+func (c *Client) Members(ctx context.Context, group string) ([]hpcclient.Node, error) {
+	records, err := c.nodes.read(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	var members []hpcclient.Node
+	for _, record := range records {
+		if record.Features.has(group) {
+			node := c.describe(record, record.activity())
+			node.Activity = ""
+			members = append(members, node)
+		}
+	}
+	return members, nil
+}
+
 // unlistedAtWork returns the hosts that the list of nodes leaves out, as it does
 // those of a hidden partition, although the last list of jobs has one on them.
 func (c *Client) unlistedAtWork(hosts []string, records []nodeRecord) (nodes []hpcclient.Node) {

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -24,15 +25,11 @@ func parseSpan(text string) (span, bool) {
 	if parts == nil {
 		return span{}, false
 	}
-	orElse := func(digits string, fallback int) int {
-		if n, err := strconv.Atoi(digits); err == nil {
-			return n
-		}
-		return fallback
-	}
-	first := orElse(parts[1], 0)
-	s := span{first: first, last: orElse(parts[2], first), step: orElse(parts[3], 1), width: len(parts[1])}
-	return s, s.last >= s.first && s.step > 0
+	// They have nine digits at most.
+	first, _ := strconv.Atoi(parts[1])
+	last, _ := strconv.Atoi(cmp.Or(parts[2], parts[1]))
+	step, _ := strconv.Atoi(cmp.Or(parts[3], "1"))
+	return span{first: first, last: last, step: step, width: len(parts[1])}, last >= first && step > 0
 }
 
 func (s span) length() int { return (s.last-s.first)/s.step + 1 }

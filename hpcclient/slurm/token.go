@@ -5,16 +5,12 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
 	"regexp"
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
+	"github.com/hpcpool/hpcpool/internal/text/textfile"
 )
 
 const (
@@ -39,19 +35,11 @@ type token struct {
 // token reads the file afresh. That costs little beside a request, and misses no change.
 func (c *Client) token() (token, error) {
 	path := c.config.TokenFile
-	file, err := os.Open(path)
+	text, err := textfile.Read(path, tokenLimit)
 	if err != nil {
 		return token{}, fmt.Errorf("cannot read the token (%w): %s", err, tokenMend)
 	}
-	defer file.Close()
-	raw, err := io.ReadAll(io.LimitReader(file, tokenLimit+1))
-	switch {
-	case err != nil:
-		return token{}, fmt.Errorf("cannot read the token (%w): name a file, and %s", err, tokenMend)
-	case len(raw) > tokenLimit:
-		return token{}, fmt.Errorf("%s is larger than the limit of %d KiB: check that it is the token's file", path, tokenLimit>>10)
-	}
-	t, ok := parseToken(raw)
+	t, ok := parseToken(text)
 	if !ok {
 		return token{}, fmt.Errorf("%s does not hold one JSON Web Token: %s", path, tokenMend)
 	}
@@ -61,10 +49,9 @@ func (c *Client) token() (token, error) {
 	return t, nil
 }
 
-func parseToken(raw []byte) (t token, ok bool) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+func parseToken(text []byte) (t token, ok bool) {
 	parts := tokenLine.FindStringSubmatch(strings.TrimSpace(string(text)))
-	if err != nil || parts == nil {
+	if parts == nil {
 		return token{}, false
 	}
 	var claims struct {
@@ -94,4 +81,4 @@ func (c *Client) blameExpiry(t token, err error) error {
 func hideTokens(text string) string { return tokenText.ReplaceAllString(text, "(token)") }
 
 // quote is for all outside text, since a proxy's error page may repeat the request's headers.
-func quote(text string) string { return web.Excerpt([]byte(hideTokens(text))) }
+func quote(text string) string { return web.Excerpt(hideTokens(text)) }

@@ -86,7 +86,7 @@ func (c Client) Do(request *retryablehttp.Request, isRead bool) (*http.Response,
 }
 
 // Excerpt quotes the start of outside text, made safe for a log or a terminal.
-func Excerpt(text []byte) string {
+func Excerpt[Text string | []byte](text Text) string {
 	start := text[:min(len(text), excerptLength)]
 	words := strings.FieldsFunc(strings.ToValidUTF8(string(start), "?"), func(r rune) bool {
 		return r == ' ' || !unicode.IsPrint(r)

@@ -7,6 +7,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -29,15 +30,11 @@ func Run(ctx context.Context, settings *config.Settings, limit time.Duration, no
 		lender.Checks,
 		[]diagnosis.Check{s.checkState, s.checkListener},
 	)
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, lateError(limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer within %v", limit))
 	defer cancel()
 	found := diagnosis.SideBySide(checks, func(c diagnosis.Check) []diagnosis.Finding { return c(ctx) })
 	return newReport(slices.Concat(slices.Concat(found...), head.Reminders, lender.Reminders))
 }
-
-type lateError time.Duration
-
-func (e lateError) Error() string { return "no answer within " + time.Duration(e).String() }
 
 func (s site) checkSettings(context.Context) []diagnosis.Finding {
 	about := diagnosis.About("settings", "")

@@ -43,7 +43,7 @@ func (s site) CheckNames(ctx context.Context, hosts []string) (taken map[string]
 	}
 	taken = map[string]bool{}
 	for _, node := range nodes {
-		if node.Phase == hpcclient.Rejected || node.Phase != hpcclient.Unapproved && !diagnosis.ContainsFold(node.Groups, s.Policy.OwnerGroup) {
+		if node.Phase == hpcclient.Rejected || node.Phase != hpcclient.Unapproved && !node.InGroups(s.Policy.OwnerGroup) {
 			for _, host := range byName[table.Name(node.Name)] {
 				taken[host] = true
 			}

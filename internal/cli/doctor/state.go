@@ -3,6 +3,7 @@ package doctor
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -17,7 +18,7 @@ const stateMend = "give --state-dir a directory on a local disk that the control
 // checkState takes no lock, which would turn away a controller that is just starting.
 func (s site) checkState(ctx context.Context) []diagnosis.Finding {
 	about := diagnosis.About("state-directory", s.StateDir)
-	found, err := onDisk(ctx, func() ([]diagnosis.Finding, error) { return s.lookAtState(about), nil })
+	found, err := onDisk(ctx, func() ([]diagnosis.Finding, error) { return s.lookAtState(about) })
 	if err != nil {
 		found = []diagnosis.Finding{about.Fail("%v", err).WithMend(stateMend)}
 	}
@@ -45,7 +46,8 @@ func onDisk[T any](ctx context.Context, call func() (T, error)) (none T, _ error
 	}
 }
 
-func (s site) lookAtState(about diagnosis.Topic) []diagnosis.Finding {
+// lookAtState returns an error if the directory is of no use at all.
+func (s site) lookAtState(about diagnosis.Topic) ([]diagnosis.Finding, error) {
 	nearest := s.StateDir
 	_, err := os.Lstat(nearest)
 	for ; errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest); _, err = os.Lstat(nearest) {
@@ -53,12 +55,12 @@ func (s site) lookAtState(about diagnosis.Topic) []diagnosis.Finding {
 	}
 	switch info, err := os.Stat(nearest); {
 	case err != nil:
-		return []diagnosis.Finding{about.Fail("%v", err).WithMend(stateMend)}
+		return nil, err
 	case !info.IsDir():
-		return []diagnosis.Finding{about.Fail("%s is not a directory", nearest).WithMend(stateMend)}
+		return nil, fmt.Errorf("%s is not a directory", nearest)
 	}
 	if err := mayWrite(nearest); err != nil {
-		return []diagnosis.Finding{about.Fail("this account cannot write to %s: %v", nearest, err).WithMend(stateMend)}
+		return nil, fmt.Errorf("this account cannot write to %s: %w", nearest, err)
 	}
 	found := []diagnosis.Finding{about.OK("it will be created")}
 	if nearest == s.StateDir {
@@ -70,7 +72,7 @@ func (s site) lookAtState(about diagnosis.Topic) []diagnosis.Finding {
 		found = append(found, about.Warn("its disk has %.0f MB free, and the heartbeat log may take %.0f MB; on a full disk nothing is borrowed or returned", free/mb, logs/mb).
 			WithMend("make room, or lower --log-max-size or --log-files"))
 	}
-	return found
+	return found, nil
 }
 
 func (s site) lookAtStateFile(about diagnosis.Topic) diagnosis.Finding {

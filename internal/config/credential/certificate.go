@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/hpcpool/hpcpool/internal/security/permission"
+	"github.com/hpcpool/hpcpool/internal/text/textfile"
 )
 
 // fileLimit leaves room for a system's whole bundle of authorities in UTF-16.
@@ -25,15 +26,7 @@ var (
 // LoadCertificate reads a certificate, its key and its chain from one PEM or
 // PFX file, whatever the file's extension. Only PFX uses the password.
 func LoadCertificate(path, password string) (tls.Certificate, error) {
-	raw, err := readRaw(path, fileLimit, permission.Secret)
-	if err != nil {
-		return tls.Certificate{}, err
-	}
-	certificate, err := parseCertificate(raw, password)
-	if err != nil {
-		return tls.Certificate{}, fmt.Errorf("%s: %w", path, err)
-	}
-	return certificate, nil
+	return load(path, fileLimit, permission.Secret, func(raw []byte) (tls.Certificate, error) { return parseCertificate(raw, password) })
 }
 
 // LoadServerCertificate is LoadCertificate for a certificate without a password,
@@ -42,14 +35,14 @@ func LoadServerCertificate(path, keyPath string) (tls.Certificate, error) {
 	if keyPath == "" {
 		return LoadCertificate(path, "")
 	}
-	public, err := readText(path, fileLimit, permission.Protected)
+	public, err := load(path, fileLimit, permission.Protected, textfile.Decode)
 	if err == nil && bytes.Contains(public, []byte("PRIVATE KEY-----")) {
 		err = permission.Check(path, permission.Secret)
 	}
 	if err != nil {
 		return tls.Certificate{}, err
 	}
-	key, err := readText(keyPath, fileLimit, permission.Secret)
+	key, err := load(keyPath, fileLimit, permission.Secret, textfile.Decode)
 	if err != nil {
 		return tls.Certificate{}, err
 	}
@@ -140,13 +133,9 @@ func chainFrom(leaf *x509.Certificate, certificates []*x509.Certificate) [][]byt
 
 // LoadAuthorities reads trusted certificates from a PEM bundle or a DER file.
 func LoadAuthorities(path string) (*x509.CertPool, error) {
-	raw, err := readRaw(path, fileLimit, permission.Protected)
+	certificates, err := load(path, fileLimit, permission.Protected, parseAuthorities)
 	if err != nil {
 		return nil, err
-	}
-	certificates, err := parseAuthorities(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	pool := x509.NewCertPool()
 	for _, certificate := range certificates {

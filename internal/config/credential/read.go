@@ -7,22 +7,18 @@ import (
 	"github.com/hpcpool/hpcpool/internal/text/textfile"
 )
 
-// readRaw is how this package reads every file, so that none escapes the rule for permissions.
-func readRaw(path string, limit int64, level permission.Level) ([]byte, error) {
+// load is how this package reads every file, so that none escapes the rule for permissions.
+func load[T any](path string, limit int64, level permission.Level, parse func(raw []byte) (T, error)) (none T, _ error) {
 	if err := permission.Check(path, level); err != nil {
-		return nil, err
+		return none, err
 	}
-	return textfile.ReadRaw(path, limit)
-}
-
-func readText(path string, limit int64, level permission.Level) ([]byte, error) {
-	raw, err := readRaw(path, limit, level)
+	raw, err := textfile.ReadRaw(path, limit)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	text, err := textfile.Decode(raw)
+	value, err := parse(raw)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return none, fmt.Errorf("%s: %w", path, err)
 	}
-	return text, nil
+	return value, nil
 }

@@ -2,25 +2,22 @@ package credential
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hpcpool/hpcpool/internal/security/permission"
+	"github.com/hpcpool/hpcpool/internal/text/textfile"
 )
 
 const secretLimit = 64 << 10
 
 // ReadSecret returns the one line of a file. Spaces are part of the secret.
 func ReadSecret(path string) (string, error) {
-	text, err := readText(path, secretLimit, permission.Secret)
+	text, err := load(path, secretLimit, permission.Secret, textfile.Decode)
 	if err != nil {
 		return "", err
 	}
-	var lines []string
-	for line := range strings.SplitSeq(string(text), "\n") {
-		if strings.TrimSpace(line) != "" {
-			lines = append(lines, line)
-		}
-	}
+	lines := slices.DeleteFunc(strings.Split(string(text), "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
 	switch len(lines) {
 	case 0:
 		return "", fmt.Errorf("%s is empty: put the secret on its first line", path)

@@ -1,7 +1,6 @@
 package credential
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -54,8 +53,8 @@ func TestPastedThumbprintsAndPins(t *testing.T) {
 	}
 	for _, digits := range []string{sha1Digits, sha256Digits} {
 		for _, text := range pastedForms(digits) {
-			if got, err := ParsePin(text); err != nil || fmt.Sprintf("%X", got) != digits {
-				t.Errorf("ParsePin(%q) = %X, %v", text, got, err)
+			if got, err := ParsePin(text); err != nil || got != digits {
+				t.Errorf("ParsePin(%q) = %q, %v", text, got, err)
 			}
 		}
 	}

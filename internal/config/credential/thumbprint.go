@@ -5,7 +5,6 @@ package credential
 import (
 	"crypto/sha1"
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"regexp"
 	"strings"
@@ -23,29 +22,22 @@ var opensslLabel = regexp.MustCompile(`(?i)^sha-?(1|256|2-256)\s*fingerprint\s*=
 // ParseThumbprint returns a SHA-1 thumbprint as 40 upper-case hex digits.
 func ParseThumbprint(text string) (string, error) {
 	digits, err := hexDigits(text)
-	if err != nil {
-		return "", err
-	}
-	switch len(digits) {
-	case 2 * sha1.Size:
-		return digits, nil
-	case 2 * sha256.Size:
+	switch {
+	case err != nil || len(digits) == 2*sha1.Size:
+		return digits, err
+	case len(digits) == 2*sha256.Size:
 		return "", fmt.Errorf("this is a SHA-256 fingerprint, but a thumbprint is SHA-1 (40 hex digits): %s", thumbprintMend)
-	default:
-		return "", fmt.Errorf("a thumbprint has 40 hex digits, not %d: %s", len(digits), thumbprintMend)
 	}
+	return "", fmt.Errorf("a thumbprint has 40 hex digits, not %d: %s", len(digits), thumbprintMend)
 }
 
-// ParsePin returns the bytes of a SHA-1 or SHA-256 certificate fingerprint.
-func ParsePin(text string) ([]byte, error) {
+// ParsePin returns a SHA-1 or SHA-256 certificate fingerprint as upper-case hex digits.
+func ParsePin(text string) (string, error) {
 	digits, err := hexDigits(text)
-	if err != nil {
-		return nil, err
+	if err == nil && len(digits) != 2*sha1.Size && len(digits) != 2*sha256.Size {
+		return "", fmt.Errorf("a pin has 40 hex digits (SHA-1) or 64 (SHA-256), not %d: %s", len(digits), thumbprintMend)
 	}
-	if len(digits) != 2*sha1.Size && len(digits) != 2*sha256.Size {
-		return nil, fmt.Errorf("a pin has 40 hex digits (SHA-1) or 64 (SHA-256), not %d: %s", len(digits), thumbprintMend)
-	}
-	return hex.DecodeString(digits)
+	return digits, err
 }
 
 func hexDigits(text string) (string, error) {

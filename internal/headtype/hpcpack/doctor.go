@@ -35,12 +35,8 @@ type exam struct {
 
 func (s exam) suite(settings *config.Settings, now time.Time) diagnosis.Suite {
 	s.Settings, s.now = settings, now
-	var heads []*packHead
-	for i, url := range s.HeadURLs {
-		heads = append(heads, &packHead{exam: s, index: i, url: url})
-	}
 	return diagnosis.Suite{
-		Checks: []diagnosis.Check{s.checkClientCertificate, s.checkOwnLogin, func(ctx context.Context) []diagnosis.Finding { return s.checkPackHeads(ctx, heads) }},
+		Checks: []diagnosis.Check{s.checkClientCertificate, s.checkOwnLogin, s.checkHeads},
 		Reminders: []diagnosis.Finding{
 			diagnosis.About("resource-validation", "").Unchecked("whether the head queues a job that its present nodes cannot hold; a rejected job makes no demand").
 				WithMend("on the head, run: Set-HpcClusterProperty -DisableResourceValidation $true"),
@@ -74,10 +70,14 @@ type packHead struct {
 	away bool
 	// groups and nodes are nil if they could not be read.
 	groups []string
-	nodes  []statusRecord
+	nodes  []hpcpack.StatusRecord
 }
 
-func (s exam) checkPackHeads(ctx context.Context, heads []*packHead) []diagnosis.Finding {
+func (s exam) checkHeads(ctx context.Context) []diagnosis.Finding {
+	var heads []*packHead
+	for i, url := range s.HeadURLs {
+		heads = append(heads, &packHead{exam: s, index: i, url: url})
+	}
 	diagnosis.SideBySide(heads, func(h *packHead) error { h.examine(ctx); return nil })
 	covered := slices.ContainsFunc(heads, func(h *packHead) bool { return !h.away })
 	var found []diagnosis.Finding
@@ -159,16 +159,12 @@ func routeFailure(about diagnosis.Topic, outcome diagnosis.Outcome, route hpcpac
 	switch {
 	case reply.Status == http.StatusOK:
 		return f.WithMend("check that no proxy answers in the head's place; if none does, " + reportShape)
-	case lacksRoute(reply):
+	case reply.LacksRoute():
 		return f.WithMend("check --head-url, and that the head runs HPC Pack 2016 Update 2 or later")
 	case reply.Status == 0:
 		return f.WithMend("check the head's load and services, or raise --head-timeout and --check-timeout")
 	}
 	return f.WithMend("look in the log of the head's HpcManagement service; if the head is otherwise well, " + reportShape)
-}
-
-func lacksRoute(reply hpcpack.ProbeReply) bool {
-	return reply.Status == http.StatusNotFound || reply.Status == http.StatusMethodNotAllowed
 }
 
 func (h *packHead) readGroups(ctx context.Context) {
@@ -191,28 +187,28 @@ func (h *packHead) readGroups(ctx context.Context) {
 func (h *packHead) readStatus(ctx context.Context) {
 	list, listErr := h.client.Probe(ctx, h.index, hpcpack.AllNodesRoute)
 	if listErr == nil {
-		h.nodes = accepted[[]statusRecord](list.Body)
+		h.nodes = accepted[[]hpcpack.StatusRecord](list.Body)
 	}
-	listed := sample(h.nodes, func(statusRecord) bool { return true })
+	listed := sample(h.nodes, func(hpcpack.StatusRecord) bool { return true })
 	exact, exactErr := h.client.Probe(ctx, h.index, hpcpack.NamedNodesRoute, append(listed, absentNode)...)
 
 	switch about := h.about("head-node-list"); {
 	case listErr == nil:
 		h.note(shapeFindings(about, statusOddities(h.nodes), "it lists "+units.Counted(len(h.nodes), "node"))...)
-	case lacksRoute(exact):
+	case exact.LacksRoute():
 		h.note(routeFailure(about, diagnosis.Failed, hpcpack.AllNodesRoute, list, listErr))
 	default:
 		h.note(routeFailure(about, diagnosis.Warning, hpcpack.AllNodesRoute, list, listErr))
 	}
 	switch about := h.about("head-node-status"); {
 	case exactErr == nil:
-		records := accepted[[]statusRecord](exact.Body)
+		records := accepted[[]hpcpack.StatusRecord](exact.Body)
 		odd := statusOddities(records)
 		if listErr == nil {
-			odd.compare(listed, sample(records, func(statusRecord) bool { return true }))
+			odd.compare(listed, sample(records, func(hpcpack.StatusRecord) bool { return true }))
 		}
 		h.note(shapeFindings(about, odd, "it answers by exact name, and leaves out a name that it does not list")...)
-	case lacksRoute(exact) && listErr == nil:
+	case exact.LacksRoute() && listErr == nil:
 		h.note(about.OK("it has no %s, so each poll reads the whole list instead", hpcpack.NamedNodesRoute))
 	default:
 		h.note(routeFailure(about, diagnosis.Failed, hpcpack.NamedNodesRoute, exact, exactErr))
@@ -222,7 +218,7 @@ func (h *packHead) readStatus(ctx context.Context) {
 func (h *packHead) readIdle(ctx context.Context) {
 	about := h.about("head-idle-check")
 	// A head may refuse to be asked about a node in another state.
-	asked := sample(h.nodes, func(r statusRecord) bool {
+	asked := sample(h.nodes, func(r hpcpack.StatusRecord) bool {
 		return diagnosis.ContainsFold([]string{"Starting", "Online", "Draining"}, r.NodeState)
 	})
 	if len(asked) == 0 {
@@ -234,17 +230,16 @@ func (h *packHead) readIdle(ctx context.Context) {
 		h.note(routeFailure(about, diagnosis.Failed, hpcpack.IdleRoute, reply, err))
 		return
 	}
-	var idle []string
-	odd := oddities{}
-	for _, record := range accepted[[]struct{ NodeName string }](reply.Body) {
-		if idle = append(idle, record.NodeName); !diagnosis.ContainsFold(asked, record.NodeName) {
+	idle, odd := accepted[[]struct{ NodeName string }](reply.Body), oddities{}
+	for _, record := range idle {
+		if !diagnosis.ContainsFold(asked, record.NodeName) {
 			odd.add(unaskedNode, record.NodeName)
 		}
 	}
 	h.note(shapeFindings(about, odd, "it calls "+units.Counted(len(idle), "node")+" idle, of "+units.Counted(len(asked), "node")+" asked about")...)
 }
 
-func sample(records []statusRecord, wanted func(statusRecord) bool) []string {
+func sample(records []hpcpack.StatusRecord, wanted func(hpcpack.StatusRecord) bool) []string {
 	var names []string
 	for _, r := range records {
 		if wanted(r) && len(names) < sampleSize {

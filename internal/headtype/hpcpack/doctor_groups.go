@@ -3,6 +3,7 @@ package hpcpack
 import (
 	"strings"
 
+	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
@@ -32,11 +33,11 @@ func (s exam) checkGroups(existing []string) []diagnosis.Finding {
 }
 
 // checkOwned lists the entries that bear the mark of a borrowed node.
-func (s exam) checkOwned(nodes []statusRecord) []diagnosis.Finding {
+func (s exam) checkOwned(nodes []hpcpack.StatusRecord) []diagnosis.Finding {
 	var alive, dead []string
 	for _, n := range nodes {
 		switch {
-		case n.Groups == nil || !diagnosis.ContainsFold(*n.Groups, s.Policy.OwnerGroup):
+		case !diagnosis.ContainsFold(n.Groups, s.Policy.OwnerGroup):
 		case strings.EqualFold(n.NodeHealth, "Error"):
 			dead = append(dead, n.Name)
 		default:

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
@@ -22,12 +23,6 @@ var (
 const hugeDemand = 1e7
 
 const unaskedNode = "it answers for a node that was not asked about"
-
-type statusRecord struct {
-	Name, NodeState, NodeHealth string
-	// Groups is nil if the field is missing or null.
-	Groups *[]string
-}
 
 // oddities holds what the client lets pass but does not expect, with the nodes
 // or keys that show it.
@@ -91,7 +86,7 @@ func demandOddities(body []byte) oddities {
 	return odd
 }
 
-func statusOddities(records []statusRecord) oddities {
+func statusOddities(records []hpcpack.StatusRecord) oddities {
 	odd := oddities{}
 	seen := map[string]bool{}
 	for _, r := range records {

@@ -4,7 +4,6 @@ package hpcpack
 import (
 	"crypto/tls"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -34,18 +33,13 @@ func (s *site) Rows() []config.Row {
 			Help: "file that holds the PFX file's password"},
 		{Name: "client-cert-password", Before: "head-url", Target: config.Secret(&s.password),
 			Help: "the PFX file's password itself"},
-		{Name: "head-pin", Before: "head-timeout", Target: config.Text(&s.pin, "hex", parsePin), Derived: "ssl-thumbprint, unless head-ca is given",
+		{Name: "head-pin", Before: "head-timeout", Target: config.Text(&s.pin, "hex", credential.ParsePin), Derived: "ssl-thumbprint, unless head-ca is given",
 			Help: "SHA-1 or SHA-256 fingerprint of the head's certificate"},
 		{Name: "head-tls-max", Before: "head-allow-http", Target: config.Choice(&s.tlsMax, "1.2", "1.3"), Default: "1.2",
 			Help: "newest TLS version to use; 1.3 fails with a head that asks for the certificate late"},
 		{Name: "head-url", Derived: "https on each name in headnode"},
 		{Name: "framework-name", Derived: "hpcpool-HEADNODE, and -GROUP if node-group is set outside the pools"},
 	}
-}
-
-func parsePin(text string) (string, error) {
-	pin, err := credential.ParsePin(text)
-	return fmt.Sprintf("%X", pin), err
 }
 
 func (s *site) ClusterName() string { return strings.ReplaceAll(s.Defaults.Headnode, ",", "_") }

@@ -95,11 +95,11 @@ func (s *site) checkURL() error {
 	if len(s.HeadURLs) != 1 {
 		return fmt.Errorf("it has %d URLs: give one, since slurmrestd itself finds the active slurmctld", len(s.HeadURLs))
 	}
-	socket, err := slurm.SocketOf(s.HeadURLs[0], s.Consent)
-	if err != nil || socket == "" {
+	server, err := slurm.ParseAddress(s.HeadURLs[0], s.Consent)
+	if err != nil || server.Socket == "" {
 		return err
 	}
-	return checkSocketFolder(filepath.Dir(socket))
+	return checkSocketFolder(filepath.Dir(server.Socket))
 }
 
 // checkSocketFolder judges a missing folder by who could make it, since slurmrestd may start later.

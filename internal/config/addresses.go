@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -21,12 +22,7 @@ var (
 	headURL   = kind[string]{label: "url", parse: parseWord, show: hideInURL}
 	stateURL  = kind[string]{label: "url", parse: parseStateURL, show: hideLogin}
 	role      = textKind("name", parseRole)
-	listen    = kind[string]{label: "address", parse: parseListen, show: func(address string) string {
-		if address == "" {
-			return listenOff
-		}
-		return address
-	}}
+	listen    = kind[string]{label: "address", parse: parseListen, show: func(address string) string { return cmp.Or(address, listenOff) }}
 
 	hostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9.-]*$`)
 )

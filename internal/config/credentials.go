@@ -8,13 +8,13 @@ import (
 
 // ReadSecret chooses between a secret's own variable and the file that the setting NAME-file names.
 func (s *Site) ReadSecret(name, value, path string) (secret string, ok bool) {
-	direct, file := s.outcomes[name].from, s.outcomes[name+"-file"].from
+	direct, file := s.entries[name].from, s.entries[name+"-file"].from
 	switch {
 	case direct.rank > file.rank:
 		s.Fix(name, value)
 		return value, true
 	case path == "":
-		return "", !s.outcomes.given(name + "-file")
+		return "", !s.Given(name + "-file")
 	case direct.rank == file.rank:
 		s.fail(direct, "%s is set too: unset one of them", file)
 		return "", false

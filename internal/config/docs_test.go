@@ -31,31 +31,31 @@ func markdownRow(cells ...string) string {
 }
 
 // spellings lists a setting's key, flag and variable, as far as it has them.
-func spellings(s setting) string {
+func spellings(s Row) string {
 	var names []string
 	if s.hasKey() {
-		names = append(names, code(keyOf(s.name)))
+		names = append(names, code(keyOf(s.Name)))
 	}
 	if s.hasFlag() {
-		names = append(names, code("--"+s.name))
+		names = append(names, code("--"+s.Name))
 	}
 	if s.short != "" {
 		names[len(names)-1] += ", " + code("-"+s.short)
 	}
-	if s.hasVariable() {
-		names = append(names, code(Variable(s.name)))
+	if !s.fileOnly {
+		names = append(names, code(Variable(s.Name)))
 	}
 	return strings.Join(names, "<br>")
 }
 
-func settingsTable(table []setting) string {
+func settingsTable(table []Row) string {
 	text := "| Setting | Value | Default | Meaning |\n|---|---|---|---|\n"
 	for _, s := range table {
-		value := code(s.target.label)
-		if s.target.isList() {
+		value := code(s.Target.label)
+		if s.Target.isList() {
 			value = "list of " + value
 		}
-		text += markdownRow(spellings(s), value, cmp.Or(code(s.fallback), s.derived), s.help)
+		text += markdownRow(spellings(s), value, cmp.Or(code(s.Default), s.Derived), s.Help)
 	}
 	return text
 }

@@ -21,11 +21,11 @@ const (
 type level struct {
 	// where completes "it belongs ...".
 	where string
-	table []setting
+	table []Row
 }
 
 func topLevel() level {
-	return level{"at the top level", append(allSettings(), setting{name: "pools", only: fileOnly})}
+	return level{"at the top level", append(allSettings(), Row{Name: "pools", fileOnly: true})}
 }
 func poolLevel() level   { return level{"in a pool", newPool().table()} }
 func windowLevel() level { return level{"in a window of schedules", new(window).table()} }
@@ -97,12 +97,12 @@ func (f file) mapping(node *yaml.Node, here level) layer {
 		}
 		firstAt[key] = from.line
 
-		i := slices.IndexFunc(here.table, func(s setting) bool { return s.hasKey() && keyOf(s.name) == key })
+		i := slices.IndexFunc(here.table, func(s Row) bool { return s.hasKey() && keyOf(s.Name) == key })
 		switch {
 		case keyNode.Tag == "!!merge":
 			inherited = append(inherited, f.merged(value, from, here)...)
 		case i >= 0:
-			values[here.table[i].name] = f.entry(here.table[i], value, from)
+			values[here.table[i].Name] = f.entry(here.table[i], value, from)
 		default:
 			advice, meant := adviseOnKey(key, here)
 			f.fail(from, "%s", advice)
@@ -137,29 +137,29 @@ func (f file) merged(node *yaml.Node, from origin, here level) []layer {
 	return layers
 }
 
-func (f file) entry(s setting, node *yaml.Node, from origin) entry {
+func (f file) entry(s Row, node *yaml.Node, from origin) entry {
 	switch {
 	case node.Tag == "!!null":
 		f.fail(from, "it has no value: give one, or remove the key")
-	case s.name == "pools":
+	case s.Name == "pools":
 		return f.sections(node, from, poolLevel())
-	case s.name == "schedules":
+	case s.Name == "schedules":
 		return f.sections(node, from, windowLevel())
-	case node.Kind == yaml.ScalarNode && s.name == "command":
+	case node.Kind == yaml.ScalarNode && s.Name == "command":
 		f.fail(from, "no shell will split it into arguments: write a list such as [bash, /opt/join.sh]")
 	case node.Kind == yaml.ScalarNode:
 		return f.items(s, []*yaml.Node{node}, from, false)
-	case !s.target.isList():
+	case !s.Target.isList():
 		f.fail(from, "it takes a single value: write that on the key's line, in quotes if it starts with [ or {")
 	case node.Kind == yaml.SequenceNode:
 		return f.items(s, node.Content, from, true)
 	default:
-		f.fail(from, `it takes a list: write each item on a line of its own, as "- %s"`, s.target.label)
+		f.fail(from, `it takes a list: write each item on a line of its own, as "- %s"`, s.Target.label)
 	}
 	return entry{from: from, spoilt: true}
 }
 
-func (f file) items(s setting, nodes []*yaml.Node, from origin, ownLines bool) entry {
+func (f file) items(s Row, nodes []*yaml.Node, from origin, ownLines bool) entry {
 	e := entry{from: from}
 	for _, node := range nodes {
 		at := from

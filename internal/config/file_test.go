@@ -201,7 +201,7 @@ func FuzzFile(f *testing.F) {
 		l := newSite()
 		values, readable := l.parseFile("site.yaml", text)
 		if readable {
-			if !l.resolve(l.table(), values).sound("head-type") {
+			if !l.resolve(l.table(), values).Sound("head-type") {
 				return
 			}
 			l.Defaults = l.readPool(origin{}, values)

@@ -1,8 +1,6 @@
 package config
 
-import (
-	"slices"
-)
+import "slices"
 
 // HeadType is a kind of head node, which --head-type chooses.
 type HeadType struct {

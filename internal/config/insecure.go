@@ -9,21 +9,16 @@ import (
 	"github.com/hpcpool/hpcpool/internal/store"
 )
 
-var insecureUse = kind[insecure.Use]{
-	label: "use",
-	parse: func(text string) (insecure.Use, error) { return insecure.ParseUse(cleanPath(text)) },
-	show:  func(use insecure.Use) string { return string(use) },
-}
+var insecureUse = textKind("use", func(text string) (insecure.Use, error) { return insecure.ParseUse(cleanPath(text)) })
 
 // checkExposure applies the consent where no client does so itself.
 func (s *Site) checkExposure() {
-	o := s.outcomes
-	if s.StateURL != "" && o.sound("state") {
+	if s.StateURL != "" && s.Sound("state") {
 		if err := store.CheckZooKeeperAccess(s.StateURL, s.Consent); err != nil {
 			s.Fail("state", "%v", err)
 		}
 	}
-	if s.Listen != "" && !o.given("listen-cert") {
+	if s.Listen != "" && !s.Given("listen-cert") {
 		if err := s.Consent.CheckPlainText(insecure.Listen, s.Listen); err != nil {
 			s.Fail("listen", "%v", err)
 		}
@@ -32,7 +27,7 @@ func (s *Site) checkExposure() {
 
 // WarnOfPasswordInFlag is for a setting whose address may hold a login.
 func (s *Site) WarnOfPasswordInFlag(name string) {
-	if o := s.outcomes[name]; o.from.rank == byCommandLine && strings.Contains(strings.Join(o.shown, ","), hidden) {
+	if o := s.entries[name]; o.from.rank == byCommandLine && strings.Contains(strings.Join(o.shown, ","), hidden) {
 		s.Warn(name, "other users of this machine can read the password in a flag: use %s or the file", Variable(name))
 	}
 }
@@ -45,7 +40,7 @@ func (s *Site) checkTaskSecrets(p *Pool) {
 		}
 	}
 	for _, name := range append(names, "uri", "env", "command") {
-		if err := checkHidden(p.outcomes[name].shown, s.Consent); err != nil {
+		if err := checkHidden(p.entries[name].shown, s.Consent); err != nil {
 			p.Fail(name, "%v", err)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -25,27 +24,32 @@ const (
 	none         = "none"
 )
 
+// kind is a type of value: how it is read, and how it is shown.
+type kind[T any] struct {
+	// label names the argument in help.
+	label string
+	parse func(text string) (T, error)
+	// show must give equal values the same text, and hide any secret.
+	show func(value T) string
+}
+
+// checked refuses the values that check does.
+func (k kind[T]) checked(check func(T) error) kind[T] {
+	return kind[T]{label: k.label, show: k.show, parse: func(text string) (T, error) {
+		value, err := k.parse(text)
+		if err != nil {
+			return value, err
+		}
+		return value, check(value)
+	}}
+}
+
 // textKind is a kind whose values are shown as they are.
-func textKind(label string, parse func(string) (string, error)) kind[string] {
-	return kind[string]{label: label, parse: parse, show: func(text string) string { return text }}
+func textKind[T ~string](label string, parse func(string) (T, error)) kind[T] {
+	return kind[T]{label: label, parse: parse, show: func(text T) string { return string(text) }}
 }
 
-var (
-	word      = textKind("name", parseQuoted)
-	localFile = localPath("file")
-	yesOrNo   = kind[bool]{label: "bool", parse: parseBool, show: strconv.FormatBool}
-	secret    = kind[string]{
-		label: "secret",
-		parse: func(text string) (string, error) { return text, nil },
-		show:  func(string) string { return hidden },
-	}
-)
-
-func localPath(label string) kind[string] {
-	path := textKind(label, parseQuoted)
-	path.local = true
-	return path
-}
+var yesOrNo = kind[bool]{label: "bool", parse: parseBool, show: strconv.FormatBool}
 
 // cleanPath drops unseen marks, and the quotes of Explorer's "Copy as path", and of cmd's set.
 func cleanPath(text string) string {
@@ -81,15 +85,6 @@ func parseBool(text string) (bool, error) {
 	return false, fmt.Errorf("%q is neither true nor false: write one of those", text)
 }
 
-func oneOf(choices ...string) kind[string] {
-	return textKind(strings.Join(choices, "|"), func(text string) (string, error) {
-		if choice := strings.ToLower(plain.Visible(text)); slices.Contains(choices, choice) {
-			return choice, nil
-		}
-		return "", fmt.Errorf("%q is not a choice: write %s", text, strings.Join(choices, " or "))
-	})
-}
-
 // between refuses the values of a kind that are out of range.
 func between[T cmp.Ordered](least, most T, k kind[T]) kind[T] {
 	parse := k.parse
@@ -115,31 +110,28 @@ func number(least int) kind[int] {
 	}})
 }
 
-func meansNone(text string) bool {
-	return slices.Contains([]string{none, "unlimited"}, strings.ToLower(plain.Visible(text)))
+// orNone lets the word "none" stand for a value. hint ends the kind's errors.
+func orNone[T comparable](label string, k kind[T], noLimit T, hint string) kind[T] {
+	parse := func(text string) (T, error) {
+		if word := strings.ToLower(plain.Visible(text)); word == none || word == "unlimited" {
+			return noLimit, nil
+		}
+		value, err := k.parse(text)
+		if err != nil {
+			err = fmt.Errorf("%w%s", err, hint)
+		}
+		return value, err
+	}
+	return kind[T]{label: label, parse: parse, show: func(value T) string {
+		if value == noLimit {
+			return none
+		}
+		return k.show(value)
+	}}
 }
 
-// limit is a number, or none.
 func limit(least int) kind[int] {
-	return kind[int]{
-		label: "limit",
-		parse: func(text string) (int, error) {
-			if meansNone(text) {
-				return grow.Unlimited, nil
-			}
-			n, err := number(least).parse(text)
-			if err != nil {
-				return 0, fmt.Errorf(`%w, or "none" for no limit`, err)
-			}
-			return n, nil
-		},
-		show: func(n int) string {
-			if n == grow.Unlimited {
-				return none
-			}
-			return strconv.Itoa(n)
-		},
-	}
+	return orNone("limit", number(least), grow.Unlimited, `, or "none" for no limit`)
 }
 
 func duration(least time.Duration) kind[time.Duration] { return durationBetween(least, maxDuration) }
@@ -148,22 +140,7 @@ func durationBetween(least, most time.Duration) kind[time.Duration] {
 	return between(least, most, kind[time.Duration]{label: "duration", show: units.FormatDuration, parse: units.ParseDuration})
 }
 
-// durationOrNone is zero for none.
-var durationOrNone = kind[time.Duration]{
-	label: "duration",
-	parse: func(text string) (time.Duration, error) {
-		if meansNone(text) {
-			return 0, nil
-		}
-		return duration(0).parse(text)
-	},
-	show: func(d time.Duration) string {
-		if d == 0 {
-			return none
-		}
-		return units.FormatDuration(d)
-	},
-}
+var durationOrNone = orNone("duration", duration(0), 0, "")
 
 func size(least int64) kind[int64] {
 	const most = math.MaxInt32 * units.MB / units.TB * units.TB // Its megabytes fit any int.

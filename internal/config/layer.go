@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -69,6 +70,8 @@ type entry struct {
 	items []item
 	// sections holds the mappings of a setting that is a list of them.
 	sections []section
+	// shown is the items as they are shown, once they are stored.
+	shown []string
 	// spoilt marks an entry whose error has been reported.
 	spoilt bool
 }
@@ -92,79 +95,47 @@ func newEntry(from origin, texts ...string) entry {
 	return e
 }
 
-// outcome is what became of a setting.
-type outcome struct {
-	entry
-	shown []string
-}
-
-// outcomes is keyed by setting name.
-type outcomes map[string]outcome
-
-func (o outcomes) given(name string) bool { return o[name].from.rank != byDefault }
-
-// sound tells whether checks that combine these settings can trust their values.
-func (o outcomes) sound(names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return o[name].spoilt })
-}
-
-// derive records a default that follows from other settings.
-func (o outcomes) derive(name string, shown ...string) {
-	o[name] = outcome{entry{from: origin{name: "--" + name}}, shown}
-}
-
-func (o outcomes) values(table []setting) []Value {
-	var values []Value
-	for _, s := range table {
-		if found := o[s.name]; len(found.shown) > 0 {
-			values = append(values, Value{Key: keyOf(s.name), Texts: found.shown, IsList: s.target.isList(), From: found.from.place()})
-		}
-	}
-	return values
-}
-
 // resolve stores each setting's value from the first layer that has it.
-func (f *findings) resolve(table []setting, layers ...layer) outcomes {
-	resolved := outcomes{}
+func (f *findings) resolve(table []Row, layers ...layer) scope {
+	resolved := layer{}
 	for _, s := range table {
-		chosen := entry{from: origin{name: "--" + s.name}}
-		if s.fallback != "" {
-			chosen = newEntry(chosen.from, s.fallback)
+		chosen := entry{from: origin{name: "--" + s.Name}}
+		if s.Default != "" {
+			chosen = newEntry(chosen.from, s.Default)
 		}
 		for _, l := range layers {
-			if e, ok := l[s.name]; ok {
+			if e, ok := l[s.Name]; ok {
 				chosen = e
 				break
 			}
 		}
-		resolved[s.name] = f.store(s.target, chosen)
+		resolved[s.Name] = f.store(s.Target, chosen)
 	}
-	return resolved
+	return scope{findings: f, entries: resolved}
 }
 
-func (f *findings) store(to Target, e entry) outcome {
-	result := outcome{entry: e}
+func (f *findings) store(to Target, e entry) entry {
 	for _, it := range e.items {
 		texts := []string{it.text}
 		if to.isList() {
 			texts = to.split(it.text)
 		}
-		if len(result.shown)+len(texts) > maxItems {
+		if len(e.shown)+len(texts) > maxItems {
 			f.fail(e.from, "the list has more than the limit of %d items: shorten it", maxItems)
-			result.spoilt = true
+			e.spoilt = true
 			break
 		}
 		for _, text := range texts {
 			shown, err := storeItem(to, text, it.from)
 			if err != nil {
 				f.fail(it.from, "%v", err)
-				result.spoilt = true
+				e.spoilt = true
 				continue
 			}
-			result.shown = append(result.shown, shown)
+			e.shown = append(e.shown, shown)
 		}
 	}
-	return result
+	return e
 }
 
 func storeItem(to Target, text string, from origin) (string, error) {
@@ -211,9 +182,6 @@ func (f *findings) add(list []finding, at origin, message string) []finding {
 	if f.said[text] {
 		return list
 	}
-	if f.said == nil {
-		f.said = map[string]bool{}
-	}
 	f.said[text] = true
 	return append(list, finding{at.line, text})
 }
@@ -232,4 +200,16 @@ func inFileOrder(list []finding) []string {
 		texts = append(texts, found.text)
 	}
 	return texts
+}
+
+// failToRead adds a mend to the system's errors, which have none.
+func (f *findings) failToRead(at origin, err error) {
+	switch failure, ok := errors.AsType[*fs.PathError](err); {
+	case !ok:
+		f.fail(at, "%v", err)
+	case errors.Is(err, fs.ErrNotExist):
+		f.fail(at, "%s does not exist: check the path", failure.Path)
+	default:
+		f.fail(at, "%s cannot be read (%v): check the path, and that this account may read it", failure.Path, failure.Err)
+	}
 }

@@ -26,18 +26,16 @@ var lenderTypes []LenderType
 // RegisterLenderTypes is for an init function. The first type of all is the default.
 func RegisterLenderTypes(types ...LenderType) { lenderTypes = append(lenderTypes, types...) }
 
-func (s *Site) lenderTable() (table []setting) {
+func (s *Site) lenderTable() (table []Row) {
 	if len(lenderTypes) > 1 {
 		var names []string
 		for _, t := range lenderTypes {
 			names = append(names, t.Name)
 		}
-		table = []setting{{name: "lender", target: into(&s.lenderType, oneOf(names...)), fallback: names[0], help: "what lends the machines"}}
+		table = []Row{{Name: "lender", Target: Choice(&s.lenderType, names...), Default: names[0], Help: "what lends the machines"}}
 	}
 	for _, part := range s.lenders {
-		for _, row := range part.Rows() {
-			table = append(table, row.setting())
-		}
+		table = append(table, part.Rows()...)
 	}
 	return table
 }

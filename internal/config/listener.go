@@ -10,13 +10,12 @@ import (
 )
 
 func (s *Site) buildListener() {
-	o := s.outcomes
 	tokenFile, err := filepath.Abs(cmp.Or(s.TokenFile, filepath.Join(s.StateDir, "token")))
 	if err != nil {
 		s.Fail("token-file", "%v: give a full path", err)
 	}
-	if s.TokenFile = tokenFile; !o.given("token-file") {
-		o.derive("token-file", tokenFile)
+	if s.TokenFile = tokenFile; !s.Given("token-file") {
+		s.Derive("token-file", tokenFile)
 	}
 
 	if s.listenCert == "" {

@@ -38,8 +38,8 @@ func (s *Site) load(commandLine layer) (*Settings, error) {
 	s.resolve(allSettings(), file)
 	layers = append(layers, file)
 
-	s.outcomes = s.resolve(s.table(), layers...)
-	if !s.outcomes.sound("head-type") {
+	s.scope = s.resolve(s.table(), layers...)
+	if !s.Sound("head-type") {
 		// Which settings are needed depends on it.
 		return nil, s.err()
 	}
@@ -67,13 +67,13 @@ func (s *Site) load(commandLine layer) (*Settings, error) {
 	headType := headTypes[s.chosen()]
 	settings.Policy.NameLength, settings.Policy.DefaultGroups = headType.NameLength, headType.DefaultGroups
 	settings.Warnings = inFileOrder(s.warnings)
-	settings.Effective.Site = s.outcomes.values(s.table())
+	settings.Effective.Site = s.values(s.table())
 	return &settings, nil
 }
 
 func (s *Site) readNamedFile(layers []layer) (values layer, readable bool) {
 	named := newSite()
-	config := s.resolve([]setting{settingNamed(named.table(), "config")}, layers...)["config"]
+	config := s.resolve([]Row{*rowNamed(named.table(), "config")}, layers...).entries["config"]
 	if named.configFile == "" {
 		return nil, !config.spoilt
 	}
@@ -104,7 +104,7 @@ func (s *Site) addPools(listed entry, defaults []layer) {
 		checkOtherHeads(p.scope, p.heads, s.chosen())
 		p.Head.Complete()
 		p.complete()
-		windows := s.readSchedule(p)
+		windows := p.readSchedule()
 		if windows != nil {
 			p.Schedule = windows
 		}
@@ -122,13 +122,12 @@ func (s *Site) addPools(listed entry, defaults []layer) {
 }
 
 func (s *Site) placeState() {
-	given := s.outcomes["state-dir"]
 	dir, err := filepath.Abs(s.StateDir)
 	if err != nil {
-		s.fail(given.from, "%v: give a full path", err)
+		s.Fail("state-dir", "%v: give a full path", err)
 	}
 	s.StateDir = dir
-	s.outcomes["state-dir"] = outcome{given.entry, []string{dir}}
+	s.show("state-dir", dir)
 	s.Fix("state-dir", dir)
 	s.Fix("state", s.StateURL)
 	s.WarnOfPasswordInFlag("state")

@@ -25,12 +25,11 @@ const (
 var (
 	notInPoolName = regexp.MustCompile(`[^\w-]`)
 
-	poolName = textKind("name", func(text string) (string, error) {
-		name, err := parseQuoted(text)
-		if err == nil && (notInPoolName.MatchString(name) || len(name) > MaxNameLength) {
-			err = fmt.Errorf("%q cannot be part of a task's id: use at most %d ASCII letters, digits, hyphens and underscores", name, MaxNameLength)
+	poolName = textKind("name", parseQuoted).checked(func(name string) error {
+		if notInPoolName.MatchString(name) || len(name) > MaxNameLength {
+			return fmt.Errorf("%q cannot be part of a task's id: use at most %d ASCII letters, digits, hyphens and underscores", name, MaxNameLength)
 		}
-		return name, err
+		return nil
 	})
 	// nodeGroup may be empty, as in hpcpack-mesos, and for a pool that is not to inherit one.
 	nodeGroup = textKind("name", func(text string) (string, error) {
@@ -48,7 +47,8 @@ var (
 
 func (s *Site) readPool(from origin, layers ...layer) *Pool {
 	p := newPool()
-	p.scope = scope{s.findings, s.resolve(p.table(), layers...), from}
+	p.scope = s.resolve(p.table(), layers...)
+	p.from = from
 	p.Head = p.heads[s.chosen()]
 	return p
 }
@@ -77,11 +77,7 @@ func (p *Pool) complete() {
 	if p.leaveCPU {
 		p.LeaveCPUs = leftCPUs
 	}
-	if p.Given("command") {
-		command := p.outcomes["command"]
-		command.shown = hideInArguments(command.shown)
-		p.outcomes["command"] = command
-	}
+	p.show("command", hideInArguments(p.entries["command"].shown)...)
 }
 
 func withoutRepeats(list []string) []string {
@@ -96,6 +92,6 @@ func withoutRepeats(list []string) []string {
 
 func (p *Pool) effective(windows *schedule.Schedule) EffectivePool {
 	return EffectivePool{
-		Name: p.Name, Values: p.outcomes.values(p.table()), Command: hideInArguments(p.Command.Args), OwnKeys: p.ownKeys, Schedule: windows,
+		Name: p.Name, Values: p.values(p.table()), Command: hideInArguments(p.Command.Args), OwnKeys: p.ownKeys, Schedule: windows,
 	}
 }

@@ -7,12 +7,12 @@ import (
 
 // check finds the faults that no one setting shows.
 func (p *Pool) check() {
-	o, limits := p.outcomes, p.Limits
-	if o.sound("max-nodes") {
+	limits := p.Limits
+	if p.Sound("max-nodes") {
 		switch {
 		case limits.MinNodes > limits.MaxNodes:
 			p.Fail("min-nodes", "%d is more than the maximum of %d (%s): lower the one or raise the other",
-				limits.MinNodes, limits.MaxNodes, o["max-nodes"].from.place())
+				limits.MinNodes, limits.MaxNodes, p.entries["max-nodes"].from.place())
 		case limits.MaxNodes == 0 && p.Schedule == nil:
 			p.Warn("max-nodes", `0 lets pool %s borrow nothing: write "none" if you mean no limit`, p.Name)
 		case limits.Spares > limits.MaxNodes && limits.MaxNodes > 0:
@@ -31,10 +31,10 @@ func (p *Pool) check() {
 	if strings.Contains(p.NodeGroup, ",") {
 		p.Warn("node-group", "%q is read as one group: for several, write a pool for each in a file", p.NodeGroup)
 	}
-	if p.allOrNothing && o.sound("max-provisioning") && p.MaxProvisioning < limits.MaxNodes {
+	if p.allOrNothing && p.Sound("max-provisioning") && p.MaxProvisioning < limits.MaxNodes {
 		p.Fail("max-provisioning", `it would launch a part of the demand, which all-or-nothing forbids: write "none" for pool %s`, p.Name)
 	}
-	if o.given("gather-timeout") && !o.given("all-or-nothing") {
+	if p.Given("gather-timeout") && !p.Given("all-or-nothing") {
 		p.Warn("gather-timeout", "it has no effect on pool %s: set all-or-nothing too", p.Name)
 	}
 }
@@ -43,7 +43,7 @@ func (p *Pool) check() {
 func (s *Site) checkApart() {
 	byName, byKey := map[string]*Pool{}, map[string]*Pool{}
 	for _, p := range s.Pools {
-		if !p.outcomes.sound("name", "node-group") {
+		if !p.Sound("name", "node-group") {
 			continue
 		}
 		if other, taken := byName[strings.ToLower(p.Name)]; taken {
@@ -65,9 +65,9 @@ func (s *Site) checkApart() {
 // checkOverridden tells of a flag or variable that is of no use, since a pool's own key wins.
 func (f *findings) checkOverridden(defaults *Pool, sections []section) {
 	for _, s := range defaults.table() {
-		inherits := func(pool section) bool { _, own := pool.values[s.name]; return !own }
-		if from := defaults.outcomes[s.name].from; from.rank > byFile && !s.cluster && !slices.ContainsFunc(sections, inherits) {
-			f.warn(from, "it has no effect, since every pool in the file sets its own %s", keyOf(s.name))
+		inherits := func(pool section) bool { _, own := pool.values[s.Name]; return !own }
+		if from := defaults.entries[s.Name].from; from.rank > byFile && !s.Cluster && !slices.ContainsFunc(sections, inherits) {
+			f.warn(from, "it has no effect, since every pool in the file sets its own %s", keyOf(s.Name))
 		}
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"slices"
 )
 
-func isHeadAccess(name string) bool { return settingNamed(allSettings(), name).headAccess }
+func isHeadAccess(name string) bool {
+	return slices.ContainsFunc(allSettings(), func(r Row) bool { return r.Name == name && r.headAccess })
+}
 
 // NeedsRestart names, as their flags do, the settings that differ in next and
 // that a reload cannot apply.
@@ -47,12 +49,12 @@ func (s *Site) noteFixed() {
 	s.fixed = map[string]fixedValue{}
 	for _, row := range s.table() {
 		if !row.reloadable {
-			s.Fix(row.name, s.outcomes[row.name].shown...)
+			s.Fix(row.Name, s.entries[row.Name].shown...)
 		}
 	}
 	for _, row := range s.Defaults.table() {
-		if row.cluster {
-			s.Fix(row.name, s.Defaults.outcomes[row.name].shown...)
+		if row.Cluster {
+			s.Fix(row.Name, s.Defaults.entries[row.Name].shown...)
 		}
 	}
 }

@@ -39,7 +39,7 @@ func inSiteDir(t *testing.T) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	for _, s := range allSettings() {
-		t.Setenv(Variable(s.name), "")
+		t.Setenv(Variable(s.Name), "")
 	}
 	writeCertificate(t, "client.pem", time.Now().AddDate(1, 0, 0))
 }

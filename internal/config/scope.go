@@ -1,27 +1,45 @@
 package config
 
-import (
-	"errors"
-	"io/fs"
-)
+import "slices"
 
-// scope is what became of the settings of the site or of one pool, and takes their faults.
+// scope is what became of the settings of the site, a pool or a window, and takes their faults.
 // Its methods name a setting as its flag does.
 type scope struct {
 	*findings
-	outcomes outcomes
-	// from is where a pool starts in the file, if it is one of several there.
+	entries layer
+	// from is where a pool or a window starts in the file, if it is listed there.
 	from origin
 }
 
 // Given reports whether a setting is written anywhere.
-func (s scope) Given(name string) bool { return s.outcomes.given(name) }
+func (s scope) Given(name string) bool { return s.entries[name].from.rank != byDefault }
 
-// Sound reports whether a setting's value could be read.
-func (s scope) Sound(name string) bool { return s.outcomes.sound(name) }
+// Sound reports whether the settings' values could be read, so that checks which combine them can trust them.
+func (s scope) Sound(names ...string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return s.entries[name].spoilt })
+}
 
 // Derive records, for check-config, a default that follows from other settings.
-func (s scope) Derive(name string, shown ...string) { s.outcomes.derive(name, shown...) }
+func (s scope) Derive(name string, shown ...string) {
+	s.entries[name] = entry{from: origin{name: "--" + name}, shown: shown}
+}
+
+// show changes how a setting is shown, and keeps where it was written.
+func (s scope) show(name string, shown ...string) {
+	e := s.entries[name]
+	e.shown = shown
+	s.entries[name] = e
+}
+
+func (s scope) values(table []Row) []Value {
+	var values []Value
+	for _, row := range table {
+		if e := s.entries[row.Name]; len(e.shown) > 0 {
+			values = append(values, Value{Key: keyOf(row.Name), Texts: e.shown, IsList: row.Target.isList(), From: e.from.place()})
+		}
+	}
+	return values
+}
 
 // Failed reports whether the load has met a fault so far.
 func (s scope) Failed() bool { return len(s.errors) > 0 }
@@ -49,20 +67,7 @@ func (s scope) Require(name, what string) {
 // at points to a setting, or to the pool if the setting is not written anywhere.
 func (s scope) at(name string) origin {
 	if s.Given(name) || s.from.rank == byDefault {
-		return s.outcomes[name].from
+		return s.entries[name].from
 	}
 	return s.from
-}
-
-// failToRead adds a mend to the system's errors, which have none.
-func (f *findings) failToRead(at origin, err error) {
-	var failure *fs.PathError
-	switch {
-	case !errors.As(err, &failure):
-		f.fail(at, "%v", err)
-	case errors.Is(err, fs.ErrNotExist):
-		f.fail(at, "%s does not exist: check the path", failure.Path)
-	default:
-		f.fail(at, "%s cannot be read (%v): check the path, and that this account may read it", failure.Path, failure.Err)
-	}
 }

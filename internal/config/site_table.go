@@ -39,7 +39,7 @@ type Site struct {
 }
 
 func newSite() *Site {
-	s := &Site{scope: scope{findings: new(findings)}}
+	s := &Site{scope: scope{findings: &findings{said: map[string]bool{}}}}
 	for _, t := range headTypes {
 		s.heads = append(s.heads, t.NewSite(s))
 	}
@@ -49,51 +49,51 @@ func newSite() *Site {
 	return s
 }
 
-func (s *Site) table() []setting {
-	return withRows(slices.Concat([]setting{
-		{name: "config", target: into(&s.configFile, localFile), only: notInFile, reloadable: true,
-			help: "YAML file of settings and pools"},
-		{name: insecure.Flag, target: splitInto((*[]insecure.Use)(&s.Consent), insecureUse, atCommas),
-			help: "what to accept although it exposes a secret or the state, with commas between them: " + insecure.Uses},
+func (s *Site) table() []Row {
+	return withRows(slices.Concat([]Row{
+		{Name: "config", Target: File(&s.configFile), notInFile: true, reloadable: true,
+			Help: "YAML file of settings and pools"},
+		{Name: insecure.Flag, Target: listOf((*[]insecure.Use)(&s.Consent), insecureUse, atCommas),
+			Help: "what to accept although it exposes a secret or the state, with commas between them: " + insecure.Uses},
 
-		{name: "head-url", target: splitInto(&s.HeadURLs, headURL, atCommas),
-			help: "where the head's API is, with commas between several heads"},
-		{name: "head-type", target: into(&s.headType, oneOf(headTypeNames()...)), fallback: headTypes[0].Name,
-			help: "the kind of head node"},
-		{name: "head-ca", target: into(&s.HeadCA, localFile), headAccess: true,
-			help: "certificates to which the head's own must chain"},
-		{name: "head-timeout", target: into(&s.HeadTimeout, duration(shortestTime)), fallback: "10s", headAccess: true,
-			help: "time limit for each request to the head"},
-		{name: "head-allow-http", target: into(&s.headAllowHTTP, yesOrNo), fallback: "false", headAccess: true,
-			help: "the same as head in allow-insecure"},
-	}, s.lenderTable(), []setting{
-		{name: "state-dir", target: into(&s.StateDir, localPath("folder")), fallback: DefaultStateDir,
-			help: "folder for the saved state and the heartbeat log"},
-		{name: "state", target: into(&s.StateURL, stateURL),
-			help: "zk:// address at which to keep the state, and to elect one of several controllers"},
-		{name: "zk-session-timeout", target: into(&s.ZKSessionTimeout, durationBetween(store.ShortestSession, store.LongestSession)), fallback: "10s",
-			help: "how long a silent controller stays the active one"},
+		{Name: "head-url", Target: listOf(&s.HeadURLs, headURL, atCommas),
+			Help: "where the head's API is, with commas between several heads"},
+		{Name: "head-type", Target: Choice(&s.headType, headTypeNames()...), Default: headTypes[0].Name,
+			Help: "the kind of head node"},
+		{Name: "head-ca", Target: File(&s.HeadCA), headAccess: true,
+			Help: "certificates to which the head's own must chain"},
+		{Name: "head-timeout", Target: into(&s.HeadTimeout, duration(shortestTime)), Default: "10s", headAccess: true,
+			Help: "time limit for each request to the head"},
+		{Name: "head-allow-http", Target: into(&s.headAllowHTTP, yesOrNo), Default: "false", headAccess: true,
+			Help: "the same as head in allow-insecure"},
+	}, s.lenderTable(), []Row{
+		{Name: "state-dir", Target: localPath(&s.StateDir, "folder"), Default: DefaultStateDir,
+			Help: "folder for the saved state and the heartbeat log"},
+		{Name: "state", Target: into(&s.StateURL, stateURL),
+			Help: "zk:// address at which to keep the state, and to elect one of several controllers"},
+		{Name: "zk-session-timeout", Target: into(&s.ZKSessionTimeout, durationBetween(store.ShortestSession, store.LongestSession)), Default: "10s",
+			Help: "how long a silent controller stays the active one"},
 
-		{name: "listen", target: into(&s.Listen, listen), fallback: "127.0.0.1:8350",
-			help: `host:port for the status page and API, or "off"; port 0 picks a free one`},
-		{name: "listen-cert", target: into(&s.listenCert, localFile),
-			help: "PEM file with a certificate, and perhaps its key, with which to serve https"},
-		{name: "listen-key", target: into(&s.listenKey, localFile), derived: "the key in listen-cert",
-			help: "PEM file with that certificate's key"},
-		{name: "token-file", target: into(&s.TokenFile, localFile), derived: "token, in state-dir",
-			help: "file with the token that changes need; it is created if it is missing"},
-		{name: "poll-interval", target: into(&s.Policy.PollInterval, duration(shortestTime)), fallback: "1s", reloadable: true,
-			help: "how often to ask the head for demand"},
-		{name: "dry-run", target: into(&s.Policy.DryRun, yesOrNo), fallback: "false",
-			help: "log what would be done, and change nothing"},
+		{Name: "listen", Target: into(&s.Listen, listen), Default: "127.0.0.1:8350",
+			Help: `host:port for the status page and API, or "off"; port 0 picks a free one`},
+		{Name: "listen-cert", Target: File(&s.listenCert),
+			Help: "PEM file with a certificate, and perhaps its key, with which to serve https"},
+		{Name: "listen-key", Target: File(&s.listenKey), Derived: "the key in listen-cert",
+			Help: "PEM file with that certificate's key"},
+		{Name: "token-file", Target: File(&s.TokenFile), Derived: "token, in state-dir",
+			Help: "file with the token that changes need; it is created if it is missing"},
+		{Name: "poll-interval", Target: into(&s.Policy.PollInterval, duration(shortestTime)), Default: "1s", reloadable: true,
+			Help: "how often to ask the head for demand"},
+		{Name: "dry-run", Target: into(&s.Policy.DryRun, yesOrNo), Default: "false",
+			Help: "log what would be done, and change nothing"},
 
-		{name: "log-max-size", target: into(&s.LogMaxBytes, size(units.MB)), fallback: "20MB",
-			help: "size at which the heartbeat log is rotated"},
-		{name: "log-files", target: into(&s.LogFiles, number(1)), fallback: "10",
-			help: "how many rotated heartbeat logs to keep"},
-		{name: "summary-interval", target: into(&s.SummaryInterval, duration(shortestTime)), fallback: "1m",
-			help: "how often the heartbeat log gets a summary"},
-		{name: "log-format", target: into(&s.LogFormat, oneOf("auto", "text", "json")), fallback: "auto",
-			help: "form of the console's output; auto is text on a terminal"},
+		{Name: "log-max-size", Target: into(&s.LogMaxBytes, size(units.MB)), Default: "20MB",
+			Help: "size at which the heartbeat log is rotated"},
+		{Name: "log-files", Target: into(&s.LogFiles, number(1)), Default: "10",
+			Help: "how many rotated heartbeat logs to keep"},
+		{Name: "summary-interval", Target: into(&s.SummaryInterval, duration(shortestTime)), Default: "1m",
+			Help: "how often the heartbeat log gets a summary"},
+		{Name: "log-format", Target: Choice(&s.LogFormat, "auto", "text", "json"), Default: "auto",
+			Help: "form of the console's output; auto is text on a terminal"},
 	}), s.heads)
 }

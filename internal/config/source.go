@@ -32,23 +32,23 @@ func AddFlags(flags *pflag.FlagSet) *Source {
 		if !s.hasFlag() {
 			continue
 		}
-		value := &flagValue{setting: s}
-		source.flags[s.name] = value
-		flag := flags.VarPF(value, s.name, s.short, s.usage())
-		if s.target.label == yesOrNo.label {
+		value := &flagValue{row: s}
+		source.flags[s.Name] = value
+		flag := flags.VarPF(value, s.Name, s.short, s.usage())
+		if s.Target.label == yesOrNo.label {
 			flag.NoOptDefVal = "true"
 		}
 	}
 	return source
 }
 
-func (s setting) usage() string {
-	usage := s.help
-	if s.target.isList() {
+func (s Row) usage() string {
+	usage := s.Help
+	if s.Target.isList() {
 		usage += "; repeatable"
 	}
-	if s.derived != "" {
-		usage += " (default: " + s.derived + ")"
+	if s.Derived != "" {
+		usage += " (default: " + s.Derived + ")"
 	}
 	return usage
 }
@@ -62,12 +62,12 @@ func Owns(flag *pflag.Flag) bool {
 
 // flagValue keeps a flag's text. Parsing waits for Load, which reports every error at once.
 type flagValue struct {
-	setting setting
-	texts   []string
+	row   Row
+	texts []string
 }
 
 func (v *flagValue) Set(text string) error {
-	if !v.setting.target.isList() {
+	if !v.row.Target.isList() {
 		v.texts = nil
 	}
 	v.texts = append(v.texts, text)
@@ -76,12 +76,12 @@ func (v *flagValue) Set(text string) error {
 
 func (v *flagValue) String() string {
 	if v.texts == nil {
-		return v.setting.fallback
+		return v.row.Default
 	}
 	return strings.Join(v.texts, ",")
 }
 
-func (v *flagValue) Type() string { return v.setting.target.label }
+func (v *flagValue) Type() string { return v.row.Target.label }
 
 // GetSlice returns each use of the flag, for those who pass a command line on.
 func (v *flagValue) GetSlice() []string { return slices.Clone(v.texts) }
@@ -114,7 +114,7 @@ func (s *Source) commandLine(positionals []string, f *findings) layer {
 func (f *findings) addArgument(values layer, name, label, text string) {
 	given := newEntry(origin{rank: byCommandLine, name: label}, text)
 	if flag, both := values[name]; both {
-		scratch := settingNamed(allSettings(), name).target
+		scratch := rowNamed(allSettings(), name).Target
 		a, b := f.store(scratch, given), f.store(scratch, flag)
 		if !a.spoilt && !b.spoilt && !slices.Equal(a.shown, b.shown) {
 			f.fail(given.from, "%s contradicts --%s %s: give only one of them", a.shown[0], name, b.shown[0])
@@ -126,13 +126,13 @@ func (f *findings) addArgument(values layer, name, label, text string) {
 func environment() layer {
 	values := layer{}
 	for _, s := range allSettings() {
-		from := origin{rank: byVariable, name: Variable(s.name)}
+		from := origin{rank: byVariable, name: Variable(s.Name)}
 		switch text := os.Getenv(from.name); {
-		case text == "" || !s.hasVariable():
-		case s.target.isList():
-			values[s.name] = newEntry(from, VariableItems(text)...)
+		case text == "" || s.fileOnly:
+		case s.Target.isList():
+			values[s.Name] = newEntry(from, VariableItems(text)...)
 		default:
-			values[s.name] = newEntry(from, text)
+			values[s.Name] = newEntry(from, text)
 		}
 	}
 	return values

@@ -138,10 +138,10 @@ func (f file) expandsWithinLimit(root *yaml.Node) bool {
 }
 
 // scalarFault finds the ways in which valid YAML quietly means something else than it shows.
-func (f file) scalarFault(node *yaml.Node, s setting) string {
+func (f file) scalarFault(node *yaml.Node, s Row) string {
 	switch {
 	case node.Kind != yaml.ScalarNode:
-		return `the item is not a single value: write it as "- ` + s.target.label + `", in quotes if it holds ": " or starts with [ or {`
+		return `the item is not a single value: write it as "- ` + s.Target.label + `", in quotes if it holds ": " or starts with [ or {`
 	case node.Tag == "!!null" && node.Value == "":
 		return "the item is empty: give a value, or remove it"
 	case node.Style&yaml.TaggedStyle != 0 && node.Tag != "!!str":
@@ -166,11 +166,11 @@ func (f file) sourceOf(node *yaml.Node, length int) []rune {
 
 // losesBackslash catches "C:\temp\new", which holds a tab and a line break, and
 // "\\nas\\share", which starts with one backslash.
-func (f file) losesBackslash(node *yaml.Node, s setting) bool {
+func (f file) losesBackslash(node *yaml.Node, s Row) bool {
 	// No escape is longer than ten characters.
 	_, written, _ := strings.Cut(string(f.sourceOf(node, len(node.Anchor)+10*(len(node.Value)+1))), `"`)
 	unusual, _, _ := strings.Cut(harmlessEscape.ReplaceAllString(written, "_"), `"`)
-	freeText := s.name == "command" || s.name == "env"
+	freeText := s.Name == "command" || s.Name == "env"
 	if strings.Contains(unusual, `\`) {
 		return !freeText || windowsPath.MatchString(written)
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -21,7 +20,7 @@ func init() { register(newCheckConfigCommand) }
 
 func newCheckConfigCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "check-config [FILE] [script_path setup_path headnode ssl_thumbprint client_cert]",
+		Use:   "check-config [FILE] " + positionalUsage,
 		Short: "Check the settings, and show what run would use",
 		Long: `Reads FILE, the flags and the HPCPOOL_* variables as run would, and contacts
 nothing. Prints every error with its place and exits 2, or else prints each setting
@@ -37,9 +36,7 @@ with where it came from, each pool's command, and the next scheduled windows.`,
 		report := newConfigReport(settings, err, time.Now())
 		switch {
 		case *asJSON:
-			encoder := json.NewEncoder(command.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			if err := encoder.Encode(report); err != nil {
+			if err := printIndented(command.OutOrStdout(), report); err != nil {
 				return err
 			}
 			if !report.Valid {

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
-	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
@@ -20,7 +20,8 @@ type remote struct {
 	json   bool
 }
 
-func addRemoteFlags(command *cobra.Command) *remote {
+// addRemoteFlags also has the shell complete the argument with the controller's names of these kinds.
+func addRemoteFlags(command *cobra.Command, names ...nameKind) *remote {
 	r := &remote{}
 	flags := command.Flags()
 	flags.StringVar(&r.target.Address, "addr", "", "the controller's `ADDRESS` (default: as noted in the state directory, or 127.0.0.1:8350)")
@@ -30,6 +31,7 @@ func addRemoteFlags(command *cobra.Command) *remote {
 	flags.BoolVar(&r.json, "json", false, "print JSON")
 	cobra.CheckErr(command.MarkFlagDirname("state-dir"))
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("addr", cobra.NoFileCompletions))
+	command.ValidArgsFunction = r.completeNames(names)
 	return r
 }
 
@@ -56,21 +58,14 @@ func askController[Reply any](command *cobra.Command, r *remote, ask func(*api.C
 	return err
 }
 
-func steerController(command *cobra.Command, r *remote, ask func(*api.Client) (api.Outcome, error)) error {
-	return askController(command, r, ask, func(outcome api.Outcome) string { return plain.Line(outcome.Message) + "\n" })
-}
-
 func withRemoteExit(err error) error {
 	if errors.Is(err, api.ErrUnreachable) {
 		return &exitError{exitUnreachable, fmt.Errorf("%w\n%s", err,
 			"Find a running one with its --state-dir or --addr, or start one with 'hpcpool run' or 'hpcpool demo --keep'.")}
 	}
-	if refusal, refused := errors.AsType[*api.Error](err); refused {
-		switch refusal.Code {
-		case api.UnknownName, api.BadRequest, api.TooLarge, api.ReloadRefused:
-			return badInput(err)
-		default:
-		}
+	blameInput := []api.Code{api.UnknownName, api.BadRequest, api.TooLarge, api.ReloadRefused}
+	if refusal, refused := errors.AsType[*api.Error](err); refused && slices.Contains(blameInput, refusal.Code) {
+		return badInput(err)
 	}
 	return err
 }

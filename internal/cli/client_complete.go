@@ -2,35 +2,43 @@ package cli
 
 import (
 	"context"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
 // completionLimit keeps a controller that hangs from freezing the shell.
 const completionLimit = 2 * time.Second
 
+// nameKind is what an argument may name.
+type nameKind int
+
+const (
+	allPools nameKind = iota
+	allNodes
+	heldNodes
+	failedHosts
+)
+
+var safeInShells = regexp.MustCompile(`^[\w.-]*$`)
+
 // completeNames offers names from the running controller, or none if it does not answer.
-func (r *remote) completeNames(sources ...func(api.Status) []string) cobra.CompletionFunc {
+func (r *remote) completeNames(kinds []nameKind) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) (choices []cobra.Completion, _ cobra.ShellCompDirective) {
 		// Cobra runs none of the command's hooks before a completion.
-		if len(args) > 0 || applyEnvironment(command.Flags()) != nil {
+		if len(kinds) == 0 || len(args) > 0 || applyEnvironment(command.Flags()) != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		client, err := api.NewClient(r.target)
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		ctx, cancel := context.WithTimeout(command.Context(), completionLimit)
-		defer cancel()
-		status, _ := client.Status(ctx)
-		for _, source := range sources {
-			for _, name := range source(status) {
+		names := r.names(command.Context())
+		for _, kind := range kinds {
+			for _, name := range names[kind] {
 				// Shells match by case, and names do not.
-				if len(name) >= len(typed) && strings.EqualFold(name[:len(typed)], typed) && !strings.ContainsFunc(name, specialToShells) {
+				if len(name) >= len(typed) && strings.EqualFold(name[:len(typed)], typed) && safeInShells.MatchString(name) {
 					choices = append(choices, typed+name[len(typed):])
 				}
 			}
@@ -39,27 +47,26 @@ func (r *remote) completeNames(sources ...func(api.Status) []string) cobra.Compl
 	}
 }
 
-func specialToShells(r rune) bool {
-	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-", r)
-}
-
-func namesOfPools(status api.Status) (names []string) {
+func (r *remote) names(ctx context.Context) map[nameKind][]string {
+	client, err := api.NewClient(r.target)
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, completionLimit)
+	defer cancel()
+	status, _ := client.Status(ctx)
+	names := map[nameKind][]string{}
 	for _, pool := range status.Pools {
-		names = append(names, pool.Name)
+		names[allPools] = append(names[allPools], pool.Name)
 	}
-	return names
-}
-
-func namesOfNodes(status api.Status) (names []string) {
 	for _, node := range status.Nodes {
-		names = append(names, node.Name)
+		names[allNodes] = append(names[allNodes], node.Name)
+		if node.State != heartbeat.Closed {
+			names[heldNodes] = append(names[heldNodes], node.Name)
+		}
 	}
-	return names
-}
-
-func namesOfFailedHosts(status api.Status) (names []string) {
 	for _, host := range status.FailedHosts {
-		names = append(names, host.Host)
+		names[failedHosts] = append(names[failedHosts], host.Host)
 	}
 	return names
 }

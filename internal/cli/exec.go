@@ -15,13 +15,10 @@ import (
 
 func init() { register(newExecCommand) }
 
-// The exit codes that only exec has. The last three are what timeout(1) and shells give.
-const (
-	exitTaskFailed  = 10
-	exitTimedOut    = 124
-	exitInterrupted = 130
-	exitClosedPipe  = 141
-)
+// The exit codes that only exec has. But for 10, they are what timeout(1) and shells give.
+var execExitCodes = map[batch.Outcome]int{batch.Failed: 10, batch.TimedOut: 124, batch.Interrupted: 130}
+
+const exitClosedPipe = 141
 
 func newExecCommand() *cobra.Command {
 	var f execFlags
@@ -73,14 +70,10 @@ func untilHangUp(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 func execExit(result batch.Result) error {
-	switch {
-	case result.Outcome == batch.Failed:
-		return &exitError{exitTaskFailed, result.Err}
-	case result.Outcome == batch.TimedOut:
-		return &exitError{exitTimedOut, result.Err}
-	case result.Outcome == batch.Interrupted:
-		return &exitError{exitInterrupted, result.Err}
-	case errors.Is(result.Err, syscall.EPIPE):
+	if code, ok := execExitCodes[result.Outcome]; ok {
+		return &exitError{code, result.Err}
+	}
+	if errors.Is(result.Err, syscall.EPIPE) {
 		return &exitError{code: exitClosedPipe}
 	}
 	return result.Err

@@ -43,7 +43,7 @@ func withExitCode(command *cobra.Command) *cobra.Command {
 	if run := command.RunE; run != nil {
 		command.RunE = func(command *cobra.Command, args []string) error {
 			err := run(command, args)
-			if exit := (*exitError)(nil); err != nil && !errors.As(err, &exit) {
+			if _, coded := errors.AsType[*exitError](err); err != nil && !coded {
 				return &exitError{exitFailed, err}
 			}
 			return err

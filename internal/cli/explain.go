@@ -38,8 +38,7 @@ The flags that it names are those of 'hpcpool run'. In a file, --max-nodes is ma
   hpcpool explain node-07`,
 		Args: nameArgument("pool or node", false),
 	}
-	r := addRemoteFlags(command)
-	command.ValidArgsFunction = r.completeNames(namesOfPools, namesOfNodes, namesOfFailedHosts)
+	r := addRemoteFlags(command, allPools, allNodes, failedHosts)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		out := command.OutOrStdout()
 		err := askController(command, r, func(client *api.Client) (api.Explanation, error) {
@@ -68,16 +67,17 @@ func proseWidth(out io.Writer) int {
 func explanationText(explanation api.Explanation, width int, colour bool) string {
 	text := colouredText{colour: colour}
 	paragraph := func(colour plain.Colour, lead, sentence string) {
-		line, empty := lead, true
-		for word := range strings.FieldsSeq(plain.Line(sentence)) {
-			if !empty && utf8.RuneCountInString(line+" "+word) > width {
+		line := lead
+		for i, word := range strings.Fields(plain.Line(sentence)) {
+			switch {
+			case i == 0:
+				line += word
+			case utf8.RuneCountInString(line+" "+word) <= width:
+				line += " " + word
+			default:
 				text.line(colour, line)
-				line, empty = strings.Repeat(" ", len(lead)), true
+				line = strings.Repeat(" ", len(lead)) + word
 			}
-			if !empty {
-				line += " "
-			}
-			line, empty = line+word, false
 		}
 		text.line(colour, line)
 	}

@@ -12,11 +12,6 @@ import (
 	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
-func init() {
-	register(newPauseCommand)
-	register(newResumeCommand)
-}
-
 func newPauseCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "pause [POOL]",
@@ -29,16 +24,13 @@ local zone unless it names another.`,
 		Example: "  hpcpool pause                # every pool, until 'hpcpool resume'\n  hpcpool pause gpu --for 2h\n  hpcpool pause gpu --until 18:00",
 		Args:    nameArgument("pool", false),
 	}
-	r := addRemoteFlags(command)
 	length := command.Flags().String("for", "", "end the pause after this `DURATION`")
 	until := command.Flags().String("until", "", "end the pause at this `TIME`")
 	for _, name := range []string{"for", "until"} {
 		cobra.CheckErr(command.RegisterFlagCompletionFunc(name, cobra.NoFileCompletions))
 	}
-	command.ValidArgsFunction = r.completeNames(namesOfPools)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		request := api.PauseRequest{Pool: optionalName(args)}
-		var err error
+	return steering(command, func(pool string) (_ api.Change, err error) {
+		request := api.PauseRequest{Pool: pool}
 		switch flags := command.Flags(); {
 		case flags.Changed("for") && flags.Changed("until"):
 			err = errors.New("give --for or --until, not both")
@@ -47,14 +39,8 @@ local zone unless it names another.`,
 		case flags.Changed("until"):
 			request.Until, err = pauseUntil(*until, time.Now())
 		}
-		if err != nil {
-			return badInput(err)
-		}
-		return steerController(command, r, func(client *api.Client) (api.Outcome, error) {
-			return client.Pause(command.Context(), request)
-		})
-	}
-	return command
+		return request, err
+	}, allPools)
 }
 
 func pauseFor(text string, now time.Time) (time.Time, error) {
@@ -83,21 +69,4 @@ func pauseUntil(text string, now time.Time) (time.Time, error) {
 		return time.Time{}, fmt.Errorf("--until %.60q has passed: it is now %s", text, now.Format(time.DateTime))
 	}
 	return span.Until, nil
-}
-
-func newResumeCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:     "resume [POOL]",
-		Short:   "End the pause of a pool, or of all pools",
-		Example: "  hpcpool resume\n  hpcpool resume gpu",
-		Args:    nameArgument("pool", false),
-	}
-	r := addRemoteFlags(command)
-	command.ValidArgsFunction = r.completeNames(namesOfPools)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		return steerController(command, r, func(client *api.Client) (api.Outcome, error) {
-			return client.Resume(command.Context(), api.ResumeRequest{Pool: optionalName(args)})
-		})
-	}
-	return command
 }

@@ -1,4 +1,4 @@
-// Package cli is the command line: flags in, one call, output out. Each command has a file.
+// Package cli is the command line: flags in, one call, output out.
 package cli
 
 import (
@@ -32,7 +32,7 @@ func Execute(args []string) int {
 	if message := errorText(err); message != "" {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), message)
 	}
-	if exit := (*exitError)(nil); errors.As(err, &exit) {
+	if exit, ok := errors.AsType[*exitError](err); ok {
 		return exit.code
 	}
 	// Only cobra's own complaints about the command line come without a code.
@@ -91,7 +91,7 @@ func groupCommands(root *cobra.Command) {
 	}
 }
 
-// commands is filled by each command's own file.
+// commands is filled by the commands' own files.
 var commands []func() *cobra.Command
 
-func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
+func register(constructors ...func() *cobra.Command) { commands = append(commands, constructors...) }

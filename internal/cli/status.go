@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/hpcpool/hpcpool/internal/text/plain"
@@ -23,14 +21,13 @@ controller answers.`,
 		Example: `  hpcpool status
   hpcpool status --state-dir /var/lib/hpcpool --all
   hpcpool status --addr head01:8350 --ca ca.pem --token-file token --check`,
-		Args:              noArguments,
-		ValidArgsFunction: cobra.NoFileCompletions,
+		Args: noArguments,
 	}
 	r := addRemoteFlags(command)
 	all := command.Flags().Bool("all", false, "show every node, alert and quarantined host")
 	check := command.Flags().Bool("check", false, "exit with 4 if there is an alert, an active controller is not ready, or a standby cannot reach ZooKeeper")
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		view := statusView{all: *all, zone: time.Local}
+		view := statusView{all: *all}
 		view.colour = plain.WantsColour(command.OutOrStdout())
 		err := askController(command, r, func(client *api.Client) (_ api.Status, err error) {
 			view.url = client.URL()

@@ -73,6 +73,6 @@ func (v *statusView) poolNotes(p api.Pool) (notes []string) {
 	}
 	notes = append(notes, "short of machines for "+units.Span(v.status.Time.Sub(p.WantingSince)))
 	note(p.Blocked != "" && !p.Paused, "blocked ("+string(p.Blocked)+")")
-	note(len(p.Refusals) > 0, "declined "+explain.Declined(p.Refusals, v.status.Time.In(v.zone)))
+	note(len(p.Refusals) > 0, "declined "+explain.Declined(p.Refusals, v.status.Time.Local()))
 	return append(notes, "see 'hpcpool explain "+p.Name+"'")
 }

@@ -26,7 +26,6 @@ type statusView struct {
 	status api.Status
 	url    string
 	all    bool
-	zone   *time.Location
 }
 
 func (v *statusView) text() string {
@@ -71,7 +70,7 @@ func (v *statusView) ago(t time.Time) string {
 	return units.Span(v.status.Time.Sub(t)) + " ago"
 }
 
-func (v *statusView) clock(t time.Time) string { return explain.Clock(t, v.status.Time.In(v.zone)) }
+func (v *statusView) clock(t time.Time) string { return explain.Clock(t, v.status.Time.Local()) }
 
 type statusRow struct {
 	colour plain.Colour

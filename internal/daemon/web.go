@@ -58,7 +58,7 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *ev
 	}
 	w.server = api.NewServer(served)
 	w.page, w.metrics = page.New(), metrics.New(options.Version, w.server.Status)
-	w.server.Mount(w.page.Handler(), "/", "/assets/", "/api/v1/history")
+	w.server.Mount(w.page.Handler(), "/{$}", "/assets/", "/api/v1/history")
 	w.server.Mount(w.metrics.Handler(), "/metrics")
 
 	w.notice(grow.ReasonListening, "the page and API are at "+opened.pageURL)

@@ -137,13 +137,6 @@ func (r *run) kill(a *attempt) {
 
 func (r *run) killPatience() time.Duration { return r.job.KillGrace + killMargin }
 
-// reconcileAll has every attempt reconciled, for updates may have been missed.
-func (r *run) reconcileAll() {
-	for _, a := range r.live {
-		a.askAt = time.Now()
-	}
-}
-
 func (r *run) reviewAttempts() {
 	var unconfirmed []framework.TaskRef
 	now := time.Now()

@@ -43,37 +43,36 @@ func (c *candidate) offerIDs() []string {
 
 // countSlots counts the candidate's slots, given those held in other candidates of its machine.
 // If it has none, it says why, and for how long to refuse it.
-func (m *offerMatcher) countSlots(c *candidate, held int) (why heartbeat.Reason, refuse time.Duration) {
+func (m *offerMatcher) countSlots(c *candidate, held int) (slots int, why heartbeat.Reason, refuse time.Duration) {
 	sum, share := mesos.Sum(c.offers), m.job.Share
 	offer, total := mesos.Describe(sum, m.totalCPUs[sum.AgentID]), sum.Resources
 	if why := m.pool.Mismatch(&offer); why != "" {
-		return why, longRefusal
+		return 0, why, longRefusal
 	}
 	limit := cmp.Or(m.job.PerMachine, math.MaxInt)
 	if m.job.WholeNode {
 		switch why := m.pool.Objection(&offer); {
 		case why == grow.ReasonSizeUnknown:
-			m.askSizes()
-			return why, shortRefusal
+			return 0, why, shortRefusal
 		case why != "":
-			return why, usualRefusal
+			return 0, why, usualRefusal
 		case m.job.MPI == nil:
 			limit = 1
 		}
 	}
 	cpus, memory, gpus := fits(share.CPUs, total.CPUs), fits(share.MemoryMB, total.MemoryMB), fits(share.GPUs, total.GPUs)
-	switch c.slots = min(cpus, memory, gpus, limit-held-m.onHost[c.machine()]); {
+	switch slots = min(cpus, memory, gpus, limit-held-m.onHost[c.machine()]); {
 	case gpus == 0:
-		return lacksGPUs, usualRefusal
+		return 0, lacksGPUs, usualRefusal
 	case cpus == 0:
-		return lacksCPUs, usualRefusal
+		return 0, lacksCPUs, usualRefusal
 	case memory == 0:
-		return lacksMemory, usualRefusal
-	case c.slots <= 0:
+		return 0, lacksMemory, usualRefusal
+	case slots <= 0:
 		// A rank that is to be tried again gives up its place.
-		return machineLimit, shortRefusal
+		return 0, machineLimit, shortRefusal
 	}
-	return "", 0
+	return slots, "", 0
 }
 
 // fits counts in thousandths, as Mesos does, so that 0.1 goes into 0.3 three times.

@@ -46,6 +46,9 @@ type Console struct {
 	JSON           bool // stdout carries records in place of marked lines
 	Quiet          bool // only what went wrong for good is said
 
+	broken context.Context // ends at the first failure to write, which is its cause
+	fail   context.CancelCauseFunc
+
 	writing sync.Mutex
 	drawn   int // the width of the progress line on the screen
 
@@ -53,8 +56,6 @@ type Console struct {
 	queued   []message
 	progress string
 	flushing bool
-	err      error
-	broken   chan struct{} // closed when err is set
 }
 
 type message struct {
@@ -155,21 +156,8 @@ func (c *Console) write(messages ...message) {
 	}
 }
 
-func (c *Console) fail(err error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.err == nil {
-		c.err = err
-		close(c.broken)
-	}
-}
-
 // fault is the first failure to write.
-func (c *Console) fault() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.err
-}
+func (c *Console) fault() error { return context.Cause(c.broken) }
 
 // finish writes all that is queued, unless ctx ends and the reader is stuck.
 // Output that could not be written spoils a success.

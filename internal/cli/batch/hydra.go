@@ -42,7 +42,7 @@ type hydra struct {
 	kill          context.CancelFunc
 	allStarted    func()
 	gone          chan struct{}
-	muted         atomic.Bool
+	muted         atomic.Bool  // hides its complaints about the proxies that we kill
 	unstarted     atomic.Int64 // ranks
 }
 
@@ -106,7 +106,7 @@ func startHydra(ctx context.Context, settings *MPI, candidates []*candidate, con
 		return nil, fmt.Errorf("%s did not start as MPICH's Hydra does: %w; name Hydra's mpiexec with --mpiexec", settings.Mpiexec, err)
 	}
 	if err := narrowPort(command.Process.Pid, address); err != nil && !settings.TrustNetwork {
-		h.mute()
+		h.muted.Store(true)
 		kill()
 		readers.Wait()
 		return nil, needsConsent(fmt.Sprintf("on every interface (%v)", err))
@@ -220,6 +220,3 @@ func (h *hydra) relay(lines *bufio.Reader, console *Console, callbacks hydraCall
 		}
 	}
 }
-
-// mute hides Hydra's complaints about the proxies that we kill.
-func (h *hydra) mute() { h.muted.Store(true) }

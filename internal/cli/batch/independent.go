@@ -14,7 +14,7 @@ type independent struct {
 	*run
 	next        int   // the lowest rank that was never launched
 	again       []int // ranks to launch once more
-	retryStates map[int]*retryState
+	retryStates map[int]retryState
 }
 
 // retryState is the history of a rank that has not gone smoothly.
@@ -24,7 +24,7 @@ type retryState struct {
 }
 
 func newIndependent(r *run) *independent {
-	return &independent{run: r, next: r.job.FirstRank, retryStates: map[int]*retryState{}}
+	return &independent{run: r, next: r.job.FirstRank, retryStates: map[int]retryState{}}
 }
 
 func (p *independent) wanted() int { return len(p.again) + p.job.Size - p.next }
@@ -34,7 +34,7 @@ func (p *independent) place(candidates []*candidate) (unused []*candidate) {
 	tasks := map[*candidate][]framework.Task{}
 	for open := slices.Clone(candidates); len(open) > 0 && p.wanted() > 0; {
 		rank, i := p.take(), 0
-		if s := p.retryStates[rank]; s != nil && len(open) > 1 && open[0].agentID() == s.agentID {
+		if s, retried := p.retryStates[rank]; retried && len(open) > 1 && open[0].agentID() == s.agentID {
 			i = 1 // The fault may be the machine's.
 		}
 		on := open[i]
@@ -70,12 +70,9 @@ func (p *independent) settle(a *attempt) {
 		p.console.ended(a.rank, a.host, true, a.detail)
 		return
 	}
-	if p.retryStates[a.rank] == nil {
-		p.retryStates[a.rank] = &retryState{}
-	}
 	s := p.retryStates[a.rank]
-	s.agentID = a.ref.AgentID
 	sequel, again := s.again(a.ending, p.job.Retries)
+	p.retryStates[a.rank] = retryState{s.tries, a.ref.AgentID}
 	if again {
 		p.vacate(a)
 		p.again = append(p.again, a.rank)

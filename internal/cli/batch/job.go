@@ -61,12 +61,12 @@ const (
 
 // Result sums a run up.
 type Result struct {
-	Outcome   Outcome
-	Succeeded int
-	Failed    []int // ranks, in order
+	Outcome   Outcome `json:"outcome"`
+	Succeeded int     `json:"succeeded"`
+	Failed    []int   `json:"failed_ranks"` // in order
 	// ResumeFrom is the lowest rank that has not succeeded, or the job's size.
-	ResumeFrom int
-	Err        error // says why, unless the run succeeded
+	ResumeFrom int   `json:"resume_from"`
+	Err        error `json:"-"` // says why, unless the run succeeded
 }
 
 func (j *Job) ranks() int { return j.Size - j.FirstRank }

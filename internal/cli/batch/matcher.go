@@ -83,6 +83,10 @@ func (m *offerMatcher) offered(offers []framework.Offer) {
 		m.held[offer.AgentID], changed[offer.AgentID] = c, c
 	}
 	declines := map[time.Duration][]string{}
+	decline := func(c *candidate, refuse time.Duration) {
+		declines[refuse] = append(declines[refuse], c.offerIDs()...)
+		delete(m.held, c.agentID())
+	}
 	slots := map[string]int{} // by machine
 	for id, c := range m.held {
 		if changed[id] == nil {
@@ -90,13 +94,16 @@ func (m *offerMatcher) offered(offers []framework.Offer) {
 		}
 	}
 	for id, c := range changed {
+		count, why, refuse := m.countSlots(c, slots[c.machine()])
+		c.slots = count
+		slots[c.machine()] += count
 		delete(m.refused, id)
-		if why, refuse := m.countSlots(c, slots[c.machine()]); why != "" {
+		if why != "" {
 			m.refused[id] = refusal{mesos.Sum(c.offers), why}
-			declines[refuse] = append(declines[refuse], c.offerIDs()...)
-			delete(m.held, id)
-		} else {
-			slots[c.machine()] += c.slots
+			decline(c, refuse)
+		}
+		if why == grow.ReasonSizeUnknown {
+			m.askSizes()
 		}
 	}
 	unused := slices.SortedFunc(maps.Values(m.held), func(a, b *candidate) int { return cmp.Compare(a.offers[0].Host, b.offers[0].Host) })
@@ -104,8 +111,7 @@ func (m *offerMatcher) offered(offers []framework.Offer) {
 		unused = m.plan.place(unused)
 	}
 	for _, c := range unused {
-		declines[usualRefusal] = append(declines[usualRefusal], c.offerIDs()...)
-		delete(m.held, c.agentID())
+		decline(c, usualRefusal)
 	}
 	for refuse, ids := range declines {
 		m.scheduler.Decline(ids, refuse)

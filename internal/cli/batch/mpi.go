@@ -128,7 +128,7 @@ func (p *mpi) hydraExited(in *round, err error) {
 func (p *mpi) fail(in *round, v verdict) {
 	if in.verdict == nil && !p.stopping() {
 		in.verdict = &v
-		in.hydra.mute()
+		in.hydra.muted.Store(true)
 		p.killProxies(in)
 	}
 }
@@ -186,7 +186,7 @@ func (p *mpi) conclude(in *round) {
 func (p *mpi) review() {
 	switch in := p.round; {
 	case in != nil && p.stopping():
-		in.hydra.mute()
+		in.hydra.muted.Store(true)
 	case in != nil && !in.exited.IsZero() && time.Since(in.exited) > partingTime:
 		p.killProxies(in)
 	case in != nil && in.unsettled == 0 && time.Since(in.settled) > partingTime:

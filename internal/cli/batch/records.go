@@ -45,13 +45,10 @@ func (c *Console) summarize(result Result) {
 		return
 	}
 	summary := struct {
-		Type       string  `json:"type"`
-		Outcome    Outcome `json:"outcome"`
-		Succeeded  int     `json:"succeeded"`
-		Failed     []int   `json:"failed_ranks"`
-		ResumeFrom int     `json:"resume_from"`
-		Message    string  `json:"message,omitempty"`
-	}{"summary", result.Outcome, result.Succeeded, append([]int{}, result.Failed...), result.ResumeFrom, ""}
+		Type string `json:"type"`
+		Result
+		Message string `json:"message,omitempty"`
+	}{Type: "summary", Result: result}
 	if result.Err != nil {
 		summary.Message = result.Err.Error()
 	}

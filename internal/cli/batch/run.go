@@ -75,7 +75,7 @@ func Run(ctx context.Context, job Job, console *Console) (Result, error) {
 		working, cancel = context.WithTimeout(ctx, job.Timeout)
 		defer cancel()
 	}
-	console.broken = make(chan struct{})
+	console.broken, console.fail = context.WithCancelCause(context.Background())
 	r := &run{
 		job: &job, ctx: working, console: console, scheduler: scheduler, output: newOutput(background, job.Sandboxes, console),
 		tally: newTally(&job), posted: make(chan func()), over: make(chan struct{}),
@@ -104,7 +104,7 @@ func Run(ctx context.Context, job Job, console *Console) (Result, error) {
 func (r *run) loop(impatient context.Context) {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	cut, broken := r.ctx.Done(), r.console.broken
+	cut, broken := r.ctx.Done(), r.console.broken.Done()
 	for !r.stopping() && !r.tally.complete() || len(r.live)+r.draining > 0 {
 		select {
 		case act := <-r.posted:
@@ -146,7 +146,9 @@ func (r *run) handleEvent(event framework.Event) {
 		}
 		r.frameworkID, r.lost = event.FrameworkID, nil
 		r.matcher.reset()
-		r.reconcileAll()
+		for _, a := range r.live {
+			a.askAt = time.Now() // Updates may have been missed.
+		}
 	case framework.Disconnected:
 		r.disconnected(event.Err)
 	case framework.Removed:

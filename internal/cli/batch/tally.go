@@ -20,7 +20,7 @@ type tally struct {
 	unread    int   // ranks that succeeded, with output that could not be read
 }
 
-func newTally(job *Job) tally { return tally{job: job, done: make([]bool, job.Size)} }
+func newTally(job *Job) tally { return tally{job: job, done: make([]bool, job.Size), failed: []int{}} }
 
 func (t *tally) succeed(rank, count int) {
 	for i := range count {

@@ -11,6 +11,7 @@ import (
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -88,12 +89,7 @@ func (m *offerMatcher) meaning(why heartbeat.Reason, most framework.Resources) s
 			return fmt.Sprintf("the machine has no cores attribute, and its size is unknown (%v)", m.sizesErr)
 		}
 	}
-	for _, reason := range grow.Reasons() {
-		if reason.Reason == why {
-			return reason.Meaning
-		}
-	}
-	return string(why)
+	return cmp.Or(eventlog.Meaning(why), string(why))
 }
 
 func (j *Job) describeShare() string {

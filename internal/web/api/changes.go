@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,9 +19,9 @@ import (
 // longestPauseYears keeps out dates that the state and JSON cannot hold.
 const longestPauseYears = 10
 
-// change makes an endpoint of a function that gets its request and a fresh status.
-func change[Request any](s *Server, apply func(context.Context, grow.Status, Request) (Outcome, error)) route {
-	return route{http.MethodPost, endpoint(func(r *http.Request) (*body, error) {
+// handleChange routes a change to a function that gets it and a fresh status.
+func handleChange[Request Change](s *Server, apply func(context.Context, grow.Status, Request) (Outcome, error)) {
+	s.handle(http.MethodPost, (*new(Request)).path(), endpoint(func(r *http.Request) (*body, error) {
 		var request Request
 		if err := decode(r, &request); err != nil {
 			return nil, err
@@ -41,11 +42,11 @@ func change[Request any](s *Server, apply func(context.Context, grow.Status, Req
 			outcome.Message += " The state cannot be saved now, so a restart would undo this."
 		}
 		return encode(outcome), err
-	})}
+	}))
 }
 
 // decode is strict, since a misspelt or misplaced "pool" would otherwise mean all pools.
-func decode[Request any](r *http.Request, request *Request) error {
+func decode[Request Change](r *http.Request, request *Request) error {
 	if r.URL.RawQuery != "" {
 		return refuse(BadRequest, "a change takes its arguments as a JSON body, and none in the URL")
 	}
@@ -103,18 +104,18 @@ func (s *Server) resume(ctx context.Context, status grow.Status, request ResumeR
 	changed, err := eachPool(status, request.Pool, func(p grow.PoolStatus) (bool, error) {
 		return p.Paused, s.options.Controller.Unpause(ctx, p.Name)
 	})
-	switch {
-	case len(changed) > 0:
-		return Outcome{Changed: changed, Message: "Resumed " + strings.Join(changed, ", ") + "."}, err
-	case request.Pool != "":
-		return Outcome{Changed: changed, Message: "Pool " + request.Pool + " was not paused."}, err
+	message := "No pool was paused."
+	if len(changed) > 0 {
+		message = "Resumed " + strings.Join(changed, ", ") + "."
+	} else if request.Pool != "" {
+		message = "Pool " + request.Pool + " was not paused."
 	}
-	return Outcome{Changed: changed, Message: "No pool was paused."}, err
+	return Outcome{Changed: changed, Message: message}, err
 }
 
 // eachPool acts on the pool of a name, or on all that are configured, and names those that changed.
 func eachPool(status grow.Status, name string, act func(grow.PoolStatus) (changed bool, err error)) ([]string, error) {
-	pools := status.Pools
+	pools := slices.DeleteFunc(slices.Clone(status.Pools), func(p grow.PoolStatus) bool { return p.Removed })
 	if name != "" {
 		p, err := explain.FindPool(status, name)
 		if err != nil {
@@ -127,9 +128,6 @@ func eachPool(status grow.Status, name string, act func(grow.PoolStatus) (change
 	}
 	names := []string{}
 	for _, p := range pools {
-		if p.Removed {
-			continue
-		}
 		if changed, err := act(p); err != nil {
 			return nil, err
 		} else if changed {
@@ -153,7 +151,7 @@ func (s *Server) unquarantine(ctx context.Context, status grow.Status, request U
 
 // reload needs no status, since a standby takes new settings too.
 func (s *Server) reload(r *http.Request) (*body, error) {
-	if err := decode(r, &struct{}{}); err != nil {
+	if err := decode(r, &ReloadRequest{}); err != nil {
 		return nil, err
 	}
 	defer s.forgetSnapshot()

@@ -25,7 +25,6 @@ const (
 	requestLimit = 30 * time.Second
 	// longestReply has room for several hundred thousand nodes.
 	longestReply = 256 << 20
-	routePrefix  = "/api/v1/"
 )
 
 // ErrUnreachable is wrapped by the error for an address at which no controller answers.
@@ -72,49 +71,21 @@ func (c *Client) URL() string { return c.base.String() }
 
 // Status asks for the status.
 func (c *Client) Status(ctx context.Context) (Status, error) {
-	return read[Status](ctx, c, "status", nil)
+	return call[Status](ctx, c, request{method: http.MethodGet, path: "/api/v1/status"})
 }
 
 // Explain asks about a pool, node or host or, without a name, about everything.
 func (c *Client) Explain(ctx context.Context, name string) (Explanation, error) {
-	return read[Explanation](ctx, c, "explain", url.Values{"name": {name}})
+	return call[Explanation](ctx, c, request{method: http.MethodGet, path: "/api/v1/explain", query: url.Values{"name": {name}}})
 }
 
-// Drain gives a node back.
-func (c *Client) Drain(ctx context.Context, request DrainRequest) (Outcome, error) {
-	return post(ctx, c, "drain", request)
-}
-
-// Pause holds pools at their size.
-func (c *Client) Pause(ctx context.Context, request PauseRequest) (Outcome, error) {
-	return post(ctx, c, "pause", request)
-}
-
-// Resume ends pauses.
-func (c *Client) Resume(ctx context.Context, request ResumeRequest) (Outcome, error) {
-	return post(ctx, c, "resume", request)
-}
-
-// Unquarantine forgets a host's failed setups.
-func (c *Client) Unquarantine(ctx context.Context, request UnquarantineRequest) (Outcome, error) {
-	return post(ctx, c, "unquarantine", request)
-}
-
-// Reload has the controller read its settings again.
-func (c *Client) Reload(ctx context.Context) (Outcome, error) {
-	return post(ctx, c, "reload", struct{}{})
-}
-
-func read[Reply answer](ctx context.Context, c *Client, path string, query url.Values) (Reply, error) {
-	return call[Reply](ctx, c, request{method: http.MethodGet, path: routePrefix + path, query: query})
-}
-
-func post[Request any](ctx context.Context, c *Client, path string, arguments Request) (Outcome, error) {
-	content, err := json.Marshal(arguments)
+// Apply has the controller make a change.
+func (c *Client) Apply(ctx context.Context, change Change) (Outcome, error) {
+	content, err := json.Marshal(change)
 	if err != nil {
 		return Outcome{}, err
 	}
-	return call[Outcome](ctx, c, request{method: http.MethodPost, path: routePrefix + path, content: content})
+	return call[Outcome](ctx, c, request{method: http.MethodPost, path: change.path(), content: content})
 }
 
 // answer tells a controller's reply from the JSON of another program on its port.

@@ -112,7 +112,7 @@ func TestAnotherProgramIsNotTakenForAController(t *testing.T) {
 			}
 			answer(w, r)
 		}))
-		if _, err := newClient(t, Target{Address: server.URL, TokenFile: tokenFile}).Reload(t.Context()); !errors.Is(err, ErrUnreachable) {
+		if _, err := newClient(t, Target{Address: server.URL, TokenFile: tokenFile}).Apply(t.Context(), ReloadRequest{}); !errors.Is(err, ErrUnreachable) {
 			t.Errorf("%s gives %v", name, err)
 		}
 		server.Close()

@@ -1,6 +1,9 @@
 package api
 
 import (
+	"cmp"
+	"net/http"
+	"strconv"
 	"sync"
 	"time"
 
@@ -19,63 +22,54 @@ type Events struct {
 	Missed bool `json:"missed"`
 }
 
-// ring keeps the latest events. Each has a number, which serves as the cursor.
-type ring struct {
-	mu     sync.Mutex
-	events [keptEvents]grow.Event
-	// The numbers kept are those above floor, up to last.
-	floor, last uint64
-	// start is the floor before any event was dropped.
+// recentEvents keeps the latest events. Each has a number, which serves as the cursor.
+type recentEvents struct {
+	// start is the number before the first event's.
 	start uint64
+
+	mu sync.Mutex
+	// kept is never overwritten, so a reader may go on without the lock.
+	kept []grow.Event
+	last uint64
 }
 
-// newRing numbers from the clock, so that a cursor from before a restart is
+// newRecentEvents numbers from the clock, so that a cursor from before a restart is
 // seen to be old. Microseconds stay within what JavaScript counts exactly.
-func newRing() *ring {
+func newRecentEvents() *recentEvents {
 	start := uint64(time.Now().UnixMicro())
-	return &ring{floor: start, last: start, start: start}
+	return &recentEvents{start: start, last: start}
 }
 
-func (r *ring) add(events []grow.Event) {
+func (r *recentEvents) add(events []grow.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, event := range events {
 		// Activity would push everything else out.
 		if event.Kind != grow.Activity {
 			r.last++
-			r.events[r.last%keptEvents] = event
+			r.kept = append(r.kept, event)
 		}
 	}
-	r.floor = max(r.floor, r.last-keptEvents)
+	r.kept = r.kept[max(0, len(r.kept)-keptEvents):]
 }
 
-func (r *ring) transitionsOf(taskID string) (found []grow.Event) {
+func (r *recentEvents) all() (kept []grow.Event, last uint64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for number := r.floor + 1; number <= r.last; number++ {
-		if event := &r.events[number%keptEvents]; event.Kind == grow.Transition && event.TaskID == taskID {
-			found = append(found, *event)
-		}
-	}
-	return found
+	return r.kept, r.last
 }
 
-// after returns the events after the cursor or, if that is 0, all that are kept.
-func (r *ring) after(cursor uint64) Events {
-	r.mu.Lock()
-	reply := Events{Next: r.last}
-	switch {
-	case cursor == 0:
-		cursor, reply.Missed = r.floor, r.floor > r.start
-	case cursor < r.floor || cursor > r.last:
-		cursor, reply.Missed = r.floor, true
+// serve answers with the events after the cursor or, without one, with all that are kept.
+func (r *recentEvents) serve(request *http.Request) (*body, error) {
+	cursor, err := strconv.ParseUint(cmp.Or(request.URL.Query().Get("after"), "0"), 10, 64)
+	if err != nil {
+		return nil, refuse(BadRequest, `after must be the "next" of an earlier reply`)
 	}
-	events := make([]grow.Event, 0, r.last-cursor)
-	for number := cursor + 1; number <= r.last; number++ {
-		events = append(events, r.events[number%keptEvents])
+	events, last := r.all()
+	cursor, floor := cmp.Or(cursor, r.start), last-uint64(len(events))
+	missed := cursor < floor || cursor > last
+	if !missed {
+		events = events[cursor-floor:]
 	}
-	r.mu.Unlock()
-
-	reply.Events = each(events, eventlog.LineOf)
-	return reply
+	return encode(Events{Events: each(events, eventlog.LineOf), Next: last, Missed: missed}), nil
 }

@@ -18,7 +18,9 @@ func (s *Server) explanation(r *http.Request) (*body, error) {
 	query := r.URL.Query()
 	pool, node, name := query.Get("pool"), query.Get("node"), query.Get("name")
 	taken := s.snapshot()
-	view := explain.View{Status: taken.raw, DryRun: s.options.DryRun, Zone: time.Local, Past: s.events.transitionsOf}
+	past, _ := s.events.all()
+	view := explain.View{Status: taken.raw, DryRun: s.options.DryRun, Past: past}
+	view.Time = view.Time.Local()
 
 	var sections []explain.Section
 	var err error
@@ -38,5 +40,5 @@ func (s *Server) explanation(r *http.Request) (*body, error) {
 	default:
 		sections = view.All()
 	}
-	return encode(Explanation{Time: taken.raw.Time.In(view.Zone), Sections: sections}), err
+	return encode(Explanation{Time: view.Time, Sections: sections}), err
 }

@@ -50,7 +50,7 @@ func TestWhoMayDoWhat(t *testing.T) {
 	} {
 		test.options.Controller = pools
 		server := NewServer(test.options)
-		server.Mount(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), "/", "/assets/")
+		server.Mount(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), "/{$}", "/assets/")
 		got := send(server, test.request, test.headers...)
 		if got.Code != test.want || strings.Contains(got.Body.String(), testToken[:16]) {
 			t.Errorf("%s: %d %.200s, want %d", test.name, got.Code, got.Body, test.want)

@@ -44,16 +44,10 @@ type Options struct {
 // Server answers the API's requests, and guards those of the handlers that are mounted on it.
 type Server struct {
 	options Options
-	// routes has each path's method and handler. A path that ends in a slash, "/" apart, covers those below it.
-	routes map[string]route
-	cache  cache
-	events *ring
-	nonces *nonces
-}
-
-type route struct {
-	method  string
-	handler http.Handler
+	routes  *http.ServeMux
+	cache   cache
+	events  *recentEvents
+	nonces  *nonces
 }
 
 const (
@@ -64,28 +58,37 @@ const (
 
 // NewServer returns a server that is not listening yet.
 func NewServer(options Options) *Server {
-	s := &Server{options: options, events: newRing(), nonces: newNonces()}
-	s.routes = map[string]route{
-		"/healthz":        {http.MethodGet, endpoint(s.health)},
-		"/readyz":         {http.MethodGet, endpoint(s.readiness)},
-		"/api/v1/status":  {http.MethodGet, endpoint(s.status)},
-		"/api/v1/events":  {http.MethodGet, endpoint(s.recentEvents)},
-		"/api/v1/explain": {http.MethodGet, endpoint(s.explanation)},
-
-		"/api/v1/drain":        change(s, s.drain),
-		"/api/v1/pause":        change(s, s.pause),
-		"/api/v1/resume":       change(s, s.resume),
-		"/api/v1/unquarantine": change(s, s.unquarantine),
-		"/api/v1/reload":       {http.MethodPost, endpoint(s.reload)},
-	}
+	s := &Server{options: options, routes: http.NewServeMux(), events: newRecentEvents(), nonces: newNonces()}
+	s.routes.Handle("/", endpoint(func(*http.Request) (*body, error) {
+		return nil, refuse(UnknownRoute, "there is nothing at this path; try /api/v1/status")
+	}))
+	s.Mount(endpoint(s.health), "/healthz")
+	s.Mount(endpoint(s.readiness), "/readyz")
+	s.Mount(endpoint(s.status), "/api/v1/status")
+	s.Mount(endpoint(s.events.serve), "/api/v1/events")
+	s.Mount(endpoint(s.explanation), "/api/v1/explain")
+	handleChange(s, s.drain)
+	handleChange(s, s.pause)
+	handleChange(s, s.resume)
+	handleChange(s, s.unquarantine)
+	s.handle(http.MethodPost, ReloadRequest{}.path(), endpoint(s.reload))
 	return s
 }
 
-// Mount lets a handler answer GET for the paths. Call it before Serve.
-func (s *Server) Mount(handler http.Handler, paths ...string) {
-	for _, path := range paths {
-		s.routes[path] = route{http.MethodGet, handler}
+// Mount lets a handler answer GET for the patterns, which are those of [http.ServeMux].
+func (s *Server) Mount(handler http.Handler, patterns ...string) {
+	for _, pattern := range patterns {
+		s.handle(http.MethodGet, pattern, handler)
 	}
+}
+
+// handle refuses other methods in JSON, where the mux would use text.
+func (s *Server) handle(method, pattern string, handler http.Handler) {
+	s.routes.Handle(method+" "+pattern, http.MaxBytesHandler(handler, longestRequest))
+	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Allow", method)
+		sendError(w, r, refuse(WrongMethod, "this path takes %s", method))
+	})
 }
 
 // Observe keeps the events for /api/v1/events. It does not block.
@@ -133,21 +136,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		sendError(w, r, refusal)
 		return
 	}
-
-	found, exists := s.routes[r.URL.Path]
-	if folder, _, nested := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); !exists && nested {
-		found, exists = s.routes["/"+folder+"/"]
-	}
-	switch {
-	case !exists:
-		sendError(w, r, refuse(UnknownRoute, "there is nothing at this path; try /api/v1/status"))
-	case r.Method != found.method && (found.method != http.MethodGet || !isRead(r)):
-		w.Header().Set("Allow", found.method)
-		sendError(w, r, refuse(WrongMethod, "this path takes %s", found.method))
-	default:
-		r.Body = http.MaxBytesReader(w, r.Body, longestRequest)
-		found.handler.ServeHTTP(w, r)
-	}
+	s.routes.ServeHTTP(w, r)
 }
 
 // probe answers /healthz and /readyz when all is well.
@@ -156,13 +145,11 @@ type probe struct {
 }
 
 func (s *Server) health(*http.Request) (*body, error) {
-	switch err := s.snapshot().err; {
-	case errors.Is(err, controller.ErrNotActive):
+	err := s.snapshot().err
+	if errors.Is(err, controller.ErrNotActive) {
 		return encode(probe{Standby}), nil
-	case err != nil:
-		return nil, err
 	}
-	return encode(probe{Active}), nil
+	return encode(probe{Active}), err
 }
 
 func (s *Server) readiness(*http.Request) (*body, error) {
@@ -177,12 +164,12 @@ func (s *Server) readiness(*http.Request) (*body, error) {
 }
 
 func (s *Server) status(r *http.Request) (*body, error) {
-	withNodes := true
-	if query := r.URL.Query(); query.Has("nodes") {
-		var err error
-		if withNodes, err = strconv.ParseBool(query.Get("nodes")); err != nil {
-			return nil, refuse(BadRequest, "nodes must be true or false")
-		}
+	query := r.URL.Query()
+	withNodes, err := strconv.ParseBool(query.Get("nodes"))
+	if !query.Has("nodes") {
+		withNodes = true
+	} else if err != nil {
+		return nil, refuse(BadRequest, "nodes must be true or false")
 	}
 	taken := s.snapshot()
 	switch {
@@ -194,15 +181,4 @@ func (s *Server) status(r *http.Request) (*body, error) {
 	status := taken.status()
 	status.Nodes = nil
 	return encode(status), nil
-}
-
-func (s *Server) recentEvents(r *http.Request) (*body, error) {
-	var cursor uint64
-	if text := r.URL.Query().Get("after"); text != "" {
-		var err error
-		if cursor, err = strconv.ParseUint(text, 10, 64); err != nil {
-			return nil, refuse(BadRequest, `after must be the "next" of an earlier reply`)
-		}
-	}
-	return encode(s.events.after(cursor)), nil
 }

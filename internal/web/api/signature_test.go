@@ -24,7 +24,7 @@ func TestAStrangerOnThePortLearnsNothingThatSteers(t *testing.T) {
 	}))
 	defer listener.Close()
 	client := newClient(t, Target{Address: listener.URL, TokenFile: write(t, filepath.Join(t.TempDir(), "token"), testToken)})
-	if _, err := client.Reload(t.Context()); unauthorized(err) == nil {
+	if _, err := client.Apply(t.Context(), ReloadRequest{}); unauthorized(err) == nil {
 		t.Fatalf("the command gives %v", err)
 	}
 

@@ -25,11 +25,8 @@ func StatusOf(s grow.Status) Status {
 	return status
 }
 
-// obstacles lists what keeps the controller from being ready.
+// obstacles lists what keeps an active controller from being ready.
 func (s Status) obstacles() (found []string) {
-	if s.Role != Active {
-		return []string{"this controller is not the active one"}
-	}
 	if !s.Mesos.Subscribed {
 		found = append(found, eventlog.Meaning(grow.ReasonMesosDisconnected))
 	}

@@ -2,27 +2,39 @@ package api
 
 import "time"
 
-// DrainRequest is the body of POST /api/v1/drain.
+// Change is the body of a POST to its path.
+type Change interface{ path() string }
+
+func (DrainRequest) path() string        { return "/api/v1/drain" }
+func (PauseRequest) path() string        { return "/api/v1/pause" }
+func (ResumeRequest) path() string       { return "/api/v1/resume" }
+func (UnquarantineRequest) path() string { return "/api/v1/unquarantine" }
+func (ReloadRequest) path() string       { return "/api/v1/reload" }
+
+// DrainRequest gives a node back.
 type DrainRequest struct {
 	Node  string `json:"node"`
 	Force bool   `json:"force,omitempty"`
 }
 
-// PauseRequest is the body of POST /api/v1/pause. No pool means all, and no time means until resumed.
+// PauseRequest holds pools at their size. No pool means all, and no time means until resumed.
 type PauseRequest struct {
 	Pool  string    `json:"pool,omitempty"`
 	Until time.Time `json:"until,omitzero"`
 }
 
-// ResumeRequest is the body of POST /api/v1/resume. No pool means all.
+// ResumeRequest ends pauses. No pool means all.
 type ResumeRequest struct {
 	Pool string `json:"pool,omitempty"`
 }
 
-// UnquarantineRequest is the body of POST /api/v1/unquarantine.
+// UnquarantineRequest forgets a host's failed setups.
 type UnquarantineRequest struct {
 	Host string `json:"host"`
 }
+
+// ReloadRequest has the controller read its settings again.
+type ReloadRequest struct{}
 
 // Outcome answers a change that was made.
 type Outcome struct {

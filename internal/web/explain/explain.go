@@ -5,7 +5,6 @@ package explain
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
@@ -52,14 +51,12 @@ func (s *Section) remedy(text string) {
 	}
 }
 
-// View is an active controller at one moment.
+// View is an active controller at one moment. The sentences give times in the zone of its Time.
 type View struct {
 	grow.Status
 	DryRun bool
-	// Zone is that of the times in the sentences.
-	Zone *time.Location
-	// Past, if set, returns a task's recent transitions, oldest first. A row keeps only its last reason.
-	Past func(taskID string) []grow.Event
+	// Past has recent events, oldest first. A row keeps only its last reason.
+	Past []grow.Event
 }
 
 // Standby explains a controller that is not the active one.

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -115,29 +116,26 @@ func unknownMachine(what, name string, known []string) error {
 	return unknown("%s\n%s", lead, names{node: name}.fill("'hpcpool status' lists the machines that are borrowed, and 'hpcpool log --node NODE' has this one's past."))
 }
 
-// suggestion asks after the known name that is fewest slips of the hand away, or is empty.
+// suggestion asks after the known name that is fewest slips of the hand away, or else
+// the first that begins so. With neither, it is empty.
 func suggestion(name string, known []string) string {
 	const longestName = 63
 	typed, _, _ := strings.Cut(strings.ToLower(name), ".")
 	if len(typed) > longestName {
 		return ""
 	}
-	best, fewest := "", min(2+len(typed)/6, 4)
+	best, begun, fewest := "", "", min(2+len(typed)/6, 4)
 	for _, candidate := range known {
 		short, _, _ := strings.Cut(strings.ToLower(candidate), ".")
 		if slips := countSlips(typed, short); slips < fewest && !differInNumber(typed, short) {
 			best, fewest = candidate, slips
 		}
-	}
-	if best == "" {
-		i := slices.IndexFunc(known, func(candidate string) bool {
-			short, _, _ := strings.Cut(strings.ToLower(candidate), ".")
-			return strings.HasPrefix(short, typed) && !differInNumber(typed, short)
-		})
-		if i < 0 || len(typed) < 2 {
-			return ""
+		if begun == "" && len(typed) >= 2 && strings.HasPrefix(short, typed) && !differInNumber(typed, short) {
+			begun = candidate
 		}
-		best = known[i]
+	}
+	if best = cmp.Or(best, begun); best == "" {
+		return ""
 	}
 	return "did you mean " + best + "?"
 }

@@ -48,8 +48,8 @@ func (v View) node(n grow.NodeStatus) Section {
 	}
 
 	leaving := n.State == heartbeat.Closing || n.State == heartbeat.Closed
-	if leaving && v.Past != nil {
-		v.describeDeparture(&s, v.Past(n.TaskID), about)
+	if leaving {
+		v.describeDeparture(&s, n.TaskID, about)
 	}
 	if n.State != heartbeat.Closed {
 		v.describeHeartbeat(&s, n)
@@ -196,8 +196,7 @@ func (v View) describeDeadline(s *Section, n grow.NodeStatus, p grow.PoolStatus,
 func (v View) failedHost(host grow.HostRecord) Section {
 	s := newSection("host", host.Host)
 	if host.Until.After(v.Time) {
-		s.says(Waiting, "%s is quarantined until %s (for another %s), so its offers are declined",
-			host.Host, v.clock(host.Until), units.Span(host.Until.Sub(v.Time)))
+		s.says(Waiting, "%s is quarantined until %s, so its offers are declined", host.Host, v.until(host.Until))
 	} else {
 		s.says(OK, "%s left quarantine at %s, and can be borrowed, though other machines go first", host.Host, v.ago(host.Until))
 	}

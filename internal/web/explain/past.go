@@ -14,13 +14,10 @@ import (
 // Returned explains, from its last life in the heartbeat log, a node that the
 // controller has forgotten. Times are in the zone of now.
 func Returned(life *eventlog.Life, now time.Time) Section {
-	var transitions []grow.Event
+	v := View{Status: grow.Status{Time: now}}
 	for _, step := range life.Steps {
-		if step.Event == grow.Transition {
-			transitions = append(transitions, grow.Event{Time: step.Time.Time, From: step.From, To: step.To, Reason: step.Reason, Detail: step.Detail})
-		}
+		v.Past = append(v.Past, grow.Event{Time: step.Time.Time, Kind: step.Event, From: step.From, To: step.To, Reason: step.Reason, Detail: step.Detail})
 	}
-	v := View{Status: grow.Status{Time: now}, Zone: now.Location()}
 	s := newSection("node", life.Node)
 	about := names{pool: life.Pool, node: life.Node, host: life.Host}
 
@@ -30,7 +27,7 @@ func Returned(life *eventlog.Life, now time.Time) Section {
 		held = "at least " + held
 	}
 	s.fact("It is %s, with %s; pool %s held it for %s", life.Host, units.Counted(life.Cores, "core"), life.Pool, held)
-	v.describeDeparture(&s, transitions, about)
+	v.describeDeparture(&s, "", about)
 	s.remedy(about.fill(seeTimeline))
 	return s
 }
@@ -38,9 +35,10 @@ func Returned(life *eventlog.Life, now time.Time) Section {
 const seeTimeline = "'hpcpool log --timeline NODE' shows its whole life."
 
 // describeDeparture says what made a node leave, which its later reasons do not.
-func (v View) describeDeparture(s *Section, transitions []grow.Event, about names) {
-	for _, event := range slices.Backward(transitions) {
-		if event.From == heartbeat.Provisioning && event.To != heartbeat.Running || event.From == heartbeat.Running {
+func (v View) describeDeparture(s *Section, taskID string, about names) {
+	for _, event := range slices.Backward(v.Past) {
+		departs := event.From == heartbeat.Provisioning && event.To != heartbeat.Running || event.From == heartbeat.Running
+		if event.Kind == grow.Transition && event.TaskID == taskID && departs {
 			s.fact("It began to leave at %s, because %s", v.clock(event.Time), plain.Join("; ", meaning(event.Reason), bounded(event.Detail)))
 			s.remedy(remedy(event.Reason, about))
 			return

@@ -14,10 +14,12 @@ import (
 
 func (v View) pool(p grow.PoolStatus) Section {
 	s := newSection("pool", p.Name)
-	count := v.countNodes(p)
 	v.describeDecision(&s, p)
 	v.describeDemand(&s, p)
-	v.describeHeld(&s, p, count)
+	if p.Held.Nodes > 0 {
+		describeHeld(&s, p)
+		v.describeIdle(&s, p)
+	}
 	describeLimits(&s, p)
 	if shortfall(p) != "" {
 		v.describeOffers(&s, p)
@@ -47,7 +49,11 @@ func (v View) describeDecision(s *Section, p grow.PoolStatus) {
 		s.says(Waiting, "Pool %s is no longer configured, and is giving back its nodes", p.Name)
 		s.remedy(remedy(grow.ReasonPoolRemoved, names{}))
 	case p.Paused:
-		s.says(Waiting, "Pool %s is paused %s, so it borrows nothing and starts to return nothing", p.Name, v.pauseEnd(p))
+		end := "it is resumed"
+		if !p.PausedUntil.IsZero() {
+			end = v.until(p.PausedUntil)
+		}
+		s.says(Waiting, "Pool %s is paused until %s, so it borrows nothing and starts to return nothing", p.Name, end)
 		if short != "" {
 			s.fact("It is short of %s", short)
 		}
@@ -78,13 +84,6 @@ func (v View) describeDecision(s *Section, p grow.PoolStatus) {
 	default:
 		s.says(OK, "Pool %s has no demand, and holds nothing", p.Name)
 	}
-}
-
-func (v View) pauseEnd(p grow.PoolStatus) string {
-	if p.PausedUntil.IsZero() {
-		return "until it is resumed"
-	}
-	return fmt.Sprintf("until %s (for another %s)", v.clock(p.PausedUntil), units.Span(p.PausedUntil.Sub(v.Time)))
 }
 
 func (v View) describeBlock(s *Section, p grow.PoolStatus, short string) {
@@ -146,62 +145,44 @@ func (v View) describeDemand(s *Section, p grow.PoolStatus) {
 	}
 }
 
-// nodeCount is what a pool's rows add to its figures.
-type nodeCount struct {
-	kept      map[heartbeat.Reason]int
-	misplaced int
-	// nextIdle is the idle node that leaves first.
-	nextIdle *grow.NodeStatus
+func describeHeld(s *Section, p grow.PoolStatus) {
+	var states []string
+	for state, nodes := range p.States.Held() {
+		states = append(states, some(nodes, string(state)))
+	}
+	s.fact("%s", plain.Join(": ", "It holds "+capacity(p.Held, ""), listed(states...)))
+
+	if free := listed(capacity(p.Arriving, " arriving"), capacity(p.Idle, " idle")); free != "" && Amount(p.Demand) != "" {
+		s.fact("Against the demand it counts %s", free)
+	}
 }
 
-func (v View) countNodes(p grow.PoolStatus) nodeCount {
-	count := nodeCount{kept: map[heartbeat.Reason]int{}}
+func (v View) describeIdle(s *Section, p grow.PoolStatus) {
+	kept, misplaced := map[heartbeat.Reason]int{}, 0
+	var next *grow.NodeStatus
 	for i := range v.Nodes {
 		n := &v.Nodes[i]
 		if n.Pool != p.Name {
 			continue
 		}
-		count.kept[n.KeptFor]++
+		kept[n.KeptFor]++
 		if n.Misplaced {
-			count.misplaced++
+			misplaced++
 		}
-		if n.DeadlineReason == grow.ReasonIdle && (count.nextIdle == nil || n.Deadline.Before(count.nextIdle.Deadline)) {
-			count.nextIdle = n
+		if n.DeadlineReason == grow.ReasonIdle && (next == nil || n.Deadline.Before(next.Deadline)) {
+			next = n
 		}
 	}
-	return count
-}
-
-func (v View) describeHeld(s *Section, p grow.PoolStatus, count nodeCount) {
-	if p.Held.Nodes == 0 {
-		return
+	if text := listed(some(kept[grow.ReasonDemand], "for queued work"), some(kept[grow.ReasonMinimum], "for the minimum"),
+		some(kept[grow.ReasonSpare], "as spare"), some(kept[grow.ReasonPaused], "for the pause")); text != "" {
+		s.fact("Of its idle nodes it keeps %s", text)
 	}
-	var states []string
-	for state, nodes := range p.States.Held() {
-		states = append(states, some(nodes, string(state)))
-	}
-	s.fact("%s", plain.Join(": ", "It holds "+capacity(p.Held), listed(states...)))
-
-	var free []string
-	if p.Arriving.Nodes > 0 {
-		free = append(free, capacity(p.Arriving)+" arriving")
-	}
-	if p.Idle.Nodes > 0 {
-		free = append(free, capacity(p.Idle)+" idle")
-	}
-	if len(free) > 0 && Amount(p.Demand) != "" {
-		s.fact("Against the demand it counts %s", listed(free...))
-	}
-	if kept := listed(some(count.kept[grow.ReasonDemand], "for queued work"), some(count.kept[grow.ReasonMinimum], "for the minimum"),
-		some(count.kept[grow.ReasonSpare], "as spare"), some(count.kept[grow.ReasonPaused], "for the pause")); kept != "" {
-		s.fact("Of its idle nodes it keeps %s", kept)
-	}
-	if count.misplaced > 0 {
-		s.fact("It has no use for %s that the head does not have in the pool's groups", units.Counted(count.misplaced, "idle node"))
+	if misplaced > 0 {
+		s.fact("It has no use for %s that the head does not have in the pool's groups", units.Counted(misplaced, "idle node"))
 		s.remedy("Nodes outside the pool's groups go back at the idle timeout, and can then be borrowed afresh. 'hpcpool drain' returns one sooner.")
 	}
-	if n := count.nextIdle; n != nil && v.DemandKnown {
-		s.fact("%s is the next idle node to go, %s", n.Name, v.ahead(n.Deadline))
+	if next != nil && v.DemandKnown {
+		s.fact("%s is the next idle node to go, %s", next.Name, v.ahead(next.Deadline))
 	}
 }
 
@@ -237,11 +218,7 @@ var declinedAs = map[heartbeat.Reason]string{
 func Declined(refusals []grow.Refusal, now time.Time) string {
 	parts := make([]string, len(refusals))
 	for i, refusal := range refusals {
-		label, worded := declinedAs[refusal.Reason]
-		if !worded {
-			label = spaced(refusal.Reason)
-		}
-		parts[i] = some(refusal.Count, label)
+		parts[i] = some(refusal.Count, cmp.Or(declinedAs[refusal.Reason], spaced(refusal.Reason)))
 		if refusal.Until.After(now) && refusal.Count > 1 {
 			parts[i] += " (the first until " + Clock(refusal.Until, now) + ")"
 		} else if refusal.Until.After(now) {
@@ -259,7 +236,7 @@ func (v View) describeOffers(s *Section, p grow.PoolStatus) {
 		}
 		return
 	}
-	s.fact("Machines declined since %s: %s", v.ago(p.WantingSince), Declined(p.Refusals, v.Time.In(v.Zone)))
+	s.fact("Machines declined since %s: %s", v.ago(p.WantingSince), Declined(p.Refusals, v.Time))
 	for _, refusal := range p.Refusals {
 		if refusal.Reason == grow.ReasonNotNeeded {
 			continue

@@ -80,9 +80,7 @@ func flatten(sections []Section) string {
 }
 
 func (r rig) view() View {
-	return View{Status: r.Core.Status(), DryRun: r.Config.DryRun, Zone: time.UTC, Past: func(taskID string) []grow.Event {
-		return slices.DeleteFunc(slices.Clone(r.Events), func(e grow.Event) bool { return e.Kind != grow.Transition || e.TaskID != taskID })
-	}}
+	return View{Status: r.Core.Status(), DryRun: r.Config.DryRun, Past: r.Events}
 }
 
 func (r rig) until(what string, holds func(grow.Status) bool) {

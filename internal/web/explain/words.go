@@ -42,14 +42,22 @@ func some(count int, what string) string {
 	return fmt.Sprintf("%d %s", count, what)
 }
 
-func capacity(c grow.Capacity) string {
-	return fmt.Sprintf("%s (%s)", units.Counted(c.Nodes, "node"), units.Counted(c.Cores, "core"))
+// capacity writes "2 nodes (16 cores)" and the suffix, or "" for none.
+func capacity(c grow.Capacity, suffix string) string {
+	if c.Nodes == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s (%s)%s", units.Counted(c.Nodes, "node"), units.Counted(c.Cores, "core"), suffix)
 }
 
-func (v View) clock(t time.Time) string { return Clock(t, v.Time.In(v.Zone)) }
+func (v View) clock(t time.Time) string { return Clock(t, v.Time) }
 
 func (v View) ago(t time.Time) string {
 	return fmt.Sprintf("%s (%s ago)", v.clock(t), units.Span(v.Time.Sub(t)))
+}
+
+func (v View) until(t time.Time) string {
+	return fmt.Sprintf("%s (for another %s)", v.clock(t), units.Span(t.Sub(v.Time)))
 }
 
 // ahead allows for a deadline that has passed, since the core takes a second look before it acts.

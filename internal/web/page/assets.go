@@ -2,6 +2,7 @@ package page
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"fmt"
@@ -13,9 +14,6 @@ import (
 //go:embed assets
 var assets embed.FS
 
-const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-
 // Windows takes types from its registry, where .js is often text/plain, and a
 // browser refuses such a module.
 var contentTypes = map[string]string{
@@ -25,16 +23,8 @@ var contentTypes = map[string]string{
 	".svg":  "image/svg+xml",
 }
 
-func routeAssets(mux *http.ServeMux) {
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
-		serveAsset(w, r, "index.html")
-	})
-	mux.HandleFunc("GET /assets/{name}", func(w http.ResponseWriter, r *http.Request) {
-		serveAsset(w, r, r.PathValue("name"))
-	})
-}
-
-func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
+func serveAsset(w http.ResponseWriter, r *http.Request) {
+	name := cmp.Or(r.PathValue("name"), "index.html")
 	content, err := assets.ReadFile("assets/" + name)
 	if err != nil {
 		http.NotFound(w, r)
@@ -43,8 +33,6 @@ func serveAsset(w http.ResponseWriter, r *http.Request, name string) {
 	digest := sha256.Sum256(content)
 	header := w.Header()
 	header.Set("Content-Type", contentTypes[path.Ext(name)])
-	header.Set("Content-Security-Policy", contentPolicy)
-	header.Set("X-Content-Type-Options", "nosniff")
 	// Asking each time keeps an upgrade from mixing old modules with new.
 	header.Set("Cache-Control", "no-cache")
 	header.Set("ETag", fmt.Sprintf(`"%x"`, digest[:12]))

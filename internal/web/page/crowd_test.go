@@ -53,7 +53,7 @@ func TestAStandbyBecomesActiveWith10000Nodes(t *testing.T) {
 	t.Parallel()
 	pools, history := &scripted{}, page.New()
 	handler := api.NewServer(api.Options{Controller: pools})
-	handler.Mount(history.Handler(), "/", "/assets/", "/api/v1/history")
+	handler.Mount(history.Handler(), "/{$}", "/assets/", "/api/v1/history")
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	b := openTab(t, server.URL+"/")

@@ -47,7 +47,6 @@ type nodeReply struct {
 
 func (p *Page) serveHistory(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("Cache-Control", "no-store")
 	// Encoding fails only when the reader has gone.
 	q, err := parseQuery(r.URL.Query())
 	if err != nil {
@@ -75,14 +74,13 @@ func (p *Page) history(now time.Time, q query) historyReply {
 		Time: now.UTC().Truncate(time.Millisecond), Series: figures.read(now, q.window),
 		States: map[heartbeat.State]int{}, Nodes: []nodeReply{},
 	}
-	start, counts := now.Add(-q.window), make([]int, len(states))
+	start := now.Add(-q.window)
 	for _, life := range p.sorted {
 		state := life.LastSpan().State
-		place := slices.Index(states, state)
-		if place < 0 || returnedBy(life, start) || !q.matches(life) {
+		if !slices.Contains(states, state) || returnedBy(life, start) || !q.matches(life) {
 			continue
 		}
-		counts[place]++
+		reply.States[state]++
 		if q.state != "" && state != q.state {
 			continue
 		}
@@ -95,37 +93,5 @@ func (p *Page) history(now time.Time, q query) historyReply {
 		}
 		reply.Total++
 	}
-	for place, count := range counts {
-		if count > 0 {
-			reply.States[states[place]] = count
-		}
-	}
 	return reply
-}
-
-func seriesReplyOf(start time.Time, step time.Duration, points []*point) seriesReply {
-	column := func(figure func(*point) (value int, known bool)) []*int {
-		items, values := make([]*int, len(points)), make([]int, len(points))
-		for i, p := range points {
-			if p == nil {
-				continue
-			}
-			if value, known := figure(p); known {
-				values[i], items[i] = value, &values[i]
-			}
-		}
-		return items
-	}
-	return seriesReply{
-		Start: start.UTC(), StepSeconds: int(step.Seconds()),
-		DemandCores:   column(func(p *point) (int, bool) { return p.demand.Cores, p.demandKnown }),
-		DemandNodes:   column(func(p *point) (int, bool) { return p.demand.Nodes, p.demandKnown }),
-		DemandSockets: column(func(p *point) (int, bool) { return p.demand.Sockets, p.demandKnown }),
-		HeldCores:     column(func(p *point) (int, bool) { return p.held.Cores, true }),
-		HeldNodes:     column(func(p *point) (int, bool) { return p.held.Nodes, true }),
-		ArrivingCores: column(func(p *point) (int, bool) { return p.arriving.Cores, true }),
-		ArrivingNodes: column(func(p *point) (int, bool) { return p.arriving.Nodes, true }),
-		IdleCores:     column(func(p *point) (int, bool) { return p.idle.Cores, true }),
-		IdleNodes:     column(func(p *point) (int, bool) { return p.idle.Nodes, true }),
-	}
 }

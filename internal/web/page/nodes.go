@@ -63,9 +63,4 @@ func compareNames(a, b string) int {
 	return len(a) - len(b)
 }
 
-func leadingDigits(text string) (count int) {
-	for count < len(text) && '0' <= text[count] && text[count] <= '9' {
-		count++
-	}
-	return count
-}
+func leadingDigits(text string) int { return len(text) - len(strings.TrimLeft(text, "0123456789")) }

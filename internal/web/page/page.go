@@ -113,10 +113,12 @@ func (p *Page) emptyInbox() {
 	}
 }
 
-// Handler serves GET /, /assets/... and /api/v1/history. It checks no login.
+// Handler serves GET /, /assets/... and /api/v1/history. The login and the safety headers
+// are left to the server on which it is mounted.
 func (p *Page) Handler() http.Handler {
 	mux := http.NewServeMux()
-	routeAssets(mux)
+	mux.HandleFunc("GET /{$}", serveAsset)
+	mux.HandleFunc("GET /assets/{name}", serveAsset)
 	mux.HandleFunc("GET /api/v1/history", p.serveHistory)
 	return mux
 }

@@ -111,9 +111,27 @@ func (s *series) read(now time.Time, window time.Duration) seriesReply {
 	for first <= last && at(last) == nil {
 		last--
 	}
-	var points []*point
-	for step := first; step <= last; step++ {
-		points = append(points, at(step))
+	column := func(figure func(*point) (value int, known bool)) []*int {
+		items := make([]*int, last-first+1)
+		for i := range items {
+			if p := at(first + int64(i)); p != nil {
+				if value, known := figure(p); known {
+					items[i] = &value
+				}
+			}
+		}
+		return items
 	}
-	return seriesReplyOf(time.Unix(first*int64(length.Seconds()), 0), length, points)
+	return seriesReply{
+		Start: time.Unix(first*int64(length.Seconds()), 0).UTC(), StepSeconds: int(length.Seconds()),
+		DemandCores:   column(func(p *point) (int, bool) { return p.demand.Cores, p.demandKnown }),
+		DemandNodes:   column(func(p *point) (int, bool) { return p.demand.Nodes, p.demandKnown }),
+		DemandSockets: column(func(p *point) (int, bool) { return p.demand.Sockets, p.demandKnown }),
+		HeldCores:     column(func(p *point) (int, bool) { return p.held.Cores, true }),
+		HeldNodes:     column(func(p *point) (int, bool) { return p.held.Nodes, true }),
+		ArrivingCores: column(func(p *point) (int, bool) { return p.arriving.Cores, true }),
+		ArrivingNodes: column(func(p *point) (int, bool) { return p.arriving.Nodes, true }),
+		IdleCores:     column(func(p *point) (int, bool) { return p.idle.Cores, true }),
+		IdleNodes:     column(func(p *point) (int, bool) { return p.idle.Nodes, true }),
+	}
 }

@@ -2,7 +2,13 @@
 
 package batch
 
-import "errors"
+import (
+	"errors"
+	"syscall"
+)
+
+// tiedToThisProcess has no means here. If we die, mpiexec ends with its proxies.
+func tiedToThisProcess() *syscall.SysProcAttr { return nil }
 
 var errNoFilter = errors.New("only Linux can narrow Hydra's port")
 

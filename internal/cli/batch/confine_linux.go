@@ -9,9 +9,15 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
+
+// tiedToThisProcess keeps Ctrl-C from reaching mpiexec first, and ends it if we die.
+func tiedToThisProcess() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+}
 
 // Hydra binds its port to every interface whatever it is told, and keeps it open
 // to the end. As mpiexec's parent we may put a packet filter on that socket.

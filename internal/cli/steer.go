@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/hpcpool/hpcpool/internal/text/plain"
+	"github.com/hpcpool/hpcpool/internal/web/api"
+)
+
+func init() {
+	register(newDrainCommand, newPauseCommand, newResumeCommand, newUnquarantineCommand, newReloadCommand)
+}
+
+// steering makes a command send the change for its argument, which is one of the names, to a running controller.
+func steering(command *cobra.Command, changeFor func(name string) (api.Change, error), names ...nameKind) *cobra.Command {
+	r := addRemoteFlags(command, names...)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		change, err := changeFor(optionalName(args))
+		if err != nil {
+			return badInput(err)
+		}
+		return askController(command, r, func(client *api.Client) (api.Outcome, error) {
+			return client.Apply(command.Context(), change)
+		}, func(outcome api.Outcome) string { return plain.Line(outcome.Message) + "\n" })
+	}
+	return command
+}
+
+func newDrainCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "drain NODE",
+		Short: "Give a node back to Mesos once its jobs have ended",
+		Long: `Takes a node out of service, and returns its machine once it has no job. The
+command does not wait for that. Demand does not cancel this drain, but the pool
+may borrow the machine again afterwards.`,
+		Example: "  hpcpool drain node-07\n  hpcpool drain node-07 --force     # ends its jobs",
+		Args:    nameArgument("node", true),
+	}
+	force := command.Flags().Bool("force", false, "return it now, and end any job on it")
+	return steering(command, func(node string) (api.Change, error) { return api.DrainRequest{Node: node, Force: *force}, nil }, heldNodes)
+}
+
+func newResumeCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "resume [POOL]",
+		Short:   "End the pause of a pool, or of all pools",
+		Example: "  hpcpool resume\n  hpcpool resume gpu",
+		Args:    nameArgument("pool", false),
+	}
+	return steering(command, func(pool string) (api.Change, error) { return api.ResumeRequest{Pool: pool}, nil }, allPools)
+}
+
+func newUnquarantineCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "unquarantine HOST",
+		Short: "Let a host that failed setup be borrowed again",
+		Long: `Forgets a host's failed setups, which ends its quarantine. A pool that has slowed
+down after many failures tries again at once.`,
+		Example: "  hpcpool explain node-07          # why did it fail?\n  hpcpool unquarantine node-07",
+		Args:    nameArgument("host", true),
+	}
+	return steering(command, func(host string) (api.Change, error) { return api.UnquarantineRequest{Host: host}, nil }, failedHosts)
+}
+
+func newReloadCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "reload",
+		Short: "Have a running controller read its configuration again",
+		Long: `Applies the controller's file as it is now, whole or not at all. A pool that is
+added starts, and one that is removed is drained. If the file is refused, every
+error is printed, the exit code is 2, and the old configuration stays.`,
+		Example: "  hpcpool check-config site.yaml\n  hpcpool reload --state-dir /var/lib/hpcpool",
+		Args:    noArguments,
+	}
+	return steering(command, func(string) (api.Change, error) { return api.ReloadRequest{}, nil })
+}

@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/internal/daemon/winservice"
+	"github.com/hpcpool/hpcpool/internal/lender"
 )
 
 func TestBothServiceManagersRestartTheSameEnds(t *testing.T) {
 	var final []string
-	for _, err := range []error{errors.New("disk full"), badInput(errors.New("no such key")), explainEnd(framework.ErrFailedOver)} {
+	for _, err := range []error{errors.New("disk full"), badInput(errors.New("no such key")), explainEnd(lender.ReplacedError{Cause: errors.New("failed over")})} {
 		if code, retry := judgeServiceEnd(err); !retry {
 			final = append(final, fmt.Sprint(code))
 		}

@@ -36,6 +36,7 @@ func clusterAt(t *testing.T, master string, interrupt func()) lendertest.Cluster
 
 func TestContractWithTheLab(t *testing.T) {
 	lendertest.Run(t, func(t *testing.T) lendertest.Cluster {
+		t.Helper()
 		cluster, err := lab.Start(lab.Options{Agents: lab.Machines("cn", 1, 8), AllocationInterval: 20 * time.Millisecond})
 		if err != nil {
 			t.Fatal(err)
@@ -48,6 +49,7 @@ func TestContractWithTheLab(t *testing.T) {
 func TestContractWithRealMesos(t *testing.T) {
 	testmesos.Need(t)
 	lendertest.Run(t, func(t *testing.T) lendertest.Cluster {
+		t.Helper()
 		// With no cores attribute, the size comes from the operator API.
 		cluster := testmesos.Start(t, testmesos.Options{Agents: []testmesos.Agent{{Host: contractHost, Attributes: "os:linux"}}})
 		return clusterAt(t, cluster.URL, func() {

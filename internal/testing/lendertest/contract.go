@@ -22,6 +22,7 @@ type Cluster struct {
 
 // Run tests the contract, with a cluster from start for each part.
 func Run(t *testing.T, start func(*testing.T) Cluster) {
+	t.Helper()
 	for name, test := range map[string]func(*driver){
 		"nothing is offered until it is wanted":  offersFollowWants,
 		"a task runs until it is killed":         taskRunsUntilKilled,
@@ -108,8 +109,7 @@ func leaveEndsRun(d *driver) {
 	// The core repeats it in every plan.
 	d.lender.Apply(grow.LenderPlan{Leave: true})
 	d.lender.Apply(grow.LenderPlan{Leave: true})
-	for d.next("the end of the run") != nil {
-	}
+	d.awaitEnd()
 	if _, err := d.lender.AuditTeardown(d.Context()); err != nil {
 		d.Errorf("the audit after leaving: %v", err)
 	}

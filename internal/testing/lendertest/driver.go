@@ -26,7 +26,7 @@ type driver struct {
 
 	// events is closed when the run ends.
 	events chan grow.LenderEvent
-	stop   func()
+	cancel context.CancelFunc
 }
 
 // connect starts a run from the saved identity.
@@ -59,11 +59,7 @@ func (d *driver) connect() {
 			d.Errorf("the run ended with %v", err)
 		}
 	}()
-	d.lender, d.events, d.stop = opened, events, func() {
-		cancel()
-		for range events {
-		}
-	}
+	d.lender, d.events, d.cancel = opened, events, cancel
 	d.Cleanup(d.stop)
 	d.lenderID = await[grow.Connected](d).LenderID
 	if saved := d.saved.Load(); saved == nil || saved.ID != d.lenderID || !saved.Accepted {
@@ -76,6 +72,18 @@ func (d *driver) save(_ context.Context, identity lender.Identity) <-chan error 
 	outcome := make(chan error)
 	close(outcome)
 	return outcome
+}
+
+func (d *driver) stop() {
+	d.cancel()
+	d.awaitEnd()
+}
+
+func (d *driver) awaitEnd() {
+	d.Helper()
+	for ended := false; !ended; {
+		ended = d.next("the end of the run") == nil
+	}
 }
 
 func (d *driver) reconnect() {

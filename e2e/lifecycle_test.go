@@ -185,9 +185,8 @@ func TestAnEntryThatLingeringServicesBringBackIsRemovedAgain(t *testing.T) {
 	s := newSite(t, lab.Options{Linger: linger})
 	p := s.run()
 	s.finish(s.startJob(lab.Job{Cores: 1}))
-	s.await("the entry to come back", func(now lab.Snapshot) bool {
-		return len(now.LiveTasks()) == 0 && len(now.Entries) == 1 && now.Entries[0].Health == head.Unapproved
-	})
+	// The entry is back too briefly for a snapshot to be sure of catching it.
+	p.WaitLine(because("returned"), `"action":"remove"`)
 	outlast(p, linger)
 	wantSame(t, "templates assigned", s.windDown(1).HeadRequests[head.AssignTemplate], 1)
 }

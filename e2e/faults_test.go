@@ -125,13 +125,13 @@ func TestAControllerThatIsReplacedStepsAsideWithFive(t *testing.T) {
 func TestAHostThatFailsSetupIsFreedAndTheJobRunsElsewhere(t *testing.T) {
 	t.Parallel()
 	for name, test := range map[string]struct {
-		setup           lab.SetupBehaviour
+		setup           world.SetupBehaviour
 		timeout, reason string
 	}{
-		"exit 1":         {lab.SetupFails, "1h", "setup-failed"},
-		"never listed":   {lab.SetupHangs, "3s", "provision-timeout"},
-		"stays in error": {lab.SetupStaysInError, "3s", "provision-timeout"},
-		"template fails": {lab.SetupTemplateFails, "3s", "provision-timeout"},
+		"exit 1":         {world.SetupFails, "1h", "setup-failed"},
+		"never listed":   {world.SetupHangs, "3s", "provision-timeout"},
+		"stays in error": {world.SetupStaysInError, "3s", "provision-timeout"},
+		"template fails": {world.SetupTemplateFails, "3s", "provision-timeout"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, lab.Options{Agents: lab.Machines("cn", 1, 4), StepTime: 50 * time.Millisecond})

@@ -15,7 +15,7 @@ import (
 
 func TestOperatorAsksWhyAJobIsQueuedAndEndsAQuarantine(t *testing.T) {
 	agents := slices.Concat(lab.Machines("cn", 3, 8), lab.Machines("web", 3, 8, lab.Attribute{Name: "os", Value: "linux"}))
-	agents[0].Setup = lab.SetupFails
+	agents[0].Setup = world.SetupFails
 	s := newSite(t, lab.Options{Agents: agents})
 	s.Occupy(agents[1].Host, 2, 1024)
 	s.Occupy(agents[2].Host, 2, 1024)
@@ -30,7 +30,7 @@ func TestOperatorAsksWhyAJobIsQueuedAndEndsAQuarantine(t *testing.T) {
 	d.says("log --summary", 0, "setup-failed", firstHost)
 	wantEnd(t, testbin.Start(t, "__complete", "unquarantine", "--addr", d.url, "c"), 0, firstHost)
 
-	s.SetSetup(firstHost, lab.SetupWorks)
+	s.SetSetup(firstHost, world.SetupWorks)
 	d.says("unquarantine web01", 2, "is not quarantined")
 	d.says("unquarantine CN01", 0, firstHost+" can be borrowed again")
 	s.awaitRunning(job)

@@ -5,42 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
-
-	"github.com/hpcpool/hpcpool/internal/lab/master"
-)
-
-// Agent is a machine that Mesos can lend.
-type Agent struct {
-	Host       string
-	Cores      int
-	Sockets    int // default 1
-	MemoryMB   int // default 2048 for each core
-	GPUs       int
-	Attributes []Attribute
-
-	ReservedFor                     string // a role
-	ReservedCores, ReservedMemoryMB int    // 0 = all of them
-
-	Setup         SetupBehaviour
-	ExtraBootTime time.Duration // beyond Options.BootTime
-
-	// Wrapper goes before each command under Options.RunCommands, as in
-	// {"nsenter", "--net=/run/netns/a", "--"}.
-	Wrapper []string
-}
-
-// SetupBehaviour is what comes of a task on a host, once it has booted.
-type SetupBehaviour int
-
-// The ways in which setup can go.
-const (
-	SetupWorks         SetupBehaviour = iota
-	SetupFails                        // the task exits with status 1
-	SetupExits                        // the task exits with status 0, and no node appears
-	SetupHangs                        // the task runs, and no node appears
-	SetupStaysInError                 // the node joins, but is in Error once approved
-	SetupTemplateFails                // the node joins, but Provisioning falls back to Unknown
 )
 
 // Machines describes count alike hosts, named prefix01.lab.example and so on.
@@ -73,14 +37,6 @@ func (l *Lab) AddAgent(a Agent) (err error) {
 	if a.Host == "" || a.Sockets < 1 || a.Cores < a.Sockets || min(a.MemoryMB, a.GPUs, a.ReservedCores, a.ReservedMemoryMB) < 0 {
 		return fmt.Errorf("agent %q needs a host name, at least one core for each socket, and no negative amount", a.Host)
 	}
-	l.world.Do(func() {
-		err = l.master.AddAgent(master.Agent{
-			Host: a.Host, Cores: a.Cores, MemoryMB: a.MemoryMB, GPUs: a.GPUs, Attributes: a.Attributes, Wrapper: a.Wrapper,
-			ReservedFor: a.ReservedFor, ReservedCores: a.ReservedCores, ReservedMemoryMB: a.ReservedMemoryMB,
-		})
-		if err == nil {
-			l.hosts.agents[a.Host] = &a
-		}
-	})
+	l.world.Do(func() { err = l.master.AddAgent(a) })
 	return err
 }

@@ -117,7 +117,7 @@ func (l *Lab) holdServices(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var stop func()
-	l.world.Do(func() { stop = l.head.StartServices(head.Machine{Host: name, Cores: cores, Sockets: sockets}) })
+	l.world.Do(func() { stop = l.head.StartServices(Agent{Host: name, Cores: cores, Sockets: sockets}) })
 	defer l.world.Do(stop)
 	respond(w, http.StatusOK, map[string]string{"host": name})
 	if http.NewResponseController(w).Flush() == nil {

@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab/head"
@@ -12,26 +11,21 @@ import (
 type hosts struct {
 	world            *world.World
 	head             *head.Head
-	agents           map[string]*Agent
 	bootTime, linger time.Duration
 }
 
 // Run plays the part of the setup script; the task's command is not executed.
-func (h *hosts) Run(task Task, exit func(status int)) (stop func()) {
-	agent := *h.agents[task.Host]
+func (h *hosts) Run(agent Agent, _ Task, exit func(status int)) (stop func()) {
 	var stopServices func()
 	boot := h.world.After(h.bootTime+agent.ExtraBootTime, func() {
 		switch agent.Setup {
-		case SetupFails:
+		case world.SetupFails:
 			exit(1)
-		case SetupExits:
+		case world.SetupExits:
 			exit(0)
-		case SetupHangs:
+		case world.SetupHangs:
 		default:
-			stopServices = h.head.StartServices(head.Machine{
-				Host: agent.Host, Cores: agent.Cores, Sockets: agent.Sockets,
-				StaysInError: agent.Setup == SetupStaysInError, TemplateFails: agent.Setup == SetupTemplateFails,
-			})
+			stopServices = h.head.StartServices(agent)
 		}
 	})
 	return func() {
@@ -50,17 +44,6 @@ func (h *hosts) Busy(host string) bool { return h.head.Busy(host) }
 func (l *Lab) Sandbox(task Task) (dir string) {
 	l.world.View(func() { dir = l.runner.Sandbox(task) })
 	return dir
-}
-
-// SetSetup changes what comes of the host's future tasks.
-func (l *Lab) SetSetup(host string, setup SetupBehaviour) {
-	l.world.Do(func() {
-		agent := l.hosts.agents[host]
-		if agent == nil {
-			panic(fmt.Sprintf("lab: no agent has the host name %q", host))
-		}
-		agent.Setup = setup
-	})
 }
 
 // StopServices ends a node's services and leaves its task running.

@@ -69,7 +69,6 @@ type Lab struct {
 	world  world.World
 	master *master.Master
 	head   *head.Head
-	hosts  *hosts
 	runner *runner.Runner // nil without Options.RunCommands
 
 	closers    []io.Closer // under the world's lock
@@ -158,8 +157,8 @@ func (l *Lab) startMesos(o Options) error {
 		l.serve(agents, l.runner.Files(o.Principal, o.Secret))
 		config.Runner, config.AgentAddress = l.runner.Start, agents.Addr().(*net.TCPAddr).AddrPort()
 	}
-	l.hosts = &hosts{world: &l.world, head: l.head, bootTime: o.BootTime, linger: o.Linger, agents: map[string]*Agent{}}
-	l.world.Do(func() { l.master = master.New(&l.world, config, l.hosts) })
+	machines := &hosts{world: &l.world, head: l.head, bootTime: o.BootTime, linger: o.Linger}
+	l.world.Do(func() { l.master = master.New(&l.world, config, machines) })
 	l.mesosFaults = l.master.Faults()
 	for _, agent := range o.Agents {
 		if err := l.AddAgent(agent); err != nil {

@@ -80,9 +80,9 @@ func TestOnlyTheControllerIsBlamedForALostJob(t *testing.T) {
 
 func TestSetupThatBringsNoNode(t *testing.T) {
 	c := startLab(t, Options{Agents: Machines("cn", 4, 1)})
-	c.SetSetup(cn01, SetupFails)
-	c.SetSetup(cn02, SetupExits)
-	c.SetSetup("cn03.lab.example", SetupHangs)
+	c.SetSetup(cn01, world.SetupFails)
+	c.SetSetup(cn02, world.SetupExits)
+	c.SetSetup("cn03.lab.example", world.SetupHangs)
 	c.launchOnAll()
 	s := c.await("the last host", func(s Snapshot) bool { _, ok := s.Entry("cn04.lab.example"); return ok })
 	got := fmt.Sprintln(len(s.Entries), s.Tasks[0].State, s.Tasks[1].State, s.Tasks[2].State)

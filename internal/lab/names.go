@@ -3,13 +3,17 @@ package lab
 import (
 	"github.com/hpcpool/hpcpool/internal/lab/head"
 	"github.com/hpcpool/hpcpool/internal/lab/master"
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // Types of the lab's parts, so that most users need only this package. Node
-// states, health, routes and route faults are constants of package head.
+// states, health, routes and route faults are constants of package head, and the
+// ways in which setup can go are those of package world.
 type (
+	// Agent is a machine that Mesos can lend.
+	Agent = world.Agent
 	// Attribute is an agent's attribute, typed as Mesos guesses from its text.
-	Attribute = master.Attribute
+	Attribute = world.Attribute
 	// Task is a Mesos task as it truly is on its agent.
 	Task = master.Task
 	// Job asks for cores, sockets or nodes.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // Faults makes things go wrong on the head's side. Its methods take the world's
@@ -37,7 +39,7 @@ func (f Faults) AddForeignNode(host string, cores int, groups ...string) {
 	f.h.world.Do(func() {
 		n := f.h.plant(host, groups)
 		n.foreign = true
-		f.h.StartServices(Machine{Host: host, Cores: cores, Sockets: 1})
+		f.h.StartServices(world.Agent{Host: host, Cores: cores, Sockets: 1})
 		f.h.enter(n, Online)
 	})
 }

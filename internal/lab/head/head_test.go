@@ -3,6 +3,8 @@ package head
 import (
 	"testing"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 const (
@@ -12,7 +14,7 @@ const (
 
 var scenarios = map[string]func(*rig){
 	"a node's whole life": func(r *rig) {
-		stop := r.boot(Machine{Host: "a.corp", Cores: 8})
+		stop := r.boot(world.Agent{Host: "a.corp", Cores: 8})
 		r.expect(r.call(ListStatus, ""), `200 [{"Name":"A","NodeState":"Unknown","NodeHealth":"Unapproved","Groups":["ComputeNodes"],"NodeTemplate":null}]`)
 		r.assign("a")
 		r.expect(r.nodes(), "A:Provisioning/Transitional")
@@ -86,8 +88,8 @@ var scenarios = map[string]func(*rig){
 		r.expect(r.jobs(), "Running[B]!")
 	},
 	"machines that do not come up": func(r *rig) {
-		r.boot(Machine{Host: "a", Cores: 1, TemplateFails: true})
-		r.boot(Machine{Host: "b", Cores: 1, StaysInError: true})
+		r.boot(world.Agent{Host: "a", Cores: 1, Setup: world.SetupTemplateFails})
+		r.boot(world.Agent{Host: "b", Cores: 1, Setup: world.SetupStaysInError})
 		r.submit(Job{Cores: 1})
 		r.assign("a")
 		r.assign("b")
@@ -110,7 +112,7 @@ var scenarios = map[string]func(*rig){
 		r.AddStaleEntry("a", Online, "Mesos")
 		r.submit(Job{Cores: 1, Group: "Mesos"})
 		r.expect(r.nodes()+" "+r.jobs(), "A:Online/Error Queued[]")
-		r.boot(Machine{Host: "a", Cores: 1})
+		r.boot(world.Agent{Host: "a", Cores: 1})
 		r.expect(r.nodes()+" "+r.jobs(), "A:Online/OK Running[A]")
 	},
 	"freezing, health and the administrator": func(r *rig) {

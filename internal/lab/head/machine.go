@@ -6,17 +6,9 @@ import (
 	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
-// Machine is a host as its node services present it.
-type Machine struct {
-	Host           string
-	Cores, Sockets int
-	StaysInError   bool // once approved, as when the head cannot resolve its name
-	TemplateFails  bool // Provisioning falls back to Unknown
-}
-
 // machine outlives the head's entries for it, and so do the faults set on it.
 type machine struct {
-	Machine
+	world.Agent
 	name        string
 	holders     int // what keeps the services up
 	boots       int
@@ -38,14 +30,14 @@ func (h *Head) machineOf(host string) *machine {
 
 // StartServices has a host contact the head. Its services run until each who
 // started them has called stop, once.
-func (h *Head) StartServices(spec Machine) (stop func()) {
+func (h *Head) StartServices(spec world.Agent) (stop func()) {
 	m := h.machineOf(spec.Host)
 	if m.up() {
 		m.holders++
 	} else {
 		h.loseJobs(h.nodes[m.name]) // the head now hears that they did not survive
 		m.silence.Stop()
-		h.change(m, func() { m.Machine, m.holders, m.dead = spec, 1, false })
+		h.change(m, func() { m.Agent, m.holders, m.dead = spec, 1, false })
 		h.contact(m)
 	}
 	boot := m.boots

@@ -88,7 +88,7 @@ func (h *Head) health(n *node) Health {
 		return n.forced
 	case unapproved && (!n.dead || h.Quirks.UnapprovedHidesError):
 		return Unapproved
-	case n.dead || n.StaysInError:
+	case n.dead || n.Setup == world.SetupStaysInError:
 		return Error
 	case state == Offline || state == Online && !n.warming:
 		return OK
@@ -127,7 +127,7 @@ func (h *Head) completeStep(n *node) {
 	case n.warming:
 		h.change(n.machine, func() { n.warming = false })
 	case n.frozen():
-	case n.state == Provisioning && (n.TemplateFails || !n.up()):
+	case n.state == Provisioning && (n.Setup == world.SetupTemplateFails || !n.up()):
 		n.template = ""
 		h.enter(n, Unknown)
 	case n.state == Provisioning, n.state == Draining && len(n.jobs) == 0:

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // quirkProbes show each quirk: what a probe sees contains one text without the
@@ -77,7 +79,7 @@ func whileDraining(route Route) func(*rig) string {
 }
 
 func newcomer(r *rig) string {
-	r.boot(Machine{Host: "a-very-long-host-name.corp", Cores: 1})
+	r.boot(world.Agent{Host: "a-very-long-host-name.corp", Cores: 1})
 	return r.call(ListStatus, "")
 }
 

@@ -68,7 +68,7 @@ func (r *rig) wait(d time.Duration) {
 	synctest.Wait()
 }
 
-func (r *rig) boot(m Machine) (stop func()) {
+func (r *rig) boot(m world.Agent) (stop func()) {
 	var stopLocked func()
 	r.h.world.Do(func() { stopLocked = r.h.StartServices(m) })
 	return func() { r.h.world.Do(stopLocked) }
@@ -80,7 +80,7 @@ func (r *rig) assign(name string) {
 
 // online takes a host of 8 cores and 2 sockets all the way to Online.
 func (r *rig) online(name string) (stop func()) {
-	stop = r.boot(Machine{Host: name, Cores: 8, Sockets: 2})
+	stop = r.boot(world.Agent{Host: name, Cores: 8, Sockets: 2})
 	r.assign(name)
 	r.wait(step)
 	r.call(BringOnline, fmt.Sprintf("[%q]", name))

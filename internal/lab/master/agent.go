@@ -12,17 +12,6 @@ import (
 // recoveryTimeout is how long a restarted master waits for its agents.
 const recoveryTimeout = 10 * time.Minute
 
-// Agent describes a machine as its Mesos agent declares it.
-type Agent struct {
-	Host                  string
-	Cores, MemoryMB, GPUs int
-	Attributes            []Attribute
-	Wrapper               []string // goes before each command that a Runner runs
-
-	ReservedFor                     string // a role
-	ReservedCores, ReservedMemoryMB int    // 0 = all of them
-}
-
 // link is what the master believes about an agent.
 type link int
 
@@ -36,8 +25,7 @@ const (
 
 type agent struct {
 	id         string
-	host       string
-	wrapper    []string
+	spec       world.Agent
 	attributes []wireAttribute
 	total      bundle
 	free       bundle // neither used nor on offer
@@ -55,26 +43,26 @@ type agent struct {
 }
 
 // AddAgent registers an agent.
-func (m *Master) AddAgent(spec Agent) error {
+func (m *Master) AddAgent(spec world.Agent) error {
 	if m.agentsByHost[spec.Host] != nil {
 		return fmt.Errorf("agent %q is given twice", spec.Host)
 	}
-	a := &agent{host: spec.Host, wrapper: spec.Wrapper, total: spec.resources()}
+	a := &agent{spec: spec, total: resourcesOf(spec)}
 	a.free = a.total
 	for _, attribute := range spec.Attributes {
-		typed, err := attribute.wire()
+		typed, err := typeAttribute(attribute)
 		if err != nil {
 			return fmt.Errorf("agent %q: %w", spec.Host, err)
 		}
 		a.attributes = append(a.attributes, typed)
 	}
 	m.agents = append(m.agents, a)
-	m.agentsByHost[a.host] = a
+	m.agentsByHost[a.spec.Host] = a
 	m.register(a)
 	return nil
 }
 
-func (spec Agent) resources() bundle {
+func resourcesOf(spec world.Agent) bundle {
 	var reservedCores, reservedMemory int
 	if spec.ReservedFor != "" {
 		reservedCores = min(cmp.Or(spec.ReservedCores, spec.Cores), spec.Cores)
@@ -117,7 +105,7 @@ func (m *Master) disconnect(a *agent, unreachableAfter time.Duration) {
 	m.rescindAll(a)
 	for _, t := range slices.Clone(a.tasks) {
 		if !t.framework.info.Checkpoint {
-			m.lose(t, "REASON_AGENT_DISCONNECTED", "Agent "+a.host+" disconnected")
+			m.lose(t, "REASON_AGENT_DISCONNECTED", "Agent "+a.spec.Host+" disconnected")
 		}
 	}
 	a.linkTimer = m.world.After(unreachableAfter, func() { m.markUnreachable(a) })
@@ -139,7 +127,7 @@ func (m *Master) markUnreachable(a *agent) {
 
 func (m *Master) takeDown(a *agent) {
 	for _, t := range slices.Clone(a.tasks) {
-		m.lose(t, "REASON_AGENT_REMOVED", "Agent "+a.host+" removed: Operator initiated 'Machine DOWN'")
+		m.lose(t, "REASON_AGENT_REMOVED", "Agent "+a.spec.Host+" removed: Operator initiated 'Machine DOWN'")
 	}
 	m.rescindAll(a)
 	a.setLink(removed)

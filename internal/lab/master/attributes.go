@@ -9,10 +9,6 @@ import (
 	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
-// Attribute is one entry of an agent's --attributes flag. Its type is guessed
-// from the text, as Mesos does.
-type Attribute struct{ Name, Value string }
-
 type wireAttribute struct {
 	Name   string       `json:"name"`
 	Type   string       `json:"type"`
@@ -23,7 +19,7 @@ type wireAttribute struct {
 
 var scalarPattern = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
 
-func (a Attribute) wire() (wireAttribute, error) {
+func typeAttribute(a world.Attribute) (wireAttribute, error) {
 	text := strings.ReplaceAll(a.Value, " ", "")
 	switch {
 	case a.Name == "" || text == "" || text[0] == '{':

@@ -3,6 +3,8 @@ package master
 import (
 	"fmt"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // Faults makes things go wrong on the Mesos side. Its methods take the world's
@@ -115,6 +117,11 @@ func (f Faults) HealAgent(host string) {
 			f.m.reconnect(a)
 		}
 	})
+}
+
+// SetSetup changes what comes of the host's future tasks.
+func (f Faults) SetSetup(host string, setup world.SetupBehaviour) {
+	f.onAgent(host, func(a *agent) { a.spec.Setup = setup })
 }
 
 // Occupy sets how much of an agent another tenant uses; zeros give it back.

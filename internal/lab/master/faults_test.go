@@ -27,7 +27,7 @@ func withScheduler(t *testing.T, test func(*scheduler)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, Config{AllocationInterval: time.Second})
-		r.addAgent(Agent{Host: cn01, Cores: 4, MemoryMB: 8192})
+		r.addAgent(world.Agent{Host: cn01, Cores: 4, MemoryMB: 8192})
 		s := &scheduler{rig: r, Faults: r.Faults()}
 		s.subscribe()
 		s.expect("SUBSCRIBED HEARTBEAT OFFERS:4")

@@ -29,7 +29,7 @@ type Config struct {
 type Hosts interface {
 	// Run starts a task's command. If the command ends by itself, exit is
 	// called later, under the lock; otherwise the master calls stop.
-	Run(task Task, exit func(status int)) (stop func())
+	Run(on world.Agent, task Task, exit func(status int)) (stop func())
 	// Busy reports whether killing a task on the host would now cost a job.
 	Busy(host string) bool
 }

@@ -103,7 +103,7 @@ func (m *Master) makeOffer(b bidder, a *agent, resources bundle) wireOffer {
 	if b.framework.info.can("MULTI_ROLE") {
 		w.Allocation = &allocationInfo{b.role}
 	}
-	w.Hostname, w.Attributes, w.Resources = a.host, a.attributes, resources.wire(format, w.Allocation)
+	w.Hostname, w.Attributes, w.Resources = a.spec.Host, a.attributes, resources.wire(format, w.Allocation)
 	return w
 }
 
@@ -113,7 +113,7 @@ func (m *Master) offerHeading(f *framework, a *agent) wireOffer {
 	at := cmp.Or(m.config.AgentAddress, m.config.Address)
 	return wireOffer{
 		ID: id{fmt.Sprintf("%s-O%d", m.id, m.nextOffer-1)}, FrameworkID: id{f.id}, AgentID: id{a.id},
-		URL:            agentURL{"http", address{a.host, at.Addr().String(), at.Port()}, "/slave(1)"},
+		URL:            agentURL{"http", address{a.spec.Host, at.Addr().String(), at.Port()}, "/slave(1)"},
 		Unavailability: a.window,
 	}
 }

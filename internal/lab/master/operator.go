@@ -96,7 +96,7 @@ func (m *Master) reportFrameworks() (report frameworksReport) {
 func (m *Master) reportAgents() agentsReport {
 	report := agentsReport{Agents: []agentReport{}, Recovered: []agentInfo{}}
 	for _, a := range m.agents {
-		info := agentInfo{a.host, m.config.Address.Port(), a.declared().wire(reservationsList, nil), a.attributes, id{a.id}, true}
+		info := agentInfo{a.spec.Host, m.config.Address.Port(), a.declared().wire(reservationsList, nil), a.attributes, id{a.id}, true}
 		if a.listed() {
 			report.Agents = append(report.Agents, m.reportAgent(a, info))
 		} else if a.awaited() {

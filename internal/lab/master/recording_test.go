@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 // line is a call, an event or a note in a recording of a real master.
@@ -102,15 +104,15 @@ func withTicks(lines []line) []line {
 var agentNote = regexp.MustCompile(`^agent (\w+) started with --attributes=(.*) --resources=(\S+)`)
 
 // agentIn reads an agent's flags from the note of its start.
-func agentIn(note string) (agent Agent, ok bool) {
+func agentIn(note string) (agent world.Agent, ok bool) {
 	match := agentNote.FindStringSubmatch(note)
 	if match == nil {
-		return Agent{}, false
+		return world.Agent{}, false
 	}
 	agent.Host = match[1] + ".example.test"
 	for pair := range strings.SplitSeq(match[2], ";") {
 		if name, value, ok := strings.Cut(pair, ":"); ok {
-			agent.Attributes = append(agent.Attributes, Attribute{name, value})
+			agent.Attributes = append(agent.Attributes, world.Attribute{Name: name, Value: value})
 		}
 	}
 	amounts := map[string]int{}

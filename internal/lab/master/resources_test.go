@@ -4,11 +4,13 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hpcpool/hpcpool/internal/lab/world"
 )
 
 func TestTakingAndReturningResourcesLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		total := Agent{Cores: 8, MemoryMB: 4096, ReservedFor: "hpc", ReservedCores: 6}.resources()
+		total := resourcesOf(world.Agent{Cores: 8, MemoryMB: 4096, ReservedFor: "hpc", ReservedCores: 6})
 		begin := rapid.Int64Range(31000, 32000).Draw(t, "begin")
 		taken := bundle{}.plus(bundle{
 			scalar("cpus", rapid.Float64Range(0, 6).Draw(t, "cpus"), "hpc"),

@@ -44,7 +44,7 @@ func newRig(t *testing.T, config Config) *rig {
 }
 
 // Run lets every command run for ever, but for true.
-func (r *rig) Run(task Task, exit func(int)) func() {
+func (r *rig) Run(_ world.Agent, task Task, exit func(int)) func() {
 	if task.Argv[len(task.Argv)-1] != "true" {
 		return func() {}
 	}
@@ -53,7 +53,7 @@ func (r *rig) Run(task Task, exit func(int)) func() {
 
 func (r *rig) Busy(string) bool { return r.busy }
 
-func (r *rig) addAgent(agent Agent) {
+func (r *rig) addAgent(agent world.Agent) {
 	r.t.Helper()
 	r.world.Do(func() {
 		if err := r.AddAgent(agent); err != nil {

@@ -40,7 +40,7 @@ type Progress struct {
 // run hands a task to the Runner. It stays staging while its files are fetched.
 func (m *Master) run(t *task, info taskInfo) {
 	launch := Launch{
-		Task: t.Task, Files: info.Command.URIs, Wrapper: t.agent.wrapper,
+		Task: t.Task, Files: info.Command.URIs, Wrapper: t.agent.spec.Wrapper,
 		Grace:  cmp.Or(time.Duration(info.KillPolicy.GracePeriod.Nanoseconds), defaultGrace),
 		CutOff: func() bool { return t.agent.cutOff },
 	}

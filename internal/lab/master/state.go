@@ -104,7 +104,7 @@ func (m *Master) State() State {
 	}
 	for _, a := range m.agents {
 		for _, o := range a.offers {
-			s.Offers = append(s.Offers, Offer{o.id, o.framework.id, a.host, o.resources.amounts()})
+			s.Offers = append(s.Offers, Offer{o.id, o.framework.id, a.spec.Host, o.resources.amounts()})
 		}
 	}
 	return s

@@ -59,11 +59,11 @@ type task struct {
 
 func (m *Master) launch(f *framework, a *agent, role string, info taskInfo) {
 	if i := slices.IndexFunc(a.tasks, (*task).Live); i >= 0 && !f.sharesHosts() {
-		m.world.Violate(world.TwoTasksOnHost, "task %q was launched on %s beside task %q", info.TaskID.Value, a.host, a.tasks[i].ID)
+		m.world.Violate(world.TwoTasksOnHost, "task %q was launched on %s beside task %q", info.TaskID.Value, a.spec.Host, a.tasks[i].ID)
 	}
 	t := &task{serial: len(m.tasks), framework: f, agent: a, resources: info.resources(), reported: taskStaging}
 	t.Task = Task{
-		ID: info.TaskID.Value, Name: info.Name, FrameworkID: f.id, Role: role, Host: a.host, State: taskStaging,
+		ID: info.TaskID.Value, Name: info.Name, FrameworkID: f.id, Role: role, Host: a.spec.Host, State: taskStaging,
 		User: cmp.Or(info.Command.User, f.info.User), Env: map[string]string{},
 		Image:     cmp.Or(info.Container.Docker.Image, info.Container.Mesos.Image.Docker.Name),
 		Resources: t.resources.amounts(), Launched: time.Now(),
@@ -117,7 +117,7 @@ func (m *Master) play(t *task) {
 		return
 	}
 	m.report(t, t.executorStatus(taskRunning, ""))
-	t.stop = m.hosts.Run(t.Task, func(status int) {
+	t.stop = m.hosts.Run(t.agent.spec, t.Task, func(status int) {
 		t.stop = nil
 		m.exit(t, status == 0, fmt.Sprintf("Command exited with status %d", status))
 	})

@@ -1,6 +1,7 @@
 package units
 
 import (
+	"math"
 	"strconv"
 	"strings"
 )
@@ -20,6 +21,9 @@ func UnlessZero(count int, unit string) string {
 	}
 	return Counted(count, unit)
 }
+
+// Rounded keeps the three decimals that reports show.
+func Rounded(amount float64) float64 { return math.Round(amount*1000) / 1000 }
 
 // Some lists the first few names, to keep a message short.
 func Some(names []string) string {

@@ -37,6 +37,16 @@ func ParseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
+// ParseTime reads text by the first layout that fits. A time without a zone is UTC.
+func ParseTime(layouts []string, text string) (time.Time, bool) {
+	for _, layout := range layouts {
+		if parsed, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
+			return parsed, true
+		}
+	}
+	return time.Time{}, false
+}
+
 // FormatDuration writes a duration exactly, and as [ParseDuration] reads it: "1h30m", not "1h30m0s".
 func FormatDuration(d time.Duration) string {
 	if d < 0 {

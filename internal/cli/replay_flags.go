@@ -53,11 +53,11 @@ func (f *replayFlags) define(command *cobra.Command) {
 
 	reading := &f.reading
 	flags.StringVar(&f.zone, "time-zone", "", "the IANA `zone` of dates that name none (default UTC)")
-	flags.Var(&reading.DateOrder, "date-order", "how to read 01/02/2026: dmy, mdy or ymd")
-	flags.Var(&reading.Decimal, "decimal", "the decimal mark: point or comma")
-	flags.Var(&reading.Separator, "separator", "what is between fields: comma, semicolon, tab, pipe, space or any characters")
-	flags.Var(&reading.SubmitUnit, "submit-unit", "what a number as a submit time counts: ms, s, m, h or d")
-	flags.Var(&reading.RunUnit, "run-time-unit", "what a number as a run time counts: ms, s, m, h or d")
+	flags.Func("date-order", "the `order` in which to read 01/02/2026: dmy, mdy or ymd", reading.DateOrder.Set)
+	flags.Func("decimal", "the decimal `mark`: point or comma", reading.Decimal.Set)
+	flags.Func("separator", "the `name` of what is between fields: comma, semicolon, tab, pipe, space or any characters", reading.Separator.Set)
+	flags.Func("submit-unit", "the `unit` of a number as a submit time: ms, s, m, h or d", reading.SubmitUnit.Set)
+	flags.Func("run-time-unit", "the `unit` of a number as a run time: ms, s, m, h or d", reading.RunUnit.Set)
 	flags.StringVar(&reading.SubmitColumn, "submit-column", "", "the `header` of the submit time")
 	flags.StringVar(&reading.RunColumn, "run-time-column", "", "the `header` of the run time")
 	flags.StringVar(&reading.CoresColumn, "cores-column", "", "the `header` of the cores")

@@ -102,10 +102,8 @@ func (s *Study) curveChart() *chart {
 		c.Dots = append(c.Dots, dot{x.at(r.HeldNodeHours), y.at(r.MeanWait / unit), class, label, tip})
 		return c.Dots[len(c.Dots)-1]
 	}
-	for _, r := range s.Sweep.Results {
-		if !slices.Contains(frontier, r) {
-			mark(r, "beaten", "")
-		}
+	for _, r := range s.Sweep.Beaten() {
+		mark(r, "beaten", "")
 	}
 	var points []string
 	for _, r := range frontier {

@@ -31,7 +31,7 @@ func hours(amount float64) string {
 // wait keeps about three digits. Tenths round up, so that 60.03 does not seem to meet a budget of 1m.
 func wait(seconds float64) string {
 	if seconds < 100 {
-		return fmt.Sprintf("%gs", math.Ceil(rounded(seconds*10))/10)
+		return fmt.Sprintf("%gs", math.Ceil(units.Rounded(seconds*10))/10)
 	}
 	length := time.Duration(seconds * float64(time.Second))
 	switch {

@@ -77,12 +77,6 @@ type share struct {
 	cores int
 }
 
-func (h *head) release(shares []share) {
-	for _, s := range shares {
-		h.set(s.node, s.node.phase, s.node.usedCores-s.cores)
-	}
-}
-
 func (h *head) obey(order grow.Order) {
 	for _, name := range order.Names {
 		switch n := h.byName[name]; {
@@ -142,10 +136,8 @@ func (s *numberSet) put(number int, member bool) {
 
 // first returns the lowest member, or -1.
 func (s numberSet) first() int {
-	for i, word := range s {
-		if word != 0 {
-			return 64*i + bits.TrailingZeros64(word)
-		}
+	for number := range s.all() {
+		return number
 	}
 	return -1
 }

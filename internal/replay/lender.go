@@ -63,8 +63,7 @@ func (w *world) offerMachines() {
 		offers[i] = grow.Offer{ID: name, MachineID: name, Host: name, Role: role, Cores: w.CoresPerNode}
 	}
 	l.onOffer += count
-	w.core.HandleLenderEvent(grow.Offered{Offers: offers}, w.clock())
-	w.heard = true
+	w.tell(grow.Offered{Offers: offers})
 }
 
 func (w *world) takeFreeMachine() *node {
@@ -98,8 +97,8 @@ func (w *world) callLender(plan grow.LenderPlan) {
 	}
 }
 
-func (w *world) update(task grow.Task, status grow.TaskStatus) {
-	w.core.HandleLenderEvent(grow.TaskChanged{Task: task, Status: status}, w.clock())
+func (w *world) tell(event grow.LenderEvent) {
+	w.core.HandleLenderEvent(event, w.clock())
 	w.heard = true
 }
 
@@ -110,7 +109,7 @@ func (w *world) launch(task grow.Task) {
 	l.peak = max(l.peak, l.held)
 	// Dropping the microseconds of a late wake keeps them out of the jobs' times.
 	l.boots = append(l.boots, boot{n, task.ID, w.now.Truncate(time.Millisecond) + w.BootTime})
-	w.update(task, grow.TaskRunning)
+	w.tell(grow.TaskChanged{Task: task, Status: grow.TaskRunning})
 }
 
 // finishBoots lists nodes as online and in their groups, since the boot time covers those steps.
@@ -134,5 +133,5 @@ func (w *world) kill(task grow.Task) {
 		w.lender.held--
 		w.lender.free.put(n.number, true)
 	}
-	w.update(task, grow.TaskKilled)
+	w.tell(grow.TaskChanged{Task: task, Status: grow.TaskKilled})
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 func drawJobs(t *rapid.T, mostCores int) []job {
@@ -40,7 +42,7 @@ func TestAPoolAtItsMinimumIsAFixedCluster(t *testing.T) {
 		jobs, setup := drawJobs(rt, nodes*cores), setupOf(nodes, cores)
 		setup.Pool.Limits.MinNodes = nodes
 		r := run(t, traceOf(jobs...), setup)
-		if want := rounded(fixedClusterWait(jobs, nodes*cores, 300)); r.MeanWait != want || r.Launches != nodes {
+		if want := units.Rounded(fixedClusterWait(jobs, nodes*cores, 300)); r.MeanWait != want || r.Launches != nodes {
 			rt.Fatalf("got %+v, want a mean wait of %v", r, want)
 		}
 	})

@@ -88,7 +88,9 @@ func (w *world) killJobsOn(n *node) {
 }
 
 func (w *world) retire(job *runningJob) {
-	w.head.release(job.shares)
+	for _, part := range job.shares {
+		w.head.set(part.node, part.node.phase, part.node.usedCores-part.cores)
+	}
 	w.queue.runningCores -= int(w.jobs[job.index].Cores)
 	if i, found := slices.BinarySearchFunc(w.queue.expected, job, byExpectedEnd); found {
 		w.queue.expected = slices.Delete(w.queue.expected, i, i+1)
@@ -123,12 +125,9 @@ func (w *world) startJob(index int) {
 // backfill is EASY: a later job starts if it is not expected to delay the first.
 func (w *world) backfill() {
 	q := &w.queue
-	first, reserve := w.shapeOf(w.jobs[q.waiting[0]]), w.coreReservation
-	if first.nodes > 0 {
-		reserve = w.nodeReservation
-	}
+	first := w.shapeOf(w.jobs[q.waiting[0]])
 	// Few rounds have a job that fits, and so a use for the reservation.
-	reservation := sync.OnceValues(func() (time.Duration, int) { return reserve(first) })
+	reservation := sync.OnceValues(func() (time.Duration, int) { return w.reservation(first) })
 	spent := 0
 	seen := q.waiting[:min(len(q.waiting), backfillDepth)]
 	room := w.head.mostFreeOnANode()
@@ -164,47 +163,36 @@ func (w *world) backfill() {
 	}
 }
 
-// coreReservation returns when the online nodes will have the cores free, and how
-// many more they will have then. The head knows nothing of nodes that are booting.
-func (w *world) coreReservation(s shape) (at time.Duration, spareCores int) {
-	at, spareCores = never, w.head.freeCores-s.cores
+// reservation returns when the online nodes will have room for a job, and how much more they will have then:
+// in nodes if the job names its nodes, or else in cores. The head knows nothing of nodes that are booting.
+func (w *world) reservation(s shape) (at time.Duration, spare int) {
+	at, spare = never, w.head.freeCores-s.cores
+	if s.nodes > 0 {
+		// No node has room for a job of one node that waits, and only idle ones for any other.
+		spare = w.head.idleNodes - s.nodes
+	}
+	mostUsed, freed := w.CoresPerNode-s.cores/max(s.nodes, 1), map[*node]int{}
 	for _, job := range w.queue.expected {
 		if job.expectedEnd > at {
 			break
 		}
 		for _, part := range job.shares {
-			if part.node.phase == hpcclient.Online {
-				spareCores += part.cores
+			switch n := part.node; {
+			case n.phase != hpcclient.Online:
+			case s.nodes == 0:
+				spare += part.cores
+			default:
+				if used := n.usedCores - freed[n]; used > mostUsed && used-part.cores <= mostUsed {
+					spare++
+				}
+				freed[n] += part.cores
 			}
 		}
-		if spareCores >= 0 {
+		if spare >= 0 {
 			at = job.expectedEnd
 		}
 	}
-	return at, spareCores
-}
-
-// nodeReservation is the same for a job that names its nodes, and counts those.
-func (w *world) nodeReservation(s shape) (at time.Duration, spareNodes int) {
-	// No node has room for a job of one node that waits, and only idle ones for any other.
-	at, spareNodes = never, w.head.idleNodes-s.nodes
-	mostUsed, freed := w.CoresPerNode-s.cores/s.nodes, map[*node]int{}
-	for _, job := range w.queue.expected {
-		if job.expectedEnd > at {
-			break
-		}
-		for _, part := range job.shares {
-			used := part.node.usedCores - freed[part.node]
-			if part.node.phase == hpcclient.Online && used > mostUsed && used-part.cores <= mostUsed {
-				spareNodes++
-			}
-			freed[part.node] += part.cores
-		}
-		if spareNodes >= 0 {
-			at = job.expectedEnd
-		}
-	}
-	return at, spareNodes
+	return at, spare
 }
 
 // endHeap has the job that ends first on top.

@@ -4,7 +4,6 @@ package replay
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -72,7 +71,7 @@ func New(history *trace.Trace, setup Setup) (*Scenario, error) {
 
 // lostWork lists the skipped rows that may stand for work. No budget is met without them.
 func (s *Scenario) lostWork() trace.Skips {
-	return slices.DeleteFunc(slices.Clone(s.Skipped), func(skip trace.Skip) bool { return !skip.Cause.LosesWork() })
+	return slices.DeleteFunc(slices.Clone(s.Skipped), func(skip trace.Skip) bool { return !skip.Cause.LosesWork })
 }
 
 // Check finds the faults that show without a trace.
@@ -128,15 +127,3 @@ func (s Settings) Flags() string {
 
 // Given returns the pool's own settings.
 func (s Setup) Given() Settings { return Settings{s.Pool.IdleTimeout, s.Pool.Limits.Spares} }
-
-// Run replays the trace with these settings in place of the pool's.
-func (s *Scenario) Run(ctx context.Context, settings Settings) (*Result, error) {
-	w, err := newWorld(s, settings)
-	if err != nil {
-		return nil, err
-	}
-	if err := w.run(ctx); err != nil {
-		return nil, err
-	}
-	return w.result(settings), nil
-}

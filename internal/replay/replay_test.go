@@ -13,6 +13,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config/schedule"
 	"github.com/hpcpool/hpcpool/internal/replay/trace"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // daily opens a window at a cron time in UTC, with a maximum of its own.
@@ -108,7 +109,7 @@ func TestBackfillNeverDelaysTheFirstJob(t *testing.T) {
 		history.Jobs[2].Limit = test.limit
 		setup := setupOf(1, 4)
 		setup.Backfill = true
-		if got := run(t, history, setup).MeanWait; got != rounded(test.wantWaits/3) {
+		if got := run(t, history, setup).MeanWait; got != units.Rounded(test.wantWaits/3) {
 			t.Errorf("%s: the waits add up to %v, want %v", test.name, 3*got, test.wantWaits)
 		}
 	}

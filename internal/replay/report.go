@@ -1,10 +1,10 @@
 package replay
 
 import (
+	"cmp"
 	_ "embed"
 	"html/template"
 	"io"
-	"slices"
 
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
@@ -22,7 +22,6 @@ type report struct {
 	Title, Setup, Advice string
 	Curve                *chart
 	Sizes                []sizePanel
-	Rows                 []reportRow
 }
 
 type sizePanel struct {
@@ -31,35 +30,18 @@ type sizePanel struct {
 	Chart  *chart
 }
 
-type reportRow struct {
-	*Result
-	Unbeaten, Given, Recommended bool
-}
-
 // WriteHTML writes a page that needs no script and no other file.
 func (s *Study) WriteHTML(out io.Writer) error {
 	page := report{Study: s, Title: plain.Line(s.Name), Setup: s.describeSetup()}
-	page.Sizes = []sizePanel{{Title: "As given", Result: s.Given}}
-	recommended := s.Recommended()
-	if recommended != nil && recommended != s.Given {
-		page.Sizes = append(page.Sizes, sizePanel{Title: "Recommended", Result: recommended})
-	}
+	best := cmp.Or(s.Recommended(), s.Given)
 	// One scale for both lets them be compared.
-	peak := max(s.Given.PeakNodes, page.Sizes[len(page.Sizes)-1].Result.PeakNodes)
-	for i, panel := range page.Sizes {
-		page.Sizes[i].Chart = s.sizeChart(panel.Result.sizes, peak)
+	peak := max(s.Given.PeakNodes, best.PeakNodes)
+	page.Sizes = []sizePanel{{"As given", s.Given, s.sizeChart(s.Given.sizes, peak)}}
+	if best != s.Given {
+		page.Sizes = append(page.Sizes, sizePanel{"Recommended", best, s.sizeChart(best.sizes, peak)})
 	}
-
 	if s.Sweep != nil {
 		page.Advice, page.Curve = s.advice(), s.curveChart()
-		for _, r := range s.Sweep.Frontier {
-			page.Rows = append(page.Rows, reportRow{r, true, r == s.Given, r == recommended})
-		}
-		for _, r := range s.Sweep.Results {
-			if !slices.Contains(s.Sweep.Frontier, r) {
-				page.Rows = append(page.Rows, reportRow{Result: r, Given: r == s.Given})
-			}
-		}
 	}
 	return reportPage.Execute(out, page)
 }

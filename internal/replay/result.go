@@ -1,9 +1,10 @@
 package replay
 
 import (
-	"math"
 	"slices"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // Result is what one run cost. A wait is from a job's submission to its start.
@@ -38,20 +39,18 @@ func (w *world) result(settings Settings) *Result {
 	return &Result{
 		Settings:      settings,
 		Jobs:          count,
-		MeanWait:      rounded(total / float64(count)),
-		MedianWait:    rounded((waits[(count-1)/2].Seconds() + waits[count/2].Seconds()) / 2),
-		P95Wait:       rounded(waits[(95*count+99)/100-1].Seconds()),
-		BusyNodeHours: rounded(used.busy / 3600),
-		BusyCoreHours: rounded(used.cores / 3600),
-		HeldNodeHours: rounded(used.held / 3600),
+		MeanWait:      units.Rounded(total / float64(count)),
+		MedianWait:    units.Rounded((waits[(count-1)/2].Seconds() + waits[count/2].Seconds()) / 2),
+		P95Wait:       units.Rounded(waits[(95*count+99)/100-1].Seconds()),
+		BusyNodeHours: units.Rounded(used.busy / 3600),
+		BusyCoreHours: units.Rounded(used.cores / 3600),
+		HeldNodeHours: units.Rounded(used.held / 3600),
 		Launches:      w.lender.launches,
 		PeakNodes:     w.lender.peak,
 		KilledJobs:    w.queue.killed,
 		sizes:         w.meter,
 	}
 }
-
-func rounded(value float64) float64 { return math.Round(value*1000) / 1000 }
 
 const (
 	// mostPeriods is about as many as a chart can show.

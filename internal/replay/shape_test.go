@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/replay/trace"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 func onNodes(history *trace.Trace, nodes ...int32) *trace.Trace {
@@ -39,7 +40,7 @@ func TestBackfillKeepsWholeNodesForTheFirstJob(t *testing.T) {
 		setup := setupOf(2, 4)
 		setup.Backfill, setup.Pool.IdleTimeout = true, time.Hour
 		history := onNodes(traceOf(job{0, 1000, 1}, job{0, 100, 2}, job{0, length, 1}), 1, 2, 1)
-		if got := run(t, history, setup).MeanWait; got != rounded(wantWaits/3) {
+		if got := run(t, history, setup).MeanWait; got != units.Rounded(wantWaits/3) {
 			t.Errorf("%d s: the waits add up to %v, want %v", length, 3*got, wantWaits)
 		}
 	}

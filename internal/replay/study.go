@@ -1,5 +1,7 @@
 package replay
 
+import "slices"
+
 // Study is all that one command found out, ready to be written.
 type Study struct {
 	// Name is the trace's. It is outside text.
@@ -24,3 +26,21 @@ func (s *Study) Recommended() *Result {
 
 // OverBudget reports whether there is a budget that no setting meets.
 func (s *Study) OverBudget() bool { return s.Budget.IsSet() && s.Recommended() == nil }
+
+// Trial is one setting of a sweep, as the JSON and the report list it.
+type Trial struct {
+	IdleTimeout float64 `json:"idle_timeout_seconds"`
+	Spares      int     `json:"spare_nodes"`
+	Flags       string  `json:"flags"`
+	Unbeaten    bool    `json:"unbeaten"`
+	*Result
+	Given, Recommended bool `json:"-"`
+}
+
+// Trial places a result in the sweep.
+func (s *Study) Trial(r *Result) Trial {
+	return Trial{
+		IdleTimeout: r.Settings.IdleTimeout.Seconds(), Spares: r.Settings.Spares, Flags: r.Settings.Flags(), Result: r,
+		Unbeaten: slices.Contains(s.Sweep.Frontier, r), Given: r == s.Given, Recommended: r == s.Recommended(),
+	}
+}

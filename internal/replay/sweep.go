@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
 	"time"
 )
 
@@ -62,31 +61,25 @@ type Sweep struct {
 	Frontier []*Result
 }
 
-// Sweep runs the grid on all cores, and adds the given result. progress is
-// called by one goroutine at a time.
+// Sweep runs the grid on all cores, and adds the given result.
 func (s *Scenario) Sweep(ctx context.Context, grid Grid, given *Result, progress func(done, of int)) (*Sweep, error) {
 	todo := slices.DeleteFunc(grid.settings(given.PeakNodes), func(settings Settings) bool { return settings == given.Settings })
 	results, failures := make([]*Result, len(todo)), make([]error, len(todo))
 	progress(0, len(todo))
 
-	var (
-		workers  sync.WaitGroup
-		counting sync.Mutex
-		done     int
-	)
-	cores := make(chan struct{}, runtime.GOMAXPROCS(0))
+	cores, finished := make(chan struct{}, runtime.GOMAXPROCS(0)), make(chan struct{})
 	for i, settings := range todo {
-		cores <- struct{}{}
-		workers.Go(func() {
-			defer func() { <-cores }()
+		go func() {
+			cores <- struct{}{}
 			results[i], failures[i] = s.Run(ctx, settings)
-			counting.Lock()
-			defer counting.Unlock()
-			done++
-			progress(done, len(todo))
-		})
+			<-cores
+			finished <- struct{}{}
+		}()
 	}
-	workers.Wait()
+	for done := range todo {
+		<-finished
+		progress(done+1, len(todo))
+	}
 	for i, err := range failures {
 		if err != nil {
 			return nil, fmt.Errorf("with %s: %w", todo[i].Flags(), err)
@@ -96,6 +89,11 @@ func (s *Scenario) Sweep(ctx context.Context, grid Grid, given *Result, progress
 	results = append(results, given)
 	slices.SortFunc(results, func(a, b *Result) int { return bySettings(a.Settings, b.Settings) })
 	return &Sweep{results, frontier(results)}, nil
+}
+
+// Beaten has the results that are not on the frontier.
+func (s *Sweep) Beaten() []*Result {
+	return slices.DeleteFunc(slices.Clone(s.Results), func(r *Result) bool { return slices.Contains(s.Frontier, r) })
 }
 
 // frontier keeps the first of results that are equal. Killing a job saves time and nodes, so it has only those that kill the fewest.

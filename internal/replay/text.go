@@ -67,7 +67,7 @@ func describeSkip(skip trace.Skip) string {
 	if skip.Rows == 1 {
 		where = "at line"
 	}
-	return fmt.Sprintf("%s, %s %d: %s", counted(skip.Rows, "row"), where, skip.FirstLine, skip.Cause.Meaning())
+	return fmt.Sprintf("%s, %s %d: %s", counted(skip.Rows, "row"), where, skip.FirstLine, skip.Cause.Meaning)
 }
 
 // advice leads up to the recommended flags, or says why there are none.

@@ -43,7 +43,7 @@ func newWorld(s *Scenario, settings Settings) (*world, error) {
 	pool.MinMemoryMB, pool.MinGPUs = 0, 0
 	pool.IdleTimeout, pool.Limits.Spares = settings.IdleTimeout, settings.Spares
 	if pool.Schedule != nil {
-		pool.Schedule = &rememberedSchedule{Schedule: pool.Schedule}
+		pool.Schedule = &rememberedSchedule{Schedule: pool.Schedule, until: s.start}
 	}
 
 	core, err := grow.New(grow.Config{Pools: []grow.Pool{pool}, PollInterval: time.Second, OwnerGroup: ownerGroup}, grow.State{}, s.start)
@@ -61,15 +61,13 @@ func newWorld(s *Scenario, settings Settings) (*world, error) {
 // sweep are at different times and would keep displacing a shared one.
 type rememberedSchedule struct {
 	grow.Schedule
-	known  bool
 	limits grow.Limits
 	window string
 	until  time.Time
 }
 
 func (s *rememberedSchedule) At(now time.Time, usual grow.Limits) (grow.Limits, string, time.Time) {
-	if !s.known || !s.until.IsZero() && !now.Before(s.until) {
-		s.known = true
+	if !s.until.IsZero() && !now.Before(s.until) {
 		s.limits, s.window, s.until = s.Schedule.At(now, usual)
 	}
 	return s.limits, s.window, s.until
@@ -85,27 +83,32 @@ func (w *world) limits() grow.Limits {
 	return limits
 }
 
-// run goes on for one idle timeout after the last job, so that the cost of the last nodes counts.
-func (w *world) run(ctx context.Context) error {
+// Run replays the trace with these settings in place of the pool's. It goes on
+// for one idle timeout after the last job, so that the cost of the last nodes counts.
+func (s *Scenario) Run(ctx context.Context, settings Settings) (*Result, error) {
+	w, err := newWorld(s, settings)
+	if err != nil {
+		return nil, err
+	}
 	end := never
 	for step := 0; w.now < end; step++ {
 		if step%1024 == 0 && ctx.Err() != nil {
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
 		if err := w.settle(); err != nil {
-			return err
+			return nil, err
 		}
 		if end == never && w.allJobsEnded() {
 			end = w.now + w.pool.IdleTimeout
 		}
 		next := min(end, w.wake, w.nextSubmit(), w.queue.nextEnd(), w.lender.nextEvent(w.now))
 		if err := w.checkProgress(next); err != nil {
-			return err
+			return nil, err
 		}
 		w.meter.pass(w.now, next, w.lender.held, w.head.busyNodes, w.queue.runningCores)
 		w.now = next
 	}
-	return nil
+	return w.result(settings), nil
 }
 
 // settle does all that happens at this instant. The head is quicker than the

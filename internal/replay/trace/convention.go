@@ -26,14 +26,6 @@ type convention struct {
 	decidedBy string
 }
 
-func newDateOrder(given DateOrder) convention {
-	return newConvention("--date-order", string(given), "dmy", "mdy", "ymd")
-}
-
-func newDecimal(given Decimal) convention {
-	return newConvention("--decimal", string(given), "point", "comma")
-}
-
 func newConvention(flag, given string, all ...string) convention {
 	if given == "" {
 		return convention{flag: flag, all: all, left: all}

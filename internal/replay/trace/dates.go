@@ -87,11 +87,11 @@ func (t *table) date(text string) (time.Time, error) {
 	if found := timeOfDay.FindStringSubmatch(dayText); found != nil {
 		dayText, parts = strings.Replace(dayText, found[0], " ", 1), found
 	}
-	clock, ok := parseAny(clocks, strings.ReplaceAll(parts[1], " ", ""))
+	clock, ok := units.ParseTime(clocks, strings.ReplaceAll(parts[1], " ", ""))
 	zone := clock.Location()
 	if parts[3] != "" && ok {
 		var offset time.Time
-		offset, ok = parseAny(offsets, parts[3])
+		offset, ok = units.ParseTime(offsets, parts[3])
 		zone = offset.Location()
 	}
 	if !ok {
@@ -110,12 +110,12 @@ func (t *table) date(text string) (time.Time, error) {
 // day reads a date without its time. whole is for messages.
 func (t *table) day(text, whole string) (time.Time, error) {
 	spaced := strings.Join(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" -/.,年月日년월일", r) }), " ")
-	read := func(order string) (time.Time, bool) { return parseAny(daysByOrder[order], spaced) }
+	read := func(order string) (time.Time, bool) { return units.ParseTime(daysByOrder[order], spaced) }
 	var day time.Time
 	var ok bool
 	switch {
 	case !anyOrder.MatchString(spaced):
-		day, ok = parseAny(clearDays, spaced)
+		day, ok = units.ParseTime(clearDays, spaced)
 	case strings.ContainsAny(whole, "年년午오") && len(spaced) <= len("06 01 02"):
 		day, ok = read("ymd")
 	case t.options.DateOrder == "" && strings.Count(text, ".") >= 2:
@@ -127,14 +127,4 @@ func (t *table) day(text, whole string) (time.Time, error) {
 		return day, errUnreadable
 	}
 	return day, nil
-}
-
-// parseAny reads text by the first layout that fits.
-func parseAny(layouts []string, text string) (time.Time, bool) {
-	for _, layout := range layouts {
-		if parsed, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
-			return parsed, true
-		}
-	}
-	return time.Time{}, false
 }

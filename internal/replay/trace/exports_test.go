@@ -24,7 +24,7 @@ func expectJobs(t *testing.T, cases map[string]string) {
 			got = append(got, fmt.Sprintf("%g/%g/%d/%d", job.Submit.Hours(), job.Run.Hours(), job.Cores, job.Nodes))
 		}
 		for _, skip := range history.Skipped {
-			got = append(got, fmt.Sprintf("%s:%d", skip.Cause, skip.Rows))
+			got = append(got, fmt.Sprintf("%s:%d", skip.Cause.Name, skip.Rows))
 		}
 		if diff := cmp.Diff(want, strings.Join(got, " ")); diff != "" {
 			t.Errorf("%s\n%s", text, diff)

@@ -3,6 +3,7 @@ package trace
 import (
 	"bufio"
 	"encoding/csv"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -45,15 +46,14 @@ func visible(fields []string) []string {
 // ruler has the ends of a fixed-width table's columns, from the dashes under its header.
 type ruler []int
 
-func readRuler(line string) ruler {
+var dashes = regexp.MustCompile(`-+`)
+
+func readRuler(line string) (ends ruler) {
 	if strings.Trim(line, "- ") != "" {
 		return nil
 	}
-	var ends ruler
-	for i := range len(line) {
-		if line[i] == '-' && (i+1 == len(line) || line[i+1] == ' ') {
-			ends = append(ends, i+1)
-		}
+	for _, span := range dashes.FindAllStringIndex(line, -1) {
+		ends = append(ends, span[1])
 	}
 	return ends
 }

@@ -109,14 +109,9 @@ func newHeader(line string, separator Separator, options Options) *header {
 }
 
 // used returns the headers that give a job its times and its size.
-func (h *header) used() []string {
-	roles := []role{submitColumn, eligibleColumn, runColumn, coresColumn, nodesColumn}
-	if !h.has(runColumn) {
-		roles = []role{submitColumn, eligibleColumn, startColumn, endColumn, coresColumn, nodesColumn}
-	}
-	var names []string
-	for _, r := range roles {
-		if h.has(r) {
+func (h *header) used() (names []string) {
+	for _, r := range []role{submitColumn, eligibleColumn, runColumn, startColumn, endColumn, coresColumn, nodesColumn} {
+		if spare := h.has(runColumn) && (r == startColumn || r == endColumn); h.has(r) && !spare {
 			names = append(names, h.names[h.at[r]])
 		}
 	}

@@ -29,7 +29,7 @@ func (t *table) take(r row) error {
 		job.Limit = min(limit, maxSpan)
 	}
 
-	var cause Cause
+	var cause *Cause
 	switch {
 	case errors.Is(runErr, errMissing) && job.start > 0:
 		cause = noEnd
@@ -48,14 +48,14 @@ func (t *table) take(r row) error {
 	default:
 		cause = job.setCores(cores)
 	}
-	if cause == "" {
+	if cause == nil {
 		t.noteDoubts(r.cells[submitColumn], submit)
 	}
 	t.add(job, cause)
 	return nil
 }
 
-func causeOf(err error, cell string, missing, bad Cause) Cause {
+func causeOf(err error, cell string, missing, bad *Cause) *Cause {
 	switch {
 	case errors.Is(err, errMissing):
 		return missing

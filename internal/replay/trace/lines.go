@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -41,7 +42,7 @@ type lines struct {
 	again bool
 }
 
-func openLines(input io.Reader) (*lines, error) {
+func openLines(input io.Reader, limit int64) (*lines, error) {
 	buffered := bufio.NewReader(input)
 	if startsWith(buffered, "\x1f\x8b") {
 		unzipped, err := gzip.NewReader(buffered)
@@ -55,7 +56,9 @@ func openLines(input io.Reader) (*lines, error) {
 			return nil, errors.New(other.advice)
 		}
 	}
-	scanner := bufio.NewScanner(transform.NewReader(&bounded{buffered, maxBytes}, unicode.BOMOverride(transform.Nop)))
+	// This fails where io.LimitReader would pretend that the input ends.
+	bounded := http.MaxBytesReader(nil, io.NopCloser(buffered), limit)
+	scanner := bufio.NewScanner(transform.NewReader(bounded, unicode.BOMOverride(transform.Nop)))
 	scanner.Buffer(make([]byte, 64<<10), maxLineLength)
 	return &lines{scanner: scanner}, nil
 }
@@ -63,20 +66,6 @@ func openLines(input io.Reader) (*lines, error) {
 func startsWith(input *bufio.Reader, magic string) bool {
 	start, _ := input.Peek(len(magic)) // The next read meets the error again.
 	return string(start) == magic
-}
-
-// bounded fails where io.LimitReader would pretend that the input ends.
-type bounded struct {
-	io.Reader
-	left int64
-}
-
-func (b *bounded) Read(p []byte) (int, error) {
-	n, err := b.Reader.Read(p)
-	if b.left -= int64(n); b.left < 0 {
-		return n, errTooLong
-	}
-	return n, err
 }
 
 func (l *lines) next() bool {
@@ -101,8 +90,8 @@ func (l *lines) next() bool {
 	case err == nil:
 	case errors.Is(err, bufio.ErrTooLong):
 		l.err = fmt.Errorf("line %d is longer than the limit of %d MiB: if it is the right file, %s", l.number+1, maxLineLength>>20, lineEndMend)
-	case errors.Is(err, errTooLong):
-		l.err = err
+	case errors.As(err, new(*http.MaxBytesError)):
+		l.err = errTooLong
 	default:
 		l.err = damaged(err)
 	}

@@ -27,11 +27,6 @@ func (s *Separator) Set(text string) error {
 	return nil
 }
 
-func (s Separator) String() string { return string(s) }
-
-// Type names the argument in help.
-func (Separator) Type() string { return "name" }
-
 // DateOrder is a flag's value: "dmy", "mdy" or "ymd".
 type DateOrder string
 
@@ -42,11 +37,6 @@ func (o *DateOrder) Set(text string) error {
 	}
 	return nil
 }
-
-func (o DateOrder) String() string { return string(o) }
-
-// Type names the argument in help.
-func (DateOrder) Type() string { return "order" }
 
 // Decimal is a flag's value: "point" or "comma".
 type Decimal string
@@ -63,11 +53,6 @@ func (d *Decimal) Set(text string) error {
 	}
 	return nil
 }
-
-func (d Decimal) String() string { return string(d) }
-
-// Type names the argument in help.
-func (Decimal) Type() string { return "mark" }
 
 // Unit is a flag's value: what a plain number counts.
 type Unit time.Duration
@@ -91,13 +76,3 @@ func (u *Unit) Set(text string) error {
 	}
 	return nil
 }
-
-func (u Unit) String() string {
-	if u == 0 {
-		return ""
-	}
-	return units.FormatDuration(time.Duration(u))[1:]
-}
-
-// Type names the argument in help.
-func (Unit) Type() string { return "unit" }

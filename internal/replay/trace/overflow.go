@@ -46,14 +46,10 @@ func (t *table) noteContents(fields []string) {
 	}
 }
 
-// isPadded reports whether the surplus is a separator that every row ends with, and the header does not.
-func (t *table) isPadded(fields []string) bool {
-	return !t.anyFit && !t.isUnquoted() && !slices.ContainsFunc(fields[len(t.names):], filled)
-}
-
 // refit returns the row's fields by column, or nil if there is no way to fit them.
 func (t *table) refit(r longRow) ([]string, error) {
-	if t.isPadded(r.fields) {
+	// Every row may end with a separator that the header lacks.
+	if !t.anyFit && !t.isUnquoted() && !slices.ContainsFunc(r.fields[len(t.names):], filled) {
 		return r.fields[:len(t.names)], nil
 	}
 	ways := t.fittings(r.fields, t.contents)

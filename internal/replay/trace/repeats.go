@@ -24,15 +24,7 @@ type listing struct {
 
 var seed = maphash.MakeSeed()
 
-func fingerprint(parts ...string) uint64 {
-	var hash maphash.Hash
-	hash.SetSeed(seed)
-	for _, part := range parts {
-		hash.WriteString(part)
-		hash.WriteByte(0)
-	}
-	return hash.Sum64()
-}
+func fingerprint(id, cluster string) uint64 { return maphash.Comparable(seed, [2]string{id, cluster}) }
 
 // byRun is 0 for listings of one run of one job. Without an id, only its figures can tell.
 func byRun(a, b listing) int {

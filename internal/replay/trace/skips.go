@@ -7,64 +7,47 @@ import (
 	"strings"
 )
 
-// Cause says why a row is not replayed. Its values appear in JSON.
-type Cause string
+// Cause says why a row is not replayed.
+type Cause struct {
+	Name string
+	// LosesWork is set if the row may stand for work that the replay lacks.
+	LosesWork bool
+	Meaning   string
+}
 
 // The causes. Only a replay can tell that a job is TooLarge.
-const (
-	jobStep      Cause = "job-step"
-	summaryRow   Cause = "summary-row"
-	repeated     Cause = "repeated"
-	noSubmitTime Cause = "no-submit-time"
-	noRunTime    Cause = "no-run-time"
-	noEnd        Cause = "no-end"
-	noCores      Cause = "no-cores"
-	badSubmit    Cause = "bad-submit-time"
-	badRunTime   Cause = "bad-run-time"
-	badCores     Cause = "bad-cores"
-	badNodes     Cause = "bad-nodes"
-	badFields    Cause = "bad-fields"
-	cutShort     Cause = "cut-short"
-	TooLarge     Cause = "too-large"
+var (
+	jobStep      = &Cause{"job-step", false, "a step of a job, not a job"}
+	summaryRow   = &Cause{"summary-row", false, "a total or an average, not a job"}
+	repeated     = &Cause{"repeated", false, "another row lists the same run of the same job"}
+	noSubmitTime = &Cause{"no-submit-time", true, "the submit time is missing"}
+	noRunTime    = &Cause{"no-run-time", false, "the run time is zero or missing"}
+	noEnd        = &Cause{"no-end", true, "the job started, but has no end or run time"}
+	noCores      = &Cause{"no-cores", true, "the cores are zero or missing"}
+	badSubmit    = &Cause{"bad-submit-time", true, "the submit time is neither a number nor a date such as 2026-03-14 09:05"}
+	badRunTime   = &Cause{"bad-run-time", true, "the run time is neither a number nor a length such as 1:30:00"}
+	badCores     = &Cause{"bad-cores", true, "the cores are not a whole number"}
+	badNodes     = &Cause{"bad-nodes", true, "the nodes are neither a number nor a list of hosts"}
+	badFields    = &Cause{"bad-fields", true, "the row has too few or too many fields"}
+	cutShort     = &Cause{"cut-short", true, "sacct cut a value short; run it with --parsable2"}
+	TooLarge     = &Cause{"too-large", true, "the job needs more cores or nodes than the pool may ever hold"}
 )
 
-var meanings = map[Cause]string{
-	jobStep:      "a step of a job, not a job",
-	summaryRow:   "a total or an average, not a job",
-	repeated:     "another row lists the same run of the same job",
-	noSubmitTime: "the submit time is missing",
-	noRunTime:    "the run time is zero or missing",
-	noEnd:        "the job started, but has no end or run time",
-	noCores:      "the cores are zero or missing",
-	badSubmit:    "the submit time is neither a number nor a date such as 2026-03-14 09:05",
-	badRunTime:   "the run time is neither a number nor a length such as 1:30:00",
-	badCores:     "the cores are not a whole number",
-	badNodes:     "the nodes are neither a number nor a list of hosts",
-	badFields:    "the row has too few or too many fields",
-	cutShort:     "sacct cut a value short; run it with --parsable2",
-	TooLarge:     "the job needs more cores or nodes than the pool may ever hold",
-}
-
-// Meaning puts the cause in words.
-func (c Cause) Meaning() string { return meanings[c] }
-
-// LosesWork reports whether the row may stand for work that the replay lacks.
-func (c Cause) LosesWork() bool {
-	return !slices.Contains([]Cause{jobStep, summaryRow, repeated, noRunTime}, c)
-}
+// MarshalText gives JSON the name alone.
+func (c *Cause) MarshalText() ([]byte, error) { return []byte(c.Name), nil }
 
 // Skip counts the rows that were left out for one cause.
 type Skip struct {
-	Cause     Cause `json:"cause"`
-	Rows      int   `json:"rows"`
-	FirstLine int   `json:"first_line"`
+	Cause     *Cause `json:"cause"`
+	Rows      int    `json:"rows"`
+	FirstLine int    `json:"first_line"`
 }
 
 // Skips is in order of first line.
 type Skips []Skip
 
 // Add counts one row. Rows may come in any order.
-func (s *Skips) Add(cause Cause, line int) {
+func (s *Skips) Add(cause *Cause, line int) {
 	i := slices.IndexFunc(*s, func(skip Skip) bool { return skip.Cause == cause })
 	if i < 0 {
 		i, *s = len(*s), append(*s, Skip{cause, 0, line})
@@ -86,7 +69,7 @@ func (s Skips) Rows() int {
 func (s Skips) String() string {
 	parts := make([]string, len(s))
 	for i, skip := range s {
-		parts[i] = fmt.Sprintf("%d from line %d on (%s)", skip.Rows, skip.FirstLine, skip.Cause.Meaning())
+		parts[i] = fmt.Sprintf("%d from line %d on (%s)", skip.Rows, skip.FirstLine, skip.Cause.Meaning)
 	}
 	return strings.Join(parts, ", ")
 }

@@ -25,15 +25,10 @@ const latestSecond = 7_258_118_400
 
 func isSWFRow(line string) bool {
 	fields := strings.Fields(line)
-	if len(fields) <= swfLimit {
-		return false
-	}
-	for _, field := range fields[:swfCoresGiven+1] {
-		if _, ok := swfNumber(field); !ok {
-			return false
-		}
-	}
-	return true
+	return len(fields) > swfLimit && !slices.ContainsFunc(fields[:swfCoresGiven+1], func(field string) bool {
+		_, isNumber := swfNumber(field)
+		return !isNumber
+	})
 }
 
 // readSWFComment reports whether the line is a comment, and notes the start time.
@@ -70,7 +65,7 @@ func (r *reader) readSWF() error {
 		if job.Submit < earliestDate {
 			job.Submit += r.shift
 		}
-		r.add(listing{Job: job, id: fingerprint(lastID), export: r.export}, cause)
+		r.add(listing{Job: job, id: fingerprint(lastID, ""), export: r.export}, cause)
 	}
 	return nil
 }
@@ -80,7 +75,7 @@ func isSWFBurst(fields []string) bool {
 	return len(fields) > swfStatus && slices.Contains([]string{"2", "3", "4"}, fields[swfStatus])
 }
 
-func swfJob(fields []string) (Job, Cause) {
+func swfJob(fields []string) (Job, *Cause) {
 	if len(fields) <= swfLimit {
 		return Job{}, badFields
 	}
@@ -114,7 +109,7 @@ func swfNumber(text string) (float64, bool) {
 	return value, err == nil && math.Abs(value) < latestSecond
 }
 
-func (j *Job) setCores(cores float64) Cause {
+func (j *Job) setCores(cores float64) *Cause {
 	switch {
 	case cores <= 0:
 		return noCores
@@ -122,7 +117,7 @@ func (j *Job) setCores(cores float64) Cause {
 		return badCores
 	}
 	j.Cores = int32(cores)
-	return ""
+	return nil
 }
 
 // scaled rounds to a millisecond, and stops just past what any check allows.

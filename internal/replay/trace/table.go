@@ -42,14 +42,6 @@ type row struct {
 	cells [idColumn]string
 }
 
-// readTables reads joined exports, each by its own header.
-func (r *reader) readTables(h *header) (err error) {
-	for h != nil && err == nil {
-		h, err = r.readTable(h)
-	}
-	return err
-}
-
 // readTable reads up to the end or to a different header, which it returns.
 func (r *reader) readTable(h *header) (next *header, err error) {
 	if err := h.checkDistinct(); err != nil {
@@ -57,7 +49,9 @@ func (r *reader) readTable(h *header) (next *header, err error) {
 	}
 	t := &table{
 		reader: r, header: h, firstJob: len(r.listings), contents: make([]content, len(h.names)),
-		dateOrder: newDateOrder(r.options.DateOrder), decimal: newDecimal(r.options.Decimal),
+		sacct:     h.hasSacctID() && h.hasSacctCores(),
+		dateOrder: newConvention("--date-order", string(r.options.DateOrder), "dmy", "mdy", "ymd"),
+		decimal:   newConvention("--decimal", string(r.options.Decimal), "point", "comma"),
 	}
 	r.origin = 0
 	for _, name := range h.used() {
@@ -65,7 +59,6 @@ func (r *reader) readTable(h *header) (next *header, err error) {
 			r.trace.Columns = append(r.trace.Columns, name)
 		}
 	}
-	t.sacct = h.hasSacctID() && h.hasSacctCores()
 	t.chooseUnits()
 
 	for next == nil && r.lines.next() {
@@ -99,9 +92,9 @@ func (t *table) jobs() []listing { return t.listings[t.firstJob:] }
 
 func (t *table) chooseUnits() {
 	t.units[submitColumn] = cmp.Or(t.options.SubmitUnit, t.units[submitColumn])
-	t.units[startColumn] = cmp.Or(t.units[startColumn], t.units[submitColumn])
-	t.units[endColumn] = cmp.Or(t.units[endColumn], t.units[submitColumn])
-	t.units[eligibleColumn] = cmp.Or(t.units[eligibleColumn], t.units[submitColumn])
+	for _, moment := range []role{startColumn, endColumn, eligibleColumn} {
+		t.units[moment] = cmp.Or(t.units[moment], t.units[submitColumn])
+	}
 	t.units[runColumn] = cmp.Or(t.options.RunUnit, t.units[runColumn])
 	if t.sacct {
 		t.units[runColumn] = cmp.Or(t.units[runColumn], Unit(time.Second))
@@ -114,11 +107,11 @@ func (t *table) chooseUnits() {
 
 // readLine returns the line as a header if it begins a different table.
 func (t *table) readLine() (*header, error) {
-	if ruler := readRuler(t.lines.text); t.separator == spaces && len(ruler) == len(t.names) {
+	text, place := t.lines.text, listing{Job: Job{Line: int32(t.lines.number)}, export: t.export}
+	if ruler := readRuler(text); t.separator == spaces && len(ruler) == len(t.names) {
 		t.ruler = ruler
 		return nil, nil
 	}
-	text, place := t.lines.text, listing{Job: Job{Line: int32(t.lines.number)}, export: t.export}
 	switch h, err := t.headerIn(text); {
 	case err != nil:
 		return nil, err
@@ -135,11 +128,11 @@ func (t *table) readLine() (*header, error) {
 	if err := t.countRow(); err != nil {
 		return nil, err
 	}
-	if len(fields) > len(t.names) {
+	switch {
+	case len(fields) > len(t.names):
 		t.longRows = append(t.longRows, longRow{place, fields})
 		return nil, nil
-	}
-	if len(fields) == len(t.names) {
+	case len(fields) == len(t.names):
 		t.noteContents(fields)
 	}
 	return nil, t.readRow(place, fields)

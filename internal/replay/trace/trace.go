@@ -65,7 +65,7 @@ type Options struct {
 
 // Read reads a trace, plain or gzipped, and finds its format from its content.
 func Read(input io.Reader, options Options) (*Trace, error) {
-	lines, err := openLines(input)
+	lines, err := openLines(input, maxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,11 @@ func (r *reader) read() error {
 		case err != nil:
 			return err
 		case header != nil:
-			return r.readTables(header)
+			// Joined exports are each read by their own header.
+			for header != nil && err == nil {
+				header, err = r.readTable(header)
+			}
+			return err
 		case !r.readSWFComment(line):
 			titles++
 		}
@@ -117,9 +121,9 @@ func (r *reader) read() error {
 	return search.failure()
 }
 
-// add counts a row, and keeps its job unless there is a cause not to.
-func (r *reader) add(job listing, cause Cause) {
-	if cause == "" {
+// add keeps a row's job unless there is a cause not to.
+func (r *reader) add(job listing, cause *Cause) {
+	if cause == nil {
 		r.listings = append(r.listings, job)
 	} else {
 		r.trace.Skipped.Add(cause, int(job.Line))
@@ -139,10 +143,9 @@ func (r *reader) finish() (*Trace, error) {
 	}
 	t := &r.trace
 	switch {
-	case len(t.Jobs) > 0:
-	case len(t.Skipped) == 0:
+	case len(t.Jobs) == 0 && len(t.Skipped) == 0:
 		return nil, errors.New("it has a header, but no jobs")
-	default:
+	case len(t.Jobs) == 0:
 		return nil, fmt.Errorf("no row holds a job that can be replayed; skipped: %s", t.Skipped)
 	}
 	slices.SortFunc(t.Jobs, func(a, b Job) int { return cmp.Or(cmp.Compare(a.Submit, b.Submit), cmp.Compare(a.Line, b.Line)) })

@@ -175,11 +175,12 @@ func TestRefusalsNameTheCauseAndTheMend(t *testing.T) {
 }
 
 func TestLimitsEndTheRead(t *testing.T) {
-	if _, err := io.ReadAll(&bounded{strings.NewReader(swf), 10}); !errors.Is(err, errTooLong) {
-		t.Errorf("past the size limit: %v", err)
+	short, _ := openLines(strings.NewReader(swf), 10)
+	if _ = (&reader{lines: short}).read(); !errors.Is(short.err, errTooLong) {
+		t.Errorf("past the size limit: %v", short.err)
 	}
 	for _, text := range []string{swf, simpleCSV} {
-		lines, _ := openLines(strings.NewReader(text))
+		lines, _ := openLines(strings.NewReader(text), maxBytes)
 		if err := (&reader{lines: lines, rows: maxRows - 1}).read(); err == nil || !strings.Contains(err.Error(), "limit of 5000000 rows") {
 			t.Errorf("past the row limit: %v", err)
 		}

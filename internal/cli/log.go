@@ -24,14 +24,19 @@ func init() { register(newLogCommand) }
 // followEvery is how often a followed log is looked at.
 const followEvery = 250 * time.Millisecond
 
-type logFlags struct {
+// logReview is the command's flags, and what is made from them.
+type logReview struct {
 	stateDir, since, until, timeline string
 	nodes, pools, reasons            []string
 	follow, summary, json            bool
+
+	filter review.Filter
+	log    review.Log
+	out    *bufio.Writer
 }
 
 func newLogCommand() *cobra.Command {
-	var f logFlags
+	var r logReview
 	command := &cobra.Command{
 		Use:   "log [FILE...]",
 		Short: "Review the heartbeat log: what happened to each node, and why",
@@ -47,19 +52,19 @@ name another; in JSON they are UTC.`,
   hpcpool log --follow --since 10m --pool gpu
   hpcpool log --summary --since 2026-03-01 --until 2026-04-01
   hpcpool log --json copy/heartbeat*.jsonl*`,
-		RunE: f.run,
+		RunE: r.run,
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.stateDir, "state-dir", config.DefaultStateDir, "the controller's state `DIR`, read unless files are named")
-	flags.StringSliceVar(&f.nodes, "node", nil, "only these `NODES`, by host name, short name or name on the head")
-	flags.StringSliceVar(&f.pools, "pool", nil, "only these `POOLS`")
-	flags.StringSliceVar(&f.reasons, "reason", nil, "only these `REASONS`")
-	flags.StringVar(&f.since, "since", "", "only from this `TIME` on")
-	flags.StringVar(&f.until, "until", "", "only before this `TIME`")
-	flags.BoolVarP(&f.follow, "follow", "f", false, "go on showing new lines, until Ctrl-C")
-	flags.StringVar(&f.timeline, "timeline", "", "show each life of this `NODE`, with the time spent in each state")
-	flags.BoolVar(&f.summary, "summary", false, "show node-hours held and idle, time to join, and failures")
-	flags.BoolVar(&f.json, "json", false, "print JSON: one object for each line, life or summary")
+	flags.StringVar(&r.stateDir, "state-dir", config.DefaultStateDir, "the controller's state `DIR`, read unless files are named")
+	flags.StringSliceVar(&r.nodes, "node", nil, "only these `NODES`, by host name, short name or name on the head")
+	flags.StringSliceVar(&r.pools, "pool", nil, "only these `POOLS`")
+	flags.StringSliceVar(&r.reasons, "reason", nil, "only these `REASONS`")
+	flags.StringVar(&r.since, "since", "", "only from this `TIME` on")
+	flags.StringVar(&r.until, "until", "", "only before this `TIME`")
+	flags.BoolVarP(&r.follow, "follow", "f", false, "go on showing new lines, until Ctrl-C")
+	flags.StringVar(&r.timeline, "timeline", "", "show each life of this `NODE`, with the time spent in each state")
+	flags.BoolVar(&r.summary, "summary", false, "show node-hours held and idle, time to join, and failures")
+	flags.BoolVar(&r.json, "json", false, "print JSON: one object for each line, life or summary")
 
 	cobra.CheckErr(command.MarkFlagDirname("state-dir"))
 	cobra.CheckErr(command.RegisterFlagCompletionFunc("reason", completeReason))
@@ -80,63 +85,61 @@ func completeReason(_ *cobra.Command, _ []string, typed string) ([]cobra.Complet
 	return choices, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (f *logFlags) filter(now time.Time) (filter review.Filter, err error) {
-	timeline := f.timeline != ""
+func (r *logReview) parseFilter(now time.Time) (filter review.Filter, err error) {
+	timeline := r.timeline != ""
 	switch {
-	case timeline && f.summary || f.follow && (timeline || f.summary):
+	case timeline && r.summary || r.follow && (timeline || r.summary):
 		return filter, errors.New("choose one of --follow, --timeline and --summary")
-	case f.follow && f.until != "":
+	case r.follow && r.until != "":
 		return filter, errors.New("--follow has no end: leave out --until")
-	case f.summary && len(f.reasons) > 0:
+	case r.summary && len(r.reasons) > 0:
 		return filter, errors.New("--summary counts every reason: leave out --reason")
-	case timeline && len(f.nodes) > 0:
+	case timeline && len(r.nodes) > 0:
 		return filter, errors.New("--timeline names the node: leave out --node")
 	}
-	filter = review.Filter{Nodes: f.nodes, Pools: f.pools}
+	filter = review.Filter{Nodes: r.nodes, Pools: r.pools}
 	if timeline {
-		filter.Nodes = []string{f.timeline}
+		filter.Nodes = []string{r.timeline}
 	}
-	for _, text := range f.reasons {
+	for _, text := range r.reasons {
 		reason, err := review.ParseReason(text)
 		if err != nil {
 			return filter, fmt.Errorf("--reason %w", err)
 		}
 		filter.Reasons = append(filter.Reasons, reason)
 	}
-	filter.Range, err = review.ParseRange(f.since, f.until, now)
+	filter.Range, err = review.ParseRange(r.since, r.until, now)
 	return filter, err
 }
 
-func (f *logFlags) run(command *cobra.Command, files []string) error {
-	filter, err := f.filter(time.Now())
-	if err != nil {
+func (r *logReview) run(command *cobra.Command, files []string) (err error) {
+	if r.filter, err = r.parseFilter(time.Now()); err != nil {
 		return badInput(err)
 	}
-	reviewer := &logReview{filter: filter, json: f.json, out: bufio.NewWriterSize(command.OutOrStdout(), 64<<10)}
-	reviewer.log = review.Log{Paths: files, InOrder: f.summary || f.timeline != "", Warn: func(message string) {
-		_ = reviewer.out.Flush()
+	r.out = bufio.NewWriterSize(command.OutOrStdout(), 64<<10)
+	r.log = review.Log{Paths: files, InOrder: r.summary || r.timeline != "", Warn: func(message string) {
+		_ = r.out.Flush()
 		fmt.Fprintf(command.ErrOrStderr(), "%s: %s\n", command.CommandPath(), plain.Line(message))
 	}}
 	if len(files) == 0 {
-		reviewer.log.Paths = []string{f.stateDir}
+		r.log.Paths = []string{r.stateDir}
 	}
 
 	ctx := command.Context()
 	switch {
-	case f.summary:
-		err = reviewer.summary(ctx)
-	case f.timeline != "":
-		err = reviewer.timeline(ctx)
+	case r.summary:
+		err = r.showSummary(ctx)
+	case r.timeline != "":
+		err = r.showLives(ctx)
 	default:
-		err = reviewer.lines(ctx, f.follow, plain.WantsColour(command.OutOrStdout()))
+		err = r.showLines(ctx, plain.WantsColour(command.OutOrStdout()))
 	}
-	if flushErr := reviewer.out.Flush(); err == nil {
+	if flushErr := r.out.Flush(); err == nil {
 		return flushErr
 	}
 	_, noLog := errors.AsType[*review.NoLogError](err)
-	_, overlap := errors.AsType[*review.OverlapError](err)
 	switch {
-	case ctx.Err() != nil && f.follow:
+	case ctx.Err() != nil && r.follow:
 		return nil
 	case ctx.Err() != nil:
 		return errors.New("interrupted")
@@ -144,7 +147,7 @@ func (f *logFlags) run(command *cobra.Command, files []string) error {
 		return badInput(fmt.Errorf("%w; give the controller's --state-dir, or name the files", err))
 	case noLog && !strings.ContainsAny(files[0], `./\`):
 		return badInput(fmt.Errorf("%w; arguments are files, so give a node's name to --node or --timeline", err))
-	case noLog, overlap:
+	case noLog, errors.Is(err, review.ErrOverlap):
 		return badInput(err)
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("%w; run this as the controller's user or as an administrator", err)
@@ -152,16 +155,9 @@ func (f *logFlags) run(command *cobra.Command, files []string) error {
 	return err
 }
 
-type logReview struct {
-	log    review.Log
-	filter review.Filter
-	json   bool
-	out    *bufio.Writer
-}
-
-func (r *logReview) lines(ctx context.Context, follow, colour bool) error {
+func (r *logReview) showLines(ctx context.Context, colour bool) error {
 	r.log.NeededFrom = r.filter.Since
-	if follow {
+	if r.follow {
 		r.log.Wait = func() error {
 			err := r.out.Flush()
 			select {
@@ -191,7 +187,7 @@ func (r *logReview) lines(ctx context.Context, follow, colour bool) error {
 	return err
 }
 
-func (r *logReview) timeline(ctx context.Context) error {
+func (r *logReview) showLives(ctx context.Context) error {
 	shown := false
 	var failed error
 	err := r.log.Lives(ctx, r.filter, func(life *eventlog.Life) {
@@ -206,7 +202,7 @@ func (r *logReview) timeline(ctx context.Context) error {
 	return cmp.Or(err, failed)
 }
 
-func (r *logReview) summary(ctx context.Context) error {
+func (r *logReview) showSummary(ctx context.Context) error {
 	totals := review.NewTotals(r.filter)
 	err := r.log.Read(ctx, func(entry review.Entry) error {
 		totals.Add(entry)

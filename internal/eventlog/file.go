@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -65,19 +66,14 @@ func prepareToAppend(path string) (usable bool, err error) {
 		return true, err
 	}
 	first, last := make([]byte, min(size, 4)), make([]byte, 1)
-	if _, err := file.ReadAt(first, 0); err != nil {
+	_, firstErr := file.ReadAt(first, 0)
+	_, lastErr := file.ReadAt(last, size-1)
+	if err := cmp.Or(firstErr, lastErr); err != nil || bytes.IndexByte(first, 0) >= 0 {
 		return false, err
 	}
-	if _, err := file.ReadAt(last, size-1); err != nil {
-		return false, err
+	if last[0] != '\n' {
+		_, err = file.WriteString("\n")
 	}
-	if bytes.IndexByte(first, 0) >= 0 {
-		return false, nil
-	}
-	if last[0] == '\n' {
-		return true, nil
-	}
-	_, err = file.WriteString("\n")
 	return true, err
 }
 

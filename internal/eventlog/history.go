@@ -146,7 +146,6 @@ func (h *History) suspend() {
 // Restore adds the spans that no line gives when a controller becomes active:
 // those of the nodes in its saved state, and the ends of those that left unseen.
 func (h *History) Restore(status grow.Status) {
-
 	h.Advance(stamp(status.Time).Time)
 	for _, node := range status.Nodes {
 		life, since := h.Lives[HostKey(node.Host)], stamp(node.Since).Time

@@ -1,17 +1,17 @@
 package eventlog
 
 import (
-	"math"
 	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // A life can last for months, so it keeps only its latest spans, and its first and latest steps.
 const (
-	MostSpans  = 40
+	mostSpans  = 40
 	FirstSteps = 20
 	MostSteps  = 500
 )
@@ -75,7 +75,7 @@ func (l *Life) addSpan(since time.Time, state heartbeat.State, reason heartbeat.
 	if next.State == last.State && next.Idle == last.Idle {
 		return
 	}
-	if len(l.Spans) == MostSpans {
+	if len(l.Spans) == mostSpans {
 		l.Spans = slices.Delete(l.Spans, 0, 1)
 	}
 	l.Spans = append(l.Spans, next)
@@ -107,11 +107,11 @@ func (l *Life) extend(until time.Time) {
 	if l.SecondsInState == nil || !IsHeld(l.State) {
 		return
 	}
-	l.SecondsInState[l.State] = Rounded(l.SecondsInState[l.State] + seconds)
+	l.SecondsInState[l.State] = units.Rounded(l.SecondsInState[l.State] + seconds)
 	for i, step := range slices.Backward(l.Steps) {
 		if step.Event == grow.Transition {
 			if step.Seconds == nil {
-				l.Steps[i].Seconds = new(Rounded(seconds))
+				l.Steps[i].Seconds = new(units.Rounded(seconds))
 			}
 			return
 		}
@@ -120,6 +120,3 @@ func (l *Life) extend(until time.Time) {
 
 // IsHeld reports whether a machine in the state is borrowed.
 func IsHeld(state heartbeat.State) bool { return state != "" && state != heartbeat.Closed }
-
-// Rounded keeps the three decimals that reports show.
-func Rounded(amount float64) float64 { return math.Round(amount*1000) / 1000 }

@@ -3,7 +3,6 @@ package eventlog
 import (
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -94,8 +93,5 @@ func cut(text string, limit int) string {
 		keep := (limit - len(gap)) / 2
 		return strings.ToValidUTF8(text[:keep]+gap+text[len(text)-keep:], "")
 	}
-	if !utf8.ValidString(text) {
-		return strings.ToValidUTF8(text, "?")
-	}
-	return text
+	return strings.ToValidUTF8(text, "?")
 }

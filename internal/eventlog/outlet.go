@@ -126,8 +126,7 @@ func (o *outlet) write(batch []byte) error {
 	}
 	failedAt := time.Now()
 	o.other.add(notice(grow.ReasonLogWriteFailed, fmt.Sprintf("lines for %s wait in memory: %v", o.name, cause)))
-	for err := cause; err != nil; {
-		lastTry := false
+	for err, lastTry := cause, false; err != nil; {
 		select {
 		case <-time.After(retryEvery):
 		case <-o.closing:

@@ -34,30 +34,23 @@ type Demand struct {
 	Sockets int `json:"sockets"`
 }
 
-func summaryLines(status grow.Status, period time.Duration) []Line {
-	lines := make([]Line, len(status.Pools))
-	byPool := map[string]*Summary{}
-	for i, pool := range status.Pools {
-		summary := &Summary{
-			PeriodSeconds: float64(period.Milliseconds()) / 1000,
-			Held:          pool.Held, Alerts: alertsOf(status, pool.Name),
-		}
+func summaryLines(status grow.Status, period time.Duration) (lines []Line) {
+	for _, pool := range status.Pools {
+		summary := &Summary{PeriodSeconds: float64(period.Milliseconds()) / 1000, Held: pool.Held, Alerts: alertsOf(status, pool.Name)}
 		if status.DemandKnown {
 			summary.Demand = &Demand{Cores: pool.Demand.Cores, Nodes: pool.Demand.Nodes, Sockets: pool.Demand.Sockets}
 		}
-		byPool[pool.Name] = summary
-		lines[i] = Line{
+		for i := range status.Nodes {
+			if node := &status.Nodes[i]; node.TaskID != "" && node.Pool == pool.Name {
+				summary.count(node)
+			}
+		}
+		line := Line{
 			Version: Version, Time: stamp(status.Time), Level: Info, Event: Summarized,
 			Pool: cut(pool.Name, longestName), FrameworkID: cut(status.LenderID, longestName), Summary: summary,
 		}
-	}
-	for i := range status.Nodes {
-		if node := &status.Nodes[i]; node.TaskID != "" && byPool[node.Pool] != nil {
-			byPool[node.Pool].count(node)
-		}
-	}
-	for i := range lines {
-		lines[i].Message = lines[i].sentence()
+		line.Message = line.sentence()
+		lines = append(lines, line)
 	}
 	return lines
 }

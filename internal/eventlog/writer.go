@@ -15,8 +15,8 @@ import (
 
 // What zero [Options] stand for.
 const (
-	DefaultMaxBytes = 50 << 20
-	DefaultFiles    = 10
+	defaultMaxBytes = 50 << 20
+	defaultFiles    = 10
 )
 
 // closeTimeout is how long Close waits for a stuck destination.
@@ -58,7 +58,7 @@ func Open(options Options) (*Writer, error) {
 	if options.Dir == "" {
 		return start(console, nil), nil
 	}
-	file := newFile(options.Dir, cmp.Or(options.MaxBytes, DefaultMaxBytes), cmp.Or(options.Files, DefaultFiles))
+	file := newFile(options.Dir, cmp.Or(options.MaxBytes, defaultMaxBytes), cmp.Or(options.Files, defaultFiles))
 	log := newOutlet("the heartbeat log", file, Line.AppendJSON)
 	file.stuck = func(err error) {
 		log.addToBoth(notice(grow.ReasonLogWriteFailed, fmt.Sprintf("it grows past its limit until it can be rotated; close any program that holds it: %v", err)))

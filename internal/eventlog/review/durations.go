@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // JoinTimes sums up how long nodes took from launch to running. The median and
@@ -44,7 +44,7 @@ func (h histogram) joinTimes() *JoinTimes {
 		rank := (times.Count*percent + 99) / 100
 		for _, index := range slices.Sorted(maps.Keys(h)) {
 			if rank -= h[index].count; rank <= 0 {
-				return eventlog.Rounded(h[index].longest.Seconds())
+				return units.Rounded(h[index].longest.Seconds())
 			}
 		}
 		return 0

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -17,11 +18,11 @@ func (r *reading) follow(ctx context.Context, live *os.File) error {
 		return err
 	}
 	s := &scanner{name: live.Name()}
-	err = r.scan(ctx, s, &tail{file: live, identity: identity, wait: func() error {
+	wait := func() error {
 		s.reportSkipped(r.Warn)
 		return r.pause(ctx)
-	}})
-	if err != nil {
+	}
+	if err := r.scan(ctx, s, &tail{File: live, identity: identity, wait: wait}); err != nil {
 		return err
 	}
 
@@ -39,17 +40,12 @@ func (r *reading) follow(ctx context.Context, live *os.File) error {
 	return err
 }
 
-func (r *reading) pause(ctx context.Context) error {
-	if err := r.Wait(); err != nil {
-		return err
-	}
-	return ctx.Err()
-}
+func (r *reading) pause(ctx context.Context) error { return cmp.Or(r.Wait(), ctx.Err()) }
 
 // A tail waits at the end of a file, even within a line. It ends once the file
 // has been rotated, deleted or emptied.
 type tail struct {
-	file     *os.File
+	*os.File
 	identity fs.FileInfo
 	wait     func() error
 	offset   int64
@@ -58,7 +54,7 @@ type tail struct {
 
 func (t *tail) Read(p []byte) (int, error) {
 	for {
-		n, err := t.file.Read(p)
+		n, err := t.File.Read(p)
 		t.offset += int64(n)
 		if !errors.Is(err, io.EOF) || t.replaced {
 			return n, err
@@ -73,7 +69,7 @@ func (t *tail) Read(p []byte) (int, error) {
 }
 
 func (t *tail) isReplaced() bool {
-	info, err := os.Stat(t.file.Name())
+	info, err := os.Stat(t.Name())
 	if err != nil {
 		return errors.Is(err, fs.ErrNotExist)
 	}

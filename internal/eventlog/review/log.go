@@ -3,6 +3,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,12 +37,8 @@ type NoLogError struct{ Path, Why string }
 
 func (e *NoLogError) Error() string { return "no heartbeat log at " + e.Path + ": " + e.Why }
 
-// OverlapError means that two files cover the same time.
-type OverlapError struct{ Earlier, Later string }
-
-func (e *OverlapError) Error() string {
-	return e.Later + " begins before " + e.Earlier + " ends, so their times cannot be added up: name only one, or merge their lines by time into one file"
-}
+// ErrOverlap means that two files cover the same time.
+var ErrOverlap = errors.New("their times cannot be added up: name only one, or merge their lines by time into one file")
 
 // Read hands each line to each, oldest first.
 func (l Log) Read(ctx context.Context, each func(Entry) error) error {
@@ -91,12 +88,8 @@ func (r *reading) verdict() error {
 
 func (r *reading) directory(ctx context.Context, dir string) error {
 	for {
-		finished, err := r.next(ctx, dir)
-		if err != nil {
-			return err
-		}
-		if finished {
-			return r.verdict()
+		if finished, err := r.next(ctx, dir); err != nil || finished {
+			return cmp.Or(err, r.verdict())
 		}
 	}
 }
@@ -164,13 +157,15 @@ func (r *reading) path(ctx context.Context, path string) error {
 // overlapAllowed covers lines that are recorded slightly out of order.
 const overlapAllowed = time.Minute
 
-func (r *reading) scan(ctx context.Context, s *scanner, file io.Reader) error {
+func (r *reading) scan(ctx context.Context, s *scanner, file io.ReadCloser) error {
+	// Closing the file is what interrupts a read.
+	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 	var refused error
-	err := s.scan(interruptible{ctx, file}, func(entry Entry) error {
+	err := s.scan(file, func(entry Entry) error {
 		if s.entries == 1 {
 			if r.last.Sub(entry.Time.Time) > overlapAllowed || r.opening == string(entry.JSON) {
 				if r.InOrder {
-					refused = &OverlapError{r.lastFile, s.name}
+					refused = fmt.Errorf("%s begins before %s ends, so %w", s.name, r.lastFile, ErrOverlap)
 					return refused
 				}
 				r.Warn(fmt.Sprintf("%s begins before %s ends: lines that are in both count twice", s.name, r.lastFile))
@@ -201,16 +196,4 @@ func (r *reading) scan(ctx context.Context, s *scanner, file io.Reader) error {
 		return fmt.Errorf("%s: %w", s.name, err)
 	}
 	return nil
-}
-
-type interruptible struct {
-	ctx context.Context
-	io.Reader
-}
-
-func (r interruptible) Read(p []byte) (int, error) {
-	if err := r.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return r.Reader.Read(p)
 }

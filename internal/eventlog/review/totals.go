@@ -8,6 +8,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // Report is the totals for a time.
@@ -67,6 +68,7 @@ type Totals struct {
 	history            eventlog.History
 	pools              map[string]*ledger
 	joins              histogram
+	causes             causes
 	failures, diedBusy hostCauses
 }
 
@@ -76,7 +78,7 @@ type causes map[heartbeat.Reason]int
 
 // NewTotals takes no notice of the filter's reasons.
 func NewTotals(filter Filter) *Totals {
-	return &Totals{filter: filter, pools: map[string]*ledger{}, joins: histogram{}, failures: hostCauses{}, diedBusy: hostCauses{}}
+	return &Totals{filter: filter, pools: map[string]*ledger{}, joins: histogram{}, causes: causes{}, failures: hostCauses{}, diedBusy: hostCauses{}}
 }
 
 // Add takes every line of the log in turn, also those outside the range: they
@@ -131,6 +133,7 @@ func (t *Totals) transition(line eventlog.Line) {
 		t.joins.add(life.End.Sub(life.Start.Time))
 	case change.Failed:
 		pool.failed++
+		t.causes[line.Reason]++
 		t.failures.add(line)
 	}
 }
@@ -148,11 +151,11 @@ func (h hostCauses) add(line eventlog.Line) {
 
 // Report gives the totals up to the last line.
 func (t *Totals) Report() Report {
-	report := Report{Pools: []Usage{}, FailuresByHost: t.failures.ranked(), DiedBusyByHost: t.diedBusy.ranked()}
+	report := Report{Pools: []Usage{}, FailuresByCause: t.causes.ranked(), FailuresByHost: t.failures.ranked(), DiedBusyByHost: t.diedBusy.ranked()}
 	if from, to := t.filter.clip(t.history.Start, t.history.Now); !t.history.Start.IsZero() && !to.Before(from) {
 		report.Start, report.End = &eventlog.Time{Time: from}, &eventlog.Time{Time: to}
 		asked := cmp.Or(t.filter.Until, to).Sub(cmp.Or(t.filter.Since, from))
-		report.SecondsOutsideLog = eventlog.Rounded((asked - to.Sub(from)).Seconds())
+		report.SecondsOutsideLog = units.Rounded((asked - to.Sub(from)).Seconds())
 	}
 	all := ledger{joins: t.joins}
 	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
@@ -168,27 +171,19 @@ func (t *Totals) Report() Report {
 		all.sampled = all.sampled || pool.sampled
 	}
 	report.Total = all.usage("")
-
-	everywhere := causes{}
-	for _, failures := range t.failures {
-		for why, count := range failures {
-			everywhere[why] += count
-		}
-	}
-	report.FailuresByCause = everywhere.ranked()
 	return report
 }
 
 func (l *ledger) usage(pool string) Usage {
 	usage := Usage{
-		Pool: pool, NodeHoursHeld: eventlog.Rounded(l.heldHours), Borrowed: l.borrowed, Failed: l.failed, DiedBusy: l.diedBusy, TimeToJoin: l.joins.joinTimes(),
-		NodeHoursObserved: eventlog.Rounded(l.observedHours), NodeHoursNotObserved: eventlog.Rounded(max(l.heldHours-l.observedHours, 0)),
+		Pool: pool, NodeHoursHeld: units.Rounded(l.heldHours), Borrowed: l.borrowed, Failed: l.failed, DiedBusy: l.diedBusy, TimeToJoin: l.joins.joinTimes(),
+		NodeHoursObserved: units.Rounded(l.observedHours), NodeHoursNotObserved: units.Rounded(max(l.heldHours-l.observedHours, 0)),
 	}
 	if l.sampled {
-		usage.NodeHoursIdle = new(eventlog.Rounded(l.idleHours))
+		usage.NodeHoursIdle = new(units.Rounded(l.idleHours))
 	}
 	if l.observedHours > 0 {
-		usage.IdlePercent = new(eventlog.Rounded(100 * l.idleHours / l.observedHours))
+		usage.IdlePercent = new(units.Rounded(100 * l.idleHours / l.observedHours))
 	}
 	return usage
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 func reportOf(filter Filter, lines ...eventlog.Line) Report {
@@ -157,7 +158,7 @@ func TestPercentilesAreWithinOnePercent(t *testing.T) {
 	for i := range seconds {
 		d := time.Duration(1000+random.ExpFloat64()*300_000) * time.Millisecond
 		times.add(d)
-		seconds[i] = eventlog.Rounded(d.Seconds())
+		seconds[i] = units.Rounded(d.Seconds())
 	}
 	slices.Sort(seconds)
 	near := func(got, exact float64) bool { return got >= exact && got <= exact*1.01 }

@@ -47,7 +47,7 @@ func ParseRange(since, until string, now time.Time) (r Range, err error) {
 		return r, nil
 	}
 	// At 03:30, "from 03:00 until 04:00" does not mean yesterday's 04:00.
-	if _, isClock := parseAny(clockLayouts, tidied(until)); isClock && r.Until.AddDate(0, 0, 1).After(now) && r.Until.Before(r.Since) {
+	if _, isClock := units.ParseTime(clockLayouts, tidied(until)); isClock && r.Until.AddDate(0, 0, 1).After(now) && r.Until.Before(r.Since) {
 		r.Until = r.Until.AddDate(0, 0, 1)
 	}
 	if !r.Until.After(r.Since) {
@@ -76,28 +76,18 @@ func combine(heads, tails []string) (layouts []string) {
 
 func tidied(text string) string { return strings.ToUpper(strings.Join(strings.Fields(text), " ")) }
 
-// parseAny gives a time without a zone as UTC.
-func parseAny(layouts []string, text string) (time.Time, bool) {
-	for _, layout := range layouts {
-		if t, err := time.ParseInLocation(layout, text, time.UTC); err == nil {
-			return t, true
-		}
-	}
-	return time.Time{}, false
-}
-
 func parseTime(text string, now time.Time) (time.Time, error) {
 	text = tidied(text)
 	if text == "" {
 		return time.Time{}, nil
 	}
-	if t, ok := parseAny(zonedLayouts, text); ok {
+	if t, ok := units.ParseTime(zonedLayouts, text); ok {
 		return t, nil
 	}
-	if wall, ok := parseAny(localLayouts, text); ok {
+	if wall, ok := units.ParseTime(localLayouts, text); ok {
 		return inZone(wall, now.Location())
 	}
-	if clock, ok := parseAny(clockLayouts, text); ok {
+	if clock, ok := units.ParseTime(clockLayouts, text); ok {
 		return mostRecent(clock, now)
 	}
 	if parts := dayAndMonth.FindStringSubmatch(text); parts != nil {

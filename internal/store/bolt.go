@@ -161,7 +161,7 @@ func writeBucket(tx *bolt.Tx, changes grow.Changes) error {
 			return err
 		}
 	}
-	counted, err := encode(count)
-	return errors.Join(err, bucket.Put([]byte(countKey), counted), bucket.Put([]byte(headerKey), header),
+	counted := encodeCount(count.Records)
+	return errors.Join(bucket.Put([]byte(countKey), counted), bucket.Put([]byte(headerKey), header),
 		bucket.SetSequence(sum+digest(counted)+digest(header)))
 }

@@ -73,6 +73,11 @@ func decode[T stored](value []byte) (v T, err error) {
 	return v, err
 }
 
+func encodeCount(records int) []byte {
+	value, _ := encode(storedCount{records}) // A number always has a JSON form.
+	return value
+}
+
 func encodeHeader(state grow.State) ([]byte, error) {
 	header := storedHeader{preamble{formatVersion, state.LenderID}, state.Principal, make([]grow.PoolRecord, len(state.Pools))}
 	for i, pool := range state.Pools {

@@ -19,7 +19,7 @@ func (s *zooKeeperStore) restrict() error {
 			return err
 		}
 	}
-	state := path.Join(s.Path, stateNode)
+	state := s.statePath("")
 	if open, err := s.isOpen(state); err != nil || !open {
 		return err
 	}
@@ -44,7 +44,7 @@ func (s *zooKeeperStore) restrictNode(node string) error {
 	if open, err := s.isOpen(node); err != nil || !open {
 		return err
 	}
-	_, err := s.conn.SetACL(node, s.acl, -1)
+	_, err := s.conn.SetACL(node, s.acl, anyVersion)
 	return err
 }
 

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -18,43 +18,26 @@ const largestGreeting = 256
 // tell: the session timeout that the server granted, and why a server failed.
 type dialer struct {
 	ctx context.Context
-
-	mu      sync.Mutex
-	timeout time.Duration
-	fault   error
+	// timeout is a time.Duration, and fault is the last error.
+	timeout atomic.Int64
+	fault   atomic.Pointer[error]
 }
 
 func (d *dialer) dial(network, address string, timeout time.Duration) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: max(timeout, d.patience())}).DialContext(d.ctx, network, address)
 	if err != nil {
-		return nil, d.failed(err)
+		d.fault.Store(&err)
+		return nil, err
 	}
 	return &serverConn{Conn: conn, dialer: d, reader: bufio.NewReader(conn)}, nil
 }
 
 // sessionTimeout is the one granted, or until then the one asked for.
-func (d *dialer) sessionTimeout() time.Duration {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.timeout
-}
+func (d *dialer) sessionTimeout() time.Duration { return time.Duration(d.timeout.Load()) }
 
 // patience is how long a server may be silent. The library would wait out the
 // whole lease, and leave no time to try another.
 func (d *dialer) patience() time.Duration { return d.sessionTimeout() / 3 }
-
-func (d *dialer) failed(err error) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.fault = err
-	return err
-}
-
-func (d *dialer) lastFault() error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.fault
-}
 
 type serverConn struct {
 	net.Conn
@@ -79,7 +62,7 @@ func (c *serverConn) Read(p []byte) (n int, err error) {
 		n, err = c.reader.Read(p)
 	}
 	if err != nil {
-		_ = c.dialer.failed(fmt.Errorf("no answer from %s: %w", c.RemoteAddr(), err))
+		c.dialer.fault.Store(new(fmt.Errorf("no answer from %s: %w", c.RemoteAddr(), err)))
 	}
 	return n, err
 }
@@ -95,9 +78,7 @@ func (c *serverConn) readGreeting() error {
 	}
 	// An expired session is granted nothing.
 	if granted := int32(binary.BigEndian.Uint32(greeting[8:])); granted > 0 {
-		c.dialer.mu.Lock()
-		defer c.dialer.mu.Unlock()
-		c.dialer.timeout = time.Duration(granted) * time.Millisecond
+		c.dialer.timeout.Store(int64(granted) * int64(time.Millisecond))
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/go-zookeeper/zk"
@@ -45,7 +46,8 @@ func startSession(e ensemble, timeout time.Duration) (*session, error) {
 	s.life, s.end = context.WithCancelCause(context.Background())
 	// Dialling outlasts life, so that a connection under way can still carry the resignation.
 	dialling, stopDialling := context.WithCancel(context.Background())
-	s.dialer = &dialer{ctx: dialling, timeout: timeout}
+	s.dialer = &dialer{ctx: dialling}
+	s.dialer.timeout.Store(int64(timeout))
 
 	var err error
 	s.conn, err = e.Connect(timeout, s.dialer.dial, func(event zk.Event) {
@@ -89,7 +91,7 @@ func (s *session) retry(ctx context.Context, lost func(error), request func() er
 			return context.Cause(s.life)
 		}
 		if lost != nil {
-			lost(cmp.Or(s.dialer.lastFault(), err))
+			lost(*cmp.Or(s.dialer.fault.Load(), &err))
 		}
 		if giveUp.IsZero() {
 			giveUp = time.Now().Add(s.dialer.sessionTimeout())
@@ -102,13 +104,8 @@ func (s *session) retry(ctx context.Context, lost func(error), request func() er
 
 // disconnected means that a request may or may not have been carried out.
 func disconnected(err error) bool {
-	for _, known := range []error{zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing, zk.ErrSessionMoved, zk.ErrSessionExpired} {
-		if errors.Is(err, known) {
-			return true
-		}
-	}
-	_, network := errors.AsType[*net.OpError](err)
-	return network
+	known := []error{zk.ErrConnectionClosed, zk.ErrNoServer, zk.ErrClosing, zk.ErrSessionMoved, zk.ErrSessionExpired}
+	return errors.As(err, new(*net.OpError)) || slices.ContainsFunc(known, func(fault error) bool { return errors.Is(err, fault) })
 }
 
 // explain adds the place, and the mend where there is one.

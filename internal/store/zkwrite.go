@@ -25,11 +25,7 @@ func (s *zooKeeperStore) createState() error {
 	if err != nil {
 		return err
 	}
-	count, err := encode(storedCount{})
-	if err != nil {
-		return err
-	}
-	ops := []any{s.create("", nil), s.create(headerKey, header), s.create(countKey, count)}
+	ops := []any{s.create("", nil), s.create(headerKey, header), s.create(countKey, encodeCount(0))}
 	for _, shard := range shards() {
 		ops = append(ops, s.create(shard, nil))
 	}
@@ -98,11 +94,7 @@ func (s *zooKeeperStore) writeBatch(entries []entry) (err error) {
 			known.records[e.key] = true
 		}
 	}
-	count, err := encode(storedCount{len(known.records)})
-	if err != nil {
-		return err
-	}
-	ops = append(ops, &zk.SetDataRequest{Path: s.statePath(countKey), Data: count, Version: known.version})
+	ops = append(ops, &zk.SetDataRequest{Path: s.statePath(countKey), Data: encodeCount(len(known.records)), Version: known.version})
 	if err := s.fenced(ops...); err != nil {
 		return err
 	}

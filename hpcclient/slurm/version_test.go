@@ -62,7 +62,7 @@ func TestEveryVersionReadsAlike(t *testing.T) {
 func TestRepliesThatSlurmWebRecorded(t *testing.T) {
 	const variable = "HPCPOOL_SLURM_REPLIES"
 	if os.Getenv(variable) == "" {
-		t.Skipf("set %s to a folder of Slurm-web's recordings: see docs/slurm.md", variable)
+		t.Skipf("set %s to a folder of Slurm-web's recordings: see CONTRIBUTING.md", variable)
 	}
 	serve := func(v version, route, name string) *rig {
 		text, err := os.ReadFile(filepath.Join(os.Getenv(variable), v.String()+"-"+name))

@@ -82,6 +82,21 @@ func openBolt(path string, readOnly bool) (*bolt.DB, error) {
 	return db, err
 }
 
+// openCurrent opens a file for writing, or returns nil: one of version 1, which kept no sum, cannot be changed record by record.
+func openCurrent(path string) *bolt.DB {
+	db, err := openBolt(path, false)
+	if err != nil {
+		return nil
+	}
+	var sum uint64
+	_ = db.View(func(tx *bolt.Tx) error { sum = tx.Bucket([]byte(bucketName)).Sequence(); return nil })
+	if sum == 0 {
+		_ = db.Close()
+		return nil
+	}
+	return db
+}
+
 // guard turns into an error the panic, or the fault in mapped memory, with
 // which bbolt meets a bad page or a failing disk.
 func guard(use func() error) (err error) {

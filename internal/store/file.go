@@ -25,7 +25,7 @@ const (
 	draftSuffix = ".new"
 )
 
-// fileStore never writes to the file that it found, where bbolt would trust
+// fileStore avoids writing to the file that it found, where bbolt would trust
 // pages that no checksum covers. The first save replaces it with a fresh copy
 // in the current format. So a start needs no room on the disk.
 type fileStore struct {
@@ -151,15 +151,21 @@ func (s *fileStore) save(changes grow.Changes) error {
 	if now, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, s.opened) {
 		return errors.New("the file was moved, deleted or replaced while in use: move it back, or restart with --framework-id (the id is in the heartbeat log)")
 	}
-	if s.db != nil {
-		return s.db.Update(func(tx *bolt.Tx) error { return writeBucket(tx, changes) })
+	if s.db == nil {
+		// A link to another disk stays a link.
+		target, err := filepath.EvalSymlinks(s.path)
+		if err != nil {
+			return err
+		}
+		if err = s.replace(target, changes); err == nil {
+			return nil
+		}
+		// A disk with no room for a copy may leave room inside the file.
+		if s.db = openCurrent(target); s.db == nil {
+			return err
+		}
 	}
-	// A link to another disk stays a link.
-	target, err := filepath.EvalSymlinks(s.path)
-	if err != nil {
-		return err
-	}
-	return s.replace(target, changes)
+	return s.db.Update(func(tx *bolt.Tx) error { return writeBucket(tx, changes) })
 }
 
 func (s *fileStore) use(ctx context.Context, work func() error) error {

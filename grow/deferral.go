@@ -63,7 +63,8 @@ func (s *sizer) reviewDeferral(p *pool) {
 	case d.progressAt.IsZero() || freed || p.demand.size() < d.leastDemand || s.hasMachineComing(p):
 		d.progressAt, d.leastDemand = s.now, p.demand.size()
 	}
-	deadline := later(d.progressAt, longestIdleSince(p)).Add(p.patience())
+	// A search for larger machines gets its few seconds.
+	deadline := later(later(d.progressAt, longestIdleSince(p)).Add(p.patience()), p.swap.searchEnds)
 	s.wakeAt(deadline)
 	if s.reached(deadline) {
 		s.deferDemand(p)

@@ -210,7 +210,8 @@ func (st *storm) helpOnAlerts() {
 		for _, h := range st.Mesos.Hosts {
 			inDoubt := alert.Reason == "busy-node-missing" || alert.Reason == "evidence-conflict"
 			jobless := inDoubt && h.Name == alert.Host && (h.Entry() == nil || h.Entry().usedCores == 0)
-			dead := alert.Reason == "health-brake" && h.Borrowed() && h.Entry() != nil && h.Entry().Failed
+			// The brake's alert stands for those of its nodes.
+			dead := alert.Reason == "health-brake" && h.Borrowed() && h.Entry() != nil && (h.Entry().Failed || h.Entry().Phase == hpcclient.Unapproved && h.Entry().usedCores == 0)
 			if jobless || dead {
 				st.note("operator forces " + h.Name)
 				_ = st.Force(h)

@@ -32,7 +32,7 @@ func closingCall(n *node, c *conditions) step {
 	if n.TaskEnded {
 		return removalCall(n)
 	}
-	killing := step{action: kill, at: n.Notes.task.kill.Next, needs: lenderConnected | stateSaving}
+	killing := step{action: kill, at: n.Notes.task.kill.Next, needs: lenderConnected | savesWork}
 	var removal step
 	if n.Notes.task.unreachable {
 		removal = removalCall(n)

@@ -12,13 +12,13 @@ import (
 func drainingMove(n *node, c *conditions) step {
 	var onVerdict, byForce step
 	if v := judge(n, c.poll); v.reason != "" {
-		onVerdict = step{action: release, reason: v.reason, at: v.confirmAt, needs: stateSaving | v.needs}.afterRead(n, v.confirmAt)
+		onVerdict = step{action: release, reason: v.reason, at: v.confirmAt, needs: savesWork | v.needs}.afterRead(n, v.confirmAt)
 	}
 	switch d := n.Departure; {
 	case d.IsImmediate():
 		return step{action: release, reason: ReasonForced}
 	case d.Force:
-		byForce = step{action: release, reason: ReasonDrainTimeout, at: d.By, needs: stateSaving}.afterRead(n, d.By)
+		byForce = step{action: release, reason: ReasonDrainTimeout, at: d.By, needs: savesWork}.afterRead(n, d.By)
 	}
 	return c.sooner(onVerdict, byForce)
 }

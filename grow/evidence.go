@@ -34,7 +34,7 @@ func judge(n *node, poll time.Duration) verdict {
 	case entry.Activity == hpcclient.Idle && !entry.Presumed:
 		lasts(n.QuietClock(), poll)
 	default:
-		// Silence is weaker than an answer, and must last longer.
+		// Silence is weaker than an answer, and must last longer. Its time before the drain counts.
 		lasts(n.QuietClock(), p.SettleTime)
 	}
 	if n.Resuming || entry.InService() {

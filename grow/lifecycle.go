@@ -141,7 +141,7 @@ func (l *lifecycle) openGates(p *pool) (open gates) {
 		}
 	}
 	openIf(lenderConnected, l.lender.connected)
-	openIf(stateSaving, l.saver.err == nil)
+	openIf(savesWork, l.saver.err == nil)
 	openIf(stateFailing, l.saver.err != nil)
 	openIf(mayShrink, l.mayRelease(p) && p.counts.draining < p.MaxDraining)
 	openIf(hasSurplus, l.head.isDemandKnown() && p.surplus() > 0)

@@ -24,14 +24,14 @@ func provisioningMove(n *node) step {
 	}
 	// A node gets some time after a gap, but restarts cannot put its deadline off for ever.
 	deadline := later(n.Since.Add(p.ProvisionTimeout), n.StateClock().Add(p.ProvisionTimeout/5))
-	return step{action: failSetup, reason: ReasonProvisionTimeout, at: deadline, needs: lenderConnected | stateSaving}.afterRead(n, deadline)
+	return step{action: failSetup, reason: ReasonProvisionTimeout, at: deadline, needs: lenderConnected | savesWork}.afterRead(n, deadline)
 }
 
 func provisioningCall(n *node, c *conditions) step {
 	entry := n.Entry()
 	switch {
 	case n.Notes.task.unsent:
-		return step{action: launch, needs: stateSaving}
+		return step{action: launch, needs: savesWork}
 	case n.WasInService && isTakenOffline(n):
 	case entry.Phase == hpcclient.Unapproved:
 		return admitCall(n, c)

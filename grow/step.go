@@ -48,7 +48,7 @@ type gates uint8
 
 const (
 	lenderConnected gates = 1 << iota
-	stateSaving
+	savesWork
 	stateFailing
 	// mayShrink is closed by a pause, and by the shrink budget.
 	mayShrink
@@ -112,7 +112,7 @@ func recallMove(n *node, c *conditions) step {
 	if !at.Before(never) || n.State == heartbeat.Draining && !n.Departure.Cancellable {
 		return step{}
 	}
-	return step{action: startDrain, reason: ReasonMaintenance, at: at, needs: stateSaving}
+	return step{action: startDrain, reason: ReasonMaintenance, at: at, needs: savesWork}
 }
 
 func (s step) due() time.Time {

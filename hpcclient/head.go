@@ -22,7 +22,7 @@ type Head interface {
 	// error there are no entries, except for [ErrActivityUnknown].
 	Nodes(ctx context.Context, hosts []string) ([]Node, error)
 
-	// Members returns every entry in a group, without its Activity. Groups
+	// Members returns every entry in a group, without its Activity. [Node.Groups]
 	// leaves out those in which the head puts nodes by itself.
 	Members(ctx context.Context, group string) ([]Node, error)
 

@@ -127,7 +127,7 @@ func (n *narrator) words(event grow.Event) (what, why string) {
 		if event.Pool != "" || event.Host != "" || line.Level == eventlog.Warn {
 			return "notice", line.Why()
 		}
-	case grow.Acted:
+	case grow.Acted, grow.Activity:
 	}
 	return "", ""
 }

@@ -25,7 +25,7 @@ func TestRealMesosLendsExactlyTwoMachinesForNineCores(t *testing.T) {
 	outlast(p, time.Second)
 	wantSame(t, "offers with no demand", r.frameworkMetric("offers/sent"), 0)
 	info := r.framework().Info
-	if !info.Checkpoint || info.FailoverTimeout != (7*24*time.Hour).Seconds() || !strings.HasPrefix(info.WebUIURL, "http://127.0.0.1:") {
+	if !info.Checkpoint || info.FailoverTimeout != (520*7*24*time.Hour).Seconds() || !strings.HasPrefix(info.WebUIURL, "http://127.0.0.1:") {
 		t.Errorf("the master has the framework as %+v", info)
 	}
 

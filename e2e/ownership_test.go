@@ -78,6 +78,25 @@ func TestNodesThatNobodyOwnsKeepAnAlertUpAndFailATeardown(t *testing.T) {
 	}
 }
 
+func TestATeardownThatHasLostItsStateSparesAJobOnAnUnreachableAgent(t *testing.T) {
+	s := newSite(t, lab.Options{Agents: lab.Machines("cn", 1, 8)})
+	p := s.run()
+	job := s.startJob(lab.Job{Cores: 8})
+	host := s.Snapshot().Tasks[0].Host
+	s.PartitionAgent(host, time.Millisecond)
+	p.WaitLine(because("task-unreachable"))
+	p.Kill()
+
+	flags := []string{"--state-dir", filepath.Join(s.dir, "empty"), "--framework-id", s.Snapshot().Frameworks[0].ID}
+	wantEnd(t, s.teardown(flags...), 1, "CN01", "stays registered")
+
+	s.HealAgent(host)
+	p = s.teardown(flags...)
+	p.WaitLine("wait for jobs")
+	s.finish(job)
+	wantEnd(t, p, 0, allGivenBack, "returned: 1")
+}
+
 func TestControllersForDifferentGroupsShareAHeadThoughTheMasterWillNotSay(t *testing.T) {
 	agents := append(lab.Machines("cn", 1, 8), lab.Machines("render", 1, 8, lab.Attribute{Name: "node_group", Value: "Render"})...)
 	s := newSite(t, lab.Options{Agents: agents, NoOperatorAPI: true})

@@ -61,7 +61,7 @@ var (
 	ReasonLaunchLost      = define("launch-lost", "the launch never reached the machine, through no fault of the host")
 	ReasonLeftover        = define("leftover", "the head still lists the host from an earlier life")
 	ReasonReturned        = define("returned", "the task has ended and the head no longer lists the node")
-	ReasonTaskUnreachable = define("task-unreachable", "Mesos cannot reach the machine; its task is ended if it comes back")
+	ReasonTaskUnreachable = define("task-unreachable", "Mesos cannot reach the machine, which may still be at work")
 	ReasonEntryStuck      = define("entry-stuck", "the head does not remove the node's entry")
 )
 

@@ -32,6 +32,10 @@ func (l *loop) carryOut(ctx context.Context, plan grow.Plan) {
 		})
 	}
 	l.callHead(ctx, plan)
+	if plan.Lender.Leave && !l.controller.options.Teardown.Force {
+		l.startLastLook(ctx)
+		plan.Lender.Leave = l.lastLook.passed
+	}
 	l.lender.Apply(plan.Lender)
 	l.leaving = l.leaving || plan.Lender.Leave
 }

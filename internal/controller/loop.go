@@ -36,7 +36,8 @@ type loop struct {
 	// setups keeps those of removed pools, whose nodes may still get orders.
 	setups map[string]config.Setup
 	// leaving is set once a teardown has given everything back.
-	leaving bool
+	leaving  bool
+	lastLook lastLook
 
 	inbox chan func(now time.Time)
 	// done is closed when the inbox is no longer read.
@@ -51,6 +52,7 @@ func newLoop(c *Controller, saved store.Store, state grow.State) (l *loop, err e
 	l = &loop{
 		controller: c, settings: settings, writer: newWriter(saved, state), setups: maps.Clone(settings.Setups),
 		inbox: make(chan func(time.Time), inboxSize), done: make(chan struct{}), connected: make(chan struct{}, 1),
+		lastLook: lastLook{refused: make(chan error, 1)},
 	}
 	if l.lender, err = settings.Lender.Open(lender.Options{
 		State: state, PageURL: c.options.Settings.PageURL,
@@ -94,6 +96,8 @@ func (l *loop) run(parent context.Context) error {
 			return errDeposed
 		case err := <-lenderEnded:
 			return l.afterLender(ctx, err)
+		case err := <-l.lastLook.refused:
+			return err
 		case input := <-l.inbox:
 			input(time.Now())
 			nextRound.Reset(time.Until(restUntil))

@@ -157,8 +157,10 @@ func (s *fileStore) save(changes grow.Changes) error {
 		if err != nil {
 			return err
 		}
-		if err = s.replace(target, changes); err == nil {
-			return nil
+		found := s.opened
+		// A rename that may not be on the disk must be made again.
+		if err = s.replace(target, changes); err == nil || !os.SameFile(found, s.opened) {
+			return err
 		}
 		// A disk with no room for a copy may leave room inside the file.
 		if s.db = openCurrent(target); s.db == nil {

@@ -87,7 +87,7 @@ func TestSettingsThatAServiceWouldLoseOrShowAreRefused(t *testing.T) {
 		t.Run(c.variable+c.flag, func(t *testing.T) {
 			inSiteDir(t)
 			must(t, os.WriteFile("site.yaml", []byte("state: "+login), 0o600))
-			args := append([]string{"--mesos=m1", "--allow-insecure=zookeeper,task-secrets"}, positionals...)
+			args := append([]string{"--mesos=m1", "--allow-insecure=mesos,zookeeper,task-secrets"}, positionals...)
 			if c.variable != "" {
 				t.Setenv(c.variable, c.value)
 			}

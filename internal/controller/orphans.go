@@ -58,41 +58,12 @@ func (c *Controller) audit(ctx context.Context, from lender.Lender) {
 	}
 }
 
-// lastLook comes before an unforced teardown leaves the lender. That kills every task, even
-// one that the lender does not list because it cannot reach the machine. The head may still list its node.
-type lastLook struct {
-	started, passed bool
-	refused         chan error
-}
-
-func (l *loop) startLastLook(ctx context.Context) {
-	if l.lastLook.started {
-		return
-	}
-	l.lastLook.started = true
-	held := l.core.Status().Nodes
-	l.helpers.Go(func() {
-		if err := l.controller.askHeadForOrphans(ctx, held); err == nil {
-			l.post(func(time.Time) { l.lastLook.passed = true })
-		} else if ctx.Err() == nil {
-			l.lastLook.refused <- fmt.Errorf("%w. The framework stays registered, since to unregister would end any job on a machine "+
-				"that the lender cannot reach. Run this again later, or with --force", err)
-		}
-	})
-}
-
 // auditTeardown ends a teardown, which must not claim more than it knows.
 func (c *Controller) auditTeardown(ctx context.Context, from lender.Lender, held []grow.NodeStatus) error {
 	if ruledOut, err := from.AuditTeardown(ctx); ruledOut || err != nil {
 		return err
 	}
-	return c.askHeadForOrphans(ctx, held)
-}
-
-func (c *Controller) askHeadForOrphans(ctx context.Context, held []grow.NodeStatus) error {
 	settings := c.Settings()
-	ctx, cancel := context.WithTimeout(ctx, callLimit(settings))
-	defer cancel()
 	members, err := settings.Head.Members(ctx, settings.Policy.OwnerGroup)
 	if err != nil {
 		return fmt.Errorf("nodes from a lost state cannot be ruled out, since the head does not list its nodes: %w", err)

@@ -1,0 +1,81 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/config"
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
+
+// lastLook comes before an unforced teardown leaves the lender. That kills every task, even
+// one that the lender does not list because it cannot reach the machine. The head may still list its node.
+type lastLook struct {
+	started, passed bool
+	refused         chan error
+}
+
+func (l *loop) startLastLook(ctx context.Context) {
+	if l.lastLook.started {
+		return
+	}
+	l.lastLook.started = true
+	settings, held := l.settings, l.core.Status().Nodes
+	l.helpers.Go(func() {
+		if err := ruleOutJobs(ctx, settings, held); err == nil {
+			l.post(func(time.Time) { l.lastLook.passed = true })
+		} else if ctx.Err() == nil {
+			l.lastLook.refused <- fmt.Errorf("%w. The framework stays registered, since to unregister would end any job on a machine "+
+				"that the lender cannot reach. Run this again later, or with --force", err)
+		}
+	})
+}
+
+// ruleOutJobs wants every borrowed node whose task was not seen to end to be dead, and to have no job.
+func ruleOutJobs(ctx context.Context, settings *config.Settings, held []grow.NodeStatus) error {
+	ctx, cancel := context.WithTimeout(ctx, callLimit(settings))
+	defer cancel()
+	members, err := settings.Head.Members(ctx, settings.Policy.OwnerGroup)
+	if err != nil {
+		return fmt.Errorf("the head does not list its nodes: %w", err)
+	}
+	ended := map[string]bool{}
+	for _, n := range held {
+		ended[n.Name] = n.TaskEnded
+	}
+	table := heartbeat.NewTable[struct{}](settings.Policy.NameLength)
+	var names []string
+	for _, node := range members {
+		name := table.Name(node.Name)
+		if hasEnded, isHeld := ended[name]; !hasEnded && (isHeld || fitsAPool(node, settings)) {
+			names = append(names, node.Name)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+
+	// Only this call tells of jobs.
+	entries, err := settings.Head.Nodes(ctx, names)
+	if err != nil {
+		return fmt.Errorf("the head does not say whether there are jobs on %s: %w", units.Some(names), err)
+	}
+	var atWork []string
+	for _, node := range entries {
+		isGone := node.Health == hpcclient.Failed || node.Phase == hpcclient.Rejected || node.Phase == hpcclient.Removing
+		if !isGone || node.Activity == hpcclient.Busy {
+			atWork = append(atWork, node.Name)
+		}
+	}
+	if atWork == nil {
+		return nil
+	}
+	slices.Sort(atWork)
+	return fmt.Errorf("the head lists borrowed nodes that may be at work, and that this state does not hold: %s. "+
+		"If an earlier run borrowed them, use its --state-dir or its --framework-id", units.Some(atWork))
+}

@@ -16,7 +16,12 @@ func closingMove(n *node) step {
 	switch {
 	case !n.TaskEnded && !isForced(n) && !n.ReadAt().IsZero() && grounds(n) == "":
 		// As when an administrator puts the node online between two kills.
-		return step{action: reopen, reason: ReasonBackInUse}
+		back := step{action: reopen, reason: ReasonBackInUse}
+		if n.Entry().Silent() {
+			// The kill waits meanwhile. A head that lists it only now and then must not toss it to and fro.
+			back.at = n.SteadyClock().Add(n.Notes.pool.SettleTime)
+		}
+		return back
 	case n.Notes.sighted:
 	case !n.TaskEnded && n.Notes.task.unreachable:
 		return step{action: finish, reason: ReasonTaskUnreachable, at: overdueAt(n)}.afterRead(n, time.Time{})
@@ -65,7 +70,8 @@ func removalCall(n *node) step {
 	case entry.Phase == hpcclient.Online && (!failed || n.Notes.order.step != hpcclient.Drain):
 		// A head may refuse to remove an online node or to drain a dead one, so both are tried in turn.
 		return order(n, hpcclient.Drain)
-	case failed || entry.Activity == hpcclient.Idle || !entry.InService() && entry.Activity != hpcclient.Busy:
+	case failed || entry.Activity == hpcclient.Idle || !entry.InService() && entry.Phase != hpcclient.Offline && entry.Activity != hpcclient.Busy:
+		// Some heads call a node offline while its job runs on.
 		return order(n, hpcclient.Remove)
 	}
 	return step{}

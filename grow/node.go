@@ -22,6 +22,8 @@ type notes struct {
 	// sighted is set while an entry that may be the node's own waits for a second read.
 	sighted      bool
 	reappearance reappearance
+	// inherited is set if the host's last life left its entry, perhaps with a job. admitted is set once a new one is approved.
+	inherited, admitted bool
 
 	// activity is the last that was logged.
 	activity hpcclient.Activity

@@ -83,6 +83,7 @@ func (l *lifecycle) queueOrder(n *node, what hpcclient.Step) {
 		// One that seems to fail may still rebuild the node.
 		o.admitCounted = true
 		n.Update(func(r *heartbeat.Record) { r.Admits, r.AdmittedAt = r.Admits+1, l.now })
+		n.Notes.admitted = true
 	case what == hpcclient.Resume:
 		// From here on the node may get a job.
 		needsAnswer := n.NeedsIdleAnswer && !showsSilence(n)

@@ -64,6 +64,7 @@ func admitCall(n *node, c *conditions) step {
 // showsSilence reports whether the head fails to call idle an offline node that
 // cannot have had a job. Such a head does not answer for offline nodes.
 func showsSilence(n *node) bool {
-	isNewEntry := !n.WasInService || n.Admits > 0 && n.Notes.order.resumedAt.IsZero()
+	// A restart forgets the resume, so it must forget the admission too.
+	isNewEntry := !n.WasInService && !n.Notes.inherited || n.Notes.admitted && n.Notes.order.resumedAt.IsZero()
 	return n.State == heartbeat.Provisioning && n.Entry().Presumed && isNewEntry
 }

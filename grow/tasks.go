@@ -44,6 +44,7 @@ func (l *lifecycle) borrow(p *pool, b borrowing) {
 		OwnsEntry: b.check.entry.Phase != hpcclient.Missing || inService, WasInService: inService, NeedsIdleAnswer: true,
 	})
 	n.Notes.task = taskNotes{unsent: true, offerID: b.ID, purpose: b.detail, replaced: b.row}
+	n.Notes.inherited = b.check.entry.Phase == hpcclient.Offline && b.check.entry.Health != hpcclient.Failed
 }
 
 func (l *lifecycle) launch(n *node) {

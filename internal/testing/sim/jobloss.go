@@ -2,6 +2,7 @@ package sim
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -54,15 +55,19 @@ func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) 
 		if t.denials++; entries == nil {
 			entries = []hpcclient.Node{{}}
 		}
+		denied := slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return j.denies(name, entry) })
+		busy := slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return entry.Activity == hpcclient.Busy })
 		for _, entry := range entries {
-			if !j.denies(name, entry) {
+			// A double that is not even approved yet says nothing against the denial beside it.
+			isNew := entry.Phase == hpcclient.Unapproved || entry.Phase == hpcclient.Preparing
+			if !j.denies(name, entry) && (!denied || !isNew) {
 				t.denials = 0
 			}
 			if entry.InService() && entry.InGroups(j.sim.Config.OwnerGroup) {
 				t.servedAt = j.sim.Now
 			}
 			if entry.Activity != "" {
-				t.lastBusy = entry.Activity == hpcclient.Busy
+				t.lastBusy = busy
 			}
 		}
 	}

@@ -64,6 +64,15 @@ func weather(seed uint64, deceived *atomic.Int64) (problems []string) {
 	return problems
 }
 
+// These are too rare for the first few hundred seeds. A change in the order of random draws makes them ordinary runs.
+func TestSeedsThatOnceFailed(t *testing.T) {
+	for _, seed := range []uint64{665, 6945, 9835, 10872, 12497, 12574, 14881, 18735, 18809, 23641} {
+		if problems := weather(seed, new(atomic.Int64)); len(problems) > 0 {
+			t.Errorf("seed %d: %s", seed, problems[0])
+		}
+	}
+}
+
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
 	for seed := range uint64(5) {
 		first, second := newStorm(seed), newStorm(seed)

@@ -186,7 +186,7 @@ func TestAnEntryThatLingeringServicesBringBackIsRemovedAgain(t *testing.T) {
 	p := s.run()
 	s.finish(s.startJob(lab.Job{Cores: 1}))
 	// The entry is back too briefly for a snapshot to be sure of catching it.
-	p.WaitLine(because("returned"), `"action":"remove"`)
+	p.WaitLines(2, `"action":"remove"`)
 	outlast(p, linger)
 	wantSame(t, "templates assigned", s.windDown(1).HeadRequests[head.AssignTemplate], 1)
 }

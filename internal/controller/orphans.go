@@ -19,8 +19,10 @@ import (
 const (
 	// adoptionTime lets the lender tell of our tasks before their nodes are taken for orphans.
 	adoptionTime = time.Second
-	// auditPolls is how many poll intervals pass between two audits.
-	auditPolls = 6
+	// auditPolls is how many poll intervals pass between two audits. Once the lender has
+	// ruled orphans out, quietAuditPolls do, since its list can be long.
+	auditPolls      = 6
+	quietAuditPolls = 120
 )
 
 // watchOrphans keeps alerts up for machines that an earlier controller left behind.
@@ -34,28 +36,33 @@ func (l *loop) watchOrphans(ctx context.Context) {
 		case <-l.connected:
 			next = time.After(adoptionTime)
 		case <-next:
-			l.controller.audit(ctx, l.lender)
-			next = time.After(auditPolls * l.controller.Settings().Policy.PollInterval)
+			poll := l.controller.Settings().Policy.PollInterval
+			wait := auditPolls * poll
+			if l.controller.audit(ctx, l.lender) {
+				wait = quietAuditPolls * poll
+			}
+			next = time.After(wait)
 		}
 	}
 }
 
 // audit leaves the alert as it is if the read behind it fails.
-func (c *Controller) audit(ctx context.Context, from lender.Lender) {
+func (c *Controller) audit(ctx context.Context, from lender.Lender) (ruledOut bool) {
 	settings := c.Settings()
 	ctx, cancel := context.WithTimeout(ctx, callLimit(settings))
 	defer cancel()
 	if from.Audit(ctx) {
 		c.SetAlert(grow.ReasonOrphanNodes, nil)
-		return
+		return true
 	}
 	members, err := settings.Head.Members(ctx, settings.Policy.OwnerGroup)
 	if err != nil {
-		return
+		return false
 	}
 	if status, err := c.Status(ctx); err == nil {
 		c.SetAlert(grow.ReasonOrphanNodes, orphansAmong(members, settings, status.Nodes))
 	}
+	return false
 }
 
 // auditTeardown ends a teardown, which must not claim more than it knows.

@@ -29,13 +29,16 @@ func NewTable[Notes any](nameLength int) *Table[Notes] {
 
 // Name returns the key for a host: its short name in upper case, cut as the
 // head would cut it. Hosts with one key cannot be told apart on the head.
-func (t *Table[Notes]) Name(host string) string {
+func Name(host string, nameLength int) string {
 	name, _, _ := strings.Cut(host, ".")
-	if t.nameLength > 0 && len(name) > t.nameLength {
-		name = name[:t.nameLength]
+	if nameLength > 0 && len(name) > nameLength {
+		name = name[:nameLength]
 	}
 	return strings.ToUpper(name)
 }
+
+// Name returns the host's key in this table.
+func (t *Table[Notes]) Name(host string) string { return Name(host, t.nameLength) }
 
 // Get returns the node that has the host's name, or nil.
 func (t *Table[Notes]) Get(host string) *Node[Notes] { return t.byName[t.Name(host)] }

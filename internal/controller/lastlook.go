@@ -26,20 +26,18 @@ func (l *loop) startLastLook(ctx context.Context) {
 	}
 	l.lastLook.started = true
 	settings, held := l.settings, l.core.Status().Nodes
-	l.helpers.Go(func() {
-		if err := ruleOutJobs(ctx, settings, held); err == nil {
-			l.post(func(time.Time) { l.lastLook.passed = true })
-		} else if ctx.Err() == nil {
+	l.runAsync(ctx, func(call context.Context) func(time.Time) {
+		err := ruleOutJobs(call, settings, held)
+		if err != nil && ctx.Err() == nil {
 			l.lastLook.refused <- fmt.Errorf("%w. The framework stays registered, since to unregister would end any job on a machine "+
 				"that the lender cannot reach. Run this again later, or with --force", err)
 		}
+		return func(time.Time) { l.lastLook.passed = err == nil }
 	})
 }
 
 // ruleOutJobs wants every borrowed node whose task was not seen to end to be dead, and to have no job.
 func ruleOutJobs(ctx context.Context, settings *config.Settings, held []grow.NodeStatus) error {
-	ctx, cancel := context.WithTimeout(ctx, callLimit(settings))
-	defer cancel()
 	members, err := settings.Head.Members(ctx, settings.Policy.OwnerGroup)
 	if err != nil {
 		return fmt.Errorf("the head does not list its nodes: %w", err)
@@ -48,10 +46,9 @@ func ruleOutJobs(ctx context.Context, settings *config.Settings, held []grow.Nod
 	for _, n := range held {
 		ended[n.Name] = n.TaskEnded
 	}
-	table := heartbeat.NewTable[struct{}](settings.Policy.NameLength)
 	var names []string
 	for _, node := range members {
-		name := table.Name(node.Name)
+		name := heartbeat.Name(node.Name, settings.Policy.NameLength)
 		if hasEnded, isHeld := ended[name]; !hasEnded && (isHeld || fitsAPool(node, settings)) {
 			names = append(names, node.Name)
 		}

@@ -81,14 +81,13 @@ func (c *Controller) auditTeardown(ctx context.Context, from lender.Lender, held
 // orphansAmong returns an error that names the live members of the owner group that
 // one of our pools could have borrowed, and that are not held.
 func orphansAmong(members []hpcclient.Node, settings *config.Settings, held []grow.NodeStatus) error {
-	table := heartbeat.NewTable[struct{}](settings.Policy.NameLength)
 	known := make(map[string]bool, len(held))
 	for _, n := range held {
 		known[n.Name] = true
 	}
 	var orphans []string
 	for _, node := range members {
-		if name := table.Name(node.Name); !known[name] && isLive(node) && fitsAPool(node, settings) {
+		if name := heartbeat.Name(node.Name, settings.Policy.NameLength); !known[name] && isLive(node) && fitsAPool(node, settings) {
 			known[name] = true
 			orphans = append(orphans, node.Name)
 		}
@@ -110,11 +109,11 @@ func isLive(node hpcclient.Node) bool {
 func fitsAPool(node hpcclient.Node, settings *config.Settings) bool {
 	return slices.ContainsFunc(settings.Policy.Pools, func(pool grow.Pool) bool {
 		if pool.NodeGroup != "" {
-			return diagnosis.ContainsFold(node.Groups, pool.NodeGroup)
+			return node.InGroups(pool.NodeGroup)
 		}
 		setup := settings.Setups[pool.Name]
 		if setup.Partition != "" {
-			return diagnosis.ContainsFold(node.Groups, setup.Partition)
+			return node.InGroups(setup.Partition)
 		}
 		return !slices.ContainsFunc(node.Groups, func(group string) bool {
 			return !strings.EqualFold(group, settings.Policy.OwnerGroup) && !diagnosis.ContainsFold(setup.Features, group)

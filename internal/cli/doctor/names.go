@@ -19,12 +19,11 @@ func (s site) CheckNames(ctx context.Context, hosts []string) (taken map[string]
 		return nil, nil
 	}
 	about := diagnosis.About("node-names", "")
-	table := heartbeat.NewTable[struct{}](s.Policy.NameLength)
 	byName := map[string][]string{}
 	var short []string
 	for _, host := range hosts {
 		// An agent that came back under a new id is listed twice.
-		if name := table.Name(host); !diagnosis.ContainsFold(byName[name], host) {
+		if name := heartbeat.Name(host, s.Policy.NameLength); !diagnosis.ContainsFold(byName[name], host) {
 			byName[name] = append(byName[name], host)
 			first, _, _ := strings.Cut(host, ".")
 			short = append(short, first)
@@ -44,7 +43,7 @@ func (s site) CheckNames(ctx context.Context, hosts []string) (taken map[string]
 	taken = map[string]bool{}
 	for _, node := range nodes {
 		if node.Phase == hpcclient.Rejected || node.Phase != hpcclient.Unapproved && !node.InGroups(s.Policy.OwnerGroup) {
-			for _, host := range byName[table.Name(node.Name)] {
+			for _, host := range byName[heartbeat.Name(node.Name, s.Policy.NameLength)] {
 				taken[host] = true
 			}
 		}

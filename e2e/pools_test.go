@@ -88,8 +88,7 @@ func TestANodeIsDrainedAheadOfMaintenanceAndItsMachineIsAvoided(t *testing.T) {
 
 func TestASmallSpareMakesWayForAJobThatNeedsTheWholeMaximum(t *testing.T) {
 	s := newSite(t, lab.Options{Agents: slices.Concat(lab.Machines("small", 2, 4), lab.Machines("big", 3, 32))})
-	// The swap must come within two more idle timeouts, or the demand is deferred. A busy machine needs longer than the usual second.
-	p := s.run("--max-nodes", "2", "--spare-nodes", "1", "--idle-timeout", "6s")
+	p := s.run("--max-nodes", "2", "--spare-nodes", "1")
 	p.WaitLine(becomes("running"), "small")
 	s.startJob(lab.Job{Cores: 64})
 	p.WaitLine(because("outgrown"), "small")

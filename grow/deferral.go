@@ -3,26 +3,14 @@ package grow
 import (
 	"fmt"
 	"time"
-
-	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
-// Idle nodes are kept for a demand only while the pool gets closer to meeting it.
-// Once it does not, that demand is deferred: its nodes go back, only what comes
-// on top of it is served, and it is tried again after waits that double.
+// A stalled pool that gives up defers its demand: the idle nodes go back, only what
+// comes on top of it is served, and it is tried again after waits that double.
 
-const (
-	// patienceInIdleTimeouts is how long a pool may get no closer.
-	patienceInIdleTimeouts = 3
-	longestDeferral        = 6 * time.Hour
-)
+const longestDeferral = 6 * time.Hour
 
 type deferral struct {
-	// progressAt is when the pool last got closer, or zero while no node waits. That
-	// is a new low in its busy nodes or in its demand, or a machine on its way.
-	progressAt             time.Time
-	leastBusy, leastDemand int
-
 	// low is the deferred demand. A head that subtracts free cores raises its figure as
 	// the idle nodes go, so high follows it until measuredAt, but no further than ceiling.
 	low, high, ceiling need
@@ -40,56 +28,6 @@ func (d *deferral) apply(figure need) need {
 	return figure.less(d.high)
 }
 
-// patience also outlasts a top-up, which takes up to twice the settle time.
-func (p *pool) patience() time.Duration {
-	return max(patienceInIdleTimeouts*p.IdleTimeout, 4*p.SettleTime)
-}
-
-func (s *sizer) reviewDeferral(p *pool) {
-	d, busy := &p.deferral, p.counts.ready-p.counts.readyIdle
-	// A job may be waiting for nodes that other jobs hold.
-	freed := busy < d.leastBusy
-	d.leastBusy = min(d.leastBusy, busy)
-	s.endDeferral(p, freed)
-	s.measureDeferral(p)
-
-	couldShrink := p.idle.size > p.bound.Spares && p.counts.ready > p.bound.MinNodes && s.lifecycle.mayRelease(p)
-	switch {
-	case p.demand.none() || !s.head.isDemandKnown() || !couldShrink:
-		d.progressAt = time.Time{}
-		return
-	case d.progressAt.IsZero() && d.retryAt.IsZero():
-		d.progressAt, d.leastDemand, d.leastBusy = s.now, p.demand.size(), busy
-	case d.progressAt.IsZero() || freed || p.demand.size() < d.leastDemand || s.hasMachineComing(p):
-		d.progressAt, d.leastDemand = s.now, p.demand.size()
-	}
-	// A search for larger machines gets its few seconds.
-	deadline := later(later(d.progressAt, longestIdleSince(p)).Add(p.patience()), p.swap.searchEnds)
-	s.wakeAt(deadline)
-	if s.reached(deadline) {
-		s.deferDemand(p)
-	}
-}
-
-func (s *sizer) reportDeferral(p *pool) {
-	if d := &p.deferral; !d.retryAt.IsZero() {
-		s.wakeAt(d.retryAt)
-		s.raise(ReasonNodesUnused, p.subject(), fmt.Sprintf(
-			"the head asks for %s but did not use the idle nodes, so they go back; the pool tries again at %s, or after a reload",
-			d.high, timestamp(d.retryAt)))
-	}
-}
-
-// hasMachineComing leaves out the hosts that have failed before, of which there is no end.
-func (s *sizer) hasMachineComing(p *pool) bool {
-	for n := range p.arriving.all() {
-		if n.State == heartbeat.Provisioning && s.quarantine.history(n.Host) == nil {
-			return true
-		}
-	}
-	return false
-}
-
 func (s *sizer) deferDemand(p *pool) {
 	d := &p.deferral
 	d.low, d.high, d.ceiling = p.figure, p.figure, p.figure
@@ -100,30 +38,41 @@ func (s *sizer) deferDemand(p *pool) {
 	d.measuredAt, d.retryAt = s.now.Add(p.SettleTime), s.now.Add(doubled(p.patience(), d.tries, longestDeferral))
 	s.updateDemand(p)
 	s.wakeAt(s.now)
+	s.raise(ReasonNodesUnused, p.subject(), describeDeferral(p))
 }
 
-func (s *sizer) endDeferral(p *pool, freed bool) {
+// reviewDeferral ends it at its time, or when a node that was busy all along is freed.
+func (s *sizer) reviewDeferral(p *pool, freed bool) {
 	d, settledAt := &p.deferral, p.figureChangedAt.Add(p.SettleTime)
 	hasFallen := s.head.isDemandKnown() && !p.figure.covers(d.low)
 	switch {
 	case hasFallen && s.reached(settledAt):
 		// Some of that work has started, or is gone.
 		*d = deferral{}
-		s.updateDemand(p)
-	case !d.retryAt.IsZero() && (freed || s.reached(d.retryAt)):
-		d.retryAt, d.progressAt = time.Time{}, time.Time{}
-		s.updateDemand(p)
-	case hasFallen:
+	case d.retryAt.IsZero():
+		return
+	case freed || s.reached(d.retryAt):
+		d.retryAt, p.stall.progressAt = time.Time{}, time.Time{}
+	default:
+		s.wakeAt(d.retryAt)
 		s.wakeAt(settledAt)
+		s.raise(ReasonNodesUnused, p.subject(), describeDeferral(p))
+		if s.now.After(d.measuredAt) {
+			return
+		}
+		s.measureDeferral(p)
 	}
+	s.updateDemand(p)
+}
+
+func describeDeferral(p *pool) string {
+	return fmt.Sprintf("the head asks for %s but did not use the idle nodes, so they go back; the pool tries again at %s, or after a reload",
+		p.deferral.high, timestamp(p.deferral.retryAt))
 }
 
 // measureDeferral follows the figure until it has settled after the last idle node left.
 func (s *sizer) measureDeferral(p *pool) {
 	d := &p.deferral
-	if d.retryAt.IsZero() || s.now.After(d.measuredAt) {
-		return
-	}
 	if p.surplus() > 0 || p.counts.draining > 0 {
 		d.measuredAt = s.now.Add(p.SettleTime)
 	}
@@ -135,5 +84,4 @@ func (s *sizer) measureDeferral(p *pool) {
 	rise(&d.high.cores, p.figure.cores, d.ceiling.cores)
 	rise(&d.high.nodes, p.figure.nodes, d.ceiling.nodes)
 	rise(&d.high.sockets, p.figure.sockets, d.ceiling.sockets)
-	s.updateDemand(p)
 }

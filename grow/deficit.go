@@ -181,7 +181,7 @@ func keptForDemand(p *pool, cover coverage) []*node {
 	idle := slices.AppendSeq(make([]*node, 0, p.idle.size), p.idle.all())
 	// While capacity is being gathered for a bare figure, its job may need every idle node.
 	isGathering := !cover.lack.none() || p.counts.coming > 0 || p.record.TopUps > 0 || !p.record.ToppedUpAt.IsZero()
-	if p.demand.hasTotals() && !p.topUp.exhausted && isGathering {
+	if p.demand.hasTotals() && !p.stall.exhausted && isGathering {
 		return idle
 	}
 

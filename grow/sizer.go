@@ -41,9 +41,7 @@ type sizing struct {
 	// shortSince is zero unless the pool is short of something.
 	shortSince time.Time
 
-	// These three deal with idle nodes that the head does not use.
-	topUp    topUp
-	swap     swap
+	stall    stall
 	deferral deferral
 }
 
@@ -52,14 +50,12 @@ func (s *sizer) size(p *pool) changes {
 	wasBraked := p.braked
 	s.applyBounds(p)
 	s.applyHealthBrake(p)
-	s.reviewDeferral(p)
-	s.reportDeferral(p)
+	s.followProgress(p)
 
 	cover := coverDemand(p, nil)
-	s.reviewTopUp(p, cover.lack)
 	p.deficit = computeDeficit(p, cover)
 	s.applyCaps(p)
-	s.reviewSwap(p)
+	s.reviewStall(p)
 	s.awaitReads(p)
 
 	return changes{
@@ -130,7 +126,7 @@ func (s *sizer) applyCaps(p *pool) {
 	switch {
 	case p.record.Paused:
 		d.blocked = ReasonPaused
-	case d.slots <= 0 || d.cores <= 0 || p.swap.isMakingRoom(s.now):
+	case d.slots <= 0 || d.cores <= 0 || s.isMakingRoom(p):
 		d.blocked = ReasonAtMaximum
 	case !s.head.isDemandKnown():
 		d.blocked = ReasonDemandUnknown

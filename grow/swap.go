@@ -8,61 +8,27 @@ import (
 	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
-// A pool at its maximum keeps its idle nodes for the demand. If they are too
-// small for it, the job would never start. So now and then the pool looks at
-// what is on offer, and gives back nodes whose room other machines fill better.
+// A stalled pool may have no room for the machines that its demand needs. It
+// then takes offers all the same, and gives back idle nodes whose room they fill better.
 
 const (
-	// swapSearch is how long offers flow. It covers reading the machines' sizes and names.
+	// swapSearch is the least time for which offers flow. It covers reading the machines' sizes and names.
 	swapSearch = 10 * time.Second
-	// shortestSwapGap lets one swap end before the next search, and bounds the offers asked for.
-	shortestSwapGap = time.Minute
-	longestSwapGap  = 6 * time.Hour
-	// mostSwapped bounds the work of a search, which chooses afresh for each node.
+	// mostSwapped bounds the work of a round, which chooses afresh for each node.
 	mostSwapped = 64
 )
 
-type swap struct {
-	nextSearch, searchEnds time.Time
-	// leaving are the nodes of the last swap, until it is judged. The pool held coresBefore then.
-	leaving     []*node
-	coresBefore int
-	// futile counts the swaps in a row that left the pool no larger.
-	futile int
+func (s *sizer) maySwap(p *pool) bool {
+	// A machine that is on its way out makes room already.
+	isSettled := p.counts.held == p.counts.staying && p.counts.ready > p.bound.MinNodes
+	mayGrow := p.deficit.blocked == "" || p.deficit.blocked == ReasonAtMaximum
+	return !p.deficit.lack.none() && isSettled && mayGrow && !s.policy.DryRun && p.stall.swaps < maxSwaps
 }
 
 // isMakingRoom holds for the moments in which a swap has freed only part of its
 // room, which the pool would fill with small machines again.
-func (sw *swap) isMakingRoom(now time.Time) bool {
-	return now.Before(sw.nextSearch) && slices.ContainsFunc(sw.leaving, holdsMachine)
-}
-
-// reviewSwap has the pool see offers for a while, even though it has no room for them.
-func (s *sizer) reviewSwap(p *pool) {
-	sw, d := &p.swap, &p.deficit
-	// A machine that is on its way out makes room already.
-	isSettled := p.counts.held == p.counts.staying && p.counts.ready > p.bound.MinNodes
-	mayGrow := (d.blocked == "" || d.blocked == ReasonAtMaximum) && s.head.isDemandKnown() && s.lifecycle.openGates(p)&mayShrink != 0
-	s.wakeAt(sw.nextSearch)
-	if d.lack.none() || !isSettled || !mayGrow || s.policy.DryRun || !s.reached(later(unusedAt(p), sw.nextSearch)) {
-		sw.searchEnds = time.Time{}
-		return
-	}
-
-	gap, wasFutile := max(p.IdleTimeout, shortestSwapGap), sw.leaving != nil && p.counts.heldCores <= sw.coresBefore
-	switch {
-	case wasFutile:
-		*sw = swap{futile: sw.futile + 1, nextSearch: s.now.Add(doubled(gap, 2*(sw.futile+1), longestSwapGap))}
-	case sw.searchEnds.IsZero():
-		if sw.leaving != nil {
-			sw.leaving, sw.futile = nil, 0
-		}
-		sw.searchEnds, p.afresh = s.now.Add(swapSearch), true
-	case s.reached(sw.searchEnds):
-		sw.searchEnds, sw.nextSearch = time.Time{}, s.now.Add(gap)
-	}
-	d.swapping = !sw.searchEnds.IsZero()
-	s.wakeAt(later(sw.searchEnds, sw.nextSearch))
+func (s *sizer) isMakingRoom(p *pool) bool {
+	return slices.ContainsFunc(p.stall.swapped, func(n *node) bool { return holdsMachine(n) && !s.reached(overdueAt(n)) })
 }
 
 // trySwap is for a pool that can take none of the candidates as it stands.
@@ -77,8 +43,7 @@ func (a *allocator) trySwap(p *pool, candidates []*candidate) (departures []depa
 		departures = append(departures, departure{n, heartbeat.Departure{}, ReasonOutgrown, p.deficit.String()})
 	}
 	if len(leaving) > 0 {
-		p.swap = swap{leaving: leaving, coresBefore: p.counts.heldCores, futile: p.swap.futile, nextSearch: a.now.Add(shortestSwapGap)}
-		p.deficit.swapping = false
+		p.stall.swapped, p.stall.swaps, p.deficit.swapping = leaving, p.stall.swaps+1, false
 	}
 	return departures
 }
@@ -113,7 +78,7 @@ func lackWithout(p *pool, nodes []*node) need {
 	for _, n := range nodes {
 		// The head's figure is taken to be net of a node that was written off.
 		switch {
-		case !p.wroteOff(n):
+		case !p.wroteOff(n) || !p.demand.hasTotals():
 		case p.demand.nodes > 0:
 			lack.nodes++
 		case p.demand.sockets > 0:

@@ -33,7 +33,7 @@ type bidding struct {
 	// refusals has the last verdict on each host since refusalsSince, when the pool began to be short.
 	refusals      map[string]refusal
 	refusalsSince time.Time
-	// unusable holds the sizes of machine that were declined because no job fitted them.
+	// unusable holds the machines that were declined because no job fitted them.
 	unusable map[machine]bool
 	// pretended holds the machines that a dry run would have borrowed, by host.
 	pretended map[string]machine
@@ -93,6 +93,7 @@ func (a *allocator) allocate(p *pool, rivals []*pool) changes {
 		return changes{}
 	}
 	a.checkAttributes(p)
+	p.sizes.expire(a.now)
 	usable, awaited := a.candidatesFor(p, rivals)
 	chosen, rest := choose(usable, p.deficit)
 	var swapped []departure

@@ -18,7 +18,7 @@ type appraisal struct {
 	barrier heartbeat.Reason
 	// awaited machines may be free within moments, and are worth holding.
 	awaited bool
-	// doubtful machines are taken only if the others do not suffice.
+	// doubtful machines are taken only if the others do not suffice. Each pool judges that anew.
 	doubtful, hasFailed bool
 
 	// chosen machines are launched, or wait for their names to be checked.
@@ -29,7 +29,6 @@ type appraisal struct {
 func (a *allocator) appraise(c *candidate) appraisal {
 	history := a.quarantine.history(c.Host)
 	is := appraisal{row: a.lifecycle.table.Get(c.name), check: a.head.checks[c.name], hasFailed: history != nil}
-	is.doubtful = is.hasFailed || c.Maintenance.comingAt(a.now)
 
 	row := is.row
 	sameHost := row != nil && strings.EqualFold(row.Host, c.Host)
@@ -54,6 +53,8 @@ func (a *allocator) appraise(c *candidate) appraisal {
 		is.barrier, is.awaited = ReasonCleaningUp, true
 	case is.check.isClear() && a.policy.isInUse(is.check.entry, row):
 		is.barrier = ReasonNameCollision
+	case is.check.isClear() && is.check.entry.IsPinned():
+		is.barrier = ReasonAdminHold
 	}
 	return is
 }
@@ -97,6 +98,8 @@ func (a *allocator) candidatesFor(p *pool, rivals []*pool) (usable, awaited []*c
 			continue
 		}
 		if why := a.objection(p, c); why == "" {
+			c.machine, c.doubtful = p.expect(c)
+			c.doubtful = c.doubtful || c.hasFailed || c.Maintenance.comingAt(a.now)
 			usable = append(usable, c)
 		} else if c.awaited && why == c.barrier {
 			awaited = append(awaited, c)
@@ -107,11 +110,24 @@ func (a *allocator) candidatesFor(p *pool, rivals []*pool) (usable, awaited []*c
 			return !slices.ContainsFunc(rivals, func(rival *pool) bool { return rival.Role == c.Role && rival.misfit(c.Offer) == "" })
 		})
 	}
+	if len(p.stall.tried) > 0 {
+		usable = partition(usable, func(c *candidate) bool { return !p.stall.tried[c.name] })
+	}
 	// Names that are being checked go first, so that a slow head is not asked about new ones for ever.
 	if len(a.head.checks) > 0 {
 		usable = partition(usable, func(c *candidate) bool { return c.check != nil })
 	}
 	return usable, awaited
+}
+
+// expect returns what the pool takes an offered machine to be, and whether it doubts that the head would use it.
+func (p *pool) expect(c *candidate) (m machine, doubtful bool) {
+	offered := c.Offer.machine(c.name)
+	m, isGuess := p.sizes.expect(offered)
+	if isGuess && !p.deficit.canUse(m) {
+		return offered, true
+	}
+	return m, p.hasTriedAsLarge(m)
 }
 
 // partition moves those that pass the test to the front, and keeps the order otherwise.

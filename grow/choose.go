@@ -90,7 +90,7 @@ func bestForJobs(shelves []shelf, d *deficit) (best *shelf) {
 			continue
 		}
 		_, used := pack(d.lack.jobs, s.offers[s.useless].machine)
-		if best == nil || used*best.size >= bestUsed*s.size {
+		if best == nil || d.wantsLargest || used*best.size >= bestUsed*s.size {
 			best, bestUsed = s, used
 		}
 	}

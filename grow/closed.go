@@ -39,7 +39,7 @@ func (r *reappearance) follow(entry hpcclient.Node, now time.Time) {
 func removableAt(n *node) time.Time {
 	p, entry, back := n.Notes.pool, n.Entry(), n.Notes.reappearance
 	switch {
-	case entry.Phase == hpcclient.Missing || isDisowned(n) && !back.dead:
+	case entry.Phase == hpcclient.Missing || entry.IsPinned() || isDisowned(n) && !back.dead:
 		return never
 	case !isDisowned(n):
 		return time.Time{}
@@ -52,8 +52,8 @@ func removableAt(n *node) time.Time {
 }
 
 func closedMove(n *node) step {
-	// A task that may come back is remembered until the lender says that it will not.
-	if !n.TaskEnded || removableAt(n).Before(never) {
+	// A task that may come back is remembered until the lender says that it will not, and an entry until it is gone.
+	if !n.TaskEnded || n.OwnsEntry && n.Entry().IsPinned() || removableAt(n).Before(never) {
 		return step{}
 	}
 	at := later(n.StateClock(), n.Notes.order.doneAt).Add(closedMemory)

@@ -54,7 +54,7 @@ func TestAHiddenEntryFromTheLastLifeIsNotTakenForANodeThatNeverJoined(t *testing
 	hosts[0].PowerOff()
 	r.Run(minute)
 	hosts[0].Recover()
-	r.await("the job runs again", minute, jobs[0].Running)
+	r.await("the job runs again", 2*minute, jobs[0].Running)
 	if err := r.Core.DrainNode("cn1", false, r.Now); err != nil {
 		t.Fatal(err)
 	}

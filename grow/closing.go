@@ -27,6 +27,8 @@ func closingMove(n *node) step {
 		return step{action: finish, reason: ReasonTaskUnreachable, at: overdueAt(n)}.afterRead(n, time.Time{})
 	case n.TaskEnded && n.Entry().Phase == hpcclient.Missing:
 		return step{action: finish, reason: ReasonReturned}.afterRead(n, time.Time{})
+	case n.TaskEnded && n.Entry().IsPinned():
+		return step{action: finish, reason: ReasonAdminHold}.afterRead(n, time.Time{})
 	case n.TaskEnded:
 		return step{action: finish, reason: ReasonEntryStuck, at: overdueAt(n)}.afterRead(n, time.Time{})
 	}
@@ -70,6 +72,7 @@ func removalCall(n *node) step {
 	case entry.Phase == hpcclient.Online && (!failed || n.Notes.order.step != hpcclient.Drain):
 		// A head may refuse to remove an online node or to drain a dead one, so both are tried in turn.
 		return order(n, hpcclient.Drain)
+	case entry.IsPinned():
 	case failed || entry.Activity == hpcclient.Idle || !entry.InService() && entry.Phase != hpcclient.Offline && entry.Activity != hpcclient.Busy:
 		// Some heads call a node offline while its job runs on.
 		return order(n, hpcclient.Remove)

@@ -18,7 +18,7 @@ type Core struct {
 	round      *round      // the time, the plan and the alerts
 	policy     *policy     // the settings, and the pools that they describe
 	saver      *saver      // the write under way
-	quarantine *quarantine // the hosts that failed setup
+	quarantine *quarantine // the hosts that have failed
 	head       *headView   // what the head last said, and the reads that are awaited
 	lender     *lenderView // the connection to the lender, and its offers
 	lifecycle  *lifecycle  // the nodes, and each one's next step

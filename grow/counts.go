@@ -43,7 +43,7 @@ type poolCounts struct {
 	provisioning int
 	// coming counts the nodes that are not online yet, or not again yet.
 	coming int
-	// ready counts running nodes that are online and healthy, and readyIdle those of them without a job.
+	// ready counts running nodes that are online and healthy, and readyIdle those of them with no job or reservation.
 	ready, readyIdle int
 	// draining counts against the shrink budget.
 	draining int
@@ -87,7 +87,7 @@ func tally(n *node, now time.Time) poolCounts {
 		staying: one(isStaying(n)), stayingCores: one(isStaying(n)) * n.Cores,
 		serving: one(provisioning || running), provisioning: one(provisioning),
 		coming: one(provisioning || running && n.Resuming && (isSettling(n) || entry.Activity != hpcclient.Busy)),
-		ready:  one(ready), readyIdle: one(ready && entry.Activity == hpcclient.Idle),
+		ready:  one(ready), readyIdle: one(ready && entry.Activity == hpcclient.Idle && entry.Reservation == ""),
 		// An overdue drain is reported instead, so that it holds up no other.
 		draining: one(n.State == heartbeat.Draining && now.Before(overdueAt(n))),
 		joined:   one(joined), dead: one(joined && dead), unread: one(joined && n.ReadAt().IsZero()),
@@ -110,7 +110,7 @@ func (m *members) recount(n *node, counts poolCounts) {
 // isRecallable reports whether a draining node is sound, and leaves only because its pool had no use for it.
 func isRecallable(n *node) bool {
 	entry := n.Entry()
-	sound := entry.Health != hpcclient.Failed && (entry.InService() || entry.Phase == hpcclient.Offline)
+	sound := entry.Health != hpcclient.Failed && !hasOthersReason(entry) && (entry.InService() || entry.Phase == hpcclient.Offline)
 	return n.State == heartbeat.Draining && n.Departure.Cancellable && sound && entry.InGroups(n.Notes.pool.groups...)
 }
 

@@ -21,7 +21,7 @@ var refusalTimes = map[heartbeat.Reason]time.Duration{
 	ReasonNotWhole: 30 * time.Second, ReasonAlreadyHeld: 30 * time.Second,
 	ReasonNotNeeded: 30 * time.Second, ReasonAtMaximum: 30 * time.Second, ReasonNotEnough: 30 * time.Second,
 	ReasonProvisioningLimit: 30 * time.Second, ReasonDryRun: 30 * time.Second,
-	ReasonNameCollision: 30 * time.Second, ReasonMaintenance: time.Minute, ReasonFitsNoJob: 5 * time.Minute,
+	ReasonNameCollision: 30 * time.Second, ReasonAdminHold: 30 * time.Second, ReasonMaintenance: time.Minute, ReasonFitsNoJob: 5 * time.Minute,
 	ReasonSizeUnknown: 5 * time.Second, ReasonCleaningUp: time.Second, ReasonNameUnchecked: time.Second,
 }
 
@@ -33,7 +33,7 @@ type refusal struct {
 	// cores is the size of a machine that the pool had no room for.
 	cores int
 	// unusable is set if no waiting job fits the machine.
-	unusable bool
+	unusable *machine
 }
 
 func (a *allocator) declineRest(queue []*pool) {
@@ -84,6 +84,7 @@ func (a *allocator) declineRest(queue []*pool) {
 
 // verdict says why a pool that wanted machines at the start of the round did not take this one.
 func (a *allocator) verdict(p *pool, c *candidate) refusal {
+	m, _ := p.expect(c)
 	switch why, d := a.objection(p, c), &p.deficit; {
 	case why == ReasonQuarantined:
 		return refusal{reason: why, until: a.quarantine.history(c.Host).Until}
@@ -91,8 +92,8 @@ func (a *allocator) verdict(p *pool, c *candidate) refusal {
 		return refusal{reason: why}
 	case !d.isShort():
 		return refusal{reason: ReasonNotNeeded}
-	case !d.canUse(c.machine):
-		return refusal{reason: ReasonFitsNoJob, unusable: true}
+	case !d.canUse(m):
+		return refusal{reason: ReasonFitsNoJob, unusable: new(m)}
 	case c.cores > d.cores:
 		return refusal{reason: ReasonAtMaximum, cores: c.cores}
 	case d.blocked != "":
@@ -108,8 +109,8 @@ func (p *pool) refuse(c *candidate, verdict refusal) {
 		p.refusals, p.unusable = map[string]refusal{}, map[machine]bool{}
 	}
 	p.refusals[c.Host] = verdict
-	if verdict.unusable {
-		p.unusable[c.machine] = true
+	if verdict.unusable != nil {
+		p.unusable[*verdict.unusable] = true
 	}
 }
 

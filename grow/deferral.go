@@ -38,7 +38,7 @@ func (s *sizer) deferDemand(p *pool) {
 	d.measuredAt, d.retryAt = s.now.Add(p.SettleTime), s.now.Add(doubled(p.patience(), d.tries, longestDeferral))
 	s.updateDemand(p)
 	s.wakeAt(s.now)
-	s.raise(ReasonNodesUnused, p.subject(), describeDeferral(p))
+	s.raiseUnused(p, describeDeferral(p))
 }
 
 // reviewDeferral ends it at its time, or when a node that was busy all along is freed.
@@ -56,7 +56,7 @@ func (s *sizer) reviewDeferral(p *pool, freed bool) {
 	default:
 		s.wakeAt(d.retryAt)
 		s.wakeAt(settledAt)
-		s.raise(ReasonNodesUnused, p.subject(), describeDeferral(p))
+		s.raiseUnused(p, describeDeferral(p))
 		if s.now.After(d.measuredAt) {
 			return
 		}

@@ -25,6 +25,8 @@ type deficit struct {
 	blocked heartbeat.Reason
 	// swapping is set while the pool would give an idle node for a better machine.
 	swapping bool
+	// wantsLargest is set for the last try at jobs that no machine so far has started.
+	wantsLargest bool
 }
 
 func computeDeficit(p *pool, cover coverage) deficit {
@@ -35,6 +37,7 @@ func computeDeficit(p *pool, cover coverage) deficit {
 		slots:        p.bound.MaxNodes - p.counts.held - len(p.pretended),
 		cores:        p.bound.MaxCores - p.counts.heldCores,
 		atOnce:       p.MaxProvisioning - p.counts.provisioning,
+		wantsLargest: p.record.TopUps >= maxTopUps,
 	}
 	for _, m := range p.pretended {
 		d.cores -= m.cores

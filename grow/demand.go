@@ -2,7 +2,6 @@ package grow
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -12,7 +11,7 @@ import (
 
 // shareOutDemand gives each pool its part of the head's last figure.
 func (s *sizer) shareOutDemand() {
-	rest := maps.Clone(s.head.demand)
+	rest := s.withOverflow(s.head.demand)
 	for _, p := range s.policy.pools {
 		p.reported, p.figureAskedAt = hpcclient.Demand{}, s.head.demandAskedAt
 		for _, key := range p.DemandKeys {
@@ -26,7 +25,7 @@ func (s *sizer) shareOutDemand() {
 
 	var unserved []string
 	for _, key := range sortedKeys(rest) {
-		if demand := needOf(rest[key]); !demand.none() {
+		if demand, _ := needOf(rest[key], Limits{MaxNodes: Unlimited, MaxCores: Unlimited}); !demand.none() {
 			unserved = append(unserved, fmt.Sprintf("%q lacks %s", key, demand))
 		}
 	}
@@ -36,27 +35,14 @@ func (s *sizer) shareOutDemand() {
 func sum(a, b hpcclient.Demand) hpcclient.Demand {
 	return hpcclient.Demand{
 		Cores: a.Cores + b.Cores, Nodes: a.Nodes + b.Nodes, Sockets: a.Sockets + b.Sockets,
-		Jobs: slices.Concat(a.Jobs, b.Jobs), Ignored: slices.Concat(a.Ignored, b.Ignored),
+		Jobs: slices.Concat(a.Jobs, b.Jobs), Ignored: slices.Concat(a.Ignored, b.Ignored), Remarks: slices.Concat(a.Remarks, b.Remarks),
 	}
 }
 
 // updateDemand works out the pool's demand from what was reported, its bound and its deferral.
 func (s *sizer) updateDemand(p *pool) {
-	figure, tooLarge := needOf(p.reported), 0
-	figure.jobs = slices.DeleteFunc(figure.jobs, func(job jobShape) bool {
-		fits := job.Nodes <= p.bound.MaxNodes && job.Cores <= p.bound.MaxCores
-		if !fits {
-			tooLarge += job.Count
-		}
-		return !fits
-	})
-	for i, job := range figure.jobs {
-		figure.jobs[i] = job.within(p.bound.MaxNodes)
-	}
-	p.ignored = p.reported.Ignored
-	if tooLarge > 0 {
-		p.ignored = append(slices.Clone(p.ignored), hpcclient.Ignored{Cause: "larger than the pool's maximum", Count: tooLarge})
-	}
+	figure, ignored := needOf(p.reported, p.bound.Limits)
+	p.ignored = slices.Concat(p.reported.Ignored, ignored)
 	if !figure.equal(p.figure) {
 		p.figure, p.figureChangedAt = figure, p.figureAskedAt
 	}

@@ -110,11 +110,11 @@ const (
 	TaskUnreachable TaskStatus = "unreachable"
 	// TaskUnknown tasks are on a machine that the lender has no record of.
 	TaskUnknown TaskStatus = "unknown"
-	// TaskLost tasks never arrived, or vanished, through no fault of the host. They may come back.
+	// TaskLost tasks never arrived, or vanished. They may come back. Only several in a row during setup quarantine the host.
 	TaskLost TaskStatus = "lost"
 	// TaskKilled tasks were ended by us or by the lender's operator.
 	TaskKilled TaskStatus = "killed"
-	// TaskFailed tasks could not start, or exited with any status. During setup, that quarantines the host.
+	// TaskFailed tasks could not start, or exited with any status. That quarantines the host.
 	TaskFailed TaskStatus = "failed"
 )
 

@@ -10,7 +10,9 @@ import (
 // lenderView follows the connection to the lender, and holds its open offers.
 type lenderView struct {
 	*round
-	id        string
+	id string
+	// idSince is zero unless the id has replaced another in this run.
+	idSince   time.Time
 	connected bool
 	// since is when connected last changed.
 	since time.Time
@@ -25,9 +27,8 @@ type lenderView struct {
 // candidate is an offer that has not been answered.
 type candidate struct {
 	*Offer
+	// machine is as the pool that is choosing expects it to be.
 	machine
-	// name is the machine's name on the head.
-	name      string
 	heldSince time.Time
 	answered  bool
 
@@ -36,6 +37,9 @@ type candidate struct {
 }
 
 func (v *lenderView) connect(event Connected) {
+	if v.id != "" && v.id != event.LenderID {
+		v.idSince = v.now
+	}
 	v.id, v.connected, v.since = event.LenderID, true, v.now
 	v.emit(Noticed, ReasonSubscribed, Event{}, event.Detail)
 }
@@ -53,7 +57,7 @@ func (v *lenderView) addOffers(offers []Offer, nameOf func(host string) string) 
 	fresh := make([]candidate, len(offers))
 	for i := range offers {
 		offer := &offers[i]
-		fresh[i] = candidate{Offer: offer, machine: offer.size(), name: nameOf(offer.Host), heldSince: v.now}
+		fresh[i] = candidate{Offer: offer, machine: offer.machine(nameOf(offer.Host)), heldSince: v.now}
 		v.candidates = append(v.candidates, &fresh[i])
 	}
 }

@@ -21,15 +21,16 @@ func (l *lifecycle) perform(n *node, s step) {
 	case failSetup:
 		n.Update(func(r *heartbeat.Record) { r.SetupFailed = true })
 		l.depart(n, heartbeat.Departure{}, s.reason, detail)
-		l.quarantine.recordFailure(n, detail)
+		l.quarantine.recordFailedSetup(n, detail)
 	case startDrain:
 		l.depart(n, heartbeat.Departure{Cancellable: s.cancellable}, s.reason, detail)
+		if s.restsHost {
+			l.quarantine.rest(n, "someone took its node out of service: "+describe(n.Entry()), true)
+		}
 	case reopen:
 		l.startDrain(n, heartbeat.Departure{}, s.reason, detail)
 	case release:
-		if _, dead := n.DeadClock(); dead {
-			l.noteIfBusy(n)
-		}
+		l.judgeHost(n)
 		l.move(n, heartbeat.Closing, s.reason, detail)
 	case finish:
 		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = r.OwnsEntry && n.Entry().Phase != hpcclient.Missing })
@@ -52,6 +53,7 @@ func (l *lifecycle) move(n *node, next heartbeat.State, why heartbeat.Reason, de
 	event.From, event.To = n.State, next
 	n.Move(next, why, l.now)
 	n.Notes.task.kill = Backoff{}
+	n.Notes.pool.sizes.learn(n, l.now)
 	l.moved = true
 	l.wake(n)
 	l.emit(Transition, why, event, detail)
@@ -94,6 +96,21 @@ func (l *lifecycle) startDrain(n *node, terms heartbeat.Departure, why heartbeat
 	l.move(n, heartbeat.Draining, why, detail)
 	n.Update(func(r *heartbeat.Record) { r.Departure = withDrainTimeout(n, terms) })
 	l.wake(n)
+}
+
+// judgeHost is for a node that is being released.
+func (l *lifecycle) judgeHost(n *node) {
+	_, dead := n.DeadClock()
+	if dead {
+		l.noteIfBusy(n)
+	}
+	switch {
+	case n.SetupFailed || !n.WasInService:
+	case dead || n.Entry().Fault != "":
+		l.quarantine.rest(n, describe(n.Entry()), true)
+	case n.Departure.Cancellable:
+		l.quarantine.forget(n.Host)
+	}
 }
 
 func (l *lifecycle) noteIfBusy(n *node) {

@@ -9,29 +9,18 @@ import (
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
-// machine is a unit of capacity: an offer, or a node.
-type machine struct{ cores, sockets, memoryMB, gpus int }
-
-// maxMachineCores keeps a mistyped size from overflowing a sum.
-const maxMachineCores = 1 << 20
-
-func machineOf(n *node) machine { return machine{n.Cores, n.Sockets, n.MemoryMB, n.GPUs} }
-
-func (o *Offer) size() machine {
-	bounded := func(count, least int) int { return min(max(count, least), maxMachineCores) }
-	return machine{bounded(o.Cores, 1), bounded(o.Sockets, 1), min(o.MemoryMB, Unlimited), bounded(o.GPUs, 0)}
-}
-
 // need is a demand in whole units. Copies do not affect each other.
 type need struct {
 	cores, nodes, sockets int
 	jobs                  []jobShape
 }
 
-func needOf(d hpcclient.Demand) need {
+// needOf also returns the jobs that a pool with those limits does not plan for.
+func needOf(d hpcclient.Demand, limits Limits) (need, []hpcclient.Ignored) {
 	// Sums of fractions gather dust, which must not borrow a machine.
 	roundUp := func(amount float64) int { return int(math.Ceil(min(max(amount, 0), Unlimited/4) - 1e-6)) }
-	return need{cores: roundUp(d.Cores), nodes: roundUp(d.Nodes), sockets: roundUp(d.Sockets), jobs: hardestFirst(d.Jobs)}
+	jobs, ignored := planned(d.Jobs, limits)
+	return need{cores: roundUp(d.Cores), nodes: roundUp(d.Nodes), sockets: roundUp(d.Sockets), jobs: jobs}, ignored
 }
 
 func (n need) none() bool { return !n.hasTotals() && len(n.jobs) == 0 }
@@ -94,7 +83,7 @@ func (n need) String() string {
 }
 
 func (n need) canUse(m machine) bool {
-	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job jobShape) bool { return job.share(m, m) > 0 })
+	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job jobShape) bool { return job.share(m.usable, &m) > 0 })
 }
 
 // servedBy takes one machine's worth off the need. A machine serves one kind of need only.

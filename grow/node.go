@@ -57,9 +57,12 @@ func holdsMachine(n *node) bool {
 
 // isTakenOffline reports whether someone else took the node out of service.
 func isTakenOffline(n *node) bool {
-	phase := n.Entry().Phase
-	return !n.Resuming && (phase == hpcclient.Offline || phase == hpcclient.Draining)
+	entry := n.Entry()
+	return (!n.Resuming || hasOthersReason(entry)) && (entry.Phase == hpcclient.Offline || entry.Phase == hpcclient.Draining)
 }
+
+// hasOthersReason reports whether the head says that the node's drain is not ours to undo.
+func hasOthersReason(entry hpcclient.Node) bool { return entry.Fault != "" || entry.DrainedFor != "" }
 
 // isMisplaced reports whether an idle node has left the pool's groups, or they it.
 func isMisplaced(n *node) bool {

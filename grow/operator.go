@@ -82,7 +82,7 @@ func (c *Core) configuredPool(name string) (*pool, error) {
 	return nil, fmt.Errorf("pool %q: %w", name, ErrNotFound)
 }
 
-// Unquarantine forgets a host's failed setups, and lets a pool that is probing
+// Unquarantine forgets a host's failures, and lets a pool that is probing
 // try at once. The host may be given by its short name.
 func (c *Core) Unquarantine(host string, now time.Time) error {
 	c.round.advance(now)
@@ -95,7 +95,7 @@ func (c *Core) Unquarantine(host string, now time.Time) error {
 		}
 	}
 	if !found {
-		return fmt.Errorf("host %q: %w among those that failed setup", host, ErrNotFound)
+		return fmt.Errorf("host %q: %w among those that have failed", host, ErrNotFound)
 	}
 	for _, p := range c.policy.pools {
 		if p.record.NextProbe.After(c.round.now) {

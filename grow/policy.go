@@ -30,6 +30,7 @@ type pool struct {
 	sizing  // kept by the sizer
 	bidding // kept by the allocator
 
+	sizes knownSizes
 	// lastGoodLaunch is when the newest node that went on to join was launched.
 	lastGoodLaunch time.Time
 }
@@ -46,7 +47,7 @@ func (pl *policy) configure(config Config) {
 		if settings.NodeGroup != "" {
 			p.groups = append(p.groups, settings.NodeGroup)
 		}
-		p.deferral, p.attributesChecked = deferral{}, false
+		p.deferral, p.attributesChecked, p.sizes = deferral{}, false, knownSizes{}
 	}
 	pl.welcomeAgain()
 }
@@ -75,7 +76,7 @@ func (pl *policy) findPool(name string) *pool {
 func (pl *policy) poolNamed(name string) *pool {
 	p := pl.findPool(name)
 	if p == nil {
-		p = &pool{Pool: pl.Pools[0], record: PoolRecord{Name: name}, removed: true, unknown: true, members: newMembers()}
+		p = &pool{Pool: pl.Pools[0], record: PoolRecord{Name: name}, removed: true, unknown: true, members: newMembers(), sizes: knownSizes{}}
 		p.Name = name
 		pl.pools = append(pl.pools, p)
 	}

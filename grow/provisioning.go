@@ -19,12 +19,19 @@ func provisioningMove(n *node) step {
 		return step{action: cancelLaunch, needs: stateFailing}
 	case entry.Ready() && entry.InGroups(p.groups...):
 		return step{action: join, reason: ReasonJoined}.afterRead(n, time.Time{})
-	case n.WasInService && isTakenOffline(n):
-		return step{action: startDrain, reason: ReasonTakenOffline}.afterRead(n, confirmedAt(n))
+	case entry.Fault != "":
+		return step{action: failSetup, reason: ReasonFaulty, needs: savesWork}.afterRead(n, confirmedAt(n))
+	case wasStoppedInSetup(n):
+		return step{action: startDrain, reason: ReasonTakenOffline, restsHost: true}.afterRead(n, confirmedAt(n))
 	}
 	// A node gets some time after a gap, but restarts cannot put its deadline off for ever.
 	deadline := later(n.Since.Add(p.ProvisionTimeout), n.StateClock().Add(p.ProvisionTimeout/5))
 	return step{action: failSetup, reason: ReasonProvisionTimeout, at: deadline, needs: lenderConnected | savesWork}.afterRead(n, deadline)
+}
+
+// wasStoppedInSetup tells someone else's drain from the one with which a node joins.
+func wasStoppedInSetup(n *node) bool {
+	return hasOthersReason(n.Entry()) || n.WasInService && isTakenOffline(n)
 }
 
 func provisioningCall(n *node, c *conditions) step {
@@ -32,7 +39,7 @@ func provisioningCall(n *node, c *conditions) step {
 	switch {
 	case n.Notes.task.unsent:
 		return step{action: launch, needs: savesWork}
-	case n.WasInService && isTakenOffline(n):
+	case wasStoppedInSetup(n):
 	case entry.Phase == hpcclient.Unapproved:
 		return admitCall(n, c)
 	case !entry.InGroups(n.Notes.pool.groups...) && (entry.Phase == hpcclient.Offline || entry.Phase == hpcclient.Online):

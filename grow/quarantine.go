@@ -13,6 +13,8 @@ const (
 	// failureMemory is how long after a quarantine the next one is still doubled.
 	failureMemory = 24 * time.Hour
 
+	lossesBeforeQuarantine = 3
+
 	// After failuresBeforeProbing, a pool tries one machine at a time.
 	failuresBeforeProbing = 3
 	longestProbeWait      = 5 * time.Minute
@@ -20,17 +22,19 @@ const (
 	longestCause = 300
 )
 
-// quarantine rests the hosts whose setup failed, and slows a pool in which failures pile up.
+// quarantine rests the hosts that fail, and slows a pool in which failed setups pile up.
 type quarantine struct {
 	*round
 	hosts map[string]*HostRecord
+	// lostLaunches counts each host's since it last joined.
+	lostLaunches map[string]int
 	// changed hosts are not saved yet, and those in writing are being saved.
 	changed map[string]bool
 	writing []string
 }
 
 func newQuarantine(r *round, saved []HostRecord) *quarantine {
-	q := &quarantine{round: r, hosts: map[string]*HostRecord{}, changed: map[string]bool{}}
+	q := &quarantine{round: r, hosts: map[string]*HostRecord{}, lostLaunches: map[string]int{}, changed: map[string]bool{}}
 	for _, record := range saved {
 		q.hosts[record.Host] = &record
 	}
@@ -47,19 +51,34 @@ func (q *quarantine) history(host string) *HostRecord {
 
 func (p *pool) isProbing() bool { return p.record.Failures >= failuresBeforeProbing }
 
-func (q *quarantine) recordFailure(n *node, cause string) {
-	p, host := n.Notes.pool, strings.ToLower(n.Host)
-	cause = strings.ToValidUTF8(cause[:min(len(cause), longestCause)], "")
+// rest quarantines the node's host, for longer with each failure.
+func (q *quarantine) rest(n *node, cause string, hadJoined bool) *HostRecord {
+	host := strings.ToLower(n.Host)
 	record := q.hosts[host]
 	if record == nil {
 		record = &HostRecord{Host: host}
 		q.hosts[host] = record
 	}
-	rest := doubled(p.QuarantineTime, record.Failures, longestQuarantine)
+	rest := doubled(n.Notes.pool.QuarantineTime, record.Failures, longestQuarantine)
 	record.Failures++
-	record.Until, record.Cause = q.now.Add(rest), cause
+	record.Until, record.HadJoined = q.now.Add(rest), hadJoined
+	record.Cause = strings.ToValidUTF8(cause[:min(len(cause), longestCause)], "")
 	q.changed[host] = true
-	q.emit(Noticed, ReasonQuarantined, about(n), fmt.Sprintf("for %s after %s: %s", span(rest), units.Counted(record.Failures, "failure"), cause))
+	q.emit(Noticed, ReasonQuarantined, about(n), fmt.Sprintf("for %s after %s: %s", span(rest), units.Counted(record.Failures, "failure"), record.Cause))
+	return record
+}
+
+// recordLostLaunch blames nobody for a few, since a race or a change of master loses launches too.
+func (q *quarantine) recordLostLaunch(n *node, cause string) {
+	host := strings.ToLower(n.Host)
+	if q.lostLaunches[host]++; q.lostLaunches[host] >= lossesBeforeQuarantine {
+		q.recordFailedSetup(n, fmt.Sprintf("it lost %d launches in a row; the last: %s", q.lostLaunches[host], cause))
+	}
+}
+
+func (q *quarantine) recordFailedSetup(n *node, cause string) {
+	p, record := n.Notes.pool, q.rest(n, cause, false)
+	host, cause := record.Host, record.Cause
 
 	// Neither one host that fails again, nor a straggler from a launch that
 	// otherwise went well, says anything about the pool.
@@ -81,14 +100,18 @@ func (q *quarantine) recordSuccess(n *node) {
 	p := n.Notes.pool
 	p.lastGoodLaunch = later(p.lastGoodLaunch, n.BorrowedAt)
 	p.record.Failures, p.record.LastFailure, p.record.NextProbe = 0, "", time.Time{}
-	if record := q.history(n.Host); record != nil {
-		q.forget(record.Host)
+	delete(q.lostLaunches, strings.ToLower(n.Host))
+	if record := q.history(n.Host); record != nil && !record.HadJoined {
+		q.forget(n.Host)
 	}
 }
 
 func (q *quarantine) forget(host string) {
-	delete(q.hosts, host)
-	q.changed[host] = true
+	if record := q.history(host); record != nil {
+		delete(q.hosts, record.Host)
+		delete(q.lostLaunches, record.Host)
+		q.changed[record.Host] = true
+	}
 }
 
 func (q *quarantine) expire() {

@@ -36,6 +36,7 @@ var (
 	ReasonIdle             = define("idle", "the node had no job for the idle timeout")
 	ReasonUnhealthy        = define("unhealthy", "the node was in error, unapproved or missing for the heartbeat timeout")
 	ReasonTakenOffline     = define("taken-offline", "someone else took the node out of service, and it has no more work")
+	ReasonFaulty           = define("faulty", "the head took the node out of service for a fault")
 	ReasonLeftGroup        = define("left-group", "the node is no longer in its pool's groups, and it has no more work")
 	ReasonProvisionTimeout = define("provision-timeout", "the node did not join within the provision timeout")
 	ReasonResumeTimeout    = define("resume-timeout", "the node did not go back online within the heartbeat timeout")
@@ -58,17 +59,19 @@ var (
 	ReasonForced          = define("forced", "an operator chose not to wait for jobs")
 	ReasonSetupFailed     = define("setup-failed", "the setup command ended before the node joined")
 	ReasonTaskEnded       = define("task-ended", "Mesos reports that the task has ended")
-	ReasonLaunchLost      = define("launch-lost", "the launch never reached the machine, through no fault of the host")
+	ReasonLaunchLost      = define("launch-lost", "the launch never reached the machine")
 	ReasonLeftover        = define("leftover", "the head still lists the host from an earlier life")
 	ReasonReturned        = define("returned", "the task has ended and the head no longer lists the node")
+	ReasonAdminHold       = define("admin-hold", "the head's administrator has drained or reserved the node, so its entry stays and its machine is not borrowed")
 	ReasonTaskUnreachable = define("task-unreachable", "Mesos cannot reach the machine, which may still be at work")
 	ReasonEntryStuck      = define("entry-stuck", "the head does not remove the node's entry")
 )
 
 // What a node in service is doing.
 var (
-	ReasonBusy  = define("busy", "the head shows a job on the node")
-	ReasonNoJob = define("no-job", "the head shows no job on the node")
+	ReasonBusy     = define("busy", "the head shows a job on the node")
+	ReasonReserved = define("reserved", "the node is in a reservation on the head")
+	ReasonNoJob    = define("no-job", "the head shows no job on the node")
 )
 
 // Why an offer is declined, or a pool does not grow.
@@ -86,8 +89,8 @@ var (
 	ReasonCleaningUp        = define("cleaning-up", "the machine's last entry is being removed from the head")
 	ReasonNameCollision     = define("name-collision", "another node has the same name on the head")
 	ReasonNameUnchecked     = define("name-unchecked", "the head has not yet said whether the machine's name is free")
-	ReasonQuarantined       = define("quarantined", "the host failed setup and is resting")
-	ReasonFitsNoJob         = define("fits-no-job", "no waiting job fits the machine's cores, memory and GPUs")
+	ReasonQuarantined       = define("quarantined", "the host has failed and is resting")
+	ReasonFitsNoJob         = define("fits-no-job", "no waiting job fits the machine's cores, memory and GPUs, or those that do exclude it")
 	ReasonNotEnough         = define("not-enough", "the offers do not cover the whole demand, and growth is all or nothing")
 	ReasonAtMaximum         = define("at-maximum", "the pool has no room under its maximum nodes or cores")
 	ReasonProvisioningLimit = define("provisioning-limit", "as many nodes are provisioning as the pool allows at once")

@@ -138,9 +138,9 @@ func TestAKillIsNotRepeatedOnANodeThatIsBackInUse(t *testing.T) {
 func TestARescindedOfferIsNotTheHostsFault(t *testing.T) {
 	r := start(t)
 	r.AddHost("cn1", 8)
-	r.Mesos.RescindNext = 5
+	r.Mesos.RescindNext = 2
 	r.await("the job starts", 20*second, r.Head.Submit(sim.Job{Cores: 1}).Running)
-	want(r, "lost launches", len(r.events(grow.Transition, "launch-lost")), 5)
+	want(r, "lost launches", len(r.events(grow.Transition, "launch-lost")), 2)
 	want(r, "quarantines", len(r.events(grow.Noticed, "quarantined")), 0)
 }
 

@@ -16,7 +16,9 @@ func runningMove(n *node, c *conditions) step {
 	case dead:
 		deadline := deadSince.Add(p.HeartbeatTimeout)
 		return step{action: startDrain, reason: ReasonUnhealthy, at: deadline, needs: mayShrink | healthTrusted}.afterRead(n, deadline)
-	case n.Resuming && idle:
+	case n.Entry().Fault != "":
+		return step{action: startDrain, reason: ReasonFaulty, needs: mayShrink}.afterRead(n, confirmedAt(n))
+	case n.Resuming && idle && !isTakenOffline(n):
 		deadline := idleSince.Add(p.HeartbeatTimeout)
 		return step{action: startDrain, reason: ReasonResumeTimeout, at: deadline}.afterRead(n, deadline)
 	case idle:
@@ -38,8 +40,8 @@ func idleMove(n *node, since time.Time, c *conditions) step {
 	case isMisplaced(n):
 		s.reason = ReasonLeftGroup
 	case !n.Entry().Ready():
-		s.reason = ReasonTakenOffline
-	case n.Notes.kept || !p.demand.none() && isSettling(n):
+		s.reason, s.restsHost = ReasonTakenOffline, true
+	case n.Notes.kept || n.Entry().Reservation != "" || !p.demand.none() && isSettling(n):
 		return step{}
 	default:
 		s.reason, s.cancellable, s.needs = ReasonIdle, true, mayShrink|hasSurplus
@@ -50,7 +52,7 @@ func idleMove(n *node, since time.Time, c *conditions) step {
 // runningCall undoes a drain that was cancelled.
 func runningCall(n *node) step {
 	_, dead := n.DeadClock()
-	if phase := n.Entry().Phase; n.Resuming && !dead && (phase == hpcclient.Offline || phase == hpcclient.Draining) {
+	if phase := n.Entry().Phase; n.Resuming && !dead && !isTakenOffline(n) && (phase == hpcclient.Offline || phase == hpcclient.Draining) {
 		return order(n, hpcclient.Resume)
 	}
 	return step{}

@@ -218,6 +218,8 @@ func (s *sizer) excessNodes(p *pool) (leaving []departure) {
 func usefulness(n *node) int {
 	switch {
 	case n.MayHoldJob():
+		return 3
+	case n.Entry().Reservation != "":
 		return 2
 	case n.Entry().Ready():
 		return 1

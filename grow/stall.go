@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -35,10 +37,18 @@ type stall struct {
 	// swapped are the nodes that were given up for better machines, until the first of those is borrowed.
 	swapped []*node
 	swaps   int
+	// tried has the names of the nodes that were written off, and largest the most that one of them had of each thing.
+	tried   map[string]bool
+	largest hpcclient.Size
 }
 
 // wroteOff rests on saved times only, so that a restart does not use up a top-up.
 func (p *pool) wroteOff(n *node) bool { return n.Since.Before(p.record.ToppedUpAt) }
+
+// hasTriedAsLarge is for a head that knows shapes. That subtracts nothing, so more of the same is the last hope.
+func (p *pool) hasTriedAsLarge(m machine) bool {
+	return p.record.TopUps > 0 && !p.demand.hasTotals() && largerOfEach(p.stall.largest, m.usable) == p.stall.largest
+}
 
 // patience also outlasts the last top-up, and a look at the offers for a swap.
 func (p *pool) patience() time.Duration {
@@ -66,7 +76,7 @@ func (s *sizer) reviewStall(p *pool) {
 		s.deferDemand(p)
 	default:
 		d.swapping = s.maySwap(p)
-		s.raise(ReasonNodesUnused, p.subject(), describeStall(p))
+		s.raiseUnused(p, describeStall(p))
 	}
 }
 
@@ -137,7 +147,13 @@ func (s *sizer) topUp(p *pool) {
 	record := &p.record
 	wait := unusedAt(p).Sub(p.stall.coveredSince)
 	if record.TopUps++; record.TopUps == 1 {
-		record.TopUpDemand = p.demand.size()
+		record.TopUpDemand, p.stall.largest = p.demand.size(), hpcclient.Size{}
+	}
+	if p.stall.tried == nil {
+		p.stall.tried = map[string]bool{}
+	}
+	for n := range p.idle.all() {
+		p.stall.tried[n.Name], p.stall.largest = true, largerOfEach(p.stall.largest, machineOf(n).usable)
 	}
 	record.ToppedUpAt, p.stall.coveredSince, p.stall.progressAt = s.now, time.Time{}, s.now
 	s.wakeAt(s.now)
@@ -155,6 +171,9 @@ func (s *sizer) restartTopUps(p *pool) {
 	noneWait := p.idle.size+p.arriving.size == 0 && st.swapped == nil
 	if noneWait || p.demand.none() {
 		record.ToppedUpAt, st.swaps = time.Time{}, 0
+	}
+	if p.figure.none() {
+		st.tried = nil
 	}
 	if record.TopUps == 0 {
 		st.idleAtLull = 0
@@ -174,6 +193,10 @@ func (s *sizer) restartTopUps(p *pool) {
 	if restart {
 		record.TopUps, record.TopUpDemand = 0, 0
 	}
+}
+
+func (s *sizer) raiseUnused(p *pool, detail string) {
+	s.raise(ReasonNodesUnused, p.subject(), strings.Join(append([]string{detail}, p.reported.Remarks...), "; "))
 }
 
 func describeStall(p *pool) string {

@@ -47,7 +47,7 @@ type PoolRecord struct {
 	NextProbe   time.Time `json:"next_probe,omitzero"`
 }
 
-// HostRecord is a host's history of failed setups.
+// HostRecord is a host's history of failures.
 type HostRecord struct {
 	// Host is in lower case.
 	Host     string `json:"host"`
@@ -55,6 +55,8 @@ type HostRecord struct {
 	// Until is the end of the quarantine. The record outlives it, so that the next one can be longer.
 	Until time.Time `json:"until,omitzero"`
 	Cause string    `json:"cause,omitzero"`
+	// HadJoined is set if the last failure came after the setup. Only a sound return then clears the record.
+	HadJoined bool `json:"had_joined,omitzero"`
 }
 
 // requestSave gathers what each part has changed, if a write may begin.

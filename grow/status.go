@@ -25,7 +25,7 @@ type Status struct {
 	Alerts []Event
 	Pools  []PoolStatus
 	Nodes  []NodeStatus
-	// Hosts have failed setup. They are quarantined while Until is ahead.
+	// Hosts have failed. They are quarantined while Until is ahead.
 	Hosts []HostRecord
 }
 
@@ -44,6 +44,8 @@ type PoolStatus struct {
 	DeferredUntil time.Time
 	// Ignored is waiting work that borrows nothing.
 	Ignored []hpcclient.Ignored
+	// Remarks are the head's words on why some of the jobs wait.
+	Remarks []string
 	// Held is every machine borrowed. Arriving and Idle are the parts that count against demand.
 	Held, Arriving, Idle Capacity
 	// States counts the pool's part of [Status.Nodes].
@@ -110,7 +112,7 @@ type NodeStatus struct {
 	// Deadline is when the node will meet DeadlineReason if nothing changes, or zero.
 	Deadline       time.Time
 	DeadlineReason heartbeat.Reason
-	// KeptFor says why an idle node is not on its way out: demand, the minimum, a spare or a pause.
+	// KeptFor says why an idle node is not on its way out: demand, the minimum, a spare, a pause or a reservation.
 	KeptFor heartbeat.Reason
 }
 
@@ -144,7 +146,7 @@ func (c *Core) PoolStatuses() (pools []PoolStatus) {
 	for _, p := range c.policy.pools {
 		pools = append(pools, PoolStatus{
 			PoolRecord: p.record, Removed: p.removed, Limits: p.bound.Limits, UsualLimits: p.Limits, Window: p.bound.window,
-			Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Lack: p.deficit.lack.amount(),
+			Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Remarks: p.reported.Remarks, Lack: p.deficit.lack.amount(),
 			Held: Capacity{p.counts.held, p.counts.heldCores}, Arriving: capacity(&p.arriving), Idle: capacity(&p.idle),
 			BelowMinimum: p.deficit.belowMinimum, BelowSpares: p.deficit.belowSpares,
 			WantingSince: p.shortSince, Blocked: p.blocked(), Braked: p.braked, Probing: p.isProbing(),
@@ -178,6 +180,8 @@ func isReadyAndIdle(n *node) bool {
 func keptFor(n *node) heartbeat.Reason {
 	switch p := n.Notes.pool; {
 	case !isReadyAndIdle(n):
+	case n.Entry().Reservation != "":
+		return ReasonReserved
 	case p.record.Paused:
 		return ReasonPaused
 	case n.Notes.kept:
@@ -196,7 +200,7 @@ func keptFor(n *node) heartbeat.Reason {
 func surplusNodes(nodes iter.Seq[*node]) map[*node]bool {
 	var unneeded []*node
 	for n := range nodes {
-		if p := n.Notes.pool; p.surplus() > 0 && !p.record.Paused && isReadyAndIdle(n) && !isMisplaced(n) && !n.Notes.kept {
+		if p := n.Notes.pool; p.surplus() > 0 && !p.record.Paused && n.Notes.counted.readyIdle > 0 && !n.Notes.kept {
 			unneeded = append(unneeded, n)
 		}
 	}

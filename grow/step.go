@@ -14,6 +14,8 @@ type step struct {
 	// order goes with giveOrder, and cancellable with startDrain.
 	order       hpcclient.Step
 	cancellable bool
+	// restsHost quarantines the host, whose node leaves through no choice of ours.
+	restsHost bool
 
 	// The step waits for its time, for a read asked at or after readAfter if that
 	// is set, and for its gates to be open.

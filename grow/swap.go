@@ -33,7 +33,8 @@ func (s *sizer) isMakingRoom(p *pool) bool {
 
 // trySwap is for a pool that can take none of the candidates as it stands.
 func (a *allocator) trySwap(p *pool, candidates []*candidate) (departures []departure) {
-	leaving, coming := bestSwap(p, withoutFailed(candidates), a.now)
+	untried := slices.DeleteFunc(withoutFailed(candidates), func(c *candidate) bool { return p.stall.tried[c.name] })
+	leaving, coming := bestSwap(p, untried, a.now)
 	a.head.startChecks(coming)
 	if slices.ContainsFunc(coming, func(c *candidate) bool { return !c.check.isClear() }) {
 		holdBriefly(candidates)

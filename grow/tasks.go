@@ -37,9 +37,10 @@ func (l *lifecycle) borrow(p *pool, b borrowing) {
 	// leaving it out. It would then take jobs as soon as the host is up.
 	vanished := b.row != nil && b.row.WasInService && strings.EqualFold(b.row.Host, b.Host)
 	inService := b.check.entry.InService() || vanished
+	offered := b.Offer.machine(b.name).usable
 	n := l.mustAdd(heartbeat.Record{
 		Host: b.Host, Pool: p.Name, TaskID: newTaskID(p.Name, b.Host, b.cores, l.now), MachineID: b.MachineID,
-		Cores: b.cores, Sockets: b.sockets, MemoryMB: b.memoryMB, GPUs: b.gpus,
+		Cores: b.cores, Sockets: b.sockets, MemoryMB: offered.MemoryMB, GPUs: offered.GPUs,
 		State: heartbeat.Provisioning, Reason: b.reason,
 		OwnsEntry: b.check.entry.Phase != hpcclient.Missing || inService, WasInService: inService, NeedsIdleAnswer: true,
 	})
@@ -152,21 +153,37 @@ func (l *lifecycle) followTask(n *node, change TaskChanged) {
 			l.startDrain(n, heartbeat.Departure{}, ReasonTaskCameBack, "")
 		}
 	case n.TaskEnded:
-	case status == TaskFailed && n.State == heartbeat.Provisioning:
-		task.final = true
-		l.endTask(n, ReasonSetupFailed, change.Message)
-		l.quarantine.recordFailure(n, change.Message)
-	case status == TaskFailed || status == TaskKilled:
-		task.final = true
-		l.endTask(n, ReasonTaskEnded, change.Message)
-	case status != TaskUnreachable && task.inFlight:
-		l.endTask(n, ReasonLaunchLost, change.Message)
-	case status == TaskLost, status == TaskUnknown && isLeaving:
-		l.endTask(n, ReasonTaskEnded, change.Message)
+	case status == TaskFailed || status == TaskKilled || status == TaskLost || status == TaskUnknown && (isLeaving || task.inFlight):
+		l.loseTask(n, change)
 	case !task.unreachable:
 		// The node may well be at work, so the head decides.
 		task.unreachable = true
 		l.emit(Noticed, ReasonTaskUnreachable, about(n), change.Message)
+	}
+}
+
+// loseTask closes a node whose task has ended, and judges its host if that was not our doing.
+func (l *lifecycle) loseTask(n *node, change TaskChanged) {
+	task, from, status := &n.Notes.task, n.State, change.Status
+	task.final = status == TaskFailed || status == TaskKilled
+	why := ReasonTaskEnded
+	switch {
+	case status == TaskFailed && from == heartbeat.Provisioning:
+		why = ReasonSetupFailed
+	case !task.final && task.inFlight:
+		why = ReasonLaunchLost
+	}
+	l.endTask(n, why, change.Message)
+
+	switch {
+	case n.BorrowedAt.Before(l.lender.idSince):
+		// The lender has dropped all the tasks of our last id.
+	case status == TaskFailed && from == heartbeat.Provisioning:
+		l.quarantine.recordFailedSetup(n, change.Message)
+	case from == heartbeat.Provisioning:
+		l.quarantine.recordLostLaunch(n, change.Message)
+	case status != TaskKilled && (from == heartbeat.Running || from == heartbeat.Draining && !n.SetupFailed):
+		l.quarantine.rest(n, "its task ended: "+change.Message, true)
 	}
 }
 

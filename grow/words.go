@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -27,7 +28,7 @@ func describeMove(n *node, why heartbeat.Reason, now time.Time) string {
 	case why == ReasonIdle || why == ReasonLeftGroup:
 		return "no job for " + span(now.Sub(idleSince))
 	case why == ReasonTakenOffline && n.State == heartbeat.Provisioning:
-		return "before it was ready"
+		return "before it was ready; " + describe(n.Entry())
 	case why == ReasonTakenOffline:
 		return "no job for " + span(now.Sub(idleSince)) + "; " + describe(n.Entry())
 	case why == ReasonUnhealthy && n.State == heartbeat.Running:
@@ -58,6 +59,9 @@ func describe(entry hpcclient.Node) string {
 	text := "the head shows it " + string(entry.Phase)
 	if entry.Health == hpcclient.Failed {
 		text += " and in error"
+	}
+	if why := cmp.Or(entry.Fault, entry.DrainedFor); why != "" {
+		text += ", for: " + why
 	}
 	return text
 }

@@ -76,6 +76,8 @@ type Demand struct {
 	Jobs []Job
 	// Ignored is waiting work that no machine would start.
 	Ignored []Ignored
+	// Remarks are the head's own words on why a few of the jobs wait.
+	Remarks []string
 }
 
 // Job is the shape of waiting work that more machines would start.
@@ -96,6 +98,10 @@ type Job struct {
 	CoresPerTask int
 	// Exclusive jobs share no machine with another job.
 	Exclusive bool
+
+	// Excluded lists the nodes that the job must not run on, and Elsewhere the further
+	// demand keys under which it could start. Commas part them, so that jobs can be compared.
+	Excluded, Elsewhere string
 }
 
 // Ignored counts the waiting jobs that are not demand for one cause.

@@ -21,6 +21,20 @@ type Node struct {
 	// and the head may not answer for such nodes.
 	Presumed bool
 	Groups   []string
+	// Size is zero if the head does not say.
+	Size Size
+
+	// Fault is the head's own reason for having drained the node, and DrainedFor an administrator's.
+	Fault, DrainedFor string
+	// Reservation names one that the node is set aside for, now or later.
+	Reservation string
+}
+
+// Size is what jobs can use of a node.
+type Size struct {
+	Cores, MemoryMB, GPUs int
+	// CoreUnit, if not 0, is the unit in which the head hands out the cores, as where they are threads.
+	CoreUnit int
 }
 
 // Phase is where a node stands in the head's own life cycle.
@@ -78,6 +92,9 @@ func (n Node) InService() bool {
 // Silent reports whether the entry says nothing that can be trusted about jobs.
 func (n Node) Silent() bool { return n.Phase == Missing || n.Phase == Rejected }
 
+// IsPinned reports whether an administrator has a claim on the entry, which must then not be removed.
+func (n Node) IsPinned() bool { return n.DrainedFor != "" || n.Reservation != "" }
+
 // InGroups reports whether the node is in all the groups, in any case.
 func (n Node) InGroups(groups ...string) bool {
 	for _, group := range groups {
@@ -91,7 +108,7 @@ func (n Node) InGroups(groups ...string) bool {
 // LooksDead reports whether the entry is no heartbeat.
 func (n Node) LooksDead() bool { return n.Silent() || n.Health == Failed || n.Phase == Unapproved }
 
-// SameStatus compares all but the name and the groups.
+// SameStatus compares what bears on whether the node is alive, or has a job.
 func (n Node) SameStatus(other Node) bool {
 	return n.Phase == other.Phase && n.Health == other.Health && n.Activity == other.Activity && n.Presumed == other.Presumed
 }

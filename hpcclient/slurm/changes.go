@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -59,13 +60,13 @@ func (c *Client) addToGroups(ctx context.Context, names, groups []string) error 
 	})
 }
 
-// resume is safe to repeat.
+// resume is safe to repeat. It undoes no drain but ours, and the one with which a node joins.
 func (c *Client) resume(ctx context.Context, names []string) error {
 	return c.alter(ctx, names, nil, func(n nodeRecord) ([]change, error) {
-		switch {
-		case n.is("INVALID_REG"):
-			return nil, fmt.Errorf("has less than it declared (%s): correct the setup's CPUs, memory or GPUs, or gres.conf", quote(n.Reason))
-		case n.drained():
+		if why := cmp.Or(n.othersReasons()); why != "" {
+			return nil, errors.New("stays out of service, for: " + why)
+		}
+		if n.drained() {
 			return []change{resume}, nil
 		}
 		return nil, nil
@@ -78,6 +79,9 @@ func (c *Client) drain(ctx context.Context, names []string) error {
 	err := c.alter(ctx, names, []change{drain}, func(n nodeRecord) ([]change, error) {
 		if n.drained() {
 			return nil, nil
+		}
+		if _, byAdministrator := n.othersReasons(); byAdministrator != "" {
+			return []change{{drain.state, n.Reason}}, nil
 		}
 		return []change{drain}, nil
 	})
@@ -92,6 +96,9 @@ func (c *Client) drain(ctx context.Context, names []string) error {
 func (c *Client) remove(ctx context.Context, names []string) error {
 	withJobs := sync.OnceValues(func() (map[string]bool, error) { return c.nodesWithJobs(ctx) })
 	return c.alter(ctx, names, []change{}, func(n nodeRecord) ([]change, error) {
+		if _, byAdministrator := n.othersReasons(); byAdministrator != "" {
+			return nil, errors.New("stays on record, for: " + byAdministrator)
+		}
 		if n.allocatedToNothing() && n.drained() {
 			// Slurm refuses to delete it until it is down.
 			if held, err := withJobs(); err == nil && !held[n.Name] {
@@ -152,10 +159,9 @@ func (c *Client) alter(ctx context.Context, names []string, ifUnlisted []change,
 			due[k] = append(due[k], name)
 		}
 	}
-	for _, k := range []change{resume, drain, setDown, deletion} {
-		if len(due[k]) > 0 {
-			first = cmp.Or(first, c.apply(ctx, k, due[k]))
-		}
+	// A deletion has no state, and so comes last.
+	for _, k := range slices.SortedFunc(maps.Keys(due), func(a, b change) int { return cmp.Or(cmp.Compare(b.state, a.state), cmp.Compare(a.reason, b.reason)) }) {
+		first = cmp.Or(first, c.apply(ctx, k, due[k]))
 	}
 	return first
 }

@@ -44,7 +44,7 @@ type Config struct {
 	OwnerFeature string
 	// Partitions has, by lower-case name, each partition that the caller adds nodes
 	// to, and the features of those nodes. A job that names several partitions is
-	// counted in the first of these that could start it.
+	// counted in the first of these that could start it, and names the others.
 	Partitions map[string][]string
 
 	// Timeout limits each request and each run of scontrol, and is 10 s if zero.
@@ -59,11 +59,13 @@ type Client struct {
 	web     web.Client
 	now     func() time.Time
 
-	api        atomic.Pointer[api]
-	clock      atomic.Pointer[clockReading]
-	jobs       feed[jobRecord]
-	nodes      feed[nodeRecord]
-	partitions feed[partitionRecord]
+	api          atomic.Pointer[api]
+	clock        atomic.Pointer[clockReading]
+	jobs         feed[jobRecord]
+	nodes        feed[nodeRecord]
+	partitions   feed[partitionRecord]
+	reservations feed[reservationRecord]
+	licenses     feed[licenseRecord]
 }
 
 var _ hpcclient.Head = (*Client)(nil)
@@ -105,12 +107,14 @@ func New(config Config) (*Client, error) {
 		IdleConnTimeout:     30 * time.Second,
 	}
 	return &Client{
-		config:     config,
-		address:    server,
-		web:        web.NewClient(transport, config.Timeout, worthRetrying),
-		now:        time.Now,
-		jobs:       feed[jobRecord]{name: "jobs", admit: jobRecord.admit},
-		nodes:      feed[nodeRecord]{name: "nodes", admit: nodeRecord.admit},
-		partitions: feed[partitionRecord]{name: "partitions", admit: partitionRecord.admit},
+		config:       config,
+		address:      server,
+		web:          web.NewClient(transport, config.Timeout, worthRetrying),
+		now:          time.Now,
+		jobs:         feed[jobRecord]{name: "jobs", admit: jobRecord.admit},
+		nodes:        feed[nodeRecord]{name: "nodes", admit: nodeRecord.admit},
+		partitions:   feed[partitionRecord]{name: "partitions", admit: partitionRecord.admit},
+		reservations: feed[reservationRecord]{name: "reservations", admit: reservationRecord.admit},
+		licenses:     feed[licenseRecord]{name: "licenses", admit: licenseRecord.admit},
 	}, nil
 }

@@ -26,7 +26,7 @@ func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error
 	}
 	// The queue is judged anew each time, since time alone makes jobs eligible.
 	now, _ := c.headTime(ctx)
-	return demandOf(jobs, partitions, c.config.Partitions, now), nil
+	return demandOf(jobs, partitions, c.config.Partitions, c.freeLicenses(ctx, jobs), now), nil
 }
 
 // placement is where a job is counted, and as what.
@@ -36,7 +36,7 @@ type placement struct {
 	cause cause
 }
 
-func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string][]string, now time.Time) map[string]hpcclient.Demand {
+func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string][]string, licenses freeLicenses, now time.Time) map[string]hpcclient.Demand {
 	byName := make(map[string]partitionRecord, len(partitions))
 	for _, p := range partitions {
 		byName[p.Name] = p
@@ -54,7 +54,7 @@ func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string]
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID))
 	})
 
-	t := tally{counts: map[placement]int{}}
+	t := tally{counts: map[placement]int{}, remarks: map[string][]string{}}
 	for _, job := range queue {
 		place := job.place(byName, served)
 		count, readable := countTasks(cmp.Or(job.ArrayTasks, "0"))
@@ -69,9 +69,17 @@ func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string]
 		allowed := count
 		if throttle := job.ArrayThrottle.count(); throttle > 0 {
 			allowed = min(count, max(throttle-slotsTaken[job.ArrayID], 0))
-			slotsTaken[job.ArrayID] += allowed
 		}
-		t.add(place, allowed)
+		licensed := allowed
+		if _, isServed := served[place.key]; isServed && job.Licenses != "" {
+			licensed = licenses.take(job.Licenses, allowed)
+		}
+		slotsTaken[job.ArrayID] += licensed
+		if licensed > 0 && t.counts[place] == 0 && len(t.remarks[place.key]) < mostRemarks {
+			t.remarks[place.key] = append(t.remarks[place.key], job.remark())
+		}
+		t.add(place, licensed)
+		t.add(placement{key: place.key, cause: unlicensed}, allowed-licensed)
 		t.add(placement{key: place.key, cause: overThrottle}, count-allowed)
 	}
 	return t.demand()
@@ -81,20 +89,24 @@ func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string]
 // start it, or else the first that is served, or else the first.
 func (j jobRecord) place(partitions map[string]partitionRecord, served map[string][]string) placement {
 	var best placement
+	var elsewhere []string
 	bestIsServed := false
 	for i, name := range j.Partitions {
 		place := placement{key: strings.ToLower(name), shape: j.shape(partitions[name])}
 		place.cause = j.obstacleIn(partitions[name], place.shape)
 		features, isServed := served[place.key]
 		if isServed {
-			if place.cause = cmp.Or(place.cause, j.obstacleOn(features)); place.cause == "" {
-				return place
-			}
+			place.cause = cmp.Or(place.cause, j.obstacleOn(features))
 		}
-		if i == 0 || isServed && !bestIsServed {
+		couldStart := isServed && place.cause == ""
+		switch {
+		case couldStart && bestIsServed && best.cause == "":
+			elsewhere = append(elsewhere, place.key)
+		case couldStart || i == 0 || isServed && !bestIsServed:
 			best, bestIsServed = place, isServed
 		}
 	}
+	best.shape.Elsewhere = strings.Join(elsewhere, ",")
 	return best
 }
 
@@ -102,7 +114,11 @@ func (j jobRecord) place(partitions map[string]partitionRecord, served map[strin
 type tally struct {
 	order  []placement
 	counts map[placement]int
+	// remarks are by partition, on the first job of each of its first few shapes.
+	remarks map[string][]string
 }
+
+const mostRemarks = 3
 
 func (t *tally) add(place placement, count int) {
 	if count > 0 && t.counts[place] == 0 {
@@ -120,6 +136,7 @@ func (t *tally) demand() map[string]hpcclient.Demand {
 		} else {
 			d.Ignored = append(d.Ignored, hpcclient.Ignored{Cause: string(place.cause), Count: job.Count})
 		}
+		d.Remarks = t.remarks[place.key]
 		demand[place.key] = d
 	}
 	return demand

@@ -39,3 +39,15 @@ func gpus(list string) int {
 	}
 	return total
 }
+
+// nodeResource is one item of a node's list, like gpu:a100:4(S:0-1).
+var nodeResource = regexp.MustCompile(`(?:^|,)gpu:(?:[^:,(]+:)?(\d{1,9})\b`)
+
+func nodeGPUs(list string) (total int) {
+	for _, parts := range nodeResource.FindAllStringSubmatch(list, -1) {
+		// It has nine digits at most.
+		count, _ := strconv.Atoi(parts[1])
+		total = sum(total, count)
+	}
+	return total
+}

@@ -3,8 +3,10 @@ package slurm
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -41,7 +43,11 @@ type jobRecord struct {
 	Shared        words  `json:"shared"`
 	Flags         words  `json:"flags"`
 	RequiredNodes string `json:"required_nodes"`
+	ExcludedNodes string `json:"excluded_nodes"`
 	Features      string `json:"features"`
+	Licenses      string `json:"licenses"`
+	// HetID is shared by the parts of a heterogeneous job.
+	HetID number `json:"het_job_id"`
 
 	Requested    string `json:"tres_req_str"`
 	PerJob       string `json:"tres_per_job"`
@@ -77,7 +83,9 @@ func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 		MaxNodes:        cmp.Or(min(j.MaxNodes.count(), p.maxNodes()), j.MaxNodes.count(), p.maxNodes()),
 		MemoryPerCoreMB: j.MemoryPerCPU.count(),
 		CoresPerTask:    j.coresPerTask(),
-		Exclusive:       j.Shared.has("none") || j.takesAllMemory(),
+		// Each part of a heterogeneous job gets nodes of its own.
+		Exclusive: j.Shared.has("none") || j.takesAllMemory() || j.HetID != 0,
+		Excluded:  j.excluded(),
 	}
 	perTask := gpus(j.PerTask)
 	// A job that asks for a total gets at least one GPU on each of its nodes.
@@ -88,6 +96,24 @@ func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 	// Slurm's own figure may be for one node only.
 	shape.Cores = max(j.CPUs.count(), product(nodes, shape.CoresPerNode), product(shape.GPUs, gpus(j.CPUsPerGPU)))
 	return shape
+}
+
+// excluded is empty for a list too long to plan with. The job then starts, if at all, by a top-up.
+func (j jobRecord) excluded() string {
+	const most = 1000
+	if names, err := expandHosts(j.ExcludedNodes); err == nil && len(names) <= most {
+		return strings.Join(names, ",")
+	}
+	return ""
+}
+
+// remark says why the job waits, as far as Slurm does.
+func (j jobRecord) remark() string {
+	text := fmt.Sprintf("job %d waits with the reason %s", j.ID, reasonWord.FindString(j.Reason))
+	if j.ExcludedNodes != "" {
+		text += ", and excludes " + quote(j.ExcludedNodes)
+	}
+	return text
 }
 
 // coresPerTask is 0 for tasks of one core. v0.0.38 leaves out the figure, and only flags that it was given.

@@ -2,54 +2,12 @@ package slurm
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
-
-type nodeRecord struct {
-	Name string `json:"name"`
-	// State has the flags too, except in v0.0.38.
-	State     words   `json:"state"`
-	Flags     words   `json:"state_flags"`
-	Features  words   `json:"features"`
-	AllocCPUs *number `json:"alloc_cpus"`
-	Reason    string  `json:"reason"`
-}
-
-func (n nodeRecord) admit() (bool, error) {
-	if n.Name == "" || len(n.State) == 0 {
-		return false, errors.New("has no name or no state")
-	}
-	return true, nil
-}
-
-func (n nodeRecord) is(anyOf ...string) bool { return n.State.has(anyOf...) || n.Flags.has(anyOf...) }
-
-func (n nodeRecord) drained() bool { return n.is("DRAIN") }
-
-func (n nodeRecord) failed() bool {
-	return n.is("DOWN", "NOT_RESPONDING", "INVALID_REG", "FAIL", "ERROR")
-}
-
-func (n nodeRecord) activity() hpcclient.Activity {
-	switch {
-	case n.is("ALLOCATED", "MIXED", "COMPLETING") || n.AllocCPUs != nil && *n.AllocCPUs > 0:
-		return hpcclient.Busy
-	case n.is("IDLE", "DOWN"):
-		return hpcclient.Idle
-	}
-	return ""
-}
-
-// allocatedToNothing is how Slurm 22.05 shows a dynamic node for good, once a job
-// that ran there during `scontrol reconfigure` has ended.
-func (n nodeRecord) allocatedToNothing() bool {
-	return n.is("ALLOCATED") && !n.is("COMPLETING") && n.AllocCPUs != nil && *n.AllocCPUs == 0
-}
 
 func (c *Client) owns(n nodeRecord) bool {
 	return n.is("DYNAMIC_NORM") && slices.Contains(n.Features, c.config.OwnerFeature)
@@ -79,6 +37,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 			err = fmt.Errorf("%w: %w", hpcclient.ErrActivityUnknown, err)
 		}
 	}
+	reservations := c.reservationsOf(ctx, records)
 	nodes := make([]hpcclient.Node, len(records))
 	for i, record := range records {
 		activity := record.activity()
@@ -91,6 +50,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 			activity = hpcclient.Idle
 		}
 		nodes[i] = c.describe(record, activity)
+		nodes[i].Reservation = reservations[record.Name]
 	}
 	return append(nodes, c.unlistedAtWork(hosts, records)...), err
 }
@@ -153,7 +113,8 @@ func named(records []nodeRecord, hosts []string) []nodeRecord {
 }
 
 func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.Node {
-	node := hpcclient.Node{Name: n.Name, Health: hpcclient.Healthy, Activity: activity, Groups: slices.Clone(n.Features)}
+	node := hpcclient.Node{Name: n.Name, Health: hpcclient.Healthy, Activity: activity, Groups: slices.Clone(n.Features), Size: n.size()}
+	node.Fault, node.DrainedFor = n.othersReasons()
 	if n.failed() {
 		node.Health = hpcclient.Failed
 	}

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -54,6 +55,12 @@ func (v View) node(n grow.NodeStatus) Section {
 	if n.State != heartbeat.Closed {
 		v.describeHeartbeat(&s, n)
 	}
+	if why := cmp.Or(n.Entry.Fault, n.Entry.DrainedFor); why != "" {
+		s.fact("The head's reason for its drain is: %s", why)
+	}
+	if n.Entry.Reservation != "" {
+		s.fact("It is in the reservation %s", n.Entry.Reservation)
+	}
 	if n.Unreachable {
 		s.fact("Mesos cannot reach the machine")
 	}
@@ -75,7 +82,7 @@ func seemsDead(n grow.NodeStatus) bool {
 // keptBecause words NodeStatus.KeptFor.
 var keptBecause = map[heartbeat.Reason]string{
 	grow.ReasonDemand: "queued work may need it", grow.ReasonMinimum: "the pool is at its minimum",
-	grow.ReasonSpare: "the pool keeps spare nodes", grow.ReasonPaused: "the pool is paused",
+	grow.ReasonSpare: "the pool keeps spare nodes", grow.ReasonPaused: "the pool is paused", grow.ReasonReserved: "it is in a reservation",
 }
 
 func (v View) describeRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
@@ -149,6 +156,11 @@ func (v View) describeClosed(s *Section, n grow.NodeStatus) {
 		s.fact("It was held for %s", units.Span(n.Since.Sub(n.BorrowedAt)))
 		return
 	}
+	if n.Entry.IsPinned() && n.TaskEnded {
+		s.says(Waiting, "%s was returned to Mesos at %s; %s", n.Name, v.ago(n.Since), meaning(grow.ReasonAdminHold))
+		s.remedy(remedy(grow.ReasonAdminHold, names{}))
+		return
+	}
 	s.says(Waiting, "%s was closed at %s, although %s", n.Name, v.ago(n.Since), meaning(n.Reason))
 }
 
@@ -200,7 +212,11 @@ func (v View) failedHost(host grow.HostRecord) Section {
 	} else {
 		s.says(OK, "%s left quarantine at %s, and can be borrowed, though other machines go first", host.Host, v.ago(host.Until))
 	}
-	s.fact("Its setup has failed %s; the last cause was: %s", units.Counted(host.Failures, "time"), host.Cause)
+	what := "Its setup"
+	if host.HadJoined {
+		what = "It"
+	}
+	s.fact("%s has failed %s; the last cause was: %s", what, units.Counted(host.Failures, "time"), host.Cause)
 	s.remedy(names{host: host.Host}.fill("Read the setup task's output in its Mesos sandbox, mend the cause, and run 'hpcpool unquarantine HOST'. " +
 		"The rest starts at --quarantine-time, and doubles with each failure."))
 	return s

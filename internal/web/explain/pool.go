@@ -131,6 +131,9 @@ func (v View) describeDemand(s *Section, p grow.PoolStatus) {
 	if p.TopUps > 0 {
 		s.fact("The demand stayed although nodes were idle, so the pool has borrowed for it %s more", units.Counted(p.TopUps, "time"))
 	}
+	for _, remark := range p.Remarks {
+		s.fact("By the head's word, %s", remark)
+	}
 	for _, ignored := range p.Ignored {
 		if ignored.Count == 1 {
 			s.fact("1 waiting job borrows nothing, because it is %s", ignored.Cause)
@@ -174,7 +177,7 @@ func (v View) describeIdle(s *Section, p grow.PoolStatus) {
 		}
 	}
 	if text := listed(some(kept[grow.ReasonDemand], "for queued work"), some(kept[grow.ReasonMinimum], "for the minimum"),
-		some(kept[grow.ReasonSpare], "as spare"), some(kept[grow.ReasonPaused], "for the pause")); text != "" {
+		some(kept[grow.ReasonSpare], "as spare"), some(kept[grow.ReasonPaused], "for the pause"), some(kept[grow.ReasonReserved], "for a reservation")); text != "" {
 		s.fact("Of its idle nodes it keeps %s", text)
 	}
 	if misplaced > 0 {
@@ -211,6 +214,7 @@ var declinedAs = map[heartbeat.Reason]string{
 	grow.ReasonConstraint: "failing a constraint", grow.ReasonHasGPUs: "with GPUs", grow.ReasonBadHostName: "with a bad host name",
 	grow.ReasonSizeUnknown: "of unknown size", grow.ReasonNameCollision: "with a name in use", grow.ReasonNameUnchecked: "with a name not yet checked",
 	grow.ReasonMaintenance: "due for maintenance", grow.ReasonAtMaximum: "too large for the maximum", grow.ReasonNotEnough: "not enough together",
+	grow.ReasonAdminHold: "held by the head's administrator",
 	grow.ReasonFitsNoJob: "fitting no job", grow.ReasonNotNeeded: "not needed at the time", grow.ReasonDryRun: "for the dry run",
 }
 

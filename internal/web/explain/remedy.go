@@ -25,6 +25,8 @@ var remedies = map[heartbeat.Reason]string{
 	grow.ReasonNameCollision: "Rename the machine, or remove the other node of that name from the head.",
 	grow.ReasonQuarantined:   "See why with 'hpcpool explain HOST', mend it, and end the rest early with 'hpcpool unquarantine HOST'.",
 	grow.ReasonFitsNoJob:     "Add machines with the cores, memory and GPUs that the waiting jobs ask for, or have the jobs ask for less.",
+	grow.ReasonAdminHold:     "When the machine is fit again, resume or delete its node on the head. For a reservation, wait for its end.",
+	grow.ReasonReserved:      "It goes back when the reservation ends, or when it is taken out of it.",
 	grow.ReasonMaintenance:   "Wait for the maintenance window to pass, or shorten --maintenance-notice.",
 	grow.ReasonDryRun:        "Start the controller without --dry-run.",
 

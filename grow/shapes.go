@@ -1,0 +1,93 @@
+package grow
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+// mostShapes bounds the work of planning for one machine, however long the queue is.
+const mostShapes = 128
+
+func shapeOf(job hpcclient.Job) jobShape {
+	job.Count, job.Nodes = min(job.Count, maxMachineCores), max(job.Nodes, 1)
+	job.Cores = min(max(job.Cores, job.Nodes), maxMachineCores)
+	if job.Excluded != "" {
+		job.Excluded = "," + strings.ToUpper(job.Excluded) + ","
+	}
+	return jobShape(job)
+}
+
+func (j jobShape) shape() jobShape {
+	j.Count = 0
+	return j
+}
+
+// kind is what stays the same when part of a job has a machine, or it is merged with others.
+func (j jobShape) kind() jobShape {
+	j.Count, j.Cores, j.Nodes, j.MaxNodes, j.GPUs, j.MemoryPerNodeMB, j.MemoryPerCoreMB = 0, 0, 0, 0, 0, 0, 0
+	return j
+}
+
+func (j jobShape) fits(limits Limits) bool {
+	return j.Nodes <= limits.MaxNodes && j.Cores <= limits.MaxCores
+}
+
+// planned returns the jobs that a pool plans for, the hardest first, and counts the others.
+func planned(jobs []hpcclient.Job, limits Limits) (shapes []jobShape, ignored []hpcclient.Ignored) {
+	tooLarge, tooFarBack := 0, 0
+	for _, job := range jobs {
+		if shape := shapeOf(job); !shape.fits(limits) {
+			tooLarge += shape.Count
+		} else if shape.Count > 0 {
+			// Only machines that hold their part of the job, within the pool's maximum, are of any use.
+			shape.MaxNodes = min(cmp.Or(shape.MaxNodes, limits.MaxNodes), limits.MaxNodes)
+			shapes = append(shapes, shape)
+		}
+	}
+	for precision := 6; precision >= 2 && len(shapes) > mostShapes; precision-- {
+		shapes = mergeAlike(shapes, precision)
+	}
+	for _, shape := range shapes[min(len(shapes), mostShapes):] {
+		tooFarBack += shape.Count
+	}
+	ignored = slices.DeleteFunc([]hpcclient.Ignored{
+		{Cause: "larger than the pool's maximum", Count: tooLarge},
+		{Cause: "further back in the queue than the pool plans for at once", Count: tooFarBack},
+	}, func(i hpcclient.Ignored) bool { return i.Count == 0 })
+
+	// Jobs that few machines can run go before those that would use those machines up.
+	shapes = shapes[:min(len(shapes), mostShapes)]
+	slices.SortStableFunc(shapes, func(a, b jobShape) int {
+		return cmp.Or(
+			cmp.Compare(b.leastGPUs(), a.leastGPUs()),
+			cmp.Compare(b.memoryFor(b.leastCores()), a.memoryFor(a.leastCores())),
+			cmp.Compare(b.leastCores(), a.leastCores()))
+	})
+	return shapes, ignored
+}
+
+// mergeAlike makes one shape of those whose memory agrees in that many leading bits. It needs the most that any of them does.
+func mergeAlike(shapes []jobShape, precision int) (merged []jobShape) {
+	roughly := func(amount int) int {
+		dropped := max(0, bits.Len(uint(amount))-precision)
+		return ceilDiv(amount, 1<<dropped) << dropped
+	}
+	places := map[jobShape]int{}
+	for _, shape := range shapes {
+		key := shape.shape()
+		key.MemoryPerNodeMB, key.MemoryPerCoreMB = roughly(key.MemoryPerNodeMB), roughly(key.MemoryPerCoreMB)
+		i, found := places[key]
+		if !found {
+			places[key], merged = len(merged), append(merged, shape)
+			continue
+		}
+		into := &merged[i]
+		into.Count = min(into.Count+shape.Count, maxMachineCores)
+		into.MemoryPerNodeMB, into.MemoryPerCoreMB = max(into.MemoryPerNodeMB, shape.MemoryPerNodeMB), max(into.MemoryPerCoreMB, shape.MemoryPerCoreMB)
+	}
+	return merged
+}

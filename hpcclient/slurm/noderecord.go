@@ -1,0 +1,91 @@
+package slurm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+type nodeRecord struct {
+	Name string `json:"name"`
+	// State has the flags too, except in v0.0.38.
+	State     words   `json:"state"`
+	Flags     words   `json:"state_flags"`
+	Features  words   `json:"features"`
+	AllocCPUs *number `json:"alloc_cpus"`
+	Reason    string  `json:"reason"`
+
+	CPUs           number `json:"cpus"`
+	Sockets        number `json:"sockets"`
+	CoresPerSocket number `json:"cores"`
+	// EffectiveCPUs leaves out those kept for the system. v0.0.38 has neither it nor SystemMemory.
+	EffectiveCPUs number `json:"effective_cpus"`
+	Memory        number `json:"real_memory"`
+	SystemMemory  number `json:"specialized_memory"`
+	Resources     string `json:"gres"`
+}
+
+func (n nodeRecord) admit() (bool, error) {
+	if n.Name == "" || len(n.State) == 0 {
+		return false, errors.New("has no name or no state")
+	}
+	return true, nil
+}
+
+func (n nodeRecord) is(anyOf ...string) bool { return n.State.has(anyOf...) || n.Flags.has(anyOf...) }
+
+func (n nodeRecord) drained() bool { return n.is("DRAIN") }
+
+func (n nodeRecord) failed() bool {
+	return n.is("DOWN", "NOT_RESPONDING", "INVALID_REG", "FAIL", "ERROR")
+}
+
+func (n nodeRecord) activity() hpcclient.Activity {
+	switch {
+	case n.is("ALLOCATED", "MIXED", "COMPLETING") || n.AllocCPUs != nil && *n.AllocCPUs > 0:
+		return hpcclient.Busy
+	case n.is("IDLE", "DOWN"):
+		return hpcclient.Idle
+	}
+	return ""
+}
+
+// allocatedToNothing is how Slurm 22.05 shows a dynamic node for good, once a job
+// that ran there during `scontrol reconfigure` has ended.
+func (n nodeRecord) allocatedToNothing() bool {
+	return n.is("ALLOCATED") && !n.is("COMPLETING") && n.AllocCPUs != nil && *n.AllocCPUs == 0
+}
+
+func (n nodeRecord) size() hpcclient.Size {
+	return hpcclient.Size{
+		Cores: cmp.Or(n.EffectiveCPUs, n.CPUs).count(), MemoryMB: max(0, n.Memory.count()-n.SystemMemory.count()), GPUs: nodeGPUs(n.Resources),
+		// Slurm gives no two jobs threads of one core.
+		CoreUnit: n.CPUs.count() / max(product(n.Sockets.count(), n.CoresPerSocket.count()), 1),
+	}
+}
+
+var (
+	// passingReason is of a node that Slurm sets down for its silence, and brings back by itself.
+	passingReason = regexp.MustCompile(`^(Not responding|Node unexpectedly rebooted)`)
+	// faultReason has those with which Slurm itself drains a node. The record names root for them, as it may for a person.
+	faultReason = regexp.MustCompile(`^(Prolog error|Epilog error|Prolog/Epilog failure|Kill task failed|batch job complete failure|Duplicate jobid|SlurmdSpoolDir is full|Low (RealMemory|CPUs|TmpDisk|socket)|gres/)`)
+)
+
+// othersReasons returns why Slurm, or else an administrator, has taken the node out of service.
+// A reason outlasts a resume for a moment, and then counts for nothing.
+func (n nodeRecord) othersReasons() (fault, byAdministrator string) {
+	switch {
+	case n.is("INVALID_REG"):
+		return fmt.Sprintf("it has less than it declared (%s): correct the setup's CPUs, memory or GPUs, or gres.conf", quote(n.Reason)), ""
+	case !n.is("DRAIN", "DOWN", "FAIL") || n.Reason == "" || n.Reason == drain.reason || n.Reason == setDown.reason || passingReason.MatchString(n.Reason):
+		return "", ""
+	case !faultReason.MatchString(n.Reason):
+		return "", quote(n.Reason)
+	case n.drained():
+		return quote(n.Reason), ""
+	}
+	return "", ""
+}

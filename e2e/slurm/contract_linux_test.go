@@ -14,14 +14,14 @@ import (
 )
 
 func TestSlurmKeepsTheHeadsContract(t *testing.T) {
-	withSlurm(t, func(s *site) {
-		client, err := slurm.New(slurm.Config{
-			URL: slurmlab.URL, TokenFile: slurmlab.TokenFile,
-			OwnerFeature: config.OwnerGroup, Partitions: map[string][]string{slurmlab.Partition: {slurmlab.Partition}},
-		})
-		s.must(err)
+	withReleases(t, everyAPI, func(s *site) {
+		client := s.client()
+		survey, err := client.Survey(s.t.Context())
+		if s.must(err); s.api != "" && survey.APIVersion != s.api {
+			s.t.Fatalf("the client speaks %s", survey.APIVersion)
+		}
 		removed := slurmlab.Machines[0]
-		headtest.Run(t, headtest.Cluster{
+		headtest.Run(s.t, headtest.Cluster{
 			Head: client, Hosts: [2]string{removed, slurmlab.Machines[1]}, Group: config.OwnerGroup, DemandKey: slurmlab.Partition,
 			Join: func(host string) func() {
 				script := s.runNodeScript(host, config.OwnerGroup+","+slurmlab.Partition)
@@ -32,10 +32,24 @@ func TestSlurmKeepsTheHeadsContract(t *testing.T) {
 		})
 
 		// The core must be able to tell this from a drain that may have taken effect.
-		if err := client.Apply(t.Context(), hpcclient.Order{Step: hpcclient.Drain, Names: []string{removed}}); !errors.Is(err, hpcclient.ErrRefused) {
-			t.Errorf("draining a deleted node gave %v, want ErrRefused", err)
+		if err := client.Apply(s.t.Context(), hpcclient.Order{Step: hpcclient.Drain, Names: []string{removed}}); !errors.Is(err, hpcclient.ErrRefused) {
+			s.t.Errorf("draining a deleted node gave %v, want ErrRefused", err)
 		}
 	})
+}
+
+func (s *site) client() *slurm.Client {
+	s.t.Helper()
+	settings := slurm.Config{
+		URL: slurmlab.URL, TokenFile: slurmlab.TokenFile,
+		OwnerFeature: config.OwnerGroup, Partitions: map[string][]string{slurmlab.Partition: {slurmlab.Partition}},
+	}
+	if s.restAlone() {
+		settings.Scontrol = nowhere
+	}
+	client, err := slurm.New(settings)
+	s.must(err)
+	return client
 }
 
 func (s *site) submitHeldOpen() headtest.Job {

@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -46,7 +45,7 @@ func TestSlurmBorrowsNothingForHeldDependentOrImpossibleJobs(t *testing.T) {
 			"no waiting job fits the machine's cores, memory and GPUs",
 		)
 		if launches := mesos.Snapshot().Launches; launches != 0 {
-			t.Errorf("%d machines were borrowed for jobs that cannot start", launches)
+			s.t.Errorf("%d machines were borrowed for jobs that cannot start", launches)
 		}
 	}, "PartitionName=burst Nodes=borrowed Default=YES MaxTime=60")
 }
@@ -66,10 +65,11 @@ func TestSlurmBorrowsWhatAJobsShapeNeedsWhateverSlurmGuesses(t *testing.T) {
 			before := mesos.Snapshot().Launches
 			s.awaitJob(s.submit("true", strings.Fields(test.options)...), "COMPLETED")
 			if launches := s.awaitEmpty(mesos) - before; launches != test.machines {
-				t.Errorf("%s borrowed %d machines, want %d", test.options, launches, test.machines)
+				s.t.Errorf("%s borrowed %d machines, want %d", test.options, launches, test.machines)
 			}
 		}
-	}, "NodeName=small NodeAddr=127.0.0.1 CPUs=1 State=FUTURE", "PartitionName=main Nodes=small", "PartitionName=burst Nodes=borrowed Default=YES")
+	}, "NodeName=small NodeAddr=127.0.0.1 CPUs=1 State=FUTURE", "NodeName=shape[1-2] CPUs=2 Feature=burst State=FUTURE",
+		"PartitionName=main Nodes=small", "PartitionName=burst Nodes=borrowed Default=YES")
 }
 
 func TestSlurmBorrowsAnArraysThrottleAndNothingForAHeldJob(t *testing.T) {
@@ -83,7 +83,7 @@ func TestSlurmBorrowsAnArraysThrottleAndNothingForAHeldJob(t *testing.T) {
 		s.openGate()
 		s.awaitJob(array, "COMPLETED")
 		if launches := s.awaitEmpty(mesos); launches != 2 {
-			t.Errorf("%d machines were borrowed, want the throttle of 2", launches)
+			s.t.Errorf("%d machines were borrowed, want the throttle of 2", launches)
 		}
 		s.awaitJob(held, "PENDING")
 	})
@@ -91,16 +91,13 @@ func TestSlurmBorrowsAnArraysThrottleAndNothingForAHeldJob(t *testing.T) {
 
 func TestSlurmBorrowsTheOneMachineThatFitsAGPUJob(t *testing.T) {
 	withSlurm(t, func(s *site) {
-		// Any character device passes for a GPU.
-		s.must(os.WriteFile(slurmlab.Dir+"/gres.conf", []byte("NodeName=n3 Name=gpu File=/dev/null\n"), 0o644))
-		s.scontrol("reconfigure")
-		mesos := s.startMesos("n3")
+		mesos := s.startMesos(slurmlab.Machine{}, slurmlab.Machine{}, slurmlab.Machine{GPUs: 1}, slurmlab.Machine{})
 		s.configured("run", "--allow-gpus", "--features", "ib")
 		id := s.submit(`echo "$(uname -n) $CUDA_VISIBLE_DEVICES"`, "--gres=gpu:1", "--constraint=ib", "--mem=100")
 		s.awaitJob(id, "COMPLETED")
 		s.wantOutput(id, "n3 0")
 		if launches := s.awaitEmpty(mesos); launches != 1 {
-			t.Errorf("%d machines were borrowed, want 1", launches)
+			s.t.Errorf("%d machines were borrowed, want 1", launches)
 		}
 	}, "GresTypes=gpu", "NodeName=shape NodeAddr=127.0.0.1 CPUs=2 RealMemory=1000 Gres=gpu:1 Feature=burst,ib State=FUTURE")
 }

@@ -17,7 +17,7 @@ import (
 // together they are all that it may fail or warn of.
 func (s *site) wantDiagnosis(flags []string, want ...string) {
 	s.t.Helper()
-	run := s.configured("doctor", append([]string{"--json", "--max-nodes", "4", "--log-max-size", "1MB"}, flags...)...)
+	run := s.configured("doctor", append([]string{"--json", "--max-nodes", "4", "--scontrol", "/usr/bin/scontrol", "--log-max-size", "1MB"}, flags...)...)
 	code := run.Wait()
 	var report doctor.Report
 	s.must(json.Unmarshal([]byte(run.Stdout()), &report))
@@ -39,8 +39,10 @@ func TestSlurmDoctorPassesASoundClusterAndNamesEachFaultOfAccess(t *testing.T) {
 		s.must(slurmlab.IssueToken(48 * time.Hour))
 		s.wantDiagnosis(nil)
 		s.wantDiagnosis([]string{"--partition", "brust"}, "failed partition brust: correct --partition")
-		s.wantDiagnosis([]string{"--max-nodes", "17"}, "warning slurm-conf MaxNodeCount: --max-nodes")
-		s.wantDiagnosis([]string{"--scontrol", "/run/absent"}, "failed scontrol: install Slurm's client")
+		s.wantDiagnosis([]string{"--max-nodes", "33"}, "warning slurm-conf MaxNodeCount: --max-nodes")
+		if !s.restAlone() {
+			s.wantDiagnosis([]string{"--scontrol", nowhere}, "failed scontrol: install Slurm's client")
+		}
 
 		s.must(os.WriteFile(slurmlab.TokenFile, []byte(s.scontrol("token", "username=nobody")), 0o600))
 		s.wantDiagnosis(nil, "warning head-token nobody: a timer", "warning head-user nobody: use a token of root")
@@ -59,7 +61,7 @@ func TestSlurmDoctorNamesEachUnsuitableSetting(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		s.startMesos()
 		s.must(slurmlab.IssueToken(48 * time.Hour))
-		s.wantDiagnosis([]string{"--allow-gpus"},
+		want := []string{
 			"warning partition burst: State=UP",
 			"failed slurm-conf SelectType: SelectType=select/cons_tres",
 			"failed slurm-conf TreeWidth: TreeWidth=65533",
@@ -72,7 +74,11 @@ func TestSlurmDoctorNamesEachUnsuitableSetting(t *testing.T) {
 			"failed slurm-conf SlurmdTimeout: SlurmdTimeout=300",
 			"warning slurm-conf JobRequeue: JobRequeue=1",
 			"warning slurm-conf ReturnToService: ReturnToService=2",
-		)
+		}
+		if s.release != installed {
+			want = slices.DeleteFunc(want, func(finding string) bool { return strings.Contains(finding, "TreeWidth") })
+		}
+		s.wantDiagnosis([]string{"--allow-gpus"}, want...)
 	}, "NodeName=fixed NodeAddr=127.0.0.1", "PartitionName=burst Nodes=fixed State=DOWN", "SelectType=select/linear", "SelectTypeParameters=CR_Memory",
 		"TreeWidth=50", "SlurmctldParameters=idle_on_node_suspend", "MaxNodeCount=", "EnforcePartLimits=ALL", "SlurmdTimeout=0", "JobRequeue=0", "ReturnToService=0")
 }

@@ -24,7 +24,7 @@ func TestSlurmRequeuesTheJobOfADeadMachine(t *testing.T) {
 		s.openGate()
 		job := s.awaitJob(id, "COMPLETED")
 		if job.Nodes == dead || job.Restarts != "1" {
-			t.Errorf("after %s died, the job ended as %+v", dead, job)
+			s.t.Errorf("after %s died, the job ended as %+v", dead, job)
 		}
 		s.wantOutput(id, "started on "+dead, "started on "+job.Nodes, "ended on "+job.Nodes)
 		s.await("every node's record to go", func() bool { return len(s.nodes()) == 0 })
@@ -53,7 +53,7 @@ func TestSlurmLosesNoJobToAKilledControllerOrAnExpiredToken(t *testing.T) {
 		s.awaitExplanation("holds still, because the head's demand is not known")
 		s.await("the timeouts to pass", func() bool { return time.Now().After(outlasted) })
 		if seen := mesos.Snapshot(); seen.Launches != 1 || seen.Kills != 0 {
-			t.Fatalf("with no valid token there were %d launches and %d kills in all, want 1 and 0", seen.Launches, seen.Kills)
+			s.t.Fatalf("with no valid token there were %d launches and %d kills in all, want 1 and 0", seen.Launches, seen.Kills)
 		}
 
 		s.must(slurmlab.IssueToken(time.Hour))
@@ -61,14 +61,14 @@ func TestSlurmLosesNoJobToAKilledControllerOrAnExpiredToken(t *testing.T) {
 		s.openGate()
 		s.awaitJob(waiting, "COMPLETED")
 		if job := s.awaitJob(id, "COMPLETED"); job.Restarts != "0" {
-			t.Errorf("the job was restarted %s times", job.Restarts)
+			s.t.Errorf("the job was restarted %s times", job.Restarts)
 		}
 		s.wantOutput(id, "started on "+node, "ended on "+node)
 		if launches := s.awaitEmpty(mesos); launches != 2 {
-			t.Errorf("%d machines were borrowed, want 2", launches)
+			s.t.Errorf("%d machines were borrowed, want 2", launches)
 		}
 		if lines := second.Lines("eyJ"); len(lines) > 0 {
-			t.Errorf("a token was printed: %q", lines)
+			s.t.Errorf("a token was printed: %q", lines)
 		}
 	})
 }
@@ -109,16 +109,16 @@ func TestSlurmReplacesAStaleRecordAndLeavesOtherNodesAlone(t *testing.T) {
 		mesos := s.startMesos()
 		s.configured("run")
 		if job := s.awaitJob(s.submit("true", "--nodes=3"), "COMPLETED"); job.Nodes != "n[1,3-4]" {
-			t.Errorf("the job ran on %s, want n[1,3-4]", job.Nodes)
+			s.t.Errorf("the job ran on %s, want n[1,3-4]", job.Nodes)
 		}
 		s.await("only the other node to be left", func() bool {
 			return len(mesos.Snapshot().LiveTasks()) == 0 && slices.Equal(s.nodes(), []string{"n2"})
 		})
 		if record := s.scontrol("show", "node", "n2"); !strings.Contains(record, "DRAIN") || !strings.Contains(record, "Reason=repairs") {
-			t.Errorf("a node that was not borrowed was changed:\n%s", record)
+			s.t.Errorf("a node that was not borrowed was changed:\n%s", record)
 		}
 		if launches := mesos.Snapshot().Launches; launches != 3 {
-			t.Errorf("%d machines were borrowed, want 3", launches)
+			s.t.Errorf("%d machines were borrowed, want 3", launches)
 		}
 	})
 }

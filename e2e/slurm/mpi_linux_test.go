@@ -22,6 +22,7 @@ func needMPI(t *testing.T) {
 // runMPIJob runs a job on two nodes of a cluster that has none, and checks what it prints.
 func (s *site) runMPIJob() {
 	s.t.Helper()
+	needMPI(s.t)
 	if names := s.nodes(); len(names) > 0 {
 		s.t.Fatalf("the cluster starts with the nodes %v", names)
 	}
@@ -38,21 +39,19 @@ func (s *site) runMPIJob() {
 }
 
 func TestSlurmRunsAnMPIJobOnTwoBorrowedMachines(t *testing.T) {
-	needMPI(t)
 	withSlurm(t, func(s *site) {
 		mesos := s.startMesos()
 		s.configured("run")
 		s.runMPIJob()
 		if launches := s.awaitEmpty(mesos); launches != 2 {
-			t.Errorf("%d machines were borrowed, want 2", launches)
+			s.t.Errorf("%d machines were borrowed, want 2", launches)
 		}
 	})
 }
 
 func TestRealMesosAndSlurmRunAnMPIJob(t *testing.T) {
 	testmesos.Need(t)
-	needMPI(t)
-	withSlurm(t, func(s *site) {
+	withReleases(t, []release{installed}, func(s *site) {
 		// The agents share one host, so each task enters the machine that its sandbox's path names.
 		script := "case ${PWD,,} in\n"
 		var agents []testmesos.Agent
@@ -63,9 +62,9 @@ func TestRealMesosAndSlurmRunAnMPIJob(t *testing.T) {
 		}
 		path := slurmlab.Dir + "/on-machine.sh"
 		s.must(os.WriteFile(path, []byte(script+"esac\nexit 1\n"), 0o600))
-		mesos := testmesos.Start(t, testmesos.Options{Agents: agents})
+		mesos := testmesos.Start(s.t, testmesos.Options{Agents: agents})
 
-		s.configured("run", "--mesos", mesos.Address, "--script-path", path)
+		s.configured("run", "--mesos", mesos.Address, "--script-path", path, "--env", fmt.Sprint("HPCPOOL_NODE_CPUS=", slurmlab.Cores), "--env", "HPCPOOL_NODE_GPUS=0")
 		s.runMPIJob()
 		var live, ended []testmesos.Task
 		s.await("the pool to be empty", func() bool {
@@ -73,13 +72,13 @@ func TestRealMesosAndSlurmRunAnMPIJob(t *testing.T) {
 			return len(live) == 0 && len(s.nodes()) == 0
 		})
 		if len(ended) != 2 || ended[0].State != "TASK_KILLED" || ended[1].State != "TASK_KILLED" {
-			t.Errorf("want two tasks that the controller ended, got %+v", ended)
+			s.t.Errorf("want two tasks that the controller ended, got %+v", ended)
 		}
 	})
 }
 
 func TestSlurmDemo(t *testing.T) {
-	needSlurm(t)
+	installed.need(t)
 	needMPI(t)
 	t.Parallel()
 	command := testbin.Command(t, "demo-slurm")

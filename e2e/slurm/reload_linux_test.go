@@ -24,8 +24,8 @@ func TestSlurmStartsAPoolThatAReloadAdds(t *testing.T) {
 		s.wantOutput(possible, "ran")
 		s.awaitExplanation("because it is asking for temporary disk")
 		if launches := s.awaitEmpty(mesos); launches != 1 {
-			t.Errorf("%d machines were borrowed, want 1 for the one job that can start", launches)
+			s.t.Errorf("%d machines were borrowed, want 1 for the one job that can start", launches)
 		}
-	}, "NodeSet=borrowed Feature=burst", "NodeSet=later Feature=late",
+	}, "NodeName=shape[1-3] CPUs=2 TmpDisk=100 Feature=burst,late State=FUTURE", "NodeSet=borrowed Feature=burst", "NodeSet=later Feature=late",
 		"PartitionName=burst Nodes=borrowed Default=YES", "PartitionName=late Nodes=later")
 }

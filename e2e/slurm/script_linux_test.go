@@ -45,13 +45,13 @@ func TestSlurmJobProcessesEndWithTheTask(t *testing.T) {
 
 			end.do(task)
 			if code := task.Wait(); code != end.exitCode {
-				t.Errorf("after %s the task's exit code is %d, want %d", end.how, code, end.exitCode)
+				s.t.Errorf("after %s the task's exit code is %d, want %d", end.how, code, end.exitCode)
 			}
 			left := func() int {
 				return len(processes("sleep 86400")) + len(processes("slurmstepd")) + len(processes("slurmd "))
 			}
 			if end.exitCode > 0 && left() > 0 {
-				t.Errorf("after %s the task ended before %d of its processes", end.how, left())
+				s.t.Errorf("after %s the task ended before %d of its processes", end.how, left())
 			}
 			s.await("every process to end after "+end.how, func() bool { return left() == 0 })
 		}
@@ -70,7 +70,7 @@ func TestSlurmNodeIsNoLargerThanWhatWasGiven(t *testing.T) {
 			shown := s.scontrol("show", "node", machine)
 			for want := range strings.FieldsSeq(c.want) {
 				if !slices.Contains(strings.Fields(shown), want) {
-					t.Errorf("given %s, the node lacks %s:\n%s", c.given, want, shown)
+					s.t.Errorf("given %s, the node lacks %s:\n%s", c.given, want, shown)
 				}
 			}
 		}
@@ -90,12 +90,12 @@ func TestSlurmNodeLearnsItsSizeFromTheLaunch(t *testing.T) {
 func TestSlurmScriptLeavesWhatIsNotItsOwn(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		wantRefusal := func(machine string, code int, cause string) {
-			t.Helper()
+			s.t.Helper()
 			args := append(slurmlab.Enter(machine), "bash", slurmlab.Script)
 			task := s.start(args[0], args[1:]...)
 			task.WaitLine(cause)
 			if got := task.Wait(); got != code {
-				t.Errorf("for %q the exit code is %d, want %d", cause, got, code)
+				s.t.Errorf("for %q the exit code is %d, want %d", cause, got, code)
 			}
 		}
 		s.join("n1", "slurmd", "-D", "-Z", "--conf", "Feature=burst")

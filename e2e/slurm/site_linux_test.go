@@ -2,65 +2,23 @@ package slurm
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
 	"github.com/hpcpool/hpcpool/internal/testing/testbin"
-	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
-
-// programVariable saves each isolated test from building the program again.
-const programVariable = "E2E_SLURM_PROGRAM"
-
-func TestMain(m *testing.M) { testbin.Main(m) }
-
-func needSlurm(t *testing.T) {
-	t.Helper()
-	if missing := slurmlab.Missing(); missing != "" {
-		testneed.Missing(t, missing, "run it "+slurmlab.Install)
-	}
-}
-
-// withSlurm runs the test again in namespaces of its own, and there runs the scenario.
-// The overrides are lines of slurm.conf.
-func withSlurm(t *testing.T, scenario func(*site), overrides ...string) {
-	t.Helper()
-	if slurmlab.Isolated() {
-		s := &site{t: t}
-		s.must(slurmlab.Start(t.Context(), overrides...))
-		t.Cleanup(func() {
-			if t.Failed() {
-				t.Logf("slurmctld's log ends:\n%s", slurmlab.Log("slurmctld"))
-				outputs, _ := filepath.Glob(slurmlab.Dir + "/[0-9]*.*")
-				for _, path := range outputs {
-					text, _ := os.ReadFile(path)
-					t.Logf("%s:\n%s", path, text)
-				}
-			}
-		})
-		scenario(s)
-		return
-	}
-	needSlurm(t)
-	t.Parallel()
-	again := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-	again.Env = append(os.Environ(), programVariable+"="+testbin.Path(t))
-	slurmlab.Isolate(again)
-	output, err := again.CombinedOutput()
-	if err != nil || !strings.Contains(string(output), "--- PASS: "+t.Name()) {
-		t.Fatalf("in its namespaces (%v):\n%s", err, output)
-	}
-}
 
 // site is a running Slurm cluster.
 type site struct {
 	t *testing.T
+	release
 	// mesosFlags point a controller at Mesos.
 	mesosFlags []string
 }
@@ -72,9 +30,11 @@ func (s *site) must(err error) {
 	}
 }
 
-func (s *site) startMesos(withGPU ...string) *lab.Lab {
+// startMesos offers the machines as n1, n2 and so on, or else four of two cores. GPUs need GresTypes=gpu.
+func (s *site) startMesos(machines ...slurmlab.Machine) *lab.Lab {
 	s.t.Helper()
-	mesos, flags, err := slurmlab.StartMesos(withGPU...)
+	s.describeGPUs(machines)
+	mesos, flags, err := slurmlab.StartMesos(machines...)
 	s.must(err)
 	s.mesosFlags = flags
 	s.t.Cleanup(func() {
@@ -86,6 +46,28 @@ func (s *site) startMesos(withGPU ...string) *lab.Lab {
 	return mesos
 }
 
+// describeGPUs writes gres.conf. Any character device passes for a GPU.
+func (s *site) describeGPUs(machines []slurmlab.Machine) {
+	s.t.Helper()
+	const null = 1<<8 | 3
+	var conf strings.Builder
+	for i, machine := range machines {
+		for gpu := range machine.GPUs {
+			device := fmt.Sprintf("%s/%s-gpu%d", slurmlab.Dir, slurmlab.Machines[i], gpu)
+			s.must(syscall.Mknod(device, syscall.S_IFCHR|0o666, null))
+			fmt.Fprintf(&conf, "NodeName=%s Name=gpu File=%s", slurmlab.Machines[i], device)
+			if len(machine.GPUTypes) > 0 {
+				conf.WriteString(" Type=" + machine.GPUTypes[gpu])
+			}
+			conf.WriteString("\n")
+		}
+	}
+	if conf.Len() > 0 {
+		s.must(os.WriteFile(slurmlab.Dir+"/gres.conf", []byte(conf.String()), 0o644))
+		s.scontrol("reconfigure")
+	}
+}
+
 func (s *site) start(program string, args ...string) *testbin.Process {
 	s.t.Helper()
 	return testbin.StartCommand(s.t, testbin.Program(s.t, program, args...))
@@ -93,7 +75,11 @@ func (s *site) start(program string, args ...string) *testbin.Process {
 
 func (s *site) hpcpool(args ...string) *testbin.Process {
 	s.t.Helper()
-	return s.start(os.Getenv(programVariable), args...)
+	command := testbin.Program(s.t, os.Getenv(programVariable), args...)
+	if s.restAlone() {
+		command.Env = append(command.Env, "PATH="+nowhere)
+	}
+	return testbin.StartCommand(s.t, command)
 }
 
 // ask returns all that a short command prints, even if it fails.

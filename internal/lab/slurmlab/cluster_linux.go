@@ -1,6 +1,7 @@
 package slurmlab
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -34,7 +35,7 @@ const (
 )
 
 // Machines are the host names of the machines, and so the names of their nodes.
-var Machines = []string{"n1", "n2", "n3", "n4"}
+var Machines = []string{"n1", "n2", "n3", "n4", "n5", "n6", "n7", "n8"}
 
 const slurmConf = `ClusterName=lab
 SlurmctldHost=head(` + headAddress + `)
@@ -51,10 +52,11 @@ AuthAltParameters=jwt_key=` + Dir + `/jwt.key
 SlurmctldParameters=enable_configless
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
-MaxNodeCount=16
+MaxNodeCount=32
 TreeWidth=65533
 ReturnToService=2
 SchedulerParameters=sched_interval=1,bf_interval=1,batch_sched_delay=0
+NodeName=shape[1-8] CPUs=64 RealMemory=64000 TmpDisk=100 Feature=` + Partition + ` State=FUTURE
 NodeSet=borrowed Feature=` + Partition + `
 PartitionName=` + Partition + ` Nodes=borrowed Default=YES State=UP
 
@@ -77,10 +79,15 @@ func Start(ctx context.Context, overrides ...string) error {
 	if _, err := scripts.Write(Dir); err != nil {
 		return err
 	}
-	err := errors.Join(
+	plugin, cgroupConf, err := forRelease()
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
 		os.Mkdir(Dir+"/state", 0o700),
 		os.Mkdir("/run/munge", 0o755),
 		os.WriteFile(Dir+"/slurm.conf", []byte(configuration(overrides)), 0o644),
+		os.WriteFile(Dir+"/cgroup.conf", []byte(cgroupConf), 0o644),
 		os.WriteFile(Dir+"/munge.key", []byte(rand.Text()+rand.Text()), 0o600),
 		os.WriteFile(Dir+"/jwt.key", []byte(rand.Text()+rand.Text()), 0o600),
 		// A strict umask would keep slurmrestd's account out.
@@ -102,10 +109,6 @@ func Start(ctx context.Context, overrides ...string) error {
 		return err
 	}
 	if err := IssueToken(24 * time.Hour); err != nil {
-		return err
-	}
-	plugin, err := restPlugin()
-	if err != nil {
 		return err
 	}
 	const nobody = 65534 // slurmrestd refuses to run as root.
@@ -131,16 +134,17 @@ func configuration(overrides []string) string {
 	return strings.Join(all, "\n") + "\n"
 }
 
-// restPlugin names the part of the API that needs no accounting database.
-func restPlugin() (string, error) {
-	version, err := run("scontrol", "--version")
+// forRelease names the part of the API that needs no accounting database, and
+// gives the cgroup.conf that keeps slurmd out of the host's cgroups.
+func forRelease() (plugin, cgroupConf string, err error) {
+	version, err := command("slurmd", "-V").Output()
 	switch {
-	case strings.Contains(version, " 22.05."):
-		return "openapi/v0.0.38", err
-	case strings.Contains(version, " 23.02."):
-		return "openapi/v0.0.39", err
+	case bytes.Contains(version, []byte(" 22.05.")):
+		return "openapi/v0.0.38", "", err
+	case bytes.Contains(version, []byte(" 23.02.")):
+		return "openapi/v0.0.39", "", err
 	}
-	return "openapi/slurmctld", err
+	return "openapi/slurmctld", "CgroupPlugin=disabled\n", err
 }
 
 // serve starts a daemon, and returns once it listens.

@@ -25,7 +25,7 @@ func Demo(ctx context.Context, out io.Writer, program string) error {
 	fmt.Fprintf(out, `Slurm is real here, in private namespaces that touch nothing of this machine's.
 Mesos is simulated, but its %d machines really run their tasks.
 The controller is the real one, with its timeouts cut to seconds.
-`, len(Machines))
+`, usualCount)
 	if err := Start(ctx); err != nil {
 		return err
 	}

@@ -95,9 +95,11 @@ func wire() error {
 	return syscall.Mount(path, "/etc/hosts", "", syscall.MS_BIND, "")
 }
 
-// Enter returns the arguments that run a command on a machine: with its network,
-// its host name, and its own folder for the node script's lock.
+// Enter returns the arguments that run a command on a machine: with its network, which MPI
+// looks up in /sys, its host name, and its own folder for the node script's lock.
 func Enter(machine string) []string {
-	const settle = `echo "$0" >/proc/sys/kernel/hostname && mkdir -p /run/hpcpool-node && mount -t tmpfs none /run/hpcpool-node && exec "$@"`
+	const settle = `set -e; echo "$0" >/proc/sys/kernel/hostname
+		mkdir -p /run/hpcpool-node /run/sys; mount -t tmpfs none /run/hpcpool-node; mount -t sysfs -o ro sysfs /run/sys
+		for part in class/net devices/virtual/net; do mount --bind /run/sys/$part /sys/$part; done; exec "$@"`
 	return []string{"nsenter", "--net=/run/netns/" + machine, "unshare", "--uts", "--mount", "sh", "-c", settle, machine}
 }

@@ -1,30 +1,54 @@
 package slurmlab
 
 import (
+	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
 )
 
-// Cores is each machine's size, whatever the host's.
+// Cores is the size of a usual machine, whatever the host's.
 const Cores = 2
 
-const secretFile = Dir + "/mesos-secret"
+const (
+	usualCount = 4
+	secretFile = Dir + "/mesos-secret"
+)
 
-// StartMesos starts a simulated Mesos whose agents really run their tasks, each
-// on one of the [Machines]. It also returns the flags that a controller needs for it.
-// The machines withGPU claim to have one.
-func StartMesos(withGPU ...string) (mesos *lab.Lab, flags []string, err error) {
+// Machine describes one of the [Machines]. The zero value is a usual one.
+type Machine struct {
+	// These are what Mesos offers. It counts each thread as a core, and the default memory is 2048 MB for each.
+	Cores, MemoryMB, GPUs int
+	// These are what slurmd finds. By default that is what Mesos offers, with one thread to a core.
+	NodeCPUs, ThreadsPerCore, NodeMemoryMB int
+	// GPUTypes has the Type in gres.conf of each GPU, or is empty.
+	GPUTypes []string
+}
+
+func (m Machine) agent(name string) lab.Agent {
+	cores, threads := cmp.Or(m.Cores, Cores), cmp.Or(m.ThreadsPerCore, 1)
+	// slurmd measures the processors with hwloc.
+	wrapper := append(Enter(name), "env", fmt.Sprintf("HWLOC_SYNTHETIC=package:1 core:%d pu:%d", cmp.Or(m.NodeCPUs, cores)/threads, threads))
+	if m.NodeMemoryMB > 0 {
+		wrapper = append(wrapper, fmt.Sprint("HPCPOOL_NODE_MEMORY_MB=", m.NodeMemoryMB))
+	}
+	return lab.Agent{
+		Host: name, Cores: cores, MemoryMB: m.MemoryMB, GPUs: m.GPUs, Attributes: []lab.Attribute{{Name: "os", Value: "linux"}},
+		Wrapper: append(wrapper, fmt.Sprint("HPCPOOL_NODE_GPUS=", m.GPUs)),
+	}
+}
+
+// StartMesos starts a simulated Mesos whose agents really run their tasks, on the first
+// of the [Machines], or on four usual ones. It also returns the flags that a controller needs for it.
+func StartMesos(machines ...Machine) (mesos *lab.Lab, flags []string, err error) {
+	if len(machines) == 0 {
+		machines = make([]Machine, usualCount)
+	}
 	var agents []lab.Agent
-	for _, name := range Machines {
-		agent := lab.Agent{Host: name, Cores: Cores, Attributes: []lab.Attribute{{Name: "os", Value: "linux"}}, Wrapper: Enter(name)}
-		if slices.Contains(withGPU, name) {
-			agent.GPUs, agent.Wrapper = 1, append(agent.Wrapper, "env", "HPCPOOL_NODE_GPUS=1")
-		}
-		agents = append(agents, agent)
+	for i, machine := range machines {
+		agents = append(agents, machine.agent(Machines[i]))
 	}
 	mesos, err = lab.Start(lab.Options{Agents: agents, RunCommands: true, NoHead: true, AllocationInterval: 100 * time.Millisecond})
 	if err != nil {
@@ -41,7 +65,7 @@ func StartMesos(withGPU ...string) (mesos *lab.Lab, flags []string, err error) {
 func Flags() []string {
 	return []string{
 		"--head-type", "slurm", "--head-url", URL, "--head-token-file", TokenFile, "--partition", Partition,
-		"--script-path", Script, "--headnode", headHost, "--env", fmt.Sprint("HPCPOOL_NODE_CPUS=", Cores), "--env", "HPCPOOL_NODE_GPUS=0",
+		"--script-path", Script, "--headnode", headHost,
 		"--state-dir", StateDir, "--log-format", "text",
 		"--poll-interval", "250ms", "--idle-timeout", "3s",
 	}

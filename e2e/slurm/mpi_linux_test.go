@@ -19,8 +19,8 @@ func needMPI(t *testing.T) {
 	testneed.Program(t, "apt-get install mpich libmpich-dev", slurmlab.MPICompiler)
 }
 
-// runMPIJob runs a job on two nodes of a cluster that has none, and checks what it prints.
-func (s *site) runMPIJob() {
+// startMPIJob returns once two ranks have started on a cluster that had no nodes. They wait for openGate.
+func (s *site) startMPIJob() (id string) {
 	s.t.Helper()
 	needMPI(s.t)
 	if names := s.nodes(); len(names) > 0 {
@@ -28,23 +28,43 @@ func (s *site) runMPIJob() {
 	}
 	script, err := slurmlab.BuildMPIJob()
 	s.must(err)
-	id := s.submit(script, "--nodes=2")
-	s.awaitJob(id, "COMPLETED")
+	id = s.submit(strings.Replace(script, "./sum", `sh -c 'echo waiting; until [ -e gate ]; do sleep 0.1; done; exec ./sum'`, 1), "--nodes=2")
+	s.awaitOutput(id, 2)
+	return id
+}
 
+// finishMPIJob checks that each rank ran once, and what they print.
+func (s *site) finishMPIJob(id string) {
+	s.t.Helper()
+	s.openGate()
+	s.awaitJob(id, "COMPLETED")
 	output := strings.Join(slices.Sorted(slices.Values(slurmlab.Output(id))), "\n")
-	hosts := regexp.MustCompile(`^rank 0 of 2 on (n\d): the sum is 3\nrank 1 of 2 on (n\d): the sum is 3$`).FindStringSubmatch(output)
+	hosts := regexp.MustCompile(`^rank 0 of 2 on (n\d): the sum is 3\nrank 1 of 2 on (n\d): the sum is 3\nwaiting\nwaiting$`).FindStringSubmatch(output)
 	if hosts == nil || hosts[1] == hosts[2] {
 		s.t.Errorf("two ranks on two machines did not agree on the sum:\n%s", output)
 	}
 }
 
-func TestSlurmRunsAnMPIJobOnTwoBorrowedMachines(t *testing.T) {
-	withSlurm(t, func(s *site) {
+func TestSlurmRunsAnMPIJobOnTwoBorrowedMachinesThroughAKilledController(t *testing.T) {
+	withReleases(t, everyAPI, func(s *site) {
 		mesos := s.startMesos()
-		s.configured("run")
-		s.runMPIJob()
+		first := s.configured("run")
+		id := s.startMPIJob()
+		first.Kill()
+
+		second := s.configured("run")
+		s.awaitExplanation("It holds 2 nodes", "needs no more machines")
+		s.finishMPIJob(id)
 		if launches := s.awaitEmpty(mesos); launches != 2 {
 			s.t.Errorf("%d machines were borrowed, want 2", launches)
+		}
+		second.WaitLines(2, "draining")
+		second.WaitLines(2, "returned")
+		if drains := strings.Count(slurmlab.Log("slurmctld"), "reason set to: hpcpool is returning"); drains != 2 {
+			s.t.Errorf("Slurm saw %d drains, want 2", drains)
+		}
+		if alerts := second.Lines("ALERT"); len(alerts) > 0 {
+			s.t.Errorf("the controller raised %q", alerts)
 		}
 	})
 }
@@ -65,7 +85,7 @@ func TestRealMesosAndSlurmRunAnMPIJob(t *testing.T) {
 		mesos := testmesos.Start(s.t, testmesos.Options{Agents: agents})
 
 		s.configured("run", "--mesos", mesos.Address, "--script-path", path, "--env", fmt.Sprint("HPCPOOL_NODE_CPUS=", slurmlab.Cores), "--env", "HPCPOOL_NODE_GPUS=0")
-		s.runMPIJob()
+		s.finishMPIJob(s.startMPIJob())
 		var live, ended []testmesos.Task
 		s.await("the pool to be empty", func() bool {
 			live, ended = mesos.Tasks()

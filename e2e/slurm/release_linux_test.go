@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"errors"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -60,6 +61,10 @@ func (r release) need(t *testing.T) {
 func TestMain(m *testing.M) {
 	if slurmlab.Isolated() {
 		os.Exit(m.Run())
+	}
+	// The tests mostly wait, so more may run at once than there are processors. A given -parallel wins.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
 	}
 	testbin.Main(m)
 }

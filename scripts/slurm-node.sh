@@ -12,7 +12,7 @@ set -u -o pipefail
 readonly state_dir=/run/hpcpool-node
 readonly device_dir=/dev
 readonly systemd_dir=/run/systemd/system
-readonly lock_wait_seconds=300
+readonly lock_wait_seconds=300 probe_seconds=60
 readonly owner_feature=Mesos
 
 readonly bad_arguments=10 missing_prerequisite=11 is_head_node=12
@@ -63,6 +63,10 @@ parse_arguments() {
 	node=$(uname -n)
 	node=${node%%.*}
 	[[ $node =~ ^$word$ ]] || fail $missing_prerequisite "the host name '$node' cannot be a node's name: change it"
+	local offered=${HPCPOOL_HOST:-$node}
+	offered=${offered%%.*}
+	[[ ${offered,,} == "${node,,}" ]] ||
+		fail $missing_prerequisite "this machine was offered as '$HPCPOOL_HOST' but calls itself '$(uname -n)', so hpcpool would never find its node: rename it, or give its agent --hostname"
 }
 
 refuse_head_node() {
@@ -111,7 +115,7 @@ check_prerequisites() {
 	((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) || fail $missing_prerequisite "Bash 4.4 or later is needed"
 	# A task's PATH often lacks these.
 	PATH=$PATH:/usr/local/sbin:/usr/sbin
-	for program in slurmd unshare flock; do
+	for program in slurmd unshare flock timeout; do
 		command -v $program >/dev/null || fail $missing_prerequisite "$program is not on PATH: install it"
 	done
 	[[ -z $slurm_conf || -f $slurm_conf ]] || fail $missing_prerequisite "there is no file at $slurm_conf: check -slurmConf"
@@ -148,6 +152,24 @@ confine_node() {
 	[[ -n $gpus ]] || gpus=$(count_gpus)
 	model=${gpus%"${gpus##*:}"}
 	if [[ $given_gpus ]] && ((${gpus##*:} > given_gpus)); then gpus=$model$given_gpus; fi
+}
+
+# slurmd drops the types in gres.conf unless it is told them too. Told of no GPUs, it
+# names each line that applies here, wherever the file comes from and however it is written.
+type_gpus() {
+	local said line left=$gpus type count types=() typed=''
+	local -A counts
+	said=$(timeout -s KILL $probe_seconds "${slurmd[@]}" -G 2>&1 9>&-) ||
+		fail $services_down "slurmd could not read its configuration within $probe_seconds s: $said"
+	while read -r line; do
+		[[ $line =~ gres\.conf\ for\ GRES\ gpu:([^ ,]+)\ has\ ([0-9]+)\ more ]] || continue
+		type=${BASH_REMATCH[1]} count=$((BASH_REMATCH[2] < left ? BASH_REMATCH[2] : left))
+		((count)) || continue
+		[[ ${counts[$type]-} ]] || types+=("$type")
+		counts[$type]=$((${counts[$type]-0} + count)) left=$((left - count))
+	done <<<"$said"
+	for type in "${types[@]}"; do typed+=,gpu:$type:${counts[$type]}; done
+	[[ -z $typed ]] || gpus=${typed#,gpu:}
 }
 
 # slurmd measures the CPUs and the memory that it is not told. The node joins
@@ -207,10 +229,12 @@ run_task() {
 	confine_node
 
 	local description slurmd
-	description=$(describe_node)
-	slurmd=(slurmd -D -Z -N "$node" --conf "$description")
+	slurmd=(slurmd -D -Z -N "$node")
 	[[ -z $heads ]] || slurmd+=(--conf-server "$heads")
 	[[ -z $slurm_conf ]] || slurmd+=(-f "$slurm_conf")
+	[[ $gpus == @(0|*:*) ]] || type_gpus
+	description=$(describe_node)
+	slurmd+=(--conf "$description")
 	say "joining as $node with $description"
 	# unshare inherits the lock, and so holds it until the namespace is empty.
 	exec 8> >(exec "${contain[@]}" "$BASH" "$0" -inside "${slurmd[@]}")

@@ -41,10 +41,16 @@ func TestSlurmScriptRefusals(t *testing.T) {
 		{[]string{"-gpus", "a100"}, badArguments, "MODEL:NUMBER"},
 		{[]string{"-headnode", "head", "-slurmConf", "slurm.conf"}, badArguments, "give only one"},
 		{[]string{"-headnode", "head,CN1.example.test:6817"}, exitHeadNode, "is the head node"},
+		{[]string{"HPCPOOL_HOST=ip-10-0-0-5.internal"}, exitPrerequisite, "offered as 'ip-10-0-0-5.internal' but calls itself 'cn1.example.test'"},
+		{[]string{"HPCPOOL_HOST=cn10.example.test"}, exitPrerequisite, "offered as 'cn10.example.test'"},
+		{[]string{"HPCPOOL_HOST=CN1.other.test"}, exitPrerequisite, "must run as root"},
 		{[]string{"-FEATURES", "Mesos,burst", "-gpus", "a100:2"}, exitPrerequisite, "must run as root"},
 	} {
 		command := exec.CommandContext(t.Context(), bash, append([]string{slurmScript}, c.args...)...)
 		command.Env = []string{"PATH=" + bin}
+		if strings.HasPrefix(c.args[0], "HPCPOOL_") {
+			command.Args, command.Env = command.Args[:2], append(command.Env, c.args...)
+		}
 		said, _ := command.CombinedOutput()
 		if code := command.ProcessState.ExitCode(); code != c.code || !strings.Contains(string(said), c.cause) {
 			t.Errorf("%q ended with %d and %q, want %d and %q", c.args, code, said, c.code, c.cause)

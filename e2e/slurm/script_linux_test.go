@@ -77,6 +77,51 @@ func TestSlurmNodeIsNoLargerThanWhatWasGiven(t *testing.T) {
 	}, "GresTypes=gpu")
 }
 
+func TestSlurmNodeJoinsWithTheGPUTypesInGresConf(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mixed := slurmlab.Machine{GPUs: 4, GPUTypes: []string{"a100", "a100", "t4", "t4"}}
+		s.describeGPUs([]slurmlab.Machine{mixed, mixed, mixed, {GPUs: 2}})
+		for machine, c := range map[string]struct{ command, want string }{
+			"n1": {"bash SCRIPT -gpus 4", "Gres=gpu:a100:2,gpu:t4:2"},
+			"n2": {"env -u SLURM_CONF HPCPOOL_GIVEN_GPUS=3 bash SCRIPT -gpus 4 -headnode head", "Gres=gpu:a100:2,gpu:t4:1"},
+			"n3": {"bash SCRIPT -gpus t4:2", "Gres=gpu:t4:2"},
+			"n4": {"bash SCRIPT -gpus 2", "Gres=gpu:2"},
+		} {
+			s.join(machine, strings.Fields(strings.Replace(c.command, "SCRIPT", slurmlab.Script, 1))...)
+			if shown := s.scontrol("show", "node", machine); !slices.Contains(strings.Fields(shown), c.want) || strings.Contains(shown, "INVALID_REG") {
+				s.t.Errorf("after %s, want a valid node with %s:\n%s", c.command, c.want, shown)
+			}
+		}
+	}, "GresTypes=gpu")
+}
+
+func TestSlurmRunsAJobThatNamesItsGPUType(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos(slurmlab.Machine{}, slurmlab.Machine{GPUs: 2, GPUTypes: []string{"t4", "a100"}})
+		s.configured("run", "--min-gpus", "1", "--features", "a100")
+		id := s.submit(`echo "$(uname -n) $CUDA_VISIBLE_DEVICES"`, "--gres=gpu:a100:1")
+		s.awaitJob(id, "COMPLETED")
+		s.wantOutput(id, "n2 1")
+		if launches := s.awaitEmpty(mesos); launches != 1 {
+			s.t.Errorf("%d machines were borrowed, want 1", launches)
+		}
+	}, "GresTypes=gpu", "NodeName=shape CPUs=2 Gres=gpu:a100:1 Feature=burst,a100 State=FUTURE")
+}
+
+func TestSlurmNodeShowsWhatSlurmdFindsAndNotWhatWasOffered(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		s.startMesos(slurmlab.Machine{Cores: 8, MemoryMB: 4000, ThreadsPerCore: 2, NodeMemoryMB: 3500})
+		s.configured("run")
+		s.awaitOutput(s.submit(gatedJob), 1)
+		shown := s.scontrol("show", "node", "n1")
+		for _, want := range []string{"CPUTot=8", "CoresPerSocket=4", "ThreadsPerCore=2", "RealMemory=3500"} {
+			if !slices.Contains(strings.Fields(shown), want) {
+				s.t.Errorf("the node lacks %s:\n%s", want, shown)
+			}
+		}
+	})
+}
+
 func TestSlurmNodeLearnsItsSizeFromTheLaunch(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		s.startMesos()

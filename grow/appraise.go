@@ -53,8 +53,6 @@ func (a *allocator) appraise(c *candidate) appraisal {
 		is.barrier, is.awaited = ReasonCleaningUp, true
 	case is.check.isClear() && a.policy.isInUse(is.check.entry, row):
 		is.barrier = ReasonNameCollision
-	case is.check.isClear() && is.check.entry.IsPinned():
-		is.barrier = ReasonAdminHold
 	}
 	return is
 }
@@ -80,6 +78,8 @@ func (a *allocator) objection(p *pool, c *candidate) heartbeat.Reason {
 	switch {
 	case c.barrier != "":
 		return c.barrier
+	case c.check.isClear() && c.check.entry.IsPinned() && !mayReuse(c.check.entry, c.row, p):
+		return ReasonEntryKept
 	case c.Maintenance.comingAt(a.now) && c.Maintenance.Start.Sub(a.now) < 2*p.MaintenanceNotice:
 		// A node should have at least as long to work as it has to drain.
 		return ReasonMaintenance
@@ -87,6 +87,11 @@ func (a *allocator) objection(p *pool, c *candidate) heartbeat.Reason {
 		return ReasonDryRun
 	}
 	return ""
+}
+
+// mayReuse is for a pinned entry, whose groups and standing the machine's next life would inherit.
+func mayReuse(entry hpcclient.Node, row *node, p *pool) bool {
+	return !hasOthersReason(entry) && entry.Reservation == "" && (row == nil || row.Notes.pool == p)
 }
 
 // candidatesFor returns the machines that the pool could take, the best among

@@ -80,5 +80,6 @@ func entryStuckAt(n *node) time.Time {
 }
 
 func closedAlert(n *node) nodeAlert {
-	return nodeAlert{ReasonEntryStuck, later(removableAt(n), entryStuckAt(n)), "; removal is tried again and again"}
+	at := later(later(removableAt(n), entryStuckAt(n)), n.Notes.pinnedAt.Add(n.Notes.pool.HeartbeatTimeout))
+	return nodeAlert{ReasonEntryStuck, at, "; removal is tried again and again"}
 }

@@ -28,7 +28,7 @@ func closingMove(n *node) step {
 	case n.TaskEnded && n.Entry().Phase == hpcclient.Missing:
 		return step{action: finish, reason: ReasonReturned}.afterRead(n, time.Time{})
 	case n.TaskEnded && n.Entry().IsPinned():
-		return step{action: finish, reason: ReasonAdminHold}.afterRead(n, time.Time{})
+		return step{action: finish, reason: ReasonEntryKept}.afterRead(n, time.Time{})
 	case n.TaskEnded:
 		return step{action: finish, reason: ReasonEntryStuck, at: overdueAt(n)}.afterRead(n, time.Time{})
 	}

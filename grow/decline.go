@@ -21,7 +21,7 @@ var refusalTimes = map[heartbeat.Reason]time.Duration{
 	ReasonNotWhole: 30 * time.Second, ReasonAlreadyHeld: 30 * time.Second,
 	ReasonNotNeeded: 30 * time.Second, ReasonAtMaximum: 30 * time.Second, ReasonNotEnough: 30 * time.Second,
 	ReasonProvisioningLimit: 30 * time.Second, ReasonDryRun: 30 * time.Second,
-	ReasonNameCollision: 30 * time.Second, ReasonAdminHold: 30 * time.Second, ReasonMaintenance: time.Minute, ReasonFitsNoJob: 5 * time.Minute,
+	ReasonNameCollision: 30 * time.Second, ReasonEntryKept: 30 * time.Second, ReasonMaintenance: time.Minute, ReasonFitsNoJob: 5 * time.Minute,
 	ReasonSizeUnknown: 5 * time.Second, ReasonCleaningUp: time.Second, ReasonNameUnchecked: time.Second,
 }
 

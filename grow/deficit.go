@@ -198,11 +198,14 @@ func keptForDemand(p *pool, cover coverage) []*node {
 		if rest.none() {
 			covers, rest = covers-1, p.demand
 		}
-		if m := machineOf(n); covers > 0 && rest.canUse(m) {
+		m := machineOf(n)
+		isCover := covers > 0 && rest.canUse(m)
+		if isCover {
 			rest = rest.servedBy(m)
-			if !packed[n] {
-				kept = append(kept, n)
-			}
+		}
+		// One that the lack could use would be brought straight back.
+		if (isCover || cover.lack.canUse(m)) && !packed[n] {
+			kept = append(kept, n)
 		}
 	}
 	return kept

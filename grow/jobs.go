@@ -52,7 +52,7 @@ func (j jobShape) share(room hpcclient.Size, whole *machine) int {
 }
 
 func (j jobShape) excludes(name string) bool {
-	return j.Excluded != "" && strings.Contains(j.Excluded, ","+name+",")
+	return j.Excluded != "" && strings.Contains(j.Excluded, ","+name+",") || j.Required != "" && !strings.Contains(j.Required, ","+name+",")
 }
 
 // copies returns how many of the jobs the room holds, if each takes that many cores.

@@ -61,7 +61,7 @@ func like(m machine) machine {
 
 func (known knownSizes) learn(n *node, now time.Time) {
 	entry := n.Entry()
-	if entry.Size.Cores == 0 || !entry.Ready() {
+	if entry.Size.Cores == 0 || entry.Health != hpcclient.Healthy {
 		return
 	}
 	for _, key := range []machine{asOffered(n), like(asOffered(n))} {

@@ -25,6 +25,10 @@ type notes struct {
 	// inherited is set if the host's last life left its entry, perhaps with a job. admitted is set once a new one is approved.
 	inherited, admitted bool
 
+	// reusesEntry is set if the entry of the host's last life was pinned.
+	reusesEntry bool
+	// pinnedAt is when the entry was last seen pinned.
+	pinnedAt time.Time
 	// activity is the last that was logged.
 	activity hpcclient.Activity
 	// readyAt is when the node was last seen to have gone online as it was asked to.

@@ -53,7 +53,11 @@ func (l *lifecycle) observe(n *node, entry hpcclient.Node, askedAt time.Time) {
 	if who != ours {
 		entry = hpcclient.Node{}
 	}
+	isResized := entry.Size != n.Entry().Size
 	n.Observe(entry, askedAt, l.now)
+	if isResized {
+		n.Notes.pool.sizes.learn(n, l.now)
+	}
 	entry = n.Entry()
 	if _, dead := n.DeadClock(); dead && !wasDead && n.State == heartbeat.Running {
 		l.head.sweepAwaited = true
@@ -61,11 +65,16 @@ func (l *lifecycle) observe(n *node, entry hpcclient.Node, askedAt time.Time) {
 	if wasWaiting && entry.Activity == hpcclient.Busy {
 		n.Notes.tookJobAt = l.now
 	}
+	if entry.IsPinned() {
+		n.Notes.pinnedAt = l.now
+	}
 	n.Notes.order.followEntry(n)
 	l.logActivity(n)
 
 	switch isNew := entry.Phase == hpcclient.Unapproved || entry.Phase == hpcclient.Preparing; {
 	case !n.WasReadSince(lastChange(n)):
+	case n.Notes.reusesEntry && n.State == heartbeat.Provisioning && entry.Phase == hpcclient.Online && !entry.Ready():
+		// The entry may go offline again when the node's services register.
 	case n.Resuming && entry.Phase == hpcclient.Online:
 		n.Update(func(r *heartbeat.Record) { r.Resuming = false })
 		n.Notes.readyAt = l.now

@@ -62,7 +62,7 @@ var (
 	ReasonLaunchLost      = define("launch-lost", "the launch never reached the machine")
 	ReasonLeftover        = define("leftover", "the head still lists the host from an earlier life")
 	ReasonReturned        = define("returned", "the task has ended and the head no longer lists the node")
-	ReasonAdminHold       = define("admin-hold", "the head's administrator has drained or reserved the node, so its entry stays and its machine is not borrowed")
+	ReasonEntryKept       = define("entry-kept", "the node's entry stays on the head, since an administrator has drained or reserved it, or a job names it")
 	ReasonTaskUnreachable = define("task-unreachable", "Mesos cannot reach the machine, which may still be at work")
 	ReasonEntryStuck      = define("entry-stuck", "the head does not remove the node's entry")
 )

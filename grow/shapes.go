@@ -15,8 +15,10 @@ const mostShapes = 128
 func shapeOf(job hpcclient.Job) jobShape {
 	job.Count, job.Nodes = min(job.Count, maxMachineCores), max(job.Nodes, 1)
 	job.Cores = min(max(job.Cores, job.Nodes), maxMachineCores)
-	if job.Excluded != "" {
-		job.Excluded = "," + strings.ToUpper(job.Excluded) + ","
+	for _, names := range []*string{&job.Required, &job.Excluded} {
+		if *names != "" {
+			*names = "," + strings.ToUpper(*names) + ","
+		}
 	}
 	return jobShape(job)
 }

@@ -43,8 +43,11 @@ func (l *lifecycle) borrow(p *pool, b borrowing) {
 		Cores: b.cores, Sockets: b.sockets, MemoryMB: offered.MemoryMB, GPUs: offered.GPUs,
 		State: heartbeat.Provisioning, Reason: b.reason,
 		OwnsEntry: b.check.entry.Phase != hpcclient.Missing || inService, WasInService: inService, NeedsIdleAnswer: true,
+		// The drain on a pinned entry is our own, from the host's last life.
+		Resuming: b.check.entry.IsPinned(),
 	})
 	n.Notes.task = taskNotes{unsent: true, offerID: b.ID, purpose: b.detail, replaced: b.row}
+	n.Notes.reusesEntry = b.check.entry.IsPinned()
 	n.Notes.inherited = b.check.entry.Phase == hpcclient.Offline && b.check.entry.Health != hpcclient.Failed
 }
 

@@ -99,9 +99,9 @@ type Job struct {
 	// Exclusive jobs share no machine with another job.
 	Exclusive bool
 
-	// Excluded lists the nodes that the job must not run on, and Elsewhere the further
-	// demand keys under which it could start. Commas part them, so that jobs can be compared.
-	Excluded, Elsewhere string
+	// Required, if set, lists the only nodes that the job runs on, and Excluded those that it avoids. Elsewhere
+	// lists the further demand keys under which it could start. Commas part them, so that jobs can be compared.
+	Required, Excluded, Elsewhere string
 }
 
 // Ignored counts the waiting jobs that are not demand for one cause.

@@ -28,6 +28,8 @@ type Node struct {
 	Fault, DrainedFor string
 	// Reservation names one that the node is set aside for, now or later.
 	Reservation string
+	// NamedByJob is set for a node out of service if a job would fail, or be misplaced, without its entry.
+	NamedByJob bool
 }
 
 // Size is what jobs can use of a node.
@@ -92,8 +94,8 @@ func (n Node) InService() bool {
 // Silent reports whether the entry says nothing that can be trusted about jobs.
 func (n Node) Silent() bool { return n.Phase == Missing || n.Phase == Rejected }
 
-// IsPinned reports whether an administrator has a claim on the entry, which must then not be removed.
-func (n Node) IsPinned() bool { return n.DrainedFor != "" || n.Reservation != "" }
+// IsPinned reports whether the entry must not be removed, even when its machine has gone.
+func (n Node) IsPinned() bool { return n.DrainedFor != "" || n.Reservation != "" || n.NamedByJob }
 
 // InGroups reports whether the node is in all the groups, in any case.
 func (n Node) InGroups(groups ...string) bool {

@@ -66,8 +66,6 @@ func (j jobRecord) obstacle(now time.Time) cause {
 		return notYetEligible
 	case j.Reservation != "":
 		return reserved
-	case j.RequiredNodes != "":
-		return namesNodes
 	case len(j.Partitions) > 1 && (stated == partitionClosed || stated == beyondLimits):
 		// It may be true of another partition only.
 		return ""

@@ -94,18 +94,18 @@ func (c *Client) drain(ctx context.Context, names []string) error {
 // remove is safe to repeat. A dead node is set
 // down first, which requeues its jobs. A live node that has a job is refused.
 func (c *Client) remove(ctx context.Context, names []string) error {
-	withJobs := sync.OnceValues(func() (map[string]bool, error) { return c.nodesWithJobs(ctx) })
+	readUse := sync.OnceValues(func() (nodeUse, error) { return c.nodeUse(ctx) })
 	return c.alter(ctx, names, []change{}, func(n nodeRecord) ([]change, error) {
-		if _, byAdministrator := n.othersReasons(); byAdministrator != "" {
-			return nil, errors.New("stays on record, for: " + byAdministrator)
-		}
-		if n.allocatedToNothing() && n.drained() {
-			// Slurm refuses to delete it until it is down.
-			if held, err := withJobs(); err == nil && !held[n.Name] {
-				return []change{setDown, deletion}, nil
-			}
-		}
+		use, err := readUse()
+		_, byAdministrator := n.othersReasons()
 		switch idle := n.activity() == hpcclient.Idle; {
+		case err != nil:
+			return nil, fmt.Errorf("may be named by a job: %w", err)
+		case byAdministrator != "" || use.named[n.Name]:
+			return nil, errors.New("stays on record, since an administrator has drained it or a job names it")
+		case n.allocatedToNothing() && n.drained() && !use.held[n.Name]:
+			// Slurm refuses to delete it until it is down.
+			return []change{setDown, deletion}, nil
 		case n.is("DOWN", "NOT_RESPONDING") && (!idle || !n.is("DOWN")):
 			// Even one that looks idle may have a suspended job.
 			return []change{setDown, deletion}, nil

@@ -26,7 +26,40 @@ func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error
 	}
 	// The queue is judged anew each time, since time alone makes jobs eligible.
 	now, _ := c.headTime(ctx)
-	return demandOf(jobs, partitions, c.config.Partitions, c.freeLicenses(ctx, jobs), now), nil
+	s := site{partitions: partitions, served: c.config.Partitions, licenses: c.freeLicenses(ctx, jobs), now: now}
+	if slices.ContainsFunc(jobs, func(j jobRecord) bool { return j.pending() && j.RequiredNodes != "" }) {
+		if s.borrowed, err = c.borrowedNames(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return demandOf(jobs, s), nil
+}
+
+// site is what a queue is judged against.
+type site struct {
+	partitions []partitionRecord
+	// served is as [Config.Partitions].
+	served   map[string][]string
+	licenses freeLicenses
+	borrowed map[string]bool
+	now      time.Time
+}
+
+func (c *Client) borrowedNames(ctx context.Context) (map[string]bool, error) {
+	records, err := c.nodes.read(ctx, c)
+	names := map[string]bool{}
+	for _, n := range records {
+		names[n.Name] = c.owns(n)
+	}
+	return names, err
+}
+
+// obstacle is for a job that names nodes. Machines could start it only if it runs on borrowed ones alone.
+func (s site) obstacle(job *jobRecord, shape hpcclient.Job) cause {
+	if job.RequiredNodes != "" && slices.ContainsFunc(strings.Split(shape.Required, ","), func(name string) bool { return !s.borrowed[name] }) {
+		return namesNodes
+	}
+	return ""
 }
 
 // placement is where a job is counted, and as what.
@@ -36,9 +69,9 @@ type placement struct {
 	cause cause
 }
 
-func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string][]string, licenses freeLicenses, now time.Time) map[string]hpcclient.Demand {
-	byName := make(map[string]partitionRecord, len(partitions))
-	for _, p := range partitions {
+func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
+	byName := make(map[string]partitionRecord, len(s.partitions))
+	for _, p := range s.partitions {
 		byName[p.Name] = p
 	}
 	var queue []*jobRecord
@@ -56,13 +89,13 @@ func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string]
 
 	t := tally{counts: map[placement]int{}, remarks: map[string][]string{}}
 	for _, job := range queue {
-		place := job.place(byName, served)
+		place := job.place(byName, s.served)
 		count, readable := countTasks(cmp.Or(job.ArrayTasks, "0"))
 		if !readable {
 			t.add(placement{key: place.key, cause: unreadableArray}, 1)
 			continue
 		}
-		if why := cmp.Or(job.obstacle(now), place.cause); why != "" {
+		if why := cmp.Or(job.obstacle(s.now), s.obstacle(job, place.shape), place.cause); why != "" {
 			t.add(placement{key: place.key, cause: why}, count)
 			continue
 		}
@@ -71,8 +104,8 @@ func demandOf(jobs []jobRecord, partitions []partitionRecord, served map[string]
 			allowed = min(count, max(throttle-slotsTaken[job.ArrayID], 0))
 		}
 		licensed := allowed
-		if _, isServed := served[place.key]; isServed && job.Licenses != "" {
-			licensed = licenses.take(job.Licenses, allowed)
+		if _, isServed := s.served[place.key]; isServed && job.Licenses != "" {
+			licensed = s.licenses.take(job.Licenses, allowed)
 		}
 		slotsTaken[job.ArrayID] += licensed
 		if licensed > 0 && t.counts[place] == 0 && len(t.remarks[place.key]) < mostRemarks {

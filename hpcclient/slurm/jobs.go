@@ -85,7 +85,11 @@ func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 		CoresPerTask:    j.coresPerTask(),
 		// Each part of a heterogeneous job gets nodes of its own.
 		Exclusive: j.Shared.has("none") || j.takesAllMemory() || j.HetID != 0,
-		Excluded:  j.excluded(),
+		Excluded:  strings.Join(plainList(j.ExcludedNodes), ","),
+	}
+	if required := plainList(j.RequiredNodes); len(required) >= nodes {
+		nodes = len(required)
+		shape.Required, shape.Nodes, shape.MaxNodes = strings.Join(required, ","), nodes, nodes
 	}
 	perTask := gpus(j.PerTask)
 	// A job that asks for a total gets at least one GPU on each of its nodes.
@@ -98,13 +102,13 @@ func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 	return shape
 }
 
-// excluded is empty for a list too long to plan with. The job then starts, if at all, by a top-up.
-func (j jobRecord) excluded() string {
+// plainList spells out a list of nodes, and is empty for one that is too long to plan with.
+func plainList(list string) []string {
 	const most = 1000
-	if names, err := expandHosts(j.ExcludedNodes); err == nil && len(names) <= most {
-		return strings.Join(names, ",")
+	if names, err := expandHosts(list); err == nil && len(names) <= most {
+		return names
 	}
-	return ""
+	return nil
 }
 
 // remark says why the job waits, as far as Slurm does.

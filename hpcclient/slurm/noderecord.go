@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -77,15 +78,21 @@ var (
 // othersReasons returns why Slurm, or else an administrator, has taken the node out of service.
 // A reason outlasts a resume for a moment, and then counts for nothing.
 func (n nodeRecord) othersReasons() (fault, byAdministrator string) {
-	switch {
-	case n.is("INVALID_REG"):
+	if n.is("INVALID_REG") {
 		return fmt.Sprintf("it has less than it declared (%s): correct the setup's CPUs, memory or GPUs, or gres.conf", quote(n.Reason)), ""
-	case !n.is("DRAIN", "DOWN", "FAIL") || n.Reason == "" || n.Reason == drain.reason || n.Reason == setDown.reason || passingReason.MatchString(n.Reason):
-		return "", ""
-	case !faultReason.MatchString(n.Reason):
-		return "", quote(n.Reason)
-	case n.drained():
-		return quote(n.Reason), ""
 	}
-	return "", ""
+	if !n.is("DRAIN", "DOWN", "FAIL") {
+		return "", ""
+	}
+	// Newer releases add Slurm's own reason to the one that is there.
+	for reason := range strings.SplitSeq(n.Reason, " : ") {
+		switch {
+		case reason == "" || reason == drain.reason || reason == setDown.reason || passingReason.MatchString(reason):
+		case !faultReason.MatchString(reason):
+			return "", quote(reason)
+		case n.drained():
+			fault = quote(reason)
+		}
+	}
+	return fault, ""
 }

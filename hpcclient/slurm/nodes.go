@@ -25,7 +25,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	}
 	records = named(records, hosts)
 
-	var held map[string]bool
+	var use nodeUse
 	// Of these the list of jobs decides. Slurm calls a node idle while its jobs are suspended.
 	inDoubt := func(n nodeRecord) bool {
 		return c.owns(n) && ((n.drained() || n.failed()) && n.activity() == hpcclient.Idle || n.allocatedToNothing())
@@ -33,7 +33,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	if slices.ContainsFunc(records, inDoubt) {
 		// This verdict ends a task, so it is never repeated from a copy.
 		c.nodes.forget()
-		if held, err = c.nodesWithJobs(ctx); err != nil {
+		if use, err = c.nodeUse(ctx); err != nil {
 			err = fmt.Errorf("%w: %w", hpcclient.ErrActivityUnknown, err)
 		}
 	}
@@ -42,7 +42,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	for i, record := range records {
 		activity := record.activity()
 		switch {
-		case held[record.Name]:
+		case use.held[record.Name]:
 			activity = hpcclient.Busy
 		case inDoubt(record) && err != nil:
 			activity = ""
@@ -50,7 +50,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 			activity = hpcclient.Idle
 		}
 		nodes[i] = c.describe(record, activity)
-		nodes[i].Reservation = reservations[record.Name]
+		nodes[i].Reservation, nodes[i].NamedByJob = reservations[record.Name], (record.drained() || record.failed()) && use.named[record.Name]
 	}
 	return append(nodes, c.unlistedAtWork(hosts, records)...), err
 }
@@ -79,7 +79,8 @@ func (c *Client) unlistedAtWork(hosts []string, records []nodeRecord) (nodes []h
 	if jobs == nil || len(records) == len(hosts) {
 		return nil
 	}
-	held, _ := hostsOf(jobs.records)
+	use, _ := useOf(jobs.records)
+	held := use.held
 	for _, record := range records {
 		delete(held, record.Name)
 	}
@@ -141,28 +142,42 @@ func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.N
 	return node
 }
 
-// nodesWithJobs returns the nodes on which a job has started and not ended.
-func (c *Client) nodesWithJobs(ctx context.Context) (map[string]bool, error) {
+// nodeUse has the nodes on which a job has started and not ended, and those that a job
+// requires or waits to avoid. Slurm fails a job whose required node has no record at the next
+// reconfigure, and passes the exclusion of a deleted node on to whichever joins next.
+type nodeUse struct{ held, named map[string]bool }
+
+func (c *Client) nodeUse(ctx context.Context) (nodeUse, error) {
 	jobs, err := c.jobs.read(ctx, c)
 	if err != nil {
-		return nil, err
+		return nodeUse{}, err
 	}
-	return hostsOf(jobs)
+	return useOf(jobs)
 }
 
-func hostsOf(jobs []jobRecord) (map[string]bool, error) {
-	held := map[string]bool{}
-	for _, job := range jobs {
+func useOf(jobs []jobRecord) (nodeUse, error) {
+	use, lists := nodeUse{held: map[string]bool{}, named: map[string]bool{}}, map[string]bool{}
+	for i := range jobs {
+		job := &jobs[i]
+		lists[job.RequiredNodes] = true
 		if !job.started() {
+			lists[job.ExcludedNodes] = true
 			continue
 		}
 		names, err := expandHosts(job.Nodes)
 		if err != nil {
-			return nil, fmt.Errorf("the nodes of job %d: %w", job.ID, err)
+			return nodeUse{}, fmt.Errorf("the nodes of job %d: %w", job.ID, err)
 		}
 		for _, name := range names {
-			held[name] = true
+			use.held[name] = true
 		}
 	}
-	return held, nil
+	for list := range lists {
+		// One user's list that cannot be read must not hold up every node.
+		names, _ := expandHosts(list)
+		for _, name := range names {
+			use.named[name] = true
+		}
+	}
+	return use, nil
 }

@@ -157,8 +157,8 @@ func (v View) describeClosed(s *Section, n grow.NodeStatus) {
 		return
 	}
 	if n.Entry.IsPinned() && n.TaskEnded {
-		s.says(Waiting, "%s was returned to Mesos at %s; %s", n.Name, v.ago(n.Since), meaning(grow.ReasonAdminHold))
-		s.remedy(remedy(grow.ReasonAdminHold, names{}))
+		s.says(Waiting, "%s was returned to Mesos at %s; %s", n.Name, v.ago(n.Since), meaning(grow.ReasonEntryKept))
+		s.remedy(remedy(grow.ReasonEntryKept, names{}))
 		return
 	}
 	s.says(Waiting, "%s was closed at %s, although %s", n.Name, v.ago(n.Since), meaning(n.Reason))

@@ -214,7 +214,7 @@ var declinedAs = map[heartbeat.Reason]string{
 	grow.ReasonConstraint: "failing a constraint", grow.ReasonHasGPUs: "with GPUs", grow.ReasonBadHostName: "with a bad host name",
 	grow.ReasonSizeUnknown: "of unknown size", grow.ReasonNameCollision: "with a name in use", grow.ReasonNameUnchecked: "with a name not yet checked",
 	grow.ReasonMaintenance: "due for maintenance", grow.ReasonAtMaximum: "too large for the maximum", grow.ReasonNotEnough: "not enough together",
-	grow.ReasonAdminHold: "held by the head's administrator",
+	grow.ReasonEntryKept: "with an entry that must stay",
 	grow.ReasonFitsNoJob: "fitting no job", grow.ReasonNotNeeded: "not needed at the time", grow.ReasonDryRun: "for the dry run",
 }
 

@@ -25,10 +25,11 @@ var remedies = map[heartbeat.Reason]string{
 	grow.ReasonNameCollision: "Rename the machine, or remove the other node of that name from the head.",
 	grow.ReasonQuarantined:   "See why with 'hpcpool explain HOST', mend it, and end the rest early with 'hpcpool unquarantine HOST'.",
 	grow.ReasonFitsNoJob:     "Add machines with the cores, memory and GPUs that the waiting jobs ask for, or have the jobs ask for less.",
-	grow.ReasonAdminHold:     "When the machine is fit again, resume or delete its node on the head. For a reservation, wait for its end.",
-	grow.ReasonReserved:      "It goes back when the reservation ends, or when it is taken out of it.",
-	grow.ReasonMaintenance:   "Wait for the maintenance window to pass, or shorten --maintenance-notice.",
-	grow.ReasonDryRun:        "Start the controller without --dry-run.",
+	grow.ReasonEntryKept: "If an administrator drained it, resume or delete its node on the head once the machine is fit. " +
+		"Otherwise wait for the reservation or the job.",
+	grow.ReasonReserved:    "It goes back when the reservation ends, or when it is taken out of it.",
+	grow.ReasonMaintenance: "Wait for the maintenance window to pass, or shorten --maintenance-notice.",
+	grow.ReasonDryRun:      "Start the controller without --dry-run.",
 
 	grow.ReasonNotEnough: "Lengthen --gather-timeout, raise --max-nodes or --max-cores if they are in the way, " +
 		"or drop --all-or-nothing to take what there is.",

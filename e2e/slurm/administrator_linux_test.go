@@ -1,0 +1,110 @@
+package slurm
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
+)
+
+func TestSlurmQuarantinesAMachineWhosePrologFails(t *testing.T) {
+	const prolog = slurmlab.Dir + "/prolog"
+	withSlurm(t, func(s *site) {
+		s.must(os.WriteFile(prolog, []byte("#!/bin/sh\n[ \"$SLURMD_NODENAME\" != n1 ]\n"), 0o755))
+		mesos := s.startMesos()
+		controller := s.configured("run")
+		id := s.submit("true")
+		controller.WaitLine("quarantined", "N1", "Prolog error")
+		s.await("the job to run elsewhere", func() bool {
+			// Slurm may hold a job whose prolog has failed.
+			_, _ = slurmlab.Scontrol("release", id)
+			jobs, err := slurmlab.Jobs(id)
+			return err == nil && jobs[0].State == "COMPLETED"
+		})
+		s.awaitEmpty(mesos)
+		if lives := controller.Lines("N1", "provisioning"); len(lives) != 1 {
+			s.t.Errorf("n1 was borrowed %d times", len(lives))
+		}
+	}, "Prolog="+prolog)
+}
+
+func TestSlurmLeavesAnAdministratorsDrainStanding(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		// The node joins only when the controller has been stopped, and so is drained before its next read.
+		const script = slurmlab.Dir + "/late.sh"
+		s.must(os.WriteFile(script, []byte("until [ -e "+slurmlab.Dir+"/gate ]; do sleep 0.1; done; exec bash "+slurmlab.Script+" \"$@\"\n"), 0o700))
+		mesos := s.startMesos(make([]slurmlab.Machine, 2)...)
+		controller := s.configured("run", "--script-path", script, "--quarantine-time", "1s")
+		id := s.submit("true")
+		s.await("a launch", func() bool { return mesos.Snapshot().Launches == 1 })
+		controller.Signal(syscall.SIGSTOP)
+		s.openGate()
+		s.await("n1 to join", func() bool { return slices.Contains(s.nodes(), "n1") })
+		s.scontrol("update", "NodeName=n1", "State=DRAIN", "Reason=bad disk")
+		controller.Signal(syscall.SIGCONT)
+
+		if job := s.awaitJob(id, "COMPLETED"); job.Nodes != "n2" {
+			s.t.Errorf("the job ran on %s, want n2", job.Nodes)
+		}
+		s.await("both machines to go back", func() bool { return len(mesos.Snapshot().LiveTasks()) == 0 && len(s.nodes()) == 1 })
+		both := s.submit("true", "--nodes=2")
+		s.awaitExplanation("1 with an entry that must stay")
+		if record := s.scontrol("show", "node", "n1"); !strings.Contains(record, "DRAIN") || !strings.Contains(record, "Reason=bad disk") {
+			s.t.Errorf("the drain did not stand:\n%s", record)
+		}
+
+		s.scontrol("delete", "NodeName=n1")
+		s.awaitJob(both, "COMPLETED")
+		s.awaitEmpty(mesos)
+	})
+}
+
+func TestSlurmKeepsReservedNodesUntilTheReservationEndsOrTheyAreWanted(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		controller := s.configured("run")
+		s.awaitJob(s.submit(gatedJob, "--nodes=4"), "RUNNING")
+		for _, reservation := range []string{"ReservationName=now StartTime=now Nodes=n[1-2]", "ReservationName=later StartTime=now+2hours Nodes=n3"} {
+			s.scontrol(strings.Fields("create reservation Duration=60 Users=root Flags=IGNORE_JOBS " + reservation)...)
+		}
+		s.openGate()
+		held := func(count int) func() bool { return func() bool { return len(mesos.Snapshot().LiveTasks()) == count } }
+		s.await("the node with no reservation to go", held(3))
+		s.awaitExplanation("keeps 3 for a reservation")
+
+		s.ask("drain", "n1", "--state-dir", slurmlab.StateDir)
+		controller.WaitLine("N1", "closed", "administrator")
+		s.await("n1 to go", held(2))
+		s.scontrol("delete", "ReservationName=now")
+		s.scontrol("delete", "ReservationName=later")
+		s.awaitEmpty(mesos)
+		if alerts := controller.Lines("entry-stuck"); len(alerts) > 0 {
+			s.t.Errorf("a reserved entry raised an alert: %q", alerts)
+		}
+	})
+}
+
+func TestSlurmLosesNoJobThatNamesAReturnedNode(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		controller := s.configured("run")
+		s.awaitJob(s.submit(gatedJob, "--nodes=3"), "RUNNING")
+		id := s.submit("true", "--hold", "--nodelist=n3")
+		s.openGate()
+		controller.WaitLine("N3", "closed", "entry-kept")
+		s.await("the other records to go", func() bool { return len(mesos.Snapshot().LiveTasks()) == 0 && len(s.nodes()) == 1 })
+
+		// This fails the job if n3 has no record.
+		s.scontrol("reconfigure")
+		s.scontrol("release", id)
+		if job := s.awaitJob(id, "COMPLETED"); job.Nodes != "n3" || job.Restarts != "0" {
+			s.t.Errorf("the job ended as %+v", job)
+		}
+		if launches := s.awaitEmpty(mesos); launches != 4 {
+			s.t.Errorf("%d machines were borrowed, want 4", launches)
+		}
+	})
+}

@@ -2,8 +2,10 @@ package framework
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +18,7 @@ import (
 	"unicode"
 
 	"github.com/hpcpool/hpcpool/internal/security/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 )
 
 const (
@@ -41,7 +44,7 @@ func newClient(config Config) *client {
 	return &client{principal: config.Principal, secret: config.Secret, consent: config.Insecure, transport: &http.Transport{
 		Proxy:               proxyOffLoopback,
 		DialContext:         (&net.Dialer{Timeout: dialTimeout}).DialContext,
-		TLSClientConfig:     config.TLS.Clone(),
+		TLSClientConfig:     cmp.Or(config.TLS.Clone(), trust.Terms{}.Config()),
 		TLSHandshakeTimeout: dialTimeout,
 		Protocols:           &protocols,
 		DisableCompression:  true,
@@ -148,8 +151,19 @@ func explainTransport(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if misnamed, ok := errors.AsType[x509.HostnameError](err); ok {
+		return fmt.Errorf("its certificate is not trusted (%w): use a name that is among its subject alternative names, or, if the server's own certificate has the fingerprint %s, give that as --mesos-pin",
+			err, trust.Fingerprint(misnamed.Certificate))
+	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("its certificate is not trusted (%w): give the CA that signed it, and use a name that it holds", err)
+		return fmt.Errorf("its certificate is not trusted (%w): give the CA that signed it as --mesos-ca, or its fingerprint as --mesos-pin", err)
+	}
+	if errors.Is(err, trust.ErrUntrusted) {
+		return err
+	}
+	// Before TLS 1.3, a server that misses a certificate says only that the handshake failed.
+	if trust.IsAlert(err, "certificate") || trust.IsAlert(err, "handshake failure") {
+		return fmt.Errorf("it refuses the handshake (%w): if it sets LIBPROCESS_SSL_REQUIRE_CLIENT_CERT, give a certificate that it trusts as --mesos-client-cert; otherwise check its LIBPROCESS_SSL_CIPHERS", err)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
 		return fmt.Errorf("it does not speak TLS (%w): use http://, or turn TLS on there", err)

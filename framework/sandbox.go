@@ -41,7 +41,7 @@ type agentNameKey struct{}
 
 // NewSandboxReader contacts nothing, and uses only the login, TLS and Insecure. A master
 // names every agent's scheme as http, so TLS decides: if it is set, agents are reached
-// by https and must have a certificate for their host name or address.
+// by https and must have a certificate that is pinned, or is for their host name or address.
 //
 // The login may be empty. It goes straight to a sandbox's AgentURL, through no
 // proxy and to no redirect.

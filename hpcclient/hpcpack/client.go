@@ -7,8 +7,6 @@
 package hpcpack
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/url"
@@ -19,6 +17,7 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 	"github.com/hpcpool/hpcpool/internal/security/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 )
 
 // DefaultGroups are those that HPC Pack puts a new compute node in by itself.
@@ -33,8 +32,7 @@ const (
 	batchSize = 500
 )
 
-// Config says where a cluster's head nodes are, and how to trust them. It needs
-// Pin or Authorities; if it has both, both must hold.
+// Config says where a cluster's head nodes are, and how to trust them.
 type Config struct {
 	// URLs are the heads, each as https://host[:port][/prefix]. /HpcManager/api/
 	// is appended unless it is there.
@@ -43,17 +41,8 @@ type Config struct {
 	// Insecure permits plain http beyond loopback.
 	Insecure insecure.Consent
 
-	// Certificate identifies this client to the head.
-	Certificate tls.Certificate
-
-	// Pin is the SHA-1 or SHA-256 hash of the server's certificate in DER, or
-	// of a certificate that the server sends along and that signed it. A pin
-	// holds whatever the certificate's names and dates.
-	Pin []byte
-
-	// Authorities are roots to which the server's certificate must chain. Its
-	// name is not checked, since these certificates seldom carry the host's.
-	Authorities *x509.CertPool
+	// Terms need a pin or an authority. The name in the head's certificate is never checked.
+	trust.Terms
 
 	// MaxTLSVersion is TLS 1.2 if zero. TLS 1.3 works only with a head that
 	// asks for the client certificate during the first handshake.

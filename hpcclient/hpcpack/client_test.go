@@ -32,8 +32,7 @@ func TestNewRefusesBadConfiguration(t *testing.T) {
 		want string
 	}{
 		"no heads":           {func(c *Config) { c.URLs = nil }, "at least one URL"},
-		"no trust":           {func(c *Config) { c.Pin = nil }, "cannot be verified"},
-		"short pin":          {func(c *Config) { c.Pin = c.Pin[:19] }, "19 bytes"},
+		"no trust":           {func(c *Config) { c.Pins = nil }, "cannot be verified"},
 		"old TLS":            {func(c *Config) { c.MaxTLSVersion = tls.VersionTLS11 }, "TLS 1.1"},
 		"negative time-out":  {func(c *Config) { c.Timeout = -1 }, "negative"},
 		"bare host":          {at("head01"), "https://host"},

@@ -3,12 +3,12 @@ package hpcpack
 import (
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 )
 
 const certificateMend = "the head refused the client certificate; use the cluster's communication certificate, or one that it signed"
@@ -89,8 +89,7 @@ func wasRefused(err error) bool {
 }
 
 func explainTransport(err error) error {
-	// crypto/tls does not export the alerts that it receives.
-	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" && strings.Contains(alert.Error(), "certificate") {
+	if trust.IsAlert(err, "certificate") {
 		return fmt.Errorf("%w (%s)", err, certificateMend)
 	}
 	return err

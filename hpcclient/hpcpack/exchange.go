@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 )
 
 const (
@@ -42,7 +43,7 @@ func worthRetrying(ctx context.Context, response *http.Response, err error) (boo
 	if err == nil {
 		return response.StatusCode >= http.StatusInternalServerError, nil
 	}
-	return ctx.Err() == nil && !web.IsTimeout(err) && !errors.Is(err, errUntrusted), nil
+	return ctx.Err() == nil && !web.IsTimeout(err) && !errors.Is(err, trust.ErrUntrusted), nil
 }
 
 // exchange makes a call on one head. Unless connected, the head saw none of it.

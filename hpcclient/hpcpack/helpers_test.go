@@ -4,7 +4,6 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/sha1"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -23,6 +22,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 )
 
 const (
@@ -68,10 +69,7 @@ func issue(name string, signer *tls.Certificate, edits ...func(*x509.Certificate
 	}
 }
 
-func thumbprint(certificate tls.Certificate) []byte {
-	sum := sha1.Sum(certificate.Certificate[0])
-	return sum[:]
-}
+func pinOf(certificate tls.Certificate) []string { return []string{trust.Thumbprint(certificate.Leaf)} }
 
 func poolOf(certificate tls.Certificate) *x509.CertPool {
 	pool := x509.NewCertPool()
@@ -171,7 +169,7 @@ func deadHead(t *testing.T) *fakeHead {
 }
 
 func configFor(heads ...*fakeHead) Config {
-	config := Config{Certificate: clusterCert, Pin: thumbprint(clusterCert)}
+	config := Config{Terms: trust.Terms{Certificate: clusterCert, Pins: pinOf(clusterCert)}}
 	for _, head := range heads {
 		config.URLs = append(config.URLs, head.url)
 	}

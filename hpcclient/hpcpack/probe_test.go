@@ -1,13 +1,14 @@
 package hpcpack
 
 import (
-	"crypto/sha1"
 	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"testing"
+
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 )
 
 func TestAProbeReadsOneHeadAndKeepsAReplyThatItCannotUse(t *testing.T) {
@@ -17,8 +18,7 @@ func TestAProbeReadsOneHeadAndKeepsAReplyThatItCannotUse(t *testing.T) {
 		_, _ = io.WriteString(w, "<html>")
 	}))
 	defer server.Close()
-	pin := sha1.Sum(server.Certificate().Raw)
-	client, err := New(Config{URLs: []string{server.URL + "/first", server.URL + "/second"}, Pin: pin[:]})
+	client, err := New(Config{URLs: []string{server.URL + "/first", server.URL + "/second"}, Terms: trust.Terms{Pins: []string{trust.Thumbprint(server.Certificate())}}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package hpcpack
 
 import (
+	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
@@ -9,6 +10,8 @@ import (
 	"net/http/httptest"
 	"testing"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 )
 
 func TestServerVerification(t *testing.T) {
@@ -18,37 +21,52 @@ func TestServerVerification(t *testing.T) {
 	issued := issue("another name", &middle)
 	expired := issue("expired", &root, func(c *x509.Certificate) { c.NotAfter = time.Now().Add(-time.Minute) })
 	stranger := issue("stranger\x1b[2J", nil)
-	sha256Pin := sha256.Sum256(clusterCert.Leaf.Raw)
+	sha256Pin := []string{trust.Fingerprint(clusterCert.Leaf)}
 
 	// The impostor names the pinned certificate as its issuer, and sends it along.
 	impostor := issue(clusterCert.Leaf.Subject.CommonName, nil)
 	impostor.Certificate = append(impostor.Certificate, clusterCert.Leaf.Raw)
 
+	only := func(c tls.Certificate) []*x509.Certificate { return []*x509.Certificate{c.Leaf} }
+	withoutRoot := func(c tls.Certificate) tls.Certificate {
+		c.Certificate = c.Certificate[:len(c.Certificate)-1]
+		return c
+	}
+	// Our login is clusterCert, and we have no copy of this one unless it is given as an authority.
+	signer := issue("not marked as an authority", nil)
+	signed := withoutRoot(issue("head01", &signer))
+
 	for name, test := range map[string]struct {
 		server      tls.Certificate
-		pin         []byte
-		authorities *x509.CertPool
+		pin         []string
+		authorities []*x509.Certificate
 		wantError   []string
 	}{
-		"SHA-1 pin, no SAN":          {server: clusterCert, pin: thumbprint(clusterCert)},
-		"SHA-256 pin":                {server: clusterCert, pin: sha256Pin[:]},
-		"pinned signer":              {server: issue("head01", &clusterCert), pin: thumbprint(clusterCert)},
-		"pinned though expired":      {server: expired, pin: thumbprint(expired)},
-		"self-signed as authority":   {server: clusterCert, authorities: poolOf(clusterCert)},
-		"chain, name unchecked":      {server: issued, authorities: poolOf(root)},
-		"pin and authority":          {server: issued, pin: thumbprint(issued), authorities: poolOf(root)},
-		"wrong pin":                  {stranger, thumbprint(clusterCert), nil, []string{fmt.Sprintf("%X", thumbprint(stranger)), "pin it", "CN=stranger [2J"}},
-		"wrong SHA-256 pin":          {stranger, sha256Pin[:], nil, []string{fmt.Sprintf("%X", sha256.Sum256(stranger.Leaf.Raw))}},
-		"pinned behind another leaf": {impostor, thumbprint(clusterCert), nil, []string{"not trusted"}},
-		"wrong authority":            {impostor, nil, poolOf(clusterCert), []string{"unknown authority"}},
-		"expired under authority":    {expired, nil, poolOf(root), []string{"has expired or is not yet valid"}},
-		"only the pin holds":         {stranger, thumbprint(stranger), poolOf(root), []string{"given authorities"}},
-		"only the authority holds":   {issued, thumbprint(stranger), poolOf(root), []string{"is pinned"}},
+		"SHA-1 pin, no SAN":            {server: clusterCert, pin: pinOf(clusterCert)},
+		"SHA-256 pin":                  {server: clusterCert, pin: sha256Pin},
+		"pinned signer":                {server: issue("head01", &clusterCert), pin: pinOf(clusterCert)},
+		"pinned though expired":        {server: expired, pin: pinOf(expired)},
+		"self-signed as authority":     {server: clusterCert, authorities: only(clusterCert)},
+		"chain, name unchecked":        {server: issued, authorities: only(root)},
+		"pin and authority":            {server: issued, pin: pinOf(issued), authorities: only(root)},
+		"unsent signer in the login":   {server: withoutRoot(issue("head01", &clusterCert)), pin: pinOf(clusterCert)},
+		"unsent signer as authority":   {server: signed, pin: pinOf(signer), authorities: only(signer)},
+		"unsent root two steps up":     {server: withoutRoot(issued), pin: pinOf(root), authorities: only(root)},
+		"signer that nobody has":       {signed, pinOf(signer), nil, []string{"is pinned"}},
+		"signer at hand, not pinned":   {signed, nil, only(signer), []string{"given authorities"}},
+		"pin at hand that signed none": {signed, pinOf(clusterCert), nil, []string{"is pinned"}},
+		"wrong pin":                    {stranger, pinOf(clusterCert), nil, []string{fmt.Sprintf("%X", sha1.Sum(stranger.Leaf.Raw)), "pin it", `CN=stranger\x1b[2J`}},
+		"wrong SHA-256 pin":            {stranger, sha256Pin, nil, []string{fmt.Sprintf("%X", sha256.Sum256(stranger.Leaf.Raw))}},
+		"pinned behind another leaf":   {impostor, pinOf(clusterCert), nil, []string{"not trusted"}},
+		"wrong authority":              {impostor, nil, only(clusterCert), []string{"unknown authority"}},
+		"expired under authority":      {expired, nil, only(root), []string{"has expired or is not yet valid"}},
+		"only the pin holds":           {stranger, pinOf(stranger), only(root), []string{"given authorities"}},
+		"only the authority holds":     {issued, pinOf(stranger), only(root), []string{"is pinned"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			head := startHead(t, routes{demandCall: ok("{}")}, presenting(test.server))
 			config := configFor(head)
-			config.Pin, config.Authorities = test.pin, test.authorities
+			config.Pins, config.Authorities = test.pin, test.authorities
 			_, err := must(New(config)).Demand(t.Context())
 			if test.wantError == nil {
 				wantSuccess(t, err)

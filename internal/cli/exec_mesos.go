@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"os"
@@ -14,12 +13,14 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/config/credential"
 	"github.com/hpcpool/hpcpool/internal/security/insecure"
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 )
 
 // execMesosFlags says how exec reaches the masters and the agents. Those for the
 // masters are named as the controller's are, so that one set of variables serves both.
 type execMesosFlags struct {
-	masters, insecure               []string
+	masters, insecure, pins         []string
+	certFile, passwordFile          string
 	role, ca                        string
 	principal, secretFile           string
 	agentPrincipal, agentSecretFile string
@@ -34,6 +35,9 @@ func (f *execMesosFlags) define(flags *pflag.FlagSet) {
 	flags.StringVar(&f.principal, "mesos-principal", "", "`name` to log in to the masters with")
 	flags.StringVar(&f.secretFile, "mesos-secret-file", "", "`file` that holds its secret; or set "+config.Variable("mesos-secret"))
 	flags.StringVar(&f.ca, "mesos-ca", "", "`file` of certificates to which masters' and agents' own must chain; makes https the default")
+	flags.StringSliceVar(&f.pins, "mesos-pin", nil, "SHA-1 or SHA-256 `fingerprints` of masters' and agents' certificates, or of their signer; makes https the default")
+	flags.StringVar(&f.certFile, "mesos-client-cert", "", "PEM or PFX `file` with the certificate and key to show masters and agents that ask for one; makes https the default")
+	flags.StringVar(&f.passwordFile, "mesos-client-cert-password-file", "", "`file` that holds the PFX file's password; or set "+config.Variable("mesos-client-cert-password"))
 	flags.StringVar(&f.agentPrincipal, "agent-principal", "", "`name` to log in to agents with; without it they are sent no login")
 	flags.StringVar(&f.agentSecretFile, "agent-secret-file", "", "`file` that holds its secret, unless it is the masters' principal; or set "+config.Variable("agent-secret"))
 	flags.StringVar(&f.agentScheme, "agent-scheme", "", "`http|https` for agents (default: as for the masters)")
@@ -60,10 +64,19 @@ func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
 	var err error
 	mesos.Secret, err = secretFrom(f.secretFile, "mesos-secret")
 	note("--mesos-secret-file", err)
-	secure := &tls.Config{MinVersion: tls.VersionTLS12}
+	terms := trust.Terms{Pins: parseEach(&faults, "--mesos-pin", f.pins, credential.ParsePin)}
 	if f.ca != "" {
-		secure.RootCAs, err = credential.LoadAuthorities(f.ca)
+		terms.Authorities, err = credential.ReadAuthorities(f.ca)
 		note("--mesos-ca", err)
+	}
+	password, err := secretFrom(f.passwordFile, "mesos-client-cert-password")
+	note("--mesos-client-cert-password-file", err)
+	if f.certFile != "" && err == nil {
+		terms.Certificate, err = credential.LoadCertificate(f.certFile, password)
+		note("--mesos-client-cert", err)
+	}
+	secure := terms.Config()
+	if f.ca != "" || f.certFile != "" || len(f.pins) > 0 {
 		mesos.TLS = secure
 	}
 

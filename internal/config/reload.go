@@ -2,7 +2,6 @@ package config
 
 import (
 	"crypto/sha256"
-	"crypto/x509"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,27 +25,21 @@ func (s *Settings) NeedsNewHead(next *Settings) bool {
 
 // differences counts a certificate or secret as different if its content is.
 func (s *Settings) differences(next *Settings) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.fixed)), func(name string) bool {
-		a, b := s.fixed[name], next.fixed[name]
-		return a.digest == b.digest && a.roots.Equal(b.roots)
-	})
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.fixed)), func(name string) bool { return s.fixed[name] == next.fixed[name] })
 }
 
-// fixedValue lets two loads be compared without keeping more copies of their secrets.
-type fixedValue struct {
-	digest [sha256.Size]byte
-	roots  *x509.CertPool
-}
+// digest lets two loads be compared without keeping more copies of their secrets.
+type digest [sha256.Size]byte
 
 // Fix notes a setting's value, for a reload to compare. One of a head type that differs
 // makes the reload replace the head's client.
 func (s *Site) Fix(name string, value ...string) {
-	s.fixed[name] = fixedValue{digest: sha256.Sum256(fmt.Appendf(nil, "%q", value))}
+	s.fixed[name] = sha256.Sum256(fmt.Appendf(nil, "%q", value))
 }
 
 // noteFixed runs before defaults are derived, so that one change is named once.
 func (s *Site) noteFixed() {
-	s.fixed = map[string]fixedValue{}
+	s.fixed = map[string]digest{}
 	for _, row := range s.table() {
 		if !row.reloadable {
 			s.Fix(row.Name, s.entries[row.Name].shown...)

@@ -59,7 +59,7 @@ type Settings struct {
 	Effective Effective
 
 	// fixed has each setting that only a restart, or a new client of the head, can change.
-	fixed      map[string]fixedValue
+	fixed      map[string]digest
 	filesInUse []fileInUse
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/hpcpool/hpcpool/internal/security/permission"
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 	"github.com/hpcpool/hpcpool/internal/text/textfile"
 )
 
@@ -131,17 +132,15 @@ func chainFrom(leaf *x509.Certificate, certificates []*x509.Certificate) [][]byt
 	}
 }
 
-// LoadAuthorities reads trusted certificates from a PEM bundle or a DER file.
+// ReadAuthorities reads trusted certificates from a PEM bundle or a DER file.
+func ReadAuthorities(path string) ([]*x509.Certificate, error) {
+	return load(path, fileLimit, permission.Protected, parseAuthorities)
+}
+
+// LoadAuthorities is [ReadAuthorities] for a client that needs only Go's own check.
 func LoadAuthorities(path string) (*x509.CertPool, error) {
-	certificates, err := load(path, fileLimit, permission.Protected, parseAuthorities)
-	if err != nil {
-		return nil, err
-	}
-	pool := x509.NewCertPool()
-	for _, certificate := range certificates {
-		pool.AddCert(certificate)
-	}
-	return pool, nil
+	certificates, err := ReadAuthorities(path)
+	return trust.Pool(certificates), err
 }
 
 func parseAuthorities(raw []byte) ([]*x509.Certificate, error) {

@@ -2,7 +2,6 @@ package hpcpack
 
 import (
 	"crypto/tls"
-	"encoding/hex"
 	"net/http"
 	"testing"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/lab/head"
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 	"github.com/hpcpool/hpcpool/internal/testing/headtest"
 )
 
@@ -51,9 +51,8 @@ func onLab(t *testing.T, cluster *lab.Lab) headtest.Cluster {
 	t.Helper()
 	certificate, err := tls.X509KeyPair(cluster.CertificatePEM, cluster.CertificatePEM)
 	must(t, err)
-	pin, err := hex.DecodeString(cluster.Thumbprint)
-	must(t, err)
-	client, err := hpcpack.New(hpcpack.Config{URLs: []string{cluster.HeadURL}, Certificate: certificate, Pin: pin})
+	terms := trust.Terms{Certificate: certificate, Pins: []string{cluster.Thumbprint}}
+	client, err := hpcpack.New(hpcpack.Config{URLs: []string{cluster.HeadURL}, Terms: terms})
 	must(t, err)
 
 	var faults []func() func()

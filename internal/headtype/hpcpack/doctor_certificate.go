@@ -2,13 +2,13 @@ package hpcpack
 
 import (
 	"context"
-	"crypto/sha1"
 	"crypto/x509"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
+	"github.com/hpcpool/hpcpool/internal/security/trust"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -33,7 +33,7 @@ func (s exam) checkClientCertificate(context.Context) []diagnosis.Finding {
 
 // validity judges a certificate's dates. lapsed is the outcome when now is outside them.
 func (s exam) validity(about diagnosis.Topic, c *x509.Certificate, lapsed diagnosis.Outcome, renew string) diagnosis.Finding {
-	name := fmt.Sprintf("%q (thumbprint %s)", c.Subject.String(), thumbprintOf(c))
+	name := fmt.Sprintf("%q (thumbprint %s)", c.Subject.String(), trust.Thumbprint(c))
 	end := c.NotAfter.Format(time.DateOnly)
 	switch left := c.NotAfter.Sub(s.now); {
 	case s.now.Before(c.NotBefore):
@@ -51,7 +51,7 @@ func (s exam) validity(about diagnosis.Topic, c *x509.Certificate, lapsed diagno
 
 func (s exam) checkOwnLogin(context.Context) []diagnosis.Finding {
 	about := diagnosis.About("separate-login", "")
-	if slices.Contains(s.nodeThumbprints, thumbprintOf(s.ClientCertificate)) {
+	if slices.Contains(s.nodeThumbprints, trust.Thumbprint(s.ClientCertificate)) {
 		return []diagnosis.Finding{about.Warn("the login's key is that of the nodes' certificate, so any administrator of a borrowed machine can log in as hpcpool").
 			WithMend("issue a certificate for hpcpool alone, as docs/getting-started.md shows, and give it as --client-cert")}
 	}
@@ -61,11 +61,9 @@ func (s exam) checkOwnLogin(context.Context) []diagnosis.Finding {
 func (h *packHead) checkOwnPin(presented *x509.Certificate) diagnosis.Finding {
 	about := h.about("separate-pin")
 	// A pin also passes whatever the pinned certificate has signed.
-	if slices.Contains(h.nodeThumbprints, h.pin) || slices.Contains(h.nodeThumbprints, thumbprintOf(presented)) {
+	if slices.Contains(h.nodeThumbprints, h.pin) || slices.Contains(h.nodeThumbprints, trust.Thumbprint(presented)) {
 		return about.Warn("the head is known by the nodes' certificate, so any administrator of a borrowed machine can pose as the head").
 			WithMend("give the head and the nodes a certificate each, as docs/getting-started.md shows: the head's is --head-pin, and the nodes' is --ssl-thumbprint")
 	}
 	return about.OK("the head is not known by the nodes' certificate")
 }
-
-func thumbprintOf(c *x509.Certificate) string { return fmt.Sprintf("%X", sha1.Sum(c.Raw)) }

@@ -3,10 +3,7 @@ package hpcpack
 
 import (
 	"crypto/tls"
-	"encoding/hex"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient/hpcpack"
 	"github.com/hpcpool/hpcpool/internal/config"
@@ -16,37 +13,37 @@ import (
 // Type is for [config.RegisterHeadTypes].
 var Type = config.HeadType{
 	Name: "hpcpack", Title: "HPC Pack", NameLength: hpcpack.NameLength, DefaultGroups: hpcpack.DefaultGroups,
-	NewSite: func(s *config.Site) config.HeadSite { return &site{Site: s} },
+	NewSite: func(s *config.Site) config.HeadSite {
+		return &site{Site: s, login: config.Login{Setting: "client-cert"}}
+	},
 	NewPool: func(p *config.Pool) config.HeadPool { return &pool{Pool: p} },
 }
 
 type site struct {
 	*config.Site
-	certFile, password, passwordFile, pin, tlsMax string
+	login       config.Login
+	pin, tlsMax string
 }
 
 func (s *site) Rows() []config.Row {
-	return []config.Row{
-		{Name: "client-cert", Before: "head-url", Target: config.File(&s.certFile),
-			Help: "PEM or PFX file with the certificate and key that hpcpool shows the head; required for HPC Pack"},
-		{Name: "client-cert-password-file", Before: "head-url", Target: config.File(&s.passwordFile),
-			Help: "file that holds the PFX file's password"},
-		{Name: "client-cert-password", Before: "head-url", Target: config.Secret(&s.password),
-			Help: "the PFX file's password itself"},
+	const loginHelp = "PEM or PFX file with the certificate and key that hpcpool shows the head; required for HPC Pack"
+	return append(s.login.Rows(loginHelp, "head-url"), []config.Row{
 		{Name: "head-pin", Before: "head-timeout", Target: config.Text(&s.pin, "hex", credential.ParsePin), Derived: "ssl-thumbprint, unless head-ca is given",
 			Help: "SHA-1 or SHA-256 fingerprint of the head's certificate"},
 		{Name: "head-tls-max", Before: "head-allow-http", Target: config.Choice(&s.tlsMax, "1.2", "1.3"), Default: "1.2",
 			Help: "newest TLS version to use; 1.3 fails with a head that asks for the certificate late"},
 		{Name: "head-url", Derived: "https on each name in headnode"},
 		{Name: "framework-name", Derived: "hpcpool-HEADNODE, and -GROUP if node-group is set outside the pools"},
-	}
+	}...)
 }
 
 func (s *site) ClusterName() string { return strings.ReplaceAll(s.Defaults.Headnode, ",", "_") }
 
 func (s *site) Build() {
 	s.completeAddress()
-	certificate, authorities := s.readCertificate(), s.ReadAuthorities("head-ca", s.HeadCA)
+	s.Require("client-cert", "a PEM or PFX file with a certificate that the head accepts")
+	terms := s.ReadTrust("head", s.HeadCA, strings.Fields(s.pin), s.login)
+	s.ClientCertificate = terms.Certificate.Leaf
 	// Each URL alone, so that no other fault hides a bad one.
 	for _, address := range s.HeadURLs {
 		if _, err := hpcpack.BaseURL(address, s.Consent); err != nil {
@@ -56,8 +53,7 @@ func (s *site) Build() {
 	if s.Failed() {
 		return
 	}
-	pin, _ := hex.DecodeString(s.pin) // It is hex, or empty.
-	settings := hpcpack.Config{URLs: s.HeadURLs, Insecure: s.Consent, Certificate: certificate, Pin: pin, Authorities: authorities, Timeout: s.HeadTimeout}
+	settings := hpcpack.Config{URLs: s.HeadURLs, Insecure: s.Consent, Terms: terms, Timeout: s.HeadTimeout}
 	if s.tlsMax == "1.3" {
 		settings.MaxTLSVersion = tls.VersionTLS13
 	}
@@ -91,27 +87,4 @@ func (s *site) completeAddress() {
 		s.pin = thumbprintIn(s.Defaults)
 		s.Derive("head-pin", s.pin)
 	}
-}
-
-func (s *site) readCertificate() tls.Certificate {
-	s.Require("client-cert", "a PEM or PFX file with a certificate that the head accepts")
-	password, ok := s.ReadSecret("client-cert-password", s.password, s.passwordFile)
-	if !ok || s.certFile == "" {
-		return tls.Certificate{}
-	}
-	certificate, err := credential.LoadCertificate(s.certFile, password)
-	if err != nil {
-		s.FailToRead("client-cert", err)
-		return tls.Certificate{}
-	}
-	leaf := certificate.Leaf
-	s.ClientCertificate = leaf
-	s.Fix("client-cert", string(slices.Concat(certificate.Certificate...)))
-	switch now := time.Now(); {
-	case now.After(leaf.NotAfter):
-		s.Warn("client-cert", "the certificate expired on %s, so the head may refuse it: renew it", leaf.NotAfter.Format(time.DateOnly))
-	case now.Before(leaf.NotBefore):
-		s.Warn("client-cert", "the certificate is not valid until %s: check this machine's clock", leaf.NotBefore.Format(time.RFC3339))
-	}
-	return certificate
 }

@@ -89,7 +89,7 @@ func (v visit) says(words string) bool { return v.err != nil && strings.Contains
 // finding is about the master alone. covered means that another one answered.
 func (v visit) finding(covered bool) diagnosis.Finding {
 	about := diagnosis.About("mesos-master", diagnosis.WithoutLogin(v.master))
-	const mend = "check the address in --mesos, that the master is up and has a leader, and for https, --mesos-ca"
+	const mend = "check the address in --mesos, that the master is up and has a leader, and for https, --mesos-ca, --mesos-pin and --mesos-client-cert"
 	switch {
 	case v.err == nil:
 		return about.OK("it answers, and the leader is %s", v.leader)

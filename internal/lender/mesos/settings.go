@@ -2,7 +2,6 @@ package mesos
 
 import (
 	"cmp"
-	"crypto/tls"
 	"slices"
 	"time"
 
@@ -14,7 +13,9 @@ import (
 )
 
 // Type is for [config.RegisterLenderTypes].
-var Type = config.LenderType{Name: "mesos", NewSite: func(s *config.Site) config.LenderSite { return &site{Site: s} }}
+var Type = config.LenderType{Name: "mesos", NewSite: func(s *config.Site) config.LenderSite {
+	return &site{Site: s, login: config.Login{Setting: "mesos-client-cert"}}
+}}
 
 // Config is the [lender.Config] of Mesos.
 type Config struct {
@@ -28,11 +29,14 @@ type site struct {
 	*config.Site
 	mesos          framework.Config
 	secretFile, ca string
+	pins           []string
+	login          config.Login
 }
 
 func (s *site) Rows() []config.Row {
 	const noFailover = "with no time to fail over, any break in the connection to Mesos kills every node and its jobs: leave the setting out, for ten years"
-	return []config.Row{
+	const loginHelp = "PEM or PFX file with the certificate and key that hpcpool shows masters that ask for one; makes https their default"
+	return slices.Concat([]config.Row{
 		{Name: "mesos", Target: config.Addresses(&s.mesos.Masters),
 			Help: "Mesos masters as host, host:port or URL, with commas between them, or one zk:// address; required"},
 		{Name: "mesos-principal", Target: config.Word(&s.mesos.Principal),
@@ -43,21 +47,25 @@ func (s *site) Rows() []config.Row {
 			Help: "the principal's secret itself"},
 		{Name: "mesos-ca", Target: config.File(&s.ca),
 			Help: "certificates to which the masters' own must chain; makes https their default"},
+		{Name: "mesos-pin", Target: config.Pins(&s.pins),
+			Help: "SHA-1 or SHA-256 fingerprints of the masters' certificates, with commas between them; makes https their default"},
+	}, s.login.Rows(loginHelp, ""), []config.Row{
 		{Name: "framework-name", Target: config.Word(&s.mesos.Name),
 			Help: "name that Mesos shows"},
 		{Name: "framework-id", Target: config.Word(&s.mesos.ID),
 			Help: "id of an earlier framework whose tasks to adopt, if the saved state is lost"},
 		{Name: "failover-timeout", Target: config.Duration(&s.mesos.FailoverTimeout, noFailover), Default: "520w",
 			Help: "how long Mesos keeps the nodes running while hpcpool is away; then it kills them, jobs and all"},
-	}
+	})
 }
 
 func (s *site) Build(clusterName string) lender.Config {
 	mesos := &s.mesos
 	mesos.Checkpoint, mesos.Insecure = true, s.Consent
 	mesos.Secret, _ = s.ReadSecret("mesos-secret", mesos.Secret, s.secretFile)
-	if roots := s.ReadAuthorities("mesos-ca", s.ca); roots != nil {
-		mesos.TLS = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	terms := s.ReadTrust("mesos", s.ca, s.pins, s.login)
+	if slices.ContainsFunc([]string{"mesos-ca", "mesos-pin", "mesos-client-cert"}, s.Given) {
+		mesos.TLS = terms.Config()
 	}
 	if !s.Given("framework-name") {
 		mesos.Name = "hpcpool-" + clusterName
@@ -87,7 +95,7 @@ func (s *site) checkAccess() {
 	login, masters := s.mesos, s.mesos
 	login.Masters = []string{"localhost"}
 	_, loginFault := framework.New(login)
-	if loginFault != nil || s.Given("mesos-ca") && s.mesos.TLS == nil {
+	if loginFault != nil {
 		masters.Principal, masters.Secret = "", ""
 	}
 	if _, err := framework.New(masters); err != nil && s.Given("mesos") && s.Sound("mesos") {

@@ -21,6 +21,10 @@ type Config struct {
 	// run as by default; empty means root.
 	Name, User, WebUIURL string
 
+	// NonRootUser, if set, takes the place of root with a master that refuses root's frameworks.
+	// It is only a fallback, since Mesos fixes the user for the framework's life.
+	NonRootUser string
+
 	// ID is the framework id of an earlier [Subscribed] event, or empty to register afresh.
 	ID string
 

@@ -26,6 +26,7 @@ const principalChanged = "Changing framework's principal is not allowed."
 var (
 	errRemoved = errors.New("the framework has been removed, by a teardown or because it stayed away past its failover timeout")
 	errRefused = errors.New("subscription refused")
+	errNoRoot  = fmt.Errorf("%w (the master has --no-root_submissions): give an account other than root as --user, and let no pool off Windows keep root", errRefused)
 )
 
 type wireEvent struct {
@@ -128,6 +129,8 @@ func explainErrorEvent(message string) error {
 		return errRemoved
 	case message == principalChanged:
 		return ErrPrincipalChanged
+	case message == "User 'root' is not allowed to run frameworks without --root_submissions set":
+		return errNoRoot
 	case strings.HasPrefix(message, "Not authorized"):
 		return fmt.Errorf("%w (%s): let this principal register in these roles in the master's ACLs, or choose other roles", errRefused, printable(message))
 	}

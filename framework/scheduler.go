@@ -103,6 +103,9 @@ func (s *Scheduler) Run(ctx context.Context, handle func(Event)) error {
 		switch {
 		case ctx.Err() != nil || s.isTornDown():
 			return nil
+		case errors.Is(err, errNoRoot) && s.config.NonRootUser != "":
+			s.config.User, s.config.NonRootUser = s.config.NonRootUser, ""
+			continue
 		case errors.Is(err, ErrFailedOver) && strayAttempt && lasted < subscribeTimeout:
 			err, strayAttempt = errOwnFailover, false
 		case errors.Is(err, ErrFailedOver):

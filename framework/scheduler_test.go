@@ -150,3 +150,17 @@ func TestBackoffGrowsUntilASubscriptionHolds(t *testing.T) {
 		wantWait(200 * time.Millisecond)
 	})
 }
+
+func TestRootIsGivenUpOnlyWhenAMasterRefusesIt(t *testing.T) {
+	refusal := streamOnly(errorEvent("User 'root' is not allowed to run frameworks without --root_submissions set"))
+	synctest.Test(t, func(t *testing.T) {
+		r, master := oneMaster(t, Config{NonRootUser: "hpc"}, once(callSubscribe, refusal))
+		expect[Subscribed](r.start())
+		users := convert(master.seen(callSubscribe), func(call received) string { return call.Subscribe.Framework.User })
+		wantEqual(t, users, []string{"root", "hpc"})
+	})
+	synctest.Test(t, func(t *testing.T) {
+		r, _ := oneMaster(t, Config{}, always(callSubscribe, refusal))
+		r.start().expectDisconnected("an account other than root as --user")
+	})
+}

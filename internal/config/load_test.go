@@ -250,3 +250,15 @@ func TestARenewedCertificateNeedsANewHeadButNoRestart(t *testing.T) {
 	writeCertificate(t, "client.pem", time.Now().AddDate(2, 0, 0))
 	wantNewHead(mustLoadFile(t, basics))
 }
+
+func TestTheFrameworkCanDoWithoutRootOnlyIfNoSetupNeedsIt(t *testing.T) {
+	inSiteDir(t)
+	for pools, want := range map[string]string{
+		"[{node_group: a, os: linux, user: hpc}, {node_group: b, os: linux, user: other}]": "hpc",
+		"[{node_group: a}, {node_group: b, os: linux, user: hpc}]":                         "hpc",
+		"[{node_group: a, os: linux, user: hpc}, {node_group: b, os: linux}]":              "",
+		"[{node_group: a, user: root}]":                                                    "",
+	} {
+		wantEqual(t, FrameworkOf(mustLoadFile(t, basics+"pools: "+pools+"\n")).NonRootUser, want)
+	}
+}

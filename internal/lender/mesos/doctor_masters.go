@@ -42,6 +42,8 @@ func (e exam) checkMasters(ctx context.Context) []diagnosis.Finding {
 	} else if i := slices.IndexFunc(visits, visit.loginRefused); i >= 0 {
 		found = append(found, diagnosis.About("mesos-login", e.Framework.Principal).Fail("%v", visits[i].err).
 			WithMend("set --mesos-principal and --mesos-secret-file to a login in the master's --credentials"))
+	} else if i := slices.IndexFunc(visits, visit.rootRefused); i >= 0 {
+		found = append(found, diagnosis.About("mesos-user", "root").Fail("%v", visits[i].err).WithMend("set --user, or start the master with --root_submissions"))
 	} else if i := slices.IndexFunc(visits, visit.frameworkRefused); i >= 0 {
 		found = append(found, diagnosis.SideBySide(e.Framework.Roles, func(role string) diagnosis.Finding {
 			return roleFinding(role, e.subscribe(ctx, visits[i].master, []string{role}).err)
@@ -54,10 +56,10 @@ func (e exam) checkMasters(ctx context.Context) []diagnosis.Finding {
 // as soon as it hangs up. With an id it would oust the live controller.
 func (e exam) subscribe(ctx context.Context, master string, roles []string) visit {
 	v := visit{master: master}
-	scheduler, err := framework.New(framework.Config{
-		Masters: []string{master}, Name: e.Framework.Name + "-doctor", User: e.Framework.User, Roles: roles,
-		Principal: e.Framework.Principal, Secret: e.Framework.Secret, TLS: e.Framework.TLS, Insecure: e.Framework.Insecure,
-	})
+	throwaway := e.Framework
+	throwaway.Masters, throwaway.Roles = []string{master}, roles
+	throwaway.ID, throwaway.Name, throwaway.FailoverTimeout = "", e.Framework.Name+"-doctor", 0
+	scheduler, err := framework.New(throwaway)
 	if err != nil {
 		return visit{master: master, err: err}
 	}
@@ -83,6 +85,7 @@ func (e exam) subscribe(ctx context.Context, master string, roles []string) visi
 
 // The client's errors are for people, so these go by its words. Tests hold them to it.
 func (v visit) loginRefused() bool     { return v.says("login refused") }
+func (v visit) rootRefused() bool      { return v.says("--no-root_submissions") }
 func (v visit) frameworkRefused() bool { return v.says("subscription refused") }
 func (v visit) says(words string) bool { return v.err != nil && strings.Contains(v.err.Error(), words) }
 

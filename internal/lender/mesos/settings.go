@@ -79,6 +79,7 @@ func (s *site) Build(clusterName string) lender.Config {
 			mesos.Roles = append(mesos.Roles, p.Role)
 		}
 	}
+	mesos.NonRootUser = nonRootUser(s.Pools)
 	mesos.Roles = slices.Compact(slices.Sorted(slices.Values(mesos.Roles)))
 	if s.Sound("failover-timeout") && mesos.FailoverTimeout < time.Hour {
 		s.Warn("failover-timeout", "if hpcpool is away for %s, Mesos kills every node and its jobs: leave the setting out, for ten years", units.FormatDuration(mesos.FailoverTimeout))
@@ -88,6 +89,18 @@ func (s *site) Build(clusterName string) lender.Config {
 	s.Require("mesos", "the address of a Mesos master")
 	s.checkAccess()
 	return Config{Framework: *mesos, Policy: s.Policy, Setups: s.Setups}
+}
+
+// nonRootUser is one of the pools' accounts, or empty if a setup must run as root.
+func nonRootUser(pools []*config.Pool) (user string) {
+	for _, p := range pools {
+		if own := p.Command.User; own != "" && own != "root" {
+			user = cmp.Or(user, own)
+		} else if !p.IsWindows() {
+			return ""
+		}
+	}
+	return user
 }
 
 // checkAccess goes piece by piece, to know which setting to blame.

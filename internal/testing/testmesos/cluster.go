@@ -40,6 +40,8 @@ type Options struct {
 	Principal, Secret string
 	// Roles, if any, are the only ones that the masters know.
 	Roles []string
+	// MasterFlags are added to each master's.
+	MasterFlags []string
 }
 
 // Cluster is a running Mesos cluster. Use it from the test's own goroutine.
@@ -118,7 +120,7 @@ func (c *Cluster) masterFlags(index, count int) []string {
 		flags = append(flags, "--credentials="+path, "--authenticate_http_frameworks", "--http_framework_authenticators=basic",
 			"--authenticate_http_readonly", "--authenticate_http_readwrite")
 	}
-	return flags
+	return append(flags, c.options.MasterFlags...)
 }
 
 func (c *Cluster) agentFlags(index int, agent Agent) []string {

@@ -22,6 +22,7 @@ func (r *resource) UnmarshalJSON(data []byte) error {
 		Name         string     `json:"name"`
 		Scalar       wireScalar `json:"scalar"`
 		Revocable    *struct{}  `json:"revocable"`
+		Provider     *struct{}  `json:"provider_id"`
 		Reservations []struct{} `json:"reservations"`
 		Disk         struct {
 			Persistence *struct{} `json:"persistence"`
@@ -34,7 +35,8 @@ func (r *resource) UnmarshalJSON(data []byte) error {
 		name:   wire.Name,
 		amount: wire.Scalar.Value,
 		// A volume holds someone's data, and a task on revocable resources can be evicted.
-		takeable: wire.Name != "" && wire.Revocable == nil && wire.Disk.Persistence == nil,
+		// A provider's resources must be published before a launch, which for a raw disk always fails.
+		takeable: wire.Name != "" && wire.Revocable == nil && wire.Disk.Persistence == nil && wire.Provider == nil,
 		reserved: len(wire.Reservations) > 0,
 		raw:      append(json.RawMessage(nil), data...),
 	}

@@ -43,8 +43,8 @@ const (
 type TaskRef struct{ TaskID, AgentID string }
 
 // Task is a command and the resources for it. Without a Share it takes
-// everything in its offers, except persistent volumes and revocable resources,
-// and HPCPOOL_GIVEN_* variables tell its command how much that is.
+// everything in its offers, except persistent volumes and revocable or provided
+// resources, and HPCPOOL_GIVEN_* variables tell its command how much that is.
 type Task struct {
 	ID, Name  string
 	Command   Command

@@ -44,9 +44,10 @@ func TestTaskRepeatsEveryOfferedEntry(t *testing.T) {
 	}
 }
 
-func TestTaskLeavesVolumesAndRevocableResources(t *testing.T) {
+func TestTaskLeavesVolumesAndRevocableOrProvidedResources(t *testing.T) {
 	const mount = `{"name":"disk","scalar":{"value":9.0},"disk":{"source":{"type":"MOUNT"}}}`
 	offer := offerOf(t, fourCPUs+`,{"name":"cpus","scalar":{"value":2.0},"revocable":{}},`+
+		`{"name":"disk","scalar":{"value":7.0},"provider_id":{"value":"csi"},"disk":{"source":{"type":"RAW"}}},`+
 		`{"name":"disk","scalar":{"value":5.0},"disk":{"persistence":{"id":"db"}}},`+mount)
 	wantEqual(t, offer.Resources, Resources{CPUs: 4})
 	wantJSON(t, marshal(t, describedTask(t, plainTask("t"), offer).Resources), "["+fourCPUs+","+mount+"]")

@@ -138,6 +138,10 @@ func (n *Negotiator) askAboutDoubted() {
 	}
 }
 
+// agentFaults are the reasons with which an agent reports, in the states of a lost task,
+// that it cannot run one: it lacks the user, say, or cannot set up the container.
+var agentFaults = []string{"REASON_EXECUTOR_TERMINATED", "REASON_CONTAINER_UPDATE_FAILED", "REASON_GC_ERROR", "REASON_RESOURCES_UNKNOWN"}
+
 func statusOf(update framework.Update) grow.TaskStatus {
 	switch update.State {
 	case framework.TaskStaging, framework.TaskStarting:
@@ -148,13 +152,10 @@ func statusOf(update framework.Update) grow.TaskStatus {
 		return grow.TaskFailed
 	case framework.TaskKilled:
 		return grow.TaskKilled
-	case framework.TaskDropped:
-		// This is how an agent reports, for one, a user that it does not have.
-		if update.Reason == "REASON_EXECUTOR_TERMINATED" {
+	case framework.TaskDropped, framework.TaskGone, framework.TaskLost, framework.TaskGoneByOperator:
+		if slices.Contains(agentFaults, update.Reason) {
 			return grow.TaskFailed
 		}
-		return grow.TaskLost
-	case framework.TaskLost, framework.TaskGone, framework.TaskGoneByOperator:
 		return grow.TaskLost
 	case framework.TaskUnknown:
 		return grow.TaskUnknown

@@ -3,6 +3,7 @@ package scripts
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -66,6 +67,20 @@ func TestAMachineLargerThanWhatWasGivenIsRefused(t *testing.T) {
 		m.env = append(m.env, "HPCPOOL_NODE_EXTRA_CPUS=two")
 		m.wantRefusal(exitBadArguments, "whole number")
 		m.env = append(m.env, "HPCPOOL_GIVEN_CPUS=14", "HPCPOOL_NODE_EXTRA_CPUS=2")
+		m.launchUntilRunning()
+	})
+}
+
+func TestAMachineThatMesosCallsByAnotherNameIsRefused(t *testing.T) {
+	onBoth(t, func(m *machine) {
+		own := must(os.Hostname())
+		offered := strings.ToUpper(own) + ".example.test"
+		if _, windows := m.system.(*windowsHost); windows {
+			own, offered = "BORROWED-HOST-0", "borrowed-host-017.example.test"
+		}
+		m.env = append(m.env, "HPCPOOL_HOST=ip-10-0-0-5.internal")
+		m.wantRefusal(exitWrongName, "calls this machine ip-10-0-0-5.internal, but it would join the head as "+own)
+		m.env = append(m.env, "HPCPOOL_HOST="+offered)
 		m.launchUntilRunning()
 	})
 }

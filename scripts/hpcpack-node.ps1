@@ -21,7 +21,7 @@ $Restarts = 3
 
 $BadArguments = 10; $MissingPrerequisite = 11; $IsHeadNode = 12; $BadCertificate = 13
 $InstallerFailed = 14; $ServicesDown = 15; $NoWatchdog = 16; $HostBusy = 17
-$NotOurs = 19; $TooLarge = 20; $OpenPlace = 21
+$NotOurs = 19; $TooLarge = 20; $OpenPlace = 21; $WrongName = 22
 
 $CoreServices = 'HpcManagement', 'HpcNodeManager'
 $NodeServices = $CoreServices + 'HpcMonitoringClient', 'HpcSoaDiagMon'
@@ -90,11 +90,20 @@ function Assert-Argument([object[]]$Unknown) {
 
 function Get-HpcSetting { Get-ItemProperty -LiteralPath 'HKLM:\SOFTWARE\Microsoft\HPC' -ErrorAction SilentlyContinue }
 
+# Windows cuts a computer's name to 15 characters.
+function Format-ComputerName([string[]]$Hosts) { $Hosts -replace '\..*' -replace '^(.{15}).+', '$1' }
+
 function Test-HeadNode {
-    # Windows cuts a computer's name to 15 characters.
-    $headNames = $headnode -split ',' -replace '\..*' -replace '^(.{15}).+', '$1'
+    $headNames = @(Format-ComputerName ($headnode -split ','))
     ($headNames -contains $env:COMPUTERNAME) -or ((Get-HpcSetting).InstalledRole -contains 'HN') -or
         (Get-Service -Name 'HpcScheduler' -ErrorAction SilentlyContinue)
+}
+
+function Assert-Name {
+    $offered = $env:HPCPOOL_HOST
+    if (-not $offered -or (Format-ComputerName $offered) -eq $env:COMPUTERNAME) { return }
+    Exit-Task $WrongName ("Mesos calls this machine $offered, but it would join the head as ${env:COMPUTERNAME}: " +
+        "start its agent with --hostname=$env:COMPUTERNAME, or rename it")
 }
 
 # HPC Pack uses every CPU that it finds.
@@ -356,6 +365,7 @@ function Watch-Node {
 function Invoke-Task {
     if (Test-HeadNode) { Exit-Task $IsHeadNode 'this machine is a head node: stop offering it to the pool' }
     if (-not [Environment]::Is64BitProcess) { Exit-Task $MissingPrerequisite 'this needs the 64-bit powershell.exe' }
+    Assert-Name
     Assert-Size
     Assert-Protected $PSCommandPath
     Assert-Certificate

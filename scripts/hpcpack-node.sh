@@ -20,7 +20,7 @@ readonly restarts=3
 
 readonly bad_arguments=10 missing_prerequisite=11 is_head_node=12 bad_certificate=13
 readonly installer_failed=14 services_down=15 no_watchdog=16 host_busy=17 terminated=18
-readonly not_ours=19 too_large=20 open_place=21
+readonly not_ours=19 too_large=20 open_place=21 wrong_name=22
 
 readonly state_dir=$run_dir/hpcpool-node
 readonly init_script=$etc_dir/init.d/hpcagent
@@ -89,6 +89,16 @@ refuse_head_node() {
 		[[ ${head,,} != "${host,,}" ]] ||
 			fail $is_head_node "this machine is the head node $head: stop offering it to the pool"
 	done
+}
+
+# hpcpool looks for the node by the first 15 characters of the name that Mesos gave.
+refuse_other_name() {
+	local offered=${HPCPOOL_HOST-} own
+	own=$(uname -n)
+	local expected=${offered%%.*} actual=${own%%.*}
+	expected=${expected:0:15} actual=${actual:0:15}
+	[[ -z $offered || ${expected,,} == "${actual,,}" ]] ||
+		fail $wrong_name "Mesos calls this machine $offered, but it would join the head as $own: start its agent with --hostname=$own, or rename it"
 }
 
 # HPC Pack uses every CPU that it finds.
@@ -417,6 +427,7 @@ run_task() {
 	trap 'fail $terminated "told to stop by a signal"' TERM INT HUP
 	parse_arguments "$@"
 	refuse_head_node
+	refuse_other_name
 	refuse_larger_machine
 	check_prerequisites
 	{ mkdir -p "$state_dir" && chmod 700 "$state_dir" && exec 9>"$state_dir/task.lock"; } ||

@@ -24,6 +24,7 @@ const (
 	exitNotOurs
 	exitTooLarge
 	exitOpenPlace
+	exitWrongName
 )
 
 // onBoth runs a scenario against each script.

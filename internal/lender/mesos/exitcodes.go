@@ -16,6 +16,7 @@ var scriptFailures = map[string]string{
 	"19": "that the machine has an installation that is not hpcpool's",
 	"20": "that the node would use more CPUs than Mesos gave it",
 	"21": "that ordinary users can change the script, the installer or their settings",
+	"22": "that the machine's own name is not the one that Mesos gives it",
 }
 
 func withExitMeaning(message string) string {

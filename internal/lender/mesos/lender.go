@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -169,6 +170,8 @@ func (r *run) Launch(offers []framework.Offer, launch grow.Launch) {
 	r.lender.mu.Lock()
 	setup := r.lender.setups[launch.Pool]
 	r.lender.mu.Unlock()
+	// The setup can then refuse a machine that would join the head under another name.
+	setup.Command.Env = append(slices.Clip(setup.Command.Env), framework.EnvVar{Name: "HPCPOOL_HOST", Value: launch.Host})
 	r.Scheduler.Launch(offers, framework.Task{
 		ID: launch.Task.ID, Name: "hpcpool " + launch.Pool + " " + launch.Host,
 		Command: setup.Command, LeaveCPUs: setup.LeaveCPUs, KillGrace: setup.KillGrace,

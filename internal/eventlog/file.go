@@ -131,6 +131,10 @@ func (f *rotatingFile) rotate() error {
 	time.Sleep(2*time.Millisecond - time.Since(f.rotatedAt))
 	err := f.files.Rotate()
 	f.rotatedAt = time.Now()
+	if errors.Is(err, fs.ErrPermission) && f.size() == 0 {
+		// Only the chown after the rename was refused, as the systemd unit has it. The next write opens the new file.
+		return nil
+	}
 	return err
 }
 

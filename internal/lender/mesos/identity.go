@@ -27,6 +27,7 @@ func (l *live) takeSavedIdentity() {
 			"--framework-id %s is ignored, because the saved state holds nodes of %s; drop the flag, or give it an empty --state-dir",
 			given, l.config.ID))
 	}
+	l.adopting = given != "" && l.config.ID == given
 	if lender.IsEstablished(l.State) {
 		l.establishedID = l.State.LenderID
 	}

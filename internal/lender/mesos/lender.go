@@ -25,6 +25,8 @@ type live struct {
 	// config has the id that the run starts with.
 	config    framework.Config
 	scheduler *framework.Scheduler
+	// adopting is set if that id was given in place of a lost state.
+	adopting bool
 
 	// establishedID needs no look before subscribing, and askedID is that of the
 	// last attempt. The subscription's goroutine owns both.
@@ -98,6 +100,7 @@ func (l *live) Run(ctx context.Context, report func(grow.LenderEvent)) error {
 	defer r.helpers.Wait()
 	defer stop()
 	r.negotiator = NewNegotiator(l.ID(), r, report)
+	r.negotiator.Adopting = l.adopting
 	r.helpers.Go(func() {
 		r.ended <- l.subscribe(ctx, func(event framework.Event) {
 			r.post(func() { r.negotiator.Handle(event, time.Now()) })

@@ -28,6 +28,10 @@ type Master interface {
 // events and plans. It does no I/O and reads no clock, so the simulation drives it too.
 // Call Step after any other method, and at the time that Step returns.
 type Negotiator struct {
+	// Adopting is for a framework that may have tasks of which the core knows nothing. Each
+	// subscription then lists them until no agent is awaited: Mesos does not tell of one that is back.
+	Adopting bool
+
 	master Master
 	report func(grow.LenderEvent)
 	now    time.Time
@@ -65,6 +69,9 @@ func (n *Negotiator) Handle(event framework.Event, now time.Time) {
 		if event.FrameworkID != n.frameworkID {
 			// A new framework has no tasks to ask about.
 			n.tasks.nextSweep = now.Add(sweepInterval)
+		}
+		if n.Adopting {
+			n.tasks.rollCallsDue = rollCalls
 		}
 		n.frameworkID, n.subscribed = event.FrameworkID, true
 		n.report(grow.Connected{LenderID: event.FrameworkID, Detail: "framework id " + event.FrameworkID})
@@ -110,7 +117,7 @@ func (n *Negotiator) Apply(plan grow.LenderPlan, now time.Time) {
 		n.master.Kill(n.tasks.track(task).TaskRef)
 	}
 	if plan.ListTasks {
-		n.tasks.rollCallsDue = rollCalls
+		n.tasks.rollCallsDue, n.tasks.listAsked = rollCalls, true
 	}
 	n.want(plan.Wanted)
 }

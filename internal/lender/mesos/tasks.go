@@ -30,6 +30,8 @@ type taskBook struct {
 
 	rollCallsDue int
 	rollCall     grow.Backoff
+	// listAsked is set once the core has asked for a list, and so waits for its end.
+	listAsked bool
 }
 
 type task struct {
@@ -70,7 +72,7 @@ func (b *taskBook) drop(t *task) {
 func (n *Negotiator) update(update framework.Update) {
 	b := &n.tasks
 	if update.TaskID == rollCallTask {
-		if b.rollCallsDue == 1 {
+		if b.rollCallsDue == 1 && b.listAsked {
 			n.report(grow.TasksListed{})
 		}
 		b.rollCallsDue = max(0, b.rollCallsDue-1)

@@ -20,7 +20,6 @@ const (
 	disconnected      // its tasks still count as running
 	unreachable       // its tasks have been reported lost
 	awaited           // not yet back since the master restarted
-	removed           // taken down for maintenance; returns under a new id
 )
 
 type agent struct {
@@ -47,7 +46,7 @@ func (m *Master) AddAgent(spec world.Agent) error {
 	if m.agentsByHost[spec.Host] != nil {
 		return fmt.Errorf("agent %q is given twice", spec.Host)
 	}
-	a := &agent{spec: spec, total: resourcesOf(spec)}
+	a := &agent{id: fmt.Sprintf("%s-S%d", m.id, m.nextAgent), spec: spec, total: resourcesOf(spec), registered: time.Now()}
 	a.free = a.total
 	for _, attribute := range spec.Attributes {
 		typed, err := typeAttribute(attribute)
@@ -56,9 +55,10 @@ func (m *Master) AddAgent(spec world.Agent) error {
 		}
 		a.attributes = append(a.attributes, typed)
 	}
+	m.nextAgent++
 	m.agents = append(m.agents, a)
 	m.agentsByHost[a.spec.Host] = a
-	m.register(a)
+	m.agentsByID[a.id] = a
 	return nil
 }
 
@@ -77,13 +77,6 @@ func resourcesOf(spec world.Agent) bundle {
 		scalar("disk", 10240, ""),
 		{name: "ports", spans: []span{{31000, 32000}}},
 	})
-}
-
-func (m *Master) register(a *agent) {
-	a.id = fmt.Sprintf("%s-S%d", m.id, m.nextAgent)
-	m.nextAgent++
-	m.agentsByID[a.id] = a
-	a.registered = time.Now()
 }
 
 func (a *agent) setLink(to link) {
@@ -122,21 +115,6 @@ func (m *Master) markUnreachable(a *agent) {
 			t.framework.update(s)
 		}
 	}
-	m.announceFailure(a)
-}
-
-func (m *Master) takeDown(a *agent) {
-	for _, t := range slices.Clone(a.tasks) {
-		m.lose(t, "REASON_AGENT_REMOVED", "Agent "+a.spec.Host+" removed: Operator initiated 'Machine DOWN'")
-	}
-	m.rescindAll(a)
-	a.setLink(removed)
-	delete(m.agentsByID, a.id)
-	a.cutOff, a.window = true, nil
-	m.announceFailure(a)
-}
-
-func (m *Master) announceFailure(a *agent) {
 	for _, f := range m.frameworks {
 		f.stream.send("FAILURE", member("agent_id", id{a.id}))
 	}
@@ -144,7 +122,7 @@ func (m *Master) announceFailure(a *agent) {
 
 // await has a restarted master wait for an agent that it finds in its registry.
 func (m *Master) await(a *agent, backAfter time.Duration) {
-	if a.link == unreachable || a.link == removed {
+	if a.link == unreachable {
 		return
 	}
 	a.setLink(awaited)
@@ -164,9 +142,6 @@ func (m *Master) reconnect(a *agent) {
 	was := a.link
 	a.cutOff = false
 	a.setLink(connected)
-	if was == removed {
-		m.register(a)
-	}
 	for _, t := range slices.Clone(a.tasks) {
 		f := t.framework
 		if f.removed {

@@ -110,7 +110,7 @@ func (f Faults) CrashAgent(host string, unreachableAfter time.Duration) {
 	})
 }
 
-// HealAgent brings an agent back from a partition, a crash or maintenance.
+// HealAgent brings an agent back from a partition or a crash.
 func (f Faults) HealAgent(host string) {
 	f.onAgent(host, func(a *agent) {
 		if a.cutOff {
@@ -150,6 +150,3 @@ func (f Faults) ScheduleMaintenance(host string, start time.Time, length time.Du
 	}
 	f.onAgent(host, func(a *agent) { f.m.setWindow(a, window) })
 }
-
-// StartMaintenance takes a host down with its tasks, until HealAgent.
-func (f Faults) StartMaintenance(host string) { f.onAgent(host, f.m.takeDown) }

@@ -204,13 +204,6 @@ var faultScenarios = map[string]func(*scheduler){
 		s.post("ACCEPT_INVERSE_OFFERS", fmt.Sprintf(`,"accept_inverse_offers":{"inverse_offer_ids":[{"value":%q}],"filters":{"refuse_seconds":1.5}}`, s.offer.ID.Value))
 		s.expect("")
 		s.expect("INVERSE_OFFERS")
-		s.StartMaintenance(cn01)
-		s.expect("TASK_LOST RESCIND RESCIND_INVERSE_OFFER FAILURE")
-		before := s.offer.AgentID
-		s.HealAgent(cn01)
-		if s.expect("OFFERS:4"); s.offer.AgentID == before || s.offer.Unavailability != nil {
-			s.t.Errorf("the agent came back as it was: %+v", s.offer)
-		}
 	},
 	"two tasks on a host are a violation": func(s *scheduler) {
 		s.launch("a", "b")

@@ -144,7 +144,8 @@ func (m *Master) answerCall(c *call, streamID, login string) answer {
 	case m.drops(c.Type):
 		return answer{status: http.StatusAccepted}
 	default:
-		return m.perform(f, c)
+		m.perform(f, c)
+		return answer{status: http.StatusAccepted}
 	}
 }
 
@@ -156,14 +157,8 @@ func (m *Master) drops(callType string) bool {
 	return true
 }
 
-func (m *Master) perform(f *framework, c *call) answer {
+func (m *Master) perform(f *framework, c *call) {
 	switch c.Type {
-	case "UPDATE_FRAMEWORK":
-		if problem := c.UpdateFramework.problem(); problem != "" {
-			return badRequest(problem)
-		}
-		f.configure(c.UpdateFramework)
-		return answer{status: http.StatusOK}
 	case "ACCEPT":
 		m.accept(f, c.Accept)
 	case "DECLINE":
@@ -185,5 +180,4 @@ func (m *Master) perform(f *framework, c *call) answer {
 	case "TEARDOWN":
 		m.teardown(f)
 	}
-	return answer{status: http.StatusAccepted}
 }

@@ -8,19 +8,18 @@ import (
 )
 
 type call struct {
-	FrameworkID     *id              `json:"framework_id"`
-	Type            string           `json:"type"`
-	Subscribe       *subscribeCall   `json:"subscribe"`
-	UpdateFramework *subscribeCall   `json:"update_framework"`
-	Accept          *acceptCall      `json:"accept"`
-	Decline         *declineCall     `json:"decline"`
-	AcceptInverse   *inverseCall     `json:"accept_inverse_offers"`
-	DeclineInverse  *inverseCall     `json:"decline_inverse_offers"`
-	Revive          rolesCall        `json:"revive"`
-	Suppress        rolesCall        `json:"suppress"`
-	Kill            *taskRef         `json:"kill"`
-	Acknowledge     *acknowledgeCall `json:"acknowledge"`
-	Reconcile       *reconcileCall   `json:"reconcile"`
+	FrameworkID    *id              `json:"framework_id"`
+	Type           string           `json:"type"`
+	Subscribe      *subscribeCall   `json:"subscribe"`
+	Accept         *acceptCall      `json:"accept"`
+	Decline        *declineCall     `json:"decline"`
+	AcceptInverse  *inverseCall     `json:"accept_inverse_offers"`
+	DeclineInverse *inverseCall     `json:"decline_inverse_offers"`
+	Revive         rolesCall        `json:"revive"`
+	Suppress       rolesCall        `json:"suppress"`
+	Kill           *taskRef         `json:"kill"`
+	Acknowledge    *acknowledgeCall `json:"acknowledge"`
+	Reconcile      *reconcileCall   `json:"reconcile"`
 }
 
 type subscribeCall struct {
@@ -131,7 +130,6 @@ type reconcileCall struct {
 func (c *call) missing() string {
 	complete, known := map[string]bool{
 		"SUBSCRIBE":              c.Subscribe != nil,
-		"UPDATE_FRAMEWORK":       c.UpdateFramework != nil,
 		"ACCEPT":                 c.Accept != nil,
 		"DECLINE":                c.Decline != nil,
 		"ACCEPT_INVERSE_OFFERS":  c.AcceptInverse != nil,

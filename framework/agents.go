@@ -2,7 +2,6 @@ package framework
 
 import (
 	"context"
-	"io"
 )
 
 // Agent is a machine that is registered with the master.
@@ -35,9 +34,7 @@ func (w wireAgent) agent() Agent {
 // Agents lists the agents through the leader's operator API. It needs no
 // subscription. A reply over 256 MiB is refused.
 func (s *Scheduler) Agents(ctx context.Context) ([]Agent, error) {
-	return askOperator(ctx, s, callGetAgents, "agents", decodeAgents)
+	return agentList.ask(ctx, s, callGetAgents)
 }
 
-func decodeAgents(reply io.Reader, limit int64) ([]Agent, error) {
-	return decodeList(reply, limit, "agents", wireAgent.agent)
-}
+var agentList = listing[wireAgent, Agent]{"agents", "agents", wireAgent.agent}

@@ -49,11 +49,11 @@ func TestOnlyAWholeListOfAgentsCounts(t *testing.T) {
 		broken = append(broken, whole[:length])
 	}
 	for _, reply := range broken {
-		if agents, err := decodeAgents(strings.NewReader(reply), maxListReply); err == nil {
+		if agents, err := agentList.decode(strings.NewReader(reply), maxListReply); err == nil {
 			t.Fatalf("%q gave %d agents", reply, len(agents))
 		}
 	}
-	_, err := decodeAgents(strings.NewReader(whole), int64(len(whole)-1))
+	_, err := agentList.decode(strings.NewReader(whole), int64(len(whole)-1))
 	wantError(t, err, "over the limit")
 }
 
@@ -63,7 +63,7 @@ func TestAgentsThatTakeNoWork(t *testing.T) {
 		`{"get_agents":{"recovered_agents":[{"hostname":"away"}]}}`:                       nil,
 		`{"get_agents":{"agents":[{"active":true,"deactivated":true},{"active":false}]}}`: {{}, {}},
 	} {
-		agents, err := decodeAgents(strings.NewReader(reply), maxListReply)
+		agents, err := agentList.decode(strings.NewReader(reply), maxListReply)
 		wantEqual(t, err, nil)
 		wantEqual(t, agents, want)
 	}

@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"container/list"
 	"sync"
 	"time"
 )
@@ -25,39 +26,31 @@ func (s *Scheduler) Backlog() Backlog {
 // unanswered follows the calls of a subscription from their queueing to their answers.
 type unanswered struct {
 	mu    sync.Mutex
-	count int
-	// calls are in the order made, and the first is still open.
-	calls []*openCall
+	calls list.List // of openCall, in the order made
 }
 
 type openCall struct {
-	kind     callType
-	since    time.Time
-	answered bool
+	kind  callType
+	since time.Time
 }
 
 func (u *unanswered) add(kind callType) (answered func()) {
-	call := &openCall{kind: kind, since: time.Now()}
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	u.calls = append(u.calls, call)
-	u.count++
+	call := u.calls.PushBack(openCall{kind, time.Now()})
 	return func() {
 		u.mu.Lock()
 		defer u.mu.Unlock()
-		call.answered = true
-		u.count--
-		for len(u.calls) > 0 && u.calls[0].answered {
-			u.calls = u.calls[1:]
-		}
+		u.calls.Remove(call)
 	}
 }
 
 func (u *unanswered) backlog() Backlog {
 	u.mu.Lock()
 	defer u.mu.Unlock()
-	if u.count == 0 {
+	if u.calls.Len() == 0 {
 		return Backlog{}
 	}
-	return Backlog{Calls: u.count, Oldest: string(u.calls[0].kind), Wait: time.Since(u.calls[0].since)}
+	oldest := u.calls.Front().Value.(openCall)
+	return Backlog{Calls: u.calls.Len(), Oldest: string(oldest.kind), Wait: time.Since(oldest.since)}
 }

@@ -44,9 +44,6 @@ type wireEvent struct {
 	Rescind struct {
 		OfferID wireID `json:"offer_id"`
 	} `json:"rescind"`
-	RescindInverse struct {
-		OfferID wireID `json:"inverse_offer_id"`
-	} `json:"rescind_inverse_offer"`
 	Update struct {
 		Status wireStatus `json:"status"`
 	} `json:"update"`
@@ -89,8 +86,6 @@ func decodeEvent(record []byte) (notice, error) {
 		return notice{event: InverseOffers{convert(wire.InverseOffers.Offers, wireInverseOffer.inverseOffer)}}, nil
 	case "RESCIND":
 		return notice{event: Rescinded{wire.Rescind.OfferID.Value}}, nil
-	case "RESCIND_INVERSE_OFFER":
-		return notice{event: InverseRescinded{wire.RescindInverse.OfferID.Value}}, nil
 	case "UPDATE":
 		return wire.Update.Status.notice()
 	case "ERROR":

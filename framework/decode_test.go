@@ -90,7 +90,7 @@ func TestMaintenanceEventsDecode(t *testing.T) {
 	wantEqual(t, convert(recording(t, "maintenance")[1:], func(line recorded) Event { return decoded(t, line.Body).event }), []Event{
 		InverseOffers{[]InverseOffer{{ID: run + "-O4", AgentID: run + "-S0", Window: window}}},
 		Rescinded{run + "-O2"},
-		InverseRescinded{run + "-O7"},
+		nil, // Inverse offers are answered at once, so their rescinding is no news.
 	})
 
 	if endless := (wireUnavailability{}).window(); endless.Duration != 0 {

@@ -2,7 +2,7 @@ package framework
 
 // Event is something that the scheduler tells its caller. It is a value, not a
 // pointer: [Subscribed], [Disconnected], [Removed], [Offers], [Rescinded],
-// [InverseOffers], [InverseRescinded], [Update] or [CallFailed]. More may be added.
+// [InverseOffers], [Update] or [CallFailed]. More may be added.
 type Event interface{ event() }
 
 // Subscribed opens a subscription. Offers made before it are void, and every
@@ -31,9 +31,6 @@ type Rescinded struct{ OfferID string }
 // InverseOffers asks for machines back ahead of their maintenance.
 type InverseOffers struct{ Offers []InverseOffer }
 
-// InverseRescinded withdraws an inverse offer.
-type InverseRescinded struct{ OfferID string }
-
 // Update gives a task's state, and may be a repeat. If the master expects an
 // acknowledgement, the scheduler sends it once the handler has returned.
 type Update struct {
@@ -50,12 +47,11 @@ type CallFailed struct {
 	Err  error
 }
 
-func (Subscribed) event()       {}
-func (Disconnected) event()     {}
-func (Removed) event()          {}
-func (Offers) event()           {}
-func (Rescinded) event()        {}
-func (InverseOffers) event()    {}
-func (InverseRescinded) event() {}
-func (Update) event()           {}
-func (CallFailed) event()       {}
+func (Subscribed) event()    {}
+func (Disconnected) event()  {}
+func (Removed) event()       {}
+func (Offers) event()        {}
+func (Rescinded) event()     {}
+func (InverseOffers) event() {}
+func (Update) event()        {}
+func (CallFailed) event()    {}

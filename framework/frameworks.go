@@ -2,7 +2,6 @@ package framework
 
 import (
 	"context"
-	"io"
 )
 
 // Framework is one that is registered with the master.
@@ -35,9 +34,7 @@ func (w listedFramework) framework() Framework {
 // subscription. The master silently leaves out those that its ACLs hide, and
 // after a restart those whose agents it awaits.
 func (s *Scheduler) Frameworks(ctx context.Context) ([]Framework, error) {
-	return askOperator(ctx, s, callGetFrameworks, "frameworks", func(reply io.Reader, limit int64) ([]Framework, error) {
-		return decodeList(reply, limit, "frameworks", listedFramework.framework)
-	})
+	return listing[listedFramework, Framework]{"frameworks", "frameworks", listedFramework.framework}.ask(ctx, s, callGetFrameworks)
 }
 
 // AwaitedAgents returns the hosts that a restarted master has not heard from
@@ -46,7 +43,6 @@ func (s *Scheduler) AwaitedAgents(ctx context.Context) ([]string, error) {
 	type agentInfo struct {
 		Hostname string `json:"hostname"`
 	}
-	return askOperator(ctx, s, callGetAgents, "agents", func(reply io.Reader, limit int64) ([]string, error) {
-		return decodeMember(reply, limit, "agents", "recovered_agents", func(w agentInfo) string { return printable(w.Hostname) })
-	})
+	host := func(w agentInfo) string { return printable(w.Hostname) }
+	return listing[agentInfo, string]{"agents", "recovered_agents", host}.ask(ctx, s, callGetAgents)
 }

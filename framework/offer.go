@@ -72,6 +72,7 @@ func (w wireOffer) offer() Offer {
 	return offer
 }
 
+// wireURL is also how ZooKeeper gives a master, with no scheme.
 type wireURL struct {
 	Scheme  string `json:"scheme"`
 	Address struct {

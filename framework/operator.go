@@ -36,14 +36,19 @@ func isLasting(status int) bool {
 	return status < http.StatusInternalServerError
 }
 
-// askOperator gets a list from the first master that gives it.
-func askOperator[Item any](
-	ctx context.Context, s *Scheduler, call callType, what string, decode func(io.Reader, int64) ([]Item, error),
-) ([]Item, error) {
+// listing is one list in the reply to an operator call.
+type listing[Wire, Item any] struct {
+	// what follows GET_ in the call's name, and member is the list's own name.
+	what, member string
+	convert      func(Wire) Item
+}
+
+// ask gets the list from the first master that gives it.
+func (l listing[Wire, Item]) ask(ctx context.Context, s *Scheduler, call callType) ([]Item, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ask := func(master *url.URL) ([]Item, error) {
-		ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no list of %s within %s", what, listTimeout))
+		ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no list of %s within %s", l.what, listTimeout))
 		defer cancel()
 		response, leader, err := s.client.postToLeader(ctx, master, operatorPath, wireCall{Type: call})
 		if refused, ok := errors.AsType[*refusal](err); ok && isLasting(refused.status) {
@@ -53,7 +58,7 @@ func askOperator[Item any](
 			return nil, masterError(leader, err)
 		}
 		defer response.Body.Close()
-		items, err := decode(response.Body, maxListReply)
+		items, err := l.decode(response.Body, maxListReply)
 		if err != nil {
 			return nil, masterError(leader, err)
 		}
@@ -62,7 +67,7 @@ func askOperator[Item any](
 
 	candidates, err := s.operatorCandidates(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("listing the Mesos %s: %w", what, err)
+		return nil, fmt.Errorf("listing the Mesos %s: %w", l.what, err)
 	}
 	var faults error
 	for _, master := range candidates {
@@ -77,7 +82,7 @@ func askOperator[Item any](
 			break
 		}
 	}
-	return nil, fmt.Errorf("listing the Mesos %s: %w", what, faults)
+	return nil, fmt.Errorf("listing the Mesos %s: %w", l.what, faults)
 }
 
 // operatorCandidates lists the masters to ask, starting with one known to work.
@@ -93,38 +98,33 @@ func (s *Scheduler) operatorCandidates(ctx context.Context) ([]*url.URL, error) 
 	return []*url.URL{leader}, err
 }
 
-// decodeList holds the JSON of only one item at a time. It fails on a reply
+// decode holds the JSON of only one item at a time. It fails on a reply
 // that is cut short or is no list, so neither can pass for a small cluster.
-func decodeList[Wire, Item any](reply io.Reader, limit int64, what string, convert func(Wire) Item) ([]Item, error) {
-	return decodeMember(reply, limit, what, what, convert)
-}
-
-// decodeMember is decodeList for a reply that has several lists.
-func decodeMember[Wire, Item any](reply io.Reader, limit int64, what, member string, convert func(Wire) Item) ([]Item, error) {
+func (l listing[Wire, Item]) decode(reply io.Reader, limit int64) ([]Item, error) {
 	limited := &io.LimitedReader{R: reply, N: limit}
 	decoder := json.NewDecoder(limited)
 	var items []Item
 	readItem := func() error {
 		var wire Wire
 		err := decoder.Decode(&wire)
-		items = append(items, convert(wire))
+		items = append(items, l.convert(wire))
 		return err
 	}
 	answered := false
-	err := readMember(decoder, "get_"+what, func() error {
+	err := readMember(decoder, "get_"+l.what, func() error {
 		answered = true // An empty list has no member.
-		return readMember(decoder, member, func() error { return readEach(decoder, '[', readItem) })
+		return readMember(decoder, l.member, func() error { return readEach(decoder, '[', readItem) })
 	})
 	_, notJSON := errors.AsType[*json.SyntaxError](err)
 	switch {
 	case err != nil && limited.N == 0:
-		return nil, withheldError{fmt.Errorf("the list of %s is over the limit of %d MiB", what, limit>>20)}
+		return nil, withheldError{fmt.Errorf("the list of %s is over the limit of %d MiB", l.what, limit>>20)}
 	case notJSON && !answered:
-		return nil, withheldError{fmt.Errorf("the list of %s cannot be read: %w", what, err)}
+		return nil, withheldError{fmt.Errorf("the list of %s cannot be read: %w", l.what, err)}
 	case err != nil:
-		return nil, fmt.Errorf("the list of %s cannot be read: %w", what, err)
+		return nil, fmt.Errorf("the list of %s cannot be read: %w", l.what, err)
 	case !answered:
-		return nil, withheldError{fmt.Errorf("the reply is not a list of %s", what)}
+		return nil, withheldError{fmt.Errorf("the reply is not a list of %s", l.what)}
 	}
 	return items, nil
 }

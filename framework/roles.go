@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,40 +44,21 @@ func (s *Scheduler) SetRoles(ctx context.Context, roles []string) error {
 			s.roles = roles
 		}
 	})
-	return s.awaitVerdict(ctx, trial)
+	s.await(ctx, func() bool { return s.proposal != trial || s.whyNoSubscriptionComes(ctx) != nil })
+	s.update(func() {
+		if s.proposal == trial {
+			s.proposal, trial.verdict = nil, cmp.Or(s.whyNoSubscriptionComes(ctx), errStopped)
+		}
+	})
+	return trial.verdict
 }
 
-func (s *Scheduler) awaitVerdict(ctx context.Context, trial *proposal) error {
-	for {
-		s.mu.Lock()
-		judged, changed := s.proposal != trial, s.changed
-		s.mu.Unlock()
-		if judged {
-			return trial.verdict
-		}
-		if hopeless := s.whyNoSubscriptionComes(ctx); hopeless != nil {
-			s.update(func() {
-				if s.proposal == trial {
-					s.proposal, trial.verdict = nil, hopeless
-				}
-			})
-			continue
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// rolesToAsk returns the roles for the next SUBSCRIBE, and a channel that is closed when they may have changed.
-func (s *Scheduler) rolesToAsk() ([]string, <-chan struct{}) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// rolesToAsk needs the lock, and returns the roles for the next SUBSCRIBE.
+func (s *Scheduler) rolesToAsk() []string {
 	if s.proposal != nil {
-		return s.proposal.roles, s.changed
+		return s.proposal.roles
 	}
-	return s.roles, s.changed
+	return s.roles
 }
 
 // rolesAccepted needs the lock, and a subscription that has just begun with those roles.
@@ -98,21 +80,14 @@ func (s *Scheduler) rolesFailed(roles []string, err error) {
 }
 
 // awaitOtherRoles rests between attempts, and reports whether a change of roles cut that short.
-func (s *Scheduler) awaitOtherRoles(ctx context.Context, tried []string, rest time.Duration) bool {
-	rested := time.After(rest)
-	for {
-		roles, changed := s.rolesToAsk()
-		if !slices.Equal(roles, tried) {
-			return true
-		}
-		select {
-		case <-changed:
-		case <-rested:
-			return false
-		case <-ctx.Done():
-			return false
-		}
-	}
+func (s *Scheduler) awaitOtherRoles(ctx context.Context, tried []string, rest time.Duration) (changed bool) {
+	ctx, cancel := context.WithTimeout(ctx, rest)
+	defer cancel()
+	s.await(ctx, func() bool {
+		changed = !slices.Equal(s.rolesToAsk(), tried)
+		return changed
+	})
+	return changed
 }
 
 // canonicalRoles checks the names and returns them sorted, without the repeats

@@ -112,8 +112,7 @@ func TestWithNoMasterARoleCanBeDroppedButNotAdded(t *testing.T) {
 		r := inMemory(t, Config{Masters: []string{"m1"}, Roles: []string{"a", "b"}}, cluster{}).start()
 		wantError(t, r.setRoles(time.Minute, "a", "c"), "connection refused")
 		wantEqual(t, r.setRoles(time.Minute, "a"), nil)
-		roles, _ := r.rolesToAsk()
-		wantEqual(t, roles, []string{"a"})
+		r.update(func() { wantEqual(t, r.rolesToAsk(), []string{"a"}) })
 
 		time.AfterFunc(time.Second, r.stop)
 		wantError(t, r.setRoles(time.Hour, "c"), "has stopped")

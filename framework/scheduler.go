@@ -19,6 +19,7 @@ const (
 
 var (
 	errSubscribeTimeout = fmt.Errorf("the subscription was not confirmed within %s", subscribeTimeout)
+	errStopped          = errors.New("the scheduler has stopped")
 	errNoStreamID       = errors.New("the reply has no " + streamIDHeader + " header: check that the address is a master's, and that no proxy drops the header")
 	errOwnFailover      = errors.New("the master replaced the subscription, probably with an earlier attempt of ours that it had left unanswered")
 )
@@ -98,7 +99,9 @@ func (s *Scheduler) Run(ctx context.Context, handle func(Event)) error {
 	backoff := shortestBackoff
 	strayAttempt := false // a SUBSCRIBE of ours went unanswered, and may yet arrive
 	for turn := 0; ctx.Err() == nil; {
-		roles, _ := s.rolesToAsk()
+		s.mu.Lock()
+		roles := s.rolesToAsk()
+		s.mu.Unlock()
 		lasted, err := s.attempt(ctx, turn, roles, handle)
 		switch {
 		case ctx.Err() != nil || s.isTornDown():
@@ -221,6 +224,23 @@ func (s *Scheduler) update(change func()) {
 	s.changed = make(chan struct{})
 }
 
+// await returns once done, which is called under the lock: after each change, and a last time when ctx has ended.
+func (s *Scheduler) await(ctx context.Context, done func() bool) {
+	for {
+		s.mu.Lock()
+		over := ctx.Err() != nil
+		isDone, changed := done(), s.changed
+		s.mu.Unlock()
+		if isDone || over {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
 // advance moves to a phase if the present one is among from.
 func (s *Scheduler) advance(to phase, from ...phase) (moved bool) {
 	s.update(func() {
@@ -235,19 +255,22 @@ func (s *Scheduler) advance(to phase, from ...phase) (moved bool) {
 func (s *Scheduler) subscribed() *subscription {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	return s.open()
+}
+
+// open is subscribed for a caller that has the lock.
+func (s *Scheduler) open() *subscription {
 	if s.current == nil || s.current.ctx.Err() != nil {
 		return nil
 	}
 	return s.current
 }
 
-// whyNoSubscriptionComes returns nil while it is worth waiting for one.
+// whyNoSubscriptionComes needs the lock, and returns nil while it is worth waiting for one.
 func (s *Scheduler) whyNoSubscriptionComes(ctx context.Context) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	switch {
 	case s.phase == stopped || s.phase == tornDown:
-		return errors.New("the scheduler has stopped")
+		return errStopped
 	case ctx.Err() != nil && s.lastLoss != nil:
 		return fmt.Errorf("%w while not subscribed: %w", context.Cause(ctx), s.lastLoss)
 	}

@@ -64,7 +64,10 @@ type Command struct {
 }
 
 // EnvVar is an environment variable. Other users of the cluster can read it.
-type EnvVar struct{ Name, Value string }
+type EnvVar struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
 
 // URI is a file that is fetched into the task's working directory before it starts.
 type URI struct {
@@ -100,13 +103,8 @@ type wireCommand struct {
 	User        string    `json:"user,omitempty"`
 	URIs        []wireURI `json:"uris,omitempty"`
 	Environment struct {
-		Variables []wireEnvVar `json:"variables"`
+		Variables []EnvVar `json:"variables"`
 	} `json:"environment,omitzero"`
-}
-
-type wireEnvVar struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
 }
 
 type wireURI struct {
@@ -202,7 +200,7 @@ func (c Command) describe() wireCommand {
 		Value: c.Args[0], Arguments: slices.Clone(c.Args), User: c.User,
 		URIs: convert(c.URIs, URI.describe),
 	}
-	described.Environment.Variables = convert(c.Env, func(v EnvVar) wireEnvVar { return wireEnvVar(v) })
+	described.Environment.Variables = append([]EnvVar(nil), c.Env...)
 	return described
 }
 

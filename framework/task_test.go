@@ -75,7 +75,7 @@ func TestTaskIsToldWhatItWasGiven(t *testing.T) {
 		described := describedTask(t, task, offerOf(t, `{"name":"cpus","scalar":{"value":`+offered+`}}`),
 			offerOf(t, `{"name":"mem","scalar":{"value":2048000.5}},{"name":"gpus","scalar":{"value":2.0}}`))
 		wantEqual(t, described.Command.Environment.Variables,
-			[]wireEnvVar{{"HPCPOOL_GIVEN_CPUS", want}, {"HPCPOOL_GIVEN_MEMORY_MB", "2048000"}, {"HPCPOOL_GIVEN_GPUS", "2"}})
+			[]EnvVar{{"HPCPOOL_GIVEN_CPUS", want}, {"HPCPOOL_GIVEN_MEMORY_MB", "2048000"}, {"HPCPOOL_GIVEN_GPUS", "2"}})
 	}
 }
 

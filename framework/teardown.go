@@ -53,22 +53,14 @@ func (s *Scheduler) tearDown(ctx context.Context, sub *subscription) error {
 	}
 }
 
-func (s *Scheduler) awaitSubscription(ctx context.Context) (*subscription, error) {
-	for {
-		s.mu.Lock()
-		changed := s.changed
-		s.mu.Unlock()
-		if sub := s.subscribed(); sub != nil {
-			return sub, nil
+func (s *Scheduler) awaitSubscription(ctx context.Context) (sub *subscription, err error) {
+	s.await(ctx, func() bool {
+		if sub = s.open(); sub == nil {
+			err = s.whyNoSubscriptionComes(ctx)
 		}
-		if err := s.whyNoSubscriptionComes(ctx); err != nil {
-			return nil, err
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
-	}
+		return sub != nil || err != nil
+	})
+	return sub, err
 }
 
 func (s *Scheduler) isTornDown() bool {

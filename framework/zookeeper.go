@@ -129,13 +129,7 @@ func leadingNode(children []string) string {
 // parseMasterInfo reads a contender's node. It prefers the IP address, by which
 // agents reach the master, unless a certificate must match the name.
 func parseMasterInfo(data []byte, scheme string) (*url.URL, error) {
-	var info struct {
-		Address struct {
-			Hostname string `json:"hostname"`
-			IP       string `json:"ip"`
-			Port     int    `json:"port"`
-		} `json:"address"`
-	}
+	var info wireURL
 	if err := json.Unmarshal(data, &info); err != nil {
 		return nil, fmt.Errorf("the leader's node cannot be read: %w", err)
 	}

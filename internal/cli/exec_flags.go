@@ -154,10 +154,14 @@ func parseEach[T any](faults *[]error, flag string, texts []string, parse func(s
 	var values []T
 	for _, text := range texts {
 		value, err := parse(text)
-		if err != nil {
-			*faults = append(*faults, fmt.Errorf("%s: %w", flag, err))
-		}
+		noteFault(faults, flag, err)
 		values = append(values, value)
 	}
 	return values
+}
+
+func noteFault(faults *[]error, flag string, err error) {
+	if err != nil {
+		*faults = append(*faults, fmt.Errorf("%s: %w", flag, err))
+	}
 }

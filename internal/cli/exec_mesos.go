@@ -45,11 +45,7 @@ func (f *execMesosFlags) define(flags *pflag.FlagSet) {
 }
 
 func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
-	note := func(flag string, err error) {
-		if err != nil {
-			faults = append(faults, fmt.Errorf("%s: %w", flag, err))
-		}
-	}
+	note := func(flag string, err error) { noteFault(&faults, flag, err) }
 	mesos := &job.Mesos
 	mesos.Name, mesos.Checkpoint = "hpcpool exec", true
 	mesos.Roles, mesos.Principal = []string{f.role}, f.principal
@@ -64,17 +60,8 @@ func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
 	var err error
 	mesos.Secret, err = secretFrom(f.secretFile, "mesos-secret")
 	note("--mesos-secret-file", err)
-	terms := trust.Terms{Pins: parseEach(&faults, "--mesos-pin", f.pins, credential.ParsePin)}
-	if f.ca != "" {
-		terms.Authorities, err = credential.ReadAuthorities(f.ca)
-		note("--mesos-ca", err)
-	}
-	password, err := secretFrom(f.passwordFile, "mesos-client-cert-password")
-	note("--mesos-client-cert-password-file", err)
-	if f.certFile != "" && err == nil {
-		terms.Certificate, err = credential.LoadCertificate(f.certFile, password)
-		note("--mesos-client-cert", err)
-	}
+	terms, unread := f.readTrust()
+	faults = append(faults, unread...)
 	secure := terms.Config()
 	if f.ca != "" || f.certFile != "" || len(f.pins) > 0 {
 		mesos.TLS = secure
@@ -106,6 +93,21 @@ func (f *execMesosFlags) apply(job *batch.Job) (faults []error) {
 	}
 	job.Sandboxes = framework.NewSandboxReader(framework.Config{TLS: secure, Principal: f.agentPrincipal, Secret: agentSecret, Insecure: mesos.Insecure})
 	return faults
+}
+
+func (f *execMesosFlags) readTrust() (terms trust.Terms, faults []error) {
+	terms.Pins = parseEach(&faults, "--mesos-pin", f.pins, credential.ParsePin)
+	password, err := secretFrom(f.passwordFile, "mesos-client-cert-password")
+	noteFault(&faults, "--mesos-client-cert-password-file", err)
+	if f.certFile != "" && err == nil {
+		terms.Certificate, err = credential.LoadCertificate(f.certFile, password)
+		noteFault(&faults, "--mesos-client-cert", err)
+	}
+	if f.ca != "" {
+		terms.Authorities, err = credential.ReadAuthorities(f.ca)
+		noteFault(&faults, "--mesos-ca", err)
+	}
+	return terms, faults
 }
 
 func usesTLS(mesos framework.Config) bool {

@@ -13,11 +13,17 @@ import (
 type exam struct {
 	Config
 	lender.Site
+	// operator only asks for lists. It never runs, so its id goes nowhere.
+	operator *framework.Scheduler
 }
 
 // Checks implements [lender.Config].
 func (c Config) Checks(site lender.Site) diagnosis.Suite {
-	e := exam{c, site}
+	operator, err := framework.New(c.Framework)
+	if err != nil {
+		return diagnosis.Suite{Reminders: []diagnosis.Finding{diagnosis.About("mesos-master", "").Fail("%v", err).WithMend("change that setting")}}
+	}
+	e := exam{c, site, operator}
 	return diagnosis.Suite{Checks: []diagnosis.Check{e.checkMasters, e.checkFramework, e.checkAgents}, Reminders: []diagnosis.Finding{
 		diagnosis.About("node-setup", "").Unchecked("whether the setup command, its paths and its URLs work on the machines").
 			WithMend("run the command that 'hpcpool check-config' shows on one machine, as the Mesos agent's account"),
@@ -35,11 +41,7 @@ func (e exam) checkFramework(ctx context.Context) []diagnosis.Finding {
 		return []diagnosis.Finding{about.Unchecked("whether run can carry on with the saved framework: %v", err).
 			WithMend("mend the state's findings, and run this as the controller's account")}
 	}
-	scheduler, err := framework.New(e.Framework)
-	var listed []framework.Framework
-	if err == nil {
-		listed, err = listFrameworks(ctx, scheduler)
-	}
+	listed, err := listFrameworks(ctx, e.operator)
 	const takeAWayOut = "take one of those ways out"
 
 	id := startingID(state, e.Framework.ID)

@@ -29,7 +29,7 @@ var objectionMends = map[heartbeat.Reason]string{
 
 func (e exam) checkAgents(ctx context.Context) []diagnosis.Finding {
 	about := diagnosis.About("agents", "")
-	agents, err := e.listAgents(ctx)
+	agents, err := e.operator.Agents(ctx)
 	if err != nil {
 		return []diagnosis.Finding{about.Warn("the pools cannot be matched against them, and run would borrow only machines with a cores attribute: %v", err).
 			WithMend("let the login call GET_AGENTS on the master's operator API, or give every agent a cores attribute and try 'hpcpool run --dry-run'")}
@@ -50,14 +50,6 @@ func (e exam) checkAgents(ctx context.Context) []diagnosis.Finding {
 		found = append(found, checkConstraints(&pool, agents)...)
 	}
 	return append(found, nameFindings...)
-}
-
-func (e exam) listAgents(ctx context.Context) ([]framework.Agent, error) {
-	scheduler, err := framework.New(e.Framework) // It never runs, so its id goes nowhere.
-	if err != nil {
-		return nil, err
-	}
-	return scheduler.Agents(ctx)
 }
 
 // objection is what the pool would say to an offer of that much of the agent.
@@ -128,19 +120,20 @@ func (m matching) findings(pool string) []diagnosis.Finding {
 // neverFinding warns of what is wrong with a machine. That it is another pool's kind is no fault.
 func neverFinding(about diagnosis.Topic, why heartbeat.Reason, hosts []string) diagnosis.Finding {
 	f := about.OK("%s, %s: %s", units.Counted(len(hosts), "agent"), why, meaning(why)).Naming(hosts)
-	if why == grow.ReasonNotWhole {
-		f.Detail = units.Counted(len(hosts), "agent") + ", not-whole: the machine declares fewer cpus than its cores attribute"
-	}
-	if why == grow.ReasonAtMaximum {
-		f.Detail = units.Counted(len(hosts), "agent") + ", at-maximum: the machine alone has more cores than the pool may hold"
-	}
 	if why == grow.ReasonNotWhole || why == grow.ReasonBadHostName || why == grow.ReasonNameCollision {
 		f.Outcome, f.Mend = diagnosis.Warning, objectionMends[why]
 	}
 	return f
 }
 
+// meaning differs from the log's where an objection is lasting only for one of its causes.
 func meaning(why heartbeat.Reason) string {
+	switch why {
+	case grow.ReasonNotWhole:
+		return "the machine declares fewer cpus than its cores attribute"
+	case grow.ReasonAtMaximum:
+		return "the machine alone has more cores than the pool may hold"
+	}
 	for _, reason := range grow.Reasons() {
 		if reason.Reason == why {
 			return reason.Meaning

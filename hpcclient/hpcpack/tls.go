@@ -17,8 +17,9 @@ func tlsConfig(config Config) (*tls.Config, error) {
 	case maxVersion != tls.VersionTLS12 && maxVersion != tls.VersionTLS13:
 		return nil, fmt.Errorf("the highest TLS version cannot be %s: give 1.2 or 1.3", tls.VersionName(maxVersion))
 	}
-	config.AnyName = true // These certificates seldom carry the host's.
-	secure := config.Terms.Config()
+	terms := config.Terms
+	terms.AnyName = true // These certificates seldom carry the host's.
+	secure := terms.Config()
 	secure.MaxVersion, secure.Renegotiation, secure.NextProtos = maxVersion, tls.RenegotiateFreelyAsClient, []string{"http/1.1"}
 	return secure, nil
 }

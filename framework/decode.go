@@ -26,6 +26,7 @@ const principalChanged = "Changing framework's principal is not allowed."
 var (
 	errRemoved = errors.New("the framework has been removed, by a teardown or because it stayed away past its failover timeout")
 	errRefused = errors.New("subscription refused")
+	errNoRoot  = fmt.Errorf("%w (the master has --no-root_submissions): give an account other than root as --user, and let no pool off Windows keep root", errRefused)
 )
 
 type wireEvent struct {
@@ -43,9 +44,6 @@ type wireEvent struct {
 	Rescind struct {
 		OfferID wireID `json:"offer_id"`
 	} `json:"rescind"`
-	RescindInverse struct {
-		OfferID wireID `json:"inverse_offer_id"`
-	} `json:"rescind_inverse_offer"`
 	Update struct {
 		Status wireStatus `json:"status"`
 	} `json:"update"`
@@ -88,8 +86,6 @@ func decodeEvent(record []byte) (notice, error) {
 		return notice{event: InverseOffers{convert(wire.InverseOffers.Offers, wireInverseOffer.inverseOffer)}}, nil
 	case "RESCIND":
 		return notice{event: Rescinded{wire.Rescind.OfferID.Value}}, nil
-	case "RESCIND_INVERSE_OFFER":
-		return notice{event: InverseRescinded{wire.RescindInverse.OfferID.Value}}, nil
 	case "UPDATE":
 		return wire.Update.Status.notice()
 	case "ERROR":
@@ -128,6 +124,8 @@ func explainErrorEvent(message string) error {
 		return errRemoved
 	case message == principalChanged:
 		return ErrPrincipalChanged
+	case message == "User 'root' is not allowed to run frameworks without --root_submissions set":
+		return errNoRoot
 	case strings.HasPrefix(message, "Not authorized"):
 		return fmt.Errorf("%w (%s): let this principal register in these roles in the master's ACLs, or choose other roles", errRefused, printable(message))
 	}

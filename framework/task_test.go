@@ -44,9 +44,10 @@ func TestTaskRepeatsEveryOfferedEntry(t *testing.T) {
 	}
 }
 
-func TestTaskLeavesVolumesAndRevocableResources(t *testing.T) {
+func TestTaskLeavesVolumesAndRevocableOrProvidedResources(t *testing.T) {
 	const mount = `{"name":"disk","scalar":{"value":9.0},"disk":{"source":{"type":"MOUNT"}}}`
 	offer := offerOf(t, fourCPUs+`,{"name":"cpus","scalar":{"value":2.0},"revocable":{}},`+
+		`{"name":"disk","scalar":{"value":7.0},"provider_id":{"value":"csi"},"disk":{"source":{"type":"RAW"}}},`+
 		`{"name":"disk","scalar":{"value":5.0},"disk":{"persistence":{"id":"db"}}},`+mount)
 	wantEqual(t, offer.Resources, Resources{CPUs: 4})
 	wantJSON(t, marshal(t, describedTask(t, plainTask("t"), offer).Resources), "["+fourCPUs+","+mount+"]")
@@ -74,7 +75,7 @@ func TestTaskIsToldWhatItWasGiven(t *testing.T) {
 		described := describedTask(t, task, offerOf(t, `{"name":"cpus","scalar":{"value":`+offered+`}}`),
 			offerOf(t, `{"name":"mem","scalar":{"value":2048000.5}},{"name":"gpus","scalar":{"value":2.0}}`))
 		wantEqual(t, described.Command.Environment.Variables,
-			[]wireEnvVar{{"HPCPOOL_GIVEN_CPUS", want}, {"HPCPOOL_GIVEN_MEMORY_MB", "2048000"}, {"HPCPOOL_GIVEN_GPUS", "2"}})
+			[]EnvVar{{"HPCPOOL_GIVEN_CPUS", want}, {"HPCPOOL_GIVEN_MEMORY_MB", "2048000"}, {"HPCPOOL_GIVEN_GPUS", "2"}})
 	}
 }
 

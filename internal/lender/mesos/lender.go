@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,6 +25,8 @@ type live struct {
 	// config has the id that the run starts with.
 	config    framework.Config
 	scheduler *framework.Scheduler
+	// adopting is set if that id was given in place of a lost state.
+	adopting bool
 
 	// establishedID needs no look before subscribing, and askedID is that of the
 	// last attempt. The subscription's goroutine owns both.
@@ -97,6 +100,7 @@ func (l *live) Run(ctx context.Context, report func(grow.LenderEvent)) error {
 	defer r.helpers.Wait()
 	defer stop()
 	r.negotiator = NewNegotiator(l.ID(), r, report)
+	r.negotiator.Adopting = l.adopting
 	r.helpers.Go(func() {
 		r.ended <- l.subscribe(ctx, func(event framework.Event) {
 			r.post(func() { r.negotiator.Handle(event, time.Now()) })
@@ -169,6 +173,8 @@ func (r *run) Launch(offers []framework.Offer, launch grow.Launch) {
 	r.lender.mu.Lock()
 	setup := r.lender.setups[launch.Pool]
 	r.lender.mu.Unlock()
+	// The setup can then refuse a machine that would join the head under another name.
+	setup.Command.Env = append(slices.Clip(setup.Command.Env), framework.EnvVar{Name: "HPCPOOL_HOST", Value: launch.Host})
 	r.Scheduler.Launch(offers, framework.Task{
 		ID: launch.Task.ID, Name: "hpcpool " + launch.Pool + " " + launch.Host,
 		Command: setup.Command, LeaveCPUs: setup.LeaveCPUs, KillGrace: setup.KillGrace,

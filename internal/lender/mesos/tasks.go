@@ -30,6 +30,8 @@ type taskBook struct {
 
 	rollCallsDue int
 	rollCall     grow.Backoff
+	// listAsked is set once the core has asked for a list, and so waits for its end.
+	listAsked bool
 }
 
 type task struct {
@@ -70,7 +72,7 @@ func (b *taskBook) drop(t *task) {
 func (n *Negotiator) update(update framework.Update) {
 	b := &n.tasks
 	if update.TaskID == rollCallTask {
-		if b.rollCallsDue == 1 {
+		if b.rollCallsDue == 1 && b.listAsked {
 			n.report(grow.TasksListed{})
 		}
 		b.rollCallsDue = max(0, b.rollCallsDue-1)
@@ -138,6 +140,10 @@ func (n *Negotiator) askAboutDoubted() {
 	}
 }
 
+// agentFaults are the reasons with which an agent reports, in the states of a lost task,
+// that it cannot run one: it lacks the user, say, or cannot set up the container.
+var agentFaults = []string{"REASON_EXECUTOR_TERMINATED", "REASON_CONTAINER_UPDATE_FAILED", "REASON_GC_ERROR", "REASON_RESOURCES_UNKNOWN"}
+
 func statusOf(update framework.Update) grow.TaskStatus {
 	switch update.State {
 	case framework.TaskStaging, framework.TaskStarting:
@@ -148,13 +154,10 @@ func statusOf(update framework.Update) grow.TaskStatus {
 		return grow.TaskFailed
 	case framework.TaskKilled:
 		return grow.TaskKilled
-	case framework.TaskDropped:
-		// This is how an agent reports, for one, a user that it does not have.
-		if update.Reason == "REASON_EXECUTOR_TERMINATED" {
+	case framework.TaskDropped, framework.TaskGone, framework.TaskLost, framework.TaskGoneByOperator:
+		if slices.Contains(agentFaults, update.Reason) {
 			return grow.TaskFailed
 		}
-		return grow.TaskLost
-	case framework.TaskLost, framework.TaskGone, framework.TaskGoneByOperator:
 		return grow.TaskLost
 	case framework.TaskUnknown:
 		return grow.TaskUnknown

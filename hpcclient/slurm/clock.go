@@ -2,9 +2,11 @@ package slurm
 
 import (
 	"context"
-	"encoding/json"
 	"net/http"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const clockShelfLife = time.Minute
@@ -35,7 +37,7 @@ func (c *Client) readClock(ctx context.Context) *clockReading {
 	}
 	_, err := c.do(ctx, call{
 		method: http.MethodGet, route: "diag",
-		field: "statistics", read: func(stream *json.Decoder) error { return stream.Decode(&statistics) },
+		field: "statistics", read: func(stream *jsontext.Decoder) error { return json.UnmarshalDecode(stream, &statistics) },
 	})
 	if err != nil || statistics.Now == 0 {
 		return &clockReading{ours: c.now()}

@@ -1,17 +1,22 @@
 package slurm
 
 import (
+	"bufio"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // noChange is Slurm's error number for "nothing has changed since update_time".
 const noChange = 1900
+
+const readSize = 64 << 10
 
 // envelope is what every reply has besides its subject.
 type envelope struct {
@@ -39,7 +44,7 @@ func (e envelope) verdict(status int) error {
 }
 
 // valueReader consumes one value from the stream.
-type valueReader func(*json.Decoder) error
+type valueReader func(*jsontext.Decoder) error
 
 // decodeReply streams a reply, so that a long list is never in memory as text.
 func decodeReply(body io.Reader, field string, read valueReader) (envelope, error) {
@@ -50,20 +55,21 @@ func decodeReply(body io.Reader, field string, read valueReader) (envelope, erro
 		meta  struct{ Slurm struct{ Release string } }
 		found bool
 	)
-	stream := json.NewDecoder(body)
+	// A job's name may be any bytes, and the check for repeated members is costly.
+	stream := jsontext.NewDecoder(bufio.NewReaderSize(body, readSize), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 	err := eachMember(stream, func(name string) error {
 		switch {
 		case name == "meta":
-			return stream.Decode(&meta)
+			return json.UnmarshalDecode(stream, &meta, json.MatchCaseInsensitiveNames(true))
 		case name == "errors":
-			return stream.Decode(&reply.errors)
+			return json.UnmarshalDecode(stream, &reply.errors)
 		case name == "warnings":
-			return stream.Decode(&warnings)
+			return json.UnmarshalDecode(stream, &warnings)
 		case name == field && read != nil && !found:
 			found = true
 			return read(stream)
 		}
-		return stream.Decode(new(json.RawMessage))
+		return stream.SkipValue()
 	})
 
 	reply.release = meta.Slurm.Release
@@ -81,17 +87,16 @@ func decodeReply(body io.Reader, field string, read valueReader) (envelope, erro
 	return reply, plainJSONError(err)
 }
 
-func eachMember(stream *json.Decoder, read func(name string) error) error {
+func eachMember(stream *jsontext.Decoder, read func(name string) error) error {
 	if err := expect(stream, '{', "it is not a JSON object"); err != nil {
 		return err
 	}
-	for stream.More() {
-		key, err := stream.Token()
+	for stream.PeekKind() != '}' {
+		key, err := stream.ReadToken()
 		if err != nil {
 			return err
 		}
-		name, _ := key.(string)
-		if err := read(name); err != nil {
+		if err := read(key.String()); err != nil {
 			return err
 		}
 	}
@@ -100,13 +105,13 @@ func eachMember(stream *json.Decoder, read func(name string) error) error {
 
 // eachRecord reads a list. Null does not pass for an empty one.
 func eachRecord[R any](take func(R) error) valueReader {
-	return func(stream *json.Decoder) error {
+	return func(stream *jsontext.Decoder) error {
 		if err := expect(stream, '[', "its records are not a list"); err != nil {
 			return err
 		}
-		for number := 1; stream.More(); number++ {
+		for number := 1; stream.PeekKind() != ']'; number++ {
 			var record R
-			if err := stream.Decode(&record); err != nil {
+			if err := json.UnmarshalDecode(stream, &record); err != nil {
 				return err
 			}
 			if err := take(record); err != nil {
@@ -117,9 +122,9 @@ func eachRecord[R any](take func(R) error) valueReader {
 	}
 }
 
-func expect(stream *json.Decoder, delimiter json.Delim, otherwise string) error {
-	found, err := stream.Token()
-	if err == nil && found != delimiter {
+func expect(stream *jsontext.Decoder, delimiter jsontext.Kind, otherwise string) error {
+	found, err := stream.ReadToken()
+	if err == nil && found.Kind() != delimiter {
 		return errors.New(otherwise)
 	}
 	return err
@@ -127,14 +132,14 @@ func expect(stream *json.Decoder, delimiter json.Delim, otherwise string) error 
 
 // plainJSONError rewords the library's messages, which name Go types and quote numbers of any length.
 func plainJSONError(err error) error {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("its field %s has the wrong type", quote(mismatch.Field))
-	}
-	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("it is not JSON (%w): check that the URL is slurmrestd's", err)
-	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errors.New("it ends too soon")
+	}
+	if mismatch, ok := errors.AsType[*json.SemanticError](err); ok {
+		return fmt.Errorf("its field %s has the wrong type", quote(string(mismatch.JSONPointer)))
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return fmt.Errorf("it is not JSON (%w): check that the URL is slurmrestd's", syntax.Err)
 	}
 	return err
 }

@@ -1,10 +1,12 @@
 package slurm
 
 import (
-	"encoding/json"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // largestCount bounds every amount, so that the product of two cannot overflow.
@@ -14,20 +16,34 @@ const largestCount = math.MaxInt32
 // versions. It is 0 if it is unset or infinite, which v0.0.38 writes as -1.
 type number int64
 
-func (n *number) UnmarshalJSON(text []byte) error {
-	wrapped := struct {
-		Set    bool    `json:"set"`
-		Number float64 `json:"number"`
-	}{Set: true}
+// figure is a number as later versions write it.
+type figure struct {
+	Set      bool    `json:"set"`
+	Infinite bool    `json:"infinite"`
+	Number   float64 `json:"number"`
+}
+
+func readFigure(stream *jsontext.Decoder) (figure, error) {
+	f := figure{Set: true}
 	var err error
-	if text[0] == '{' {
-		err = json.Unmarshal(text, &wrapped)
+	if stream.PeekKind() == '{' {
+		err = json.UnmarshalDecode(stream, &f)
 	} else {
-		err = json.Unmarshal(text, &wrapped.Number)
+		err = json.UnmarshalDecode(stream, &f.Number)
 	}
-	if *n = 0; wrapped.Set {
-		*n = number(min(max(wrapped.Number, 0), 1<<53))
+	return f, err
+}
+
+func (f figure) number() number {
+	if !f.Set {
+		return 0
 	}
+	return number(min(max(f.Number, 0), 1<<53))
+}
+
+func (n *number) UnmarshalJSONFrom(stream *jsontext.Decoder) error {
+	f, err := readFigure(stream)
+	*n = f.number()
 	return err
 }
 
@@ -45,18 +61,12 @@ type timeLimit struct {
 	infinite bool
 }
 
-func (l *timeLimit) UnmarshalJSON(text []byte) error {
-	var wrapped struct {
-		Infinite bool `json:"infinite"`
-	}
-	if text[0] == '{' {
-		if err := json.Unmarshal(text, &wrapped); err != nil {
-			return err
-		}
-	}
+func (l *timeLimit) UnmarshalJSONFrom(stream *jsontext.Decoder) error {
 	// Null is how v0.0.38 writes it.
-	l.infinite = wrapped.Infinite || string(text) == "null"
-	return l.minutes.UnmarshalJSON(text)
+	null := stream.PeekKind() == 'n'
+	f, err := readFigure(stream)
+	*l = timeLimit{f.number(), f.Infinite || null}
+	return err
 }
 
 func sum(a, b int) int { return int(min(int64(a)+int64(b), largestCount)) }
@@ -66,12 +76,12 @@ func product(a, b int) int { return int(min(int64(a)*int64(b), largestCount)) }
 // words is a list of names, or the string with commas that v0.0.38 has in its place.
 type words []string
 
-func (w *words) UnmarshalJSON(text []byte) error {
-	if text[0] != '"' {
-		return json.Unmarshal(text, (*[]string)(w))
+func (w *words) UnmarshalJSONFrom(stream *jsontext.Decoder) error {
+	if stream.PeekKind() != '"' {
+		return json.UnmarshalDecode(stream, (*[]string)(w))
 	}
 	var joined string
-	err := json.Unmarshal(text, &joined)
+	err := json.UnmarshalDecode(stream, &joined)
 	*w = strings.FieldsFunc(joined, func(r rune) bool { return r == ',' })
 	return err
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// replyLimit leaves room for about 50,000 job records of the most verbose version.
-	replyLimit = 512 << 20
+	// replyLimit leaves room for about 130,000 job records of Slurm 24.11, at 8 kB each.
+	replyLimit = 1 << 30
 	// refusalLimit is how much is read of a reply whose status is not 2xx.
 	refusalLimit = 64 << 10
 )
@@ -27,6 +27,8 @@ type call struct {
 	// field is the member of the reply that must be there, and read takes its value.
 	field string
 	read  valueReader
+	// slow gives slurmrestd longer to begin its reply.
+	slow bool
 }
 
 // refusal is slurmrestd's own answer that a call failed.
@@ -62,10 +64,10 @@ func isNotFound(err error) bool {
 	return refused && r.status == http.StatusNotFound
 }
 
-// worthRetrying leaves out time-outs, and status 500, which is Slurm's considered answer.
+// worthRetrying leaves out time-outs, and the statuses 500 and 502, which are Slurm's considered answers.
 func worthRetrying(ctx context.Context, response *http.Response, err error) (bool, error) {
 	if err == nil {
-		return response.StatusCode >= http.StatusBadGateway && response.StatusCode <= http.StatusGatewayTimeout, nil
+		return response.StatusCode == http.StatusServiceUnavailable || response.StatusCode == http.StatusGatewayTimeout, nil
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	return ctx.Err() == nil && !web.IsTimeout(err) && !untrusted, nil
@@ -90,6 +92,8 @@ func (c *Client) exchange(ctx context.Context, v version, k call) (envelope, err
 }
 
 func (c *Client) send(ctx context.Context, t token, v version, k call) (envelope, error) {
+	ctx, limit := limitWaiting(ctx, c.config.Timeout, k.slow)
+	defer limit.end()
 	request, err := web.NewRequest(ctx, k.method, fmt.Sprintf("%s/slurm/%s/%s", c.address.base, v, k.route), k.body)
 	if err != nil {
 		return envelope{}, err
@@ -101,6 +105,7 @@ func (c *Client) send(ctx context.Context, t token, v version, k call) (envelope
 		return envelope{}, explainTransport(err)
 	}
 	defer response.Body.Close()
+	response.Body = limit.watch(response.Body)
 	return receive(response, k)
 }
 

@@ -26,6 +26,8 @@ type feed[R any] struct {
 	// admit says whether a record is worth keeping, or what it lacks.
 	admit func(R) (bool, error)
 	last  atomic.Pointer[listCopy[R]]
+	// slow is set by a time-out, and holds until the list comes quickly again.
+	slow atomic.Bool
 }
 
 type listCopy[R any] struct {
@@ -43,7 +45,11 @@ func (f *feed[R]) read(ctx context.Context, c *Client) ([]R, error) {
 	if last == nil || c.now().Sub(last.readAt) > copyShelfLife {
 		return f.readWhole(ctx, c)
 	}
-	list, unchanged, err := f.fetch(ctx, c, fmt.Sprintf("?update_time=%d", last.since.Unix()))
+	used, err := c.findAPI(ctx)
+	if err != nil {
+		return nil, err
+	}
+	list, unchanged, err := f.fetch(ctx, c, "?update_time="+used.version.timestamp(last.since))
 	switch {
 	case err == nil && unchanged:
 		return last.records, nil
@@ -89,7 +95,7 @@ func (f *feed[R]) fetch(ctx context.Context, c *Client, query string) (list *lis
 	if now, known := c.headTime(ctx); known {
 		list.since = now.Add(-stampLag)
 	}
-	reply, err := c.do(ctx, call{method: http.MethodGet, route: f.name + query, field: f.name, read: eachRecord(func(record R) error {
+	reply, err := c.do(ctx, call{method: http.MethodGet, route: f.name + query, field: f.name, slow: f.slow.Load(), read: eachRecord(func(record R) error {
 		list.listed++
 		wanted, err := f.admit(record)
 		if wanted {
@@ -97,5 +103,8 @@ func (f *feed[R]) fetch(ctx context.Context, c *Client, query string) (list *lis
 		}
 		return err
 	})})
+	if web.IsTimeout(err) || err == nil && !reply.unchanged {
+		f.slow.Store(err != nil || c.now().Sub(list.readAt) > c.config.Timeout/2)
+	}
 	return list, reply.unchanged, err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
 )
 
 // version is the last part of an API version's name.
@@ -17,6 +18,14 @@ const (
 func (v version) String() string { return fmt.Sprintf("v0.0.%d", int(v)) }
 
 func (v version) changesNodes() bool { return v >= 39 }
+
+// timestamp writes a time for a query. Two versions refuse a bare number.
+func (v version) timestamp(t time.Time) string {
+	if v == 40 || v == 41 {
+		return fmt.Sprint("uts", t.Unix())
+	}
+	return fmt.Sprint(t.Unix())
+}
 
 // api is the version in use, and the release of Slurm that was found to serve it.
 type api struct {

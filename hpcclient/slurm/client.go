@@ -47,7 +47,7 @@ type Config struct {
 	// counted in the first of these that could start it.
 	Partitions map[string][]string
 
-	// Timeout limits each request and each run of scontrol, and is 10 s if zero.
+	// Timeout limits the wait for each MiB of a reply, and each run of scontrol, and is 10 s if zero.
 	Timeout time.Duration
 }
 
@@ -107,7 +107,7 @@ func New(config Config) (*Client, error) {
 	return &Client{
 		config:     config,
 		address:    server,
-		web:        web.NewClient(transport, config.Timeout, worthRetrying),
+		web:        web.NewClient(transport, 0, worthRetrying),
 		now:        time.Now,
 		jobs:       feed[jobRecord]{name: "jobs", admit: jobRecord.admit},
 		nodes:      feed[nodeRecord]{name: "nodes", admit: nodeRecord.admit},

@@ -78,7 +78,7 @@ func TestOnlyBorrowedNodesAreChanged(t *testing.T) {
 
 func TestARefusedNodeHoldsUpNoOther(t *testing.T) {
 	r := changeable(t, 44)
-	r.answer("node/down", status(500, `{"errors":[{"error":"Requested nodes are busy","error_number":2016}]}`))
+	r.answer("node/down", recordedIn(t, 42, "error-busy.http"))
 	wantError(t, r.remove(t.Context(), []string{"busy", "draining", "drained"}), "`busy` may have a job")
 	wantError(t, r.remove(t.Context(), []string{"down", "idle"}), "node/down", "Requested nodes are busy")
 	wantError(t, r.resume(t.Context(), []string{"invalid"}), "has less than it declared")
@@ -107,11 +107,10 @@ func TestAMissingFeatureIsReportedAndNotAdded(t *testing.T) {
 
 func TestOnlyAnUnknownNameCountsAsARefusedDrain(t *testing.T) {
 	for reply, refused := range map[string]bool{
-		`{"errors":[{"error":"Invalid node name specified","error_number":2018}]}`:        true,
-		`{"errors":[{"error":"Unable to contact slurm controller","error_number":1007}]}`: false,
+		"error-unknown-node.http": true, "error-slurmctld-down.http": false,
 	} {
 		r := changeable(t, 44)
-		r.answer("node/absent", status(500, reply))
+		r.answer("node/absent", recordedIn(t, 42, reply))
 		wantEqual(t, errors.Is(r.drain(t.Context(), []string{"absent"}), hpcclient.ErrRefused), refused)
 	}
 }

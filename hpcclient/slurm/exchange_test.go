@@ -16,10 +16,13 @@ func TestABadReplyIsAnErrorAndNeverAnEmptyList(t *testing.T) {
 		{recorded(t, "error-expired-token-nodes.http"), "when slurmctld is down"},
 		{recorded(t, "error-no-token.http"), "HTTP 401 `Authentication failure`"},
 		{`{"LIST":[],"errors":[{"error":"Unable to contact slurm controller","error_number":1800}]}`, "Unable to contact"},
+		{recordedIn(t, 42, "error-expired-token-jobs.http"), "check the token"},
+		{recordedIn(t, 42, "error-slurmctld-down.http"), "HTTP 502 `Failure to query nodes: Unable to contact"},
 		{`{"errors":[]}`, "it has no"},
 		{`{"LIST":null}`, "not a list"},
 		{`{"LIST":[{}]}`, "record 1 has no"},
 		{`{"LIST":[{"job_id":"one","name":1}]}`, "wrong type"},
+		{`{"LIST":[{"job_id":1,"name":"n1","job_st`, "ends too soon"},
 		{`{"LIST":[`, "unexpected reply"},
 		{"", "ends too soon"},
 		{"<html>Sign in</html>", "check that the URL is slurmrestd's"},
@@ -40,6 +43,10 @@ func TestABadReplyIsAnErrorAndNeverAnEmptyList(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAJobsNameMayBeAnyBytes(t *testing.T) {
+	wantEqual(t, demandFor(t, job(1, "\"name\":\"caf\xe9\\ud800\"")).Jobs, shapes{oneCore(1)})
 }
 
 func TestAnExpiredTokenIsNamedAndItsSuccessorIsUsedAtOnce(t *testing.T) {

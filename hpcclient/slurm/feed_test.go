@@ -24,9 +24,9 @@ func withQueue(t *testing.T) *rig {
 
 func TestAnUnchangedQueueIsNotReadAgain(t *testing.T) {
 	for name, reply := range map[string]string{
-		"as a status": status(304, ""),
+		"as a status": recordedIn(t, 42, "unchanged-nodes.http"),
 		"as an error": status(500, `{"errors":[{"error":"Data has not changed since time specified","error_number":1900}],"jobs":[]}`),
-		"as warning":  `{"jobs":[],"errors":[],"warnings":[{"description":"No job changes since update_time=1"}]}`,
+		"as warning":  recordedIn(t, 42, "unchanged-jobs.http"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := withQueue(t)
@@ -39,6 +39,15 @@ func TestAnUnchangedQueueIsNotReadAgain(t *testing.T) {
 			r.demand()
 			wantEqual(t, r.asked("jobs"), []string{wholeJobs})
 		})
+	}
+}
+
+func TestTheTimeIsWrittenAsEachVersionTakesIt(t *testing.T) {
+	for v, prefix := range map[version]string{39: "", 40: "uts", 41: "uts", 42: ""} {
+		r := newRig(t, v)
+		r.demand()
+		r.demand()
+		wantEqual(t, r.asked("update_time"), []string{fmt.Sprintf("GET %s/jobs?update_time=%s%d", v, prefix, recordedAt.Add(-stampLag).Unix())})
 	}
 }
 

@@ -45,7 +45,12 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func recorded(tb testing.TB, name string) string {
 	tb.Helper()
-	text, err := os.ReadFile(filepath.Join("testdata", "v0.0.38-"+name))
+	return recordedIn(tb, oldestVersion, name)
+}
+
+func recordedIn(tb testing.TB, v version, name string) string {
+	tb.Helper()
+	text, err := os.ReadFile(filepath.Join("testdata", v.String()+"-"+name))
 	must(tb, err)
 	return string(text)
 }

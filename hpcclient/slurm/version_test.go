@@ -3,59 +3,46 @@ package slurm
 import (
 	"os"
 	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// inVersion rewrites a v0.0.38 recording with the types that Slurm's source gives a later version.
-func inVersion(v version, reply string) string {
-	replace := func(pattern, with string) { reply = regexp.MustCompile(pattern).ReplaceAllString(reply, with) }
-	wrap := func(members string) {
-		replace(`"(`+members+`)": (\d+)`, `"$1": {"set": true, "infinite": false, "number": $2}`)
-		replace(`"(`+members+`)": null`, `"$1": {"set": false, "infinite": false, "number": 0}`)
+func TestRepliesOfSlurm2205(t *testing.T) {
+	read := func(t *testing.T, route, name string) *rig {
+		t.Helper()
+		r := newRig(t, 38)
+		r.answer(route, recorded(t, name))
+		return r
 	}
-	if v >= 39 && strings.Contains(reply, `"jobs"`) {
-		wrap("cpus|node_count|max_nodes|tasks|priority|array_job_id|array_max_tasks|minimum_cpus_per_node|memory_per_node|memory_per_cpu|time_limit")
-		replace(`"shared": ("\w+")`, `"shared": [$1]`)
-		replace(`"shared": null`, `"shared": []`)
-	} else if v >= 39 {
-		state := regexp.MustCompile(`"state": ("\w+"),\s*"state_flags": \[`)
-		reply = state.ReplaceAllStringFunc(reply, func(text string) string {
-			return `"state": [` + strings.ToUpper(state.FindStringSubmatch(text)[1]) + ","
+	for name, want := range recordedDemand {
+		t.Run(name, func(t *testing.T) {
+			wantEqual(t, read(t, "jobs", name).demand(), map[string]hpcclient.Demand{"burst": want})
 		})
-		replace(`"features": "(\w+),(\w+)"`, `"features": ["$1", "$2"]`)
-		replace(`"features": ("\w+")`, `"features": [$1]`)
 	}
-	if v >= 40 {
-		wrap("eligible_time|req_time")
-		replace(`"job_state": ("\w+")`, `"job_state": [$1]`)
-		replace(`"gres:gpu`, `"gres/gpu`)
+	for name, want := range recordedNodes {
+		t.Run(name, func(t *testing.T) { wantEqual(t, read(t, "nodes", name).describeNodes("n1", "n2", "n3"), want) })
 	}
-	return reply
 }
 
-func TestEveryVersionReadsAlike(t *testing.T) {
-	for v := oldestVersion; v <= newestVersion; v++ {
-		read := func(t *testing.T, route, name string) *rig {
-			t.Helper()
-			r, reply := newRig(t, v), inVersion(v, recorded(t, name))
-			if v > oldestVersion && (reply == recorded(t, name) || strings.Contains(reply, `"state_flags"`)) {
-				t.Fatal("the recording was not rewritten")
-			}
-			r.answer(route, reply)
-			return r
-		}
-		for name, want := range recordedDemand {
-			t.Run(v.String()+"/"+name, func(t *testing.T) {
-				wantEqual(t, read(t, "jobs", name).demand(), map[string]hpcclient.Demand{"burst": want})
+func TestRepliesOfSlurm2411(t *testing.T) {
+	for _, v := range []version{40, 42} {
+		t.Run(v.String(), func(t *testing.T) {
+			r := newRig(t, v)
+			r.answer("diag", `{"statistics":{"req_time":{"set":true,"infinite":false,"number":1798720800}}}`)
+			r.answer("jobs", recordedIn(t, v, "jobs-pending.json"))
+			r.answer("partitions", recordedIn(t, v, "partitions.json"))
+			r.answer("nodes", recordedIn(t, v, "nodes-draining-drained.json"))
+			wantEqual(t, r.demand()["burst"], hpcclient.Demand{
+				Jobs: shapes{
+					{Count: 1, Cores: 4, GPUs: 2, Nodes: 2, MaxNodes: 2, CoresPerNode: 2, CoresPerTask: 2, GPUsPerNode: 1, MemoryPerNodeMB: 100},
+					{Count: 1, Cores: 4, Nodes: 1, CoresPerNode: 1, Exclusive: true},
+					oneCore(2),
+				},
+				Ignored: ignored{because(held, 1), because(overThrottle, 8)},
 			})
-		}
-		for name, want := range recordedNodes {
-			t.Run(v.String()+"/"+name, func(t *testing.T) { wantEqual(t, read(t, "nodes", name).describeNodes("n1", "n2", "n3"), want) })
-		}
+			wantEqual(t, r.describeNodes("n1", "n2"), []string{"n1 draining healthy busy burst", "n2 offline healthy idle burst"})
+		})
 	}
 }
 
@@ -104,7 +91,7 @@ func TestAServerWithNoKnownVersionIsNamed(t *testing.T) {
 
 func TestARefusedTokenIsNotTakenForAMissingVersion(t *testing.T) {
 	r := newRig(t, 38, 44)
-	r.answer("ping", status(511, `{"errors":[{"error":"Protocol authentication error","error_number":1007}]}`))
+	r.answer("ping", recordedIn(t, 42, "error-expired-token-jobs.http"))
 	_, err := r.Demand(t.Context())
 	wantError(t, err, "HTTP 511", "check the token")
 	wantEqual(t, r.asked(""), []string{"GET v0.0.44/ping"})

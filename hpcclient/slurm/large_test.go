@@ -1,0 +1,154 @@
+package slurm
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// slowHead answers in fake time, with default settings. For the queue it is silent
+// for a while, and then sends each piece after a pause. Later calls may change both.
+type slowHead struct {
+	*Client
+	silence, pause time.Duration
+	pieces         []string
+}
+
+func newSlowHead(t *testing.T, pieces ...string) *slowHead {
+	t.Helper()
+	h := &slowHead{pieces: pieces}
+	var err error
+	h.Client, err = New(Config{URL: "http://localhost", TokenFile: filepath.Join(t.TempDir(), "token"), OwnerFeature: "burst"})
+	must(t, err)
+	must(t, os.WriteFile(h.config.TokenFile, []byte(rootToken), 0o600))
+	h.web.Reads.HTTPClient.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+		ours, theirs := net.Pipe()
+		go h.serve(t.Context(), theirs, h.silence, h.pause)
+		return ours, nil
+	}}
+	return h
+}
+
+func (h *slowHead) serve(ctx context.Context, connection net.Conn, silence, pause time.Duration) {
+	defer connection.Close()
+	send := func(after time.Duration, text string) {
+		select {
+		case <-time.After(after):
+			_, _ = io.WriteString(connection, text) // The client may have given up.
+		case <-ctx.Done():
+		}
+	}
+	const header = "HTTP/1.0 200 OK\r\n\r\n"
+	if request, err := http.ReadRequest(bufio.NewReader(connection)); err != nil || !strings.HasSuffix(request.URL.Path, "/jobs") {
+		send(0, header+list("partitions"))
+		return
+	}
+	send(silence, header)
+	for _, piece := range h.pieces {
+		send(pause, piece)
+	}
+}
+
+// waiting returns how many jobs were read, and how long that took.
+func (h *slowHead) waiting(ctx context.Context) (jobs int, took time.Duration, err error) {
+	start := time.Now()
+	demand, err := h.Demand(ctx)
+	for _, shape := range demand["burst"].Jobs {
+		jobs += shape.Count
+	}
+	return jobs, time.Since(start), err
+}
+
+// queueInPieces has one padded job in each.
+func queueInPieces(count, size int) []string {
+	pieces := make([]string, count)
+	for i := range pieces {
+		pieces[i] = "," + job(i+1, `"comment":"`+strings.Repeat("x", size)+`"`)
+	}
+	pieces[0] = `{"jobs":[` + pieces[0][1:]
+	pieces[count-1] += "]}"
+	return pieces
+}
+
+func TestOnlyAReplyThatKeepsArrivingOutlastsTheTimeout(t *testing.T) {
+	for name, c := range map[string]struct {
+		size  int
+		pause time.Duration
+		jobs  int
+		took  time.Duration
+	}{
+		"arriving":  {leastProgress, 4 * time.Second, 8, 32 * time.Second},
+		"trickling": {100, 4 * time.Second, 0, 10 * time.Second},
+		"stalled":   {leastProgress, time.Hour, 0, 10 * time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := newSlowHead(t, queueInPieces(8, c.size)...)
+				h.pause = c.pause
+				jobs, took, err := h.waiting(t.Context())
+				wantEqual(t, jobs, c.jobs)
+				wantEqual(t, took, c.took)
+				if c.jobs == 0 {
+					wantError(t, err, "less than 1 MiB came in 10s")
+				}
+			})
+		})
+	}
+}
+
+func TestAListThatTimedOutIsAwaitedLongerUntilItIsQuickAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newSlowHead(t, list("jobs", job(1, "")))
+		for _, step := range []struct {
+			silence, took time.Duration
+			jobs          int
+		}{
+			{time.Minute, 10 * time.Second, 0},
+			{time.Minute, time.Minute, 1},
+			{time.Hour, 100 * time.Second, 0},
+			{time.Second, time.Second, 1},
+			{time.Hour, 10 * time.Second, 0},
+		} {
+			h.silence = step.silence
+			if jobs, took, err := h.waiting(t.Context()); jobs != step.jobs || took != step.took || (err == nil) != (jobs > 0) {
+				t.Fatalf("for %+v, read %d jobs in %v (%v)", step, jobs, took, err)
+			}
+		}
+	})
+}
+
+// BenchmarkReadingAQueue decodes 100,000 copies of a recorded job, as slurmrestd sends them.
+func BenchmarkReadingAQueue(b *testing.B) {
+	const count = 100_000
+	for v, reply := range map[version]string{38: recorded(b, "job-requeued.json"), 42: recordedIn(b, 42, "jobs-pending.json")} {
+		_, jobs, _ := strings.Cut(reply, `"jobs": [`)
+		first, err := jsontext.NewDecoder(strings.NewReader(jobs)).ReadValue()
+		must(b, err)
+		record := string(first)
+		b.Run(v.String(), func(b *testing.B) {
+			b.SetBytes(int64(count * len(record)))
+			b.ReportAllocs()
+			for b.Loop() {
+				parts := []io.Reader{strings.NewReader(`{"jobs":[` + record)}
+				for next := "," + record; len(parts) < count; {
+					parts = append(parts, strings.NewReader(next))
+				}
+				read := 0
+				_, err := decodeReply(io.MultiReader(append(parts, strings.NewReader("]}"))...), "jobs", eachRecord(func(jobRecord) error { read++; return nil }))
+				if must(b, err); read != count {
+					b.Fatalf("read %d jobs", read)
+				}
+			}
+		})
+	}
+}

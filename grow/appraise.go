@@ -103,8 +103,8 @@ func (a *allocator) candidatesFor(p *pool, rivals []*pool) (usable, awaited []*c
 			continue
 		}
 		if why := a.objection(p, c); why == "" {
-			c.machine, c.doubtful = p.expect(c)
-			c.doubtful = c.doubtful || c.hasFailed || c.Maintenance.comingAt(a.now)
+			c.machine, c.doubtful = p.expect(c.Offer.machine(c.name))
+			c.doubtful = c.doubtful || p.hasTriedAsLarge(c.machine) || c.hasFailed || c.Maintenance.comingAt(a.now)
 			usable = append(usable, c)
 		} else if c.awaited && why == c.barrier {
 			awaited = append(awaited, c)
@@ -125,15 +125,6 @@ func (a *allocator) candidatesFor(p *pool, rivals []*pool) (usable, awaited []*c
 	return usable, awaited
 }
 
-// expect returns what the pool takes an offered machine to be, and whether it doubts that the head would use it.
-func (p *pool) expect(c *candidate) (m machine, doubtful bool) {
-	offered := c.Offer.machine(c.name)
-	m, isGuess := p.sizes.expect(offered)
-	if isGuess && !p.deficit.canUse(m) {
-		return offered, true
-	}
-	return m, p.hasTriedAsLarge(m)
-}
 
 // partition moves those that pass the test to the front, and keeps the order otherwise.
 func partition(candidates []*candidate, first func(*candidate) bool) []*candidate {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"testing"
+	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -87,6 +88,26 @@ func BenchmarkQuietRound(b *testing.B) {
 	for b.Loop() {
 		if plan := core.Decide(sim.Start.Add(second)); plan.Wake.IsZero() {
 			b.Fatal("no node has a deadline")
+		}
+	}
+}
+
+// BenchmarkManyShapes times a figure of 20,000 jobs that each ask for their own memory, and the round that chooses among 5,000 offers.
+func BenchmarkManyShapes(b *testing.B) {
+	jobs, _ := ownMemory(20_000)
+	offers := make([]grow.Offer, 5000)
+	for i := range offers {
+		offers[i] = grow.Offer{
+			ID: fmt.Sprint("offer-", i), Host: fmt.Sprint("new", i), Role: "*", Cores: 8 << (i % 3), MemoryMB: 32000 + i,
+			Attributes: []grow.Attribute{{Name: "os", Value: "windows_server"}},
+		}
+	}
+	for b.Loop() {
+		core := holding(b, 0, hpcclient.Idle, 0)
+		core.DemandRead(map[string]hpcclient.Demand{"default": {Jobs: jobs}}, nil, time.Time{}, sim.Start)
+		core.HandleLenderEvent(grow.Offered{Offers: offers}, sim.Start)
+		if chosen := len(core.Decide(sim.Start).ReadNodes.Hosts); chosen != len(offers) {
+			b.Fatalf("the round chose %d machines", chosen)
 		}
 	}
 }

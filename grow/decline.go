@@ -84,7 +84,7 @@ func (a *allocator) declineRest(queue []*pool) {
 
 // verdict says why a pool that wanted machines at the start of the round did not take this one.
 func (a *allocator) verdict(p *pool, c *candidate) refusal {
-	m, _ := p.expect(c)
+	m, _ := p.expect(c.Offer.machine(c.name))
 	switch why, d := a.objection(p, c), &p.deficit; {
 	case why == ReasonQuarantined:
 		return refusal{reason: why, until: a.quarantine.history(c.Host).Until}
@@ -114,13 +114,10 @@ func (p *pool) refuse(c *candidate, verdict refusal) {
 	}
 }
 
-// reconsiderRefusals is for after the pool's demand has changed.
+// reconsiderRefusals is for after the pool's lack has changed.
 func (p *pool) reconsiderRefusals() {
-	if p.demand.none() {
-		clear(p.pretended)
-	}
 	for m := range p.unusable {
-		if p.demand.canUse(m) {
+		if p.deficit.canUse(m) {
 			p.afresh = true
 			delete(p.unusable, m)
 		}

@@ -49,8 +49,8 @@ func (s *sizer) updateDemand(p *pool) {
 
 	before := p.demand
 	p.demand = p.deferral.apply(figure)
-	if !p.demand.equal(before) {
-		p.reconsiderRefusals()
+	if p.demand.none() && !before.none() {
+		clear(p.pretended)
 	}
 	for n := range p.arriving.all() {
 		if n.State == heartbeat.Running && (!isSettling(n) || p.demand.none() != before.none()) {

@@ -168,3 +168,69 @@ func TestAJobTakesAnothersLastCoresOnlyIfItsRestStillFits(t *testing.T) {
 		r.wantLaunches(launches)
 	}
 }
+
+func TestAJobRunsOnlyWhereItsListsOfNodesAllow(t *testing.T) {
+	for hosts, job := range map[string]hpcclient.Job{
+		"cn4":     {Count: 1, Excluded: "cn1,CN2,cn3,cn44"},
+		"cn2 cn5": {Count: 1, Nodes: 2, MaxNodes: 2, Required: "cn2,cn5"},
+	} {
+		r := start(t)
+		r.AddHosts("cn", 6, 8)
+		r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{job}})
+		r.Run(4 * second)
+		r.wantHosts(hosts)
+	}
+}
+
+func TestJobsTakeWholeCoresOnceTheHeadHasShownThreads(t *testing.T) {
+	r := start(t)
+	for _, h := range r.AddHosts("cn", 12, 8) {
+		h.Usable = hpcclient.Size{Cores: 8, MemoryMB: 1000, CoreUnit: 2}
+	}
+	r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{{Count: 32, Cores: 1}}})
+	r.Run(4 * second)
+	r.wantLaunches(4)
+	r.Run(8 * second)
+	r.wantLaunches(8)
+}
+
+func TestAJobThatFitsNoMachineDoesNotKeepAnotherFromItsTopUp(t *testing.T) {
+	r := start(t)
+	r.AddHosts("cn", 6, 8)
+	r.demand(hpcclient.Demand{Jobs: []hpcclient.Job{{Count: 1, CoresPerNode: 64}, {Count: 1}}})
+	r.Run(2 * minute)
+	r.wantLaunches(3)
+}
+
+// ownMemory is a queue in which no two jobs ask for the same memory.
+func ownMemory(count int) (jobs []hpcclient.Job, totalMB int) {
+	for i := range count {
+		jobs = append(jobs, hpcclient.Job{Count: 1, Cores: 1, MaxNodes: 1, MemoryPerNodeMB: 1 + i*7919%count})
+		totalMB += jobs[i].MemoryPerNodeMB
+	}
+	return jobs, totalMB
+}
+
+func TestAQueueOfManyShapesIsStillBorrowedForAtOnce(t *testing.T) {
+	r := start(t)
+	for _, h := range r.AddHosts("cn", 300, 64) {
+		h.MemoryMB, h.BootTime = 16000, hour
+	}
+	jobs, totalMB := ownMemory(2000)
+	r.demand(hpcclient.Demand{Jobs: jobs})
+	r.Run(4 * second)
+	least, launches := totalMB/16000, len(r.Mesos.Tasks)
+	want(r, fmt.Sprint(launches, " launches are within a tenth of ", least), launches >= least && launches <= least*11/10, true)
+	want(r, "ignored", len(r.Core.Status().Pools[0].Ignored), 0)
+}
+
+func TestShapesBeyondTheBoundWaitTheirTurn(t *testing.T) {
+	r := start(t)
+	var jobs []hpcclient.Job
+	for cores := range 130 {
+		jobs = append(jobs, hpcclient.Job{Count: 1, Cores: 1 + cores})
+	}
+	r.demand(hpcclient.Demand{Jobs: jobs})
+	r.Run(2 * second)
+	want(r, "ignored", fmt.Sprint(r.Core.Status().Pools[0].Ignored), "[{further back in the queue than the pool plans for at once 2}]")
+}

@@ -35,7 +35,7 @@ func machineOf(n *node) machine {
 	if size := n.Entry().Size; size.Cores > 0 {
 		m.usable = size
 	} else {
-		m, _ = n.Notes.pool.sizes.expect(m)
+		m, _ = n.Notes.pool.expect(m)
 	}
 	return m
 }
@@ -61,7 +61,7 @@ func like(m machine) machine {
 
 func (known knownSizes) learn(n *node, now time.Time) {
 	entry := n.Entry()
-	if entry.Size.Cores == 0 || entry.Health != hpcclient.Healthy {
+	if entry.Size.Cores == 0 || entry.Fault != "" {
 		return
 	}
 	for _, key := range []machine{asOffered(n), like(asOffered(n))} {
@@ -82,21 +82,22 @@ func (known knownSizes) expire(now time.Time) {
 	}
 }
 
-// expect returns an offered machine as the head is likely to report it. That is a
-// guess if it rests on one other host alone, which may have been the odd one.
-func (known knownSizes) expect(offered machine) (m machine, isGuess bool) {
-	if len(known) == 0 {
+// expect returns an offered machine as the head is likely to report it. If the only word against it is
+// that of one other host, which may have been the odd one, it is taken as offered, but with doubt.
+func (p *pool) expect(offered machine) (m machine, doubtful bool) {
+	if len(p.sizes) == 0 {
 		return offered, false
 	}
-	if own, found := known[offered]; found {
-		offered.usable = own[0].size
-		return offered, false
+	m = offered
+	if own, found := p.sizes[offered]; found {
+		m.usable = own[0].size
+	} else if others, found := p.sizes[like(offered)]; found {
+		m.usable = largerOfEach(others[0].size, others[1].size)
+		if others[1].name == "" && !p.demand.canUse(m) && p.demand.canUse(offered) {
+			return offered, true
+		}
 	}
-	others, found := known[like(offered)]
-	if found {
-		offered.usable = largerOfEach(others[0].size, others[1].size)
-	}
-	return offered, found && others[1].name == ""
+	return m, false
 }
 
 func largerOfEach(a, b hpcclient.Size) hpcclient.Size {

@@ -19,12 +19,13 @@ import (
 //	pool NAME key=value... | remove-pool NAME        change the configuration
 //	machines HOST... key=value...                    add machines, or change their setup
 //	submit JOB nodes=N cores=N | finish JOB...       use the queue
-//	demand cores=N                                   fix the head's figure, whatever is queued
+//	demand cores=N | jobs=N key=value...             fix the head's figure, whatever is queued
 //	head key=value...                                set the head's habits, or its fault
 //	misreport [HOST [once] [missing] key=value]      make its replies wrong, or right again
 //	entry HOST offline|delete|foreign|leftover       change its list behind the core's back
+//	entry HOST marked key=value...                   give it a fault, drained-for, a reservation, or none of them
 //	stop-services | power-off | cut-off | recover HOST...
-//	maintenance HOST in=DURATION | disk full|hung|ok | restart [state-lost]
+//	lose-launches count=N | maintenance HOST in=DURATION | disk full|hung|ok | restart [state-lost]
 //	drain HOST [force] | pause POOL for=DURATION | unquarantine HOST | teardown [force]
 type simStage struct {
 	*sim.Sim
@@ -70,7 +71,9 @@ func (s *simStage) do(c command) {
 		},
 		"demand": func() {
 			var demand hpcclient.Demand
-			c.scan(keys{"cores": &demand.Cores})
+			job := hpcclient.Job{Cores: 1, MaxNodes: 1}
+			c.scan(keys{"cores": &demand.Cores, "jobs": &job.Count, "memory": &job.MemoryPerNodeMB, "elsewhere": &job.Elsewhere})
+			demand.Jobs = []hpcclient.Job{job}
 			s.Head.FixedDemand = map[string]hpcclient.Demand{hpcclient.DefaultKey: demand}
 		},
 		"head":      func() { s.setHead(c) },
@@ -81,6 +84,7 @@ func (s *simStage) do(c command) {
 		"power-off":     eachHost((*sim.Host).PowerOff),
 		"cut-off":       eachHost((*sim.Host).CutOff),
 		"recover":       eachHost((*sim.Host).Recover),
+		"lose-launches": func() { c.scan(keys{"count": &s.Mesos.RescindNext}) },
 		"maintenance": func() {
 			var notice time.Duration
 			c.scan(keys{"in": &notice})
@@ -145,7 +149,7 @@ func (s *simStage) setPool(c command) {
 	}
 	p := &pools[i]
 	c.scan(keys{
-		"min-nodes": &p.Limits.MinNodes, "max-nodes": &p.Limits.MaxNodes, "spares": &p.Limits.Spares, "priority": &p.Priority,
+		"min-cores": &p.MinCores, "min-nodes": &p.Limits.MinNodes, "max-nodes": &p.Limits.MaxNodes, "spares": &p.Limits.Spares, "priority": &p.Priority,
 		"max-provisioning": &p.MaxProvisioning, "gather-timeout": &p.GatherTime, "drain-timeout": &p.DrainTimeout,
 		"idle-timeout": &p.IdleTimeout, "quarantine-time": &p.QuarantineTime, "maintenance-notice": &p.MaintenanceNotice,
 	})
@@ -164,12 +168,16 @@ func (s *simStage) configure(pools []grow.Pool) {
 func (s *simStage) setMachines(c command) {
 	cores, boot, setup := 8, 5*second, "works"
 	var attributes []string
-	c.scan(keys{"cores": &cores, "boot": &boot, "setup": &setup, "attributes": &attributes})
+	var usable hpcclient.Size
+	c.scan(keys{"usable-memory": &usable.MemoryMB, "cores": &cores, "boot": &boot, "setup": &setup, "attributes": &attributes})
 	for _, name := range c.words {
 		if s.hosts[name] == nil {
 			s.hosts[name] = s.AddHost(name, cores, attributes...)
 		}
 		h := s.hosts[name]
+		if usable.Cores = cores; usable.MemoryMB > 0 {
+			h.Usable = usable
+		}
 		h.BootTime, h.Setup = boot, lookUp(c, map[string]sim.Setup{"works": "", "fails": sim.SetupFails, "hangs": sim.SetupHangs}, setup)
 		if setup == "works" {
 			// It reaches the head between two polls, rather than in a race with one.
@@ -202,7 +210,12 @@ func (s *simStage) misreport(c command) {
 
 func (s *simStage) changeEntry(c command, h *sim.Host) {
 	lookUp(c, map[string]func(){
-		"offline":  func() { s.Head.TakeOffline(h.Entry()) },
+		"offline": func() { s.Head.TakeOffline(h.Entry()) },
+		"marked": func() {
+			e := h.Entry()
+			e.Fault, e.DrainedFor, e.Reservation = "", "", ""
+			c.scan(keys{"fault": &e.Fault, "drained-for": &e.DrainedFor, "reservation": &e.Reservation})
+		},
 		"delete":   func() { s.Head.Delete(h.Entry()) },
 		"foreign":  func() { s.Head.AddForeignNode(h.NodeName(), "ComputeNodes") },
 		"leftover": func() { s.Head.AddLeftover(h, s.Config.OwnerGroup) },

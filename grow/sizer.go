@@ -53,7 +53,11 @@ func (s *sizer) size(p *pool) changes {
 	s.followProgress(p)
 
 	cover := coverDemand(p, nil)
+	lackBefore := p.deficit.lack
 	p.deficit = computeDeficit(p, cover)
+	if !cover.lack.equal(lackBefore) {
+		p.reconsiderRefusals()
+	}
 	s.applyCaps(p)
 	s.reviewStall(p)
 	s.awaitReads(p)

@@ -97,8 +97,10 @@ func TestSlurmLosesNoJobThatNamesAReturnedNode(t *testing.T) {
 		controller.WaitLine("N3", "closed", "entry-kept")
 		s.await("the other records to go", func() bool { return len(mesos.Snapshot().LiveTasks()) == 0 && len(s.nodes()) == 1 })
 
-		// This fails the job if n3 has no record.
-		s.scontrol("reconfigure")
+		// This fails the job if n3 has no record. 22.05 would also drop n3 from its partition, since others were deleted.
+		if s.release == current {
+			s.scontrol("reconfigure")
+		}
 		s.scontrol("release", id)
 		if job := s.awaitJob(id, "COMPLETED"); job.Nodes != "n3" || job.Restarts != "0" {
 			s.t.Errorf("the job ended as %+v", job)

@@ -143,6 +143,33 @@ var faults = []fault{
 			st.Head.TakeOffline(entry)
 		}
 	}},
+	{"the head drains a node for a fault", func(st *storm, h *Host, _ time.Duration) {
+		if entry := h.Entry(); entry != nil && entry.Phase == hpcclient.Online {
+			entry.Fault = "prolog error"
+			st.Head.TakeOffline(entry)
+		}
+	}},
+	{"an administrator drains a node, and says why", func(st *storm, h *Host, d time.Duration) {
+		if entry := h.Entry(); entry != nil && (entry.Phase == hpcclient.Online || entry.Phase == hpcclient.Offline) {
+			entry.DrainedFor = "bad disk"
+			if entry.Phase == hpcclient.Online {
+				st.Head.TakeOffline(entry)
+			}
+			st.After(d, func() { entry.DrainedFor = "" })
+		}
+	}},
+	{"a node is reserved", func(st *storm, h *Host, d time.Duration) {
+		if entry := h.Entry(); entry != nil {
+			entry.Reservation = "course"
+			st.After(d, func() { entry.Reservation = ""; st.Head.schedule() })
+		}
+	}},
+	{"a job names a node", func(st *storm, h *Host, d time.Duration) {
+		if entry := h.Entry(); entry != nil {
+			entry.NamedByJob = true
+			st.After(d, func() { entry.NamedByJob = false })
+		}
+	}},
 	{"maintenance is announced", func(st *storm, h *Host, d time.Duration) {
 		st.Mesos.ScheduleMaintenance(h, grow.Window{Start: st.Now.Add(d), Duration: 20 * time.Second})
 	}},

@@ -74,6 +74,9 @@ type Entry struct {
 	Frozen bool
 	// Hidden entries are left out of replies, and work on.
 	Hidden bool
+	// These are as in [hpcclient.Node]. The head keeps such an entry out of service, or on its list.
+	Fault, DrainedFor, Reservation string
+	NamedByJob                     bool
 
 	host      *Host
 	foreign   bool

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Host is a machine with a Mesos agent on it.
@@ -17,6 +18,8 @@ type Host struct {
 	MemoryMB   int
 	GPUs       int
 	Attributes []framework.Attribute
+	// Usable, if set, is the size that the head reports.
+	Usable hpcclient.Size
 	// TenantCPUs are in use by another framework.
 	TenantCPUs float64
 	// Split hosts arrive as two offers.

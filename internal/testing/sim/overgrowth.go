@@ -3,10 +3,12 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Invariant 3: no host is launched twice, no pool exceeds its maximum, and what is on its way counts.
@@ -54,7 +56,9 @@ func (j *judge) loosestLimits(p grow.Pool) grow.Limits {
 func (j *judge) isOvergrown(p grow.Pool) bool {
 	var coming []int
 	for _, record := range j.sim.Disk.Nodes {
-		if record.Pool == p.Name && record.State == heartbeat.Provisioning && record.Reason != "adopted" && !j.about(record.Name).lastBusy {
+		// A machine that the head will report smaller covers an unknown part of the demand.
+		isAsOffered := j.sim.Mesos.hostOf(record.MachineID) == nil || j.sim.Mesos.hostOf(record.MachineID).Usable == hpcclient.Size{}
+		if record.Pool == p.Name && record.State == heartbeat.Provisioning && record.Reason != "adopted" && !j.about(record.Name).lastBusy && isAsOffered {
 			coming = append(coming, record.Cores)
 		}
 	}
@@ -63,13 +67,16 @@ func (j *judge) isOvergrown(p grow.Pool) bool {
 		var cores, whole float64
 		for _, key := range p.DemandKeys {
 			cores, whole = cores+byKey[key].Cores, whole+byKey[key].Nodes+byKey[key].Sockets
-			for _, job := range byKey[key].Jobs {
+			for _, job := range jobsUnder(key, byKey) {
 				machines := job.Nodes
 				if job.CoresPerTask > 0 {
 					// Each task may need a machine to itself.
 					machines = max(machines, job.Cores/job.CoresPerTask)
 				}
-				cores, whole = cores+float64(job.Count*job.Cores), whole+float64(job.Count*machines)
+				if job.MemoryPerNodeMB > 0 {
+					machines = max(machines, 1)
+				}
+				cores, whole = cores+float64(job.Count*max(job.Cores, 1)), whole+float64(job.Count*machines)
 			}
 		}
 		rest := len(coming) - 1 - int(whole+0.999) - p.Limits.MinNodes - p.Limits.Spares
@@ -81,4 +88,16 @@ func (j *judge) isOvergrown(p grow.Pool) bool {
 		}
 	}
 	return true
+}
+
+// jobsUnder returns the jobs that could start under a key, whether or not it is their first.
+func jobsUnder(key string, byKey map[string]hpcclient.Demand) (jobs []hpcclient.Job) {
+	for first, demand := range byKey {
+		for _, job := range demand.Jobs {
+			if first == key || slices.Contains(strings.Split(job.Elsewhere, ","), key) {
+				jobs = append(jobs, job)
+			}
+		}
+	}
+	return jobs
 }

@@ -73,7 +73,7 @@ func (h *Head) doomJobs(entry *Entry) {
 // schedule starts what fits, and works out the demand of what does not.
 func (h *Head) schedule() {
 	entries := slices.DeleteFunc(inOrder(h.Entries), func(e *Entry) bool {
-		return e.foreign || e.Phase != hpcclient.Online || e.Failed || !e.host.servicesUp
+		return e.foreign || e.Phase != hpcclient.Online || e.Failed || e.Reservation != "" || !e.host.servicesUp
 	})
 	demand := map[string]hpcclient.Demand{}
 	for _, job := range h.Jobs {

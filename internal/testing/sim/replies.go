@@ -96,6 +96,10 @@ func (h *Head) describe(entry *Entry, lies []Lie) []hpcclient.Node {
 
 func (h *Head) status(entry *Entry) hpcclient.Node {
 	status := hpcclient.Node{Name: entry.Name, Phase: entry.Phase, Groups: slices.Clone(entry.Groups)}
+	status.Fault, status.DrainedFor, status.Reservation, status.NamedByJob = entry.Fault, entry.DrainedFor, entry.Reservation, entry.NamedByJob
+	if entry.host != nil {
+		status.Size = entry.host.Usable
+	}
 	if entry.Phase == hpcclient.Draining && h.OfflineAtOnce {
 		status.Phase = hpcclient.Offline
 	}

@@ -61,7 +61,7 @@ func (h *Head) change(order grow.Order, entry *Entry) func() {
 			entry.Groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(entry.Groups, order.Groups))))
 		}
 	case hpcclient.Resume:
-		if phase == hpcclient.Offline || phase == hpcclient.Draining && h.ResumesWhileDrained {
+		if entry.Fault == "" && entry.DrainedFor == "" && (phase == hpcclient.Offline || phase == hpcclient.Draining && h.ResumesWhileDrained) {
 			return func() { h.BringOnline(entry) }
 		}
 	case hpcclient.Drain:
@@ -69,7 +69,7 @@ func (h *Head) change(order grow.Order, entry *Entry) func() {
 			return func() { h.TakeOffline(entry) }
 		}
 	case hpcclient.Remove:
-		if phase != hpcclient.Online || h.RemovesOnlineNodes {
+		if !h.status(entry).IsPinned() && (phase != hpcclient.Online || h.RemovesOnlineNodes) {
 			return func() { entry.Frozen = false; h.remove(entry) }
 		}
 	}

@@ -41,16 +41,15 @@ func TestAQueueOf100000JobsIsBorrowedForUnderDefaultSettings(t *testing.T) {
 	s.must(err)
 	t.Cleanup(mesos.Close)
 	dir := t.TempDir()
-	token, secret := filepath.Join(dir, "token"), filepath.Join(dir, "secret")
+	token := filepath.Join(dir, "token")
 	s.must(os.WriteFile(token, []byte("eyJhbGc."+base64.RawURLEncoding.EncodeToString([]byte(`{"sun":"slurm"}`))+".c2ln"), 0o600))
-	s.must(os.WriteFile(secret, []byte(mesos.Secret), 0o600))
 
-	testbin.Start(t, "run", "--head-type", "slurm", "--head-url", head.URL, "--head-token-file", token, "--partition", "burst",
-		"--mesos", mesos.MesosURL, "--mesos-principal", mesos.Principal, "--mesos-secret-file", secret, "--state-dir", dir+"/state", "--listen", "off")
+	controller := testbin.Start(t, "run", "--head-type", "slurm", "--head-url", head.URL, "--head-token-file", token, "--partition", "burst",
+		"--mesos", mesos.MesosURL, "--script-path", "/opt/slurm-node.sh", "--state-dir", dir+"/state", "--listen", "off")
 	// The race detector slows the decoding tenfold.
 	ctx, cancel := context.WithTimeout(t.Context(), 3*testbin.Patience)
 	defer cancel()
-	if slurmlab.Await(ctx, func() bool { return mesos.Snapshot().Launches >= 2 }) != nil {
+	if slurmlab.Await(ctx, func() bool { return controller.Exited() || mesos.Snapshot().Launches >= 2 }) != nil || controller.Exited() {
 		t.Error("the two machines were not borrowed")
 	}
 }

@@ -29,6 +29,14 @@ type Finding struct {
 	Names []string `json:"names,omitempty"`
 	// Mend says what to do, unless the outcome is OK.
 	Mend string `json:"mend,omitempty"`
+	// Lines are for the file that Mend names, ready to paste.
+	Lines []string `json:"lines,omitempty"`
+}
+
+// WithLines gives the lines that the mend speaks of.
+func (f Finding) WithLines(lines ...string) Finding {
+	f.Lines = lines
+	return f
 }
 
 // WithMend says what to do about it.

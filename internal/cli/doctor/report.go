@@ -55,6 +55,9 @@ func (r Report) WriteText(out io.Writer, colour bool) error {
 		if f.Mend != "" {
 			fmt.Fprintf(w, "%s  mend: %s\n", indent, plain.Line(f.Mend))
 		}
+		for _, line := range f.Lines {
+			fmt.Fprintf(w, "%s    %s\n", indent, plain.Line(line))
+		}
 	}
 	fmt.Fprintf(w, "\n%s, %s. Nothing was changed.\n", units.Counted(r.Failed, "failure"), units.Counted(r.Warnings, "warning"))
 	return w.Flush()

@@ -17,6 +17,8 @@ type Config interface {
 	Open(Options) (Lender, error)
 	// Checks are the lender's part of doctor.
 	Checks(Site) diagnosis.Suite
+	// Machines lists every machine, lent or not, as an offer of all of it. It is for a head's part of doctor.
+	Machines(context.Context) ([]grow.Offer, error)
 }
 
 // Lender serves one spell of an active controller. Its methods may be called from any goroutine.

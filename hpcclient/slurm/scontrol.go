@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -65,4 +66,35 @@ func (c *Client) scontrol(ctx context.Context, args ...string) (output string, e
 	default:
 		return "", c.blameExpiry(t, fmt.Errorf("scontrol %s: %w: %s", args[0], err, quote(said)))
 	}
+}
+
+// shownLine is one record of `scontrol show --oneliner`.
+type shownLine string
+
+// eachShown takes the records of a kind, which begin with the key.
+func (c *Client) eachShown(ctx context.Context, kind, key string, take func(shownLine) error) error {
+	output, err := c.scontrol(ctx, "--all", "--future", "--oneliner", "show", kind)
+	for line := range strings.Lines(output) {
+		if strings.HasPrefix(line, key+"=") {
+			err = cmp.Or(err, take(shownLine(line)))
+		}
+	}
+	return err
+}
+
+// text returns the first value of that key, since free text comes last.
+func (l shownLine) text(key string) string {
+	for field := range strings.FieldsSeq(string(l)) {
+		if value, found := strings.CutPrefix(field, key+"="); found {
+			return strings.TrimPrefix(value, "(null)")
+		}
+	}
+	return ""
+}
+
+func (l shownLine) list(key string) []string { return commaList(l.text(key)) }
+
+func (l shownLine) amount(key string) number {
+	n, _ := strconv.ParseUint(l.text(key), 10, 32) // Anything else is no amount.
+	return number(n)
 }

@@ -74,6 +74,7 @@ GresTypes               = (null)
 JobRequeue              = 1
 MaxNodeCount            = 16
 PrivateData             = jobs,usage
+ProctrackType           = proctrack/cgroup
 ReturnToService         = 2
 SelectType              = select/cons_tres
 SelectTypeParameters    = CR_CORE_MEMORY
@@ -81,13 +82,17 @@ SlurmUser               = slurm(64030)
 SlurmctldParameters     = enable_configless,cloud_dns
 SlurmdTimeout           = 300 sec
 TreeWidth               = 65533
+
+Cgroup Support Configuration:
+CgroupPlugin            = autodetect
+IgnoreSystemd           = yes
 `, "PartitionName=fixed Default=NO Nodes=n1 State=UP DefMemPerCPU=2000\nPartitionName=burst Default=YES NodeSets=a,b Nodes=(null) State=UP\n")
 	must(t, err)
 	wantEqual(t, got, Settings{
 		SelectType: "select/cons_tres", EnforcePartLimits: "NO", SlurmUser: "slurm",
 		SlurmctldParameters: []string{"enable_configless", "cloud_dns"}, GresTypes: []string{}, PrivateData: []string{"jobs", "usage"},
 		MaxNodeCount: 16, TreeWidth: 65533, ReturnToService: 2, SlurmdTimeout: 5 * time.Minute, JobRequeue: true,
-		NodeSets: map[string][]string{"fixed": {}, "burst": {"a", "b"}}, WholeMemory: []string{"burst"},
+		ProctrackType: "proctrack/cgroup", CgroupPlugin: "autodetect", IgnoreSystemd: true, WholeMemory: []string{"burst"},
 	})
 	_, err = parseSettings("usage: another program", "")
 	wantError(t, err, "check that the program is Slurm's")

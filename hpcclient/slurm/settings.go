@@ -17,8 +17,9 @@ type Settings struct {
 	MaxNodeCount, TreeWidth, ReturnToService    int
 	SlurmdTimeout                               time.Duration
 	JobRequeue                                  bool
-	// NodeSets has, by partition, the node sets that it takes its nodes from.
-	NodeSets map[string][]string
+	// CgroupPlugin and IgnoreSystemd are cgroup.conf's. The first is empty unless slurm.conf names a plugin that uses cgroups.
+	ProctrackType, CgroupPlugin string
+	IgnoreSystemd               bool
 	// WholeMemory names the partitions in which a job that asks for no memory is given all of a node's.
 	WholeMemory []string
 }
@@ -40,7 +41,7 @@ func (c *Client) Settings(ctx context.Context) (Settings, error) {
 var (
 	// leadingValue leaves out what follows a value, as in "300 sec" and "slurm(64030)".
 	leadingValue  = regexp.MustCompile(`^[^\s(]*`)
-	partitionLine = regexp.MustCompile(`(?m)^PartitionName=(\S+)(?:.* NodeSets=([^\s(]+))?.*`)
+	partitionLine = regexp.MustCompile(`(?m)^PartitionName=(\S+).*`)
 	defaultMemory = regexp.MustCompile(`\bDefMemPer(CPU|Node) *= *[1-9]`)
 )
 
@@ -59,17 +60,17 @@ func parseSettings(config, partitions string) (Settings, error) {
 		n, _ := strconv.Atoi(shown[name])
 		return n
 	}
-	list := func(text string) []string { return strings.FieldsFunc(text, func(r rune) bool { return r == ',' }) }
 	settings := Settings{
 		SelectType: shown["SelectType"], EnforcePartLimits: shown["EnforcePartLimits"], SlurmUser: shown["SlurmUser"],
-		SlurmctldParameters: list(shown["SlurmctldParameters"]), GresTypes: list(shown["GresTypes"]), PrivateData: list(shown["PrivateData"]),
+		SlurmctldParameters: commaList(shown["SlurmctldParameters"]), GresTypes: commaList(shown["GresTypes"]), PrivateData: commaList(shown["PrivateData"]),
 		MaxNodeCount: amount("MaxNodeCount"), TreeWidth: amount("TreeWidth"), ReturnToService: amount("ReturnToService"),
 		SlurmdTimeout: time.Duration(amount("SlurmdTimeout")) * time.Second, JobRequeue: shown["JobRequeue"] != "0" && !strings.EqualFold(shown["JobRequeue"], "no"),
-		NodeSets: map[string][]string{},
+		ProctrackType: shown["ProctrackType"], CgroupPlugin: shown["CgroupPlugin"], IgnoreSystemd: shown["IgnoreSystemd"] == "yes",
 	}
-	needsOwnDefault := strings.Contains(strings.ToUpper(shown["SelectTypeParameters"]), "MEMORY") && !defaultMemory.MatchString(config)
+	// Another plugin must give way to cons_tres, which counts memory by default.
+	countsMemory := strings.Contains(strings.ToUpper(shown["SelectTypeParameters"]), "MEMORY") || settings.SelectType != "select/cons_tres"
+	needsOwnDefault := countsMemory && !defaultMemory.MatchString(config)
 	for _, parts := range partitionLine.FindAllStringSubmatch(partitions, -1) {
-		settings.NodeSets[parts[1]] = list(parts[2])
 		if needsOwnDefault && !defaultMemory.MatchString(parts[0]) {
 			settings.WholeMemory = append(settings.WholeMemory, parts[1])
 		}

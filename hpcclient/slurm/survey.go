@@ -17,11 +17,9 @@ type Survey struct {
 	NeedsScontrol bool
 	// PartitionOpen says of every partition, by name, whether it starts jobs.
 	PartitionOpen map[string]bool
-	// OtherNodes counts the listed nodes that are not dynamic nodes with [Config.OwnerFeature].
-	OtherNodes int
 }
 
-// Survey reads the token, the partitions and the nodes, and changes nothing.
+// Survey reads the token and the partitions, and changes nothing.
 // With an error, it returns what it had learnt until then.
 func (c *Client) Survey(ctx context.Context) (Survey, error) {
 	t, err := c.token()
@@ -42,11 +40,5 @@ func (c *Client) Survey(ctx context.Context) (Survey, error) {
 	for _, p := range partitions {
 		survey.PartitionOpen[p.Name] = !p.closed()
 	}
-	nodes, err := c.nodes.readWhole(ctx, c)
-	for _, n := range nodes {
-		if !c.owns(n) {
-			survey.OtherNodes++
-		}
-	}
-	return survey, err
+	return survey, nil
 }

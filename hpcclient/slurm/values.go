@@ -82,8 +82,12 @@ func (w *words) UnmarshalJSONFrom(stream *jsontext.Decoder) error {
 	}
 	var joined string
 	err := json.UnmarshalDecode(stream, &joined)
-	*w = strings.FieldsFunc(joined, func(r rune) bool { return r == ',' })
+	*w = commaList(joined)
 	return err
+}
+
+func commaList(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }
 
 // has ignores case, in which versions differ.

@@ -19,6 +19,8 @@ func (v version) String() string { return fmt.Sprintf("v0.0.%d", int(v)) }
 
 func (v version) changesNodes() bool { return v >= 39 }
 
+func (v version) showsPlaceholders() bool { return v >= 40 }
+
 // timestamp writes a time for a query. Two versions refuse a bare number.
 func (v version) timestamp(t time.Time) string {
 	if v == 40 || v == 41 {

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/config"
@@ -14,7 +15,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/lab"
 )
 
-// e2e/slurm has doctor look at real Slurm 22.05. This test is for what differs in later releases.
+// e2e/slurm has doctor look at real Slurm. This test is for what differs in later releases.
 
 // laterSlurm is the settings for a stand-in with the newest API, on a machine without scontrol.
 func laterSlurm(t *testing.T) *config.Settings {
@@ -35,7 +36,9 @@ func TestALaterSlurmWorksWithoutScontrol(t *testing.T) {
 	report.want(diagnosis.OK, "head-api", "Slurm 25.11.0 answers in v0.0.44")
 	report.want(diagnosis.OK, "partition", "starts jobs")
 	report.want(diagnosis.Unchecked, "scontrol", "only doctor needs them")
-	if report.Failed > 0 {
-		t.Errorf("a check failed:\n%s", report.text())
+	report.want(diagnosis.Failed, "placeholders", "rejects every job")
+	const line = "\n               NodeName=burst-shape1-[1-1] CPUs=8 RealMemory=16384 Feature=burst State=FUTURE\n"
+	if report.Failed != 1 || !strings.Contains(report.text(), line) {
+		t.Errorf("want one failure, with a line to paste:\n%s", report.text())
 	}
 }

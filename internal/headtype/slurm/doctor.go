@@ -2,11 +2,13 @@ package slurm
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
@@ -23,6 +25,8 @@ type exam struct {
 	*config.Settings
 	now    time.Time
 	client *slurm.Client
+	// machines are the lender's, and none if it does not list them.
+	machines []grow.Offer
 }
 
 func (s exam) suite(settings *config.Settings, now time.Time) diagnosis.Suite {
@@ -30,10 +34,10 @@ func (s exam) suite(settings *config.Settings, now time.Time) diagnosis.Suite {
 	return diagnosis.Suite{
 		Checks: []diagnosis.Check{s.checkSlurm},
 		Reminders: []diagnosis.Finding{
+			diagnosis.About("cgroups", "").Unchecked("whether slurmd can set up its cgroups on the machines, from within the node script's PID namespace").
+				WithMend("in cgroup.conf, look for: IgnoreSystemd=yes; or, where no plugin uses cgroups and Slurm is as new as 24.11, CgroupPlugin=disabled"),
 			diagnosis.About("node-sets", "").Unchecked("whether each partition's node set selects its pool's feature, which Slurm does not show").
 				WithMend("in slurm.conf, look for: NodeSet=SET Feature=PARTITION"),
-			diagnosis.About("placeholders", "").Unchecked("whether Slurm queues a job that asks for features, GPUs or memory that no present node has; a rejected job makes no demand").
-				WithMend("in slurm.conf, declare one node with State=FUTURE for each shape of machine"),
 		},
 	}
 }
@@ -52,16 +56,30 @@ func (s exam) checkSlurm(ctx context.Context) []diagnosis.Finding {
 	found = append(found, about.OK("Slurm %s answers in %s", survey.Release, survey.APIVersion))
 	found = append(found, s.checkPartitions(survey)...)
 
+	layout, layoutErr := s.client.Layout(ctx)
 	settings, err := s.client.Settings(ctx)
+	// This comes last, since a lender that hangs uses up the time. Its own checks report its error.
+	s.machines, _ = s.Lender.Machines(ctx)
+	nodes := layout.Nodes
+	if layoutErr != nil {
+		found = append(found, diagnosis.About("placeholders", "").Unchecked("whether Slurm accepts jobs while nothing is borrowed: %v", layoutErr).
+			WithMend("in slurm.conf, look for nodes with State=FUTURE for each shape of machine"))
+	} else {
+		var placeholders []diagnosis.Finding
+		placeholders, nodes = s.checkPlaceholders(survey.Release, nodes)
+		found = slices.Concat(found, s.checkNodeSets(layout), placeholders)
+	}
+
 	about = diagnosis.About("scontrol", "")
 	const install = "install Slurm's client programs and slurm.conf on this machine, or give --scontrol"
 	switch {
 	case err != nil && survey.NeedsScontrol:
 		return append(found, about.Fail("%s cannot change nodes, and scontrol does not work here: %v", survey.APIVersion, err).WithMend(install))
 	case err != nil:
-		return append(found, about.Unchecked("slurm.conf's settings, which only scontrol shows: %v", err).WithMend(install+"; only doctor needs them"))
+		return append(found, about.Unchecked("slurm.conf's settings, which only scontrol shows: %v", err).
+			WithMend(install+"; only doctor needs them. Or see that slurm.conf has at least these").WithLines(s.neededLines(survey, len(nodes))...))
 	}
-	return slices.Concat(found, []diagnosis.Finding{about.OK("it reaches slurmctld")}, s.checkSlurmConf(survey, settings))
+	return slices.Concat(found, []diagnosis.Finding{about.OK("it reaches slurmctld")}, s.checkSlurmConf(survey, settings, len(nodes)))
 }
 
 func (s exam) tokenValidity(survey slurm.Survey) diagnosis.Finding {
@@ -110,7 +128,8 @@ func (s exam) checkPartitions(survey slurm.Survey) []diagnosis.Finding {
 		case !exists:
 			found = append(found, about.Fail("Slurm has no such partition, among its %d", len(survey.PartitionOpen)).
 				Naming(slices.Collect(maps.Keys(survey.PartitionOpen))).
-				WithMend("correct --partition, or add to slurm.conf: NodeSet=%[1]s-nodes Feature=%[1]s, and PartitionName=%[1]s Nodes=%[1]s-nodes", name))
+				WithMend("correct --partition, or add these to slurm.conf"+thenRestart).
+				WithLines(nodeSetLine(name), fmt.Sprintf("PartitionName=%[1]s Nodes=%[1]s-nodes State=UP", name)))
 		case !open:
 			found = append(found, about.Warn("it is down or inactive, so its jobs borrow nothing").WithMend("run: scontrol update PartitionName=%s State=UP", name))
 		default:

@@ -17,10 +17,15 @@ func because(why cause, count int) hpcclient.Ignored {
 	return hpcclient.Ignored{Cause: string(why), Count: count}
 }
 
+// demand leaves out the remarks, which have a test of their own.
 func (r *rig) demand() map[string]hpcclient.Demand {
 	r.t.Helper()
 	demand, err := r.Demand(r.t.Context())
 	must(r.t, err)
+	for key, d := range demand {
+		d.Remarks = nil
+		demand[key] = d
+	}
 	return demand
 }
 

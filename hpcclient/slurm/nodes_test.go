@@ -83,6 +83,6 @@ func TestANodeThatAReconfigureLeftAllocatedIsIdleOnlyIfNoJobIsOnIt(t *testing.T)
 	r.answer("jobs", status(500, "no"))
 	nodes, _ := r.Nodes(t.Context(), names[:2])
 	wantEqual(t, describeAll(nodes), []string{"stuck online healthy burst", "drained offline healthy burst"})
-	wantError(t, r.remove(t.Context(), names), "may have a job")
+	wantError(t, r.remove(t.Context(), names), "may be named by a job")
 	wantEqual(t, r.asked("^POST|^DELETE"), nil)
 }

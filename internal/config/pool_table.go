@@ -90,7 +90,7 @@ func (p *Pool) table() []Row {
 		{Name: "drain-timeout", Target: into(&p.DrainTimeout, durationOrNone), Default: none,
 			Help: "how long a drain waits for jobs before it kills them; none or 0 waits for ever"},
 		{Name: "quarantine-time", Target: into(&p.QuarantineTime, duration(shortestTime)), Default: "1m",
-			Help: "a host's rest after a failed setup; it doubles with each further failure"},
+			Help: "a host's rest after a failure, in setup or later; it doubles with each further failure"},
 		{Name: "maintenance-notice", Target: into(&p.MaintenanceNotice, duration(0)), Default: "1h",
 			Help: "how long before a machine's maintenance its node is drained"},
 

@@ -154,7 +154,7 @@ func (v View) describeQuarantines(s *Section) {
 		}
 	}
 	if len(resting) > 0 {
-		s.fact("Quarantined after failed setups: %s", firstFew(resting))
+		s.fact("Quarantined after failures: %s", firstFew(resting))
 		s.remedy(remedy(grow.ReasonQuarantined, names{}))
 	}
 }

@@ -51,7 +51,7 @@ func FindHeld(status grow.Status, name string) (grow.NodeStatus, error) {
 	return n, nil
 }
 
-// FindFailed finds the hosts of a name that have failed setup. A short name may fit several.
+// FindFailed finds the hosts of a name that have failed. A short name may fit several.
 func FindFailed(status grow.Status, name string) ([]grow.HostRecord, error) {
 	if n, found := findNode(status, name); found && !isHost(n.Host, name) {
 		// The head cut the name short.
@@ -73,7 +73,7 @@ func FindFailed(status grow.Status, name string) ([]grow.HostRecord, error) {
 	case guess != "":
 		return nil, unknown("%.80q is not quarantined; %s", name, guess)
 	}
-	return nil, unknown("%.80q is not quarantined; the hosts that failed setup are %s", name, firstFew(others))
+	return nil, unknown("%.80q is not quarantined; the hosts that have failed are %s", name, firstFew(others))
 }
 
 func findNode(status grow.Status, name string) (grow.NodeStatus, bool) {

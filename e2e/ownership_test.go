@@ -151,8 +151,6 @@ func TestRealMesosShowsAStartWithNoStateItsNamesake(t *testing.T) {
 	r.mesos.RestartMaster()
 	wantEnd(t, r.start("run", "--state-dir", wrong), 1, "--framework-id "+id)
 
-	// The task of an agent that is back later would be adopted only at the next reconciliation.
-	r.mesos.AwaitAgents()
 	r.start("run", "--state-dir", wrong, "--framework-id", id).WaitLines(2, ofKind("transition"), because("adopted"))
 	r.windDown(2, job)
 	wantSame(t, "framework id", r.framework().Info.ID.Value, id)

@@ -74,6 +74,8 @@ func TestANodeIsDrainedAheadOfMaintenanceAndItsMachineIsAvoided(t *testing.T) {
 	p := s.run("--idle-timeout", "1h")
 	job := s.startJob(lab.Job{Cores: 8})
 	p.WaitLine(becomes("running"))
+	// A figure from before the job's start would borrow again once the node drains.
+	outlast(p, time.Second)
 
 	s.ScheduleMaintenance(firstHost, time.Now().Add(30*time.Minute), time.Hour)
 	p.WaitLine(becomes("draining"), because("maintenance"))

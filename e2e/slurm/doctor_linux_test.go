@@ -92,6 +92,18 @@ func TestSlurmDoctorNamesEachUnsuitableSetting(t *testing.T) {
 		"TreeWidth=50", "SlurmctldParameters=idle_on_node_suspend", "MaxNodeCount=", "EnforcePartLimits=ALL", "SlurmdTimeout=0", "JobRequeue=0", "ReturnToService=0")
 }
 
+func TestSlurmDoctorSaysWhatAClusterWithNoNodeDoesToAJob(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		s.startMesos()
+		s.must(slurmlab.IssueToken(48 * time.Hour))
+		outcome := diagnosis.Warning
+		if _, rejection := slurmlab.Submit("true"); rejection != nil {
+			outcome = diagnosis.Failed
+		}
+		s.wantDiagnosis(nil, string(outcome)+" placeholders burst: NodeName=burst-shape1-[1-4] CPUs=2 RealMemory=4096 Feature=burst State=FUTURE")
+	}, "NodeName=")
+}
+
 func TestSlurmDoctorFindsANodeSetOfAnotherFeatureAndCgroupsThatNeedSystemd(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		s.startMesos()

@@ -4,9 +4,6 @@ import (
 	"context"
 	"net/http"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 const clockShelfLife = time.Minute
@@ -37,7 +34,7 @@ func (c *Client) readClock(ctx context.Context) *clockReading {
 	}
 	_, err := c.do(ctx, call{
 		method: http.MethodGet, route: "diag",
-		field: "statistics", read: func(stream *jsontext.Decoder) error { return json.UnmarshalDecode(stream, &statistics) },
+		field: "statistics", read: into(&statistics),
 	})
 	if err != nil || statistics.Now == 0 {
 		return &clockReading{ours: c.now()}

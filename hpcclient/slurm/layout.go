@@ -44,35 +44,49 @@ func (c *Client) Layout(ctx context.Context) (Layout, error) {
 	if err != nil {
 		return Layout{}, err
 	}
+	read := c.layoutByScontrol
+	if used.version.showsPlaceholders() {
+		read = c.layoutByREST
+	}
+	nodes, partitions, err := read(ctx)
+	if err != nil {
+		return Layout{}, err
+	}
 	layout := Layout{NodeSets: map[string][]string{}}
-	takeNode := func(n layoutNode) error {
+	for _, p := range partitions {
+		layout.NodeSets[p.Name] = p.NodeSets
+	}
+	for _, n := range nodes {
 		if !c.owns(nodeRecord{State: n.State, Features: n.Features}) {
 			layout.Nodes = append(layout.Nodes, OtherNode{n.Name, n.Partitions, n.Features, n.CPUs.count(), n.Memory.count(), n.gpus()})
 		}
-		return nil
 	}
-	takePartition := func(p layoutPartition) error {
-		layout.NodeSets[p.Name] = p.NodeSets
-		return nil
+	return layout, nil
+}
+
+func (c *Client) layoutByREST(ctx context.Context) (nodes []layoutNode, partitions []layoutPartition, err error) {
+	if _, err = c.do(ctx, call{method: http.MethodGet, route: "nodes?flags=FUTURE", field: "nodes", read: into(&nodes)}); err == nil {
+		_, err = c.do(ctx, call{method: http.MethodGet, route: "partitions", field: "partitions", read: into(&partitions)})
 	}
-	if used.version.showsPlaceholders() {
-		if _, err = c.do(ctx, call{method: http.MethodGet, route: "nodes?flags=FUTURE", field: "nodes", read: eachRecord(takeNode)}); err == nil {
-			_, err = c.do(ctx, call{method: http.MethodGet, route: "partitions", field: "partitions", read: eachRecord(takePartition)})
-		}
-		return layout, err
+	return nodes, partitions, err
+}
+
+func (c *Client) layoutByScontrol(ctx context.Context) (nodes []layoutNode, partitions []layoutPartition, err error) {
+	lines, err := c.show(ctx, "nodes", "NodeName")
+	if err != nil {
+		return nil, nil, err
 	}
-	err = c.eachShown(ctx, "nodes", "NodeName", func(line shownLine) error {
-		return takeNode(layoutNode{
+	for _, line := range lines {
+		nodes = append(nodes, layoutNode{
 			line.text("NodeName"), strings.Split(line.text("State"), "+"), line.list("AvailableFeatures"), line.list("Partitions"),
 			line.amount("CPUTot"), line.amount("RealMemory"), line.text("Gres"),
 		})
-	})
-	if err == nil {
-		err = c.eachShown(ctx, "partitions", "PartitionName", func(line shownLine) error {
-			return takePartition(layoutPartition{line.text("PartitionName"), line.list("NodeSets")})
-		})
 	}
-	return layout, err
+	lines, err = c.show(ctx, "partitions", "PartitionName")
+	for _, line := range lines {
+		partitions = append(partitions, layoutPartition{line.text("PartitionName"), line.list("NodeSets")})
+	}
+	return nodes, partitions, err
 }
 
 // gpuCount is one item of a list like gpu:a100:2(S:0),gpu:1.

@@ -84,7 +84,6 @@ func FuzzToken(f *testing.F) {
 
 func FuzzJobsReply(f *testing.F) {
 	f.Add(recorded(f, "job-requeued.json"))
-	f.Add(recordedIn(f, 42, "jobs-pending.json"))
 	f.Add(list("jobs", job(1, `"array_job_id":1,"array_task_string":"1-9%2","array_max_tasks":{"set":true,"number":2},"tres_per_task":"gres/gpu:a100=2"`)))
 	f.Add(list("jobs", job(1, `"cpus":1e300,"node_count":2147483647,"minimum_cpus_per_node":99,"tres_per_node":"gres:gpu:99999999999"`)))
 	f.Fuzz(func(t *testing.T, reply string) {

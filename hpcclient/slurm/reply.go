@@ -103,6 +103,10 @@ func eachMember(stream *jsontext.Decoder, read func(name string) error) error {
 	return expect(stream, '}', "its object is not closed")
 }
 
+func into[Value any](target *Value) valueReader {
+	return func(stream *jsontext.Decoder) error { return json.UnmarshalDecode(stream, target) }
+}
+
 // eachRecord reads a list. Null does not pass for an empty one.
 func eachRecord[R any](take func(R) error) valueReader {
 	return func(stream *jsontext.Decoder) error {

@@ -71,15 +71,15 @@ func (c *Client) scontrol(ctx context.Context, args ...string) (output string, e
 // shownLine is one record of `scontrol show --oneliner`.
 type shownLine string
 
-// eachShown takes the records of a kind, which begin with the key.
-func (c *Client) eachShown(ctx context.Context, kind, key string, take func(shownLine) error) error {
+// show returns the records of a kind, which begin with the key.
+func (c *Client) show(ctx context.Context, kind, key string) (records []shownLine, err error) {
 	output, err := c.scontrol(ctx, "--all", "--future", "--oneliner", "show", kind)
 	for line := range strings.Lines(output) {
 		if strings.HasPrefix(line, key+"=") {
-			err = cmp.Or(err, take(shownLine(line)))
+			records = append(records, shownLine(line))
 		}
 	}
-	return err
+	return records, err
 }
 
 // text returns the first value of that key, since free text comes last.

@@ -92,7 +92,7 @@ IgnoreSystemd           = yes
 		SelectType: "select/cons_tres", EnforcePartLimits: "NO", SlurmUser: "slurm",
 		SlurmctldParameters: []string{"enable_configless", "cloud_dns"}, GresTypes: []string{}, PrivateData: []string{"jobs", "usage"},
 		MaxNodeCount: 16, TreeWidth: 65533, ReturnToService: 2, SlurmdTimeout: 5 * time.Minute, JobRequeue: true,
-		ProctrackType: "proctrack/cgroup", CgroupPlugin: "autodetect", IgnoreSystemd: true, WholeMemory: []string{"burst"},
+		ProctrackType: "proctrack/cgroup", CgroupPlugin: "autodetect", IgnoreSystemd: true, WholeMemory: true, OwnDefaultMemory: []string{"fixed"},
 	})
 	_, err = parseSettings("usage: another program", "")
 	wantError(t, err, "check that the program is Slurm's")

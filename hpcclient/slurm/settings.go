@@ -20,8 +20,10 @@ type Settings struct {
 	// CgroupPlugin and IgnoreSystemd are cgroup.conf's. The first is empty unless slurm.conf names a plugin that uses cgroups.
 	ProctrackType, CgroupPlugin string
 	IgnoreSystemd               bool
-	// WholeMemory names the partitions in which a job that asks for no memory is given all of a node's.
-	WholeMemory []string
+	// WholeMemory is set if a job that asks for no memory is given all of a node's,
+	// except in the partitions that have their OwnDefaultMemory.
+	WholeMemory      bool
+	OwnDefaultMemory []string
 }
 
 // Settings reads them for a diagnosis, and changes nothing. It runs scontrol,
@@ -69,10 +71,10 @@ func parseSettings(config, partitions string) (Settings, error) {
 	}
 	// Another plugin must give way to cons_tres, which counts memory by default.
 	countsMemory := strings.Contains(strings.ToUpper(shown["SelectTypeParameters"]), "MEMORY") || settings.SelectType != "select/cons_tres"
-	needsOwnDefault := countsMemory && !defaultMemory.MatchString(config)
+	settings.WholeMemory = countsMemory && !defaultMemory.MatchString(config)
 	for _, parts := range partitionLine.FindAllStringSubmatch(partitions, -1) {
-		if needsOwnDefault && !defaultMemory.MatchString(parts[0]) {
-			settings.WholeMemory = append(settings.WholeMemory, parts[1])
+		if defaultMemory.MatchString(parts[0]) {
+			settings.OwnDefaultMemory = append(settings.OwnDefaultMemory, parts[1])
 		}
 	}
 	return settings, nil

@@ -27,7 +27,7 @@ func slurmSetting(name string) diagnosis.Topic { return diagnosis.About("slurm-c
 
 // neededLines are the mends of a slurm.conf that sets nothing.
 func (s exam) neededLines(survey slurm.Survey, otherNodes int) (lines []string) {
-	defaults := slurm.Settings{EnforcePartLimits: "NO", SlurmdTimeout: 5 * time.Minute, JobRequeue: true, WholeMemory: s.partitions()}
+	defaults := slurm.Settings{EnforcePartLimits: "NO", SlurmdTimeout: 5 * time.Minute, JobRequeue: true, WholeMemory: true}
 	for _, f := range s.checkSlurmConf(survey, defaults, otherNodes) {
 		lines = append(lines, f.Lines...)
 	}
@@ -109,8 +109,8 @@ func (s exam) checkNodeCount(settings slurm.Settings, otherNodes int) []diagnosi
 
 // checkDefaultMemory finds jobs that take more than their records show.
 func (s exam) checkDefaultMemory(settings slurm.Settings) []diagnosis.Finding {
-	whole := slices.DeleteFunc(s.partitions(), func(name string) bool { return !diagnosis.ContainsFold(settings.WholeMemory, name) })
-	if len(whole) == 0 {
+	whole := slices.DeleteFunc(s.partitions(), func(name string) bool { return diagnosis.ContainsFold(settings.OwnDefaultMemory, name) })
+	if !settings.WholeMemory || len(whole) == 0 {
 		return nil
 	}
 	finding := slurmSetting("DefMemPerCPU").

@@ -91,6 +91,9 @@ func withReleases(t *testing.T, releases []release, scenario func(*site), overri
 			again := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run="+only)
 			again.Env = append(os.Environ(), programVariable+"="+testbin.Path(t))
 			slurmlab.Isolate(again)
+			if r.api != "" {
+				again.Env = append(again.Env, "SLURMRESTD_DATA_PARSER_PLUGINS="+r.api)
+			}
 			output, err := again.CombinedOutput()
 			switch {
 			case err == nil && strings.Contains(string(output), "--- SKIP: "+t.Name()+" "):
@@ -108,7 +111,6 @@ func (r release) start(t *testing.T, overrides []string) *site {
 	s := &site{t: t, release: r}
 	if r != installed {
 		s.must(enterTree(os.Getenv(treeVariable)))
-		s.must(os.Setenv("SLURMRESTD_DATA_PARSER_PLUGINS", r.api))
 	}
 	s.must(slurmlab.Start(t.Context(), overrides...))
 	t.Cleanup(func() {

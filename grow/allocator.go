@@ -170,6 +170,9 @@ func (a *allocator) take(p *pool, chosen []*candidate) (ch changes) {
 		a.head.spendCheck(c.check)
 		c.answered, p.gathering = true, gathering{}
 		delete(p.refusals, c.Host)
+		if c.isSample {
+			p.countSample(a.now)
+		}
 		if why := d.take(c.machine); a.policy.DryRun {
 			a.pretend(p, c, why, shortfall)
 		} else {

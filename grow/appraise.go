@@ -19,7 +19,7 @@ type appraisal struct {
 	// awaited machines may be free within moments, and are worth holding.
 	awaited bool
 	// doubtful machines are taken only if the others do not suffice. Each pool judges that anew.
-	doubtful, hasFailed bool
+	doubtful, isSample, hasFailed bool
 
 	// chosen machines are launched, or wait for their names to be checked.
 	chosen    bool
@@ -91,7 +91,7 @@ func (a *allocator) objection(p *pool, c *candidate) heartbeat.Reason {
 
 // mayReuse is for a pinned entry, whose groups and standing the machine's next life would inherit.
 func mayReuse(entry hpcclient.Node, row *node, p *pool) bool {
-	return !hasOthersReason(entry) && entry.Reservation == "" && (row == nil || row.Notes.pool == p)
+	return !hasOthersReason(entry) && (row == nil || row.Notes.pool == p)
 }
 
 // candidatesFor returns the machines that the pool could take, the best among
@@ -103,8 +103,6 @@ func (a *allocator) candidatesFor(p *pool, rivals []*pool) (usable, awaited []*c
 			continue
 		}
 		if why := a.objection(p, c); why == "" {
-			c.machine, c.doubtful = p.expect(c.Offer.machine(c.name))
-			c.doubtful = c.doubtful || p.hasTriedAsLarge(c.machine) || c.hasFailed || c.Maintenance.comingAt(a.now)
 			usable = append(usable, c)
 		} else if c.awaited && why == c.barrier {
 			awaited = append(awaited, c)
@@ -122,9 +120,23 @@ func (a *allocator) candidatesFor(p *pool, rivals []*pool) (usable, awaited []*c
 	if len(a.head.checks) > 0 {
 		usable = partition(usable, func(c *candidate) bool { return c.check != nil })
 	}
+	a.size(p, usable)
 	return usable, awaited
 }
 
+// size sets what the pool expects of each machine. One at most is taken as offered, as a sample.
+func (a *allocator) size(p *pool, candidates []*candidate) {
+	maySample := a.reached(p.sizes.sampling.Next) && p.counts.provisioning == 0
+	for _, c := range candidates {
+		offered := c.Offer.machine(c.name)
+		p.sizes.noteOffer(offered)
+		c.machine, c.isSample = offered, maySample && p.isWorthSampling(offered)
+		if maySample = maySample && !c.isSample; !c.isSample {
+			c.machine, _ = p.sizes.expect(offered)
+		}
+		c.doubtful = c.isSample || c.hasFailed || p.hasTriedAsLarge(c.machine) || c.Maintenance.comingAt(a.now)
+	}
+}
 
 // partition moves those that pass the test to the front, and keeps the order otherwise.
 func partition(candidates []*candidate, first func(*candidate) bool) []*candidate {

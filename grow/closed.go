@@ -61,6 +61,10 @@ func closedMove(n *node) step {
 }
 
 func closedCall(n *node) step {
+	if n.Entry().IsPinned() && n.Entry().Fault != "" && n.Notes.order.situation != situationOf(n) {
+		// The quarantine stands for the fault. With our drain in its place, the entry can serve again after that.
+		return order(n, hpcclient.Drain)
+	}
 	if at := removableAt(n); at.Before(never) {
 		return removalCall(n).afterRead(n, at)
 	}

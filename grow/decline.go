@@ -28,7 +28,7 @@ var refusalTimes = map[heartbeat.Reason]time.Duration{
 // refusal is a pool's last verdict on a host.
 type refusal struct {
 	reason heartbeat.Reason
-	// until is the end of a quarantine.
+	// until is the end of a quarantine, or the next time for a sample.
 	until time.Time
 	// cores is the size of a machine that the pool had no room for.
 	cores int
@@ -62,7 +62,7 @@ func (a *allocator) declineRest(queue []*pool) {
 			}
 			verdict := a.verdict(p, c)
 			// The offer comes back as soon as any pool could take it.
-			if w := cmp.Or(refusalTimes[verdict.reason], verdict.until.Sub(a.now)); wait == 0 || w < wait {
+			if w := cmp.Or(max(verdict.until.Sub(a.now), 0), refusalTimes[verdict.reason]); wait == 0 || w < wait {
 				why, wait = verdict.reason, w
 			}
 			if p.refusals[c.Host].reason != verdict.reason {
@@ -84,7 +84,8 @@ func (a *allocator) declineRest(queue []*pool) {
 
 // verdict says why a pool that wanted machines at the start of the round did not take this one.
 func (a *allocator) verdict(p *pool, c *candidate) refusal {
-	m, _ := p.expect(c.Offer.machine(c.name))
+	offered := c.Offer.machine(c.name)
+	m, _ := p.sizes.expect(offered)
 	switch why, d := a.objection(p, c), &p.deficit; {
 	case why == ReasonQuarantined:
 		return refusal{reason: why, until: a.quarantine.history(c.Host).Until}
@@ -92,6 +93,8 @@ func (a *allocator) verdict(p *pool, c *candidate) refusal {
 		return refusal{reason: why}
 	case !d.isShort():
 		return refusal{reason: ReasonNotNeeded}
+	case p.isWorthSampling(offered):
+		return refusal{reason: ReasonFitsNoJob, until: later(p.sizes.sampling.Next, a.now.Add(p.SettleTime)), unusable: new(m)}
 	case !d.canUse(m):
 		return refusal{reason: ReasonFitsNoJob, unusable: new(m)}
 	case c.cores > d.cores:

@@ -25,7 +25,7 @@ func (s *sizer) shareOutDemand() {
 
 	var unserved []string
 	for _, key := range sortedKeys(rest) {
-		if demand, _ := needOf(rest[key], Limits{MaxNodes: Unlimited, MaxCores: Unlimited}); !demand.none() {
+		if demand, _ := needOf(rest[key], Limits{MaxNodes: Unlimited, MaxCores: Unlimited}, nil); !demand.none() {
 			unserved = append(unserved, fmt.Sprintf("%q lacks %s", key, demand))
 		}
 	}
@@ -33,15 +33,19 @@ func (s *sizer) shareOutDemand() {
 }
 
 func sum(a, b hpcclient.Demand) hpcclient.Demand {
+	if b.Licenses != nil {
+		a.Licenses = b.Licenses
+	}
 	return hpcclient.Demand{
-		Cores: a.Cores + b.Cores, Nodes: a.Nodes + b.Nodes, Sockets: a.Sockets + b.Sockets,
+		Licenses: a.Licenses,
+		Cores:    a.Cores + b.Cores, Nodes: a.Nodes + b.Nodes, Sockets: a.Sockets + b.Sockets,
 		Jobs: slices.Concat(a.Jobs, b.Jobs), Ignored: slices.Concat(a.Ignored, b.Ignored), Remarks: slices.Concat(a.Remarks, b.Remarks),
 	}
 }
 
 // updateDemand works out the pool's demand from what was reported, its bound and its deferral.
 func (s *sizer) updateDemand(p *pool) {
-	figure, ignored := needOf(p.reported, p.bound.Limits)
+	figure, ignored := needOf(p.reported, p.bound.Limits, p.sizes.largest())
 	p.ignored = slices.Concat(p.reported.Ignored, ignored)
 	if !figure.equal(p.figure) {
 		p.figure, p.figureChangedAt = figure, p.figureAskedAt

@@ -42,10 +42,10 @@ func (j jobShape) mostCores(room hpcclient.Size) int {
 
 // share returns the cores that one such job would take of the room that is left
 // on a machine, or 0 if it does not fit. Its rest must fit on more such machines.
-func (j jobShape) share(room hpcclient.Size, whole *machine) int {
+func (j jobShape) share(room, whole hpcclient.Size) int {
 	cores := j.mostCores(room)
-	restFits := j.MaxNodes == 0 || j.Cores-cores <= (j.MaxNodes-1)*j.mostCores(whole.usable)
-	if !restFits || cores < max(j.CoresPerNode, 1) || room.MemoryMB < j.MemoryPerNodeMB || room.GPUs < j.leastGPUs() || j.excludes(whole.name) {
+	restFits := j.MaxNodes == 0 || j.Cores-cores <= (j.MaxNodes-1)*j.mostCores(whole)
+	if !restFits || cores < max(j.CoresPerNode, 1) || room.MemoryMB < j.MemoryPerNodeMB || room.GPUs < j.leastGPUs() {
 		return 0
 	}
 	return min(cores, j.taskCores()*ceilDiv(max(j.leastCores(), j.evenly(j.Cores)), j.taskCores()))
@@ -82,8 +82,8 @@ func pack(jobs []jobShape, m machine) (rest []jobShape, usedCores int) {
 			rest = append(rest, jobs[i:]...)
 			break
 		}
-		for job.Count > 0 && (!job.Exclusive || usedCores == 0) {
-			share := job.share(room, &m)
+		for job.Count > 0 && (!job.Exclusive || usedCores == 0) && !job.excludes(m.name) {
+			share := job.share(room, m.usable)
 			if share == 0 {
 				break
 			}

@@ -234,3 +234,27 @@ func TestShapesBeyondTheBoundWaitTheirTurn(t *testing.T) {
 	r.Run(2 * second)
 	want(r, "ignored", fmt.Sprint(r.Core.Status().Pools[0].Ignored), "[{further back in the queue than the pool plans for at once 2}]")
 }
+
+func TestJobsThatFitNoMachineKeepNothingFromOthers(t *testing.T) {
+	possible := hpcclient.Job{Count: 1, Cores: 1, MemoryPerNodeMB: 16380, Licenses: "solver"}
+	for name, ahead := range map[string]func(i int) hpcclient.Job{
+		"a license":           func(int) hpcclient.Job { return hpcclient.Job{Count: 1, CoresPerNode: 64, Licenses: "solver"} },
+		"a place in the plan": func(i int) hpcclient.Job { return hpcclient.Job{Count: 1, CoresPerNode: 64 + i} },
+		"their own dimensions": func(i int) hpcclient.Job {
+			return hpcclient.Job{Count: 1, MemoryPerNodeMB: 16385 + i, Licenses: "other"}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := start(t)
+			r.AddHosts("cn", 3, 8)
+			demand := hpcclient.Demand{Licenses: hpcclient.Licenses{"solver": 1}}
+			for i := range 200 {
+				demand.Jobs = append(demand.Jobs, ahead(i))
+			}
+			demand.Jobs = append(demand.Jobs, possible, possible)
+			r.demand(demand)
+			r.Run(12 * second)
+			r.wantLaunches(1)
+		})
+	}
+}

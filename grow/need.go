@@ -16,10 +16,10 @@ type need struct {
 }
 
 // needOf also returns the jobs that a pool with those limits does not plan for.
-func needOf(d hpcclient.Demand, limits Limits) (need, []hpcclient.Ignored) {
+func needOf(d hpcclient.Demand, limits Limits, largest []hpcclient.Size) (need, []hpcclient.Ignored) {
 	// Sums of fractions gather dust, which must not borrow a machine.
 	roundUp := func(amount float64) int { return int(math.Ceil(min(max(amount, 0), Unlimited/4) - 1e-6)) }
-	jobs, ignored := planned(d.Jobs, limits)
+	jobs, ignored := planned(d, limits, largest)
 	return need{cores: roundUp(d.Cores), nodes: roundUp(d.Nodes), sockets: roundUp(d.Sockets), jobs: jobs}, ignored
 }
 
@@ -83,7 +83,7 @@ func (n need) String() string {
 }
 
 func (n need) canUse(m machine) bool {
-	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job jobShape) bool { return job.share(m.usable, &m) > 0 })
+	return n.hasTotals() || slices.ContainsFunc(n.jobs, func(job jobShape) bool { return job.share(m.usable, m.usable) > 0 && !job.excludes(m.name) })
 }
 
 // servedBy takes one machine's worth off the need. A machine serves one kind of need only.

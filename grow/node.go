@@ -25,6 +25,8 @@ type notes struct {
 	// inherited is set if the host's last life left its entry, perhaps with a job. admitted is set once a new one is approved.
 	inherited, admitted bool
 
+	// isSample is set if the machine was borrowed in the hope that it is larger than its like.
+	isSample bool
 	// reusesEntry is set if the entry of the host's last life was pinned.
 	reusesEntry bool
 	// pinnedAt is when the entry was last seen pinned.

@@ -30,7 +30,7 @@ func (s *sizer) withOverflow(byKey map[string]hpcclient.Demand) map[string]hpccl
 				}
 				key, job.Elsewhere, _ = strings.Cut(job.Elsewhere, ",")
 				if demand := all[key]; job.Count > 0 {
-					demand.Jobs = append(demand.Jobs, job)
+					demand.Jobs, demand.Licenses = append(demand.Jobs, job), byKey[first].Licenses
 					all[key] = demand
 				}
 			}

@@ -47,7 +47,7 @@ func (pl *policy) configure(config Config) {
 		if settings.NodeGroup != "" {
 			p.groups = append(p.groups, settings.NodeGroup)
 		}
-		p.deferral, p.attributesChecked, p.sizes = deferral{}, false, knownSizes{}
+		p.deferral, p.attributesChecked, p.sizes = deferral{}, false, newKnownSizes()
 	}
 	pl.welcomeAgain()
 }
@@ -76,7 +76,7 @@ func (pl *policy) findPool(name string) *pool {
 func (pl *policy) poolNamed(name string) *pool {
 	p := pl.findPool(name)
 	if p == nil {
-		p = &pool{Pool: pl.Pools[0], record: PoolRecord{Name: name}, removed: true, unknown: true, members: newMembers(), sizes: knownSizes{}}
+		p = &pool{Pool: pl.Pools[0], record: PoolRecord{Name: name}, removed: true, unknown: true, members: newMembers(), sizes: newKnownSizes()}
 		p.Name = name
 		pl.pools = append(pl.pools, p)
 	}

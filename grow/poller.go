@@ -15,6 +15,7 @@ const (
 	longestReadWait = 10 * time.Second
 	// demandShelfLife is the least time for which a figure is trusted while the next is awaited.
 	demandShelfLife = 5 * time.Second
+	slowReadMemory  = time.Minute
 )
 
 // Poller stands between a [Core] and a head that takes time to answer. It adds
@@ -37,7 +38,7 @@ func NewPoller(core *Core) *Poller { return &Poller{core: core} }
 // Decide runs one round. The plan's Wake is never zero.
 func (p *Poller) Decide(now time.Time) Plan {
 	c := p.core
-	shelfLife := max(demandShelfLife, 3*c.policy.PollInterval, 3*p.demand.took)
+	shelfLife := max(demandShelfLife, 3*c.policy.PollInterval, 3*p.demand.longestTook)
 	c.head.demandStale = now.Sub(p.demandHeardAt) >= shelfLife
 	c.runRound(now)
 	p.pollDemand()
@@ -146,19 +147,23 @@ func (p *Poller) changingNodes(yield func(*node) bool) {
 
 // pace spaces the reads of one kind, and stretches the spacing for a head that is slow or failing.
 type pace struct {
-	busy     bool
-	askedAt  time.Time
-	took     time.Duration
-	restTill time.Time
-	failures int
+	busy    bool
+	askedAt time.Time
+	// longestTook is of the last slow read, which came at longestAt. Most may be quick, if the head tells that nothing has changed.
+	longestTook time.Duration
+	longestAt   time.Time
+	restTill    time.Time
+	failures    int
 }
 
 func (p *pace) ask(now time.Time) { p.busy, p.askedAt = true, now }
 
 func (p *pace) answered(now time.Time, ok bool, poll time.Duration) {
 	// Resting as long as the reply took keeps the head at least half free of us.
-	p.took = now.Sub(p.askedAt)
-	rest := p.took
+	rest := now.Sub(p.askedAt)
+	if 2*rest >= p.longestTook || now.Sub(p.longestAt) > slowReadMemory {
+		p.longestTook, p.longestAt = rest, now
+	}
 	if ok {
 		p.failures = 0
 	} else {

@@ -2,6 +2,7 @@ package grow
 
 import (
 	"cmp"
+	"maps"
 	"math/bits"
 	"slices"
 	"strings"
@@ -38,26 +39,46 @@ func (j jobShape) fits(limits Limits) bool {
 	return j.Nodes <= limits.MaxNodes && j.Cores <= limits.MaxCores
 }
 
-// planned returns the jobs that a pool plans for, the hardest first, and counts the others.
-func planned(jobs []hpcclient.Job, limits Limits) (shapes []jobShape, ignored []hpcclient.Ignored) {
-	tooLarge, tooFarBack := 0, 0
-	for _, job := range jobs {
-		if shape := shapeOf(job); !shape.fits(limits) {
+// planned returns the jobs that a pool plans for, the hardest first, and counts the others. Jobs that
+// fit none of the largest machines go to the back of the queue, where they keep nothing from the rest.
+func planned(d hpcclient.Demand, limits Limits, largest []hpcclient.Size) (shapes []jobShape, ignored []hpcclient.Ignored) {
+	var hopeful, hopeless []jobShape
+	tooLarge, unlicensed, tooFarBack := 0, 0, 0
+	for _, job := range d.Jobs {
+		shape := shapeOf(job)
+		fits := shape.fits(limits)
+		// Only machines that hold their part of the job, within the pool's maximum, are of any use.
+		shape.MaxNodes = min(cmp.Or(shape.MaxNodes, limits.MaxNodes), limits.MaxNodes)
+		switch {
+		case !fits:
 			tooLarge += shape.Count
-		} else if shape.Count > 0 {
-			// Only machines that hold their part of the job, within the pool's maximum, are of any use.
-			shape.MaxNodes = min(cmp.Or(shape.MaxNodes, limits.MaxNodes), limits.MaxNodes)
-			shapes = append(shapes, shape)
+		case slices.ContainsFunc(largest, func(size hpcclient.Size) bool { return shape.share(size, size) > 0 }):
+			hopeful = append(hopeful, shape)
+		default:
+			hopeless = append(hopeless, shape)
 		}
 	}
-	for precision := 6; precision >= 2 && len(shapes) > mostShapes; precision-- {
-		shapes = mergeAlike(shapes, precision)
+
+	licenses := maps.Clone(d.Licenses)
+	for _, queue := range [][]jobShape{hopeful, hopeless} {
+		for i, shape := range queue {
+			if shape.Licenses != "" {
+				queue[i].Count = licenses.Take(shape.Licenses, shape.Count)
+				unlicensed += shape.Count - queue[i].Count
+			}
+		}
+		queue = slices.DeleteFunc(queue, func(shape jobShape) bool { return shape.Count <= 0 })
+		for precision := 6; precision >= 2 && len(shapes)+len(queue) > mostShapes; precision-- {
+			queue = mergeAlike(queue, precision)
+		}
+		shapes = append(shapes, queue...)
 	}
 	for _, shape := range shapes[min(len(shapes), mostShapes):] {
 		tooFarBack += shape.Count
 	}
 	ignored = slices.DeleteFunc([]hpcclient.Ignored{
 		{Cause: "larger than the pool's maximum", Count: tooLarge},
+		{Cause: "waiting for licenses", Count: unlicensed},
 		{Cause: "further back in the queue than the pool plans for at once", Count: tooFarBack},
 	}, func(i hpcclient.Ignored) bool { return i.Count == 0 })
 

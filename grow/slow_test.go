@@ -77,3 +77,14 @@ func TestEveryTemplateAssignmentCountsTowardsTheLimit(t *testing.T) {
 		})
 	}
 }
+
+func TestASlowReadAmongQuickOnesLeavesTheDemandKnown(t *testing.T) {
+	r := start(t)
+	for read := range 3 {
+		r.Head.Slowness = 8 * second
+		r.Run(7 * second)
+		want(r, "the demand is known", r.Core.Status().DemandKnown, read > 0)
+		r.Head.Slowness = 0
+		r.Run(30 * second)
+	}
+}

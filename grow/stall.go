@@ -47,7 +47,7 @@ func (p *pool) wroteOff(n *node) bool { return n.Since.Before(p.record.ToppedUpA
 
 // hasTriedAsLarge is for a head that knows shapes. That subtracts nothing, so more of the same is the last hope.
 func (p *pool) hasTriedAsLarge(m machine) bool {
-	return p.record.TopUps > 0 && !p.demand.hasTotals() && largerOfEach(p.stall.largest, m.usable) == p.stall.largest
+	return p.record.TopUps > 0 && !p.demand.hasTotals() && isWithin(m.usable, p.stall.largest)
 }
 
 // patience also outlasts the last top-up, and a look at the offers for a swap.
@@ -173,7 +173,7 @@ func (s *sizer) restartTopUps(p *pool) {
 		record.ToppedUpAt, st.swaps = time.Time{}, 0
 	}
 	if p.figure.none() {
-		st.tried = nil
+		st.tried, p.sizes.sampling = nil, Backoff{}
 	}
 	if record.TopUps == 0 {
 		st.idleAtLull = 0

@@ -91,7 +91,7 @@ type Refusal struct {
 	// Hosts are in no order. Example is one of them, and the same each time.
 	Hosts   []string `json:"-"`
 	Example string   `json:"example"`
-	// Until is when the first of them leaves quarantine.
+	// Until is when the first of them may be tried again.
 	Until time.Time `json:"until,omitzero"`
 }
 

@@ -47,7 +47,7 @@ func (l *lifecycle) borrow(p *pool, b borrowing) {
 		Resuming: b.check.entry.IsPinned(),
 	})
 	n.Notes.task = taskNotes{unsent: true, offerID: b.ID, purpose: b.detail, replaced: b.row}
-	n.Notes.reusesEntry = b.check.entry.IsPinned()
+	n.Notes.reusesEntry, n.Notes.isSample = b.check.entry.IsPinned(), b.isSample
 	n.Notes.inherited = b.check.entry.Phase == hpcclient.Offline && b.check.entry.Health != hpcclient.Failed
 }
 

@@ -13,7 +13,7 @@ const adoptionTime = 4 * time.Second
 // teardown follows the end of a teardown. Its start is a bound of zero on every pool.
 // To leave the lender kills every task, so it must first have listed them all.
 type teardown struct {
-	force bool
+	force, finished bool
 	// asked is set while the list is awaited, and listed once it has come with no stray task in it.
 	asked, listed bool
 	// stray is the id of the last task that could not be adopted, and sawStray is set if it came since we asked.
@@ -59,6 +59,18 @@ func (l *lifecycle) advanceTeardown() {
 		finished = finished && l.reached(at) && (!needsRead || n.WasReadSince(at))
 	}
 	l.plan.Lender.Leave = finished
+	if finished && !t.finished {
+		l.tellOfKeptEntries()
+	}
+	t.finished = finished
+}
+
+func (l *lifecycle) tellOfKeptEntries() {
+	for n := range l.table.All() {
+		if n.OwnsEntry && n.Entry().IsPinned() {
+			l.emit(Noticed, ReasonEntryKept, about(n), "no controller will remove it now: delete it on the head once it is not needed")
+		}
+	}
 }
 
 // givenBackAt says when a teardown is done with a node, and whether that takes a read from then on.

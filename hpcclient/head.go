@@ -76,6 +76,8 @@ type Demand struct {
 	Jobs []Job
 	// Ignored is waiting work that no machine would start.
 	Ignored []Ignored
+	// Licenses are shared by the Jobs, and must not be changed.
+	Licenses Licenses
 	// Remarks are the head's own words on why a few of the jobs wait.
 	Remarks []string
 }
@@ -102,6 +104,8 @@ type Job struct {
 	// Required, if set, lists the only nodes that the job runs on, and Excluded those that it avoids. Elsewhere
 	// lists the further demand keys under which it could start. Commas part them, so that jobs can be compared.
 	Required, Excluded, Elsewhere string
+	// Licenses is a request for [Licenses.Take].
+	Licenses string
 }
 
 // Ignored counts the waiting jobs that are not demand for one cause.

@@ -28,8 +28,8 @@ type Node struct {
 	Fault, DrainedFor string
 	// Reservation names one that the node is set aside for, now or later.
 	Reservation string
-	// NamedByJob is set for a node out of service if a job would fail, or be misplaced, without its entry.
-	NamedByJob bool
+	// Referenced is set if something else on the head needs the entry, as a job that names the node does.
+	Referenced bool
 }
 
 // Size is what jobs can use of a node.
@@ -95,7 +95,7 @@ func (n Node) InService() bool {
 func (n Node) Silent() bool { return n.Phase == Missing || n.Phase == Rejected }
 
 // IsPinned reports whether the entry must not be removed, even when its machine has gone.
-func (n Node) IsPinned() bool { return n.DrainedFor != "" || n.Reservation != "" || n.NamedByJob }
+func (n Node) IsPinned() bool { return n.DrainedFor != "" || n.Reservation != "" || n.Referenced }
 
 // InGroups reports whether the node is in all the groups, in any case.
 func (n Node) InGroups(groups ...string) bool {

@@ -16,7 +16,7 @@ readonly lock_wait_seconds=300 probe_seconds=60
 readonly owner_feature=Mesos
 
 readonly bad_arguments=10 missing_prerequisite=11 is_head_node=12
-readonly services_down=15 host_busy=17 terminated=18 not_ours=19 too_large=20 open_place=21
+readonly services_down=15 host_busy=17 terminated=18 not_ours=19 too_large=20 open_place=21 other_name=22
 
 say() { printf 'slurm-node: %s\n' "${*//[[:cntrl:]]/?}"; }
 
@@ -66,7 +66,7 @@ parse_arguments() {
 	local offered=${HPCPOOL_HOST:-$node}
 	offered=${offered%%.*}
 	[[ ${offered,,} == "${node,,}" ]] ||
-		fail $missing_prerequisite "this machine was offered as '$HPCPOOL_HOST' but calls itself '$(uname -n)', so hpcpool would never find its node: rename it, or give its agent --hostname"
+		fail $other_name "this machine was offered as '$HPCPOOL_HOST' but calls itself '$(uname -n)', so hpcpool would never find its node: rename it, or give its agent --hostname"
 }
 
 refuse_head_node() {

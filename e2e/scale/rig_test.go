@@ -35,17 +35,20 @@ type rig struct {
 // start runs a controller with default flags, beside so many machines that take a second to boot.
 func start(b *testing.B, machines int, flags ...string) rig {
 	b.Helper()
-	cluster, err := lab.Start(lab.Options{Agents: lab.Machines("cn", machines, 8), BootTime: bootTime})
+	return startWith(b, lab.Options{Agents: lab.Machines("cn", machines, 8), BootTime: bootTime}, func(cluster *lab.Lab) []string {
+		certificate := filepath.Join(b.TempDir(), "client.pem")
+		must(b, os.WriteFile(certificate, cluster.CertificatePEM, 0o600))
+		return slices.Concat(flags, []string{"--head-url", cluster.HeadURL, "node.ps1", "setup.exe", "head01", cluster.Thumbprint, certificate})
+	})
+}
+
+func startWith(b *testing.B, options lab.Options, arguments func(*lab.Lab) []string) rig {
+	b.Helper()
+	cluster, err := lab.Start(options)
 	must(b, err)
 	b.Cleanup(cluster.Close)
-	dir := b.TempDir()
-	certificate := filepath.Join(dir, "client.pem")
-	must(b, os.WriteFile(certificate, cluster.CertificatePEM, 0o600))
-
-	r := rig{Lab: cluster, b: b, stateDir: filepath.Join(dir, "state")}
-	command := testbin.Command(b, slices.Concat([]string{
-		"run", "--mesos", cluster.MesosURL, "--head-url", cluster.HeadURL, "--state-dir", r.stateDir, "--listen", "127.0.0.1:0",
-	}, flags, []string{"node.ps1", "setup.exe", "head01", cluster.Thumbprint, certificate})...)
+	r := rig{Lab: cluster, b: b, stateDir: filepath.Join(b.TempDir(), "state")}
+	command := testbin.Command(b, append([]string{"run", "--mesos", cluster.MesosURL, "--state-dir", r.stateDir, "--listen", "127.0.0.1:0"}, arguments(cluster)...)...)
 	must(b, command.Start())
 	b.Cleanup(func() {
 		_ = command.Process.Kill()

@@ -110,3 +110,52 @@ func TestSlurmLosesNoJobThatNamesAReturnedNode(t *testing.T) {
 		}
 	})
 }
+
+func TestSlurmBringsAReservedNodeBackForTheReservationsJob(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		controller := s.configured("run")
+		s.awaitJob(s.submit(gatedJob, "--nodes=2"), "RUNNING")
+		s.scontrol(strings.Fields("create reservation ReservationName=course StartTime=now Nodes=n2 Duration=60 Users=root Flags=IGNORE_JOBS")...)
+		s.openGate()
+		s.ask("drain", "n2", "--state-dir", slurmlab.StateDir)
+		controller.WaitLine("N2", "closed", "entry-kept")
+		if job := s.awaitJob(s.submit("true", "--reservation=course", "--time=1"), "COMPLETED"); job.Nodes != "n2" {
+			s.t.Errorf("the job ran on %s", job.Nodes)
+		}
+
+		controller.Kill()
+		teardown := s.configured("teardown")
+		teardown.WaitLine("N2", "entry-kept", "delete it on the head")
+		if code := teardown.Wait(); code != 0 || len(mesos.Snapshot().LiveTasks()) > 0 {
+			s.t.Errorf("the teardown ended with %d, and left %v", code, mesos.Snapshot().LiveTasks())
+		}
+	})
+}
+
+func TestSlurmKeepsNoMachineForAReservationOfTheWholePartition(t *testing.T) {
+	withReleases(t, []release{current}, func(s *site) {
+		mesos := s.startMesos(make([]slurmlab.Machine, 6)...)
+		controller := s.configured("run", "--settle-time", "1s")
+		s.awaitJob(s.submit(gatedJob), "RUNNING")
+		s.scontrol(strings.Fields("create reservation PartitionName=burst Nodes=ALL StartTime=now Duration=60 Users=nobody Flags=PART_NODES,IGNORE_JOBS")...)
+		s.openGate()
+		s.submit("true", "--exclusive")
+		controller.WaitLine("nodes-unused")
+		s.await("the machines to go back", func() bool { return len(mesos.Snapshot().LiveTasks()) == 0 })
+		s.wantLaunches(mesos, 1, 4)
+	})
+}
+
+func TestSlurmBorrowsAFaultyMachineAgainAfterItsRestThoughAJobNamesIt(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		s.startMesos(slurmlab.Machine{})
+		controller := s.configured("run", "--quarantine-time", "2s")
+		s.awaitJob(s.submit(gatedJob), "RUNNING")
+		s.submit("true", "--hold", "--exclude=n1")
+		s.scontrol("update", "NodeName=n1", "State=DRAIN", "Reason=Epilog error")
+		s.openGate()
+		controller.WaitLine("N1", "closed", "entry-kept")
+		s.awaitJob(s.submit("true"), "COMPLETED")
+	})
+}

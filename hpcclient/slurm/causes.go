@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -53,7 +52,7 @@ var (
 
 // obstacle returns what keeps a job from starting in any partition. It looks at
 // the job's fields first, since a lack of nodes hides every other reason.
-func (j jobRecord) obstacle(now time.Time) cause {
+func (j jobRecord) obstacle(s site) cause {
 	reason := reasonWord.FindString(j.Reason)
 	stated, known := reasonCauses[reason]
 	switch {
@@ -62,10 +61,11 @@ func (j jobRecord) obstacle(now time.Time) cause {
 		return held
 	case j.Dependency != "":
 		return dependent
-	case int64(j.EligibleTime) > now.Unix(), reason == "BeginTime" && j.EligibleTime == 0:
+	case int64(j.EligibleTime) > s.now.Unix(), reason == "BeginTime" && j.EligibleTime == 0:
 		return notYetEligible
-	case j.Reservation != "":
-		return reserved
+	case stated == reserved && j.Reservation != "", stated == unlicensed && len(s.licenses) > 0:
+		// The lists of these tell better.
+		return ""
 	case len(j.Partitions) > 1 && (stated == partitionClosed || stated == beyondLimits):
 		// It may be true of another partition only.
 		return ""

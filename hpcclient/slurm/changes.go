@@ -73,14 +73,14 @@ func (c *Client) resume(ctx context.Context, names []string) error {
 	})
 }
 
-// drain is safe to repeat, and keeps the reason of
-// an earlier drain. A name that is not listed is sent too, since a list can hide a node.
+// drain is safe to repeat, and keeps an administrator's
+// reason. It replaces one of Slurm's, which would bar a record that has to stay. A name that is not listed is sent too, since a list can hide a node.
 func (c *Client) drain(ctx context.Context, names []string) error {
 	err := c.alter(ctx, names, []change{drain}, func(n nodeRecord) ([]change, error) {
-		if n.drained() {
+		switch fault, byAdministrator := n.othersReasons(); {
+		case n.drained() && fault == "":
 			return nil, nil
-		}
-		if _, byAdministrator := n.othersReasons(); byAdministrator != "" {
+		case byAdministrator != "":
 			return []change{{drain.state, n.Reason}}, nil
 		}
 		return []change{drain}, nil

@@ -59,13 +59,14 @@ type Client struct {
 	web     web.Client
 	now     func() time.Time
 
-	api          atomic.Pointer[api]
-	clock        atomic.Pointer[clockReading]
-	jobs         feed[jobRecord]
-	nodes        feed[nodeRecord]
-	partitions   feed[partitionRecord]
-	reservations feed[reservationRecord]
-	licenses     feed[licenseRecord]
+	api              atomic.Pointer[api]
+	clock            atomic.Pointer[clockReading]
+	jobs             feed[jobRecord]
+	nodes            feed[nodeRecord]
+	partitions       feed[partitionRecord]
+	reservations     feed[reservationRecord]
+	lastReservations atomic.Pointer[[]reservationRecord]
+	licenses         feed[licenseRecord]
 }
 
 var _ hpcclient.Head = (*Client)(nil)

@@ -27,7 +27,8 @@ func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error
 	// The queue is judged anew each time, since time alone makes jobs eligible.
 	now, _ := c.headTime(ctx)
 	s := site{partitions: partitions, served: c.config.Partitions, licenses: c.freeLicenses(ctx, jobs), now: now}
-	if slices.ContainsFunc(jobs, func(j jobRecord) bool { return j.pending() && j.RequiredNodes != "" }) {
+	if slices.ContainsFunc(jobs, func(j jobRecord) bool { return j.pending() && j.RequiredNodes+j.Reservation != "" }) {
+		s.reservations = c.readReservations(ctx)
 		if s.borrowed, err = c.borrowedNames(ctx); err != nil {
 			return nil, err
 		}
@@ -40,26 +41,11 @@ type site struct {
 	partitions []partitionRecord
 	// served is as [Config.Partitions].
 	served   map[string][]string
-	licenses freeLicenses
-	borrowed map[string]bool
-	now      time.Time
-}
-
-func (c *Client) borrowedNames(ctx context.Context) (map[string]bool, error) {
-	records, err := c.nodes.read(ctx, c)
-	names := map[string]bool{}
-	for _, n := range records {
-		names[n.Name] = c.owns(n)
-	}
-	return names, err
-}
-
-// obstacle is for a job that names nodes. Machines could start it only if it runs on borrowed ones alone.
-func (s site) obstacle(job *jobRecord, shape hpcclient.Job) cause {
-	if job.RequiredNodes != "" && slices.ContainsFunc(strings.Split(shape.Required, ","), func(name string) bool { return !s.borrowed[name] }) {
-		return namesNodes
-	}
-	return ""
+	licenses hpcclient.Licenses
+	// These two are read only if a job names nodes or a reservation.
+	reservations []reservationRecord
+	borrowed     map[string]bool
+	now          time.Time
 }
 
 // placement is where a job is counted, and as what.
@@ -95,7 +81,8 @@ func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
 			t.add(placement{key: place.key, cause: unreadableArray}, 1)
 			continue
 		}
-		if why := cmp.Or(job.obstacle(s.now), s.obstacle(job, place.shape), place.cause); why != "" {
+		parts, confined := s.confine(job, place.shape)
+		if why := cmp.Or(job.obstacle(s), confined, place.cause); why != "" {
 			t.add(placement{key: place.key, cause: why}, count)
 			continue
 		}
@@ -103,19 +90,16 @@ func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
 		if throttle := job.ArrayThrottle.count(); throttle > 0 {
 			allowed = min(count, max(throttle-slotsTaken[job.ArrayID], 0))
 		}
-		licensed := allowed
-		if _, isServed := s.served[place.key]; isServed && job.Licenses != "" {
-			licensed = s.licenses.take(job.Licenses, allowed)
-		}
-		slotsTaken[job.ArrayID] += licensed
-		if licensed > 0 && t.counts[place] == 0 && len(t.remarks[place.key]) < mostRemarks {
+		slotsTaken[job.ArrayID] += allowed
+		if allowed > 0 && t.counts[placement{key: place.key, shape: parts[0]}] == 0 && len(t.remarks[place.key]) < mostRemarks {
 			t.remarks[place.key] = append(t.remarks[place.key], job.remark())
 		}
-		t.add(place, licensed)
-		t.add(placement{key: place.key, cause: unlicensed}, allowed-licensed)
+		for _, part := range parts {
+			t.add(placement{key: place.key, shape: part}, allowed)
+		}
 		t.add(placement{key: place.key, cause: overThrottle}, count-allowed)
 	}
-	return t.demand()
+	return t.demand(s.licenses)
 }
 
 // place picks one of the job's partitions: the first that is served and could
@@ -160,16 +144,20 @@ func (t *tally) add(place placement, count int) {
 	t.counts[place] = sum(t.counts[place], count)
 }
 
-func (t *tally) demand() map[string]hpcclient.Demand {
-	demand := map[string]hpcclient.Demand{}
+func (t *tally) demand(licenses hpcclient.Licenses) map[string]hpcclient.Demand {
+	demand, speltOut := map[string]hpcclient.Demand{}, map[string]string{}
 	for _, place := range slices.SortedStableFunc(slices.Values(t.order), func(a, b placement) int { return cmp.Compare(a.cause, b.cause) }) {
 		d, job := demand[place.key], place.shape
+		if _, done := speltOut[job.Excluded]; !done {
+			speltOut[job.Excluded] = strings.Join(plainList(job.Excluded), ",")
+		}
+		job.Excluded = speltOut[job.Excluded]
 		if job.Count = t.counts[place]; place.cause == "" {
 			d.Jobs = append(d.Jobs, job)
 		} else {
 			d.Ignored = append(d.Ignored, hpcclient.Ignored{Cause: string(place.cause), Count: job.Count})
 		}
-		d.Remarks = t.remarks[place.key]
+		d.Remarks, d.Licenses = t.remarks[place.key], licenses
 		demand[place.key] = d
 	}
 	return demand

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -75,7 +74,7 @@ func (j jobRecord) started() bool {
 	return j.State.has("RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "RESIZING", "SIGNALING")
 }
 
-// shape is what one run of the job needs in a partition.
+// shape is what one run of the job needs in a partition. Its Excluded is not spelt out yet.
 func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 	nodes := max(j.fewestNodes(), p.minNodes(), 1)
 	shape := hpcclient.Job{
@@ -85,11 +84,8 @@ func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 		CoresPerTask:    j.coresPerTask(),
 		// Each part of a heterogeneous job gets nodes of its own.
 		Exclusive: j.Shared.has("none") || j.takesAllMemory() || j.HetID != 0,
-		Excluded:  strings.Join(plainList(j.ExcludedNodes), ","),
-	}
-	if required := plainList(j.RequiredNodes); len(required) >= nodes {
-		nodes = len(required)
-		shape.Required, shape.Nodes, shape.MaxNodes = strings.Join(required, ","), nodes, nodes
+		Excluded:  j.ExcludedNodes,
+		Licenses:  j.Licenses,
 	}
 	perTask := gpus(j.PerTask)
 	// A job that asks for a total gets at least one GPU on each of its nodes.
@@ -100,15 +96,6 @@ func (j jobRecord) shape(p partitionRecord) hpcclient.Job {
 	// Slurm's own figure may be for one node only.
 	shape.Cores = max(j.CPUs.count(), product(nodes, shape.CoresPerNode), product(shape.GPUs, gpus(j.CPUsPerGPU)))
 	return shape
-}
-
-// plainList spells out a list of nodes, and is empty for one that is too long to plan with.
-func plainList(list string) []string {
-	const most = 1000
-	if names, err := expandHosts(list); err == nil && len(names) <= most {
-		return names
-	}
-	return nil
 }
 
 // remark says why the job waits, as far as Slurm does.

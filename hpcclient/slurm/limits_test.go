@@ -1,33 +1,37 @@
 package slurm
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-func TestNoMoreJobsCountThanHaveALicense(t *testing.T) {
-	const array = `"array_job_id":1,"array_task_string":"1-10",`
-	for request, want := range map[string]int{"solver": 3, "solver:2": 1, "solver*2": 1, "solver,mesher@db:2": 2, "solver|mesher@db": 7, "spent": 0, "unlisted": 10} {
-		t.Run(request, func(t *testing.T) {
-			r := newRig(t, 42)
-			r.answer("licenses", list("licenses", `{"LicenseName":"solver","Total":5,"Free":3}`, `{"LicenseName":"mesher@db","Free":4}`, `{"LicenseName":"spent","Free":0}`))
-			// The held job comes first, and must not use any up.
-			r.answer("jobs", list("jobs", job(1, array+`"licenses":"`+request+`"`), job(2, `"priority":900,"state_reason":"JobHeldUser","licenses":"solver"`)))
-			got := 0
-			for _, shape := range r.demand()["burst"].Jobs {
-				got += shape.Count
-			}
-			wantEqual(t, got, want)
-		})
-	}
+func TestTheListOfLicensesTellsBetterThanAJobsReason(t *testing.T) {
+	r := newRig(t, 42)
+	r.answer("licenses", list("licenses", `{"LicenseName":"solver","Total":5,"Free":3}`))
+	r.answer("jobs", list("jobs", job(1, `"licenses":"solver:2","state_reason":"Licenses"`)))
+	want := oneCore(1)
+	want.Licenses = "solver:2"
+	wantEqual(t, r.demand()["burst"], hpcclient.Demand{Jobs: shapes{want}, Licenses: hpcclient.Licenses{"solver": 3}})
+
+	r.answer("licenses", status(500, "no"))
+	wantEqual(t, r.demand()["burst"].Ignored, ignored{because(unlicensed, 1)})
 }
 
-func TestLicensesThatCannotBeReadLimitNothing(t *testing.T) {
+func TestAJobOfAReservationUnderWayIsDemandForItsBorrowedNodes(t *testing.T) {
 	r := newRig(t, 42)
-	r.answer("licenses", status(500, "no"))
-	r.answer("jobs", list("jobs", job(1, `"licenses":"solver"`)))
-	wantEqual(t, r.demand()["burst"], hpcclient.Demand{Jobs: shapes{oneCore(1)}})
+	reservation := func(name, nodes, flag string, start int64) string {
+		return fmt.Sprintf(`{"name":%q,"node_list":%q,"flags":[%q],"start_time":%d,"end_time":%d}`, name, nodes, flag, recordedAt.Unix()+start, recordedAt.Unix()+600)
+	}
+	r.answer("nodes", list("nodes", node("n1", "down"), staticNode))
+	r.answer("reservations", list("reservations", reservation("now", "n1,static", "", -60), reservation("later", "n1", "", 60),
+		reservation("theirs", "static", "", -60), reservation("all", "static", "PART_NODES", -60)))
+	r.answer("jobs", list("jobs", job(1, `"resv_name":"now","state_reason":"Reservation"`), job(2, `"resv_name":"later"`),
+		job(3, `"resv_name":"theirs"`), job(4, `"resv_name":"all"`)))
+	confined := oneCore(1)
+	confined.Required = "n1"
+	wantEqual(t, r.demand()["burst"], hpcclient.Demand{Jobs: shapes{confined, oneCore(1)}, Ignored: ignored{because(reserved, 2)}})
 }
 
 func TestAJobNamesTheOtherServedPartitionsThatCouldStartIt(t *testing.T) {
@@ -49,8 +53,11 @@ func TestAJobThatNamesNodesIsDemandIfTheyAreAllBorrowedOnes(t *testing.T) {
 	avoiding := oneCore(1)
 	avoiding.Excluded = "n1,n2,static"
 	wantEqual(t, r.demand()["burst"], hpcclient.Demand{
-		Jobs:    shapes{{Count: 1, Cores: 2, Nodes: 2, MaxNodes: 2, CoresPerNode: 1, Required: "n1,n2"}, avoiding},
-		Ignored: ignored{because(namesNodes, 2)},
+		Jobs: shapes{
+			{Count: 1, Cores: 2, Nodes: 2, MaxNodes: 2, CoresPerNode: 1, Required: "n1,n2"}, avoiding,
+			{Count: 1, Cores: 1, Nodes: 1, MaxNodes: 1, CoresPerNode: 1, Required: "n1"}, {Count: 1, Cores: 1, Nodes: 1, MaxNodes: 1, CoresPerNode: 1, Excluded: "n1"},
+		},
+		Ignored: ignored{because(namesNodes, 1)},
 	})
 }
 

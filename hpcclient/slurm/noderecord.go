@@ -70,9 +70,13 @@ func (n nodeRecord) size() hpcclient.Size {
 
 var (
 	// passingReason is of a node that Slurm sets down for its silence, and brings back by itself.
-	passingReason = regexp.MustCompile(`^(Not responding|Node unexpectedly rebooted)`)
+	passingReason = regexp.MustCompile(`^(Not responding|Node unexpectedly rebooted( boot_time.*)?)$`)
 	// faultReason has those with which Slurm itself drains a node. The record names root for them, as it may for a person.
-	faultReason = regexp.MustCompile(`^(Prolog error|Epilog error|Prolog/Epilog failure|Kill task failed|batch job complete failure|Duplicate jobid|SlurmdSpoolDir is full|Low (RealMemory|CPUs|TmpDisk|socket)|gres/)`)
+	faultReason = regexp.MustCompile(`^(` + strings.Join([]string{
+		"Prolog error", "Epilog error", "Prolog/Epilog failure", "Job env setup error", "Kill task failed", "batch job complete failure",
+		"Duplicate jobid", "SlurmdSpoolDir is full", "Bad core count", `switch_g_\w+ failed`, "Low (RealMemory|CPUs|TmpDisk)",
+		`gres/\S+ count (too low|reported lower than configured)`, "Reboot ASAP", "reboot (requested|issued|timed out)",
+	}, "|") + `)( \(.*\))?$`)
 )
 
 // othersReasons returns why Slurm, or else an administrator, has taken the node out of service.

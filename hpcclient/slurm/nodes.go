@@ -50,7 +50,9 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 			activity = hpcclient.Idle
 		}
 		nodes[i] = c.describe(record, activity)
-		nodes[i].Reservation, nodes[i].NamedByJob = reservations[record.Name], (record.drained() || record.failed()) && use.named[record.Name]
+		nodes[i].Reservation = reservations[record.Name]
+		// Slurm deletes no node of a reservation that is under way.
+		nodes[i].Referenced = use.named[record.Name] || record.is("RESERVED", "MAINTENANCE")
 	}
 	return append(nodes, c.unlistedAtWork(hosts, records)...), err
 }

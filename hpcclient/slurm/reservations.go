@@ -18,27 +18,37 @@ type reservationRecord struct {
 
 func (r reservationRecord) admit() (bool, error) { return r.Nodes != "", nil }
 
-// holdsAt leaves out maintenance that has yet to begin, which tends to name every node and has no use for them.
-func (r reservationRecord) holdsAt(now time.Time) bool {
-	return int64(r.End) > now.Unix() && (int64(r.Start) <= now.Unix() || !r.Flags.has("MAINT"))
+func (r reservationRecord) isActiveAt(now time.Time) bool {
+	return int64(r.Start) <= now.Unix() && now.Unix() < int64(r.End)
 }
 
-// reservationsOf names, by node, a reservation that it is in. Only the list of
-// reservations shows one that has yet to begin, and it matters only for a node with no job.
+// takesNewNodes is true of one that is on a whole partition or cluster, and so was not made for any node of ours.
+func (r reservationRecord) takesNewNodes() bool { return r.Flags.has("PART_NODES", "ALL_NODES") }
+
+// keepsNodesAt leaves out maintenance that has yet to begin, which has no use for them.
+func (r reservationRecord) keepsNodesAt(now time.Time) bool {
+	return !r.takesNewNodes() && (r.isActiveAt(now) || now.Unix() < int64(r.Start) && !r.Flags.has("MAINT"))
+}
+
+// readReservations gives the last good list if the read fails, so that no node loses its place to that.
+func (c *Client) readReservations(ctx context.Context) []reservationRecord {
+	if list, err := c.reservations.readWhole(ctx, c); err == nil {
+		c.lastReservations.Store(&list)
+	}
+	if last := c.lastReservations.Load(); last != nil {
+		return *last
+	}
+	return nil
+}
+
+// reservationsOf names, by node, a reservation that keeps it. That matters only for a node with no job.
 func (c *Client) reservationsOf(ctx context.Context, records []nodeRecord) map[string]string {
 	names := map[string]string{}
 	if !slices.ContainsFunc(records, func(n nodeRecord) bool { return c.owns(n) && n.activity() != hpcclient.Busy }) {
 		return names
 	}
-	for _, n := range records {
-		if n.is("RESERVED", "MAINTENANCE") {
-			names[n.Name] = "that is under way"
-		}
-	}
-	// Without the list, the flags above still keep the nodes that could not be deleted.
-	reservations, _ := c.reservations.readWhole(ctx, c)
-	for _, r := range reservations {
-		if now, _ := c.headTime(ctx); r.holdsAt(now) {
+	for _, r := range c.readReservations(ctx) {
+		if now, _ := c.headTime(ctx); r.keepsNodesAt(now) {
 			hosts, _ := expandHosts(r.Nodes)
 			for _, host := range hosts {
 				names[host] = quote(r.Name)

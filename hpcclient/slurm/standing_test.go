@@ -39,6 +39,9 @@ func TestADrainIsOursSlurmsOrAnAdministrators(t *testing.T) {
 		{"idle", "bad disk", "", ""},
 		{"idle DRAIN", "Prolog error", "`Prolog error`", ""},
 		{"idle DRAIN", "Kill task failed (JobId=4 StepId=0)", "`Kill task failed (JobId=4 StepId=0)`", ""},
+		{"down DRAIN", "Reboot ASAP : reboot issued", "`reboot issued`", ""},
+		{"idle DRAIN", "Not responding to ssh", "", "`Not responding to ssh`"},
+		{"idle DRAIN", "gres/gpu 2 is flaky", "", "`gres/gpu 2 is flaky`"},
 		{"idle DRAIN", "bad disk", "", "`bad disk`"},
 		{"down DRAIN", "bad disk : Not responding", "", "`bad disk`"},
 		{"down", "repairs", "", "`repairs`"},
@@ -57,14 +60,16 @@ func TestADrainIsOursSlurmsOrAnAdministrators(t *testing.T) {
 	}
 }
 
-func TestAReservationHoldsItsNodesUnlessItIsOverOrMaintenanceToCome(t *testing.T) {
+func TestAReservationHoldsItsNodesOnlyIfItIsMeantForThem(t *testing.T) {
 	for _, c := range []struct {
 		start, end  int64
 		flags, want string
-	}{{-60, 60, "MAINT", "`r`"}, {60, 120, "IGNORE_JOBS", "`r`"}, {60, 120, "MAINT", ""}, {-120, -60, "", ""}} {
+	}{{-60, 60, "MAINT", "`r`"}, {60, 120, "IGNORE_JOBS", "`r`"}, {60, 120, "MAINT", ""}, {-120, -60, "", ""}, {-60, 60, "PART_NODES", ""}} {
 		r := newRig(t, 42)
 		r.answer("reservations", list("reservations", fmt.Sprintf(`{"name":"r","node_list":"n[1-2]","flags":[%q],"start_time":%d,"end_time":%d}`,
 			c.flags, recordedAt.Unix()+c.start, recordedAt.Unix()+c.end)))
+		wantEqual(t, r.entry(node("n1", "idle")).Reservation, c.want)
+		r.answer("reservations", status(500, "no"))
 		wantEqual(t, r.entry(node("n1", "idle")).Reservation, c.want)
 	}
 

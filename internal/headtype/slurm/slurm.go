@@ -38,6 +38,7 @@ func (s *site) Rows() []config.Row {
 		{Name: "scontrol", Before: "mesos", Target: config.Path(&s.scontrol), Derived: "scontrol, on PATH",
 			Help: "the program that changes nodes on Slurm 22.05, whose API cannot"},
 		{Name: "head-url", Help: "; for Slurm, slurmrestd's unix:// socket or URL, which is required"},
+		{Name: "head-timeout", Help: "; for Slurm, for each MiB of a reply"},
 		{Name: "head-ca", Help: "; for Slurm, in place of the system's"},
 		{Name: "framework-name", Derived: "; for Slurm, hpcpool-slurm, and -PARTITION likewise"},
 	}

@@ -166,8 +166,8 @@ var faults = []fault{
 	}},
 	{"a job names a node", func(st *storm, h *Host, d time.Duration) {
 		if entry := h.Entry(); entry != nil {
-			entry.NamedByJob = true
-			st.After(d, func() { entry.NamedByJob = false })
+			entry.Referenced = true
+			st.After(d, func() { entry.Referenced = false })
 		}
 	}},
 	{"maintenance is announced", func(st *storm, h *Host, d time.Duration) {

@@ -76,7 +76,7 @@ type Entry struct {
 	Hidden bool
 	// These are as in [hpcclient.Node]. The head keeps such an entry out of service, or on its list.
 	Fault, DrainedFor, Reservation string
-	NamedByJob                     bool
+	Referenced                     bool
 
 	host      *Host
 	foreign   bool

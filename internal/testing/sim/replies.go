@@ -96,7 +96,7 @@ func (h *Head) describe(entry *Entry, lies []Lie) []hpcclient.Node {
 
 func (h *Head) status(entry *Entry) hpcclient.Node {
 	status := hpcclient.Node{Name: entry.Name, Phase: entry.Phase, Groups: slices.Clone(entry.Groups)}
-	status.Fault, status.DrainedFor, status.Reservation, status.NamedByJob = entry.Fault, entry.DrainedFor, entry.Reservation, entry.NamedByJob
+	status.Fault, status.DrainedFor, status.Reservation, status.Referenced = entry.Fault, entry.DrainedFor, entry.Reservation, entry.Referenced
 	if entry.host != nil {
 		status.Size = entry.host.Usable
 	}

@@ -101,7 +101,7 @@ func TestWhatBlocksAPool(t *testing.T) {
 				r.untilAlert("probing")
 				r.Run(3 * time.Second)
 			},
-			want: []string{"tries one at a time", "It may try the next machine at", "Mesos sandbox", "Quarantined after failed setups: cn"}},
+			want: []string{"tries one at a time", "It may try the next machine at", "Mesos sandbox", "Quarantined after failures: cn"}},
 		{name: "no demand figure", level: Waiting, about: "default",
 			play: func(r rig) { r.queue(8, 10*time.Second); r.Head.Fault = sim.DemandFails; r.Run(time.Minute) },
 			want: []string{"holds still", "The head last asked for 8 cores", "Alert demand-unknown since 09:00", "hpcpool doctor"}},

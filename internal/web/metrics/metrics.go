@@ -92,7 +92,10 @@ func (m *Metrics) Observe(plan grow.Plan) {
 
 func (m *Metrics) timeJoin(event grow.Event) {
 	launchedAt, seen := m.launchedAt[event.TaskID]
-	delete(m.launchedAt, event.TaskID)
+	if delete(m.launchedAt, event.TaskID); seen && len(m.launchedAt) == 0 {
+		// A map keeps the room that a burst of launches made it take.
+		m.launchedAt = map[string]time.Time{}
+	}
 	switch {
 	case event.To == heartbeat.Provisioning && event.Reason != grow.ReasonAdopted:
 		m.launchedAt[event.TaskID] = event.Time

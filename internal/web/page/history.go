@@ -75,7 +75,8 @@ func (p *Page) history(now time.Time, q query) historyReply {
 		States: map[heartbeat.State]int{}, Nodes: []nodeReply{},
 	}
 	start := now.Add(-q.window)
-	for _, life := range p.sorted {
+	for _, host := range p.sorted {
+		life := p.nodes.Lives[host]
 		state := life.LastSpan().State
 		if !slices.Contains(states, state) || returnedBy(life, start) || !q.matches(life) {
 			continue

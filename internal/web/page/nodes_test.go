@@ -157,3 +157,12 @@ func BenchmarkHistory10000Nodes(b *testing.B) {
 		fetch(b, p, "/api/v1/history?offset=5000")
 	}
 }
+
+func BenchmarkSort10000Nodes(b *testing.B) {
+	p := New()
+	sampleNodes(p, manyNodes(10_000)...)
+	for b.Loop() {
+		p.sorted = nil
+		p.sortNodes()
+	}
+}

@@ -32,17 +32,15 @@ type Page struct {
 	all   series
 	pools map[string]*series
 	nodes eventlog.History
-	// sorted has the lives by name. It is stale unless it has as many as the history.
-	sorted []*eventlog.Life
+	// sorted has the history's host keys by node name. It is stale unless it has them all.
+	sorted []string
 	// deposed counts the times that the controller was, and restored is the count at the last Restore.
 	deposed, restored int
 }
 
 // New returns a page with no history.
 func New() *Page {
-	p := &Page{pools: map[string]*series{}, restored: -1}
-	p.nodes = eventlog.History{KeepSpans: true, Ended: func(*eventlog.Life) { p.sorted = nil }}
-	return p
+	return &Page{pools: map[string]*series{}, nodes: eventlog.History{KeepSpans: true}, restored: -1}
 }
 
 // Observe queues what the nodes' history is made from. It is quick enough for the control loop.
@@ -79,6 +77,8 @@ func (p *Page) Sample(ctx context.Context, source Source) {
 		p.restored = deposed
 	}
 	p.forgetReturned(now)
+	// So that the first reader after a burst of launches does not wait for it.
+	p.sortNodes()
 	p.recordPools(now, status)
 }
 

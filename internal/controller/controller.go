@@ -82,7 +82,7 @@ func (c *Controller) Run(ctx context.Context, local store.Store) error {
 		if err != nil {
 			return unlessStopped(ctx, err)
 		}
-		if err = abandonable(ctx, func() error { return c.moveState(ctx, local, elected) }); err == nil {
+		if err = store.Abandonable(ctx, func() error { return c.moveState(ctx, local, elected) }); err == nil {
 			err = c.serve(ctx, elected)
 		} else {
 			err = afterStoreError(ctx, elected, err)
@@ -110,7 +110,7 @@ func (c *Controller) awaitElection(ctx context.Context) (store.Store, error) {
 // serve is one spell as the active controller.
 func (c *Controller) serve(ctx context.Context, saved store.Store) error {
 	var state grow.State
-	if err := abandonable(ctx, func() (err error) {
+	if err := store.Abandonable(ctx, func() (err error) {
 		state, err = saved.Load(ctx)
 		return err
 	}); err != nil {

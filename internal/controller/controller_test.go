@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/lab"
@@ -32,24 +31,24 @@ func TestRequestsAreAnsweredOnlyWhileTheControllerIsActive(t *testing.T) {
 	want(t, "framework id", status.LenderID, r.lab.Snapshot().Frameworks[0].ID)
 
 	must(t, stop())
-	wantError(t, "after the stop", r.Unpause(t.Context(), "default"), ErrNotActive)
+	wantError(t, "after the stop", r.Do(t.Context(), unpause), ErrNotActive)
 }
 
 func TestAnOperatorsRequestsReachTheCluster(t *testing.T) {
 	r := newRig(t)
 	r.start(r.openStore())
-	must(t, r.Pause(t.Context(), "default", time.Time{}))
+	must(t, r.Do(t.Context(), pause))
 	job := r.lab.Submit(lab.Job{Cores: 1})
 	want(t, "launches while paused", r.awaitPolls().Launches, 0)
 
-	must(t, r.Unpause(t.Context(), "default"))
+	must(t, r.Do(t.Context(), unpause))
 	node := r.awaitNodes(1).Entries[0].Name
 	r.lab.Finish(job)
-	must(t, r.DrainNode(t.Context(), node, false))
+	must(t, r.Do(t.Context(), drain(node)))
 	r.awaitNodes(0)
 
-	wantError(t, "draining a stranger", r.DrainNode(t.Context(), "stranger", false), grow.ErrNotFound)
-	wantError(t, "releasing a stranger", r.Unquarantine(t.Context(), "stranger"), grow.ErrNotFound)
+	wantError(t, "draining a stranger", r.Do(t.Context(), drain("stranger")), grow.ErrNotFound)
+	wantError(t, "releasing a stranger", r.Do(t.Context(), unquarantine("stranger")), grow.ErrNotFound)
 }
 
 func TestAHungHeadDelaysNeitherRequestsNorTheStop(t *testing.T) {

@@ -3,11 +3,9 @@ package controller
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/text/units"
@@ -42,17 +40,8 @@ func ruleOutJobs(ctx context.Context, settings *config.Settings, held []grow.Nod
 	if err != nil {
 		return fmt.Errorf("the head does not list its nodes: %w", err)
 	}
-	ended := map[string]bool{}
-	for _, n := range held {
-		ended[n.Name] = n.TaskEnded
-	}
-	var names []string
-	for _, node := range members {
-		name := heartbeat.Name(node.Name, settings.Policy.NameLength)
-		if hasEnded, isHeld := ended[name]; !hasEnded && (isHeld || fitsAPool(node, settings)) {
-			names = append(names, node.Name)
-		}
-	}
+	suspects := unaccounted(members, settings, held, func(n grow.NodeStatus) bool { return n.TaskEnded })
+	names := namesOf(suspects, func(hpcclient.Node) bool { return true })
 	if names == nil {
 		return nil
 	}
@@ -62,17 +51,13 @@ func ruleOutJobs(ctx context.Context, settings *config.Settings, held []grow.Nod
 	if err != nil {
 		return fmt.Errorf("the head does not say whether there are jobs on %s: %w", units.Some(names), err)
 	}
-	var atWork []string
-	for _, node := range entries {
+	atWork := namesOf(entries, func(node hpcclient.Node) bool {
 		isGone := node.Health == hpcclient.Failed || node.Phase == hpcclient.Rejected || node.Phase == hpcclient.Removing
-		if !isGone || node.Activity == hpcclient.Busy {
-			atWork = append(atWork, node.Name)
-		}
-	}
+		return !isGone || node.Activity == hpcclient.Busy
+	})
 	if atWork == nil {
 		return nil
 	}
-	slices.Sort(atWork)
 	return fmt.Errorf("the head lists borrowed nodes that may be at work, and that this state does not hold: %s. "+
 		"If an earlier run borrowed them, use its --state-dir or its --framework-id", units.Some(atWork))
 }

@@ -78,27 +78,38 @@ func (c *Controller) auditTeardown(ctx context.Context, from lender.Lender, held
 	return orphansAmong(members, settings, held)
 }
 
-// orphansAmong returns an error that names the live members of the owner group that
-// one of our pools could have borrowed, and that are not held.
+// orphansAmong returns an error that names the live members of the owner group that are not held.
 func orphansAmong(members []hpcclient.Node, settings *config.Settings, held []grow.NodeStatus) error {
-	known := make(map[string]bool, len(held))
-	for _, n := range held {
-		known[n.Name] = true
-	}
-	var orphans []string
-	for _, node := range members {
-		if name := heartbeat.Name(node.Name, settings.Policy.NameLength); !known[name] && isLive(node) && fitsAPool(node, settings) {
-			known[name] = true
-			orphans = append(orphans, node.Name)
-		}
-	}
+	orphans := namesOf(unaccounted(members, settings, held, func(grow.NodeStatus) bool { return true }), isLive)
 	if orphans == nil {
 		return nil
 	}
-	slices.Sort(orphans)
 	return fmt.Errorf("the head lists live borrowed nodes that this state does not hold: %s. "+
 		"If an earlier run borrowed them, use its --state-dir, or an empty one and its --framework-id, which its heartbeat log and the master's page show. "+
 		"If another controller holds them, give each controller a --node-group of its own", units.Some(orphans))
+}
+
+// unaccounted returns the members of the owner group that may be ours, but for those whose row accounts for them.
+func unaccounted(members []hpcclient.Node, settings *config.Settings, held []grow.NodeStatus, accounts func(grow.NodeStatus) bool) []hpcclient.Node {
+	accounted := make(map[string]bool, len(held))
+	for _, n := range held {
+		accounted[n.Name] = accounts(n)
+	}
+	return slices.DeleteFunc(slices.Clone(members), func(node hpcclient.Node) bool {
+		isAccounted, isHeld := accounted[heartbeat.Name(node.Name, settings.Policy.NameLength)]
+		return isAccounted || !isHeld && !fitsAPool(node, settings)
+	})
+}
+
+// namesOf lists the chosen nodes in order, each once.
+func namesOf(nodes []hpcclient.Node, chosen func(hpcclient.Node) bool) (names []string) {
+	for _, node := range nodes {
+		if chosen(node) {
+			names = append(names, node.Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func isLive(node hpcclient.Node) bool {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
@@ -111,7 +110,7 @@ func TestAStateWithNoSavedPrincipalGetsATrueMessageAndThenSavesIt(t *testing.T) 
 
 	asBefore := r.again(func(*framework.Config) {})
 	stop = asBefore.start(saved)
-	must(t, asBefore.Pause(t.Context(), "default", time.Time{}))
+	must(t, asBefore.Do(t.Context(), pause))
 	must(t, asBefore.AwaitSave(t.Context()))
 	must(t, stop())
 	wantWords(t, runAsAnother(), `--mesos-principal "old"`)

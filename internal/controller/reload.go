@@ -38,9 +38,9 @@ func (c *Controller) Reload() error {
 	}
 	c.settings.Store(next)
 	// If this fails, the next round or the next loop applies them.
-	_ = c.onLoop(ctx, func(l *loop, now time.Time) error {
+	_ = c.ask(ctx, func(l *loop, now time.Time, answer chan<- error) {
 		l.applySettings(now)
-		return nil
+		answer <- nil
 	})
 	return nil
 }
@@ -59,7 +59,7 @@ func (c *Controller) reread() (*config.Settings, error) {
 // reloadLender changes nothing while the loop is stalled, since that could not follow.
 func (c *Controller) reloadLender(ctx context.Context, next *config.Settings) error {
 	l := c.active.Load()
-	switch err := c.onLoop(ctx, func(*loop, time.Time) error { return nil }); {
+	switch err := c.Do(ctx, func(*grow.Core, time.Time) error { return nil }); {
 	case err == nil:
 		return l.lender.Reload(ctx, next.Lender)
 	case ctx.Err() != nil:

@@ -21,8 +21,13 @@ type StandbyError struct {
 func (e *StandbyError) Error() string { return ErrNotActive.Error() + " (" + e.Detail + ")" }
 func (e *StandbyError) Unwrap() error { return ErrNotActive }
 
-// onLoop runs a request on the goroutine that owns the state.
-func (c *Controller) onLoop(ctx context.Context, request func(l *loop, now time.Time) error) error {
+// Do runs a request on the goroutine that owns the core. After an error of ctx it may still be running.
+func (c *Controller) Do(ctx context.Context, request func(core *grow.Core, now time.Time) error) error {
+	return c.ask(ctx, func(l *loop, now time.Time, answer chan<- error) { answer <- request(l.core, now) })
+}
+
+// ask hands a request to the loop, and waits for its one answer, which may come in a later round.
+func (c *Controller) ask(ctx context.Context, request func(l *loop, now time.Time, answer chan<- error)) error {
 	l := c.active.Load()
 	if l == nil {
 		if standby := c.standby.Load(); standby != nil {
@@ -34,23 +39,20 @@ func (c *Controller) onLoop(ctx context.Context, request func(l *loop, now time.
 	input := func(now time.Time) {
 		// A caller that has given up does not expect the change.
 		if ctx.Err() == nil {
-			answer <- request(l, now)
+			request(l, now, answer)
 		}
 	}
-	select {
-	case l.inbox <- input:
-	case <-l.done:
-		return ErrNotActive
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	select {
-	case err := <-answer:
-		return err
-	case <-l.done:
-		return ErrNotActive
-	case <-ctx.Done():
-		return ctx.Err()
+	// The second pass only waits, since a nil channel takes nothing.
+	for inbox := l.inbox; ; inbox = nil {
+		select {
+		case inbox <- input:
+		case err := <-answer:
+			return err
+		case <-l.done:
+			return ErrNotActive
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 }
 
@@ -65,32 +67,12 @@ func (c *Controller) Overview(ctx context.Context) (grow.Status, error) {
 }
 
 func (c *Controller) readStatus(ctx context.Context, read func(*grow.Core) grow.Status) (grow.Status, error) {
-	status := make(chan grow.Status, 1)
-	if err := c.onLoop(ctx, func(l *loop, _ time.Time) error {
-		status <- read(l.core)
+	var status grow.Status
+	if err := c.Do(ctx, func(core *grow.Core, _ time.Time) error {
+		status = read(core)
 		return nil
 	}); err != nil {
 		return grow.Status{}, err
 	}
-	return <-status, nil
-}
-
-// DrainNode gives a node back once its jobs have ended, or with force at once.
-func (c *Controller) DrainNode(ctx context.Context, name string, force bool) error {
-	return c.onLoop(ctx, func(l *loop, now time.Time) error { return l.core.DrainNode(name, force, now) })
-}
-
-// Pause holds a pool at its size until the given time or, if that is zero, until Unpause.
-func (c *Controller) Pause(ctx context.Context, pool string, until time.Time) error {
-	return c.onLoop(ctx, func(l *loop, now time.Time) error { return l.core.Pause(pool, until, now) })
-}
-
-// Unpause ends a pause.
-func (c *Controller) Unpause(ctx context.Context, pool string) error {
-	return c.onLoop(ctx, func(l *loop, now time.Time) error { return l.core.Unpause(pool, now) })
-}
-
-// Unquarantine forgets a host's failed setups.
-func (c *Controller) Unquarantine(ctx context.Context, host string) error {
-	return c.onLoop(ctx, func(l *loop, now time.Time) error { return l.core.Unquarantine(host, now) })
+	return status, nil
 }

@@ -162,3 +162,15 @@ func want[T any](t *testing.T, what string, got, wanted T) {
 		t.Errorf("%s (-want +got):\n%s", what, diff)
 	}
 }
+
+func pause(core *grow.Core, now time.Time) error { return core.Pause("default", time.Time{}, now) }
+
+func unpause(core *grow.Core, now time.Time) error { return core.Unpause("default", now) }
+
+func drain(node string) func(*grow.Core, time.Time) error {
+	return func(core *grow.Core, now time.Time) error { return core.DrainNode(node, false, now) }
+}
+
+func unquarantine(host string) func(*grow.Core, time.Time) error {
+	return func(core *grow.Core, now time.Time) error { return core.Unquarantine(host, now) }
+}

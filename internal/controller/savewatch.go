@@ -7,23 +7,7 @@ import (
 
 // AwaitSave returns once every change made so far would survive a crash, or with why it would not.
 func (c *Controller) AwaitSave(ctx context.Context) error {
-	outcome := make(chan error, 1)
-	var done <-chan struct{}
-	if err := c.onLoop(ctx, func(l *loop, _ time.Time) error {
-		done = l.done
-		l.saves.next = append(l.saves.next, outcome)
-		return nil
-	}); err != nil {
-		return err
-	}
-	select {
-	case err := <-outcome:
-		return err
-	case <-done:
-		return ErrNotActive
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return c.ask(ctx, func(l *loop, _ time.Time, answer chan<- error) { l.saves.next = append(l.saves.next, answer) })
 }
 
 // saveWatch tells each waiter the outcome of the write that holds its changes.

@@ -3,7 +3,6 @@ package controller
 import (
 	"errors"
 	"testing"
-	"time"
 )
 
 func TestAPauseIsInTheStoreOnceAwaitSaveReturns(t *testing.T) {
@@ -13,9 +12,9 @@ func TestAPauseIsInTheStoreOnceAwaitSaveReturns(t *testing.T) {
 	for range 10 {
 		for _, paused := range []bool{true, false} {
 			if paused {
-				must(t, r.Pause(t.Context(), "default", time.Time{}))
+				must(t, r.Do(t.Context(), pause))
 			} else {
-				must(t, r.Unpause(t.Context(), "default"))
+				must(t, r.Do(t.Context(), unpause))
 			}
 			must(t, r.AwaitSave(t.Context()))
 			state, err := saved.Load(t.Context())

@@ -21,7 +21,7 @@ func TestARequestToAStalledLoopEndsWithItsContextAndIsNeverMade(t *testing.T) {
 		made := 0
 		for _, inbox := range []string{"with room", "full"} {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			wantError(t, inbox, c.onLoop(ctx, func(*loop, time.Time) error { made++; return nil }), context.DeadlineExceeded)
+			wantError(t, inbox, c.Do(ctx, func(*grow.Core, time.Time) error { made++; return nil }), context.DeadlineExceeded)
 			cancel()
 		}
 		(<-stalled.inbox)(time.Now())
@@ -75,12 +75,12 @@ func TestAWriteThatNeverReturnsDelaysNeitherRequestsNorTheStop(t *testing.T) {
 	defer close(disk.revived)
 	stop := r.start(disk)
 	disk.dead.Store(true)
-	must(t, r.Pause(t.Context(), "default", time.Time{}))
+	must(t, r.Do(t.Context(), pause))
 	r.awaitPolls()
 
 	waited := make(chan error, 1)
 	go func() { waited <- r.AwaitSave(t.Context()) }()
-	must(t, r.Unpause(t.Context(), "default"))
+	must(t, r.Do(t.Context(), unpause))
 	must(t, stop())
 	wantError(t, "the wait for the save", <-waited, ErrNotActive)
 	want(t, "writes begun", disk.writes.Load(), 1)

@@ -34,7 +34,7 @@ func (s boundedClose) Close() error {
 	ctx, cancel := context.WithTimeoutCause(context.Background(), closeLimit,
 		fmt.Errorf("a write of the state had not returned %s after the stop: check the disk of --state-dir", closeLimit))
 	defer cancel()
-	return abandonable(ctx, s.Store.Close)
+	return store.Abandonable(ctx, s.Store.Close)
 }
 
 // moveState carries a site's nodes over when it first keeps its state in

@@ -19,15 +19,15 @@ type writer struct {
 	store    store.Store
 	identity atomic.Pointer[lender.Identity]
 
-	// turn is held until a write returns, and guards the fields below.
-	turn    chan struct{}
+	// turns guards the fields below.
+	turns   store.Turns
 	written lender.Identity
 	pools   []grow.PoolRecord
 	emptied bool
 }
 
 func newWriter(saved store.Store, state grow.State) *writer {
-	w := &writer{store: saved, turn: make(chan struct{}, 1), written: lender.IdentityIn(state), pools: state.Pools}
+	w := &writer{store: saved, turns: make(store.Turns, 1), written: lender.IdentityIn(state), pools: state.Pools}
 	w.identity.Store(new(w.written))
 	return w
 }
@@ -76,27 +76,9 @@ func (w *writer) write(ctx context.Context, changes grow.Changes) error {
 }
 
 func (w *writer) inTurn(ctx context.Context, work func(context.Context) error) error {
-	select {
-	case w.turn <- struct{}{}:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-	return abandonable(ctx, func() error {
-		defer func() { <-w.turn }()
+	return w.turns.Take(ctx, func() error {
 		ctx, cancel := context.WithTimeout(ctx, saveLimit)
 		defer cancel()
 		return work(ctx)
 	})
-}
-
-// abandonable leaves work behind when ctx ends, since a call on a dead disk cannot be interrupted.
-func abandonable(ctx context.Context, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

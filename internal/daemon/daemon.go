@@ -50,26 +50,24 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, log.Close()) }()
 
-	var observers []func(grow.Plan)
-	if options.Observe != nil {
-		observers = append(observers, options.Observe)
-	}
+	var served *web
 	pools := controller.New(controller.Options{
 		Settings: settings, Reread: options.Reread, Journal: log, Teardown: options.Teardown, Version: options.Version,
 		Observe: func(plan grow.Plan) {
-			for _, observe := range observers {
-				observe(plan)
+			if options.Observe != nil {
+				options.Observe(plan)
+			}
+			if served != nil {
+				served.observe(plan)
 			}
 		},
 	})
 
-	served, err := openWeb(ctx, options, pools, log)
-	if err != nil {
+	if served, err = openWeb(ctx, options, pools, log); err != nil {
 		return err
 	}
 	if served != nil {
 		defer func() { err = errors.Join(err, served.close()) }()
-		observers = append(observers, served.observe)
 		settings.PageURL = served.binding.pageURL
 	}
 
@@ -83,7 +81,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	helpers.Go(func() { reloadOn(ctx, hangUps, pools) })
 	if served != nil {
 		helpers.Go(func() { served.serve(ctx) })
-		helpers.Go(func() { served.sample(ctx, pools) })
+		watch(ctx, func() { served.page.Sample(ctx, pools) })
 	}
 	watch(ctx, func() { pools.SetAlert(grow.ReasonLogWriteFailed, log.Err()) })
 	watch(ctx, func() { pools.SetAlert(grow.ReasonFileExposed, pools.Settings().CheckPermissions()) })

@@ -7,7 +7,7 @@ import (
 
 const watchEvery = time.Second
 
-// watch looks now and then until ctx ends. Nothing waits for it to end, since a look may hang on the disk.
+// watch looks once a second until ctx ends. Nothing waits for it to end, since a look may hang on the disk.
 func watch(ctx context.Context, look func()) {
 	go func() {
 		ticker := time.NewTicker(watchEvery)

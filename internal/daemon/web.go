@@ -74,20 +74,6 @@ func (w *web) observe(plan grow.Plan) {
 	w.metrics.Observe(plan)
 }
 
-// sample feeds the page's history until ctx ends.
-func (w *web) sample(ctx context.Context, source page.Source) {
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			w.page.Sample(ctx, source)
-		}
-	}
-}
-
 // serve returns when ctx ends. Its failure is no reason to stop looking after the nodes.
 func (w *web) serve(ctx context.Context) {
 	if err := w.server.Serve(ctx, w.binding.listener); err != nil {

@@ -81,7 +81,7 @@ var electionTests = map[string]func(*testing.T, site){
 		must(t, err)
 		defer session.close()
 		// It takes no lease, so nothing but the fence can stop it.
-		old := &zooKeeperStore{candidate: newCandidate(session, "old", &statusLine{}), turn: make(chan struct{}, 1)}
+		old := &zooKeeperStore{candidate: newCandidate(session, "old", &statusLine{}), turns: make(Turns, 1)}
 		must(t, errors.Join(old.prepare(), old.look(), old.createState()))
 		must(t, s.admin.Delete(old.seat, anyVersion))
 

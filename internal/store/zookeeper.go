@@ -33,9 +33,7 @@ type ZooKeeperOptions struct {
 
 type zooKeeperStore struct {
 	*candidate
-	// turn is held until a call's last request is answered, even if its caller
-	// has left. So an abandoned Save cannot overtake the next.
-	turn chan struct{}
+	turns Turns
 	// index is nil when a write's outcome is not known.
 	index *index
 }
@@ -61,7 +59,7 @@ func OpenZooKeeper(ctx context.Context, options ZooKeeperOptions) (Store, error)
 		if err != nil {
 			return nil, e.explain("connecting to", err)
 		}
-		s := &zooKeeperStore{candidate: newCandidate(session, options.Identity, status), turn: make(chan struct{}, 1)}
+		s := &zooKeeperStore{candidate: newCandidate(session, options.Identity, status), turns: make(Turns, 1)}
 		if err = s.open(ctx); err == nil {
 			return s, nil
 		}
@@ -98,7 +96,7 @@ func (s *zooKeeperStore) open(ctx context.Context) error {
 
 func (s *zooKeeperStore) Load(ctx context.Context) (grow.State, error) {
 	var state grow.State
-	err := s.inTurn(ctx, func() (err error) {
+	err := s.turns.Take(ctx, func() (err error) {
 		state, err = s.load(ctx, nil)
 		return err
 	})
@@ -112,32 +110,12 @@ func (s *zooKeeperStore) Load(ctx context.Context) (grow.State, error) {
 func (s *zooKeeperStore) Save(ctx context.Context, changes grow.Changes) error {
 	header, entries, err := encodeChanges(changes)
 	if err == nil {
-		err = s.inTurn(ctx, func() error { return s.write(ctx, append([]entry{{headerKey, header}}, entries...)) })
+		err = s.turns.Take(ctx, func() error { return s.write(ctx, append([]entry{{headerKey, header}}, entries...)) })
 	}
 	if err != nil {
 		return s.explain("saving the state in", err)
 	}
 	return nil
-}
-
-// inTurn runs work beside the caller, since the library's requests take no context.
-func (s *zooKeeperStore) inTurn(ctx context.Context, work func() error) error {
-	select {
-	case s.turn <- struct{}{}:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	done := make(chan error, 1)
-	go func() {
-		defer func() { <-s.turn }()
-		done <- work()
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 func (s *zooKeeperStore) Deposed() <-chan struct{} { return s.life.Done() }

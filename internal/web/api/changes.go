@@ -19,14 +19,21 @@ import (
 // longestPauseYears keeps out dates that the state and JSON cannot hold.
 const longestPauseYears = 10
 
-// handleChange routes a change to a function that gets it and a fresh status.
-func handleChange[Request Change](s *Server, apply func(context.Context, grow.Status, Request) (Outcome, error)) {
+// steering is what a change has to work with, on the controller's loop.
+type steering struct {
+	core   *grow.Core
+	status grow.Status
+	now    time.Time
+}
+
+// handleChange routes a change to the function that makes it.
+func handleChange[Request Change](s *Server, apply func(steering, Request) (Outcome, error)) {
 	s.handle(http.MethodPost, (*new(Request)).path(), endpoint(func(r *http.Request) (*body, error) {
 		var request Request
 		if err := decode(r, &request); err != nil {
 			return nil, err
 		}
-		// A change to several pools is not left half made because its sender hung up.
+		// A change that was sent whole is made, even if its sender hangs up.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), answerLimit)
 		defer cancel()
 		status, err := s.options.Controller.Status(ctx)
@@ -34,14 +41,20 @@ func handleChange[Request Change](s *Server, apply func(context.Context, grow.St
 			return nil, err
 		}
 		defer s.forgetSnapshot()
-		outcome, err := apply(ctx, status, request)
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = refuse(NoAnswer, "the control loop did not answer within %s, and may still make the change: check the status", answerLimit)
-		}
-		if err == nil && s.options.Controller.AwaitSave(ctx) != nil {
+		var outcome Outcome
+		err = s.options.Controller.Do(ctx, func(core *grow.Core, now time.Time) (err error) {
+			outcome, err = apply(steering{core, status, now}, request)
+			return err
+		})
+		switch {
+		case errors.Is(err, context.DeadlineExceeded):
+			return nil, refuse(NoAnswer, "the control loop did not answer within %s, and may still make the change: check the status", answerLimit)
+		case err != nil:
+			return nil, err
+		case s.options.Controller.AwaitSave(ctx) != nil:
 			outcome.Message += " The state cannot be saved now, so a restart would undo this."
 		}
-		return encode(outcome), err
+		return encode(outcome), nil
 	}))
 }
 
@@ -67,11 +80,11 @@ func decode[Request Change](r *http.Request, request *Request) error {
 	return nil
 }
 
-func (s *Server) drain(ctx context.Context, status grow.Status, request DrainRequest) (Outcome, error) {
+func (s steering) drain(request DrainRequest) (Outcome, error) {
 	if request.Node == "" {
 		return Outcome{}, refuse(BadRequest, "name the node to drain")
 	}
-	n, err := explain.FindHeld(status, request.Node)
+	n, err := explain.FindHeld(s.status, request.Node)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -79,10 +92,10 @@ func (s *Server) drain(ctx context.Context, status grow.Status, request DrainReq
 	if request.Force {
 		message = n.Name + " is being returned now. Any job on it is ended."
 	}
-	return Outcome{Changed: []string{n.Name}, Message: message}, s.options.Controller.DrainNode(ctx, n.Name, request.Force)
+	return Outcome{Changed: []string{n.Name}, Message: message}, s.core.DrainNode(n.Name, request.Force, s.now)
 }
 
-func (s *Server) pause(ctx context.Context, status grow.Status, request PauseRequest) (Outcome, error) {
+func (s steering) pause(request PauseRequest) (Outcome, error) {
 	end, now := "resumed", time.Now()
 	if !request.Until.IsZero() {
 		if !request.Until.After(now) {
@@ -93,16 +106,16 @@ func (s *Server) pause(ctx context.Context, status grow.Status, request PauseReq
 		}
 		end = fmt.Sprintf("%s (for %s)", explain.Clock(request.Until, now), units.Span(request.Until.Sub(now)))
 	}
-	changed, err := eachPool(status, request.Pool, func(p grow.PoolStatus) (bool, error) {
-		return true, s.options.Controller.Pause(ctx, p.Name, request.Until)
+	changed, err := s.eachPool(request.Pool, func(p grow.PoolStatus) (bool, error) {
+		return true, s.core.Pause(p.Name, request.Until, s.now)
 	})
 	message := fmt.Sprintf("Paused %s until %s. Setups and drains that are under way go on.", strings.Join(changed, ", "), end)
 	return Outcome{Changed: changed, Message: message}, err
 }
 
-func (s *Server) resume(ctx context.Context, status grow.Status, request ResumeRequest) (Outcome, error) {
-	changed, err := eachPool(status, request.Pool, func(p grow.PoolStatus) (bool, error) {
-		return p.Paused, s.options.Controller.Unpause(ctx, p.Name)
+func (s steering) resume(request ResumeRequest) (Outcome, error) {
+	changed, err := s.eachPool(request.Pool, func(p grow.PoolStatus) (bool, error) {
+		return p.Paused, s.core.Unpause(p.Name, s.now)
 	})
 	message := "No pool was paused."
 	if len(changed) > 0 {
@@ -114,10 +127,10 @@ func (s *Server) resume(ctx context.Context, status grow.Status, request ResumeR
 }
 
 // eachPool acts on the pool of a name, or on all that are configured, and names those that changed.
-func eachPool(status grow.Status, name string, act func(grow.PoolStatus) (changed bool, err error)) ([]string, error) {
-	pools := slices.DeleteFunc(slices.Clone(status.Pools), func(p grow.PoolStatus) bool { return p.Removed })
+func (s steering) eachPool(name string, act func(grow.PoolStatus) (changed bool, err error)) ([]string, error) {
+	pools := slices.DeleteFunc(slices.Clone(s.status.Pools), func(p grow.PoolStatus) bool { return p.Removed })
 	if name != "" {
-		p, err := explain.FindPool(status, name)
+		p, err := explain.FindPool(s.status, name)
 		if err != nil {
 			return nil, err
 		}
@@ -137,14 +150,14 @@ func eachPool(status grow.Status, name string, act func(grow.PoolStatus) (change
 	return names, nil
 }
 
-func (s *Server) unquarantine(ctx context.Context, status grow.Status, request UnquarantineRequest) (Outcome, error) {
+func (s steering) unquarantine(request UnquarantineRequest) (Outcome, error) {
 	if request.Host == "" {
 		return Outcome{}, refuse(BadRequest, "name the host to take out of quarantine")
 	}
-	hosts, err := explain.FindFailed(status, request.Host)
+	hosts, err := explain.FindFailed(s.status, request.Host)
 	names := each(hosts, func(host grow.HostRecord) string { return host.Host })
 	for _, name := range names {
-		err = errors.Join(err, s.options.Controller.Unquarantine(ctx, name))
+		err = errors.Join(err, s.core.Unquarantine(name, s.now))
 	}
 	return Outcome{Changed: names, Message: strings.Join(names, ", ") + " can be borrowed again."}, err
 }

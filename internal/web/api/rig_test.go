@@ -47,18 +47,8 @@ func (s *simulated) Status(context.Context) (grow.Status, error) {
 	return s.Core.Status(), s.fault
 }
 
-func (s *simulated) DrainNode(_ context.Context, name string, force bool) error {
-	return s.Core.DrainNode(name, force, s.Now)
-}
-
-func (s *simulated) Pause(_ context.Context, pool string, until time.Time) error {
-	return s.Core.Pause(pool, until, s.Now)
-}
-
-func (s *simulated) Unpause(_ context.Context, pool string) error { return s.Core.Unpause(pool, s.Now) }
-
-func (s *simulated) Unquarantine(_ context.Context, host string) error {
-	return s.Core.Unquarantine(host, s.Now)
+func (s *simulated) Do(_ context.Context, request func(*grow.Core, time.Time) error) error {
+	return request(s.Core, s.Now)
 }
 
 func (s *simulated) AwaitSave(context.Context) error { return s.saveErr }

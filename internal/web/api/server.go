@@ -18,10 +18,7 @@ import (
 // Controller is what the server questions and steers.
 type Controller interface {
 	Status(ctx context.Context) (grow.Status, error)
-	DrainNode(ctx context.Context, name string, force bool) error
-	Pause(ctx context.Context, pool string, until time.Time) error
-	Unpause(ctx context.Context, pool string) error
-	Unquarantine(ctx context.Context, host string) error
+	Do(ctx context.Context, request func(core *grow.Core, now time.Time) error) error
 	AwaitSave(ctx context.Context) error
 	Reload() error
 }
@@ -67,10 +64,10 @@ func NewServer(options Options) *Server {
 	s.Mount(endpoint(s.status), "/api/v1/status")
 	s.Mount(endpoint(s.events.serve), "/api/v1/events")
 	s.Mount(endpoint(s.explanation), "/api/v1/explain")
-	handleChange(s, s.drain)
-	handleChange(s, s.pause)
-	handleChange(s, s.resume)
-	handleChange(s, s.unquarantine)
+	handleChange(s, steering.drain)
+	handleChange(s, steering.pause)
+	handleChange(s, steering.resume)
+	handleChange(s, steering.unquarantine)
 	s.handle(http.MethodPost, ReloadRequest{}.path(), endpoint(s.reload))
 	return s
 }

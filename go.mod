@@ -7,6 +7,7 @@ godebug x509negativeserial=1
 
 require (
 	github.com/agnivade/levenshtein v1.2.2
+	github.com/bits-and-blooms/bitset v1.30.3
 	github.com/chromedp/cdproto v0.162.7
 	github.com/chromedp/chromedp v0.25.0
 	github.com/cockroachdb/datadriven v1.0.3

@@ -1,8 +1,9 @@
 package replay
 
 import (
-	"iter"
-	"math/bits"
+	"strconv"
+
+	"github.com/bits-and-blooms/bitset"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -10,7 +11,7 @@ import (
 
 // node is one of the lender's machines, and its entry on the head while it has one.
 type node struct {
-	number int
+	number uint
 	name   string
 	// taskID is empty unless the pool holds the machine.
 	taskID string
@@ -34,12 +35,20 @@ type head struct {
 	byName       map[string]*node
 
 	// partlyUsed and idle hold the online nodes that have free cores.
-	partlyUsed, idle                numberSet
+	partlyUsed, idle                bitset.BitSet
 	freeCores, idleNodes, busyNodes int
 
-	changed    []*node
+	changed []*node
+	// hosts and entries are buffers.
+	hosts      []string
 	entries    []hpcclient.Node
 	toldDemand int
+}
+
+func (h *head) addNode() *node {
+	n := &node{number: uint(len(h.nodes)), name: "N" + strconv.Itoa(len(h.nodes))}
+	h.nodes, h.byName[n.name] = append(h.nodes, n), n
+	return n
 }
 
 // set is the only place where a node changes, and keeps the sums true.
@@ -52,8 +61,8 @@ func (h *head) set(n *node, phase hpcclient.Phase, usedCores int) {
 	h.count(n, +1)
 
 	online := phase == hpcclient.Online
-	h.idle.put(n.number, online && usedCores == 0)
-	h.partlyUsed.put(n.number, online && usedCores > 0 && usedCores < h.coresPerNode)
+	h.idle.SetTo(n.number, online && usedCores == 0)
+	h.partlyUsed.SetTo(n.number, online && usedCores > 0 && usedCores < h.coresPerNode)
 	if !n.changed {
 		n.changed, h.changed = true, append(h.changed, n)
 	}
@@ -91,15 +100,16 @@ func (h *head) obey(order grow.Order) {
 
 var groups = []string{ownerGroup}
 
-// takeChanged returns the hosts whose entries differ from their last read.
-func (h *head) takeChanged() (hosts []string) {
+// takeChanged returns the hosts whose entries differ from their last read. They are good until the next call.
+func (h *head) takeChanged() []string {
+	h.hosts = h.hosts[:0]
 	for _, n := range h.changed {
 		if n.changed = false; n.view() != n.told {
-			hosts = append(hosts, n.name)
+			h.hosts = append(h.hosts, n.name)
 		}
 	}
 	h.changed = h.changed[:0]
-	return hosts
+	return h.hosts
 }
 
 func (n *node) view() nodeView { return nodeView{n.phase, n.usedCores > 0} }
@@ -118,39 +128,4 @@ func (h *head) read(hosts []string) []hpcclient.Node {
 		}
 	}
 	return h.entries
-}
-
-// numberSet is a set of small numbers, one bit for each.
-type numberSet []uint64
-
-func (s *numberSet) put(number int, member bool) {
-	for number/64 >= len(*s) {
-		*s = append(*s, 0)
-	}
-	if bit := uint64(1) << (number % 64); member {
-		(*s)[number/64] |= bit
-	} else {
-		(*s)[number/64] &^= bit
-	}
-}
-
-// first returns the lowest member, or -1.
-func (s numberSet) first() int {
-	for number := range s.all() {
-		return number
-	}
-	return -1
-}
-
-// all yields the members, the lowest first.
-func (s numberSet) all() iter.Seq[int] {
-	return func(yield func(int) bool) {
-		for i, word := range s {
-			for ; word != 0; word &= word - 1 {
-				if !yield(64*i + bits.TrailingZeros64(word)) {
-					return
-				}
-			}
-		}
-	}
 }

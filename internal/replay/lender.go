@@ -1,8 +1,9 @@
 package replay
 
 import (
-	"strconv"
 	"time"
+
+	"github.com/bits-and-blooms/bitset"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -11,7 +12,7 @@ import (
 // lender answers at once, and makes machines as they are
 // needed. A machine's name is also its id and its offer's.
 type lender struct {
-	free numberSet
+	free bitset.BitSet
 	// flowing is set while the pool wants offers, and refusedUntil is the end of a decline.
 	flowing      bool
 	refusedUntil time.Duration
@@ -67,14 +68,12 @@ func (w *world) offerMachines() {
 }
 
 func (w *world) takeFreeMachine() *node {
-	h := &w.head
-	if number := w.lender.free.first(); number >= 0 {
-		w.lender.free.put(number, false)
-		return h.nodes[number]
+	number, found := w.lender.free.NextSet(0)
+	if !found {
+		return w.head.addNode()
 	}
-	n := &node{number: len(h.nodes), name: "N" + strconv.Itoa(len(h.nodes))}
-	h.nodes, h.byName[n.name] = append(h.nodes, n), n
-	return n
+	w.lender.free.Clear(number)
+	return w.head.nodes[number]
 }
 
 func (w *world) callLender(plan grow.LenderPlan) {
@@ -84,7 +83,7 @@ func (w *world) callLender(plan grow.LenderPlan) {
 	}
 	for _, decline := range plan.Declines {
 		for _, id := range decline.OfferIDs {
-			l.free.put(w.head.byName[id].number, true)
+			l.free.Set(w.head.byName[id].number)
 		}
 		l.onOffer -= len(decline.OfferIDs)
 		l.refusedUntil = w.now + decline.For
@@ -131,7 +130,7 @@ func (w *world) kill(task grow.Task) {
 		// The entry goes with the task, since removing it takes no time and costs nothing.
 		w.head.set(n, hpcclient.Missing, 0)
 		w.lender.held--
-		w.lender.free.put(n.number, true)
+		w.lender.free.Set(n.number)
 	}
 	w.tell(grow.TaskChanged{Task: task, Status: grow.TaskKilled})
 }

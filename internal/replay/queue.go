@@ -2,7 +2,6 @@ package replay
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 	"sync"
 	"time"
@@ -19,7 +18,8 @@ type queue struct {
 	submitted    int
 	waiting      []int
 	waitingCores int
-	running      endHeap
+	// running is by end, the next last, where it is cheap to remove.
+	running []*runningJob
 	// runningCores leaves out those that a job of whole nodes holds and does not use.
 	runningCores int
 	// expected has the running jobs by their expected ends, and is kept only for backfill.
@@ -53,7 +53,7 @@ func (q *queue) nextEnd() time.Duration {
 	if len(q.running) == 0 {
 		return never
 	}
-	return q.running[0].end
+	return q.running[len(q.running)-1].end
 }
 
 func (w *world) allJobsEnded() bool {
@@ -68,8 +68,8 @@ func (w *world) submitJobs() {
 }
 
 func (w *world) endJobs() {
-	for w.queue.nextEnd() <= w.now {
-		w.retire(heap.Pop(&w.queue.running).(*runningJob))
+	for q := &w.queue; q.nextEnd() <= w.now; q.running = q.running[:len(q.running)-1] {
+		w.retire(q.running[len(q.running)-1])
 	}
 }
 
@@ -84,7 +84,6 @@ func (w *world) killJobsOn(n *node) {
 		}
 		return hit
 	})
-	heap.Init(&q.running)
 }
 
 func (w *world) retire(job *runningJob) {
@@ -115,11 +114,15 @@ func (w *world) startJob(index int) {
 	q.runningCores += int(job.Cores)
 	q.waits = append(q.waits, w.now-job.Submit)
 	running := &runningJob{index, w.now + job.Run, w.now + expectedRun(job), w.head.place(needs)}
-	heap.Push(&q.running, running)
+	q.running = insertSorted(q.running, running, func(a, b *runningJob) int { return cmp.Compare(b.end, a.end) })
 	if w.Backfill {
-		i, _ := slices.BinarySearchFunc(q.expected, running, byExpectedEnd)
-		q.expected = slices.Insert(q.expected, i, running)
+		q.expected = insertSorted(q.expected, running, byExpectedEnd)
 	}
+}
+
+func insertSorted(jobs []*runningJob, job *runningJob, compare func(a, b *runningJob) int) []*runningJob {
+	i, _ := slices.BinarySearchFunc(jobs, job, compare)
+	return slices.Insert(jobs, i, job)
 }
 
 // backfill is EASY: a later job starts if it is not expected to delay the first.
@@ -193,18 +196,4 @@ func (w *world) reservation(s shape) (at time.Duration, spare int) {
 		}
 	}
 	return at, spare
-}
-
-// endHeap has the job that ends first on top.
-type endHeap []*runningJob
-
-func (h endHeap) Len() int           { return len(h) }
-func (h endHeap) Less(i, j int) bool { return h[i].end < h[j].end }
-func (h endHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *endHeap) Push(job any)      { *h = append(*h, job.(*runningJob)) }
-
-func (h *endHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
 }

@@ -44,7 +44,8 @@ func (h *head) place(s shape) []share {
 	for cores := s.cores; cores > 0; {
 		n := h.partlyUsedWith(least)
 		if n == nil {
-			n = h.nodes[h.idle.first()]
+			first, _ := h.idle.NextSet(0)
+			n = h.nodes[first]
 		}
 		taken := min(cores, h.coresPerNode-n.usedCores)
 		h.set(n, n.phase, n.usedCores+taken)
@@ -57,7 +58,7 @@ func (h *head) mostFreeOnANode() (most int) {
 	if h.idleNodes > 0 {
 		return h.coresPerNode
 	}
-	for number := range h.partlyUsed.all() {
+	for number := range h.partlyUsed.EachSet() {
 		most = max(most, h.coresPerNode-h.nodes[number].usedCores)
 	}
 	return most
@@ -68,7 +69,7 @@ func (h *head) partlyUsedWith(cores int) *node {
 	if cores >= h.coresPerNode {
 		return nil
 	}
-	for number := range h.partlyUsed.all() {
+	for number := range h.partlyUsed.EachSet() {
 		if n := h.nodes[number]; h.coresPerNode-n.usedCores >= cores {
 			return n
 		}

@@ -86,25 +86,25 @@ The controller is the real one. It has two pools, and its timeouts are cut to se
 `)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	story := startNarrator(out)
+	story := newNarrator(out)
 	var outcome, pageURL string
 	showErr := errors.New("the controller stopped before the demo began")
 	err = daemon.Run(running, daemon.Options{
 		Settings: settings, Reread: load, Version: options.Version, Observe: story.observe,
 		Serving: func(url string) {
 			pageURL = url
-			story.say("Watch it live at " + url + "\n")
+			fmt.Fprintf(out, "Watch it live at %s\n\n", url)
 		},
 		Beside: func(ctx context.Context, _ *controller.Controller) {
 			if outcome, showErr = (&show{cluster: cluster, story: story}).play(ctx); showErr != nil || !options.Keep {
 				stop()
 				return
 			}
-			story.say("\n" + outcome + "\n" + invitation(settings.StateDir, pageURL, cluster))
+			fmt.Fprintf(out, "\n%s\n%s\n", outcome, invitation(settings.StateDir, pageURL, cluster))
 			outcome = ""
+			story.tell(ctx)
 		},
 	})
-	story.finish()
 	if err != nil || ctx.Err() != nil {
 		return err
 	}

@@ -2,8 +2,10 @@ package demo
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"time"
 
@@ -15,73 +17,56 @@ import (
 
 const (
 	columns = 100
-	// backlog is how many plans may wait for a slow terminal.
+	// backlog is how many events may wait for a slow terminal.
 	backlog = 1024
 )
 
-// narrator tells the heartbeat log's story in short. One goroutine does all its writing.
+// narrator tells the heartbeat log's story in short. But for observe, its methods are for one goroutine.
 type narrator struct {
-	out   io.Writer
-	began time.Time
-	tasks chan func()
-	done  chan struct{}
+	out    io.Writer
+	began  time.Time
+	events chan grow.Event
 	// declined has the pools and reasons already told.
 	declined map[[2]string]bool
-	// entered has the states of the transitions told, for the show to keep step with.
-	entered chan heartbeat.State
 }
 
-func startNarrator(out io.Writer) *narrator {
-	n := &narrator{
-		out: out, began: time.Now(), tasks: make(chan func(), backlog), done: make(chan struct{}),
-		declined: map[[2]string]bool{}, entered: make(chan heartbeat.State, backlog),
-	}
-	go func() {
-		defer close(n.done)
-		for task := range n.tasks {
-			task()
-		}
-	}()
-	return n
+func newNarrator(out io.Writer) *narrator {
+	return &narrator{out: out, began: time.Now(), events: make(chan grow.Event, backlog), declined: map[[2]string]bool{}}
 }
 
-func (n *narrator) finish() {
-	close(n.tasks)
-	<-n.done
-}
-
-func (n *narrator) say(text string) { n.tasks <- func() { fmt.Fprintln(n.out, text) } }
-
-// observe leaves a plan untold rather than hold up the controller. The log has it all.
+// observe leaves an event untold rather than hold up the controller. The log has it all.
 func (n *narrator) observe(plan grow.Plan) {
-	if len(plan.Events) == 0 {
-		return
-	}
-	select {
-	case n.tasks <- func() { n.tell(plan.Events) }:
-	default:
+	for _, event := range plan.Events {
+		select {
+		case n.events <- event:
+		default:
+		}
 	}
 }
 
-func (n *narrator) tell(events []grow.Event) {
-	for _, event := range events {
-		if what, why := n.words(event); what != "" {
-			n.row(n.elapsed(event.Time), event.Pool, event.Node, what, why)
-		}
-		if event.Kind == grow.Transition {
-			select {
-			case n.entered <- event.To:
-			default: // The show is over, and nobody listens.
+// tellUntil returns once that many more nodes have entered the state, or when ctx ends.
+func (n *narrator) tellUntil(ctx context.Context, count int, state heartbeat.State) error {
+	for count > 0 {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case event := <-n.events:
+			if what, why := n.words(event); what != "" {
+				n.row(n.elapsed(event.Time), event.Pool, event.Node, what, why)
+			}
+			if event.Kind == grow.Transition && event.To == state {
+				count--
 			}
 		}
 	}
+	return nil
 }
 
-func (n *narrator) sayHeading() { n.tasks <- func() { n.row("TIME", "POOL", "WHO", "WHAT", "WHY") } }
+// tell goes on until ctx ends.
+func (n *narrator) tell(ctx context.Context) { _ = n.tellUntil(ctx, math.MaxInt, heartbeat.Closed) }
 
 func (n *narrator) sayOfJob(pool string, id int, what, why string) {
-	at := n.elapsed(time.Now())
-	n.tasks <- func() { n.row(at, pool, fmt.Sprint("job ", id), what, why) }
+	n.row(n.elapsed(time.Now()), pool, fmt.Sprint("job ", id), what, why)
 }
 
 func (n *narrator) elapsed(at time.Time) string {

@@ -51,12 +51,12 @@ func (s *show) play(ctx context.Context) (outcome string, err error) {
 }
 
 func (s *show) runJobs(ctx context.Context) error {
-	s.story.sayHeading()
+	s.story.row("TIME", "POOL", "WHO", "WHAT", "WHY")
 	ids := make([]int, len(parts))
 	for i, p := range parts {
 		s.story.sayOfJob(p.pool, i+1, "queued", p.asks)
 		ids[i] = s.cluster.Submit(p.job)
-		if err := s.await(ctx, p.machines, heartbeat.Running); err != nil {
+		if err := s.story.tellUntil(ctx, p.machines, heartbeat.Running); err != nil {
 			return err
 		}
 		seen, err := s.cluster.WaitFor(ctx, func(now lab.Snapshot) bool { return now.Job(ids[i]).State == lab.JobRunning })
@@ -66,30 +66,14 @@ func (s *show) runJobs(ctx context.Context) error {
 		s.story.sayOfJob(p.pool, i+1, "runs", "on "+strings.Join(slices.Sorted(slices.Values(seen.Job(ids[i]).Nodes)), " and "))
 	}
 
-	select {
-	case <-ctx.Done():
-	case <-time.After(jobTime):
-	}
+	together, cancel := context.WithTimeout(ctx, jobTime)
+	defer cancel()
+	s.story.tell(together)
 	for i, p := range parts {
 		s.story.sayOfJob(p.pool, i+1, "ends", "")
 		s.cluster.Finish(ids[i])
-		if err := s.await(ctx, p.machines, heartbeat.Closed); err != nil {
+		if err := s.story.tellUntil(ctx, p.machines, heartbeat.Closed); err != nil {
 			return err
-		}
-	}
-	return nil
-}
-
-// await returns once that many more nodes have been told to enter the state.
-func (s *show) await(ctx context.Context, count int, state heartbeat.State) error {
-	for count > 0 {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case entered := <-s.story.entered:
-			if entered == state {
-				count--
-			}
 		}
 	}
 	return nil

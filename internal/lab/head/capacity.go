@@ -42,8 +42,7 @@ func (n *node) free() units {
 }
 
 func (h *Head) takesJobs(n *node) bool {
-	health := h.health(n)
-	return n.state == Online && n.up() && (health == OK || health == Warning) && n.usedCores < n.Cores
+	return n.state == Online && n.up() && h.health(n) == OK && n.usedCores < n.Cores
 }
 
 // change must surround whatever can alter what a machine offers to jobs.

@@ -70,18 +70,6 @@ func (h *Head) plant(host string, groups []string) *node {
 	return n
 }
 
-// AdminTakeOffline drains a node behind the controller's back. It panics unless
-// the node is Online.
-func (f Faults) AdminTakeOffline(host string) {
-	f.h.world.Do(func() {
-		n := f.h.nodes[f.h.nodeName(host)]
-		if n == nil || n.state != Online {
-			panic(fmt.Sprintf("lab: %q is not Online", host))
-		}
-		f.h.enter(n, Draining)
-	})
-}
-
 // FreezeNode keeps a node in a state, from now or from when it gets there, until
 // it is removed or thawed. The host need not be listed yet.
 func (f Faults) FreezeNode(host string, state NodeState) {
@@ -97,15 +85,6 @@ func (f Faults) FreezeNode(host string, state NodeState) {
 // ThawNode undoes FreezeNode.
 func (f Faults) ThawNode(host string) { f.FreezeNode(host, "") }
 
-// SetHealth has the head show a health, or with "" the true one again. Jobs on
-// the node run on, but new ones start only on OK and Warning.
-func (f Faults) SetHealth(host string, health Health) {
-	f.h.world.Do(func() {
-		m := f.h.machineOf(host)
-		f.h.change(m, func() { m.forced = health })
-	})
-}
-
 // DeleteGroup deletes a group and takes its members out of it.
 func (f Faults) DeleteGroup(name string) {
 	without := func(groups []string) []string {
@@ -117,25 +96,6 @@ func (f Faults) DeleteGroup(name string) {
 			f.h.change(n.machine, func() { n.groups = without(n.groups) })
 		}
 	})
-}
-
-// LandJob holds a one-node job until an idle reply lists the host while it is
-// ready, and starts it there at that instant. With "" any host will do.
-func (f Faults) LandJob(host string, duration time.Duration) (id int) {
-	f.h.world.Do(func() {
-		j := f.h.addJob(Job{Nodes: 1, Duration: duration})
-		f.h.landings[f.h.nodeName(host)], id = j, j.ID
-	})
-	return id
-}
-
-func (h *Head) landJob(n *node) {
-	for _, name := range []string{n.name, ""} {
-		if j := h.landings[name]; j != nil && j.State == Held && h.takesJobs(n) {
-			delete(h.landings, name)
-			h.run(j, []slot{{n, n.Cores}})
-		}
-	}
 }
 
 // SetDemand fixes the grow decision under one key, spelt as given, whatever is

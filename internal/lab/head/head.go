@@ -56,7 +56,6 @@ type Head struct {
 	serverErrors int
 	delay        time.Duration
 	fixedDemand  map[string]Demand
-	landings     map[string]*job // by node name; "" is any node
 }
 
 // New starts a head node with no compute nodes.
@@ -72,7 +71,6 @@ func New(w *world.World, config Config) *Head {
 		requests:    map[Route]int{},
 		routeFaults: map[Route]Fault{},
 		fixedDemand: map[string]Demand{},
-		landings:    map[string]*job{},
 	}
 }
 

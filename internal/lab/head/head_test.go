@@ -68,8 +68,8 @@ var scenarios = map[string]func(*rig){
 	},
 	"a job lands after the idle reply, and the drain waits for it": func(r *rig) {
 		r.online("a")
-		r.LandJob("a", time.Hour)
 		r.expect(r.call(CheckIdle, nodeA), `200 [{"NodeName":"A","TimeStamp":"2000-01-01T00:00:02.0000000Z","ServerName":"HEAD01"}]`)
+		r.submit(Job{Nodes: 1, Duration: time.Hour})
 		r.call(TakeOffline, nodeA)
 		r.wait(time.Hour - step)
 		r.expect(r.call(CheckIdle, nodeA)+r.nodes(), "200 []A:Draining/Transitional")
@@ -115,18 +115,15 @@ var scenarios = map[string]func(*rig){
 		r.boot(world.Agent{Host: "a", Cores: 1})
 		r.expect(r.nodes()+" "+r.jobs(), "A:Online/OK Running[A]")
 	},
-	"freezing, health and the administrator": func(r *rig) {
+	"a frozen node takes no job until it is thawed": func(r *rig) {
 		r.FreezeNode("a", Starting)
 		r.online("a")
-		r.expect(r.nodes(), "A:Starting/Transitional")
-		r.SetHealth("a", Error)
-		r.ThawNode("a")
 		r.submit(Job{Cores: 1})
 		r.wait(step)
-		r.expect(r.nodes()+" "+r.jobs(), "A:Online/Error Queued[]")
-		r.SetHealth("a", "")
-		r.AdminTakeOffline("a")
-		r.expect(r.nodes()+" "+r.jobs(), "A:Draining/Transitional Running[A]")
+		r.expect(r.nodes()+" "+r.jobs(), "A:Starting/Transitional Queued[]")
+		r.ThawNode("a")
+		r.wait(step)
+		r.expect(r.nodes()+" "+r.jobs(), "A:Online/OK Running[A]")
 	},
 	"a deleted group and a fixed demand": func(r *rig) {
 		r.AddForeignNode("a", 8, "Render")

@@ -14,7 +14,6 @@ type machine struct {
 	boots       int
 	dead        bool // the head has missed its heartbeats
 	silence     *world.Timer
-	forced      Health
 	frozenState NodeState
 }
 

@@ -29,7 +29,6 @@ type Health string
 // The kinds of health.
 const (
 	OK           Health = "OK"
-	Warning      Health = "Warning"
 	Error        Health = "Error"
 	Transitional Health = "Transitional"
 	Unapproved   Health = "Unapproved"
@@ -84,8 +83,6 @@ func (h *Head) health(n *node) Health {
 	state := h.shownState(n)
 	unapproved := state == Unknown || state == Rejected
 	switch {
-	case n.forced != "":
-		return n.forced
 	case unapproved && (!n.dead || h.Quirks.UnapprovedHidesError):
 		return Unapproved
 	case n.dead || n.Setup == world.SetupStaysInError:

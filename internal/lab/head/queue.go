@@ -35,7 +35,6 @@ type JobState string
 
 // The states of a job.
 const (
-	Held     JobState = "Held" // by LandJob
 	Queued   JobState = "Queued"
 	Running  JobState = "Running"
 	Finished JobState = "Finished"
@@ -62,15 +61,10 @@ type job struct {
 
 // Submit queues a job that has passed Check, and returns its id.
 func (h *Head) Submit(spec Job) int {
-	j := h.addJob(spec)
+	j := &job{JobStatus: JobStatus{ID: len(h.jobs) + 1, Job: spec, Submitted: time.Now()}}
+	h.jobs = append(h.jobs, j)
 	h.enqueue(j)
 	return j.ID
-}
-
-func (h *Head) addJob(spec Job) *job {
-	j := &job{JobStatus: JobStatus{ID: len(h.jobs) + 1, Job: spec, State: Held, Submitted: time.Now()}}
-	h.jobs = append(h.jobs, j)
-	return j
 }
 
 // Job looks a job up.
@@ -83,21 +77,19 @@ func (h *Head) Job(id int) (JobStatus, bool) {
 
 // Finish ends a job, if there is one with that id.
 func (h *Head) Finish(id int) {
-	status, ok := h.Job(id)
-	if !ok || !status.Ended.IsZero() {
+	if status, ok := h.Job(id); !ok || !status.Ended.IsZero() {
 		return
 	}
 	j := h.jobs[id-1]
-	j.State, j.Ended = Canceled, time.Now()
-	if status.State == Running {
+	if j.Ended = time.Now(); j.State == Running {
 		j.State = Finished
 		h.vacate(j)
+		return
 	}
-	if status.State == Queued {
-		place := h.placeInQueue(j)
-		h.queue = slices.Delete(h.queue, place, place+1)
-		h.countDemand(j.Job, -1)
-	}
+	j.State = Canceled
+	place := h.placeInQueue(j)
+	h.queue = slices.Delete(h.queue, place, place+1)
+	h.countDemand(j.Job, -1)
 }
 
 func (h *Head) placeInQueue(j *job) int {

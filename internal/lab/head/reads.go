@@ -98,7 +98,6 @@ func (h *Head) checkIdle(r request) reply {
 		if h.listedIdle(n) {
 			record.NodeName = n.name
 			records = append(records, record)
-			h.landJob(n)
 		}
 	}
 	return success(records)

@@ -29,6 +29,9 @@ func BenchmarkGrowAndHold(b *testing.B) {
 			b.ReportMetric(100*(r.cpuSeconds()-cpu)/holding.Seconds(), "%core-holding")
 			b.ReportMetric(r.megabytes("VmRSS"), "MB-holding")
 			b.ReportMetric(r.megabytes("VmHWM"), "MB-peak")
+			// The resident figure also depends on how much of the burst's garbage has been given back by now.
+			metrics, _ := r.get("/metrics")
+			b.ReportMetric(r.find(metrics, `go_memstats_next_gc_bytes (\S+)`)/(1<<20), "MB-heap-goal")
 
 			seen := r.Snapshot()
 			b.ReportMetric((total(seen.HeadRequests)-requests)/holding.Seconds(), "head-requests/s")

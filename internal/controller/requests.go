@@ -11,11 +11,11 @@ import (
 // ErrNotActive answers a request to a controller that is starting, standing by or stopping.
 var ErrNotActive = errors.New("this controller is not the active one")
 
-// StandbyError is an [ErrNotActive] from a controller that waits to be elected.
+// StandbyError is an [ErrNotActive] from a controller that waits to be elected. The API serves it as it is.
 type StandbyError struct {
 	// Detail names the active controller or, with CutOff, why ZooKeeper cannot be reached.
-	Detail string
-	CutOff bool
+	Detail string `json:"detail"`
+	CutOff bool   `json:"cut_off"`
 }
 
 func (e *StandbyError) Error() string { return ErrNotActive.Error() + " (" + e.Detail + ")" }

@@ -66,9 +66,7 @@ func (s *Server) takeSnapshot() *snapshot {
 		if taken.err != nil {
 			status.Role, status.StateSaved, status.Head = Standby, false, Head{}
 		}
-		if standby, ok := errors.AsType[*controller.StandbyError](taken.err); ok {
-			status.Waiting = new(Waiting(*standby))
-		}
+		status.Waiting, _ = errors.AsType[*controller.StandbyError](taken.err)
 		return status
 	})
 	taken.whole = sync.OnceValue(func() *body { return encode(taken.status()) })

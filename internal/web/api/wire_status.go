@@ -6,6 +6,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/controller"
 )
 
 // Role says whether a controller acts.
@@ -23,9 +24,9 @@ type Status struct {
 	Version string    `json:"version"`
 	Role    Role      `json:"role"`
 	// Waiting is set for a standby that has asked ZooKeeper.
-	Waiting     *Waiting `json:"waiting,omitempty"`
-	DryRun      bool     `json:"dry_run"`
-	TearingDown bool     `json:"tearing_down"`
+	Waiting     *controller.StandbyError `json:"waiting,omitempty"`
+	DryRun      bool                     `json:"dry_run"`
+	TearingDown bool                     `json:"tearing_down"`
 	// Ready is what /readyz says.
 	Ready      bool    `json:"ready"`
 	Mesos      Mesos   `json:"mesos"`
@@ -37,13 +38,6 @@ type Status struct {
 	FailedHosts []FailedHost `json:"failed_hosts"`
 	// Nodes is left out with ?nodes=false.
 	Nodes []Node `json:"nodes,omitzero"`
-}
-
-// Waiting says why a standby is not the active controller.
-type Waiting struct {
-	Detail string `json:"detail"`
-	// CutOff means that it cannot reach ZooKeeper, and so could not take over.
-	CutOff bool `json:"cut_off"`
 }
 
 // Mesos is the connection to the master.

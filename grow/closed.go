@@ -84,6 +84,9 @@ func entryStuckAt(n *node) time.Time {
 }
 
 func closedAlert(n *node) nodeAlert {
+	if n.Entry().Phase == hpcclient.Missing {
+		return nodeAlert{}
+	}
 	at := later(later(removableAt(n), entryStuckAt(n)), n.Notes.pinnedAt.Add(n.Notes.pool.HeartbeatTimeout))
 	return nodeAlert{ReasonEntryStuck, at, "; removal is tried again and again"}
 }

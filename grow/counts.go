@@ -77,7 +77,7 @@ func tally(n *node, now time.Time) poolCounts {
 		return 0
 	}
 	entry := n.Entry()
-	_, dead := n.DeadClock()
+	dead := n.LooksDead()
 	provisioning := n.State == heartbeat.Provisioning
 	running := n.State == heartbeat.Running && !isTakenOffline(n) && !isMisplaced(n)
 	ready := running && entry.Ready() && !n.Resuming
@@ -109,9 +109,12 @@ func (m *members) recount(n *node, counts poolCounts) {
 
 // isRecallable reports whether a draining node is sound, and leaves only because its pool had no use for it.
 func isRecallable(n *node) bool {
+	if n.State != heartbeat.Draining || !n.Departure.Cancellable {
+		return false
+	}
 	entry := n.Entry()
 	sound := entry.Health != hpcclient.Failed && !hasOthersReason(entry) && (entry.InService() || entry.Phase == hpcclient.Offline)
-	return n.State == heartbeat.Draining && n.Departure.Cancellable && sound && entry.InGroups(n.Notes.pool.groups...)
+	return sound && entry.InGroups(n.Notes.pool.groups...)
 }
 
 // surplus is how many idle nodes the demand, the minimum and the spares can do without.

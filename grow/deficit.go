@@ -133,6 +133,18 @@ type supply struct {
 	node *node
 }
 
+// isSortedByCores spares the usual pool, whose machines are alike, a copy of them all in each round.
+func isSortedByCores(all iter.Seq[supply]) bool {
+	last := 0
+	for s := range all {
+		if s.cores < last {
+			return false
+		}
+		last = s.cores
+	}
+	return true
+}
+
 // coverDemand lets the pool's arriving and idle nodes, but for some, serve its demand.
 func coverDemand(p *pool, except []*node) coverage {
 	cover := coverage{lack: p.demand}
@@ -140,7 +152,7 @@ func coverDemand(p *pool, except []*node) coverage {
 		return cover
 	}
 	all := supplies(p, except)
-	if p.demand.nodes > 0 || p.demand.sockets > 0 {
+	if (p.demand.nodes > 0 || p.demand.sockets > 0) && !isSortedByCores(all) {
 		// Offers are chosen the same way, so the two sums agree.
 		all = slices.Values(slices.SortedStableFunc(all, func(a, b supply) int { return cmp.Compare(a.cores, b.cores) }))
 	}

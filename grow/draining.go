@@ -36,6 +36,9 @@ func drainingCall(n *node) step {
 // drainingAlert says why a node that should have left is kept.
 func drainingAlert(n *node) nodeAlert {
 	const wayOut = "; it is kept until that changes, its task ends, or 'hpcpool drain --force' returns it"
+	if grounds(n) != "" || n.ReadAt().IsZero() {
+		return nodeAlert{}
+	}
 	p, entry := n.Notes.pool, n.Entry()
 	alert := nodeAlert{reason: ReasonEvidenceConflict, at: overdueAt(n)}
 	if since, dead := n.DeadClock(); dead {
@@ -43,8 +46,6 @@ func drainingAlert(n *node) nodeAlert {
 		alert.at = later(since.Add(p.HeartbeatTimeout), n.StateClock().Add(p.SettleTime))
 	}
 	switch {
-	case grounds(n) != "" || n.ReadAt().IsZero():
-		return nodeAlert{}
 	case entry.Silent():
 		alert.reason, alert.detail = ReasonBusyNodeMissing, ", and nothing rules out a job"+wayOut
 	case entry.Activity == hpcclient.Busy && entry.Health == hpcclient.Failed:

@@ -25,7 +25,11 @@ type verdict struct {
 
 func judge(n *node, poll time.Duration) verdict {
 	p, entry := n.Notes.pool, n.Entry()
-	v := verdict{reason: grounds(n), confirmAt: confirmedAt(n)}
+	v := verdict{reason: grounds(n)}
+	if v.reason == "" {
+		return v
+	}
+	v.confirmAt = confirmedAt(n)
 	lasts := func(since time.Time, d time.Duration) { v.confirmAt = later(v.confirmAt, since.Add(d)) }
 
 	switch {

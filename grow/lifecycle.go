@@ -149,9 +149,16 @@ func (l *lifecycle) openGates(p *pool) (open gates) {
 	return open
 }
 
-func (l *lifecycle) conditions(p *pool) conditions {
+// clocks are the conditions that are the same for every node of a round.
+func (l *lifecycle) clocks() conditions {
 	poll := l.policy.PollInterval
-	return conditions{now: l.now, poll: poll, freshFrom: l.now.Add(-poll - 2*l.head.readTook), open: l.openGates(p)}
+	return conditions{now: l.now, poll: poll, freshFrom: l.now.Add(-poll - 2*l.head.readTook)}
+}
+
+func (l *lifecycle) conditions(p *pool) conditions {
+	c := l.clocks()
+	c.open = l.openGates(p)
+	return c
 }
 
 func (l *lifecycle) hasWork() bool { return l.moved || l.changed.size > 0 }
@@ -171,14 +178,15 @@ func (l *lifecycle) stepDueNodes() {
 		l.timers.set(n, never)
 		l.changed.put(n, true)
 	}
+	c := l.clocks()
 	for n := range l.changed.all() {
-		l.advance(n)
+		l.advance(n, &c)
 		l.changed.put(n, false)
 	}
 }
 
 // advance takes each of the node's steps that is ready, and leaves it waiting for the next.
-func (l *lifecycle) advance(n *node) {
+func (l *lifecycle) advance(n *node, c *conditions) {
 	p := n.Notes.pool
 	l.orders.queued.put(n, false)
 	if n.Notes.counted.draining > 0 && l.reached(overdueAt(n)) {
@@ -186,10 +194,10 @@ func (l *lifecycle) advance(n *node) {
 		l.moved = true
 	}
 	for l.table.Holds(n) {
-		c := l.conditions(p)
-		s := nextStep(n, &c)
+		c.open = l.openGates(p)
+		s := nextStep(n, c)
 		if c.closedFor(s) != 0 || !l.isReady(n, s) {
-			l.wait(n, s, &c)
+			l.wait(n, s, c)
 			return
 		}
 		l.perform(n, s)

@@ -38,7 +38,7 @@ func (l *lifecycle) takeRead(read NodeRead, entries []hpcclient.Node, err error)
 		entry := cmp.Or(byName[name], &missing)
 		head.answerCheck(name, *entry, askedAt)
 		// The row may be newer than the read, and a host may be named twice.
-		if n := l.table.Get(name); n != nil && askedAt.After(n.ReadAt()) && !askedAt.Before(n.BorrowedAt) {
+		if n := l.table.Named(name); n != nil && askedAt.After(n.ReadAt()) && !askedAt.Before(n.BorrowedAt) {
 			l.observe(n, *entry, askedAt)
 		}
 	}
@@ -46,7 +46,7 @@ func (l *lifecycle) takeRead(read NodeRead, entries []hpcclient.Node, err error)
 }
 
 func (l *lifecycle) observe(n *node, entry hpcclient.Node, askedAt time.Time) {
-	_, wasDead := n.DeadClock()
+	wasDead := n.LooksDead()
 	wasWaiting := n.Notes.kept && n.ReadAt().After(n.Notes.pool.figureChangedAt)
 	who := l.policy.ownerOf(entry, n)
 	l.recordOwner(n, entry, who)
@@ -59,7 +59,7 @@ func (l *lifecycle) observe(n *node, entry hpcclient.Node, askedAt time.Time) {
 		n.Notes.pool.sizes.learn(n, l.now)
 	}
 	entry = n.Entry()
-	if _, dead := n.DeadClock(); dead && !wasDead && n.State == heartbeat.Running {
+	if n.LooksDead() && !wasDead && n.State == heartbeat.Running {
 		l.head.sweepAwaited = true
 	}
 	if wasWaiting && entry.Activity == hpcclient.Busy {
@@ -134,7 +134,7 @@ func (l *lifecycle) recordOwner(n *node, entry hpcclient.Node, who owner) {
 	case who != ours:
 	case isDisowned(n):
 		n.Notes.reappearance.follow(entry, l.now)
-	case !entry.Silent():
+	case !entry.Silent() && !n.OwnsEntry:
 		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = true })
 	}
 	n.Notes.clash, n.Notes.sighted = who == someoneElses, who == maybeOurs

@@ -100,8 +100,11 @@ func (r *round) finish() Plan {
 	}
 
 	plan := r.plan
-	// The buffer of events is kept, since growing one for each round is costly.
-	r.plan, r.plannedWake = Plan{Events: plan.Events[:0]}, plan.Wake
+	r.plan, r.plannedWake = Plan{}, plan.Wake
+	// The buffer of events is kept, since growing one for each round is costly, but not that of a burst.
+	if cap(plan.Events) <= 1024 {
+		r.plan.Events = plan.Events[:0]
+	}
 	plan.Time = r.now
 	return plan
 }

@@ -10,6 +10,9 @@ import (
 
 func runningMove(n *node, c *conditions) step {
 	p := n.Notes.pool
+	if !n.LooksDead() && n.Entry().Activity == hpcclient.Busy {
+		return step{}
+	}
 	deadSince, dead := n.DeadClock()
 	idleSince, idle := n.IdleClock()
 	switch {
@@ -51,7 +54,7 @@ func idleMove(n *node, since time.Time, c *conditions) step {
 
 // runningCall undoes a drain that was cancelled.
 func runningCall(n *node) step {
-	_, dead := n.DeadClock()
+	dead := n.LooksDead()
 	if phase := n.Entry().Phase; n.Resuming && !dead && !isTakenOffline(n) && (phase == hpcclient.Offline || phase == hpcclient.Draining) {
 		return order(n, hpcclient.Resume)
 	}

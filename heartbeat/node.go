@@ -146,8 +146,11 @@ func (n *Node[Notes]) QuietClock() time.Time {
 // DeadClock returns since when the node has been missing, unapproved or failed
 // at every read, if it was at the last.
 func (n *Node[Notes]) DeadClock() (start time.Time, dead bool) {
-	return later(n.deadSince, n.graceFrom), !n.deadSince.IsZero()
+	return later(n.deadSince, n.graceFrom), n.LooksDead()
 }
+
+// LooksDead reports whether the dead clock runs.
+func (n *Node[Notes]) LooksDead() bool { return !n.deadSince.IsZero() }
 
 func later(a, b time.Time) time.Time {
 	if a.After(b) {

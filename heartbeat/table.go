@@ -43,6 +43,9 @@ func (t *Table[Notes]) Name(host string) string { return Name(host, t.nameLength
 // Get returns the node that has the host's name, or nil.
 func (t *Table[Notes]) Get(host string) *Node[Notes] { return t.byName[t.Name(host)] }
 
+// Named is Get for a key that [Table.Name] gave.
+func (t *Table[Notes]) Named(name string) *Node[Notes] { return t.byName[name] }
+
 // All yields the nodes, oldest row first.
 func (t *Table[Notes]) All() iter.Seq[*Node[Notes]] {
 	return func(yield func(*Node[Notes]) bool) {
@@ -103,7 +106,10 @@ func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
 			records = append(records, n.Record)
 		}
 	}
-	t.changed, t.taken = t.changed[:0], records
+	t.changed, t.taken = t.changed[:0], nil
+	if cap(records) <= 1024 { // The buffer of a burst is not kept.
+		t.taken = records
+	}
 	if len(t.forgotten) == 0 {
 		return records, nil
 	}

@@ -41,8 +41,8 @@ func TestSlurmScriptRefusals(t *testing.T) {
 		{[]string{"-gpus", "a100"}, badArguments, "MODEL:NUMBER"},
 		{[]string{"-headnode", "head", "-slurmConf", "slurm.conf"}, badArguments, "give only one"},
 		{[]string{"-headnode", "head,CN1.example.test:6817"}, exitHeadNode, "is the head node"},
-		{[]string{"HPCPOOL_HOST=ip-10-0-0-5.internal"}, exitPrerequisite, "offered as 'ip-10-0-0-5.internal' but calls itself 'cn1.example.test'"},
-		{[]string{"HPCPOOL_HOST=cn10.example.test"}, exitPrerequisite, "offered as 'cn10.example.test'"},
+		{[]string{"HPCPOOL_HOST=ip-10-0-0-5.internal"}, exitWrongName, "offered as 'ip-10-0-0-5.internal' but calls itself 'cn1.example.test'"},
+		{[]string{"HPCPOOL_HOST=cn10.example.test"}, exitWrongName, "offered as 'cn10.example.test'"},
 		{[]string{"HPCPOOL_HOST=CN1.other.test"}, exitPrerequisite, "must run as root"},
 		{[]string{"-FEATURES", "Mesos,burst", "-gpus", "a100:2"}, exitPrerequisite, "must run as root"},
 	} {

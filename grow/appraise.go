@@ -59,7 +59,7 @@ func (a *allocator) appraise(c *candidate) appraisal {
 
 // isInUse reports whether the entry under an offered machine's name must be left alone.
 func (pl *policy) isInUse(entry hpcclient.Node, row *node) bool {
-	isNew := entry.Phase == hpcclient.Unapproved && hpcclient.Node{Groups: pl.DefaultGroups}.InGroups(entry.Groups...)
+	isNew := entry.Phase == hpcclient.Unapproved && (&hpcclient.Node{Groups: pl.DefaultGroups}).InGroups(entry.Groups...)
 	if entry.Phase == hpcclient.Missing || isNew {
 		return false
 	}
@@ -78,7 +78,7 @@ func (a *allocator) objection(p *pool, c *candidate) heartbeat.Reason {
 	switch {
 	case c.barrier != "":
 		return c.barrier
-	case c.check.isClear() && c.check.entry.IsPinned() && !mayReuse(c.check.entry, c.row, p):
+	case c.check.isClear() && c.check.entry.IsPinned() && !mayReuse(&c.check.entry, c.row, p):
 		return ReasonEntryKept
 	case c.Maintenance.comingAt(a.now) && c.Maintenance.Start.Sub(a.now) < 2*p.MaintenanceNotice:
 		// A node should have at least as long to work as it has to drain.
@@ -90,7 +90,7 @@ func (a *allocator) objection(p *pool, c *candidate) heartbeat.Reason {
 }
 
 // mayReuse is for a pinned entry, whose groups and standing the machine's next life would inherit.
-func mayReuse(entry hpcclient.Node, row *node, p *pool) bool {
+func mayReuse(entry *hpcclient.Node, row *node, p *pool) bool {
 	return !hasOthersReason(entry) && (row == nil || row.Notes.pool == p)
 }
 

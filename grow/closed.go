@@ -23,7 +23,7 @@ type reappearance struct {
 	dead  bool
 }
 
-func (r *reappearance) follow(entry hpcclient.Node, now time.Time) {
+func (r *reappearance) follow(entry *hpcclient.Node, now time.Time) {
 	dead := entry.Phase == hpcclient.Unapproved || entry.Phase == hpcclient.Preparing || entry.Health == hpcclient.Failed
 	switch {
 	case entry.Silent():

@@ -45,15 +45,15 @@ func (v *headView) spendCheck(check *nameCheck) {
 	delete(v.checks, check.name)
 }
 
-func (v *headView) answerCheck(name string, entry hpcclient.Node, askedAt time.Time) {
+func (v *headView) answerCheck(name string, entry *hpcclient.Node, askedAt time.Time) {
 	check := v.checks[name]
 	if check == nil || askedAt.Before(check.answeredAt) {
 		return
 	}
-	agrees := !check.answeredAt.IsZero() && entry.SameStatus(check.entry) && slices.Equal(entry.Groups, check.entry.Groups)
+	agrees := !check.answeredAt.IsZero() && entry.SameStatus(&check.entry) && slices.Equal(entry.Groups, check.entry.Groups)
 	switch {
 	case !check.confirmed:
-		check.answeredAt, check.entry, check.confirmed = v.now, entry, agrees
+		check.answeredAt, check.entry, check.confirmed = v.now, *entry, agrees
 		if agrees {
 			v.confirmed = append(v.confirmed, check)
 		}

@@ -68,7 +68,7 @@ func isTakenOffline(n *node) bool {
 }
 
 // hasOthersReason reports whether the head says that the node's drain is not ours to undo.
-func hasOthersReason(entry hpcclient.Node) bool { return entry.Fault != "" || entry.DrainedFor != "" }
+func hasOthersReason(entry *hpcclient.Node) bool { return entry.Fault != "" || entry.DrainedFor != "" }
 
 // isMisplaced reports whether an idle node has left the pool's groups, or they it.
 func isMisplaced(n *node) bool {

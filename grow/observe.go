@@ -36,25 +36,25 @@ func (l *lifecycle) takeRead(read NodeRead, entries []hpcclient.Node, err error)
 	for _, host := range read.Hosts {
 		name := l.table.Name(host)
 		entry := cmp.Or(byName[name], &missing)
-		head.answerCheck(name, *entry, askedAt)
+		head.answerCheck(name, entry, askedAt)
 		// The row may be newer than the read, and a host may be named twice.
 		if n := l.table.Named(name); n != nil && askedAt.After(n.ReadAt()) && !askedAt.Before(n.BorrowedAt) {
-			l.observe(n, *entry, askedAt)
+			l.observe(n, entry, askedAt)
 		}
 	}
 	head.sweepAwaited = head.sweepAwaited && !read.Sweep
 }
 
-func (l *lifecycle) observe(n *node, entry hpcclient.Node, askedAt time.Time) {
+func (l *lifecycle) observe(n *node, entry *hpcclient.Node, askedAt time.Time) {
 	wasDead := n.LooksDead()
 	wasWaiting := n.Notes.kept && n.ReadAt().After(n.Notes.pool.figureChangedAt)
 	who := l.policy.ownerOf(entry, n)
 	l.recordOwner(n, entry, who)
 	if who != ours {
-		entry = hpcclient.Node{}
+		entry = new(hpcclient.Node)
 	}
 	isResized := entry.Size != n.Entry().Size
-	n.Observe(entry, askedAt, l.now)
+	n.Observe(*entry, askedAt, l.now)
 	if isResized {
 		n.Notes.pool.sizes.learn(n, l.now)
 	}
@@ -113,7 +113,7 @@ const (
 	someoneElses
 )
 
-func (pl *policy) ownerOf(entry hpcclient.Node, n *node) owner {
+func (pl *policy) ownerOf(entry *hpcclient.Node, n *node) owner {
 	switch {
 	case n.OwnsEntry || entry.Phase == hpcclient.Missing:
 		return ours
@@ -125,7 +125,7 @@ func (pl *policy) ownerOf(entry hpcclient.Node, n *node) owner {
 	return maybeOurs
 }
 
-func (l *lifecycle) recordOwner(n *node, entry hpcclient.Node, who owner) {
+func (l *lifecycle) recordOwner(n *node, entry *hpcclient.Node, who owner) {
 	switch {
 	case who == someoneElses && n.TaskEnded:
 		// Or the host's next life would take this entry for one that an earlier life left in service.
@@ -141,7 +141,7 @@ func (l *lifecycle) recordOwner(n *node, entry hpcclient.Node, who owner) {
 }
 
 // isForeign reports whether an entry outside the owner group shows someone else's hand.
-func (pl *policy) isForeign(entry hpcclient.Node, p *pool) bool {
+func (pl *policy) isForeign(entry *hpcclient.Node, p *pool) bool {
 	if entry.InGroups(pl.OwnerGroup) {
 		return false
 	}

@@ -158,7 +158,7 @@ func (c *Core) PoolStatuses() (pools []PoolStatus) {
 
 func nodeStatus(n *node, c *conditions, isSurplus bool) NodeStatus {
 	row := NodeStatus{
-		Record: n.Record, Entry: n.Entry(), ReadAt: n.ReadAt(), SeenAt: n.SeenAt(), MayHoldJob: n.MayHoldJob(),
+		Record: n.Record, Entry: *n.Entry(), ReadAt: n.ReadAt(), SeenAt: n.SeenAt(), MayHoldJob: n.MayHoldJob(),
 		Unreachable: n.Notes.task.unreachable, Unsent: n.Notes.task.unsent, Misplaced: n.State == heartbeat.Running && isMisplaced(n),
 	}
 	if !isSurplus {

@@ -52,7 +52,7 @@ func describeSetup(n *node) string {
 	return describe(entry)
 }
 
-func describe(entry hpcclient.Node) string {
+func describe(entry *hpcclient.Node) string {
 	if entry.Phase == hpcclient.Missing {
 		return "the head does not list it"
 	}

@@ -59,7 +59,7 @@ func (n *Node[Notes]) Observe(entry hpcclient.Node, askedAt, answeredAt time.Tim
 	if entry.Presumed && !n.mayPresumeIdle(entry) {
 		entry.Activity = ""
 	}
-	if n.readAt.IsZero() || !entry.SameStatus(n.entry) {
+	if n.readAt.IsZero() || !entry.SameStatus(&n.entry) {
 		n.steadySince = answeredAt
 	}
 	switch {
@@ -106,8 +106,8 @@ func (n *Node[Notes]) RuleOutJobs() {
 	n.Update(func(r *Record) { r.WasInService, r.Resuming = false, false })
 }
 
-// Entry returns the head's last answer about the node.
-func (n *Node[Notes]) Entry() hpcclient.Node { return n.entry }
+// Entry returns the head's last answer about the node. The next answer overwrites it, and nothing else may.
+func (n *Node[Notes]) Entry() *hpcclient.Node { return &n.entry }
 
 // ReadAt returns when the last read that was answered was asked, or zero.
 func (n *Node[Notes]) ReadAt() time.Time { return n.readAt }

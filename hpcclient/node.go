@@ -84,21 +84,21 @@ const (
 )
 
 // Ready reports whether the head would give the node a job now.
-func (n Node) Ready() bool { return n.Phase == Online && n.Health == Healthy }
+func (n *Node) Ready() bool { return n.Phase == Online && n.Health == Healthy }
 
 // InService reports whether the node is in a phase in which it can have jobs.
-func (n Node) InService() bool {
+func (n *Node) InService() bool {
 	return n.Phase == Starting || n.Phase == Online || n.Phase == Draining
 }
 
 // Silent reports whether the entry says nothing that can be trusted about jobs.
-func (n Node) Silent() bool { return n.Phase == Missing || n.Phase == Rejected }
+func (n *Node) Silent() bool { return n.Phase == Missing || n.Phase == Rejected }
 
 // IsPinned reports whether the entry must not be removed, even when its machine has gone.
-func (n Node) IsPinned() bool { return n.DrainedFor != "" || n.Reservation != "" || n.Referenced }
+func (n *Node) IsPinned() bool { return n.DrainedFor != "" || n.Reservation != "" || n.Referenced }
 
 // InGroups reports whether the node is in all the groups, in any case.
-func (n Node) InGroups(groups ...string) bool {
+func (n *Node) InGroups(groups ...string) bool {
 	for _, group := range groups {
 		if !slices.ContainsFunc(n.Groups, func(g string) bool { return g == group || strings.EqualFold(g, group) }) {
 			return false
@@ -108,10 +108,10 @@ func (n Node) InGroups(groups ...string) bool {
 }
 
 // LooksDead reports whether the entry is no heartbeat.
-func (n Node) LooksDead() bool { return n.Silent() || n.Health == Failed || n.Phase == Unapproved }
+func (n *Node) LooksDead() bool { return n.Silent() || n.Health == Failed || n.Phase == Unapproved }
 
 // SameStatus compares what bears on whether the node is alive, or has a job.
-func (n Node) SameStatus(other Node) bool {
+func (n *Node) SameStatus(other *Node) bool {
 	return n.Phase == other.Phase && n.Health == other.Health && n.Activity == other.Activity && n.Presumed == other.Presumed
 }
 
@@ -119,13 +119,14 @@ func (n Node) SameStatus(other Node) bool {
 var byRisk = []Phase{Missing, Unapproved, Preparing, Removing, Rejected, Offline, Starting, Draining, Online}
 
 // Merge makes one entry of two that have the same name. It keeps every sign of life or of a job.
-func (n Node) Merge(other Node) Node {
+func (n *Node) Merge(other Node) Node {
+	merged := *n
 	risk := slices.Index(byRisk, other.Phase) - slices.Index(byRisk, n.Phase)
 	if risk > 0 || risk == 0 && n.Health == Failed {
-		n, other = other, n
+		merged, other = other, merged
 	}
 	if other.Activity == Busy {
-		n.Activity, n.Presumed = Busy, false
+		merged.Activity, merged.Presumed = Busy, false
 	}
-	return n
+	return merged
 }

@@ -126,7 +126,7 @@ func TestSlurmBringsAReservedNodeBackForTheReservationsJob(t *testing.T) {
 
 		controller.Kill()
 		teardown := s.configured("teardown")
-		teardown.WaitLine("N2", "entry-kept", "delete it on the head")
+		teardown.WaitLine("These entries stay on the head", "n2")
 		if code := teardown.Wait(); code != 0 || len(mesos.Snapshot().LiveTasks()) > 0 {
 			s.t.Errorf("the teardown ended with %d, and left %v", code, mesos.Snapshot().LiveTasks())
 		}

@@ -79,13 +79,13 @@ var (
 	}, "|") + `)( \(.*\))?$`)
 )
 
-// othersReasons returns why Slurm, or else an administrator, has taken the node out of service.
-// A reason outlasts a resume for a moment, and then counts for nothing.
+// othersReasons returns why Slurm, or else an administrator, has drained the node.
+// A reason outlasts a resume for a moment, and then counts for nothing. A node that is only down is dead.
 func (n nodeRecord) othersReasons() (fault, byAdministrator string) {
 	if n.is("INVALID_REG") {
 		return fmt.Sprintf("it has less than it declared (%s): correct the setup's CPUs, memory or GPUs, or gres.conf", quote(n.Reason)), ""
 	}
-	if !n.is("DRAIN", "DOWN", "FAIL") {
+	if !n.is("DRAIN", "FAIL") {
 		return "", ""
 	}
 	// Newer releases add Slurm's own reason to the one that is there.
@@ -94,7 +94,7 @@ func (n nodeRecord) othersReasons() (fault, byAdministrator string) {
 		case reason == "" || reason == drain.reason || reason == setDown.reason || passingReason.MatchString(reason):
 		case !faultReason.MatchString(reason):
 			return "", quote(reason)
-		case n.drained():
+		default:
 			fault = quote(reason)
 		}
 	}

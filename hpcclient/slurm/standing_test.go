@@ -11,13 +11,13 @@ import (
 // with adds members to a record.
 func with(members, record string) string { return "{" + members + "," + record[1:] }
 
-func (r *rig) entry(record string) hpcclient.Node {
+func (r *rig) entry(record string) *hpcclient.Node {
 	r.t.Helper()
 	r.answer("nodes", list("nodes", record))
 	r.nodes.forget()
 	nodes, err := r.Nodes(r.t.Context(), []string{"n1"})
 	must(r.t, err)
-	return nodes[0]
+	return &nodes[0]
 }
 
 func TestANodesSizeIsWhatJobsCanUse(t *testing.T) {
@@ -44,7 +44,8 @@ func TestADrainIsOursSlurmsOrAnAdministrators(t *testing.T) {
 		{"idle DRAIN", "gres/gpu 2 is flaky", "", "`gres/gpu 2 is flaky`"},
 		{"idle DRAIN", "bad disk", "", "`bad disk`"},
 		{"down DRAIN", "bad disk : Not responding", "", "`bad disk`"},
-		{"down", "repairs", "", "`repairs`"},
+		{"down", "repairs", "", ""},
+		{"idle FAIL", "repairs", "", "`repairs`"},
 	} {
 		t.Run(c.state+" "+c.reason, func(t *testing.T) {
 			r, state := newRig(t, 42), strings.Fields(c.state)

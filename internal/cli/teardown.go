@@ -69,6 +69,9 @@ from a lost state can be ruled out.`,
 		default:
 			fmt.Fprintf(out, "Everything is given back, and the framework is unregistered. Machines returned: %d.\n", tally.returned)
 		}
+		if len(tally.kept) > 0 {
+			fmt.Fprintln(out, "These entries stay on the head for a drain, a reservation or a job. Delete them there afterwards:", strings.Join(tally.kept, ", "))
+		}
 		if tally.unasked != "" {
 			fmt.Fprintln(out, "The head lists no other borrowed node of these pools. Mesos could not be asked:", tally.unasked)
 		}
@@ -82,6 +85,8 @@ type teardownTally struct {
 	returned int
 	// unasked is why Mesos could not be asked for namesakes.
 	unasked string
+	// kept has the hosts whose entries are pinned.
+	kept []string
 }
 
 func (t *teardownTally) observe(plan grow.Plan) {
@@ -89,6 +94,8 @@ func (t *teardownTally) observe(plan grow.Plan) {
 		switch {
 		case event.To == heartbeat.Closed:
 			t.returned++
+		case event.Reason == grow.ReasonEntryKept && event.Kind == grow.Noticed:
+			t.kept = append(t.kept, plain.Line(event.Host))
 		case event.Reason == grow.ReasonNamesakesUnknown:
 			t.unasked = plain.Line(event.Detail)
 		}

@@ -30,7 +30,7 @@ func Meaning(reason heartbeat.Reason) string { return meanings[reason] }
 
 // troubles are the reasons that make a transition or a notice a warning.
 var troubles = []heartbeat.Reason{
-	grow.ReasonUnhealthy, grow.ReasonProvisionTimeout, grow.ReasonResumeTimeout, grow.ReasonBackInUse, grow.ReasonTaskCameBack,
+	grow.ReasonUnhealthy, grow.ReasonFaulty, grow.ReasonProvisionTimeout, grow.ReasonResumeTimeout, grow.ReasonBackInUse, grow.ReasonTaskCameBack,
 	grow.ReasonStuckDrain, grow.ReasonDrainTimeout, grow.ReasonForced, grow.ReasonSetupFailed, grow.ReasonTaskEnded, grow.ReasonLaunchLost,
 	grow.ReasonTaskUnreachable, grow.ReasonEntryStuck, grow.ReasonQuarantined, grow.ReasonChangeFailed, grow.ReasonStrayTask,
 	grow.ReasonDeposed, grow.ReasonFrameworkRemoved, grow.ReasonNamesake, grow.ReasonCallFailed, grow.ReasonReloadRefused, grow.ReasonConfigWarning,

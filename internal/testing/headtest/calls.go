@@ -35,12 +35,13 @@ func (c contract) nodes(hosts ...string) []hpcclient.Node {
 }
 
 // node is the zero Node if the host is not listed.
-func (c contract) node(host string) (node hpcclient.Node) {
+func (c contract) node(host string) *hpcclient.Node {
 	c.t.Helper()
+	var node hpcclient.Node
 	for _, listed := range c.nodes(host) {
 		node = node.Merge(listed)
 	}
-	return node
+	return &node
 }
 
 func (c contract) order(step hpcclient.Step, names ...string) hpcclient.Order {

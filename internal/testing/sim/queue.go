@@ -113,7 +113,7 @@ func lessFree(lack hpcclient.Demand, key string, entries []*Entry) hpcclient.Dem
 }
 
 func (e *Entry) serves(group string) bool {
-	return group == "" || group == "default" || hpcclient.Node{Groups: e.Groups}.InGroups(group)
+	return group == "" || group == "default" || (&hpcclient.Node{Groups: e.Groups}).InGroups(group)
 }
 
 func (h *Head) start(job *Job, entries []*Entry) bool {

@@ -69,7 +69,7 @@ func (h *Head) change(order grow.Order, entry *Entry) func() {
 			return func() { h.TakeOffline(entry) }
 		}
 	case hpcclient.Remove:
-		if !h.status(entry).IsPinned() && (phase != hpcclient.Online || h.RemovesOnlineNodes) {
+		if !new(h.status(entry)).IsPinned() && (phase != hpcclient.Online || h.RemovesOnlineNodes) {
 			return func() { entry.Frozen = false; h.remove(entry) }
 		}
 	}

@@ -190,6 +190,6 @@ func TestADeadEntryFromAnEarlierLifeIsReplacedOrReused(t *testing.T) {
 		}
 		job := r.Head.Submit(sim.Job{Cores: 1})
 		r.await("the job starts", 30*second, job.Running)
-		want(r, "kept its old group", hpcclient.Node{Groups: h.Entry().Groups}.InGroups("old"), changesFail)
+		want(r, "kept its old group", (&hpcclient.Node{Groups: h.Entry().Groups}).InGroups("old"), changesFail)
 	}
 }

@@ -6,7 +6,8 @@
 #
 # A job's processes survive slurmd's death, so slurmd runs in a PID namespace.
 # Its first process ends when this script does, however that happens, and the
-# kernel then kills the rest. See docs/slurm.md in hpcpool.
+# kernel then kills the rest. HPCPOOL_CONTAINED=1 says that the script is in such
+# a namespace already, as in a pod. See docs/slurm.md in hpcpool.
 set -u -o pipefail
 
 readonly state_dir=/run/hpcpool-node
@@ -19,6 +20,8 @@ readonly bad_arguments=10 missing_prerequisite=11 is_head_node=12
 readonly services_down=15 host_busy=17 terminated=18 not_ours=19 too_large=20 open_place=21 other_name=22
 
 say() { printf 'slurm-node: %s\n' "${*//[[:cntrl:]]/?}"; }
+
+contained() { [[ ${HPCPOOL_CONTAINED-} == 1 ]]; }
 
 fail() {
 	say "ERROR (exit $1): $2" >&2
@@ -63,10 +66,11 @@ parse_arguments() {
 	node=$(uname -n)
 	node=${node%%.*}
 	[[ $node =~ ^$word$ ]] || fail $missing_prerequisite "the host name '$node' cannot be a node's name: change it"
-	local offered=${HPCPOOL_HOST:-$node}
+	local offered=${HPCPOOL_HOST:-$node} mend='give its agent --hostname'
 	offered=${offered%%.*}
+	! contained || mend='take hostNetwork out of the pod template'
 	[[ ${offered,,} == "${node,,}" ]] ||
-		fail $other_name "this machine was offered as '$HPCPOOL_HOST' but calls itself '$(uname -n)', so hpcpool would never find its node: rename it, or give its agent --hostname"
+		fail $other_name "this machine was offered as '$HPCPOOL_HOST' but calls itself '$(uname -n)', so hpcpool would never find its node: rename it, or $mend"
 }
 
 refuse_head_node() {
@@ -90,6 +94,9 @@ open_part() {
 				target=$(readlink -- "$path")
 				[[ $target == /* ]] || target=${path%/*}/$target
 				[[ -e $path ]] && open_part "$target" && return
+			# A ConfigMap's volume has the mode 777, but is read-only and the pod's alone.
+			elif contained && [[ -L $path/..data && ! -w $path ]]; then
+				:
 			# In a sticky folder such as /tmp, others can add names but not replace them.
 			elif ((8#$mode & 8#022)) && ! [[ -k $path && -e $below ]]; then
 				echo "$path" && return
@@ -110,17 +117,19 @@ refuse_open_places() {
 }
 
 check_prerequisites() {
-	local program complaint
+	local program complaint programs=(slurmd timeout)
+	contained || programs+=(unshare flock)
 	[[ $(id -u) == 0 ]] || fail $missing_prerequisite "the task must run as root"
 	((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404)) || fail $missing_prerequisite "Bash 4.4 or later is needed"
 	# A task's PATH often lacks these.
 	PATH=$PATH:/usr/local/sbin:/usr/sbin
-	for program in slurmd unshare flock timeout; do
-		command -v $program >/dev/null || fail $missing_prerequisite "$program is not on PATH: install it"
+	for program in "${programs[@]}"; do
+		command -v "$program" >/dev/null || fail $missing_prerequisite "$program is not on PATH: install it"
 	done
 	[[ -z $slurm_conf || -f $slurm_conf ]] || fail $missing_prerequisite "there is no file at $slurm_conf: check -slurmConf"
 	refuse_open_places "$0"
 	[[ -n $heads ]] || refuse_open_places "${slurm_conf:-${SLURM_CONF:-/etc/slurm/slurm.conf}}"
+	contained && return
 	# As a slave, the namespace still sees what the machine mounts later, such as home folders.
 	contain=(unshare --pid --fork --kill-child --mount-proc --propagation slave)
 	complaint=$("${contain[@]}" true 2>&1) ||
@@ -134,11 +143,11 @@ count_gpus() {
 	echo ${#devices[@]}
 }
 
-# Cuts the node's size, whether declared or measured, down to what Mesos gave.
+# Cuts the node's size, whether declared or measured, down to what the lender gave.
 confine_node() {
 	local measured model
 	measured=$(slurmd -C 2>/dev/null)
-	[[ $given_cpus != 0 ]] || fail $too_large "a node has at least 1 CPU, but Mesos gave less: keep this machine out of the pool"
+	[[ $given_cpus != 0 ]] || fail $too_large "a node has at least 1 CPU, but the lender gave less: keep this machine out of the pool"
 	if [[ $given_cpus ]]; then
 		[[ $measured =~ \ CPUs=([0-9]+) ]]
 		((${cpus:-${BASH_REMATCH[1]:-given_cpus + 1}} <= given_cpus)) || cpus=$given_cpus
@@ -159,8 +168,13 @@ confine_node() {
 type_gpus() {
 	local said line left=$gpus type count types=() typed=''
 	local -A counts
-	said=$(timeout -s KILL $probe_seconds "${slurmd[@]}" -G 2>&1 9>&-) ||
-		fail $services_down "slurmd could not read its configuration within $probe_seconds s: $said"
+	# Unlike $(...), `read` lets a signal's trap run at once.
+	exec 7< <(exec timeout -s KILL $probe_seconds "${slurmd[@]}" -G 2>&1 9>&-)
+	child=$!
+	read -r -d '' -u 7 said
+	exec 7<&-
+	wait "$child" || fail $services_down "slurmd could not read its configuration within $probe_seconds s: $said"
+	child=''
 	while read -r line; do
 		[[ $line =~ gres\.conf\ for\ GRES\ gpu:([^ ,]+)\ has\ ([0-9]+)\ more ]] || continue
 		type=${BASH_REMATCH[1]} count=$((BASH_REMATCH[2] < left ? BASH_REMATCH[2] : left))
@@ -215,17 +229,22 @@ run_inside() {
 
 stop() {
 	exec 8>&-
+	[[ -z ${child-} ]] || kill "$child" 2>/dev/null
 	[[ -z ${namespace-} ]] || wait "$namespace"
 	fail $terminated "told to stop by a signal"
 }
 
 run_task() {
+	local child='' namespace=''
 	trap stop TERM INT HUP
 	parse_arguments "$@"
 	refuse_head_node
 	check_prerequisites
-	take_machine
-	refuse_foreign_slurmd
+	# A pod shares no spool folder with an earlier task or another slurmd, and sees neither.
+	if ! contained; then
+		take_machine
+		refuse_foreign_slurmd
+	fi
 	confine_node
 
 	local description slurmd
@@ -236,10 +255,16 @@ run_task() {
 	description=$(describe_node)
 	slurmd+=(--conf "$description")
 	say "joining as $node with $description"
-	# unshare inherits the lock, and so holds it until the namespace is empty.
-	exec 8> >(exec "${contain[@]}" "$BASH" "$0" -inside "${slurmd[@]}")
-	namespace=$!
-	wait "$namespace"
+	if contained; then
+		# Not exec: as the first process, Bash reaps the jobs' orphans, which slurmd would not.
+		"${slurmd[@]}" &
+		child=$!
+	else
+		# unshare inherits the lock, and so holds it until the namespace is empty.
+		exec 8> >(exec "${contain[@]}" "$BASH" "$0" -inside "${slurmd[@]}")
+		namespace=$!
+	fi
+	wait $!
 	fail $services_down "slurmd ended with status $?, and its jobs were killed: see its messages above"
 }
 

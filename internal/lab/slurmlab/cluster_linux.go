@@ -71,11 +71,23 @@ SlurmdParameters=config_overrides
 // Each override is a line of slurm.conf, which replaces one with the same key, or
 // removes it if it has no value.
 func Start(ctx context.Context, overrides ...string) error {
-	ctx, cancel := context.WithTimeout(ctx, startLimit)
-	defer cancel()
 	if err := furnish(); err != nil {
 		return err
 	}
+	if err := errors.Join(os.Mkdir(Dir, 0o755), wire()); err != nil {
+		return err
+	}
+	return StartHead(ctx, overrides...)
+}
+
+// StartHead is [Start] for the first process of namespaces that another harness has
+// furnished, with a /run of their own and the head's name and address. It makes no machines.
+func StartHead(ctx context.Context, overrides ...string) error {
+	if os.Getpid() != 1 {
+		return errNotIsolated
+	}
+	ctx, cancel := context.WithTimeout(ctx, startLimit)
+	defer cancel()
 	if _, err := scripts.Write(Dir); err != nil {
 		return err
 	}
@@ -95,7 +107,6 @@ func Start(ctx context.Context, overrides ...string) error {
 		os.Setenv("SLURM_CONF", Dir+"/slurm.conf"),
 		// What the lab and its tasks leave behind then goes with the namespaces.
 		os.Setenv("TMPDIR", Dir),
-		wire(),
 	)
 	if err != nil {
 		return err

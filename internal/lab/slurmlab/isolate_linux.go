@@ -20,6 +20,8 @@ const (
 	namespaces       = syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS
 )
 
+var errNotIsolated = errors.New("this process has no namespaces of its own, so a cluster would disturb the machine")
+
 // Missing names the first thing that this process lacks to run a cluster, or is empty.
 func Missing() string {
 	if os.Geteuid() != 0 {
@@ -54,7 +56,7 @@ func Isolated() bool { return os.Getpid() == 1 && os.Getenv(isolatedVariable) !=
 // furnish gives the namespaces their own /proc, /run and host name.
 func furnish() error {
 	if !Isolated() {
-		return errors.New("this process has no namespaces of its own, so a cluster would disturb the machine")
+		return errNotIsolated
 	}
 	// This comes first, or the mounts below would show on the host.
 	if err := syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""); err != nil {

@@ -22,7 +22,11 @@ type Connected struct {
 }
 
 // Disconnected voids every offer.
-type Disconnected struct{ Cause error }
+type Disconnected struct {
+	Cause error
+	// Standby is set if another controller may be in charge of the nodes. The head is then left alone too.
+	Standby bool
+}
 
 // Offered machines are each answered by a [Launch] or a [Decline]. The core keeps the slice.
 type Offered struct{ Offers []Offer }
@@ -69,6 +73,14 @@ type Offer struct {
 	// is free. The sizes then mean nothing. Detail is for the log.
 	Unfit  heartbeat.Reason
 	Detail string
+	// Objections say why some pools cannot have it.
+	Objections []Objection
+}
+
+// Objection keeps a machine from one pool.
+type Objection struct {
+	Pool   string
+	Reason heartbeat.Reason
 }
 
 // Attribute describes a machine. Numbers are written in their shortest form.
@@ -112,6 +124,8 @@ const (
 	TaskUnknown TaskStatus = "unknown"
 	// TaskLost tasks never arrived, or vanished. They may come back. Only several in a row during setup quarantine the host.
 	TaskLost TaskStatus = "lost"
+	// TaskRefused tasks were not started, for a cause that is not the host's. The lender spaces further tries.
+	TaskRefused TaskStatus = "refused"
 	// TaskKilled tasks were ended by us or by the lender's operator.
 	TaskKilled TaskStatus = "killed"
 	// TaskFailed tasks could not start, or exited with any status. That quarantines the host.

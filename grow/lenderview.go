@@ -12,8 +12,8 @@ type lenderView struct {
 	*round
 	id string
 	// idSince is zero unless the id has replaced another in this run.
-	idSince   time.Time
-	connected bool
+	idSince            time.Time
+	connected, standby bool
 	// since is when connected last changed.
 	since time.Time
 	err   error
@@ -40,7 +40,7 @@ func (v *lenderView) connect(event Connected) {
 	if v.id != "" && v.id != event.LenderID {
 		v.idSince = v.now
 	}
-	v.id, v.connected, v.since = event.LenderID, true, v.now
+	v.id, v.connected, v.standby, v.since = event.LenderID, true, false, v.now
 	v.emit(Noticed, ReasonSubscribed, Event{}, event.Detail)
 }
 

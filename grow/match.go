@@ -53,6 +53,11 @@ func (p *Pool) misfit(offer *Offer) heartbeat.Reason {
 	case offer.GPUs > 0 && p.MinGPUs == 0 && !p.AllowGPUs:
 		return ReasonHasGPUs
 	}
+	for _, objection := range offer.Objections {
+		if objection.Pool == p.Name {
+			return objection.Reason
+		}
+	}
 	return ""
 }
 

@@ -110,7 +110,7 @@ func batchSize(n *node) int {
 
 // sendOrders batches what is queued. What does not fit stays queued.
 func (l *lifecycle) sendOrders() {
-	if l.orders.queued.size == 0 || len(l.orders.sent) >= maxOrdersUnderWay {
+	if l.orders.queued.size == 0 || l.lender.standby || len(l.orders.sent) >= maxOrdersUnderWay {
 		return
 	}
 	compare := func(a, b *node) int {

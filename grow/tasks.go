@@ -156,7 +156,7 @@ func (l *lifecycle) followTask(n *node, change TaskChanged) {
 			l.startDrain(n, heartbeat.Departure{}, ReasonTaskCameBack, "")
 		}
 	case n.TaskEnded:
-	case status == TaskFailed || status == TaskKilled || status == TaskLost || status == TaskUnknown && (isLeaving || task.inFlight):
+	case status == TaskFailed || status == TaskKilled || status == TaskLost || status == TaskRefused || status == TaskUnknown && (isLeaving || task.inFlight):
 		l.loseTask(n, change)
 	case !task.unreachable:
 		// The node may well be at work, so the head decides.
@@ -173,14 +173,14 @@ func (l *lifecycle) loseTask(n *node, change TaskChanged) {
 	switch {
 	case status == TaskFailed && from == heartbeat.Provisioning:
 		why = ReasonSetupFailed
-	case !task.final && task.inFlight:
+	case status == TaskRefused || !task.final && task.inFlight:
 		why = ReasonLaunchLost
 	}
 	l.endTask(n, why, change.Message)
 
 	switch {
-	case n.BorrowedAt.Before(l.lender.idSince):
-		// The lender has dropped all the tasks of our last id.
+	case status == TaskRefused || n.BorrowedAt.Before(l.lender.idSince):
+		// A new id drops all the tasks of the last one.
 	case status == TaskFailed && from == heartbeat.Provisioning:
 		l.quarantine.recordFailedSetup(n, change.Message)
 	case from == heartbeat.Provisioning:

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hpcpool/hpcpool/internal/lender"
@@ -9,6 +10,8 @@ import (
 // LenderType is a kind of lender. Once there are two, --lender chooses.
 type LenderType struct {
 	Name string
+	// RunsImages is set if a pool's image can stand in for its script.
+	RunsImages bool
 	// NewSite makes room for the type's settings. Every type's are read, but only the chosen one's are built.
 	NewSite func(*Site) LenderSite
 }
@@ -40,7 +43,34 @@ func (s *Site) lenderTable() (table []Row) {
 	return table
 }
 
+func (s *Site) chosenLender() int {
+	return max(0, slices.IndexFunc(lenderTypes, func(t LenderType) bool { return t.Name == s.lenderType }))
+}
+
 func (s *Site) buildLender() {
-	chosen := max(0, slices.IndexFunc(lenderTypes, func(t LenderType) bool { return t.Name == s.lenderType }))
-	s.Lender = s.lenders[chosen].Build(s.heads[s.chosen()].ClusterName())
+	for i, part := range s.lenders {
+		for _, row := range part.Rows() {
+			if i != s.chosenLender() && s.Given(row.Name) {
+				s.Fail(row.Name, "it is a setting of %s, but the lender is %s: remove it, or give --lender %[1]s", lenderTypes[i].Name, lenderTypes[s.chosenLender()].Name)
+			}
+		}
+	}
+	s.Lender = s.lenders[s.chosenLender()].Build(s.heads[s.chosen()].ClusterName())
+}
+
+// Refuse reports those of a pool's settings that are given, although the chosen lender has no use for them.
+func (p *Pool) Refuse(lenderName string, names ...string) {
+	for _, name := range names {
+		if p.Given(name) {
+			p.Fail(name, "it does not apply when the lender is %s: remove it", lenderName)
+		}
+	}
+}
+
+// DefaultName is for a controller's account with its lender.
+func (s *Site) DefaultName(clusterName string) string {
+	if group := cmp.Or(s.Defaults.Partition, s.Defaults.NodeGroup); group != "" {
+		return "hpcpool-" + clusterName + "-" + group
+	}
+	return "hpcpool-" + clusterName
 }

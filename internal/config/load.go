@@ -109,7 +109,7 @@ func (s *Site) addPools(listed entry, defaults []layer) {
 			p.Schedule = windows
 		}
 		if !s.policyOnly {
-			p.buildCommand()
+			p.buildCommand(lenderTypes[s.chosenLender()].RunsImages)
 			s.checkTaskSecrets(p)
 		}
 		p.Head.Check()

@@ -69,6 +69,11 @@ type Setup struct {
 	Command   framework.Command
 	LeaveCPUs float64
 	KillGrace time.Duration
+	// UsesEntrypoint is set if the command's Args are for the image's own program.
+	UsesEntrypoint bool
+	// PodTemplate is a path. Tolerations are as they were written.
+	PodTemplate string
+	Tolerations []string
 
 	// Partition and Features are for a head whose nodes bring their groups along:
 	// the queue that the pool grows, and all that a node joins with.

@@ -71,11 +71,15 @@ func showVolume(v framework.Volume) string {
 func (p *Pool) IsWindows() bool { return strings.HasPrefix(strings.ToLower(p.OS), "windows") }
 
 // buildCommand runs the script with the head type's arguments, unless the pool has a command.
-func (p *Pool) buildCommand() {
+func (p *Pool) buildCommand(runsImages bool) {
 	if p.Given("command") {
 		if p.Sound("command") && (len(p.Command.Args) == 0 || p.Command.Args[0] == "") {
 			p.Fail("command", "it names no program: write a list such as [bash, /opt/join.sh]")
 		}
+		return
+	}
+	if p.UsesEntrypoint = runsImages && !p.Given("script-path"); p.UsesEntrypoint {
+		p.Command.Args = p.Head.BuildArguments()
 		return
 	}
 	p.Require("script-path", "the setup script's path on the nodes")

@@ -4,10 +4,11 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/headtype/hpcpack"
 	"github.com/hpcpool/hpcpool/internal/headtype/slurm"
+	"github.com/hpcpool/hpcpool/internal/lender/kube"
 	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 func init() {
 	config.RegisterHeadTypes(hpcpack.Type, slurm.Type)
-	config.RegisterLenderTypes(mesos.Type)
+	config.RegisterLenderTypes(mesos.Type, kube.Type)
 }

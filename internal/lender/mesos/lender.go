@@ -22,6 +22,7 @@ const inboxSize = 4096
 // live is the [lender.Lender]: a [Negotiator] with a scheduler and a clock.
 type live struct {
 	lender.Options
+	*lender.Plans
 	// config has the id that the run starts with.
 	config    framework.Config
 	scheduler *framework.Scheduler
@@ -35,15 +36,13 @@ type live struct {
 	// wasListed is set if the last audit saw our framework, so that the master does not hide ours.
 	wasListed atomic.Bool
 
-	mu      sync.Mutex
-	setups  map[string]config.Setup
-	plans   []grow.LenderPlan
-	planned chan struct{}
+	mu     sync.Mutex
+	setups map[string]config.Setup
 }
 
 // Open implements [lender.Config].
 func (c Config) Open(options lender.Options) (lender.Lender, error) {
-	l := &live{Options: options, config: c.Framework, setups: maps.Clone(c.Setups), planned: make(chan struct{}, 1)}
+	l := &live{Options: options, config: c.Framework, setups: maps.Clone(c.Setups), Plans: lender.NewPlans()}
 	l.config.WebUIURL = options.PageURL
 	l.identity.Store(new(lender.IdentityIn(options.State)))
 	if c.Policy.DryRun {
@@ -63,23 +62,6 @@ func (c Config) Open(options lender.Options) (lender.Lender, error) {
 }
 
 func (l *live) ID() string { return l.config.ID }
-
-func (l *live) Apply(plan grow.LenderPlan) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.plans = append(l.plans, plan)
-	select {
-	case l.planned <- struct{}{}:
-	default:
-	}
-}
-
-func (l *live) takePlans() (plans []grow.LenderPlan) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	plans, l.plans = l.plans, nil
-	return plans
-}
 
 // Reload has the master judge new roles first, since one that it refuses would cut off every pool.
 func (l *live) Reload(ctx context.Context, next lender.Config) error {
@@ -117,7 +99,7 @@ func (l *live) Run(ctx context.Context, report func(grow.LenderEvent)) error {
 			return err
 		case input := <-r.inbox:
 			input()
-		case <-l.planned:
+		case <-l.Added:
 		case <-wake:
 		}
 		wake = nil
@@ -145,7 +127,7 @@ func (r *run) step() (next time.Time) {
 	for range len(r.inbox) {
 		(<-r.inbox)()
 	}
-	for _, plan := range r.lender.takePlans() {
+	for _, plan := range r.lender.Take() {
 		r.negotiator.Apply(plan, time.Now())
 		if plan.Leave && !r.leaving {
 			r.leaving = true

@@ -68,13 +68,11 @@ func (s *site) Build(clusterName string) lender.Config {
 		mesos.TLS = terms.Config()
 	}
 	if !s.Given("framework-name") {
-		mesos.Name = "hpcpool-" + clusterName
-		if group := cmp.Or(s.Defaults.Partition, s.Defaults.NodeGroup); group != "" {
-			mesos.Name += "-" + group
-		}
+		mesos.Name = s.DefaultName(clusterName)
 		s.Derive("framework-name", mesos.Name)
 	}
 	for _, p := range s.Pools {
+		p.Refuse("mesos", "pod-template", "tolerate")
 		if p.Sound("role") {
 			mesos.Roles = append(mesos.Roles, p.Role)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/lender"
 )
 
 const (
@@ -171,5 +172,5 @@ func describeUpdate(update framework.Update) string {
 	if update.Message == "" {
 		return string(update.State)
 	}
-	return string(update.State) + ": " + withExitMeaning(update.Message)
+	return string(update.State) + ": " + lender.WithExitMeaning(update.Message)
 }

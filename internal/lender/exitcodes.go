@@ -1,4 +1,4 @@
-package mesos
+package lender
 
 import "strings"
 
@@ -14,12 +14,13 @@ var scriptFailures = map[string]string{
 	"16": "that the watchdog could not start",
 	"17": "that an earlier task still holds the machine",
 	"19": "that the machine has an installation that is not hpcpool's",
-	"20": "that the node would use more CPUs than Mesos gave it",
+	"20": "that the node would use more CPUs than the lender gave it",
 	"21": "that ordinary users can change the script, the installer or their settings",
-	"22": "that the machine's own name is not the one that Mesos gives it",
+	"22": "that the machine's own name is not the one that the lender gives it",
 }
 
-func withExitMeaning(message string) string {
+// WithExitMeaning adds to a message that ends in "exited with status N".
+func WithExitMeaning(message string) string {
 	_, code, _ := strings.Cut(message, "exited with status ")
 	if meaning, known := scriptFailures[code]; known {
 		return message + ", which from our scripts means " + meaning

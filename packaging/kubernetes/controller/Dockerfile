@@ -11,7 +11,7 @@ RUN CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags '-s -w' -o /hpcpoo
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /hpcpool /usr/bin/hpcpool
-# They show hpcpool that the group which may write to its volume has no other member.
+# They give the account and its group a name.
 COPY packaging/kubernetes/controller/passwd packaging/kubernetes/controller/group /etc/
 USER 65532:65532
 ENTRYPOINT ["/usr/bin/hpcpool"]

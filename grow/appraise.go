@@ -91,7 +91,7 @@ func (a *allocator) objection(p *pool, c *candidate) heartbeat.Reason {
 
 // mayReuse is for a pinned entry, whose groups and standing the machine's next life would inherit.
 func mayReuse(entry *hpcclient.Node, row *node, p *pool) bool {
-	return !hasOthersReason(entry) && (row == nil || row.Notes.pool == p)
+	return (!hasOthersReason(entry) || row == nil && entry.Health == hpcclient.Failed) && (row == nil || row.Notes.pool == p)
 }
 
 // candidatesFor returns the machines that the pool could take, the best among

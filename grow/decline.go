@@ -97,6 +97,8 @@ func (a *allocator) verdict(p *pool, c *candidate) refusal {
 		return refusal{reason: ReasonFitsNoJob, until: later(p.sizes.sampling.Next, a.now.Add(p.SettleTime)), unusable: new(m)}
 	case !d.canUse(m):
 		return refusal{reason: ReasonFitsNoJob, unusable: new(m)}
+	case d.swapping && !c.holdUntil.IsZero():
+		return refusal{reason: ReasonNameUnchecked}
 	case c.cores > d.cores:
 		return refusal{reason: ReasonAtMaximum, cores: c.cores}
 	case d.blocked != "":

@@ -3,6 +3,7 @@ package grow_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -162,4 +163,16 @@ func TestTwoGatheringPoolsDoNotPassAnOfferBetweenThem(t *testing.T) {
 	r.Run(10 * minute)
 	want(r, "offers went back", r.Mesos.Calls[sim.Decline] >= 5, true)
 	r.wantLaunches(0)
+}
+
+func TestASlowHeadDoesNotCostAStalledPoolItsSwap(t *testing.T) {
+	r := start(t, pool("", func(p *grow.Pool) { p.Limits.MaxNodes, p.IdleTimeout, p.SettleTime = 2, 2*second, 2*second }))
+	r.AddHosts("s", 2, 4)
+	small := r.Head.Submit(sim.Job{Nodes: 2})
+	r.await("the small job", minute, small.Running)
+	r.AddHosts("b", 2, 32)
+	r.Head.Slowness = 700 * time.Millisecond
+	r.Head.Submit(sim.Job{Cores: 64})
+	r.Head.Finish(small)
+	r.await("the swap", 15*second, func() bool { return len(r.events(grow.Transition, "outgrown")) == 2 })
 }

@@ -53,6 +53,11 @@ func (l *lifecycle) observe(n *node, entry *hpcclient.Node, askedAt time.Time) {
 	if who != ours {
 		entry = new(hpcclient.Node)
 	}
+	if n.TaskID == "" && entry.Health == hpcclient.Failed && entry.DrainedFor != "" {
+		// A dead entry from a life that we never saw is a leftover, whatever was noted on it.
+		entry = new(*entry)
+		entry.DrainedFor = ""
+	}
 	isResized := entry.Size != n.Entry().Size
 	n.Observe(*entry, askedAt, l.now)
 	if isResized {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
@@ -128,4 +129,14 @@ func TestSlurmBorrowsForNoMoreJobsThanHaveALicense(t *testing.T) {
 		// A license is free for a moment before its node is.
 		s.wantLaunches(mesos, 2, 4)
 	}, "Licenses=solver:2")
+}
+
+func TestSlurmBorrowsAMachineForEachPartOfAHeterogeneousJob(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		s.configured("run")
+		s.awaitJob(s.submit("true", strings.Fields("--time=1 -n1 : --time=1 -n1 : --time=1 -n1")...), "COMPLETED")
+		s.awaitEmpty(mesos)
+		s.wantLaunches(mesos, 3, 3)
+	})
 }

@@ -101,7 +101,7 @@ func (c *Client) remove(ctx context.Context, names []string) error {
 		switch idle := n.activity() == hpcclient.Idle; {
 		case err != nil:
 			return nil, fmt.Errorf("may be named by a job: %w", err)
-		case byAdministrator != "" || use.named[n.Name]:
+		case byAdministrator != "" && !n.failed() || use.named[n.Name]:
 			return nil, errors.New("stays on record, since an administrator has drained it or a job names it")
 		case n.allocatedToNothing() && n.drained() && !use.held[n.Name]:
 			// Slurm refuses to delete it until it is down.

@@ -52,8 +52,8 @@ func TestADrainIsOursSlurmsOrAnAdministrators(t *testing.T) {
 			entry := r.entry(with(fmt.Sprintf(`"reason":%q`, c.reason), node("n1", state[0], state[1:]...)))
 			wantEqual(t, []string{entry.Fault, entry.DrainedFor}, []string{c.fault, c.drainedFor})
 			wantEqual(t, r.resume(t.Context(), []string{"n1"}) != nil, c.fault+c.drainedFor != "")
-			wantEqual(t, r.remove(t.Context(), []string{"n1"}) != nil, c.drainedFor != "")
-			if c.drainedFor != "" {
+			wantEqual(t, r.remove(t.Context(), []string{"n1"}) != nil, c.drainedFor != "" && entry.Health != hpcclient.Failed)
+			if r.asked(""); c.drainedFor != "" {
 				must(t, r.drain(t.Context(), []string{"n1"}))
 				wantEqual(t, r.asked("^DELETE|RESUME|hpcpool"), nil)
 			}

@@ -13,10 +13,10 @@ import (
 )
 
 // callLimit is a backstop for a call to the head, which may make several requests
-// that each take up to --head-timeout.
+// that each take up to --head-timeout, or read a long queue for minutes.
 func callLimit(settings *config.Settings) time.Duration {
 	const requests = 12
-	return max(2*time.Minute, requests*min(settings.HeadTimeout, math.MaxInt64/requests))
+	return max(10*time.Minute, requests*min(settings.HeadTimeout, math.MaxInt64/requests))
 }
 
 func (l *loop) carryOut(ctx context.Context, plan grow.Plan) {

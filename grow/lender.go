@@ -31,7 +31,7 @@ type Disconnected struct {
 // Offered machines are each answered by a [Launch] or a [Decline]. The core keeps the slice.
 type Offered struct{ Offers []Offer }
 
-// Withdrawn voids one offer. A launch that crosses it is reported as [TaskLost].
+// Withdrawn voids one offer. A launch that crosses it is reported as [TaskLost] or [TaskRefused].
 type Withdrawn struct{ OfferID string }
 
 // TaskChanged gives a task's status. It may come late or twice, and for a task that the core does not know.

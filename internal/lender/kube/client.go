@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -27,6 +28,7 @@ import (
 const (
 	// callLimit bounds every request but a watch.
 	callLimit = 30 * time.Second
+	watchTime = 5 * time.Minute
 	pageSize  = 500
 )
 
@@ -86,6 +88,10 @@ func (c *client) budgets(verb string) *rest.Request {
 	return c.policy.Verb(verb).Namespace(c.namespace).Resource("poddisruptionbudgets")
 }
 
+func (c *client) configMaps(verb string) *rest.Request {
+	return c.core.Verb(verb).Namespace(c.namespace).Resource("configmaps")
+}
+
 func (c *client) leases(verb string) *rest.Request {
 	return c.coordination.Verb(verb).Namespace(c.namespace).Resource("leases")
 }
@@ -135,13 +141,17 @@ func (c *client) list(ctx context.Context, name string, each func(runtime.Object
 func (c *client) follow(ctx context.Context, name, version string, each func(object runtime.Object, deleted bool)) error {
 	for {
 		began := time.Now()
-		stream, err := c.core.Get().Resource(name).Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", version).Watch(ctx)
+		stream, err := c.core.Get().Resource(name).Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", version).
+			Param("timeoutSeconds", fmt.Sprint(watchTime.Seconds())).Watch(ctx)
 		if err != nil {
 			return err
 		}
+		// A connection may die without a word.
+		overdue := time.AfterFunc(watchTime+callLimit, stream.Stop)
 		for event := range stream.ResultChan() {
 			object, err := meta.Accessor(event.Object)
 			if event.Type == watch.Error || err != nil {
+				overdue.Stop()
 				stream.Stop()
 				return apierrors.FromObject(event.Object)
 			}
@@ -149,6 +159,7 @@ func (c *client) follow(ctx context.Context, name, version string, each func(obj
 				each(event.Object, event.Type == watch.Deleted)
 			}
 		}
+		overdue.Stop()
 		// The server ends a sound watch now and then. The library shows a broken connection in the same way.
 		if time.Since(began) < time.Second || ctx.Err() != nil {
 			return cmp.Or(context.Cause(ctx), errors.New("the connection was closed"))

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -80,32 +81,56 @@ func (c *cluster) observeNode(object *corev1.Node, deleted bool) (changed bool) 
 	return !equality.Semantic.DeepEqual(before, n.facts)
 }
 
-// observePod reports whether an offer of the pod's node would change.
-func (c *cluster) observePod(pod *corev1.Pod, deleted, isOurs bool) (changed bool) {
-	if pod.Spec.NodeName == "" {
-		return false
+// observePod returns the nodes whose offers it changes.
+func (c *cluster) observePod(pod *corev1.Pod, deleted, isOurs bool) (changed []string) {
+	place, isThere := placeOf(pod), !deleted && !hasEnded(pod)
+	if known, wasThere := c.guests[pod.UID]; wasThere {
+		if isThere && known.node.name == place {
+			return nil
+		}
+		delete(c.guests, pod.UID)
+		if c.count(known, -1); known.node.guests == 0 {
+			changed = append(changed, known.node.name)
+		}
+		c.dropIfEmpty(known.node)
 	}
-	n, isThere := c.node(pod.Spec.NodeName), !deleted && !hasEnded(pod)
+	if place == "" {
+		return changed
+	}
+
+	n := c.node(place)
 	defer c.dropIfEmpty(n)
-	if isResident(pod) {
-		before, wasThere := n.residents[pod.UID]
+	switch before, wasThere := n.residents[pod.UID]; {
+	case isResident(pod):
 		if delete(n.residents, pod.UID); isThere {
 			n.residents[pod.UID] = describeResident(pod)
 		}
-		return wasThere != isThere || !equality.Semantic.DeepEqual(before.requests, n.residents[pod.UID].requests)
+		if wasThere != isThere || !equality.Semantic.DeepEqual(before.requests, n.residents[pod.UID].requests) {
+			changed = append(changed, place)
+		}
+	case isThere:
+		delete(n.residents, pod.UID)
+		c.guests[pod.UID] = guest{n, !isOurs && pod.Annotations[taskAnnotation] != ""}
+		if c.count(c.guests[pod.UID], +1); n.guests == 1 {
+			changed = append(changed, place)
+		}
 	}
+	return changed
+}
 
-	wasFree := n.guests == 0
-	switch known, wasThere := c.guests[pod.UID]; {
-	case isThere && !wasThere:
-		known = guest{n, !isOurs && pod.Annotations[taskAnnotation] != ""}
-		c.guests[pod.UID] = known
-		c.count(known, +1)
-	case wasThere && !isThere:
-		delete(c.guests, pod.UID)
-		c.count(known, -1)
+// placeOf is the node that a pod is on, or is about to land on: room is being made for it there, or it is that node's DaemonSet pod.
+func placeOf(pod *corev1.Pod) string {
+	if place := cmp.Or(pod.Spec.NodeName, pod.Status.NominatedNodeName); place != "" || !isResident(pod) {
+		return place
 	}
-	return wasFree != (n.guests == 0)
+	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		for _, term := range a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+			if len(term.MatchFields) > 0 && len(term.MatchFields[0].Values) > 0 {
+				return term.MatchFields[0].Values[0]
+			}
+		}
+	}
+	return ""
 }
 
 func (c *cluster) count(g guest, sign int) {

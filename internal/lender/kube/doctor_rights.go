@@ -22,6 +22,7 @@ var rights = []struct {
 	{"", "pods", "list watch", true},
 	{schedulingv1.GroupName, "priorityclasses", "list", true},
 	{"", "pods", "create get delete", false},
+	{"", "configmaps", "create get delete", false},
 	{"", "events", "list", false},
 	{policyv1.GroupName, "poddisruptionbudgets", "create get delete", false},
 	{coordinationv1.GroupName, "leases", "create get update delete", false},

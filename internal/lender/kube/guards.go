@@ -84,18 +84,41 @@ func (all priorities) classFor(pod *corev1.Pod) (name string, missing *schedulin
 	return name, nil, nil
 }
 
-// prepare puts the guards in place, and returns the priority class for pods of a template.
-func (l *live) prepare(ctx context.Context, template *corev1.Pod) (class string, err error) {
+// ownerName is that of a ConfigMap, which stands as the pods' controller. kubectl drain gives
+// up on a pod that has none, where it should wait. A Node would make Karpenter take ours for static pods.
+func ownerName(name string) string { return name + "-pods" }
+
+// owner returns nothing if that cannot be had, which costs no job.
+func (l *live) owner(ctx context.Context) []metav1.OwnerReference {
+	owner := new(corev1.ConfigMap)
+	err := do(ctx, l.configMaps(http.MethodGet).Name(ownerName(l.name)), owner)
+	if apierrors.IsNotFound(err) {
+		// It has no labels, so that no tool prunes it by them.
+		owner.Name, owner.Data = ownerName(l.name), map[string]string{"warning": "To delete this ends every borrowed node, with its jobs. Use hpcpool teardown."}
+		err = do(ctx, l.configMaps(http.MethodPost).Body(owner), owner)
+	}
+	if err != nil || owner.DeletionTimestamp != nil {
+		return nil
+	}
+	return []metav1.OwnerReference{{APIVersion: "v1", Kind: "ConfigMap", Name: owner.Name, UID: owner.UID, Controller: new(true)}}
+}
+
+// prepare puts the guards in place, and ties a pool's new pods to them.
+func (l *live) prepare(ctx context.Context, pods []*corev1.Pod) error {
 	if err := l.protect(ctx); err != nil {
-		return "", err
+		return err
 	}
 	all, err := l.priorities(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
-	class, missing, err := all.classFor(template)
+	class, missing, err := all.classFor(pods[0])
 	if missing != nil {
 		err = unlessExists(do(ctx, l.scheduling.Post().Resource("priorityclasses").Body(missing), nil))
 	}
-	return class, err
+	owner := l.owner(ctx)
+	for _, pod := range pods {
+		pod.Spec.PriorityClassName, pod.OwnerReferences = class, owner
+	}
+	return err
 }

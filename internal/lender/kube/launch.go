@@ -20,7 +20,7 @@ func (s *session) launch(launches []grow.Launch) {
 		n := s.cluster.nodes[s.offers.answer(launch.OfferID)]
 		switch template := (*s.templates)[launch.Pool]; {
 		case n == nil || template == nil:
-			s.report(grow.TaskChanged{Task: launch.Task, Status: s.voidStatus(launch), Message: "the node changed after it was offered"})
+			s.report(grow.TaskChanged{Task: launch.Task, Status: grow.TaskRefused, Message: "the node changed after it was offered"})
 		case !s.refusals.mayTry(launch.Pool, time.Now()):
 			s.report(grow.TaskChanged{Task: launch.Task, Status: grow.TaskRefused, Message: "the pool tries one pod at a time"})
 			s.offers.nextScan = time.Time{}
@@ -32,10 +32,10 @@ func (s *session) launch(launches []grow.Launch) {
 	}
 	for _, pods := range byPool {
 		s.call(func() func() {
-			class, err := s.prepare(s.ctx, pods[0])
+			err := s.prepare(s.ctx, pods)
 			return func() {
 				for _, pod := range pods {
-					if pod.Spec.PriorityClassName = class; err != nil {
+					if err != nil {
 						s.notCreated(pod, err)
 					} else {
 						s.call(func() func() { return s.create(pod) })
@@ -44,14 +44,6 @@ func (s *session) launch(launches []grow.Launch) {
 			}
 		})
 	}
-}
-
-// voidStatus blames no host for a race with its owner.
-func (s *session) voidStatus(launch grow.Launch) grow.TaskStatus {
-	if n := s.cluster.nodes[launch.Task.MachineID]; n != nil && n.facts != nil && n.describe(nil).Unfit != "" {
-		return grow.TaskRefused
-	}
-	return grow.TaskLost
 }
 
 // create runs off the loop. The watch tells of its success.
@@ -77,7 +69,7 @@ func (s *session) notCreated(pod *corev1.Pod, err error) {
 	default:
 		cause := withMend(err)
 		if apierrors.IsAlreadyExists(err) {
-			s.offers.resting[t.MachineID] = time.Now().Add(raceRest)
+			s.offers.rest(t.MachineID, time.Now().Add(raceRest))
 		} else {
 			s.refuse(t, cause)
 		}

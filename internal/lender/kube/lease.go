@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -28,29 +29,36 @@ type lease struct {
 
 	seenVersion string
 	seenAt      time.Time
+	heldUntil   atomic.Pointer[time.Time]
 }
 
-// claim takes or renews the lease, and returns until when that allows us to act.
-func (l *lease) claim(ctx context.Context) (until time.Time, err error) {
+func (l *lease) isHeld() bool { return time.Now().Before(*l.heldUntil.Load()) }
+
+// claim takes or renews the lease.
+func (l *lease) claim(ctx context.Context) error {
 	now, record := time.Now(), new(coordinationv1.Lease)
 	write := l.leases(http.MethodPut).Name(l.name)
 	switch err := do(ctx, l.leases(http.MethodGet).Name(l.name), record); {
 	case apierrors.IsNotFound(err):
 		record.Name, write = l.name, l.leases(http.MethodPost)
 	case err != nil:
-		return time.Time{}, err
+		return err
 	case record.ResourceVersion != l.seenVersion:
 		l.seenVersion, l.seenAt = record.ResourceVersion, time.Now()
 	}
 	if holder := holderOf(record); holder != l.holder {
 		if holder != "" && now.Sub(l.seenAt) < leaseTime {
-			return time.Time{}, takenError{fmt.Errorf("this controller stands by, since %s holds the Lease %s/%s", holder, l.namespace, l.name)}
+			return takenError{fmt.Errorf("this controller stands by, since %s holds the Lease %s/%s", holder, l.namespace, l.name)}
 		}
 		record.Spec.AcquireTime = &metav1.MicroTime{Time: now}
 	}
 	record.Spec.HolderIdentity, record.Spec.LeaseDurationSeconds = &l.holder, new(int32(leaseTime/time.Second))
 	record.Spec.RenewTime = &metav1.MicroTime{Time: now}
-	return now.Add(renewLimit), do(ctx, write.Body(record), nil)
+	err := do(ctx, write.Body(record), nil)
+	if err == nil {
+		l.heldUntil.Store(new(now.Add(renewLimit)))
+	}
+	return err
 }
 
 type takenError struct{ error }
@@ -60,26 +68,25 @@ func holderOf(record *coordinationv1.Lease) string {
 }
 
 // keep renews the lease, and returns once we may no longer act.
-func (l *lease) keep(ctx context.Context, until time.Time) error {
+func (l *lease) keep(ctx context.Context) error {
 	fault := errors.New("hpcpool did not run")
 	for {
+		until := *l.heldUntil.Load()
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(min(renewEvery, time.Until(until))):
 		}
-		if !time.Now().Before(until) {
+		if !l.isHeld() {
 			return fmt.Errorf("the Lease was not renewed for %s: %w", renewLimit, fault)
 		}
 		attempt, cancel := context.WithDeadline(ctx, until)
-		next, err := l.claim(attempt)
+		err := l.claim(attempt)
 		cancel()
 		if _, taken := errors.AsType[takenError](err); taken {
 			return err
 		}
-		if fault = cmp.Or(err, fault); err == nil {
-			until = next
-		}
+		fault = cmp.Or(err, fault)
 	}
 }
 

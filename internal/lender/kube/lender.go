@@ -99,6 +99,10 @@ func (l *live) Run(ctx context.Context, report func(grow.LenderEvent)) error {
 			retry = grow.Backoff{}
 		}
 		retry.Tried(time.Now(), firstRetry, longestRetry)
+		if !s.connectedAt.IsZero() {
+			// A large cluster's list is costly to the server, so a watch that keeps failing must not repeat it back to back.
+			retry.Next = retry.Next.Add(time.Duration(min(retry.Tries-1, 10)) * s.connectedAt.Sub(s.listedAt))
+		}
 		select {
 		case <-ctx.Done():
 			return nil
@@ -107,11 +111,7 @@ func (l *live) Run(ctx context.Context, report func(grow.LenderEvent)) error {
 	}
 }
 
-// elect returns nil for a dry run, which must not disturb a live controller.
-func (l *live) elect(ctx context.Context) (keep func(context.Context) error, err error) {
-	if l.dryRun {
-		return nil, nil
-	}
+func (l *live) elect(ctx context.Context) error {
 	if l.lease == nil {
 		// The state's own mark lets a restart take the lease back at once, and the host's name tells a copy of the state apart.
 		identity := lender.IdentityIn(l.State)
@@ -119,13 +119,12 @@ func (l *live) elect(ctx context.Context) (keep func(context.Context) error, err
 			identity = lender.Identity{ID: l.ID(), Principal: strings.ToLower(rand.Text()[:10]), Accepted: true}
 		}
 		if err := <-l.Save(ctx, identity); err != nil {
-			return nil, fmt.Errorf("the state must be saved before anything is borrowed: %w", err)
+			return fmt.Errorf("the state must be saved before anything is borrowed: %w", err)
 		}
 		host, _ := os.Hostname()
 		l.lease = &lease{client: l.client, name: l.name, holder: host + "_" + identity.Principal}
 	}
-	until, err := l.lease.claim(ctx)
-	return func(ctx context.Context) error { return l.lease.keep(ctx, until) }, err
+	return l.lease.claim(ctx)
 }
 
 func (l *live) release(ctx context.Context) {

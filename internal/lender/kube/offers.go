@@ -17,6 +17,8 @@ type offerBook struct {
 	open, openFor map[string]string
 	// A declined node is offered again at its time, or when it changes. A resting one waits even then.
 	declined, resting map[string]time.Time
+	// misses counts, by node, our pods in a row that did not start there.
+	misses map[string]int
 	// nextScan is when there may be something to offer.
 	nextScan time.Time
 }
@@ -24,13 +26,18 @@ type offerBook struct {
 const longestScanGap = time.Hour
 
 func newOfferBook() offerBook {
-	return offerBook{open: map[string]string{}, openFor: map[string]string{}, declined: map[string]time.Time{}, resting: map[string]time.Time{}}
+	return offerBook{open: map[string]string{}, openFor: map[string]string{}, declined: map[string]time.Time{}, resting: map[string]time.Time{}, misses: map[string]int{}}
 }
 
 func (b *offerBook) scanBy(at time.Time) {
 	if at.Before(b.nextScan) {
 		b.nextScan = at
 	}
+}
+
+func (b *offerBook) rest(name string, until time.Time) {
+	b.resting[name] = until
+	b.scanBy(until)
 }
 
 func (b *offerBook) askAfresh() {
@@ -57,6 +64,10 @@ func (b *offerBook) decline(declines []grow.Decline, now time.Time) {
 		for _, id := range decline.OfferIDs {
 			if name := b.answer(id); name != "" {
 				b.declined[name] = now.Add(decline.For)
+				if decline.Reason == grow.ReasonNotWhole {
+					// The watch tells when that changes.
+					b.declined[name] = now.Add(longestScanGap)
+				}
 				b.scanBy(b.declined[name])
 			}
 		}
@@ -113,6 +124,9 @@ func (s *session) scan(now time.Time) (offers []grow.Offer) {
 			offers = append(offers, offer)
 		}
 	}
-	slices.SortFunc(offers, func(a, b grow.Offer) int { return cmp.Compare(a.Host, b.Host) })
+	// Among equals the core takes the first, so one odd node cannot fail every try.
+	slices.SortFunc(offers, func(x, y grow.Offer) int {
+		return cmp.Or(cmp.Compare(b.misses[x.Host], b.misses[y.Host]), cmp.Compare(x.Host, y.Host))
+	})
 	return offers
 }

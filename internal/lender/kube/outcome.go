@@ -15,10 +15,9 @@ import (
 // logShown fits, with the exit status, in what is saved of a failure's cause.
 const logShown = 160
 
-// outcome says how a pod has ended, or why it never will start. It is empty for one that runs, or still may.
+// outcome says how a pod has ended, or why its containers never will start. It is empty for one that runs, or still may.
 func outcome(pod *corev1.Pod, gone bool) (grow.TaskStatus, string) {
 	exit, disruption := mainExit(pod), condition(pod, corev1.DisruptionTarget, corev1.ConditionTrue)
-	unscheduled := condition(pod, corev1.PodScheduled, corev1.ConditionFalse)
 	switch isOver := gone || hasEnded(pod); {
 	case isOver && disruption != nil:
 		return grow.TaskKilled, fmt.Sprintf("Kubernetes ended its pod (%s): %s", disruption.Reason, disruption.Message)
@@ -32,9 +31,6 @@ func outcome(pod *corev1.Pod, gone bool) (grow.TaskStatus, string) {
 		return grow.TaskRefused, "the node was no longer free: " + pod.Status.Message
 	case isOver:
 		return grow.TaskFailed, fmt.Sprintf("its pod ended (%s): %s", pod.Status.Reason, pod.Status.Message)
-	case unscheduled != nil && unscheduled.Reason == corev1.PodReasonUnschedulable:
-		// It would take the node whenever that frees, wanted or not.
-		return grow.TaskRefused, "its pod did not get the node: " + unscheduled.Message
 	case startFault(pod) != "":
 		return grow.TaskRefused, startFault(pod)
 	}
@@ -76,6 +72,12 @@ func describeExit(exit *corev1.ContainerStateTerminated) string {
 
 // startFault says what keeps a container from starting on any node, with the mend.
 func startFault(pod *corev1.Pod) string {
+	for _, c := range pod.Status.ContainerStatuses {
+		// Once the node's container runs it may have jobs, whatever becomes of a sidecar.
+		if c.Name == pod.Spec.Containers[0].Name && c.State.Running != nil {
+			return ""
+		}
+	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch waiting := cmp.Or(c.State.Waiting, new(corev1.ContainerStateWaiting)); waiting.Reason {
 		case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
@@ -87,6 +89,9 @@ func startFault(pod *corev1.Pod) string {
 	return ""
 }
 
-func isInTheMaking(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodPending && len(pod.Status.ContainerStatuses) > 0 && pod.DeletionTimestamp == nil
+func schedulersRefusal(pod *corev1.Pod) *corev1.PodCondition {
+	if c := condition(pod, corev1.PodScheduled, corev1.ConditionFalse); c != nil && c.Reason == corev1.PodReasonUnschedulable {
+		return c
+	}
+	return nil
 }

@@ -25,26 +25,27 @@ func ownLabels(name string) labels.Set {
 	return labels.Set{"app.kubernetes.io/managed-by": "hpcpool", instanceLabel: name}
 }
 
-// newPod returns the pod that borrows a node. Its name is the same each time, so there can never be two.
+// podName is the same each time, so a node can never have two of our pods.
+func podName(name, node string) string { return name + "-" + node }
+
+// newPod returns the pod that borrows a node.
 func newPod(template *corev1.Pod, name, taskID string, n *node) *corev1.Pod {
 	pod := template.DeepCopy()
-	pod.Name = name + "-" + n.name
+	pod.Name = podName(name, n.name)
 	pod.Labels = labels.Merge(pod.Labels, ownLabels(name))
 	pod.Annotations = labels.Merge(pod.Annotations, labels.Set{
 		taskAnnotation: taskID, nodeAnnotation: n.name,
 		"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true",
 	})
-	// kubectl drain gives up on a pod that has no controller, where it should wait for its jobs.
-	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: n.name, UID: n.UID, Controller: new(true)}}
 
 	spec := &pod.Spec
 	if !spec.HostNetwork {
 		// The head knows a node by this name.
 		spec.Hostname, _, _ = strings.Cut(n.name, ".")
 	}
-	// Jobs run on under a dead kubelet, so the head decides whether the node is dead.
+	// Jobs run on under a dead kubelet, so the head decides whether the node is dead. The first match holds.
 	for _, key := range []string{corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable} {
-		spec.Tolerations = append(spec.Tolerations, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute})
+		spec.Tolerations = slices.Insert(spec.Tolerations, 0, corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute})
 	}
 	spec.Affinity = soleTenancy(n)
 	takeRoom(pod, n)

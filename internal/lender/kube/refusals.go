@@ -13,7 +13,10 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 )
 
-const firstRefusalWait, longestRefusalWait = 5 * time.Second, 2 * time.Minute
+const (
+	firstRefusalWait, longestRefusalWait = 5 * time.Second, 2 * time.Minute
+	refusalMemory                        = 10 * time.Minute
+)
 
 // refusals has the pools whose pods do not start on any node. Such a pool tries one pod at a time, at growing waits.
 type refusals map[string]*refusal
@@ -21,6 +24,8 @@ type refusals map[string]*refusal
 type refusal struct {
 	cause error
 	retry grow.Backoff
+	// neededAt is when the pool last wanted a node.
+	neededAt time.Time
 }
 
 func (all refusals) mayTry(pool string, now time.Time) bool {
@@ -46,10 +51,29 @@ func (all refusals) summary() error {
 
 func (s *session) refuse(t *task, cause error) {
 	if s.refusals[t.pool()] == nil {
-		s.refusals[t.pool()] = new(refusal)
+		s.refusals[t.pool()] = &refusal{neededAt: time.Now()}
 		s.refusals.tried(t.pool(), time.Now())
 	}
-	s.refusals[t.pool()].cause = cause
+	r := s.refusals[t.pool()]
+	r.cause = cause
+	// The cause may lie with this node after all, so the next try goes to another, if there is one.
+	if t.pod != nil {
+		s.offers.misses[t.MachineID]++
+		s.offers.rest(t.MachineID, r.retry.Next.Add(firstRefusalWait))
+	}
+}
+
+// expireRefusals forgets those of pools that have wanted nothing for a while, since nothing would show them mended.
+func (s *session) expireRefusals(now time.Time) {
+	for pool, r := range s.refusals {
+		if slices.ContainsFunc(s.offers.wanted, func(w grow.Want) bool { return w.Pool == pool }) {
+			r.neededAt = now
+		} else if end := r.neededAt.Add(refusalMemory); now.Before(end) {
+			s.wakeAt(end)
+		} else {
+			delete(s.refusals, pool)
+		}
+	}
 }
 
 // accept is for a pool's pod that has started.

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -31,13 +32,14 @@ type session struct {
 	tasks   map[string]*task
 	// unsettled tasks have changed, or wait for a time.
 	unsettled map[string]*task
-	// misplaced has the nodes that our last pod for them did not get.
-	misplaced map[string]bool
+	// nextEventsRead is zero unless a pod is in the making.
+	nextEventsRead time.Time
 	// templates are those that the offers were made for.
-	templates   *map[string]*corev1.Pod
-	connectedAt time.Time
-	leaving     bool
-	wake        time.Time
+	templates *map[string]*corev1.Pod
+	// listedAt and connectedAt are the start and the end of the first list.
+	listedAt, connectedAt time.Time
+	leaving               bool
+	wake                  time.Time
 
 	ctx     context.Context
 	end     context.CancelCauseFunc
@@ -49,7 +51,7 @@ type session struct {
 func newSession(l *live, report func(grow.LenderEvent)) *session {
 	return &session{
 		live: l, report: report, cluster: newCluster(), offers: newOfferBook(), tasks: map[string]*task{}, unsettled: map[string]*task{},
-		misplaced: map[string]bool{}, templates: l.templates.Load(), inbox: make(chan func(), inboxSize), calls: make(chan struct{}, mostCalls),
+		templates: l.templates.Load(), inbox: make(chan func(), inboxSize), calls: make(chan struct{}, mostCalls),
 	}
 }
 
@@ -86,13 +88,14 @@ func (s *session) run(ctx context.Context) error {
 }
 
 func (s *session) connect() error {
-	keep, err := s.elect(s.ctx)
-	if err != nil {
-		return err
+	// A dry run must not disturb a live controller.
+	if !s.dryRun {
+		if err := s.elect(s.ctx); err != nil {
+			return err
+		}
+		s.helpers.Go(func() { s.end(s.lease.keep(s.ctx)) })
 	}
-	if keep != nil {
-		s.helpers.Go(func() { s.end(keep(s.ctx)) })
-	}
+	s.listedAt = time.Now()
 	for _, resource := range []string{"nodes", "pods"} {
 		version, err := s.list(s.ctx, resource, func(object runtime.Object) { s.observe(object, false) })
 		if err != nil {
@@ -125,12 +128,14 @@ func (s *session) observe(object runtime.Object, deleted bool) {
 			s.nodeChanged(object.Name)
 		}
 	case *corev1.Pod:
-		isOurs := !s.dryRun && object.Namespace == s.namespace && object.Labels[instanceLabel] == s.name && object.Annotations[taskAnnotation] != ""
+		// Not by its labels, which people change to take a pod out of a selection.
+		isOurs := !s.dryRun && object.Namespace == s.namespace && object.Annotations[taskAnnotation] != "" &&
+			object.Name == podName(s.name, object.Annotations[nodeAnnotation])
 		if isOurs {
 			s.observeOwnPod(object, deleted)
 		}
-		if s.cluster.observePod(object, deleted, isOurs) {
-			s.withdraw(object.Spec.NodeName)
+		for _, name := range s.cluster.observePod(object, deleted, isOurs) {
+			s.withdraw(name)
 		}
 	}
 }
@@ -175,10 +180,13 @@ func (s *session) step() {
 	if templates := s.live.templates.Load(); templates != s.templates {
 		s.templates = templates
 		clear(s.refusals)
+		clear(s.offers.resting)
 		s.offers.askAfresh()
 	}
 	s.settleTasks(now)
+	s.lookForMountFaults(now)
 	s.makeOffers(now)
+	s.expireRefusals(now)
 	s.SetAlert(grow.ReasonLaunchRefused, s.refusals.summary())
 	s.alone.Store(s.cluster.rivals == 0)
 }
@@ -192,6 +200,8 @@ func (s *session) leave() error {
 			}
 		}
 	}
+	// It may never have been allowed, and owns nothing now.
+	_ = do(s.ctx, s.configMaps(http.MethodDelete).Name(ownerName(s.name)), nil)
 	return unlessNotFound(do(s.ctx, s.budgets(http.MethodDelete).Name(s.name), nil))
 }
 
@@ -216,9 +226,13 @@ func (s *session) call(requests func() (then func())) {
 		case <-s.ctx.Done():
 			return
 		}
-		then := requests()
-		<-s.calls
-		s.post(then)
+		defer func() { <-s.calls }()
+		if !s.lease.isHeld() {
+			// As after the process was frozen.
+			s.end(errors.New("the Lease has run out"))
+			return
+		}
+		s.post(requests())
 	})
 }
 

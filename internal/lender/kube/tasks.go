@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hpcpool/hpcpool/grow"
 )
@@ -19,9 +18,11 @@ import (
 const (
 	// raceRest is for a node that our pod did not get.
 	raceRest = 5 * time.Second
-	// mountWait is how long a pod may be in the making before its events are read.
-	mountWait   = 10 * time.Second
-	deleteRetry = 5 * time.Second
+	// A pod for a node that looks free may be unschedulable for a moment, as while its volume is claimed.
+	unschedulableLimit = 15 * time.Second
+	// unboundLimit is for a pod that no scheduler looks at.
+	unboundLimit = 5 * time.Minute
+	deleteRetry  = 5 * time.Second
 )
 
 // task follows one of our pods from its launch until it is gone.
@@ -34,9 +35,8 @@ type task struct {
 	told     grow.TaskStatus
 	recalled bool
 	// verdict is set once the pod has to go, and is told when it has ended.
-	verdict *grow.TaskChanged
-	// nextDelete and nextEventsRead space those calls.
-	nextDelete, nextEventsRead time.Time
+	verdict               *grow.TaskChanged
+	firstSeen, nextDelete time.Time
 }
 
 func (t *task) pool() string {
@@ -48,7 +48,7 @@ func (s *session) observeOwnPod(pod *corev1.Pod, deleted bool) {
 	id := pod.Annotations[taskAnnotation]
 	t := s.tasks[id]
 	if t == nil {
-		t = &task{Task: grow.Task{ID: id, MachineID: cmp.Or(pod.Annotations[nodeAnnotation], pod.Spec.NodeName)}}
+		t = &task{Task: grow.Task{ID: id, MachineID: pod.Annotations[nodeAnnotation]}}
 		s.tasks[id] = t
 	}
 	// Of a pod's bulk, only these are needed.
@@ -60,7 +60,7 @@ func (s *session) observeOwnPod(pod *corev1.Pod, deleted bool) {
 		},
 		Status: pod.Status,
 	}
-	t.gone, s.unsettled[id] = deleted, t
+	t.gone, t.firstSeen, s.unsettled[id] = deleted, cmp.Or(t.firstSeen, time.Now()), t
 }
 
 func (s *session) forget(t *task) {
@@ -116,23 +116,46 @@ func (s *session) settleTasks(now time.Time) {
 func (s *session) judge(t *task, n *node, now time.Time) {
 	status, message := outcome(t.pod, t.gone)
 	switch {
-	case status == "" || t.verdict != nil:
+	case t.verdict != nil:
 		return
+	case status == "" && t.pod.Spec.NodeName == "":
+		s.judgeUnbound(t, n, now)
+		return
+	case status == "":
+		return
+	case status == grow.TaskKilled && t.pod.Spec.NodeName == "":
+		status = grow.TaskRefused
 	case status == grow.TaskKilled && (n == nil || !n.Ready):
 		status = grow.TaskLost
-	case status == grow.TaskKilled && !hasEnded(t.pod) && t.pod.Spec.NodeName != "":
-		// After a forced delete its processes live on for a while.
-		s.offers.resting[t.MachineID] = now.Add(raceRest)
 	case status == grow.TaskRefused && startFault(t.pod) != "":
 		s.refuse(t, errors.New(message))
-	case status == grow.TaskRefused:
-		// If the node still looks free after a rest, it was no race.
-		if s.misplaced[t.MachineID] && n != nil && n.describe(nil).Unfit == "" {
-			s.refuse(t, fmt.Errorf("%s; correct the pod template", message))
-		}
-		s.misplaced[t.MachineID], s.offers.resting[t.MachineID] = true, now.Add(raceRest)
+	case status == grow.TaskRefused || status == grow.TaskKilled && !hasEnded(t.pod):
+		// After a forced delete its processes live on for a while.
+		s.offers.rest(t.MachineID, now.Add(raceRest))
 	}
 	s.condemn(t, status, message)
+}
+
+// judgeUnbound condemns a pod that has not got its node. It would take that whenever it frees, wanted or not.
+func (s *session) judgeUnbound(t *task, n *node, now time.Time) {
+	message := "no scheduler has placed its pod"
+	if refusal := schedulersRefusal(t.pod); refusal != nil {
+		message = "its pod did not get the node: " + refusal.Message
+	}
+	switch {
+	case n == nil || n.isWantedBack(t.pod) || !n.Ready || n.guests > 0 && t.pod.Status.NominatedNodeName == "":
+		s.condemn(t, grow.TaskRefused, "the node was no longer free")
+	case !now.Before(t.bindingDeadline()):
+		s.refuse(t, fmt.Errorf("%s; check the pod template and the scheduler", message))
+		s.condemn(t, grow.TaskRefused, message)
+	}
+}
+
+func (t *task) bindingDeadline() time.Time {
+	if schedulersRefusal(t.pod) != nil {
+		return t.firstSeen.Add(unschedulableLimit)
+	}
+	return t.firstSeen.Add(unboundLimit)
 }
 
 func (s *session) tell(t *task, n *node) {
@@ -142,9 +165,13 @@ func (s *session) tell(t *task, n *node) {
 		change = *t.verdict
 	case t.pod.Spec.NodeName != "" && (n == nil || !n.Ready):
 		change.Status, change.Message = grow.TaskUnreachable, "its node is not ready, or no longer in the cluster"
+		if t.told == "" && t.pod.DeletionTimestamp == nil {
+			// The core adopts only a task that it has heard to be alive.
+			s.report(grow.TaskChanged{Task: t.Task, Status: grow.TaskPending})
+		}
 	case t.pod.Status.Phase == corev1.PodRunning:
 		change.Status = grow.TaskRunning
-		if delete(s.misplaced, t.MachineID); t.told == grow.TaskPending {
+		if delete(s.offers.misses, t.MachineID); t.told == grow.TaskPending {
 			s.accept(t)
 		}
 	}
@@ -165,31 +192,11 @@ func (s *session) followUp(t *task, now time.Time) {
 			s.call(func() func() { return s.noteFailure(s.deletePod(s.ctx, pod.Name, pod.UID)) })
 		}
 		s.wakeAt(t.nextDelete)
-	case t.verdict == nil && isInTheMaking(pod):
-		if !t.nextEventsRead.IsZero() && !now.Before(t.nextEventsRead) {
-			s.call(func() func() { return s.readMountFault(t, pod.UID) })
-		}
-		if !now.Before(t.nextEventsRead) {
-			t.nextEventsRead = now.Add(mountWait)
-		}
-		s.wakeAt(t.nextEventsRead)
+	case t.verdict == nil && pod.Spec.NodeName == "":
+		s.wakeAt(t.bindingDeadline())
 	default:
-		delete(s.unsettled, t.ID)
-	}
-}
-
-// readMountFault runs off the loop. A missing Secret or ConfigMap shows only in an event.
-func (s *session) readMountFault(t *task, uid types.UID) (then func()) {
-	var events corev1.EventList
-	// Without them, the provision timeout ends the wait.
-	_ = do(s.ctx, s.core.Get().Namespace(s.namespace).Resource("events").Param("fieldSelector", "reason=FailedMount,involvedObject.uid="+string(uid)), &events)
-	return func() {
-		for _, event := range events.Items {
-			if strings.HasSuffix(event.Message, "not found") && s.tasks[t.ID] == t && isInTheMaking(t.pod) {
-				message := event.Message + "; create it, or correct the pod template"
-				s.refuse(t, errors.New(message))
-				s.condemn(t, grow.TaskRefused, message)
-			}
+		if delete(s.unsettled, t.ID); isInTheMaking(pod) && s.nextEventsRead.IsZero() {
+			s.nextEventsRead = now.Add(mountWait)
 		}
 	}
 }

@@ -69,11 +69,11 @@ func taskRunsUntilKilled(d *driver) {
 func voidOfferLosesLaunch(d *driver) {
 	declined := d.awaitOffer()
 	d.decline(declined)
-	d.wantEnd(d.launch(declined), grow.TaskLost)
+	d.wantEnd(d.launch(declined), grow.TaskLost, grow.TaskRefused)
 
 	outdated := d.awaitOffer()
 	d.reconnect()
-	d.wantEnd(d.launch(outdated), grow.TaskLost)
+	d.wantEnd(d.launch(outdated), grow.TaskLost, grow.TaskRefused)
 }
 
 func heldTasksAreTold(d *driver) {

@@ -25,7 +25,7 @@ kind: Role
 metadata:
   name: hpcpool
 rules:
-  - {apiGroups: [""], resources: [pods], verbs: [create, get, delete]}
+  - {apiGroups: [""], resources: [pods, configmaps], verbs: [create, get, delete]}
   - {apiGroups: [""], resources: [events, resourcequotas], verbs: [list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [create, get, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, update, delete]}

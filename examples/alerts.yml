@@ -9,7 +9,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No controller is active, so nothing is borrowed or returned.
-          description: Jobs run on, until Mesos ends them at --failover-timeout.
+          description: Jobs run on. On Mesos, they are ended at --failover-timeout.
 
       - alert: HpcpoolStuck
         expr: hpcpool_responsive == 0
@@ -20,7 +20,10 @@ groups:
           description: Restart it. That disturbs no job.
 
       - alert: HpcpoolCannotAct
-        expr: hpcpool_alerts{reason=~"mesos-disconnected|demand-unknown|nodes-unknown|state-unsaved|health-brake"} > 0
+        # mesos-disconnected is for either lender. On Kubernetes a standby has it too, which is no fault.
+        expr: >-
+          hpcpool_alerts{reason=~"mesos-disconnected|demand-unknown|nodes-unknown|state-unsaved|health-brake"} > 0
+          unless (hpcpool_alerts{reason="mesos-disconnected"} and on (job) hpcpool_mesos_subscribed == 1)
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -36,8 +39,8 @@ groups:
           description: Run 'hpcpool explain {{ $labels.pool }}'.
 
       - alert: HpcpoolShortOfMachines
-        # A pool that is paused or at its maximum waits by your choice.
-        expr: hpcpool_shortage_seconds > 1800 unless ignoring (reason) hpcpool_blocked{reason=~"paused|at-maximum"}
+        # A pool that is paused or at its maximum waits by your choice. One that is disconnected may be a standby's.
+        expr: hpcpool_shortage_seconds > 1800 unless ignoring (reason) hpcpool_blocked{reason=~"paused|at-maximum|mesos-disconnected"}
         labels: {severity: warning}
         annotations:
           summary: Pool {{ $labels.pool }} has been short of machines for {{ $value | humanizeDuration }}.
@@ -66,6 +69,7 @@ groups:
           description: Run 'hpcpool log --reason reload-refused --since 1h'.
 
       - alert: HpcpoolFrameworkRemoved
+        # Only Mesos does this.
         expr: increase(hpcpool_notices_total{reason="framework-removed"}[1h]) > 0
         labels: {severity: critical}
         annotations:

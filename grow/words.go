@@ -23,6 +23,8 @@ func describeMove(n *node, why heartbeat.Reason, now time.Time) string {
 		return "held for " + span(now.Sub(n.BorrowedAt))
 	case why == ReasonProvisionTimeout:
 		return fmt.Sprintf("not ready after %s: %s", span(n.Notes.pool.ProvisionTimeout), describeSetup(n))
+	case why == ReasonMaintenance && !n.Notes.recall.Window.Start.After(now):
+		return "the lender wants the machine back now"
 	case why == ReasonMaintenance:
 		return "the window starts at " + timestamp(n.Notes.recall.Window.Start)
 	case why == ReasonIdle || why == ReasonLeftGroup:

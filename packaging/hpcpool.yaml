@@ -4,7 +4,7 @@
 #   sudo systemctl enable --now hpcpool
 #
 # /usr/share/doc/hpcpool has every key in docs/configuration.md, and several
-# pools in examples/site.yaml.
+# pools in examples/site.yaml. To borrow from Kubernetes, see docs/kubernetes.md.
 
 #mesos: [mesos1.example.com, mesos2.example.com, mesos3.example.com]
 #headnode: head1.example.com

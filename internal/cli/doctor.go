@@ -20,14 +20,17 @@ func newDoctorCommand() *cobra.Command {
 		Args:  settingArguments,
 		Short: "Check that run would work here, and change nothing",
 		Long: `Takes the settings of 'hpcpool run', and checks the certificate, each head node and
-the shape of its replies, the groups, each Mesos master, the login and the roles,
-which agents each pool could borrow, and the state directory. Each failure names
-its mend. Run it as the account that the controller runs as.
+the shape of its replies, the groups, the lender, which machines each pool could
+borrow, and the state directory. Each failure names its mend. Run it as the
+account that the controller runs as.
 
+For Mesos it checks each master, the login and the roles. For Kubernetes it checks
+the API server, the rights, the quota and the admission of each pool's pod.
 For Slurm it checks the token, slurmrestd, the partitions and slurm.conf's settings.
 
-It is safe beside a running controller. It only reads from the head, and subscribes
-to Mesos for a moment as a framework of its own, NAME-doctor, which gets no offers.
+It is safe beside a running controller. It only reads from the head. In Kubernetes
+it creates pods only as a dry run. To Mesos it subscribes for a moment as a framework
+of its own, NAME-doctor, which gets no offers.
 
 It exits 0 if no check failed, 4 if one did, and 2 if the settings have errors.`,
 		Example: `  hpcpool doctor --config site.yaml

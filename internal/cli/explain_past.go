@@ -30,10 +30,14 @@ func (r *remote) explain(ctx context.Context, client *api.Client, name string) (
 	if life == nil {
 		return explanation, err
 	}
+	status, err := client.Status(ctx)
+	if err != nil {
+		return explanation, err
+	}
 	if unknown {
 		explanation.Time = time.Now()
 	}
-	explanation.Sections = slices.Insert(explanation.Sections, 0, explain.Returned(life, time.Now()))
+	explanation.Sections = slices.Insert(explanation.Sections, 0, explain.Returned(life, lenderOf(status), time.Now()))
 	return explanation, nil
 }
 

@@ -48,9 +48,9 @@ func errorText(err error) string {
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hpcpool",
-		Short: "Grow and shrink an HPC cluster with machines borrowed from Mesos",
-		Long: `hpcpool polls an HPC head node for demand, borrows whole machines from Mesos,
-makes them compute nodes, and gives them back when they are idle or dead.
+		Short: "Grow and shrink an HPC cluster with machines borrowed from Kubernetes or Mesos",
+		Long: `hpcpool polls an HPC head node for demand, borrows whole machines from Kubernetes or
+Mesos, makes them compute nodes, and gives them back when they are idle or dead.
 
 Every flag but --force can also be set by a variable: --idle-timeout is HPCPOOL_IDLE_TIMEOUT.
 

@@ -27,6 +27,7 @@ the next start takes them over. To give everything back, use 'hpcpool teardown'.
 The five arguments are those of hpcpack-mesos, and each also has a flag.
 script_path and setup_path are paths on the borrowed machines.`,
 		Example: `  hpcpool run --mesos master1,master2 "C:\Program Files\hpcpool\hpcpack-node.ps1" \\head01\REMINST\setup.exe head01 THUMBPRINT hpc.pem
+  hpcpool run --lender kubernetes --image IMAGE --config site.yaml
   hpcpool run --config site.yaml
   hpcpool run --config site.yaml --dry-run`,
 	}

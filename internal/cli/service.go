@@ -130,7 +130,7 @@ func newServiceUninstallCommand(name *string) *cobra.Command {
 		Use:   "uninstall",
 		Short: "Stop and remove the service, leaving nodes and jobs running",
 		Long: `Stops the service and removes it. The state directory stays, and borrowed nodes keep
-running until 'hpcpool teardown', or until Mesos ends them at the failover timeout.`,
+running until 'hpcpool teardown', or on Mesos until the failover timeout.`,
 		Example: "  hpcpool service uninstall\n  hpcpool service uninstall --name hpcpool-lab",
 		Args:    noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -139,7 +139,7 @@ running until 'hpcpool teardown', or until Mesos ends them at the failover timeo
 				return err
 			}
 			fmt.Fprintf(command.OutOrStdout(), `Removed the service %s. Its state is kept, and borrowed nodes and their jobs keep running
-until a controller takes them over, or Mesos ends them at the failover timeout.
+until a controller takes them over, or on Mesos until the failover timeout.
 To give them back, run this in PowerShell:
   %s
 `, *name, plain.Line(was.TeardownCommand()))

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/lender"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 	"github.com/hpcpool/hpcpool/internal/web/api"
@@ -45,15 +46,23 @@ func (v *statusView) text() string {
 		v.line(nil, "It is starting or stopping, or another controller is the active one. Ask that one with --addr.")
 		return v.String()
 	}
-	v.either(s.Mesos.Subscribed, "Mesos  subscribed as "+s.Mesos.FrameworkID, "Mesos  not subscribed")
-	v.either(s.Head.DemandKnown, "Head   demand read "+v.ago(s.Head.DemandReadAt), "Head   demand not known; last read: "+v.ago(s.Head.DemandReadAt))
-	v.either(s.StateSaved, "State  saved", "State  cannot be saved")
+	title := string(lenderOf(s))
+	row := func(name string, fine bool, good, bad string) {
+		name = fmt.Sprintf("%-*s  ", len(title), name)
+		v.either(fine, name+good, name+bad)
+	}
+	row(title, s.Mesos.Subscribed, "subscribed as "+s.Mesos.FrameworkID, "not subscribed")
+	row("Head", s.Head.DemandKnown, "demand read "+v.ago(s.Head.DemandReadAt), "demand not known; last read: "+v.ago(s.Head.DemandReadAt))
+	row("State", s.StateSaved, "saved", "cannot be saved")
 	v.alerts()
 	v.pools()
 	v.hosts()
 	v.nodes()
 	return v.String()
 }
+
+// lenderOf allows for an older controller, which names none.
+func lenderOf(status api.Status) lender.Title { return cmp.Or(status.Lender, lender.Mesos) }
 
 func (v *statusView) either(fine bool, good, bad string) {
 	if fine {

@@ -29,7 +29,7 @@ func steering(command *cobra.Command, changeFor func(name string) (api.Change, e
 func newDrainCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "drain NODE",
-		Short: "Give a node back to Mesos once its jobs have ended",
+		Short: "Give a node back to the lender once its jobs have ended",
 		Long: `Takes a node out of service, and returns its machine once it has no job. The
 command does not wait for that. Demand does not cancel this drain, but the pool
 may borrow the machine again afterwards.`,

@@ -16,6 +16,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/daemon"
+	"github.com/hpcpool/hpcpool/internal/lender"
 	"github.com/hpcpool/hpcpool/internal/store"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
@@ -26,10 +27,11 @@ func newTeardownCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "teardown [flags] " + positionalUsage,
 		Args:  settingArguments,
-		Short: "Give every machine back, and unregister from Mesos",
+		Short: "Give every machine back, and leave the lender",
 		Long: `Drains every node, waits for its jobs, returns its machine, and then unregisters
-the framework. It takes the same settings as 'hpcpool run'. Stop the controller
-and its standbys first, which disturbs no job.
+the Mesos framework, or deletes the Lease and the disruption budget in Kubernetes.
+It takes the same settings as 'hpcpool run'. Stop the controller and its standbys
+first, which disturbs no job.
 
 Ctrl-C is safe: run it again to carry on. The exit code is 1 unless machines
 from a lost state can be ruled out.`,
@@ -49,7 +51,7 @@ from a lost state can be ruled out.`,
 		out := command.OutOrStdout()
 		options.Teardown = &controller.Teardown{Force: *force}
 		options.Beside = func(ctx context.Context, pools *controller.Controller) {
-			showTeardown(ctx, pools, options.Settings.StateURL != "", out)
+			showTeardown(ctx, pools, options.Settings, out)
 		}
 
 		var tally teardownTally
@@ -67,7 +69,7 @@ from a lost state can be ruled out.`,
 		case command.Context().Err() != nil:
 			return errors.New("interrupted before everything was given back; run it again to carry on")
 		default:
-			fmt.Fprintf(out, "Everything is given back, and the framework is unregistered. Machines returned: %d.\n", tally.returned)
+			fmt.Fprintf(out, "Everything is given back, and hpcpool has left %s. Machines returned: %d.\n", options.Settings.LenderTitle, tally.returned)
 		}
 		if len(tally.kept) > 0 {
 			fmt.Fprintln(out, "These entries stay on the head for a drain, a reservation or a job. Delete them there afterwards:", strings.Join(tally.kept, ", "))
@@ -103,7 +105,7 @@ func (t *teardownTally) observe(plan grow.Plan) {
 }
 
 // showTeardown prints a line whenever the progress changes.
-func showTeardown(ctx context.Context, pools *controller.Controller, elects bool, out io.Writer) {
+func showTeardown(ctx context.Context, pools *controller.Controller, settings *config.Settings, out io.Writer) {
 	const notActiveGrace = 8
 	ticker := time.NewTicker(250 * time.Millisecond)
 	defer ticker.Stop()
@@ -116,8 +118,8 @@ func showTeardown(ctx context.Context, pools *controller.Controller, elects bool
 		}
 		line := shown
 		if status, err := pools.Status(ctx); err == nil {
-			line = teardownProgress(status)
-		} else if elects && shown == "" && ticks > notActiveGrace {
+			line = teardownProgress(status, settings.LenderTitle)
+		} else if settings.StateURL != "" && shown == "" && ticks > notActiveGrace {
 			line = "waiting to be elected in ZooKeeper; stop the other controllers"
 		}
 		if line != shown {
@@ -127,7 +129,7 @@ func showTeardown(ctx context.Context, pools *controller.Controller, elects bool
 	}
 }
 
-func teardownProgress(status grow.Status) string {
+func teardownProgress(status grow.Status, from lender.Title) string {
 	const namesShown = 5
 	var busy []string
 	held := 0
@@ -144,7 +146,7 @@ func teardownProgress(status grow.Status) string {
 		line += fmt.Sprintf(", of which %d wait for jobs: %s", len(busy), strings.Join(busy[:min(len(busy), namesShown)], ", "))
 	}
 	if !status.Connected {
-		line += "; waiting for Mesos, which may know of more"
+		line += fmt.Sprintf("; waiting for %s, which may know of more", from)
 	} else if held == 0 {
 		line += "; checking that no task or entry comes back"
 	}

@@ -9,7 +9,8 @@ import (
 
 // LenderType is a kind of lender. Once there are two, --lender chooses.
 type LenderType struct {
-	Name string
+	Name  string
+	Title lender.Title
 	// RunsImages is set if a pool's image can stand in for its script.
 	RunsImages bool
 	// NewSite makes room for the type's settings. Every type's are read, but only the chosen one's are built.
@@ -55,6 +56,7 @@ func (s *Site) buildLender() {
 			}
 		}
 	}
+	s.LenderTitle = lenderTypes[s.chosenLender()].Title
 	s.Lender = s.lenders[s.chosenLender()].Build(s.heads[s.chosen()].ClusterName())
 }
 

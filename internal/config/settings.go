@@ -24,6 +24,7 @@ import (
 // Settings is everything that a controller is told.
 type Settings struct {
 	Lender      lender.Config
+	LenderTitle lender.Title
 	Head        hpcclient.Head
 	HeadTimeout time.Duration
 	// HeadChecks are the head type's part of doctor.

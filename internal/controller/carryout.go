@@ -81,8 +81,8 @@ func (l *loop) forgetEverything(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callLimit(l.settings))
 	defer cancel()
 	if err := l.writer.empty(ctx); err != nil {
-		return fmt.Errorf("the framework is unregistered, but the state could not be emptied: %w", err)
+		return fmt.Errorf("the controller has left the lender, but the state could not be emptied: %w", err)
 	}
-	l.controller.notice(grow.ReasonTeardown, "the framework is unregistered")
+	l.controller.notice(grow.ReasonTeardown, "the controller has left the lender")
 	return nil
 }

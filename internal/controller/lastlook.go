@@ -27,7 +27,7 @@ func (l *loop) startLastLook(ctx context.Context) {
 	l.runAsync(ctx, func(call context.Context) func(time.Time) {
 		err := ruleOutJobs(call, settings, held)
 		if err != nil && ctx.Err() == nil {
-			l.lastLook.refused <- fmt.Errorf("%w. The framework stays registered, since to unregister would end any job on a machine "+
+			l.lastLook.refused <- fmt.Errorf("%w. The controller stays registered, since to leave could end any job on a machine "+
 				"that the lender cannot reach. Run this again later, or with --force", err)
 		}
 		return func(time.Time) { l.lastLook.passed = err == nil }
@@ -59,5 +59,5 @@ func ruleOutJobs(ctx context.Context, settings *config.Settings, held []grow.Nod
 		return nil
 	}
 	return fmt.Errorf("the head lists borrowed nodes that may be at work, and that this state does not hold: %s. "+
-		"If an earlier run borrowed them, use its --state-dir or its --framework-id", units.Some(atWork))
+		"If an earlier run borrowed them, use its --state-dir or, on Mesos, its --framework-id", units.Some(atWork))
 }

@@ -85,7 +85,7 @@ func orphansAmong(members []hpcclient.Node, settings *config.Settings, held []gr
 		return nil
 	}
 	return fmt.Errorf("the head lists live borrowed nodes that this state does not hold: %s. "+
-		"If an earlier run borrowed them, use its --state-dir, or an empty one and its --framework-id, which its heartbeat log and the master's page show. "+
+		"If an earlier run borrowed them, use its --state-dir, or an empty one and the --framework-id, or --namespace and --kube-name, that its heartbeat log shows. "+
 		"If another controller holds them, give each controller a --node-group of its own", units.Some(orphans))
 }
 

@@ -55,7 +55,7 @@ func (c *Controller) moveState(ctx context.Context, local, shared store.Store) e
 		}
 	case present.LenderID != old.LenderID:
 		c.notice(grow.ReasonConfigWarning, fmt.Sprintf(
-			"the state directory names the framework %s, which is not the one in ZooKeeper; if it holds machines, run teardown without --state",
+			"the state directory has the id %s, which is not the one in ZooKeeper; if it holds machines, run teardown without --state",
 			old.LenderID))
 		return nil
 	}

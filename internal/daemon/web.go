@@ -44,7 +44,7 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *ev
 
 	w.refusals.report = func(detail string) { w.notice(grow.ReasonTokenRefused, detail) }
 	served := api.Options{
-		Controller: pools, Version: options.Version, DryRun: settings.Policy.DryRun,
+		Controller: pools, Version: options.Version, Lender: settings.LenderTitle, DryRun: settings.Policy.DryRun,
 		Public: opened.public, HostName: opened.host, Refused: w.refusals.add,
 	}
 	if !settings.Policy.DryRun {

@@ -11,6 +11,15 @@ import (
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
+// Title names a lender in a sentence.
+type Title string
+
+// The lenders' titles.
+const (
+	Mesos      Title = "Mesos"
+	Kubernetes Title = "Kubernetes"
+)
+
 // Config is a lender's part of the settings.
 type Config interface {
 	// Open contacts nothing.

@@ -149,7 +149,7 @@ func (s *fileStore) Save(ctx context.Context, changes grow.Changes) error {
 func (s *fileStore) save(changes grow.Changes) error {
 	// Writes to a file without a name would succeed, and be lost at the next start.
 	if now, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(now, s.opened) {
-		return errors.New("the file was moved, deleted or replaced while in use: move it back, or restart with --framework-id (the id is in the heartbeat log)")
+		return errors.New("the file was moved, deleted or replaced while in use: move it back, or restart with --framework-id (the id is in the heartbeat log); on Kubernetes, leave that flag out")
 	}
 	if s.db == nil {
 		// A link to another disk stays a link.

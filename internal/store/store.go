@@ -41,7 +41,7 @@ func refusal(place string, cause error, discard, frameworkID string) error {
 	if frameworkID != "" {
 		adopt = fmt.Sprintf("--framework-id %q (the id is also in the heartbeat log)", frameworkID)
 	}
-	wayOut := fmt.Sprintf("%s and start with %s to adopt the running nodes", discard, adopt)
+	wayOut := fmt.Sprintf("%s and start with %s to adopt the running nodes; on Kubernetes, leave that flag out", discard, adopt)
 	if _, newer := errors.AsType[newerError](cause); newer {
 		return fmt.Errorf("%s %w; it was left unchanged: run the newer release that wrote it, or %s", place, cause, wayOut)
 	}

@@ -91,7 +91,7 @@ func (s site) lookAtStateFile(about diagnosis.Topic) diagnosis.Finding {
 	case err != nil:
 		return about.Fail("this account cannot use %s: %v", path, err).WithMend("make the controller's account the owner of that file, and run this as that account")
 	case info.Size() == 0 || info.IsDir():
-		return about.Fail("%s is damaged: it holds no state", path).WithMend("move it aside, and start with --framework-id (the id is in the heartbeat log)")
+		return about.Fail("%s is damaged: it holds no state", path).WithMend("move it aside, and start with --framework-id (the id is in the heartbeat log); on Kubernetes, leave that flag out")
 	}
 	return about.OK("this account can write to it, and it has saved state, which run checks when it starts")
 }

@@ -51,7 +51,7 @@ func Install(s Service, account Account) error {
 	defer func() { _ = services.Disconnect() }()
 
 	service, err := services.CreateService(s.Name, program, mgr.Config{
-		DisplayName: s.Name, Description: "Grows and shrinks an HPC cluster with machines borrowed from Mesos.",
+		DisplayName: s.Name, Description: "Grows and shrinks an HPC cluster with machines borrowed from Kubernetes or Mesos.",
 		StartType: mgr.StartAutomatic, ErrorControl: mgr.ErrorNormal, ServiceStartName: account.Name, Password: account.Password,
 	}, s.commandLine()...)
 	if err != nil {

@@ -48,7 +48,7 @@ func (s exam) checkOwned(nodes []hpcpack.StatusRecord) []diagnosis.Finding {
 	var found []diagnosis.Finding
 	if len(alive) > 0 {
 		found = append(found, about.Warn("it already has %s", units.Counted(len(alive), "live node")).Naming(alive).
-			WithMend("nothing if 'hpcpool status' lists them; if they are hpcpack-mesos's, stop that first, or both will borrow for the same jobs; if the state was lost, start with --framework-id"))
+			WithMend("nothing if 'hpcpool status' lists them; if they are hpcpack-mesos's, stop that first, or both will borrow for the same jobs; if the state was lost on Mesos, start with --framework-id"))
 	}
 	if len(dead) > 0 {
 		found = append(found, about.Warn("it has %s in Error", units.Counted(len(dead), "node")).Naming(dead).

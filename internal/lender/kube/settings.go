@@ -24,7 +24,7 @@ import (
 )
 
 // Type is for [config.RegisterLenderTypes].
-var Type = config.LenderType{Name: "kubernetes", RunsImages: true, NewSite: func(s *config.Site) config.LenderSite { return &site{Site: s} }}
+var Type = config.LenderType{Name: "kubernetes", Title: lender.Kubernetes, RunsImages: true, NewSite: func(s *config.Site) config.LenderSite { return &site{Site: s} }}
 
 // Config is the [lender.Config] of Kubernetes.
 type Config struct {

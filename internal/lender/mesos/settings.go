@@ -13,7 +13,7 @@ import (
 )
 
 // Type is for [config.RegisterLenderTypes].
-var Type = config.LenderType{Name: "mesos", NewSite: func(s *config.Site) config.LenderSite {
+var Type = config.LenderType{Name: "mesos", Title: lender.Mesos, NewSite: func(s *config.Site) config.LenderSite {
 	return &site{Site: s, login: config.Login{Setting: "mesos-client-cert"}}
 }}
 

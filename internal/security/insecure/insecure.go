@@ -41,7 +41,7 @@ var hazards = map[Use]hazard{
 	Listen:    {"the API's token would cross the network in clear", "give --listen-cert, or listen on 127.0.0.1"},
 	OpenState: {"with no login, anyone who reaches ZooKeeper can change the state", "write zk://user:password@host/path, with a password of your choice, on every controller"},
 	TaskSecrets: {
-		"this looks like it holds a secret, and other Mesos users can read a task's URLs, arguments and variables",
+		"this looks like it holds a secret, and the lender's other users can read a task's URLs, arguments and variables",
 		"put it in a file on the node that only the task's user can read, and pass the path, as in NAME_FILE=/etc/name",
 	},
 }

@@ -29,7 +29,7 @@ var arrows = map[string]string{
 	"cli": core + "framework scripts daemon controller web replay lab lender config store eventlog diagnosis",
 
 	"daemon":     core + "controller web headtype lender config store eventlog",
-	"web":        core + "controller config eventlog",
+	"web":        core + "controller lender config eventlog",
 	"controller": core + "lender config store eventlog diagnosis",
 	"headtype":   core + "hpcclient/hpcpack hpcclient/slurm config diagnosis",
 	"lender":     core + "framework config diagnosis",

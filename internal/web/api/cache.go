@@ -62,7 +62,7 @@ func (s *Server) takeSnapshot() *snapshot {
 	}
 	taken.status = sync.OnceValue(func() Status {
 		status := StatusOf(taken.raw)
-		status.Version, status.DryRun = s.options.Version, s.options.DryRun
+		status.Version, status.Lender, status.DryRun = s.options.Version, s.options.Lender, s.options.DryRun
 		if taken.err != nil {
 			status.Role, status.StateSaved, status.Head = Standby, false, Head{}
 		}

@@ -19,7 +19,7 @@ func (s *Server) explanation(r *http.Request) (*body, error) {
 	pool, node, name := query.Get("pool"), query.Get("node"), query.Get("name")
 	taken := s.snapshot()
 	past, _ := s.events.all()
-	view := explain.View{Status: taken.raw, DryRun: s.options.DryRun, Past: past}
+	view := explain.View{Status: taken.raw, Lender: s.options.Lender, DryRun: s.options.DryRun, Past: past}
 	view.Time = view.Time.Local()
 
 	var sections []explain.Section

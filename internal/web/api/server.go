@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/lender"
 )
 
 // Controller is what the server questions and steers.
@@ -27,6 +28,7 @@ type Controller interface {
 type Options struct {
 	Controller Controller
 	Version    string
+	Lender     lender.Title
 	DryRun     bool
 	// Token gives the present token, which allows everything. Without one, nothing can be changed.
 	Token func() string

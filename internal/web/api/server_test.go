@@ -17,11 +17,12 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/lender"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
 func serverFor(pools *simulated) *Server {
-	return NewServer(Options{Controller: pools, Token: fixedToken, Version: "v1"})
+	return NewServer(Options{Controller: pools, Token: fixedToken, Version: "v1", Lender: lender.Mesos})
 }
 
 func TestStatus(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
-// StatusOf puts an active controller's status in the API's terms, without its version.
+// StatusOf puts an active controller's status in the API's terms, without its version and its lender.
 func StatusOf(s grow.Status) Status {
 	status := Status{
 		Time: s.Time.UTC(), Role: Active, TearingDown: s.TearingDown,

@@ -7,6 +7,7 @@ import (
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/lender"
 )
 
 // Role says whether a controller acts.
@@ -20,9 +21,10 @@ const (
 
 // Status answers GET /api/v1/status. A standby's lists are empty.
 type Status struct {
-	Time    time.Time `json:"time"`
-	Version string    `json:"version"`
-	Role    Role      `json:"role"`
+	Time    time.Time    `json:"time"`
+	Version string       `json:"version"`
+	Lender  lender.Title `json:"lender,omitempty"`
+	Role    Role         `json:"role"`
 	// Waiting is set for a standby that has asked ZooKeeper.
 	Waiting     *controller.StandbyError `json:"waiting,omitempty"`
 	DryRun      bool                     `json:"dry_run"`
@@ -40,7 +42,7 @@ type Status struct {
 	Nodes []Node `json:"nodes,omitzero"`
 }
 
-// Mesos is the connection to the master.
+// Mesos is the connection to the lender, whichever that is.
 type Mesos struct {
 	Subscribed  bool   `json:"subscribed"`
 	FrameworkID string `json:"framework_id,omitempty"`

@@ -5,8 +5,10 @@ package explain
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/lender"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
@@ -20,7 +22,7 @@ const (
 	Attention Level = "attention"
 )
 
-// Section explains one thing. Its sentences may quote Mesos or the head.
+// Section explains one thing. Its sentences may quote the lender or the head.
 type Section struct {
 	// Kind is "controller", "pool", "node" or "host".
 	Kind     string   `json:"kind"`
@@ -54,6 +56,7 @@ func (s *Section) remedy(text string) {
 // View is an active controller at one moment. The sentences give times in the zone of its Time.
 type View struct {
 	grow.Status
+	Lender lender.Title
 	DryRun bool
 	// Past has recent events, oldest first. A row keeps only its last reason.
 	Past []grow.Event
@@ -117,33 +120,50 @@ func (v View) withTrouble(sections ...Section) []Section {
 
 func (v View) controller() Section {
 	s := newSection("controller", "")
+	standby := v.standby()
 	switch {
+	case standby != "":
+		s.says(Waiting, "The controller is only a standby, so it changes nothing, and its figures are not the active one's")
+		s.fact("By the alert %s, %s", grow.ReasonMesosDisconnected, bounded(standby))
+		s.remedy(askTheActiveOne)
 	case v.TearingDown:
-		s.says(Waiting, "The controller is giving everything back, and then leaves Mesos")
+		s.says(Waiting, "The controller is giving everything back, and then leaves %s", v.Lender)
 		s.remedy("To end jobs instead of waiting for them, stop it and run 'hpcpool teardown --force'.")
 	case !v.Connected && !v.DemandKnown:
-		s.says(Waiting, "The controller has neither a subscription to Mesos nor the head's demand")
+		s.says(Waiting, "The controller has neither a subscription to %s nor the head's demand", v.Lender)
 	case !v.Connected:
-		s.says(Waiting, "The controller has no subscription to Mesos, so nothing is borrowed or returned")
+		s.says(Waiting, "The controller has no subscription to %s, so nothing is borrowed or returned", v.Lender)
 	case !v.DemandKnown:
 		s.says(Waiting, "The controller does not know the head's demand, so nothing is borrowed or returned as idle")
 		if !v.DemandReadAt.IsZero() {
 			s.fact("The last figure is from %s", v.ago(v.DemandReadAt))
 		}
 	default:
-		s.says(OK, "The controller is subscribed to Mesos, and knows the head's demand")
+		s.says(OK, "The controller is subscribed to %s, and knows the head's demand", v.Lender)
 	}
 	if v.DryRun {
 		s.fact("This is a dry run, which borrows nothing and changes nothing")
 	}
 
 	wasFine := s.Level == OK
-	v.describeAlerts(&s, func(alert grow.Event) bool { return alert.Pool == "" })
+	v.describeAlerts(&s, func(alert grow.Event) bool {
+		return alert.Pool == "" && (standby == "" || alert.Reason != grow.ReasonMesosDisconnected)
+	})
 	if wasFine && s.Level != OK {
-		s.says(Attention, "The controller reaches Mesos and the head, but needs attention")
+		s.says(Attention, "The controller reaches %s and the head, but needs attention", v.Lender)
 	}
 	v.describeQuarantines(&s)
 	return s
+}
+
+// standby says who holds the Lease, if another controller does. Only the alert's detail tells that from an outage.
+func (v View) standby() string {
+	for _, alert := range v.Alerts {
+		if alert.Reason == grow.ReasonMesosDisconnected && strings.Contains(alert.Detail, "this controller stands by") {
+			return alert.Detail
+		}
+	}
+	return ""
 }
 
 func (v View) describeQuarantines(s *Section) {
@@ -155,7 +175,7 @@ func (v View) describeQuarantines(s *Section) {
 	}
 	if len(resting) > 0 {
 		s.fact("Quarantined after failures: %s", firstFew(resting))
-		s.remedy(remedy(grow.ReasonQuarantined, names{}))
+		s.remedy(v.remedy(grow.ReasonQuarantined, names{}))
 	}
 }
 
@@ -187,6 +207,6 @@ func (v View) describeAlerts(s *Section, concerns func(grow.Event) bool) {
 		}
 		s.Level = Attention
 		s.fact("Alert %s%s since %s: %s", first.Reason, where, v.clock(first.Time), plain.Join("; ", meaning(first.Reason), bounded(first.Detail)))
-		s.remedy(remedy(first.Reason, about))
+		s.remedy(v.remedy(first.Reason, about))
 	}
 }

@@ -68,8 +68,14 @@ func TestRemediesNameRealReasonsAndFlags(t *testing.T) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.AddFlags(flags)
 	flags.Bool("force", false, "")
+	flags.String("reason", "", "")
+	for why := range kubernetesRemedies {
+		if remedies[why] == "" {
+			t.Errorf("%s has no remedy to replace", why)
+		}
+	}
 	for why, text := range remedies {
-		for _, flag := range regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(text, -1) {
+		for _, flag := range regexp.MustCompile(`--([a-z-]+)`).FindAllStringSubmatch(text+" "+kubernetesRemedies[why], -1) {
 			if flags.Lookup(flag[1]) == nil {
 				t.Errorf("%s names %s, which is no flag", why, flag[0])
 			}
@@ -77,7 +83,7 @@ func TestRemediesNameRealReasonsAndFlags(t *testing.T) {
 	}
 	for _, why := range slices.Concat(slices.Collect(maps.Keys(remedies)), slices.Collect(maps.Keys(declinedAs)),
 		slices.Collect(maps.Keys(atDeadline)), slices.Collect(maps.Keys(keptBecause))) {
-		if eventlog.Meaning(why) == "" {
+		if eventlog.Meaning(why) == "" && why != noOffers && why != hostFailed {
 			t.Errorf("%s is no reason", why)
 		}
 	}

@@ -62,7 +62,7 @@ func (v View) node(n grow.NodeStatus) Section {
 		s.fact("It is in the reservation %s", n.Entry.Reservation)
 	}
 	if n.Unreachable {
-		s.fact("Mesos cannot reach the machine")
+		s.fact("%s cannot reach the machine", v.Lender)
 	}
 	v.describeDeadline(&s, n, p, about)
 	v.describeAlerts(&s, func(alert grow.Event) bool {
@@ -100,7 +100,7 @@ func (v View) describeRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, 
 		s.says(Waiting, "%s is idle, but serves no demand, because the head does not have it in its pool's groups", n.Name)
 	case n.KeptFor != "":
 		s.says(OK, "%s is idle, and is kept because %s", n.Name, keptBecause[n.KeptFor])
-		s.remedy(remedy(n.KeptFor, about))
+		s.remedy(v.remedy(n.KeptFor, about))
 	case n.Entry.Activity == hpcclient.Idle:
 		s.says(OK, "%s is idle", n.Name)
 	case n.Entry.Activity == hpcclient.Busy:
@@ -112,7 +112,7 @@ func (v View) describeRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, 
 		s.fact("It joined at %s, after %s of setup", v.clock(n.Since), units.Span(n.Since.Sub(n.BorrowedAt)))
 	}
 	if p.Paused && n.KeptFor == "" {
-		s.remedy(remedy(grow.ReasonPaused, about))
+		s.remedy(v.remedy(grow.ReasonPaused, about))
 	}
 	s.remedy(about.fill("'hpcpool drain NODE' gives it back as soon as it has no job."))
 }
@@ -129,7 +129,7 @@ func (v View) describeDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus,
 	}
 	if n.MayHoldJob {
 		s.fact("It may hold a job, so its task is not ended until the head shows it out of service and idle")
-		s.remedy(remedy(grow.ReasonDrainOverdue, about))
+		s.remedy(v.remedy(grow.ReasonDrainOverdue, about))
 	} else {
 		s.fact("Its task is ended once the head confirms that it is out of service and has no job")
 	}
@@ -137,7 +137,7 @@ func (v View) describeDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus,
 		s.fact("New demand would bring it back")
 	}
 	if !passed {
-		s.remedy(remedy(n.Reason, about))
+		s.remedy(v.remedy(n.Reason, about))
 	}
 }
 
@@ -146,19 +146,19 @@ func (v View) describeClosing(s *Section, n grow.NodeStatus) {
 	if n.TaskEnded {
 		s.fact("Its task has ended, and its entry on the head is being removed")
 	} else {
-		s.fact("Mesos has yet to confirm the end of its task; its entry on the head is removed after that")
+		s.fact("%s has yet to confirm the end of its task; its entry on the head is removed after that", v.Lender)
 	}
 }
 
 func (v View) describeClosed(s *Section, n grow.NodeStatus) {
 	if n.Reason == grow.ReasonReturned {
-		s.says(OK, "%s was returned to Mesos at %s", n.Name, v.ago(n.Since))
+		s.says(OK, "%s was returned to %s at %s", n.Name, v.Lender, v.ago(n.Since))
 		s.fact("It was held for %s", units.Span(n.Since.Sub(n.BorrowedAt)))
 		return
 	}
 	if n.Entry.IsPinned() && n.TaskEnded {
-		s.says(Waiting, "%s was returned to Mesos at %s; %s", n.Name, v.ago(n.Since), meaning(grow.ReasonEntryKept))
-		s.remedy(remedy(grow.ReasonEntryKept, names{}))
+		s.says(Waiting, "%s was returned to %s at %s; %s", n.Name, v.Lender, v.ago(n.Since), meaning(grow.ReasonEntryKept))
+		s.remedy(v.remedy(grow.ReasonEntryKept, names{}))
 		return
 	}
 	s.says(Waiting, "%s was closed at %s, although %s", n.Name, v.ago(n.Since), meaning(n.Reason))
@@ -200,7 +200,7 @@ func (v View) describeDeadline(s *Section, n grow.NodeStatus, p grow.PoolStatus,
 	default:
 		s.fact(atDeadline[n.DeadlineReason], v.ahead(n.Deadline))
 		if !n.Misplaced {
-			s.remedy(remedy(n.DeadlineReason, about))
+			s.remedy(v.remedy(n.DeadlineReason, about))
 		}
 	}
 }
@@ -217,8 +217,7 @@ func (v View) failedHost(host grow.HostRecord) Section {
 		what = "It"
 	}
 	s.fact("%s has failed %s; the last cause was: %s", what, units.Counted(host.Failures, "time"), host.Cause)
-	s.remedy(names{host: host.Host}.fill("Read the setup task's output in its Mesos sandbox, mend the cause, and run 'hpcpool unquarantine HOST'. " +
-		"The rest starts at --quarantine-time, and doubles with each failure."))
+	s.remedy(v.remedy(hostFailed, names{host: host.Host}) + " The rest starts at --quarantine-time, and doubles with each failure.")
 	return s
 }
 
@@ -229,7 +228,7 @@ func (v View) declinedHost(name string) []Section {
 			if i := slices.IndexFunc(refusal.Hosts, func(host string) bool { return isHost(host, name) }); i >= 0 {
 				s.Name = refusal.Hosts[i]
 				s.fact("Pool %s last declined it because %s", p.Name, meaning(refusal.Reason))
-				s.remedy(remedy(refusal.Reason, names{pool: p.Name, host: s.Name}))
+				s.remedy(v.remedy(refusal.Reason, names{pool: p.Name, host: s.Name}))
 			}
 		}
 	}

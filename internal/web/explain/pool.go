@@ -47,7 +47,7 @@ func (v View) describeDecision(s *Section, p grow.PoolStatus) {
 		s.says(Waiting, "Pool %s is giving everything back, for a teardown", p.Name)
 	case p.Removed:
 		s.says(Waiting, "Pool %s is no longer configured, and is giving back its nodes", p.Name)
-		s.remedy(remedy(grow.ReasonPoolRemoved, names{}))
+		s.remedy(v.remedy(grow.ReasonPoolRemoved, names{}))
 	case p.Paused:
 		end := "it is resumed"
 		if !p.PausedUntil.IsZero() {
@@ -57,7 +57,7 @@ func (v View) describeDecision(s *Section, p grow.PoolStatus) {
 		if short != "" {
 			s.fact("It is short of %s", short)
 		}
-		s.remedy(remedy(grow.ReasonPaused, names{pool: p.Name}))
+		s.remedy(v.remedy(grow.ReasonPaused, names{pool: p.Name}))
 	case !v.DemandKnown:
 		s.says(Waiting, "Pool %s holds still, because the head's demand is not known", p.Name)
 	case short != "" && p.Blocked != "":
@@ -68,13 +68,13 @@ func (v View) describeDecision(s *Section, p grow.PoolStatus) {
 			s.says(Waiting, "Pool %s is short of %s, and could take none of the machines on offer", p.Name, short)
 		}
 	case short != "":
-		s.says(Waiting, "Pool %s is short of %s, and waits for offers from Mesos", p.Name, short)
+		s.says(Waiting, "Pool %s is short of %s, and waits for offers from %s", p.Name, short, v.Lender)
 	case !p.DeferredUntil.IsZero():
 		s.says(Attention, "Pool %s borrows only for new demand, because the head did not use its idle nodes; it tries the rest again %s",
 			p.Name, v.ahead(p.DeferredUntil))
 	case demand != "" && v.DryRun:
 		s.says(OK, "Pool %s would have borrowed enough for its demand, but this is a dry run", p.Name)
-		s.remedy(remedy(grow.ReasonDryRun, names{}))
+		s.remedy(v.remedy(grow.ReasonDryRun, names{}))
 	case demand != "" && p.Arriving.Nodes > 0:
 		s.says(Waiting, "Pool %s has borrowed enough for its demand, and waits for %s to take it up", p.Name, units.Counted(p.Arriving.Nodes, "new node"))
 	case demand != "":
@@ -101,7 +101,7 @@ func (v View) describeBlock(s *Section, p grow.PoolStatus, short string) {
 		because = "the state cannot be saved"
 	}
 	s.says(Waiting, "Pool %s is short of %s, but takes no offer now: %s", p.Name, short, because)
-	s.remedy(cmp.Or(windowRemedy(p), remedy(p.Blocked, names{pool: p.Name})))
+	s.remedy(cmp.Or(windowRemedy(p), v.remedy(p.Blocked, names{pool: p.Name})))
 }
 
 // windowRemedy is empty unless the maximum that blocks the pool is a schedule window's.
@@ -214,7 +214,8 @@ var declinedAs = map[heartbeat.Reason]string{
 	grow.ReasonConstraint: "failing a constraint", grow.ReasonHasGPUs: "with GPUs", grow.ReasonBadHostName: "with a bad host name",
 	grow.ReasonSizeUnknown: "of unknown size", grow.ReasonNameCollision: "with a name in use", grow.ReasonNameUnchecked: "with a name not yet checked",
 	grow.ReasonMaintenance: "due for maintenance", grow.ReasonAtMaximum: "too large for the maximum", grow.ReasonNotEnough: "not enough together",
-	grow.ReasonEntryKept: "with an entry that must stay",
+	grow.ReasonEntryKept: "with an entry that must stay", grow.ReasonTainted: "with a taint",
+	grow.ReasonUnschedulable: "cordoned or not ready", grow.ReasonLaunchRefused: "while launches are refused",
 	grow.ReasonFitsNoJob: "fitting no job", grow.ReasonNotNeeded: "not needed at the time", grow.ReasonDryRun: "for the dry run",
 }
 
@@ -236,7 +237,7 @@ func (v View) describeOffers(s *Section, p grow.PoolStatus) {
 	if len(p.Refusals) == 0 {
 		if p.Blocked == "" {
 			s.fact("No offers have come since %s, but for any that were taken or are being gathered", v.ago(p.WantingSince))
-			s.remedy("Check in Mesos that machines are free and that the pool's --role may have them. 'hpcpool doctor' lists the agents that would match.")
+			s.remedy(v.remedy(noOffers, names{}))
 		}
 		return
 	}
@@ -252,7 +253,7 @@ func (v View) describeOffers(s *Section, p grow.PoolStatus) {
 		s.fact("%.253s%s: %s", refusal.Example, others, meaning(refusal.Reason))
 		// While the pool takes no offer at all, better machines would change nothing.
 		if p.Blocked == "" || refusal.Reason == grow.ReasonQuarantined {
-			s.remedy(remedy(refusal.Reason, about))
+			s.remedy(v.remedy(refusal.Reason, about))
 		}
 	}
 }

@@ -6,7 +6,16 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/lender"
 )
+
+// These have a remedy, though the core gives no such reason.
+const (
+	noOffers   heartbeat.Reason = "no-offers"
+	hostFailed heartbeat.Reason = "host-failed"
+)
+
+const askTheActiveOne = "Ask the active one with --addr. This one takes over by itself when that one stops."
 
 // remedies say what would change a refusal, a block or an alert. POOL, NODE and HOST are filled in where known.
 var remedies = map[heartbeat.Reason]string{
@@ -18,6 +27,10 @@ var remedies = map[heartbeat.Reason]string{
 	grow.ReasonBadHostName: "Give the agent a host name of letters, digits and hyphens that is not a number or an IP address.",
 	grow.ReasonNotWhole: "Wait for other frameworks' tasks to leave those machines, or reserve machines for hpcpool's --role. " +
 		"If they are empty, check their cores attribute against the CPUs on offer.",
+	grow.ReasonTainted:       "If the pool may have those machines, name their taint in --tolerate. 'kubectl describe node HOST' shows it.",
+	grow.ReasonUnschedulable: "See why with 'kubectl describe node HOST'. If it is cordoned and may be lent again, run 'kubectl uncordon HOST'.",
+	grow.ReasonLaunchRefused: "Mend what the alert launch-refused names, such as the image, a quota, Pod Security or a right. " +
+		"The pool tries one pod at a time, at growing waits; after 'hpcpool reload' it tries at once.",
 	grow.ReasonSizeUnknown:   "Give the agents a cores attribute, or let --mesos-principal read the agents from Mesos's operator API.",
 	grow.ReasonAlreadyHeld:   "Nothing to do: the machine is free again once its last task has ended.",
 	grow.ReasonCleaningUp:    "Nothing to do: the machine can be borrowed once its old entry has left the head.",
@@ -60,6 +73,28 @@ var remedies = map[heartbeat.Reason]string{
 	grow.ReasonDrainTimeout:     "--drain-timeout sets how long a job may hold up a drain; 'none' waits for ever.",
 	grow.ReasonMinimum:          "Lower --min-nodes to let it go.",
 	grow.ReasonSpare:            "Lower --spare-nodes to let it go.",
+
+	noOffers:   "Check in Mesos that machines are free and that the pool's --role may have them. 'hpcpool doctor' lists the agents that would match.",
+	hostFailed: "Read the setup task's output in its Mesos sandbox, mend the cause, and run 'hpcpool unquarantine HOST'.",
+}
+
+// kubernetesRemedies replace those that hold only for Mesos.
+var kubernetesRemedies = map[heartbeat.Reason]string{
+	grow.ReasonWrongOS:     "Set --os to the value of the machines' kubernetes.io/os label.",
+	grow.ReasonWrongGroup:  "Give the machines a node_group label that equals the pool's --node-group.",
+	grow.ReasonConstraint:  "Loosen --constraint, or the pod template's nodeSelector. 'hpcpool doctor' lists the machines that would match.",
+	grow.ReasonBadHostName: "Register the machine under a name of letters, digits and hyphens that is not a number or an IP address.",
+	grow.ReasonNotWhole: "Wait for other pods to leave those machines, or keep some free with a taint that the pool names in --tolerate. " +
+		"DaemonSet and static pods may stay.",
+	grow.ReasonMaintenance: "The machine was cordoned or tainted, or its pod was deleted. To lend it again, run 'kubectl uncordon HOST' or remove the taint.",
+	grow.ReasonProbing: "Mend the cause: 'hpcpool log --reason setup-failed' has the end of each pod's log. " +
+		"'hpcpool unquarantine HOST' then makes the pool try at once.",
+	grow.ReasonMesosDisconnected: "Check the API server, --kubeconfig and the rights with 'hpcpool doctor'. The controller keeps trying, and jobs run on.",
+	grow.ReasonKillUnconfirmed:   "Check the machine's kubelet. If the machine is gone for good, delete its Node in Kubernetes.",
+	grow.ReasonProvisionTimeout:  "'kubectl logs' shows the setup's output while its pod exists. --provision-timeout sets how long it may take.",
+
+	noOffers:   "Check with 'kubectl get nodes' that there are machines to lend. 'hpcpool doctor' lists those that would match.",
+	hostFailed: "Mend the cause, and run 'hpcpool unquarantine HOST'. 'hpcpool log --reason setup-failed' has the end of a failed pod's log.",
 }
 
 // names fill in a remedy's commands.
@@ -79,4 +114,12 @@ func (n names) fill(text string) string {
 }
 
 // remedy is empty for a reason that nobody needs to act on.
-func remedy(why heartbeat.Reason, about names) string { return about.fill(remedies[why]) }
+func (v View) remedy(why heartbeat.Reason, about names) string {
+	if why == grow.ReasonMesosDisconnected && v.standby() != "" {
+		return askTheActiveOne
+	}
+	if text, differs := kubernetesRemedies[why]; differs && v.Lender == lender.Kubernetes {
+		return about.fill(text)
+	}
+	return about.fill(remedies[why])
+}

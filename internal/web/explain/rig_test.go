@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/lender"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -49,7 +51,23 @@ func runScenarios(t *testing.T, scenarios []scenario) {
 				level = sections[0].Level
 			}
 			test.check(t, level, flatten(sections))
+			r.checkKubernetesWords(test.about)
 		})
+	}
+}
+
+var mesosWord = regexp.MustCompile(`Mesos|--mesos|--role|framework|sandbox|agent`)
+
+// checkKubernetesWords explains the same moment under the other title.
+func (r rig) checkKubernetesWords(about string) {
+	r.t.Helper()
+	v := r.view()
+	v.Lender = lender.Kubernetes
+	named, _ := v.Named(about)
+	for line := range strings.Lines(flatten(append(v.All(), named...))) {
+		if mesosWord.MatchString(line) {
+			r.t.Errorf("on Kubernetes it says: %s", line)
+		}
 	}
 }
 
@@ -80,7 +98,7 @@ func flatten(sections []Section) string {
 }
 
 func (r rig) view() View {
-	return View{Status: r.Core.Status(), DryRun: r.Config.DryRun, Past: r.Events}
+	return View{Status: r.Core.Status(), Lender: lender.Mesos, DryRun: r.Config.DryRun, Past: r.Events}
 }
 
 func (r rig) until(what string, holds func(grow.Status) bool) {

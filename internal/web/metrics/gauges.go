@@ -26,7 +26,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	if err != nil {
 		return
 	}
-	s.flag("mesos_subscribed", status.Connected, "1 while there is a subscription to Mesos.")
+	s.flag("mesos_subscribed", status.Connected, "1 while there is a subscription to the lender.")
 	s.flag("demand_known", status.DemandKnown, "1 while the head's demand is fresh.")
 
 	resting := 0

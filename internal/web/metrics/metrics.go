@@ -43,7 +43,7 @@ func New(version string, status func() (grow.Status, error)) *Metrics {
 		registry:    registry,
 		transitions: counter("transitions_total", "Nodes that entered a state.", "pool", "state", "reason"),
 		declined:    counter("offers_declined_total", "Offers declined.", "reason"),
-		actions:     counter("actions_total", "Requests to the head or to Mesos, one for each node and attempt.", "pool", "action"),
+		actions:     counter("actions_total", "Requests to the head or to the lender, one for each node and attempt.", "pool", "action"),
 		alerts:      counter("alerts_raised_total", "Alerts raised.", "reason"),
 		notices:     counter("notices_total", "Notices in the heartbeat log.", "reason"),
 		joinTime: factory.NewHistogramVec(prometheus.HistogramOpts{

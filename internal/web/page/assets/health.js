@@ -6,14 +6,16 @@ import { capitalised, counted, duration, moment } from './format.js';
 const alertsShown = 4;
 
 let answeredAt = null;
+let lender = 'Lender';
 
 export const mark = (level) => element('i', `mark ${level}`);
 const connection = (name, level, word) => element('li', '', mark(level), element('b', '', name), ` ${word}`);
 const notice = (tone, title, text) => element('p', `notice ${tone}`, element('b', '', title), ` ${text}`);
-const unknowns = () => [connection('Mesos', '', 'unknown'), connection('Head node', '', 'unknown')];
+const unknowns = () => [connection(lender, '', 'unknown'), connection('Head node', '', 'unknown')];
 
 export function showHealth(status) {
   answeredAt = Date.now();
+  lender = status.lender ?? lender;
   const isActive = status.role === 'active';
   document.body.classList.remove('stale');
   byId('identity').textContent = status.version;
@@ -33,7 +35,7 @@ function connectionsOf({ mesos, head }) {
   const unread = [!head.demand_known && 'demand', !head.nodes_known && 'nodes'].filter(Boolean).join(' and ');
   return [
     connection('Controller', 'ok', 'active'),
-    mesos.subscribed ? connection('Mesos', 'ok', 'connected') : connection('Mesos', 'attention', 'disconnected'),
+    mesos.subscribed ? connection(lender, 'ok', 'connected') : connection(lender, 'attention', 'disconnected'),
     unread ? connection('Head node', 'attention', `${unread} unknown`) : connection('Head node', 'ok', 'answering'),
   ];
 }

@@ -49,7 +49,7 @@ func (s *site) Rows() []config.Row {
 			Help: "the kubeconfig's context to use"},
 		{Name: "namespace", Target: config.Name(&s.namespace, checkLabel), Derived: "the context's, or the pod's own",
 			Help: "where the borrowed nodes' pods go"},
-		{Name: "kube-name", Target: config.Name(&s.name, checkLabel), Derived: "as framework-name",
+		{Name: "kube-name", Target: config.Name(&s.name, checkLabel), Derived: "hpcpool-CLUSTER, and -GROUP or -PARTITION if one is set",
 			Help: "marks this controller's pods; controllers of one name and namespace elect one of themselves"},
 	}
 }

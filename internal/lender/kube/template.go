@@ -10,6 +10,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
@@ -81,6 +82,9 @@ func readTemplate(path string) (*corev1.Pod, error) {
 		return nil, fmt.Errorf("%s holds several documents: keep only the pod", path)
 	case file.Template != nil:
 		file.ObjectMeta, file.Spec = file.Template.ObjectMeta, file.Template.Spec
+	}
+	if equality.Semantic.DeepEqual(file.Pod, corev1.Pod{TypeMeta: file.TypeMeta}) {
+		return nil, fmt.Errorf("%s is empty: give it a spec, or leave the setting out", path)
 	}
 	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Labels: file.Labels, Annotations: file.Annotations}, Spec: file.Spec}, nil
 }

@@ -62,7 +62,11 @@ func (q *quarantine) rest(n *node, cause string, hadJoined bool) *HostRecord {
 	rest := doubled(n.Notes.pool.QuarantineTime, record.Failures, longestQuarantine)
 	record.Failures++
 	record.Until, record.HadJoined = q.now.Add(rest), hadJoined
-	record.Cause = strings.ToValidUTF8(cause[:min(len(cause), longestCause)], "")
+	if record.Cause = cause; len(cause) > longestCause {
+		// The end of a log matters as much as the status before it.
+		const gap, half = " ... ", longestCause / 2
+		record.Cause = strings.ToValidUTF8(cause[:half-len(gap)]+gap+cause[len(cause)-half:], "")
+	}
 	q.changed[host] = true
 	q.emit(Noticed, ReasonQuarantined, about(n), fmt.Sprintf("for %s after %s: %s", span(rest), units.Counted(record.Failures, "failure"), record.Cause))
 	return record

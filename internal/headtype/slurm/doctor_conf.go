@@ -81,7 +81,7 @@ func checkCgroups(settings slurm.Settings) []diagnosis.Finding {
 			WithMend(setAndRestart).WithLines("ProctrackType=proctrack/linuxproc")}
 	case (plugin == "autodetect" || plugin == "cgroup/v2") && !settings.IgnoreSystemd:
 		return []diagnosis.Finding{diagnosis.About("cgroup-conf", "IgnoreSystemd").Warn("it is off, so with cgroup v2 slurmd gives systemd a process id that is wrong outside the node script's namespace").
-			WithMend("nothing if the machines have cgroup v1; otherwise set IgnoreSystemd=yes in cgroup.conf" + thenReconfigure)}
+			WithMend("nothing if the machines have cgroup v1; otherwise set IgnoreSystemd=yes in cgroup.conf, or for unprivileged pods CgroupPlugin=disabled" + thenReconfigure)}
 	}
 	return nil
 }

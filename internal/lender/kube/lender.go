@@ -70,7 +70,7 @@ func (c Config) nameFor(state grow.State) (string, error) {
 	return name, nil
 }
 
-// ID is never empty, since the pods' labels tell what is borrowed even if the state is lost.
+// ID is never empty, since the pods' names tell what is borrowed even if the state is lost.
 func (l *live) ID() string { return l.namespace + "/" + l.name }
 
 func (l *live) Reload(_ context.Context, next lender.Config) error {

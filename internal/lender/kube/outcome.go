@@ -12,8 +12,8 @@ import (
 	"github.com/hpcpool/hpcpool/internal/lender"
 )
 
-// logShown fits, with the exit status, in what is saved of a failure's cause.
-const logShown = 160
+// logShown is some lines, since the last often only says that an earlier one has the cause.
+const logShown = 800
 
 // outcome says how a pod has ended, or why its containers never will start. It is empty for one that runs, or still may.
 func outcome(pod *corev1.Pod, gone bool) (grow.TaskStatus, string) {

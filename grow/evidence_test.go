@@ -159,3 +159,17 @@ func TestAnOfflineNodeThatIsNotOursIsNeverChanged(t *testing.T) {
 		r.wantHeld(0)
 	}
 }
+
+func TestARestartDoesNotForgetThatANodeWentOfflineUnderItsJob(t *testing.T) {
+	r := start(t)
+	r.Head.OfflineAtOnce, r.Head.IdleOmitsOffline = true, true
+	h := r.AddHost("cn1", 8)
+	r.await("the job starts", minute, r.Head.Submit(sim.Job{Nodes: 1}).Running)
+	r.Run(30 * second)
+	r.Head.TakeOffline(h.Entry())
+	r.Run(30 * second)
+	r.Restart()
+	r.Run(hour)
+	r.wantHeld(1)
+	r.wantAlert("evidence-conflict", true)
+}

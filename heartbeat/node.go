@@ -56,8 +56,12 @@ func (n *Node[Notes]) Saved() bool { return !n.changed && !n.writing }
 // Observe takes in the head's answer. It may describe any moment between the two
 // times, so it is only as fresh as the first, and starts clocks at the second.
 func (n *Node[Notes]) Observe(entry hpcclient.Node, askedAt, answeredAt time.Time) {
+	hidesJob := n.MayHideJob && entry.Activity == ""
 	if entry.Presumed && !n.mayPresumeIdle(entry) {
-		entry.Activity = ""
+		entry.Activity, hidesJob = "", !n.NeedsIdleAnswer && (n.MayHideJob || entry.Phase == hpcclient.Offline)
+	}
+	if hidesJob != n.MayHideJob {
+		n.Update(func(r *Record) { r.MayHideJob = hidesJob })
 	}
 	if n.readAt.IsZero() || !entry.SameStatus(&n.entry) {
 		n.steadySince = answeredAt
@@ -90,7 +94,7 @@ func (n *Node[Notes]) Observe(entry hpcclient.Node, askedAt, answeredAt time.Tim
 // mayPresumeIdle lets silence end a job only after a drain. A head that takes a
 // node from busy straight to offline may not wait for jobs.
 func (n *Node[Notes]) mayPresumeIdle(entry hpcclient.Node) bool {
-	return !n.NeedsIdleAnswer && (!n.lastBusy || entry.Phase == hpcclient.Offline && n.busyPhase != hpcclient.Online)
+	return !n.NeedsIdleAnswer && !n.MayHideJob && (!n.lastBusy || entry.Phase == hpcclient.Offline && n.busyPhase != hpcclient.Online)
 }
 
 // DiedBusy reports whether the node had a job when the head last showed it alive.

@@ -34,7 +34,9 @@ type Record struct {
 	// NeedsIdleAnswer means that the head's silence on the offline node is no sign
 	// that it is idle. It holds unless the head was silent on it before its first job.
 	NeedsIdleAnswer bool `json:"vouched,omitzero"`
-	TaskEnded       bool `json:"task_ended,omitzero"`
+	// MayHideJob means that the head fell silent on the node right after showing a job, and has not spoken since.
+	MayHideJob bool `json:"may_hide_job,omitzero"`
+	TaskEnded  bool `json:"task_ended,omitzero"`
 	// SetupFailed means that the node was given up before it had joined.
 	SetupFailed bool `json:"setup_failed,omitzero"`
 

@@ -66,7 +66,7 @@ func weather(seed uint64, deceived *atomic.Int64) (problems []string) {
 
 // These are too rare for the first few hundred seeds. A change in the order of random draws makes them ordinary runs.
 func TestSeedsThatOnceFailed(t *testing.T) {
-	for _, seed := range []uint64{665, 6945, 9835, 10872, 12497, 12574, 14881, 18735, 18809, 23641} {
+	for _, seed := range []uint64{665, 6945, 7296, 9835, 10872, 12497, 12574, 14881, 18735, 18809, 23641} {
 		if problems := weather(seed, new(atomic.Int64)); len(problems) > 0 {
 			t.Errorf("seed %d: %s", seed, problems[0])
 		}

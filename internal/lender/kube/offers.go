@@ -78,6 +78,7 @@ func (s *session) makeOffers(now time.Time) {
 	if len(b.wanted) == 0 {
 		return
 	}
+	s.retryRefused(now)
 	if !now.Before(b.nextScan) {
 		b.nextScan = now.Add(longestScanGap)
 		if offers := s.scan(now); len(offers) > 0 {

@@ -21,6 +21,8 @@ type refusals map[string]*refusal
 type refusal struct {
 	cause error
 	retry grow.Backoff
+	// reoffered is set once the nodes have been offered again for the next try.
+	reoffered bool
 }
 
 func (all refusals) mayTry(pool string, now time.Time) bool {
@@ -30,6 +32,19 @@ func (all refusals) mayTry(pool string, now time.Time) bool {
 func (all refusals) tried(pool string, now time.Time) {
 	if r := all[pool]; r != nil {
 		r.retry.Tried(now, firstRefusalWait, longestRefusalWait)
+		r.reoffered = false
+	}
+}
+
+// retryRefused offers the nodes again when a pool may try, since the core has declined them for longer.
+func (s *session) retryRefused(now time.Time) {
+	for _, r := range s.refusals {
+		if now.Before(r.retry.Next) {
+			s.wakeAt(r.retry.Next)
+		} else if !r.reoffered {
+			r.reoffered = true
+			s.offers.askAfresh()
+		}
 	}
 }
 

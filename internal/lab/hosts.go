@@ -46,6 +46,13 @@ func (l *Lab) Sandbox(task Task) (dir string) {
 	return dir
 }
 
+// StartServices has a host that is no agent contact the head, as one from another lender does. Call stop once.
+func (l *Lab) StartServices(host string, cores int) (stop func()) {
+	var end func()
+	l.world.Do(func() { end = l.head.StartServices(Agent{Host: host, Cores: cores, Sockets: 1}) })
+	return func() { l.world.Do(end) }
+}
+
 // StopServices ends a node's services and leaves its task running.
 func (l *Lab) StopServices(host string) { l.world.Do(func() { l.head.CutPower(host) }) }
 

@@ -30,6 +30,8 @@ type task struct {
 	// pod is nil until the watch has shown it.
 	pod  *corev1.Pod
 	gone bool
+	// started is set once its start has been noted, or if that was before we knew of it.
+	started bool
 
 	told     grow.TaskStatus
 	recalled bool
@@ -49,6 +51,7 @@ func (s *session) observeOwnPod(pod *corev1.Pod, deleted bool) {
 	t := s.tasks[id]
 	if t == nil {
 		t = &task{Task: grow.Task{ID: id, MachineID: cmp.Or(pod.Annotations[nodeAnnotation], pod.Spec.NodeName)}}
+		t.started = pod.Status.Phase == corev1.PodRunning
 		s.tasks[id] = t
 	}
 	// Of a pod's bulk, only these are needed.
@@ -144,7 +147,8 @@ func (s *session) tell(t *task, n *node) {
 		change.Status, change.Message = grow.TaskUnreachable, "its node is not ready, or no longer in the cluster"
 	case t.pod.Status.Phase == corev1.PodRunning:
 		change.Status = grow.TaskRunning
-		if delete(s.misplaced, t.MachineID); t.told == grow.TaskPending {
+		if delete(s.misplaced, t.MachineID); !t.started {
+			t.started = true
 			s.accept(t)
 		}
 	}

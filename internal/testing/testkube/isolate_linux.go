@@ -3,6 +3,7 @@ package testkube
 import (
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,14 +50,13 @@ func Run(t *testing.T, o Options, scenario func(*Cluster)) {
 		return
 	}
 	// Subtests mostly wait, so many may run at once.
-	output, err := again(t, o, "-test.v", "-test.parallel=32", "-test.run="+only(t, "test.run"))
+	output, err := again(t, o, t.Output(), "-test.v", "-test.parallel=32", "-test.run="+only(t, "test.run"))
 	switch {
 	case err == nil && strings.Contains(output, "--- SKIP: "+t.Name()+" "):
-		t.Skipf("%s", output)
+		t.SkipNow()
 	case err != nil || !strings.Contains(output, "--- PASS: "+t.Name()+" "):
-		t.Fatalf("in its namespaces (%v):\n%s", err, output)
+		t.Fatalf("it did not pass in its namespaces: %v", err)
 	}
-	t.Logf("%s", output)
 }
 
 // Benchmark is [Run] for a benchmark. The scenario runs once, and its metrics are passed on.
@@ -66,7 +66,7 @@ func Benchmark(b *testing.B, o Options, scenario func(*Cluster)) {
 		scenario(start(b, o))
 		return
 	}
-	output, err := again(b, o, "-test.run=^$", "-test.benchtime=1x", "-test.bench="+only(b, "test.bench"))
+	output, err := again(b, o, io.Discard, "-test.run=^$", "-test.benchtime=1x", "-test.bench="+only(b, "test.bench"))
 	result := regexp.MustCompile(`(?m)^` + regexp.QuoteMeta(b.Name()) + `\S*\s+1\s(.*)$`).FindStringSubmatch(output)
 	if err != nil || result == nil {
 		b.Fatalf("in its namespaces (%v):\n%s", err, output)
@@ -95,7 +95,7 @@ func only(tb testing.TB, given string) string {
 }
 
 // again runs this test program as the first process of new namespaces. All that it starts ends with it.
-func again(tb testing.TB, o Options, args ...string) (string, error) {
+func again(tb testing.TB, o Options, progress io.Writer, args ...string) (string, error) {
 	tb.Helper()
 	path := need(tb, o)
 	child := exec.CommandContext(tb.Context(), os.Args[0], args...)
@@ -112,8 +112,11 @@ func again(tb testing.TB, o Options, args ...string) (string, error) {
 		child.SysProcAttr.Cloneflags |= syscall.CLONE_NEWCGROUP
 		child.SysProcAttr.UseCgroupFD, child.SysProcAttr.CgroupFD = true, newCgroup(tb)
 	}
-	output, err := child.CombinedOutput()
-	return string(output), err
+	var output strings.Builder
+	child.Stdout = io.MultiWriter(&output, progress)
+	child.Stderr = child.Stdout
+	err := child.Run()
+	return output.String(), err
 }
 
 // need skips the test unless the cluster can run, and returns the PATH that it runs with.

@@ -13,10 +13,10 @@ import (
 )
 
 // callLimit is a backstop for a call to the head, which may make several requests
-// that each take up to --head-timeout.
+// that each take up to --head-timeout, or read a long queue for minutes.
 func callLimit(settings *config.Settings) time.Duration {
 	const requests = 12
-	return max(2*time.Minute, requests*min(settings.HeadTimeout, math.MaxInt64/requests))
+	return max(10*time.Minute, requests*min(settings.HeadTimeout, math.MaxInt64/requests))
 }
 
 func (l *loop) carryOut(ctx context.Context, plan grow.Plan) {
@@ -81,8 +81,8 @@ func (l *loop) forgetEverything(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, callLimit(l.settings))
 	defer cancel()
 	if err := l.writer.empty(ctx); err != nil {
-		return fmt.Errorf("the framework is unregistered, but the state could not be emptied: %w", err)
+		return fmt.Errorf("the controller has left the lender, but the state could not be emptied: %w", err)
 	}
-	l.controller.notice(grow.ReasonTeardown, "the framework is unregistered")
+	l.controller.notice(grow.ReasonTeardown, "the controller has left the lender")
 	return nil
 }

@@ -13,14 +13,15 @@ import (
 
 func TestOnlyAPodThatStartsEndsARefusalEvenIfItIsNeverSeenPending(t *testing.T) {
 	s := newSession(&live{refusals: refusals{}}, func(grow.LenderEvent) {})
+	s.cluster.node("n1").facts = &facts{Ready: true}
 	seeRunning := func(id string) {
 		s.observeOwnPod(&corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{taskAnnotation: id}},
-			Spec:       corev1.PodSpec{Containers: make([]corev1.Container, 1)}, Status: corev1.PodStatus{Phase: corev1.PodRunning},
+			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{taskAnnotation: id, nodeAnnotation: "n1"}},
+			Spec:       corev1.PodSpec{NodeName: "n1", Containers: make([]corev1.Container, 1)}, Status: corev1.PodStatus{Phase: corev1.PodRunning},
 		}, false)
 		s.settleTasks(time.Now())
 	}
-	launched := &task{Task: grow.Task{ID: "pool.new"}}
+	launched := &task{Task: grow.Task{ID: "pool.new", MachineID: "n1"}}
 	s.tasks[launched.ID] = launched
 	s.refuse(launched, errors.New("exceeded quota"))
 

@@ -67,7 +67,11 @@ func soleTenancy(n *node) *corev1.Affinity {
 		}
 	}
 	if exempt != nil {
-		others.NamespaceSelector.MatchExpressions = []metav1.LabelSelectorRequirement{{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: exempt}}
+		others.NamespaceSelector.MatchExpressions = []metav1.LabelSelectorRequirement{
+			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpNotIn, Values: exempt},
+			// The scheduler also tries the selector on no labels at all, which NotIn alone would match.
+			{Key: corev1.LabelMetadataName, Operator: metav1.LabelSelectorOpExists},
+		}
 	}
 	return &corev1.Affinity{
 		NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{

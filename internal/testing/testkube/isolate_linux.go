@@ -71,7 +71,6 @@ func Benchmark(b *testing.B, o Options, scenario func(*Cluster)) {
 	if err != nil || result == nil {
 		b.Fatalf("in its namespaces (%v):\n%s", err, output)
 	}
-	b.ReportMetric(0, "ns/op")
 	for metric := range slices.Chunk(strings.Fields(result[1]), 2) {
 		value, err := strconv.ParseFloat(metric[0], 64)
 		if err != nil || len(metric) < 2 {
@@ -79,6 +78,7 @@ func Benchmark(b *testing.B, o Options, scenario func(*Cluster)) {
 		}
 		b.ReportMetric(value, metric[1])
 	}
+	b.ReportMetric(0, "ns/op")
 }
 
 // only returns a pattern for this test, which keeps what the given flag says of its subtests.

@@ -43,6 +43,7 @@ func TestWithStandInKubelets(t *testing.T) {
 			{"a preempted pod is replaced", replacedAfter(preemption)},
 			{"a force-deleted pod is replaced", forceDeletedIsReplaced},
 			{"a deleted node is replaced", replacedAfter(nodeDeletion)},
+			{"a dead machine is replaced", deadMachineIsReplaced},
 			{"a quota is reported once", quotaIsReported},
 			{"Pod Security is reported once", podSecurityIsReported},
 			{"a missing right is reported once", missingRightIsReported},

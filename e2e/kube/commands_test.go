@@ -2,7 +2,10 @@
 
 package kube
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 func doctorFinds(r *rig) {
 	const checkFailed = 4
@@ -20,7 +23,8 @@ func doctorFinds(r *rig) {
 
 	r.grant("create, get")
 	r.wantExit(r.start("doctor"), checkFailed, "delete pods")
-	r.equal("what doctor made", []any{r.pods.made(), r.exists(leasePath), r.exists(budgetPath)}, []any{0, false, false})
+	r.equal("pods that doctor made", r.pods.made(), 0)
+	r.equal("guards that doctor made", r.guards(), []string(nil))
 }
 
 func dryRunWritesNothing(r *rig) {
@@ -40,13 +44,19 @@ func teardownLeavesNothing(r *rig) {
 	p.WaitLines(2, withState("running"))
 	job, node := r.startJob()
 	p.Kill()
-	r.equal("the budget and the Lease", []bool{r.exists(budgetPath), r.exists(leasePath)}, []bool{true, true})
+	r.equal("the guards that exist", r.guards(), []string{budgetPath, leasePath, ownerPath})
 
 	p = r.start("teardown")
 	p.WaitLine("nodes left: 1", "wait for jobs")
 	r.wantUndisturbed(podFor(node))
 	r.finish(job)
 	r.wantExit(p, 0, "Everything is given back")
-	r.equal("pods, entries, the budget and the Lease",
-		[]any{len(r.ourPods()), len(r.head.Snapshot().Entries), r.exists(budgetPath), r.exists(leasePath)}, []any{0, 0, false, false})
+	r.equal("pods and entries left", []int{len(r.ourPods()), len(r.head.Snapshot().Entries)}, []int{0, 0})
+	r.equal("the guards left", r.guards(), []string(nil))
+}
+
+// guards returns what a controller has made beside pods.
+func (r *rig) guards() []string {
+	r.Helper()
+	return slices.DeleteFunc([]string{budgetPath, leasePath, ownerPath}, func(path string) bool { return !r.exists(path) })
 }

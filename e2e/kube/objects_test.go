@@ -20,6 +20,7 @@ const (
 	nodesPath     = "/api/v1/nodes"
 	namespacePath = "/api/v1/namespaces/$NS"
 	podsPath      = namespacePath + "/pods"
+	ownerPath     = namespacePath + "/configmaps/" + instance + "-pods"
 	classesPath   = "/apis/scheduling.k8s.io/v1/priorityclasses"
 	rbacPath      = "/apis/rbac.authorization.k8s.io/v1"
 	budgetPath    = "/apis/policy/v1/namespaces/$NS/poddisruptionbudgets/" + instance

@@ -97,6 +97,19 @@ func nodeDeletion(r *rig, node string) {
 	r.head.StopServices(node)
 }
 
+// awaitMove waits for the job to run on the other node, and for the head to be rid of the first.
+func (r *rig) awaitMove(job int, node, other string) {
+	r.Helper()
+	r.await("the job to run on the other node", func() bool {
+		status := r.head.Snapshot().Job(job)
+		return status.State == lab.JobRunning && strings.EqualFold(status.Nodes[0], other)
+	})
+	r.await("the head to lose the entry", func() bool {
+		_, listed := r.head.Snapshot().Entry(node)
+		return !listed
+	})
+}
+
 // replacedAfter takes a node away from under its job.
 func replacedAfter(loss func(r *rig, node string)) func(*rig) {
 	return func(r *rig) {
@@ -107,17 +120,35 @@ func replacedAfter(loss func(r *rig, node string)) func(*rig) {
 		job, node := r.startJob()
 		p.WaitLine(withState("running"))
 		loss(r, node)
-		r.await("the job to run on the other node", func() bool {
-			status := r.head.Snapshot().Job(job)
-			return status.State == lab.JobRunning && strings.EqualFold(status.Nodes[0], other)
-		})
-		r.await("the head to lose the entry", func() bool {
-			_, listed := r.head.Snapshot().Entry(node)
-			return !listed
-		})
+		r.awaitMove(job, node, other)
 		r.head.Finish(job)
 		r.windDown(2)
 	}
+}
+
+// deadMachineIsReplaced has a pod that cannot end until its machine is back.
+func deadMachineIsReplaced(r *rig) {
+	r.addNode("a")
+	other := r.addNode("b")
+	r.set("--heartbeat-timeout", "2s")
+	r.set("--quarantine-time", "1s")
+	p := r.start("run")
+	job, node := r.startJob()
+	p.WaitLine(withState("running"))
+	setReady := func(status string) {
+		r.patch(nodesPath+"/"+node+"/status", `{"status": {"conditions": [{"type": "Ready", "status": "`+status+`"}]}}`)
+	}
+	setReady("Unknown")
+	r.head.StopServices(node)
+	r.awaitMove(job, node, other)
+	r.await("its pod to be deleted", func() bool { return r.pod(podFor(node)).DeletionTimestamp != nil })
+
+	setReady("True")
+	r.remove(podsPath + "/" + podFor(node) + atOnce) // As the returning kubelet does.
+	later, again := r.startJob()
+	r.equal("the later job's node", again, node)
+	r.head.Finish(job)
+	r.windDown(3, later)
 }
 
 // forceDeletedIsReplaced has only one node, which must be borrowed again.

@@ -139,9 +139,9 @@ func (w *podWatch) playKubelet(pod *corev1.Pod) {
 			`{"metadata": {"resourceVersion": %q}, "status": {"phase": %q, "containerStatuses": [{"name": %q, "state": %s}]}}`,
 			pod.ResourceVersion, phase, pod.Spec.Containers[0].Name, state))
 	}
-	switch _, err := w.rig.try(http.MethodGet, nodesPath+"/"+pod.Spec.NodeName, ""); {
-	case statusOf(err) == http.StatusNotFound:
-		// A machine that is gone confirms nothing.
+	switch node, err := w.rig.try(http.MethodGet, nodesPath+"/"+pod.Spec.NodeName, ""); {
+	case statusOf(err) == http.StatusNotFound || strings.Contains(string(node), `"status":"Unknown"`):
+		// A machine that is gone or dead confirms nothing.
 	case pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodPending:
 		setStatus(corev1.PodRunning, `{"running": {}}`)
 	case pod.DeletionTimestamp != nil && pod.Status.Phase == corev1.PodRunning:

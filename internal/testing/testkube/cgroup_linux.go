@@ -19,7 +19,7 @@ const sweep = `read -r _; for _ in $(seq 600); do find "$0" -depth -type d -dele
 func newCgroup(tb testing.TB) int {
 	tb.Helper()
 	mount, own := find(tb, "/proc/self/mounts", `(?m)^\S+ (\S+) cgroup2 `), find(tb, "/proc/self/cgroup", `(?m)^0::(.*)$`)
-	dir, err := os.MkdirTemp(filepath.Join(mount, own), "testkube-")
+	dir, err := os.MkdirTemp(filepath.Join(mount, own), "testkube-") //nolint:usetesting // It is a cgroup.
 	if err != nil {
 		testneed.Missing(tb, "the right to make a cgroup", install)
 	}

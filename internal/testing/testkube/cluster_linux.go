@@ -19,8 +19,10 @@ const (
 	HeadAddress = "10.77.0.1"
 	// Server is the API server's URL.
 	Server = "https://" + HeadAddress + ":6443"
-	// CertFile and KeyFile are the API server's. The certificate is its own authority, and also names 127.0.0.1.
-	CertFile, KeyFile = Dir + "/cert", Dir + "/key"
+	// CertFile is the API server's. It is its own authority, and also names 127.0.0.1.
+	CertFile = Dir + "/cert"
+	// KeyFile has that certificate's key.
+	KeyFile = Dir + "/key"
 )
 
 // Options say what runs beside etcd, the API server and the scheduler.

@@ -31,6 +31,8 @@ type task struct {
 	// pod is nil until the watch has shown it.
 	pod  *corev1.Pod
 	gone bool
+	// started is set once its start has been noted, or if that was before we knew of it.
+	started bool
 
 	told     grow.TaskStatus
 	recalled bool
@@ -48,7 +50,7 @@ func (s *session) observeOwnPod(pod *corev1.Pod, deleted bool) {
 	id := pod.Annotations[taskAnnotation]
 	t := s.tasks[id]
 	if t == nil {
-		t = &task{Task: grow.Task{ID: id, MachineID: pod.Annotations[nodeAnnotation]}}
+		t = &task{Task: grow.Task{ID: id, MachineID: pod.Annotations[nodeAnnotation]}, started: pod.Status.Phase == corev1.PodRunning}
 		s.tasks[id] = t
 	}
 	// Of a pod's bulk, only these are needed.
@@ -171,7 +173,8 @@ func (s *session) tell(t *task, n *node) {
 		}
 	case t.pod.Status.Phase == corev1.PodRunning:
 		change.Status = grow.TaskRunning
-		if delete(s.offers.misses, t.MachineID); t.told == grow.TaskPending {
+		if delete(s.offers.misses, t.MachineID); !t.started {
+			t.started = true
 			s.accept(t)
 		}
 	}

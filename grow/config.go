@@ -4,6 +4,8 @@ import (
 	"math"
 	"regexp"
 	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // Unlimited is the value of a limit that is not set.
@@ -14,6 +16,10 @@ type Config struct {
 	// Pools must not be empty, and no two may share a name or a demand key.
 	Pools        []Pool
 	PollInterval time.Duration
+	// MaxTotalNodes, if set, caps all pools together.
+	MaxTotalNodes *int
+	// OptionalSteps are those that the head can take, of the ones that a head need not.
+	OptionalSteps []hpcclient.Step
 	// OwnerGroup marks the entries on the head that were borrowed.
 	OwnerGroup string
 	// DefaultGroups are those that a new entry may join by itself.
@@ -66,6 +72,20 @@ type Pool struct {
 	QuarantineTime time.Duration
 	// MaintenanceNotice is how long before a maintenance window a node is drained.
 	MaintenanceNotice time.Duration
+
+	// KeepWarm, if set, stands in for IdleTimeout while the lender has the Headroom.
+	KeepWarm time.Duration
+	Headroom Headroom
+	// MaxAge, if set, is the age by which a machine is returned.
+	MaxAge time.Duration
+	// SetupDigest differs between settings that would set a node up differently.
+	SetupDigest string
+}
+
+// Headroom is how many of the machines that suit a pool the lender must have free: a number, or a share of them all.
+type Headroom struct {
+	Machines int
+	Percent  float64
 }
 
 // Limits bound a pool's size. A maximum wins over the minimum and the spares.
@@ -82,6 +102,16 @@ type Schedule interface {
 	// At returns the limits at now, the name of the window that set them or "",
 	// and the next time at which the answer may change, or zero for never.
 	At(now time.Time, usual Limits) (limits Limits, window string, until time.Time)
+	// Notices returns the windows that are about to open with a lower maximum, and whose
+	// notice has begun, and the next time at which that may change, or zero for never.
+	Notices(now time.Time, usual Limits) (notices []Notice, until time.Time)
+}
+
+// Notice tells of limits that will hold once a window opens.
+type Notice struct {
+	Window string
+	Opens  time.Time
+	Limits Limits
 }
 
 // Constraint is a test of a machine's attribute. Values compare in any case.

@@ -7,6 +7,7 @@
 package grow
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -77,6 +78,7 @@ func (c *Core) runRound(now time.Time) {
 	c.lifecycle.advanceTeardown()
 	c.lifecycle.endRound()
 	c.head.endRound(c.lifecycle.table.Len())
+	c.lender.watchRoom(c.policy.pools)
 	c.lender.endRound()
 	c.quarantine.expire()
 	c.requestSave()
@@ -136,6 +138,8 @@ func (c *Core) HandleLenderEvent(event LenderEvent, now time.Time) {
 		c.lifecycle.recall(event.Recalls)
 	case TasksListed:
 		c.lifecycle.tasksListed()
+	case RoomChanged:
+		c.lender.room = slices.Clone(event.Pools)
 	case Event:
 		c.round.emit(event.Kind, event.Reason, event, event.Detail)
 	}

@@ -19,6 +19,8 @@ type members struct {
 	recallable nodeSet
 	// kept are the idle nodes that stay for the demand.
 	kept []*node
+	// warm is set while idle nodes stay past the idle timeout.
+	warm bool
 
 	// heldUp nodes have a step that waits for a gate, and openGates were open when they were last woken.
 	heldUp    nodeSet

@@ -10,7 +10,7 @@ import (
 // machines, and runs one task on each machine that is borrowed.
 
 // LenderEvent is one of [Connected], [Disconnected], [Offered], [Withdrawn], [TaskChanged],
-// [Recalled] and [TasksListed], or an [Event] of the lender's own for the log.
+// [Recalled], [TasksListed] and [RoomChanged], or an [Event] of the lender's own for the log.
 type LenderEvent interface{ lenderEvent() }
 
 // Connected starts a connection, in which no offer is open and none is wanted yet.
@@ -47,6 +47,19 @@ type Recalled struct{ Recalls []Recall }
 // TasksListed answers [LenderPlan.ListTasks], after a [TaskChanged] for every task that runs.
 type TasksListed struct{}
 
+// RoomChanged tells of the pools in [LenderPlan.WatchRoom], within seconds of a change. It
+// replaces the last one, and leaves out a pool whose room is not known. A disconnection voids it.
+type RoomChanged struct{ Pools []Room }
+
+// Room counts the machines that suit a pool, without holding any.
+type Room struct {
+	Pool string
+	// Total includes those that are in use, by us too. Free are wholly free.
+	Total, Free int
+	// OwnerWaits is set while the owner has work that waits for such a machine.
+	OwnerWaits bool
+}
+
 func (Connected) lenderEvent()    {}
 func (Disconnected) lenderEvent() {}
 func (Offered) lenderEvent()      {}
@@ -54,6 +67,7 @@ func (Withdrawn) lenderEvent()    {}
 func (TaskChanged) lenderEvent()  {}
 func (Recalled) lenderEvent()     {}
 func (TasksListed) lenderEvent()  {}
+func (RoomChanged) lenderEvent()  {}
 func (Event) lenderEvent()        {}
 
 // Offer is one machine that could be borrowed.
@@ -148,6 +162,8 @@ type LenderPlan struct {
 	ListTasks bool
 	// Wanted is whole in every plan: with none, the lender should stop offering.
 	Wanted []Want
+	// WatchRoom is whole in every plan too. It asks for a [RoomChanged] now, and at each change, for these pools.
+	WatchRoom []string
 	// Leave says that a teardown has given everything back.
 	Leave bool
 }

@@ -17,6 +17,7 @@ type lenderView struct {
 	// since is when connected last changed.
 	since time.Time
 	err   error
+	room  []Room
 
 	// candidates are oldest first, and may include some that were answered in this round.
 	candidates []*candidate
@@ -48,7 +49,7 @@ func (v *lenderView) disconnect(cause error) {
 	if v.connected {
 		v.since = v.now
 	}
-	v.connected, v.err = false, cause
+	v.connected, v.err, v.room = false, cause, nil
 	v.candidates, v.byOfferID = nil, nil
 }
 

@@ -165,6 +165,7 @@ func (l *lifecycle) hasWork() bool { return l.moved || l.changed.size > 0 }
 
 func (l *lifecycle) stepDueNodes() {
 	for _, p := range l.policy.pools {
+		l.followRoom(p)
 		open := l.openGates(p)
 		if open&^p.openGates != 0 {
 			for n := range p.heldUp.all() {

@@ -109,6 +109,8 @@ func TestAPoolGetsAMachineThatAnotherHadDeclined(t *testing.T) {
 // peak overrides the limits from the first hour to the second.
 type peak grow.Limits
 
+func (peak) Notices(time.Time, grow.Limits) ([]grow.Notice, time.Time) { return nil, time.Time{} }
+
 func (p peak) At(now time.Time, usual grow.Limits) (grow.Limits, string, time.Time) {
 	opens, closes := sim.Start.Add(hour), sim.Start.Add(2*hour)
 	switch {

@@ -48,6 +48,8 @@ func idleMove(n *node, since time.Time, c *conditions) step {
 		return step{}
 	default:
 		s.reason, s.cancellable, s.needs = ReasonIdle, true, mayShrink|hasSurplus
+		s.at = later(s.at, since.Add(p.idleTimeout()))
+		s.readAfter = later(s.readAfter, s.at)
 	}
 	return s
 }

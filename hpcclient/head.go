@@ -5,6 +5,7 @@ package hpcclient
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 // Head is a cluster's head node. It is safe for concurrent use.
@@ -35,9 +36,10 @@ type Order struct {
 	Step Step
 	// Names are spelt as Nodes listed them.
 	Names []string
-	// Template goes with [Admit], and Groups with [Group].
+	// Template goes with [Admit], Groups with [Group] and [Ungroup], and Deadline with [SetDeadline].
 	Template string
 	Groups   []string
+	Deadline time.Time
 }
 
 // Step is a change that a head can make to a node.
@@ -57,6 +59,15 @@ const (
 	Remove Step = "remove"
 )
 
+// A head is asked for these steps only if its type says that it can take them. Both are safe to repeat.
+const (
+	// Ungroup takes nodes out of groups.
+	Ungroup Step = "ungroup"
+	// SetDeadline lets nodes start only jobs that end by then, in place of any earlier
+	// deadline. A zero one lifts that, and so does Remove. It is in whole seconds.
+	SetDeadline Step = "set-deadline"
+)
+
 // ErrActivityUnknown comes from Head.Nodes together with a complete list, in
 // which some nodes' Activity could not be read.
 var ErrActivityUnknown = errors.New("cannot tell which nodes are idle")
@@ -74,7 +85,9 @@ type Demand struct {
 	// Jobs is for a head that knows each waiting job's shape. These jobs are
 	// not also counted in the totals.
 	Jobs []Job
-	// Ignored is waiting work that no machine would start.
+	// Upcoming is work that cannot start yet, and is known to later. It is among the Ignored too.
+	Upcoming []Upcoming
+	// Ignored is waiting work that no machine would start now.
 	Ignored []Ignored
 	// Licenses are shared by the Jobs, and must not be changed.
 	Licenses Licenses
@@ -106,6 +119,14 @@ type Job struct {
 	Required, Excluded, Elsewhere string
 	// Licenses is a request for [Licenses.Take].
 	Licenses string
+}
+
+// Upcoming is jobs of one shape that are held back until a known time.
+type Upcoming struct {
+	Job
+	At time.Time
+	// Dependent jobs wait for others, which end by At. They may start sooner, or never.
+	Dependent bool
 }
 
 // Ignored counts the waiting jobs that are not demand for one cause.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 )
 
 // ErrRefused marks the error of a Drain that a working head turned down for a
@@ -30,6 +31,21 @@ type Node struct {
 	Reservation string
 	// Referenced is set if something else on the head needs the entry, as a job that names the node does.
 	Referenced bool
+
+	// Jobs is empty if the head does not say which a Busy node has. It must not be changed.
+	Jobs []RunningJob
+	// Deadline is exactly the one of the last [SetDeadline], or zero.
+	Deadline time.Time
+}
+
+// RunningJob is a job that has started on a node.
+type RunningJob struct {
+	ID string
+	// Nodes and Cores are the whole job's.
+	Nodes, Cores int
+	Started      time.Time
+	// EndsBy is zero for a job without a time limit.
+	EndsBy time.Time
 }
 
 // Size is what jobs can use of a node.

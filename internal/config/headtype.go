@@ -1,14 +1,19 @@
 package config
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
 
 // HeadType is a kind of head node, which --head-type chooses.
 type HeadType struct {
 	// Name is the value of --head-type, and Title is the name in messages.
 	Name, Title string
-	// NameLength and DefaultGroups go into [grow.Config].
+	// NameLength, DefaultGroups and OptionalSteps go into [grow.Config].
 	NameLength    int
 	DefaultGroups []string
+	OptionalSteps []hpcclient.Step
 	// NewSite and NewPool make room for the type's settings. Every type's are read,
 	// but only the chosen type's other methods are called.
 	NewSite func(*Site) HeadSite

@@ -66,6 +66,7 @@ func (s *Site) load(commandLine layer) (*Settings, error) {
 	settings.Policy.OwnerGroup = OwnerGroup
 	headType := headTypes[s.chosen()]
 	settings.Policy.NameLength, settings.Policy.DefaultGroups = headType.NameLength, headType.DefaultGroups
+	settings.Policy.OptionalSteps = headType.OptionalSteps
 	settings.Warnings = inFileOrder(s.warnings)
 	settings.Effective.Site = s.values(s.table())
 	return &settings, nil

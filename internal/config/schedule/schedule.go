@@ -28,6 +28,7 @@ type answer struct {
 	usual       grow.Limits
 	limits      grow.Limits
 	names       string
+	notices     []grow.Notice
 }
 
 // New returns a schedule in which, of the windows that are open and set a limit, the last one wins.
@@ -36,13 +37,37 @@ func New(windows []Window) *Schedule { return &Schedule{windows: slices.Clone(wi
 // At returns the limits at now, the names of the windows that set them, and the
 // next time at which that may change.
 func (s *Schedule) At(now time.Time, usual grow.Limits) (limits grow.Limits, window string, until time.Time) {
+	a := s.answerAt(now, usual)
+	return a.limits, a.names, a.until
+}
+
+func (s *Schedule) answerAt(now time.Time, usual grow.Limits) *answer {
 	now = now.Round(0) // The monotonic reading would hide a step of the system's clock.
 	a := s.latest.Load()
 	if a == nil || a.usual != usual || now.Before(a.from) || !now.Before(a.until) {
 		a = s.work(now, usual)
+		s.addNotices(a)
 		s.latest.Store(a)
 	}
-	return a.limits, a.names, a.until
+	return a
+}
+
+func (a *answer) changesAt(at time.Time) {
+	if a.until.IsZero() || !at.IsZero() && at.Before(a.until) {
+		a.until = at
+	}
+}
+
+func (s *Schedule) addNotices(a *answer) {
+	for _, w := range s.windows {
+		switch open, opens := w.at(a.from); {
+		case open || opens.IsZero() || w.Notice == 0:
+		case a.from.Before(opens.Add(-w.Notice)):
+			a.changesAt(opens.Add(-w.Notice))
+		default:
+			a.notices = append(a.notices, grow.Notice{Window: w.Name, Opens: opens, Limits: s.work(opens, a.usual).limits})
+		}
+	}
 }
 
 func (s *Schedule) work(now time.Time, usual grow.Limits) *answer {
@@ -51,9 +76,7 @@ func (s *Schedule) work(now time.Time, usual grow.Limits) *answer {
 	var decided [4]bool
 	for _, w := range slices.Backward(s.windows) {
 		open, until := w.at(now)
-		if a.until.IsZero() || !until.IsZero() && until.Before(a.until) {
-			a.until = until
-		}
+		a.changesAt(until)
 		if open && w.override(&a.limits, &decided) {
 			names = append(names, w.Name)
 		}
@@ -61,6 +84,12 @@ func (s *Schedule) work(now time.Time, usual grow.Limits) *answer {
 	slices.Reverse(names)
 	a.names = strings.Join(names, ", ")
 	return a
+}
+
+// Notices returns the windows whose notice has begun, with the limits that will hold when each opens.
+func (s *Schedule) Notices(now time.Time, usual grow.Limits) (notices []grow.Notice, until time.Time) {
+	a := s.answerAt(now, usual)
+	return a.notices, a.until
 }
 
 // Opening is one span of time in which a window is open, in the window's zone.

@@ -17,6 +17,8 @@ type Window struct {
 	Start, End Cron
 	Duration   time.Duration
 	Zone       *time.Location
+	// Notice is how long before it opens the pool starts to shrink to its maximums.
+	Notice time.Duration
 
 	// A limit that is nil is left as it is.
 	MinNodes, MaxNodes, MaxCores, Spares *int

@@ -58,6 +58,8 @@ func (w window) At(now time.Time, limits grow.Limits) (grow.Limits, string, time
 	return limits, "", time.Time{}
 }
 
+func (window) Notices(time.Time, grow.Limits) ([]grow.Notice, time.Time) { return nil, time.Time{} }
+
 var faults = []fault{
 	headFault(Hangs), headFault(Errors), headFault(IdleCheckFails), headFault(DemandFails),
 	headFault(ChangesFail), headFault(EmptyLists), headFault(PartialLists), headFault(AllInError),

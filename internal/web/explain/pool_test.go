@@ -11,6 +11,8 @@ import (
 
 type nightCap int
 
+func (nightCap) Notices(time.Time, grow.Limits) ([]grow.Notice, time.Time) { return nil, time.Time{} }
+
 func (nodes nightCap) At(_ time.Time, usual grow.Limits) (grow.Limits, string, time.Time) {
 	usual.MaxNodes = int(nodes)
 	return usual, "night", time.Time{}

@@ -20,7 +20,8 @@ type Config struct {
 	MaxTotalNodes *int
 	// OptionalSteps are those that the head can take, of the ones that a head need not.
 	OptionalSteps []hpcclient.Step
-	// OwnerGroup marks the entries on the head that were borrowed.
+	// OwnerGroup marks the entries on the head that were borrowed. It is empty for a head without
+	// groups, on which an entry is ours if its name was free when the machine was borrowed.
 	OwnerGroup string
 	// DefaultGroups are those that a new entry may join by itself.
 	DefaultGroups []string

@@ -147,7 +147,7 @@ func (l *lifecycle) recordOwner(n *node, entry *hpcclient.Node, who owner) {
 
 // isForeign reports whether an entry outside the owner group shows someone else's hand.
 func (pl *policy) isForeign(entry *hpcclient.Node, p *pool) bool {
-	if entry.InGroups(pl.OwnerGroup) {
+	if pl.OwnerGroup == "" || entry.InGroups(pl.OwnerGroup) {
 		return false
 	}
 	usual := hpcclient.Node{Groups: slices.Concat(pl.DefaultGroups, p.groups)}

@@ -43,13 +43,20 @@ func (pl *policy) configure(config Config) {
 	for _, settings := range config.Pools {
 		p := pl.poolNamed(settings.Name)
 		p.Pool, p.record.Name, p.removed, p.unknown = settings, settings.Name, false, false
-		p.groups = []string{config.OwnerGroup}
-		if settings.NodeGroup != "" {
-			p.groups = append(p.groups, settings.NodeGroup)
-		}
+		p.groups = config.groupsOf(settings)
 		p.deferral, p.attributesChecked, p.sizes = deferral{}, false, newKnownSizes()
 	}
 	pl.welcomeAgain()
+}
+
+func (c Config) groupsOf(p Pool) []string {
+	switch {
+	case c.OwnerGroup == "":
+		return nil
+	case p.NodeGroup == "":
+		return []string{c.OwnerGroup}
+	}
+	return []string{c.OwnerGroup, p.NodeGroup}
 }
 
 func (pl *policy) restore(records []PoolRecord) {

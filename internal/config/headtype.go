@@ -14,6 +14,8 @@ type HeadType struct {
 	NameLength    int
 	DefaultGroups []string
 	OptionalSteps []hpcclient.Step
+	// NoGroups is set for a head that has no node groups, and so gets no [hpcclient.Group] order.
+	NoGroups bool
 	// NewSite and NewPool make room for the type's settings. Every type's are read,
 	// but only the chosen type's other methods are called.
 	NewSite func(*Site) HeadSite

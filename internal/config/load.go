@@ -63,8 +63,10 @@ func (s *Site) load(commandLine layer) (*Settings, error) {
 	}
 
 	settings := s.Settings
-	settings.Policy.OwnerGroup = OwnerGroup
 	headType := headTypes[s.chosen()]
+	if !headType.NoGroups {
+		settings.Policy.OwnerGroup = OwnerGroup
+	}
 	settings.Policy.NameLength, settings.Policy.DefaultGroups = headType.NameLength, headType.DefaultGroups
 	settings.Policy.OptionalSteps = headType.OptionalSteps
 	settings.Warnings = inFileOrder(s.warnings)

@@ -65,7 +65,9 @@ func (s *Schedule) addNotices(a *answer) {
 		case a.from.Before(opens.Add(-w.Notice)):
 			a.changesAt(opens.Add(-w.Notice))
 		default:
-			a.notices = append(a.notices, grow.Notice{Window: w.Name, Opens: opens, Limits: s.work(opens, a.usual).limits})
+			if then := s.work(opens, a.usual).limits; then.MaxNodes < a.limits.MaxNodes || then.MaxCores < a.limits.MaxCores {
+				a.notices = append(a.notices, grow.Notice{Window: w.Name, Opens: opens, Limits: then})
+			}
 		}
 	}
 }
@@ -86,7 +88,7 @@ func (s *Schedule) work(now time.Time, usual grow.Limits) *answer {
 	return a
 }
 
-// Notices returns the windows whose notice has begun, with the limits that will hold when each opens.
+// Notices returns the windows whose notice has begun and which lower a maximum, with the limits that will hold when each opens.
 func (s *Schedule) Notices(now time.Time, usual grow.Limits) (notices []grow.Notice, until time.Time) {
 	a := s.answerAt(now, usual)
 	return a.notices, a.until

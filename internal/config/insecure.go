@@ -48,7 +48,7 @@ func (s *Site) checkTaskSecrets(p *Pool) {
 
 // CheckTaskSecrets refuses a command that would show a secret to other users of Mesos.
 func CheckTaskSecrets(command framework.Command, consent insecure.Consent) error {
-	shown := hideInArguments(command.Args)
+	shown := HideInArguments(command.Args)
 	for _, variable := range command.Env {
 		shown = append(shown, showEnv(variable))
 	}

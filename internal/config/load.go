@@ -49,9 +49,13 @@ func (s *Site) load(commandLine layer) (*Settings, error) {
 	checkOtherHeads(s.scope, s.heads, s.chosen())
 	s.Defaults = s.readPool(origin{}, layers...)
 	s.addPools(file["pools"], layers)
+	s.capPools()
 	if !s.policyOnly {
 		s.noteFixed()
 		s.buildLender()
+		for i, p := range s.Pools {
+			s.Policy.Pools[i].SetupDigest = p.setupDigest()
+		}
 		s.heads[s.chosen()].Build()
 		s.placeState()
 		s.buildListener()

@@ -37,6 +37,7 @@ func TestFivePositionalsAsPasted(t *testing.T) {
 		MaxProvisioning: grow.Unlimited, MaxDraining: 500,
 		SettleTime: 10 * time.Second, IdleTimeout: 3 * time.Minute, ProvisionTimeout: 15 * time.Minute,
 		HeartbeatTimeout: 5 * time.Minute, QuarantineTime: time.Minute, MaintenanceNotice: time.Hour,
+		Headroom: grow.Headroom{Percent: 5}, SetupDigest: "72d1d136",
 	}}})
 	wantEqual(t, s.Setups, map[string]Setup{"big-iron": {
 		Template: "Default ComputeNode Template", KillGrace: 30 * time.Second,

@@ -8,8 +8,9 @@ import (
 
 // sizingSettings are those that decide how many nodes a pool holds, and for how long.
 var sizingSettings = []string{
-	"config", "min-nodes", "max-nodes", "max-cores", "spare-nodes", "max-provisioning", "max-draining",
+	"config", "min-nodes", "max-nodes", "max-total-nodes", "max-cores", "spare-nodes", "max-provisioning", "max-draining",
 	"all-or-nothing", "gather-timeout", "settle-time", "idle-timeout", "provision-timeout", "drain-timeout",
+	"keep-warm", "lender-headroom", "max-node-age",
 }
 
 // AddPolicyFlags is [AddFlags] for a command that only studies the policy. It

@@ -29,6 +29,10 @@ func TestPolicyIsThatOfRunWithoutItsFiles(t *testing.T) {
 	t.Setenv("HPCPOOL_SPARE_NODES", "3")
 	want := mustLoadFile(t, basics+"idle_timeout: 7m\npools:\n- name: a\n- node_group: B\n  max_nodes: 4\n", "--max-nodes", "9").Policy
 
+	for i := range want.Pools {
+		want.Pools[i].SetupDigest = ""
+	}
+
 	check(t, os.Remove("client.pem"))
 	got, err := loadPolicy(t, "--config", "site.yaml", "--max-nodes", "9", "--mesos-ca", "missing.pem")
 	check(t, err)

@@ -77,7 +77,7 @@ func (p *Pool) complete() {
 	if p.leaveCPU {
 		p.LeaveCPUs = leftCPUs
 	}
-	p.show("command", hideInArguments(p.entries["command"].shown)...)
+	p.show("command", HideInArguments(p.entries["command"].shown)...)
 }
 
 func withoutRepeats(list []string) []string {
@@ -92,6 +92,6 @@ func withoutRepeats(list []string) []string {
 
 func (p *Pool) effective(windows *schedule.Schedule) EffectivePool {
 	return EffectivePool{
-		Name: p.Name, Values: p.values(p.table()), Command: hideInArguments(p.Command.Args), OwnKeys: p.ownKeys, Schedule: windows,
+		Name: p.Name, Values: p.values(p.table()), Command: HideInArguments(p.Command.Args), OwnKeys: p.ownKeys, Schedule: windows,
 	}
 }

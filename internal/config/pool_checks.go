@@ -3,6 +3,9 @@ package config
 import (
 	"slices"
 	"strings"
+
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // check finds the faults that no one setting shows.
@@ -36,6 +39,50 @@ func (p *Pool) check() {
 	}
 	if p.Given("gather-timeout") && !p.Given("all-or-nothing") {
 		p.Warn("gather-timeout", "it has no effect on pool %s: set all-or-nothing too", p.Name)
+	}
+	p.checkLifetimes()
+}
+
+func (p *Pool) checkLifetimes() {
+	show := units.FormatDuration
+	switch {
+	case p.KeepWarm > 0 && p.KeepWarm <= p.IdleTimeout:
+		p.Warn("keep-warm", "it has no effect on pool %s, whose idle timeout is %s: give a longer time", p.Name, show(p.IdleTimeout))
+	case p.Given("lender-headroom") && !p.Given("keep-warm"):
+		p.Warn("lender-headroom", "it has no effect on pool %s: set keep-warm too", p.Name)
+	}
+	if p.MaxAge > 0 && p.MaxAge <= p.ProvisionTimeout {
+		p.Warn("max-node-age", "a machine of pool %s may take %s to join, and so be given back before it has run a job: give a longer time, or lower provision-timeout",
+			p.Name, show(p.ProvisionTimeout))
+	}
+}
+
+// capPools sets the limit on all pools together, in which their minimums must fit.
+func (s *Site) capPools() {
+	most := s.maxTotalNodes
+	if most == grow.Unlimited || !s.Sound("max-total-nodes") {
+		return
+	}
+	s.Policy.MaxTotalNodes = &most
+	var least int64
+	for _, p := range s.Pools {
+		least += int64(p.Limits.MinNodes)
+	}
+	if least > int64(most) {
+		s.Fail("max-total-nodes", "%d is less than the %d that min-nodes asks for in all: raise the one or lower the other", most, least)
+		return
+	}
+	if most == 0 {
+		s.Warn("max-total-nodes", `0 lets no pool borrow anything: write "none" if you mean no limit`)
+	}
+	for _, p := range s.Pools {
+		// Only a warning, since the other pools may have windows that make room.
+		left := most - int(least) + p.Limits.MinNodes
+		for _, w := range p.windows {
+			if w.MinNodes != nil && *w.MinNodes > left {
+				w.Warn("min-nodes", "max_total_nodes, which wins, leaves pool %s only %d beside any other pool's minimum: raise it", p.Name, left)
+			}
+		}
 	}
 }
 

@@ -17,11 +17,14 @@ type Pool struct {
 	// Head is the chosen one of heads, which has a part for each of headTypes.
 	Head  HeadPool
 	heads []HeadPool
+	// LenderSetup is what the lender's Build adds to the setup digest. It holds no secret.
+	LenderSetup []string
 
 	scriptPath             string
 	minMemory              int64
 	allOrNothing, leaveCPU bool
 
+	windows []window
 	ownKeys []string
 }
 
@@ -83,6 +86,12 @@ func (p *Pool) table() []Row {
 			Help: "how long a new node still counts against demand, since the head's figure lags"},
 		{Name: "idle-timeout", Target: into(&p.IdleTimeout, duration(shortestTime)), Default: "3m",
 			Help: "how long a node is idle before it is given back"},
+		{Name: "keep-warm", Target: into(&p.KeepWarm, durationOrNone), Default: none,
+			Help: "how long a node may be idle, in place of idle-timeout, while the lender has the headroom"},
+		{Name: "lender-headroom", Target: into(&p.Headroom, headroom), Default: "5%",
+			Help: "how many of the lender's machines that suit the pool must be free for keep-warm: a number, or a share of them"},
+		{Name: "max-node-age", Target: into(&p.MaxAge, durationOrNone), Default: none,
+			Help: "age by which each machine is given back, and replaced if it is needed"},
 		{Name: "provision-timeout", Target: into(&p.ProvisionTimeout, duration(shortestTime)), Default: "15m",
 			Help: "how long a machine has to become a healthy node"},
 		{Name: "heartbeat-timeout", Target: into(&p.HeartbeatTimeout, duration(shortestTime)), Default: "5m",

@@ -64,8 +64,16 @@ func hideInText(text string) string {
 	return text
 }
 
-// hideInArguments hides URLs' secrets, and the values of options such as --password.
-func hideInArguments(args []string) []string {
+// HideInVariable returns a variable's value, with any secret hidden.
+func HideInVariable(name, value string) string {
+	if namesSecret(name) {
+		return hidden
+	}
+	return hideInText(value)
+}
+
+// HideInArguments hides URLs' secrets, and the values of options such as --password.
+func HideInArguments(args []string) []string {
 	shown := make([]string, len(args))
 	valueIsSecret := false
 	for i, arg := range args {

@@ -31,6 +31,7 @@ type Site struct {
 	lenders    []LenderSite
 	lenderType string
 
+	maxTotalNodes         int
 	configFile            string
 	listenCert, listenKey string
 
@@ -82,6 +83,8 @@ func (s *Site) table() []Row {
 			Help: "PEM file with that certificate's key"},
 		{Name: "token-file", Target: File(&s.TokenFile), Derived: "token, in state-dir",
 			Help: "file with the token that changes need; it is created if it is missing"},
+		{Name: "max-total-nodes", Target: into(&s.maxTotalNodes, limit(0)), Default: none, reloadable: true,
+			Help: "most nodes for all pools together to hold"},
 		{Name: "poll-interval", Target: into(&s.Policy.PollInterval, duration(shortestTime)), Default: "1s", reloadable: true,
 			Help: "how often to ask the head for demand"},
 		{Name: "dry-run", Target: into(&s.Policy.DryRun, yesOrNo), Default: "false",

@@ -41,12 +41,7 @@ func ParseEnv(text string) (framework.EnvVar, error) {
 	return framework.EnvVar{Name: name, Value: value}, nil
 }
 
-func showEnv(v framework.EnvVar) string {
-	if namesSecret(v.Name) {
-		return v.Name + "=" + hidden
-	}
-	return v.Name + "=" + hideInText(v.Value)
-}
+func showEnv(v framework.EnvVar) string { return v.Name + "=" + HideInVariable(v.Name, v.Value) }
 
 // ParseVolume reads HOST:CONTAINER, with an optional :ro or :rw.
 func ParseVolume(text string) (framework.Volume, error) {

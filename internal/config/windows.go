@@ -37,6 +37,8 @@ func (w *window) table() []Row {
 			Help: "how long it stays open, by the wall clock"},
 		{Name: "time-zone", Target: into(&w.Zone, timeZone), Default: "Local",
 			Help: "IANA zone of start and end, such as Europe/Berlin; Local is this machine's"},
+		{Name: "notice", Target: into(&w.Notice, durationOrNone), Derived: none,
+			Help: "how long before it opens the pool starts to shrink, so that the machines are back by then"},
 		{Name: "min-nodes", Target: optional(&w.MinNodes, number(0)), Derived: usual,
 			Help: "nodes to keep while it is open"},
 		{Name: "max-nodes", Target: optional(&w.MaxNodes, limit(0)), Derived: usual,
@@ -62,9 +64,13 @@ func (p *Pool) readSchedule() *schedule.Schedule {
 		w.from = section.from
 		w.checkTimes()
 		w.checkLimits(p)
+		if w.Notice > 0 && !w.Given("max-nodes") && !w.Given("max-cores") {
+			w.Warn("notice", "it has no effect, since the window takes no machines back: give it max_nodes or max_cores")
+		}
 		if w.Name != "" && slices.ContainsFunc(windows, func(other schedule.Window) bool { return other.Name == w.Name }) {
 			w.Fail("name", "another window of this pool is named %s too: give each a name of its own", w.Name)
 		}
+		p.windows = append(p.windows, w)
 		windows, shown = append(windows, w.Window), append(shown, w.describe())
 	}
 	p.show("schedules", shown...)

@@ -33,6 +33,7 @@ func buildTemplate(p *config.Pool) *corev1.Pod {
 			p.FailToRead("pod-template", err)
 			return new(corev1.Pod)
 		}
+		p.LenderSetup = templateLines(pod)
 	}
 	spec := &pod.Spec
 	if len(spec.Containers) == 0 {

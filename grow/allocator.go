@@ -92,6 +92,8 @@ func (a *allocator) allocate(p *pool, rivals []*pool) changes {
 	if len(a.lender.candidates) == 0 {
 		return changes{}
 	}
+	// Its rivals may have used up room under the cap on all pools.
+	p.deficit.slots = min(p.deficit.slots, a.policy.totalRoom(p, a.now))
 	a.checkAttributes(p)
 	p.sizes.expire(a.now)
 	usable, awaited := a.candidatesFor(p, rivals)
@@ -180,7 +182,7 @@ func (a *allocator) take(p *pool, chosen []*candidate) (ch changes) {
 		}
 	}
 	switch {
-	case d.slots <= 0 || d.cores <= 0:
+	case !d.hasRoom():
 		d.blocked = ReasonAtMaximum
 	case d.atOnce <= 0 && p.isProbing():
 		d.blocked = ReasonProbing

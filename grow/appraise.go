@@ -44,6 +44,8 @@ func (a *allocator) appraise(c *candidate) appraisal {
 		is.barrier, is.awaited = ReasonCleaningUp, true
 	case c.Unfit != "":
 		is.barrier = c.Unfit
+	case a.policy.isReclaimed(c.name):
+		is.barrier = ReasonReclaimed
 	case history != nil && !a.reached(history.Until):
 		is.barrier = ReasonQuarantined
 	case row != nil && !row.TaskEnded && !sameHost:

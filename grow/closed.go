@@ -65,6 +65,9 @@ func closedCall(n *node) step {
 		// The quarantine stands for the fault. With our drain in its place, the entry can serve again after that.
 		return order(n, hpcclient.Drain)
 	}
+	if n.OwnsEntry && n.Entry().IsPinned() && !n.Entry().Deadline.IsZero() {
+		return order(n, hpcclient.SetDeadline)
+	}
 	if at := removableAt(n); at.Before(never) {
 		return removalCall(n).afterRead(n, at)
 	}

@@ -111,8 +111,9 @@ type Schedule interface {
 // Notice tells of limits that will hold once a window opens.
 type Notice struct {
 	Window string
-	Opens  time.Time
-	Limits Limits
+	// Since is when the notice began.
+	Since, Opens time.Time
+	Limits       Limits
 }
 
 // Constraint is a test of a machine's attribute. Values compare in any case.

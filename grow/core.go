@@ -23,7 +23,9 @@ type Core struct {
 	head       *headView   // what the head last said, and the reads that are awaited
 	lender     *lenderView // the connection to the lender, and its offers
 	lifecycle  *lifecycle  // the nodes, and each one's next step
-	sizer      *sizer      // what each pool lacks, or has too much of
+	leasing    *leasing    // which nodes each lease has
+	shrinker   *shrinker   // which nodes go back for a limit or a reclaim
+	sizer      *sizer      // what each pool lacks
 	allocator  *allocator  // which machines to take
 }
 
@@ -37,10 +39,14 @@ func New(config Config, saved State, now time.Time) (*Core, error) {
 		head: newHeadView(r), lender: &lenderView{round: r, id: saved.LenderID, since: now},
 	}
 	c.lifecycle = newLifecycle(r, p, c.saver, c.quarantine, c.head, c.lender)
+	c.leasing = &leasing{round: r, policy: p, saver: c.saver, lifecycle: c.lifecycle}
+	c.shrinker = &shrinker{round: r, policy: p, saver: c.saver, lifecycle: c.lifecycle}
 	c.sizer = &sizer{round: r, policy: p, head: c.head, quarantine: c.quarantine, lifecycle: c.lifecycle}
 	c.allocator = &allocator{round: r, policy: p, head: c.head, lender: c.lender, quarantine: c.quarantine, lifecycle: c.lifecycle}
-	p.restore(saved.Pools)
-	return c, c.lifecycle.restore(saved.Nodes)
+	p.restore(saved)
+	err := c.lifecycle.restore(saved.Nodes)
+	c.leasing.restore()
+	return c, err
 }
 
 // Decide runs one round. Call it after any input, and at the plan's Wake.
@@ -62,6 +68,12 @@ func (c *Core) runRound(now time.Time) {
 	for pass := 0; pass == 0 || pass < maxPasses && c.lifecycle.hasWork(); pass++ {
 		c.lifecycle.moved = false
 		c.policy.dropEmptyPools()
+		c.shrinker.followReclaims()
+		for _, p := range c.policy.pools {
+			c.sizer.applyBounds(p)
+		}
+		c.leasing.review()
+		c.shrinker.shrink()
 		for _, p := range c.policy.pools {
 			c.lifecycle.apply(p, c.sizer.size(p))
 		}
@@ -77,6 +89,7 @@ func (c *Core) runRound(now time.Time) {
 	c.lifecycle.sendOrders()
 	c.lifecycle.advanceTeardown()
 	c.lifecycle.endRound()
+	c.shrinker.countReturns()
 	c.head.endRound(c.lifecycle.table.Len())
 	c.lender.watchRoom(c.policy.pools)
 	c.lender.endRound()

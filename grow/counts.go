@@ -17,6 +17,8 @@ type members struct {
 	idle nodeSet
 	// recallable nodes are draining, and could be brought back.
 	recallable nodeSet
+	// excess nodes are draining for a claim, and come back if it no longer wants them.
+	excess nodeSet
 	// kept are the idle nodes that stay for the demand.
 	kept []*node
 	// warm is set while idle nodes stay past the idle timeout.
@@ -30,7 +32,7 @@ type members struct {
 func newMembers() members {
 	return members{
 		arriving: nodeSet{slot: arrivingSlot}, idle: nodeSet{slot: idleSlot},
-		recallable: nodeSet{slot: recallableSlot}, heldUp: nodeSet{slot: heldUpSlot},
+		recallable: nodeSet{slot: recallableSlot}, excess: nodeSet{slot: excessSlot}, heldUp: nodeSet{slot: heldUpSlot},
 	}
 }
 
@@ -70,14 +72,15 @@ func (c *poolCounts) add(more poolCounts, sign int) {
 	c.unread += sign * more.unread
 }
 
+func one(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
 // tally returns what one node adds to its pool's counts.
 func tally(n *node, now time.Time) poolCounts {
-	one := func(holds bool) int {
-		if holds {
-			return 1
-		}
-		return 0
-	}
 	entry := n.Entry()
 	dead := n.LooksDead()
 	provisioning := n.State == heartbeat.Provisioning
@@ -106,7 +109,9 @@ func (m *members) recount(n *node, counts poolCounts) {
 	m.arriving.put(n, arriving)
 	m.idle.put(n, !arriving && counts.readyIdle > 0)
 	// A drain that is overdue for no job is stuck, and going back would be too.
-	m.recallable.put(n, counts.rows > 0 && isRecallable(n) && (counts.draining > 0 || n.Entry().Activity == hpcclient.Busy))
+	recallable := counts.rows > 0 && isRecallable(n) && (counts.draining > 0 || n.Entry().Activity == hpcclient.Busy || n.Departure.Excess)
+	m.recallable.put(n, recallable && !n.Departure.Excess)
+	m.excess.put(n, recallable && n.Departure.Excess)
 }
 
 // isRecallable reports whether a draining node is sound, and leaves only because its pool had no use for it.

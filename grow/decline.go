@@ -22,7 +22,7 @@ var refusalTimes = map[heartbeat.Reason]time.Duration{
 	ReasonNotNeeded: 30 * time.Second, ReasonAtMaximum: 30 * time.Second, ReasonNotEnough: 30 * time.Second,
 	ReasonProvisioningLimit: 30 * time.Second, ReasonDryRun: 30 * time.Second,
 	ReasonNameCollision: 30 * time.Second, ReasonEntryKept: 30 * time.Second, ReasonMaintenance: time.Minute, ReasonFitsNoJob: 5 * time.Minute,
-	ReasonTainted: neverMatches, ReasonUnschedulable: neverMatches, ReasonLaunchRefused: 30 * time.Second,
+	ReasonReclaimed: neverMatches, ReasonTainted: neverMatches, ReasonUnschedulable: neverMatches, ReasonLaunchRefused: 30 * time.Second,
 	ReasonSizeUnknown: 5 * time.Second, ReasonCleaningUp: time.Second, ReasonNameUnchecked: time.Second,
 }
 

@@ -14,8 +14,10 @@ import (
 type deficit struct {
 	// lack is the demand that no node held or on its way will serve.
 	lack need
-	// belowMinimum and belowSpares count machines.
-	belowMinimum, belowSpares int
+	// isAhead is set if the lack is of upcoming jobs only.
+	isAhead bool
+	// These count machines. Each new one counts against them all.
+	belowLeases, belowMinimum, belowSpares, replacements int
 
 	// slots and cores are the room left under the pool's maximum.
 	slots, cores int
@@ -29,12 +31,13 @@ type deficit struct {
 	wantsLargest bool
 }
 
-func computeDeficit(p *pool, cover coverage) deficit {
+func computeDeficit(p *pool, cover coverage, totalRoom int) deficit {
 	d := deficit{
 		lack:         cover.lack,
+		belowLeases:  max(0, p.leasesLack-len(p.pretended)),
 		belowMinimum: max(0, p.bound.MinNodes-p.counts.serving-len(p.pretended)),
 		belowSpares:  max(0, p.bound.Spares-cover.spares),
-		slots:        p.bound.MaxNodes - p.counts.held - len(p.pretended),
+		slots:        min(totalRoom, p.bound.MaxNodes-p.counts.held-len(p.pretended)),
 		cores:        p.bound.MaxCores - p.counts.heldCores,
 		atOnce:       p.MaxProvisioning - p.counts.provisioning,
 		wantsLargest: p.record.TopUps >= maxTopUps,
@@ -50,20 +53,42 @@ func computeDeficit(p *pool, cover coverage) deficit {
 
 func (d *deficit) isShort() bool { return !d.lack.none() || d.isBelowStanding() }
 
-// isBelowStanding reports whether the minimum or the spares lack a machine, of whatever size.
-func (d *deficit) isBelowStanding() bool { return d.belowMinimum > 0 || d.belowSpares > 0 }
+func (d *deficit) hasRoom() bool { return d.slots > 0 && d.cores > 0 }
+
+// queuedLack leaves out what is lacking for upcoming jobs.
+func (d *deficit) queuedLack() need {
+	if d.isAhead {
+		return need{}
+	}
+	return d.lack
+}
+
+// isBelowStanding reports whether the pool lacks a machine of whatever size.
+func (d *deficit) isBelowStanding() bool { return d.standing() > 0 }
+
+func (d *deficit) standing() int {
+	return max(d.belowLeases, d.belowMinimum, d.belowSpares, d.replacements)
+}
 
 func (d *deficit) canUse(m machine) bool { return d.isBelowStanding() || d.lack.canUse(m) }
 
 func (d *deficit) takesOffers() bool { return d.isShort() && (d.blocked == "" || d.swapping) }
 
 // purpose says what the pool is short for, above all.
-func (d *deficit) purpose() heartbeat.Reason {
+func (d *deficit) purpose() heartbeat.Reason { return d.purposeOf(!d.lack.none()) }
+
+func (d *deficit) purposeOf(servesLack bool) heartbeat.Reason {
 	switch {
-	case !d.lack.none():
+	case servesLack && d.isAhead:
+		return ReasonUpcoming
+	case servesLack:
 		return ReasonDemand
+	case d.belowLeases > 0:
+		return ReasonLease
 	case d.belowMinimum > 0:
 		return ReasonMinimum
+	case d.replacements > 0:
+		return ReasonRecycle
 	}
 	return ReasonSpare
 }
@@ -72,21 +97,19 @@ func (d *deficit) String() string {
 	if !d.lack.none() {
 		return "short of " + d.lack.String()
 	}
-	return "short of " + units.Counted(max(d.belowMinimum, d.belowSpares), "node")
+	return "short of " + units.Counted(d.standing(), "node")
 }
 
 // fill counts one more machine against the deficit, and says what it is for.
 func (d *deficit) fill(m machine) heartbeat.Reason {
-	why := ReasonSpare
-	if d.belowMinimum > 0 {
-		why = ReasonMinimum
-		d.belowMinimum--
-	}
-	if d.lack.canUse(m) {
+	servesLack := d.lack.canUse(m)
+	why := d.purposeOf(servesLack)
+	d.belowLeases, d.belowMinimum, d.replacements = max(0, d.belowLeases-1), max(0, d.belowMinimum-1), max(0, d.replacements-1)
+	if servesLack {
 		d.lack = d.lack.servedBy(m)
-		return ReasonDemand
+	} else {
+		d.belowSpares = max(0, d.belowSpares-1)
 	}
-	d.belowSpares = max(0, d.belowSpares-1)
 	return why
 }
 
@@ -145,14 +168,14 @@ func isSortedByCores(all iter.Seq[supply]) bool {
 	return true
 }
 
-// coverDemand lets the pool's arriving and idle nodes, but for some, serve its demand.
-func coverDemand(p *pool, except []*node) coverage {
-	cover := coverage{lack: p.demand}
-	if p.demand.none() && p.bound.Spares == 0 {
+// coverDemand lets the pool's arriving and idle nodes, but for some, serve a demand.
+func coverDemand(p *pool, demand need, except []*node) coverage {
+	cover := coverage{lack: demand}
+	if demand.none() && p.bound.Spares == 0 {
 		return cover
 	}
 	all := supplies(p, except)
-	if (p.demand.nodes > 0 || p.demand.sockets > 0) && !isSortedByCores(all) {
+	if (demand.nodes > 0 || demand.sockets > 0) && !isSortedByCores(all) {
 		// Offers are chosen the same way, so the two sums agree.
 		all = slices.Values(slices.SortedStableFunc(all, func(a, b supply) int { return cmp.Compare(a.cores, b.cores) }))
 	}

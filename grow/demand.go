@@ -23,6 +23,12 @@ func (s *sizer) shareOutDemand() {
 		s.updateDemand(p)
 	}
 
+	for _, l := range s.policy.leases {
+		// Work that is aimed at a lease waits for its nodes.
+		if !l.hasEndedAt(s.now) {
+			delete(rest, strings.ToLower(l.Group))
+		}
+	}
 	var unserved []string
 	for _, key := range sortedKeys(rest) {
 		if demand, _ := needOf(rest[key], Limits{MaxNodes: Unlimited, MaxCores: Unlimited}, nil); !demand.none() {
@@ -39,7 +45,8 @@ func sum(a, b hpcclient.Demand) hpcclient.Demand {
 	return hpcclient.Demand{
 		Licenses: a.Licenses,
 		Cores:    a.Cores + b.Cores, Nodes: a.Nodes + b.Nodes, Sockets: a.Sockets + b.Sockets,
-		Jobs: slices.Concat(a.Jobs, b.Jobs), Ignored: slices.Concat(a.Ignored, b.Ignored), Remarks: slices.Concat(a.Remarks, b.Remarks),
+		Jobs: slices.Concat(a.Jobs, b.Jobs), Upcoming: slices.Concat(a.Upcoming, b.Upcoming),
+		Ignored: slices.Concat(a.Ignored, b.Ignored), Remarks: slices.Concat(a.Remarks, b.Remarks),
 	}
 }
 
@@ -51,6 +58,7 @@ func (s *sizer) updateDemand(p *pool) {
 		p.figure, p.figureChangedAt = figure, p.figureAskedAt
 	}
 
+	p.upcoming = s.upcomingOf(p)
 	before := p.demand
 	p.demand = p.deferral.apply(figure)
 	if p.demand.none() && !before.none() {

@@ -23,7 +23,15 @@ func drainingMove(n *node, c *conditions) step {
 	return c.sooner(onVerdict, byForce)
 }
 
-func drainingCall(n *node) step {
+func drainingCall(n *node, c *conditions) step {
+	if shutAt := takesJobsUntil(n); c.now.Before(shutAt) && !n.Entry().Deadline.Equal(n.Departure.OpenUntil) {
+		return order(n, hpcclient.SetDeadline)
+	} else if c.now.Before(shutAt) {
+		drain := order(n, hpcclient.Drain)
+		drain.at = later(drain.at, shutAt)
+		return drain
+	}
+
 	o, phase := &n.Notes.order, n.Entry().Phase
 	// If the head still knows an entry that seems to be gone, a drain stops new jobs there. If not, it is refused.
 	isBlind := hasLostItsEntry(n) && o.refusedDrains < refusalsNeeded && (o.step != hpcclient.Drain || !o.accepted)
@@ -33,6 +41,21 @@ func drainingCall(n *node) step {
 	return step{}
 }
 
+// takesJobsUntil is when a node that the head holds to a deadline must be drained after all.
+// That is at once if the deadline cannot be set.
+func takesJobsUntil(n *node) time.Time {
+	const mostTries = 2
+	until, o := n.Departure.OpenUntil, &n.Notes.order
+	hasFailed := !n.Entry().Deadline.Equal(until) && o.situation == situationOf(n) && (o.failures > 0 || o.retry.Tries >= mostTries)
+	if until.IsZero() || !n.Entry().Ready() || hasFailed {
+		return time.Time{}
+	}
+	if since, idle := n.IdleClock(); idle {
+		return earlier(until, since.Add(n.Notes.pool.IdleTimeout))
+	}
+	return until
+}
+
 // drainingAlert says why a node that should have left is kept.
 func drainingAlert(n *node) nodeAlert {
 	const wayOut = "; it is kept until that changes, its task ends, or 'hpcpool drain --force' returns it"
@@ -40,7 +63,7 @@ func drainingAlert(n *node) nodeAlert {
 		return nodeAlert{}
 	}
 	p, entry := n.Notes.pool, n.Entry()
-	alert := nodeAlert{reason: ReasonEvidenceConflict, at: overdueAt(n)}
+	alert := nodeAlert{reason: ReasonEvidenceConflict, at: later(overdueAt(n), takesJobsUntil(n).Add(p.SettleTime))}
 	if since, dead := n.DeadClock(); dead {
 		// The time for which it looked dead before the drain counts.
 		alert.at = later(since.Add(p.HeartbeatTimeout), n.StateClock().Add(p.SettleTime))
@@ -50,6 +73,11 @@ func drainingAlert(n *node) nodeAlert {
 		alert.reason, alert.detail = ReasonBusyNodeMissing, ", and nothing rules out a job"+wayOut
 	case entry.Activity == hpcclient.Busy && entry.Health == hpcclient.Failed:
 		alert.detail = ", but with a job" + wayOut
+	case entry.Activity == hpcclient.Busy && (n.Departure.Hedge || n.Departure.Excess && !n.Departure.Due.IsZero()):
+		// Its claim raises one alert for all its nodes.
+		return nodeAlert{}
+	case entry.Activity == hpcclient.Busy && !n.Departure.Due.IsZero():
+		alert = nodeAlert{ReasonDeadlineAtRisk, atRiskFrom(n, n.Since, n.Departure.Due), "; it is due back at " + timestamp(n.Departure.Due) + ", and has " + describeJobs(n, n.Departure.Due)}
 	case entry.Activity == hpcclient.Busy:
 		alert.reason, alert.detail = ReasonDrainOverdue, "; it is kept until its job ends"
 	case entry.Activity != hpcclient.Idle:
@@ -63,9 +91,10 @@ func drainingAlert(n *node) nodeAlert {
 }
 
 // withDrainTimeout applies the pool's setting, which a reload may change in mid-drain.
+// It ends no job on a node that is drained ahead of its time, or only in case.
 func withDrainTimeout(n *node, d heartbeat.Departure) heartbeat.Departure {
 	if p := n.Notes.pool; !p.unknown && !d.IsImmediate() {
-		d.By, d.Force = (time.Time{}), p.DrainTimeout > 0
+		d.By, d.Force = (time.Time{}), p.DrainTimeout > 0 && d.Due.IsZero() && !d.Hedge
 		if d.Force {
 			d.By = n.Since.Add(p.DrainTimeout)
 		}

@@ -17,6 +17,7 @@ type Event struct {
 	Host   string
 	TaskID string
 	Cores  int
+	Lease  string
 	// From and To go with a [Transition]. From is empty for a new row.
 	From, To heartbeat.State
 	// Action goes with [Acted]: a step on the head, "kill", or a call of the lender's own.
@@ -42,7 +43,7 @@ const (
 )
 
 func about(n *node) Event {
-	return Event{Pool: n.Pool, Node: n.Name, Host: n.Host, TaskID: n.TaskID, Cores: n.Cores}
+	return Event{Pool: n.Pool, Node: n.Name, Host: n.Host, TaskID: n.TaskID, Cores: n.Cores, Lease: n.Lease}
 }
 
 func (p *pool) subject() Event { return Event{Pool: p.Name} }

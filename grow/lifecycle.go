@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // longestBlink is the longest time without a read that still leaves the clocks running.
@@ -28,6 +29,8 @@ type lifecycle struct {
 	orders   orders
 	// moved is set by a change of state, after which the pools must be sized again.
 	moved bool
+	// returned are the nodes whose machines have gone back since the reclaims last counted them.
+	returned []*node
 }
 
 func newLifecycle(r *round, p *policy, s *saver, q *quarantine, head *headView, lender *lenderView) *lifecycle {
@@ -96,7 +99,7 @@ func (l *lifecycle) add(record heartbeat.Record) (*node, error) {
 // unlist takes a row that has left the table out of every count and set.
 func (l *lifecycle) unlist(n *node) {
 	p := n.Notes.pool
-	p.recount(n, poolCounts{})
+	l.recount(n, poolCounts{})
 	l.timers.set(n, never)
 	for _, set := range []*nodeSet{&l.changed, &l.alerting, &l.orders.queued, &l.head.awaited, &p.heldUp} {
 		set.put(n, false)
@@ -106,9 +109,16 @@ func (l *lifecycle) unlist(n *node) {
 // wake must follow every change to a node. It counts the node afresh, and has its next step worked out.
 func (l *lifecycle) wake(n *node) {
 	if l.table.Holds(n) {
-		n.Notes.pool.recount(n, tally(n, l.now))
+		l.recount(n, tally(n, l.now))
 		l.changed.put(n, true)
 	}
+}
+
+func (l *lifecycle) recount(n *node, counts poolCounts) {
+	if counts.held < n.Notes.counted.held && len(l.policy.reclaims) > 0 {
+		l.returned = append(l.returned, n)
+	}
+	n.Notes.pool.recount(n, counts)
 }
 
 // allowForGap gives every node a fresh grace period if the gap was long enough
@@ -131,7 +141,7 @@ func (l *lifecycle) allowForGap(start time.Time, what string) {
 // mayRelease reports whether the pool may start to give a node back. A drain
 // that could not be saved, or could not end in a kill, would only waste the node.
 func (l *lifecycle) mayRelease(p *pool) bool {
-	return l.lender.connected && l.saver.err == nil && (!p.record.Paused || p.bound.overridesPause)
+	return l.lender.connected && l.saver.err == nil && (!p.record.Paused || l.policy.isClosing(p))
 }
 
 func (l *lifecycle) openGates(p *pool) (open gates) {
@@ -152,7 +162,7 @@ func (l *lifecycle) openGates(p *pool) (open gates) {
 // clocks are the conditions that are the same for every node of a round.
 func (l *lifecycle) clocks() conditions {
 	poll := l.policy.PollInterval
-	return conditions{now: l.now, poll: poll, freshFrom: l.now.Add(-poll - 2*l.head.readTook)}
+	return conditions{now: l.now, poll: poll, canUngroup: l.policy.canOrder(hpcclient.Ungroup), freshFrom: l.now.Add(-poll - 2*l.head.readTook)}
 }
 
 func (l *lifecycle) conditions(p *pool) conditions {
@@ -261,7 +271,7 @@ func (l *lifecycle) endRound() {
 		set.compact()
 	}
 	for _, p := range l.policy.pools {
-		for _, set := range []*nodeSet{&p.arriving, &p.idle, &p.recallable, &p.heldUp} {
+		for _, set := range []*nodeSet{&p.arriving, &p.idle, &p.recallable, &p.excess, &p.heldUp} {
 			set.compact()
 		}
 	}

@@ -2,6 +2,7 @@ package grow
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -16,6 +17,7 @@ func (l *lifecycle) perform(n *node, s step) {
 	switch s.action {
 	case join:
 		l.quarantine.recordSuccess(n)
+		n.Notes.pool.measureJoin(n, l.now)
 		l.move(n, heartbeat.Running, s.reason, detail)
 		l.logActivity(n)
 	case failSetup:
@@ -23,7 +25,7 @@ func (l *lifecycle) perform(n *node, s step) {
 		l.depart(n, heartbeat.Departure{}, s.reason, detail)
 		l.quarantine.recordFailedSetup(n, detail)
 	case startDrain:
-		l.depart(n, heartbeat.Departure{Cancellable: s.cancellable}, s.reason, detail)
+		l.depart(n, heartbeat.Departure{Cancellable: s.cancellable, Due: s.dueBack}, s.reason, detail)
 		if s.restsHost {
 			l.quarantine.rest(n, "someone took its node out of service: "+describe(n.Entry()), true)
 		}
@@ -39,6 +41,8 @@ func (l *lifecycle) perform(n *node, s step) {
 		l.forget(n)
 	case cancelLaunch:
 		l.cancelLaunch(n)
+	case forgetGroup:
+		n.Update(func(r *heartbeat.Record) { r.AddedGroup = "" })
 	case launch:
 		l.launch(n)
 	case kill:
@@ -74,22 +78,44 @@ func (l *lifecycle) forget(n *node) {
 
 // depart is how every node starts to leave. For one that is leaving already, the stricter terms hold.
 func (l *lifecycle) depart(n *node, terms heartbeat.Departure, why heartbeat.Reason, detail string) {
-	stricter := n.Departure.Stricter(terms)
+	if l.policy.canOrder(hpcclient.SetDeadline) && (mayHaveJob(n) || !isStaying(n)) {
+		terms.OpenUntil = lastJobEnd(terms.Due, l.now)
+	}
 	switch {
 	case n.Notes.task.unsent:
 		l.cancelLaunch(n)
 	case isStaying(n):
 		l.startDrain(n, terms, why, detail)
-	case n.State == heartbeat.Draining && stricter != n.Departure:
-		if n.Departure.Cancellable && !terms.Force {
-			l.emit(Noticed, why, about(n), "its drain can no longer be cancelled")
-		}
-		n.Update(func(r *heartbeat.Record) { r.Reason, r.Departure = why, stricter })
-		l.wake(n)
+	case n.State == heartbeat.Draining:
+		l.tighten(n, terms, why)
 	case n.State == heartbeat.Closing && !n.TaskEnded && terms.IsImmediate() && !isForced(n):
 		n.Update(func(r *heartbeat.Record) { r.Reason, r.Departure = ReasonForced, terms })
 		l.wake(n)
 	}
+}
+
+// lastJobEnd leaves time to return a machine between its last job and when it is due. It is zero if there is none.
+func lastJobEnd(due, now time.Time) time.Time {
+	if !due.After(now) {
+		return time.Time{}
+	}
+	return due.Add(-min(time.Minute, due.Sub(now)/4)).Truncate(time.Second)
+}
+
+func (l *lifecycle) tighten(n *node, terms heartbeat.Departure, why heartbeat.Reason) {
+	before, stricter := n.Departure, withDrainTimeout(n, n.Departure.Stricter(terms))
+	if terms.Excess && !before.Excess {
+		// It leaves for a cause of its own, whatever becomes of the claim.
+		why = n.Reason
+	}
+	if stricter == before && (why == n.Reason || !terms.Excess) {
+		return
+	}
+	if before.Cancellable && !stricter.Cancellable && !terms.Force {
+		l.emit(Noticed, why, about(n), "its drain can no longer be cancelled")
+	}
+	n.Update(func(r *heartbeat.Record) { r.Reason, r.Departure = why, stricter })
+	l.wake(n)
 }
 
 func (l *lifecycle) startDrain(n *node, terms heartbeat.Departure, why heartbeat.Reason, detail string) {
@@ -160,8 +186,7 @@ func (l *lifecycle) apply(p *pool, ch changes) {
 		l.excuseStragglers(p)
 	}
 	for _, back := range ch.cancelled {
-		back.node.Update(func(r *heartbeat.Record) { r.Resuming, r.WasInService, r.Departure = true, true, heartbeat.Departure{} })
-		l.move(back.node, heartbeat.Running, back.reason, "the drain is cancelled")
+		l.cancelDrain(back.node, back.reason)
 	}
 	for _, d := range ch.departures {
 		l.depart(d.node, d.terms, d.reason, d.detail)
@@ -175,6 +200,11 @@ func (l *lifecycle) apply(p *pool, ch changes) {
 			State: heartbeat.Closing, Reason: ReasonLeftover, OwnsEntry: true, TaskEnded: true,
 		}), "")
 	}
+}
+
+func (l *lifecycle) cancelDrain(n *node, why heartbeat.Reason) {
+	n.Update(func(r *heartbeat.Record) { r.Resuming, r.WasInService, r.Departure = true, true, heartbeat.Departure{} })
+	l.move(n, heartbeat.Running, why, "the drain is cancelled")
 }
 
 func (l *lifecycle) keep(p *pool, kept []*node) {

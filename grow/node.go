@@ -16,6 +16,9 @@ type notes struct {
 	order orderNotes
 	// recall is the lender's last request for the machine.
 	recall *Recall
+	lease  *lease
+	// claimedAt is the last round in which a claim chose the node.
+	claimedAt time.Time
 
 	// clash is set while the entry with the node's name looks like someone else's.
 	clash bool
@@ -31,8 +34,9 @@ type notes struct {
 	reusesEntry bool
 	// pinnedAt is when the entry was last seen pinned.
 	pinnedAt time.Time
-	// activity is the last that was logged.
-	activity hpcclient.Activity
+	// activity is the last that was logged, at activityAt.
+	activity   hpcclient.Activity
+	activityAt time.Time
 	// readyAt is when the node was last seen to have gone online as it was asked to.
 	readyAt time.Time
 	// kept is set while the idle node is kept for demand, and keptUntil is when that last ended.
@@ -59,6 +63,11 @@ func isStaying(n *node) bool {
 func holdsMachine(n *node) bool {
 	givenUp := n.State == heartbeat.Closed || n.State == heartbeat.Closing && n.Notes.task.unreachable
 	return !n.TaskEnded && !givenUp
+}
+
+// mayHaveJob reports whether the node's last read, or the lack of one, leaves room for a job.
+func mayHaveJob(n *node) bool {
+	return n.Entry().Activity != hpcclient.Idle && (n.MayHoldJob() || n.WasInService && n.ReadAt().IsZero())
 }
 
 // isTakenOffline reports whether someone else took the node out of service.

@@ -28,6 +28,8 @@ const (
 	arrivingSlot
 	idleSlot
 	recallableSlot
+	excessSlot
+	leasedSlot
 	setSlots
 )
 

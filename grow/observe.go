@@ -100,7 +100,7 @@ func (l *lifecycle) logActivity(n *node) {
 		return
 	}
 	why := ReasonNoJob
-	n.Notes.activity = activity
+	n.Notes.activity, n.Notes.activityAt = activity, l.now
 	if activity == hpcclient.Busy {
 		why = ReasonBusy
 	}

@@ -24,7 +24,7 @@ func TestAPoolThatIsPutBackCancelsItsDrains(t *testing.T) {
 	r.await("the second job", minute, r.Head.Submit(sim.Job{Cores: 1}).Running)
 }
 
-func TestDemandBringsBackABusyNodeHoweverLongItHasDrainedUnlessItWasTakenOffline(t *testing.T) {
+func TestABusyNodeComesBackOnceItsLimitIsLiftedUnlessItWasTakenOffline(t *testing.T) {
 	for name, interrupt := range map[string]func(rig){
 		"a lower maximum": func(r rig) { r.Reconfigure(sim.Config(capped(0, grow.Unlimited))) },
 		"a removal":       func(r rig) { r.Reconfigure(sim.Config(sim.Pool("Other"))) },
@@ -47,7 +47,7 @@ func TestDemandBringsBackABusyNodeHoweverLongItHasDrainedUnlessItWasTakenOffline
 					r.Restart()
 				}
 				r.Run(10 * minute)
-				want(r, "state", r.node(host).State, heartbeat.Draining)
+				want(r, "it is draining", r.node(host).State == heartbeat.Draining, takenOffline)
 				job := r.Head.Submit(sim.Job{Cores: 2})
 				r.Run(minute)
 				want(r, "a job runs beside it", job.Running(), !takenOffline)

@@ -30,8 +30,10 @@ type orders struct {
 
 // orderNotes follows the changes made to one node, of which one is under way at most.
 type orderNotes struct {
-	// next is the step for which the node is queued.
+	// next is the step for which the node is queued. A lease's group or a deadline may go with it.
 	next     hpcclient.Step
+	group    string
+	deadline time.Time
 	underWay bool
 	// step, accepted and doneAt tell of the last order that was sent.
 	step      hpcclient.Step
@@ -57,10 +59,12 @@ type situation struct {
 	state  heartbeat.State
 	phase  hpcclient.Phase
 	groups int
+	// The deadlines are the one that the head shows and the one that it should.
+	deadline, openUntil int64
 }
 
 func situationOf(n *node) situation {
-	return situation{n.State, n.Entry().Phase, len(n.Entry().Groups)}
+	return situation{n.State, n.Entry().Phase, len(n.Entry().Groups), n.Entry().Deadline.Unix(), n.Departure.OpenUntil.Unix()}
 }
 
 // order returns the step that gives an order, unless the node is queued for one.
@@ -78,7 +82,15 @@ func order(n *node, what hpcclient.Step) step {
 // queueOrder first records what a restart would have to know of the order, and waits until that is saved.
 func (l *lifecycle) queueOrder(n *node, what hpcclient.Step) {
 	o := &n.Notes.order
+	o.group, o.deadline = "", time.Time{}
 	switch {
+	case what == hpcclient.Group && n.State == heartbeat.Running:
+		o.group = leaseGroup(n)
+		n.Update(func(r *heartbeat.Record) { r.AddedGroup = o.group })
+	case what == hpcclient.Ungroup:
+		o.group = n.AddedGroup
+	case what == hpcclient.SetDeadline && n.State == heartbeat.Draining:
+		o.deadline = n.Departure.OpenUntil
 	case what == hpcclient.Admit && !o.admitCounted:
 		// One that seems to fail may still rebuild the node.
 		o.admitCounted = true
@@ -114,7 +126,9 @@ func (l *lifecycle) sendOrders() {
 		return
 	}
 	compare := func(a, b *node) int {
-		return cmp.Or(cmp.Compare(batchSize(b), batchSize(a)), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Notes.order.next, b.Notes.order.next))
+		x, y := &a.Notes.order, &b.Notes.order
+		return cmp.Or(cmp.Compare(batchSize(b), batchSize(a)), cmp.Compare(a.Pool, b.Pool),
+			cmp.Compare(x.next, y.next), cmp.Compare(x.group, y.group), x.deadline.Compare(y.deadline))
 	}
 	queued := slices.SortedStableFunc(l.orders.queued.all(), compare)
 	for len(queued) > 0 && len(l.orders.sent) < maxOrdersUnderWay {
@@ -129,8 +143,11 @@ func (l *lifecycle) sendOrders() {
 
 func (l *lifecycle) sendBatch(batch []*node) {
 	l.orders.lastID++
-	order := Order{ID: l.orders.lastID, Pool: batch[0].Pool, Order: hpcclient.Order{Step: batch[0].Notes.order.next}}
-	if order.Step == hpcclient.Group {
+	first := &batch[0].Notes.order
+	order := Order{ID: l.orders.lastID, Pool: batch[0].Pool, Order: hpcclient.Order{Step: first.next, Deadline: first.deadline}}
+	if first.group != "" {
+		order.Groups = []string{first.group}
+	} else if order.Step == hpcclient.Group {
 		order.Groups = batch[0].Notes.pool.groups
 	}
 	for _, n := range batch {

@@ -50,10 +50,9 @@ func (pl *policy) poolFor(key string) *pool {
 
 // jobsOutOfReach counts, by kind, the jobs for which the pool got no machine in the last round and expects none soon.
 func (s *sizer) jobsOutOfReach(p *pool) map[jobShape]int {
-	d, counts := &p.deficit, map[jobShape]int{}
-	findsNone := d.atOnce > 0 && s.reached(p.shortSince.Add(p.SettleTime))
-	if findsNone || d.slots <= 0 || d.cores <= 0 || p.record.Paused || p.isProbing() {
-		for _, job := range d.lack.jobs {
+	counts := map[jobShape]int{}
+	if p.getsNoMachine(s.now) {
+		for _, job := range p.deficit.queuedLack().jobs {
 			counts[job.kind()] += job.Count
 		}
 	}

@@ -5,13 +5,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// policy holds the settings, and the pools that they describe.
+// policy holds the settings, the pools that they describe, and what operators have asked of those.
 type policy struct {
 	Config
 	pools []*pool
+	// leases and reclaims are in the order in which they were made.
+	leases   []*lease
+	reclaims []Reclaim
 	// teardown is nil unless everything is being given back.
 	teardown *teardown
 }
@@ -28,6 +31,7 @@ type pool struct {
 
 	members // kept by the lifecycle
 	sizing  // kept by the sizer
+	leased  // kept by leasing
 	bidding // kept by the allocator
 
 	sizes knownSizes
@@ -59,8 +63,14 @@ func (c Config) groupsOf(p Pool) []string {
 	return []string{c.OwnerGroup, p.NodeGroup}
 }
 
-func (pl *policy) restore(records []PoolRecord) {
-	for _, record := range records {
+func (pl *policy) canOrder(step hpcclient.Step) bool { return slices.Contains(pl.OptionalSteps, step) }
+
+func (pl *policy) restore(saved State) {
+	pl.reclaims = slices.Clone(saved.Reclaims)
+	for _, record := range saved.Leases {
+		pl.leases = append(pl.leases, newLease(record))
+	}
+	for _, record := range saved.Pools {
 		if p := pl.findPool(record.Name); p != nil {
 			record.Name = p.Name
 			p.record = record
@@ -107,41 +117,4 @@ func (pl *policy) addsDemandKeys(config Config) bool {
 		return !slices.ContainsFunc(pl.Pools, func(p Pool) bool { return slices.Contains(p.DemandKeys, key) })
 	}
 	return slices.ContainsFunc(config.Pools, func(p Pool) bool { return slices.ContainsFunc(p.DemandKeys, isNew) })
-}
-
-// bound is a limit on a pool's size that holds for a time, and the terms on which the excess leaves.
-type bound struct {
-	Limits
-	// window names the schedule window that is open, and until is when that may change.
-	window string
-	until  time.Time
-
-	reason heartbeat.Reason
-	// overridesPause and overridesBudget let nodes leave a paused pool, and all at once.
-	overridesPause, overridesBudget bool
-	force                           bool
-}
-
-// boundAt folds all the bounds that hold for the pool into one.
-func (pl *policy) boundAt(p *pool, now time.Time) bound {
-	b := bound{Limits: p.Limits, reason: ReasonOverLimit}
-	if p.Schedule != nil && !p.removed {
-		b.Limits, b.window, b.until = p.Schedule.At(now, p.Limits)
-	}
-	if p.removed {
-		b = b.tighten(bound{reason: ReasonPoolRemoved, overridesPause: true})
-	}
-	if pl.teardown != nil {
-		b = b.tighten(bound{reason: ReasonTeardown, overridesPause: true, overridesBudget: true, force: pl.teardown.force})
-	}
-	b.MinNodes = min(b.MinNodes, b.MaxNodes)
-	return b
-}
-
-// tighten lowers the maximums to the other bound's, whose terms then hold.
-func (b bound) tighten(by bound) bound {
-	by.MaxNodes, by.MaxCores = min(b.MaxNodes, by.MaxNodes), min(b.MaxCores, by.MaxCores)
-	by.MinNodes, by.Spares = b.MinNodes, min(b.Spares, by.MaxNodes)
-	by.window, by.until = b.window, b.until
-	return by
 }

@@ -29,12 +29,12 @@ type alert struct {
 }
 
 type alertKey struct {
-	reason     heartbeat.Reason
-	pool, host string
+	reason            heartbeat.Reason
+	pool, host, lease string
 }
 
 func (a alertKey) compare(b alertKey) int {
-	return cmp.Or(cmp.Compare(a.reason, b.reason), cmp.Compare(a.pool, b.pool), cmp.Compare(a.host, b.host))
+	return cmp.Or(cmp.Compare(a.reason, b.reason), cmp.Compare(a.pool, b.pool), cmp.Compare(a.host, b.host), cmp.Compare(a.lease, b.lease))
 }
 
 func newRound(now time.Time) *round { return &round{now: now, alerts: map[alertKey]*alert{}} }
@@ -64,7 +64,10 @@ func (r *round) emitAction(action string, n *node, earlierTries int) {
 }
 
 func (r *round) raise(why heartbeat.Reason, subject Event, detail string) {
-	key := alertKey{why, subject.Pool, subject.Host}
+	key := alertKey{reason: why, pool: subject.Pool, host: subject.Host}
+	if subject.Host == "" {
+		key.lease = subject.Lease
+	}
 	held := r.alerts[key]
 	if held == nil {
 		r.emit(Raised, why, subject, detail)

@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"hash/crc32"
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -44,7 +45,7 @@ func idleMove(n *node, since time.Time, c *conditions) step {
 		s.reason = ReasonLeftGroup
 	case !n.Entry().Ready():
 		s.reason, s.restsHost = ReasonTakenOffline, true
-	case n.Notes.kept || n.Entry().Reservation != "" || !p.demand.none() && isSettling(n):
+	case n.Notes.kept || n.Lease != "" || n.Entry().Reservation != "" || !p.demand.none() && isSettling(n):
 		return step{}
 	default:
 		s.reason, s.cancellable, s.needs = ReasonIdle, true, mayShrink|hasSurplus
@@ -54,11 +55,40 @@ func idleMove(n *node, since time.Time, c *conditions) step {
 	return s
 }
 
-// runningCall undoes a drain that was cancelled.
-func runningCall(n *node) step {
-	dead := n.LooksDead()
-	if phase := n.Entry().Phase; n.Resuming && !dead && !isTakenOffline(n) && (phase == hpcclient.Offline || phase == hpcclient.Draining) {
+// ageMove spreads the nodes' ends over the last fifth of the maximum age, so that those borrowed together leave one by one.
+func ageMove(n *node) step {
+	p := n.Notes.pool
+	if p.MaxAge == 0 {
+		return step{}
+	}
+	const shares = 1 << 10
+	spread := p.MaxAge / 5
+	share := crc32.ChecksumIEEE([]byte(n.Name)) % shares
+	due := n.BorrowedAt.Add(p.MaxAge - spread/shares*time.Duration(share))
+	// Without a notice, the return itself would end late.
+	notice := min(max(p.MaintenanceNotice, time.Minute), spread)
+	return step{action: startDrain, reason: ReasonMaxAge, at: due.Add(-notice), dueBack: due, needs: mayShrink}
+}
+
+// runningCall undoes a drain that was cancelled, and follows the node's lease.
+func runningCall(n *node, c *conditions) step {
+	entry := n.Entry()
+	switch {
+	case n.LooksDead():
+		return step{}
+	case n.Resuming && !isTakenOffline(n) && (entry.Phase == hpcclient.Offline || entry.Phase == hpcclient.Draining):
 		return order(n, hpcclient.Resume)
+	case !entry.Deadline.IsZero():
+		return order(n, hpcclient.SetDeadline)
+	}
+
+	switch wanted, added := leaseGroup(n), n.AddedGroup; {
+	case added != "" && added != wanted && c.canUngroup && entry.InGroups(added):
+		return order(n, hpcclient.Ungroup)
+	case added != "" && added != wanted:
+		return step{action: forgetGroup}.afterRead(n, confirmedAt(n))
+	case wanted != "" && !entry.InGroups(wanted):
+		return order(n, hpcclient.Group)
 	}
 	return step{}
 }

@@ -1,9 +1,7 @@
 package grow
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -34,6 +32,7 @@ type sizing struct {
 	reported       hpcclient.Demand
 	figure, demand need
 	ignored        []hpcclient.Ignored
+	upcoming       upcoming
 	// figureAskedAt is when the head's last figure was asked for, and figureChangedAt when the first like it was.
 	figureAskedAt, figureChangedAt time.Time
 
@@ -48,14 +47,15 @@ type sizing struct {
 // size works out what the pool lacks, and returns what must change among its nodes.
 func (s *sizer) size(p *pool) changes {
 	wasBraked := p.braked
-	s.applyBounds(p)
 	s.applyHealthBrake(p)
 	s.followProgress(p)
 
-	cover := coverDemand(p, nil)
-	lackBefore := p.deficit.lack
-	p.deficit = computeDeficit(p, cover)
-	if !cover.lack.equal(lackBefore) {
+	cover := coverDemand(p, p.demand, nil)
+	kept, lackBefore := keptForDemand(p, cover), p.deficit.lack
+	p.deficit = computeDeficit(p, cover, s.policy.totalRoom(p, s.now))
+	kept = planAhead(p, kept)
+	replaced := s.recycle(p)
+	if !p.deficit.lack.equal(lackBefore) {
 		p.reconsiderRefusals()
 	}
 	s.applyCaps(p)
@@ -63,8 +63,8 @@ func (s *sizer) size(p *pool) changes {
 	s.awaitReads(p)
 
 	return changes{
-		resized: true, kept: keptForDemand(p, cover), brakeReleased: wasBraked && !p.braked,
-		cancelled: s.drainsToCancel(p), departures: s.excessNodes(p),
+		resized: true, kept: kept, brakeReleased: wasBraked && !p.braked,
+		cancelled: s.drainsToCancel(p), departures: replaced,
 	}
 }
 
@@ -130,7 +130,7 @@ func (s *sizer) applyCaps(p *pool) {
 	switch {
 	case p.record.Paused:
 		d.blocked = ReasonPaused
-	case d.slots <= 0 || d.cores <= 0 || s.isMakingRoom(p):
+	case !d.hasRoom() || s.isMakingRoom(p):
 		d.blocked = ReasonAtMaximum
 	case !s.head.isDemandKnown():
 		d.blocked = ReasonDemandUnknown
@@ -148,6 +148,13 @@ func (s *sizer) applyCaps(p *pool) {
 	case !s.reached(p.gathering.restTill):
 		d.blocked = ReasonNotEnough
 	}
+}
+
+// getsNoMachine reports whether the pool was short in the last round, and expects no machine soon.
+func (p *pool) getsNoMachine(now time.Time) bool {
+	d := &p.deficit
+	findsNone := d.atOnce > 0 && !now.Before(p.shortSince.Add(p.SettleTime))
+	return !p.shortSince.IsZero() && (findsNone || !d.hasRoom() || p.record.Paused || p.isProbing())
 }
 
 // awaitReads asks for what would show that the nodes counted against a demand do not cover it.
@@ -173,7 +180,7 @@ func (s *sizer) drainsToCancel(p *pool) (cancelled []cancellation) {
 	d, nodes, cores := p.deficit, p.counts.staying, p.counts.stayingCores
 	for n := range p.recallable.all() {
 		m := machineOf(n)
-		if !d.canUse(m) || nodes >= p.bound.MaxNodes || cores+n.Cores > p.bound.MaxCores {
+		if !d.canUse(m) || n.Notes.claimedAt.Equal(s.now) || nodes >= p.bound.MaxNodes || cores+n.Cores > p.bound.MaxCores {
 			continue
 		}
 		nodes, cores = nodes+1, cores+n.Cores
@@ -185,48 +192,4 @@ func (s *sizer) drainsToCancel(p *pool) (cancelled []cancellation) {
 		cancelled = append(cancelled, cancellation{n, why})
 	}
 	return cancelled
-}
-
-// excessNodes returns what the pool has beyond its bound, the least useful first.
-func (s *sizer) excessNodes(p *pool) (leaving []departure) {
-	b, nodes, cores := p.bound, p.counts.staying, p.counts.stayingCores
-	if b.force && s.lifecycle.lender.connected {
-		for n := range s.lifecycle.table.All() {
-			if n.Notes.pool == p && !n.TaskEnded && !n.Departure.IsImmediate() {
-				leaving = append(leaving, departure{node: n, terms: heartbeat.Departure{Force: true}, reason: b.reason})
-			}
-		}
-		return leaving
-	}
-	isOver := func() bool {
-		hasBudget := b.overridesBudget || p.counts.draining+len(leaving) < p.MaxDraining
-		return hasBudget && (nodes > b.MaxNodes || cores > b.MaxCores)
-	}
-	if !isOver() || !s.lifecycle.mayRelease(p) {
-		return nil
-	}
-	for _, n := range slices.SortedStableFunc(s.lifecycle.table.All(), func(a, b *node) int { return cmp.Compare(usefulness(a), usefulness(b)) }) {
-		if n.Notes.pool != p || !isStaying(n) || !isOver() {
-			continue
-		}
-		d := departure{node: n, terms: heartbeat.Departure{Cancellable: true}, reason: b.reason}
-		if n.State == heartbeat.Running && isTakenOffline(n) {
-			// Demand must not undo an administrator's drain.
-			d.terms, d.reason = heartbeat.Departure{}, ReasonTakenOffline
-		}
-		nodes, cores, leaving = nodes-1, cores-n.Cores, append(leaving, d)
-	}
-	return leaving
-}
-
-func usefulness(n *node) int {
-	switch {
-	case n.MayHoldJob():
-		return 3
-	case n.Entry().Reservation != "":
-		return 2
-	case n.Entry().Ready():
-		return 1
-	}
-	return 0
 }

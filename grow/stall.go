@@ -71,8 +71,8 @@ func (s *sizer) reviewStall(p *pool) {
 	switch {
 	case unused && !st.exhausted:
 		s.topUp(p)
-	case !st.exhausted && (d.lack.none() || !s.reached(overdueAt)):
-	case s.reached(givenUpAt) && p.idle.size > p.bound.Spares && p.counts.ready > p.bound.MinNodes:
+	case !st.exhausted && (d.queuedLack().none() || !s.reached(overdueAt)):
+	case s.reached(givenUpAt) && p.idle.size > p.bound.Spares && p.counts.ready > p.floor():
 		s.deferDemand(p)
 	default:
 		d.swapping = s.maySwap(p)
@@ -108,7 +108,7 @@ func (s *sizer) hasMachineComing(p *pool) bool {
 }
 
 func (s *sizer) followCover(p *pool) {
-	st, lack := &p.stall, p.deficit.lack
+	st, lack := &p.stall, p.deficit.queuedLack()
 	isKnown := s.head.isDemandKnown() && p.counts.unread == 0
 	if isKnown {
 		s.restartTopUps(p)

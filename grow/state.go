@@ -14,11 +14,19 @@ type State struct {
 	// nil if it is not known to have. The driver fills it in.
 	Principal *string
 	Pools     []PoolRecord
+	Leases    []Lease
+	Reclaims  []Reclaim
 	Nodes     []heartbeat.Record
 	Hosts     []HostRecord
 }
 
-// Changes is one batch to save. LenderID and Pools are always whole, and must be
+// Header returns the state without its nodes and hosts.
+func (s State) Header() State {
+	s.Nodes, s.Hosts = nil, nil
+	return s
+}
+
+// Changes is one batch to save. The header is always whole, and must be
 // written no later than the rest; Nodes and Hosts are those that changed.
 type Changes struct {
 	State
@@ -45,6 +53,14 @@ type PoolRecord struct {
 	Failures    int       `json:"failures,omitzero"`
 	LastFailure string    `json:"last_failure,omitzero"`
 	NextProbe   time.Time `json:"next_probe,omitzero"`
+
+	// JoinTime is how long the slowest of the recent setups took, or zero before the first.
+	JoinTime time.Duration `json:"join_time_ns,omitzero"`
+
+	// Nodes that were borrowed before RecycleBefore are being replaced. Those
+	// borrowed from RecycleBatchFrom on replace the present batch.
+	RecycleBefore    time.Time `json:"recycle_before,omitzero"`
+	RecycleBatchFrom time.Time `json:"recycle_batch_from,omitzero"`
 }
 
 // HostRecord is a host's history of failures.
@@ -76,6 +92,10 @@ func (c *Core) requestSave() {
 	for _, p := range c.policy.pools {
 		changes.Pools = append(changes.Pools, p.record)
 	}
+	for _, l := range c.policy.leases {
+		changes.Leases = append(changes.Leases, l.Lease)
+	}
+	changes.Reclaims = slices.Clone(c.policy.reclaims)
 	changes.Nodes, changes.ForgottenNodes = table.TakeChanges()
 	changes.Hosts, changes.ForgottenHosts = c.quarantine.takeChanges()
 	s.begin(changes)

@@ -24,7 +24,11 @@ type Status struct {
 	// Alerts hold now. Each Time is when the alert was raised.
 	Alerts []Event
 	Pools  []PoolStatus
-	Nodes  []NodeStatus
+	// MaxTotalNodes caps all pools together now.
+	MaxTotalNodes int
+	Leases        []LeaseStatus
+	Reclaims      []ReclaimStatus
+	Nodes         []NodeStatus
 	// Hosts have failed. They are quarantined while Until is ahead.
 	Hosts []HostRecord
 }
@@ -48,11 +52,19 @@ type PoolStatus struct {
 	Remarks []string
 	// Held is every machine borrowed. Arriving and Idle are the parts that count against demand.
 	Held, Arriving, Idle Capacity
-	// States counts the pool's part of [Status.Nodes].
-	States StateCounts
-	// Lack is the demand left over. BelowMinimum and BelowSpares count machines.
-	Lack                      Amount
-	BelowMinimum, BelowSpares int
+	// These count the pool's part of [Status.Nodes].
+	States                            StateCounts
+	Outdated, ToBeRecycled, WarmNodes int
+	// Lack is the demand left over or, with LackIsAhead, what upcoming jobs lack.
+	Lack        Amount
+	LackIsAhead bool
+	// These count the machines that are lacking.
+	BelowLeases, BelowMinimum, BelowSpares, Replacements int
+	// TotalRoom is how many more machines the cap on all pools leaves to this one.
+	TotalRoom int
+	// Notices are of the windows for which the pool is shrinking already.
+	Notices []Notice
+	Warmth  Warmth
 	// WantingSince is zero unless the pool is short of something.
 	WantingSince time.Time
 	// Blocked says why the pool would take none of the machines on offer now, or is empty.
@@ -112,8 +124,14 @@ type NodeStatus struct {
 	// Deadline is when the node will meet DeadlineReason if nothing changes, or zero.
 	Deadline       time.Time
 	DeadlineReason heartbeat.Reason
-	// KeptFor says why an idle node is not on its way out: demand, the minimum, a spare, a pause or a reservation.
+	// KeptFor says why an idle node is not on its way out: demand, upcoming work, a lease, the minimum, a spare, a pause or a reservation.
 	KeptFor heartbeat.Reason
+	// Warm nodes are past the idle timeout, and stay while the lender has room.
+	Warm bool
+	// Outdated nodes were set up with other settings than their pool has now. ToBeRecycled ones await their turn, or are leaving.
+	Outdated, ToBeRecycled bool
+	// TakesJobsUntil is set for a draining node on which the head still starts jobs that end by then.
+	TakesJobsUntil time.Time
 }
 
 // Overview is the status without what grows with the cluster: its nodes, failed hosts and alerts.
@@ -121,6 +139,7 @@ func (c *Core) Overview() Status {
 	return Status{
 		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected, Pools: c.PoolStatuses(),
 		DemandKnown: c.head.isDemandKnown(), DemandReadAt: c.head.demandAskedAt, TearingDown: c.policy.teardown != nil,
+		MaxTotalNodes: c.policy.maxTotalAt(c.round.now),
 	}
 }
 
@@ -128,17 +147,23 @@ func (c *Core) Overview() Status {
 func (c *Core) Status() Status {
 	status := c.Overview()
 	status.Alerts, status.Nodes = c.round.activeAlerts(), make([]NodeStatus, 0, c.lifecycle.table.Len())
+	status.Leases, status.Reclaims = c.LeaseStatuses(), c.shrinker.reclaimStatuses(c.policy)
 	surplus := surplusNodes(c.lifecycle.table.All())
 	for n := range c.lifecycle.table.All() {
 		status.Nodes = append(status.Nodes, nodeStatus(n, new(c.lifecycle.conditions(n.Notes.pool)), surplus[n]))
 		if i := slices.Index(c.policy.pools, n.Notes.pool); i >= 0 {
-			status.Pools[i].States.Add(n.State)
+			status.Pools[i].count(&status.Nodes[len(status.Nodes)-1])
 		}
 	}
 	for _, host := range sortedKeys(c.quarantine.hosts) {
 		status.Hosts = append(status.Hosts, *c.quarantine.hosts[host])
 	}
 	return status
+}
+
+func (p *PoolStatus) count(n *NodeStatus) {
+	p.States.Add(n.State)
+	p.Outdated, p.ToBeRecycled, p.WarmNodes = p.Outdated+one(n.Outdated), p.ToBeRecycled+one(n.ToBeRecycled), p.WarmNodes+one(n.Warm)
 }
 
 // PoolStatuses is the part of the status that costs nothing for a node at work.
@@ -148,7 +173,9 @@ func (c *Core) PoolStatuses() (pools []PoolStatus) {
 			PoolRecord: p.record, Removed: p.removed, Limits: p.bound.Limits, UsualLimits: p.Limits, Window: p.bound.window,
 			Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Remarks: p.reported.Remarks, Lack: p.deficit.lack.amount(),
 			Held: Capacity{p.counts.held, p.counts.heldCores}, Arriving: capacity(&p.arriving), Idle: capacity(&p.idle),
-			BelowMinimum: p.deficit.belowMinimum, BelowSpares: p.deficit.belowSpares,
+			BelowLeases: p.deficit.belowLeases, BelowMinimum: p.deficit.belowMinimum, BelowSpares: p.deficit.belowSpares, Replacements: p.deficit.replacements,
+			LackIsAhead: p.deficit.isAhead, TotalRoom: c.policy.totalRoom(p, c.round.now), Notices: p.bound.notices,
+			Warmth:       Warmth{Warm: p.warm, Because: c.lender.describeRoom(p)},
 			WantingSince: p.shortSince, Blocked: p.blocked(), Braked: p.braked, Probing: p.isProbing(),
 			Refusals: p.tallyRefusals(),
 		})
@@ -161,8 +188,16 @@ func nodeStatus(n *node, c *conditions, isSurplus bool) NodeStatus {
 		Record: n.Record, Entry: *n.Entry(), ReadAt: n.ReadAt(), SeenAt: n.SeenAt(), MayHoldJob: n.MayHoldJob(),
 		Unreachable: n.Notes.task.unreachable, Unsent: n.Notes.task.unsent, Misplaced: n.State == heartbeat.Running && isMisplaced(n),
 	}
+	p := n.Notes.pool
+	row.Outdated, row.ToBeRecycled = holdsMachine(n) && !p.removed && n.Setup != "" && n.Setup != p.SetupDigest, isToBeRecycled(n)
+	if n.State == heartbeat.Draining && c.now.Before(takesJobsUntil(n)) {
+		row.TakesJobsUntil = n.Departure.OpenUntil
+	}
 	if !isSurplus {
 		row.KeptFor = keptFor(n)
+	}
+	if since, _ := n.IdleClock(); p.warm && row.KeptFor == "" && isReadyAndIdle(n) {
+		row.Warm = !c.now.Before(since.Add(p.IdleTimeout))
 	}
 	isLeaving := n.State == heartbeat.Closing || n.State == heartbeat.Closed
 	if next := nextMove(n, c); row.KeptFor == "" && !isLeaving && !next.at.IsZero() && (next.needs&healthTrusted == 0 || !n.Notes.pool.braked) {
@@ -182,8 +217,12 @@ func keptFor(n *node) heartbeat.Reason {
 	case !isReadyAndIdle(n):
 	case n.Entry().Reservation != "":
 		return ReasonReserved
+	case n.Lease != "":
+		return ReasonLease
 	case p.record.Paused:
 		return ReasonPaused
+	case n.Notes.kept && p.demand.none():
+		return ReasonUpcoming
 	case n.Notes.kept:
 		return ReasonDemand
 	case isMisplaced(n):
@@ -200,7 +239,7 @@ func keptFor(n *node) heartbeat.Reason {
 func surplusNodes(nodes iter.Seq[*node]) map[*node]bool {
 	var unneeded []*node
 	for n := range nodes {
-		if p := n.Notes.pool; p.surplus() > 0 && !p.record.Paused && n.Notes.counted.readyIdle > 0 && !n.Notes.kept {
+		if p := n.Notes.pool; p.surplus() > 0 && !p.record.Paused && n.Notes.counted.readyIdle > 0 && !n.Notes.kept && n.Lease == "" {
 			unneeded = append(unneeded, n)
 		}
 	}

@@ -11,9 +11,10 @@ import (
 type step struct {
 	action action
 	reason heartbeat.Reason
-	// order goes with giveOrder, and cancellable with startDrain.
+	// order goes with giveOrder, and cancellable and dueBack with startDrain.
 	order       hpcclient.Step
 	cancellable bool
+	dueBack     time.Time
 	// restsHost quarantines the host, whose node leaves through no choice of ours.
 	restsHost bool
 
@@ -38,6 +39,7 @@ const (
 	finish
 	forget
 	cancelLaunch
+	forgetGroup
 
 	// These act on the lender or the head, and so wait until the node's record is saved.
 	launch
@@ -67,6 +69,8 @@ type conditions struct {
 	// A read asked at or after freshFrom counts as "now", however slow the head is.
 	freshFrom time.Time
 	open      gates
+	// canUngroup is set if the head can take a node out of a group.
+	canUngroup bool
 }
 
 // nextStep is the one place that decides what happens to a node. Each state's rules are in the file of its name.
@@ -78,7 +82,7 @@ func nextMove(n *node, c *conditions) (move step) {
 	case heartbeat.Provisioning:
 		move = provisioningMove(n)
 	case heartbeat.Running:
-		move = runningMove(n, c)
+		move = c.sooner(runningMove(n, c), ageMove(n))
 	case heartbeat.Draining:
 		move = drainingMove(n, c)
 	case heartbeat.Closing:
@@ -98,9 +102,9 @@ func nextCall(n *node, c *conditions) step {
 	case heartbeat.Provisioning:
 		return provisioningCall(n, c)
 	case heartbeat.Running:
-		return runningCall(n)
+		return runningCall(n, c)
 	case heartbeat.Draining:
-		return drainingCall(n)
+		return drainingCall(n, c)
 	case heartbeat.Closing:
 		return closingCall(n, c)
 	default:
@@ -111,10 +115,18 @@ func nextCall(n *node, c *conditions) step {
 // recallMove heeds neither pause nor budget: the lender's window comes regardless.
 func recallMove(n *node, c *conditions) step {
 	at := recalledAt(n, c.now)
-	if !at.Before(never) || n.State == heartbeat.Draining && !n.Departure.Cancellable {
+	if !at.Before(never) {
 		return step{}
 	}
-	return step{action: startDrain, reason: ReasonMaintenance, at: at, needs: savesWork}
+	s := step{action: startDrain, reason: ReasonMaintenance, at: at, needs: savesWork}
+	// A drain timeout is set so that the machine is free before the window, and so counts from the notice.
+	if start := n.Notes.recall.Window.Start; start.After(c.now) && n.Notes.pool.DrainTimeout == 0 {
+		s.dueBack = start
+	}
+	if d := n.Departure; n.State == heartbeat.Draining && !d.Cancellable && !d.OpenUntil.After(later(s.dueBack, c.now)) {
+		return step{}
+	}
+	return s
 }
 
 func (s step) due() time.Time {

@@ -20,9 +20,9 @@ const (
 
 func (s *sizer) maySwap(p *pool) bool {
 	// A machine that is on its way out makes room already.
-	isSettled := p.counts.held == p.counts.staying && p.counts.ready > p.bound.MinNodes
+	isSettled := p.counts.held == p.counts.staying && p.counts.ready > p.floor()
 	mayGrow := p.deficit.blocked == "" || p.deficit.blocked == ReasonAtMaximum
-	return !p.deficit.lack.none() && isSettled && mayGrow && !s.policy.DryRun && p.stall.swaps < maxSwaps
+	return !p.deficit.queuedLack().none() && isSettled && mayGrow && !s.policy.DryRun && p.stall.swaps < maxSwaps
 }
 
 // isMakingRoom holds for the moments in which a swap has freed only part of its
@@ -57,9 +57,9 @@ func bestSwap(p *pool, candidates []*candidate, now time.Time) (leaving []*node,
 	nodes := slices.SortedStableFunc(p.idle.all(), func(a, b *node) int { return cmp.Compare(a.Cores, b.Cores) })
 	nodes = slices.DeleteFunc(nodes, func(n *node) bool {
 		since, _ := n.IdleClock()
-		return now.Sub(since) < p.IdleTimeout
+		return now.Sub(since) < p.IdleTimeout || n.Lease != ""
 	})
-	most := min(len(nodes), mostSwapped, p.MaxDraining-p.counts.draining, p.counts.ready-p.bound.MinNodes)
+	most := min(len(nodes), mostSwapped, p.MaxDraining-p.counts.draining, p.counts.ready-p.floor())
 
 	without, least := p.deficit, p.deficit.lack.size()
 	for i, n := range nodes[:most] {
@@ -75,7 +75,7 @@ func bestSwap(p *pool, candidates []*candidate, now time.Time) (leaving []*node,
 
 // lackWithout returns what the pool would lack if it had none of those idle nodes.
 func lackWithout(p *pool, nodes []*node) need {
-	lack := coverDemand(p, nodes).lack
+	lack := coverDemand(p, p.demand, nodes).lack
 	for _, n := range nodes {
 		// The head's figure is taken to be net of a node that was written off.
 		switch {

@@ -40,7 +40,7 @@ func (l *lifecycle) borrow(p *pool, b borrowing) {
 	offered := b.Offer.machine(b.name).usable
 	n := l.mustAdd(heartbeat.Record{
 		Host: b.Host, Pool: p.Name, TaskID: newTaskID(p.Name, b.Host, b.cores, l.now), MachineID: b.MachineID,
-		Cores: b.cores, Sockets: b.sockets, MemoryMB: offered.MemoryMB, GPUs: offered.GPUs,
+		Cores: b.cores, Sockets: b.sockets, MemoryMB: offered.MemoryMB, GPUs: offered.GPUs, Setup: p.SetupDigest,
 		State: heartbeat.Provisioning, Reason: b.reason,
 		OwnsEntry: b.check.entry.Phase != hpcclient.Missing || inService, WasInService: inService, NeedsIdleAnswer: true,
 		// The drain on a pinned entry is our own, from the host's last life.

@@ -10,7 +10,7 @@ import (
 // adoptionTime is how long a forced teardown waits to hear of tasks that it does not know.
 const adoptionTime = 4 * time.Second
 
-// teardown follows the end of a teardown. Its start is a bound of zero on every pool.
+// teardown follows the end of a teardown. Its start is a claim on every node.
 // To leave the lender kills every task, so it must first have listed them all.
 type teardown struct {
 	force, finished bool

@@ -12,6 +12,14 @@ func later(a, b time.Time) time.Time {
 	return b
 }
 
+// earlier takes a zero time for none.
+func earlier(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
 // Backoff spaces the repeats of something that gets no answer. The zero value allows a try at once.
 type Backoff struct {
 	Tries int

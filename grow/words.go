@@ -27,6 +27,8 @@ func describeMove(n *node, why heartbeat.Reason, now time.Time) string {
 		return "the lender wants the machine back now"
 	case why == ReasonMaintenance:
 		return "the window starts at " + timestamp(n.Notes.recall.Window.Start)
+	case why == ReasonMaxAge:
+		return "it was borrowed " + span(now.Sub(n.BorrowedAt)) + " ago"
 	case why == ReasonIdle || why == ReasonLeftGroup:
 		return "no job for " + span(now.Sub(idleSince))
 	case why == ReasonTakenOffline && n.State == heartbeat.Provisioning:
@@ -66,6 +68,22 @@ func describe(entry *hpcclient.Node) string {
 		text += ", for: " + why
 	}
 	return text
+}
+
+// describeJobs names those of a busy node's jobs that may not end by then.
+func describeJobs(n *node, due time.Time) string {
+	var late []string
+	for _, job := range n.Entry().Jobs {
+		if job.EndsBy.IsZero() {
+			late = append(late, "job "+job.ID+" without a time limit")
+		} else if !job.EndsBy.Add(n.Notes.pool.SettleTime).Before(due) {
+			late = append(late, "job "+job.ID+" until "+timestamp(job.EndsBy))
+		}
+	}
+	if late == nil {
+		return "work whose end is not known"
+	}
+	return units.Some(late)
 }
 
 // nodeAlert is a condition of one node that needs an operator from a certain time on.

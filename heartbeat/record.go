@@ -44,12 +44,26 @@ type Record struct {
 	Admits     int       `json:"admits,omitzero"`
 	AdmittedAt time.Time `json:"admitted_at,omitzero"`
 	Departure  Departure `json:"departure"`
+
+	// Setup is the digest of the settings that the node was set up with, if that is known.
+	Setup string `json:"setup,omitzero"`
+	Lease string `json:"lease,omitzero"`
+	// AddedGroup is one that the node may have been put in for a lease. It is recorded before that is asked.
+	AddedGroup string `json:"added_group,omitzero"`
 }
 
 // Departure holds the terms on which a node leaves. It is zero for one that stays.
 type Departure struct {
 	// Cancellable means that demand may bring the node back.
 	Cancellable bool `json:"cancellable,omitzero"`
+	// Excess means that some of the nodes must go, and this one comes back if others go in its place.
+	// A Hedge is one beyond the number that must go, in case it is free before them.
+	Excess bool `json:"excess,omitzero"`
+	Hedge  bool `json:"hedge,omitzero"`
+	// Due is when the machine is wanted back, if there is such a time. Until OpenUntil,
+	// the head may start jobs on the node that end by then.
+	Due       time.Time `json:"due,omitzero"`
+	OpenUntil time.Time `json:"open_until,omitzero"`
 	// Force means that jobs may be ended at By, or at once if that is zero. Restarts do not move it.
 	By    time.Time `json:"by,omitzero"`
 	Force bool      `json:"force,omitzero"`
@@ -58,10 +72,19 @@ type Departure struct {
 // IsImmediate reports whether the node leaves without a word from the head.
 func (d Departure) IsImmediate() bool { return d.Force && d.By.IsZero() }
 
-// Stricter returns the terms that satisfy both departures.
+// Stricter returns the terms that satisfy both departures. Those of an excess give way to any others.
 func (d Departure) Stricter(other Departure) Departure {
 	if other.Force && (!d.Force || other.By.Before(d.By)) {
 		d.By, d.Force = other.By, true
+	}
+	if other.OpenUntil.Before(d.OpenUntil) {
+		d.OpenUntil = other.OpenUntil
+	}
+	switch {
+	case d.Excess:
+		d.Excess, d.Hedge, d.Due = other.Excess, other.Hedge, other.Due
+	case !other.Excess && other.Due.Before(d.Due):
+		d.Due = other.Due
 	}
 	d.Cancellable = d.Cancellable && other.Cancellable
 	return d

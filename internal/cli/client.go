@@ -63,7 +63,7 @@ func withRemoteExit(err error) error {
 		return &exitError{exitUnreachable, fmt.Errorf("%w\n%s", err,
 			"Find a running one with its --state-dir or --addr, or start one with 'hpcpool run' or 'hpcpool demo --keep'.")}
 	}
-	blameInput := []api.Code{api.UnknownName, api.BadRequest, api.TooLarge, api.ReloadRefused}
+	blameInput := []api.Code{api.UnknownName, api.BadRequest, api.TooLarge, api.ReloadRefused, api.Conflict}
 	if refusal, refused := errors.AsType[*api.Error](err); refused && slices.Contains(blameInput, refusal.Code) {
 		return badInput(err)
 	}

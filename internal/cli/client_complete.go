@@ -23,6 +23,7 @@ const (
 	allNodes
 	heldNodes
 	failedHosts
+	allLeases
 )
 
 var safeInShells = regexp.MustCompile(`^[\w.-]*$`)
@@ -67,6 +68,9 @@ func (r *remote) names(ctx context.Context) map[nameKind][]string {
 	}
 	for _, host := range status.FailedHosts {
 		names[failedHosts] = append(names[failedHosts], host.Host)
+	}
+	for _, lease := range status.Leases {
+		names[allLeases] = append(names[allLeases], lease.Name)
 	}
 	return names
 }

@@ -53,6 +53,9 @@ func (v *statusView) nodes() {
 		rows[i].cells = []string{
 			n.Name, n.Pool, string(n.State), string(n.Reason), units.Span(v.status.Time.Sub(n.Since)), v.ago(n.LastHeartbeat), onTheHead(n), v.next(n),
 		}
+		if n.Outdated {
+			rows[i].cells[2] += " (older setup)"
+		}
 		if troubled(n) {
 			rows[i].colour = plain.Yellow
 		} else if n.State == heartbeat.Closed {
@@ -84,6 +87,14 @@ var timeoutFor = map[heartbeat.Reason]string{grow.ReasonIdle: "idle-timeout", gr
 func (v *statusView) next(n api.Node) string {
 	timeout := cmp.Or(timeoutFor[n.DeadlineReason], string(n.DeadlineReason))
 	switch {
+	case n.KeptFor == grow.ReasonLease:
+		return "kept (lease " + n.Lease + ")"
+	case n.Hedge:
+		return "back if others are free first"
+	case !n.DueBack.IsZero():
+		return "due back " + v.clock(n.DueBack)
+	case n.Warm:
+		return "warm for up to " + units.Span(n.Deadline.Sub(v.status.Time))
 	case n.KeptFor != "":
 		return "kept (" + string(n.KeptFor) + ")"
 	case n.Deadline.IsZero():

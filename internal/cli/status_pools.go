@@ -27,6 +27,9 @@ func (v *statusView) pools() {
 		rows = append(rows, statusRow{nil, []string{p.Name, demand, capacity(p.Held), capacity(p.Arriving), capacity(p.Idle), limitsInShort(p.Limits)}})
 	}
 	v.table("POOL DEMAND HELD ARRIVING IDLE LIMITS", rows, len(rows), "pools")
+	if most := v.status.MaxTotalNodes; most != nil {
+		v.line(nil, "All pools together hold at most "+units.Counted(*most, "node")+".")
+	}
 	for _, p := range v.status.Pools {
 		if notes := v.poolNotes(p); len(notes) > 0 {
 			v.line(plain.Yellow, fmt.Sprintf("%s: %s", p.Name, strings.Join(notes, "; ")))
@@ -63,6 +66,8 @@ func (v *statusView) poolNotes(p api.Pool) (notes []string) {
 	note(p.Removed, "no longer configured")
 	note(p.Paused && p.PausedUntil.IsZero(), "paused")
 	note(p.Paused && !p.PausedUntil.IsZero(), "paused until "+v.clock(p.PausedUntil))
+	note(p.Recycling, "being recycled")
+	note(p.Outdated > 0 && !p.Recycling, units.Counted(p.Outdated, "node")+" with an older setup; see 'hpcpool recycle --help'")
 	note(p.Braked, "health brake on")
 	note(p.Probing, "trying one setup at a time")
 	for _, ignored := range p.Ignored {

@@ -56,6 +56,8 @@ func (v *statusView) text() string {
 	row("State", s.StateSaved, "saved", "cannot be saved")
 	v.alerts()
 	v.pools()
+	v.leases()
+	v.reclaims()
 	v.hosts()
 	v.nodes()
 	return v.String()

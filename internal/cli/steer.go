@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	register(newDrainCommand, newPauseCommand, newResumeCommand, newUnquarantineCommand, newReloadCommand)
+	register(newDrainCommand, newPauseCommand, newResumeCommand, newUnquarantineCommand, newRecycleCommand, newReloadCommand)
 }
 
 // steering makes a command send the change for its argument, which is one of the names, to a running controller.
@@ -21,10 +21,12 @@ func steering(command *cobra.Command, changeFor func(name string) (api.Change, e
 		}
 		return askController(command, r, func(client *api.Client) (api.Outcome, error) {
 			return client.Apply(command.Context(), change)
-		}, func(outcome api.Outcome) string { return plain.Line(outcome.Message) + "\n" })
+		}, showOutcome)
 	}
 	return command
 }
+
+func showOutcome(outcome api.Outcome) string { return plain.Line(outcome.Message) + "\n" }
 
 func newDrainCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -60,6 +62,20 @@ down after many failures tries again at once.`,
 		Args:    nameArgument("host", true),
 	}
 	return steering(command, func(host string) (api.Change, error) { return api.UnquarantineRequest{Host: host}, nil }, failedHosts)
+}
+
+func newRecycleCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "recycle [POOL]",
+		Short: "Replace every node of a pool, or of all pools, a few at a time",
+		Long: `Replaces the nodes that are held now, as after a new image, a tenth at a time.
+New nodes join before old ones are drained, where the maximum allows. No job is
+ended. While new nodes fail, no more old ones go. A recycle survives a restart.`,
+		Example: "  hpcpool reload && hpcpool recycle gpu\n  hpcpool recycle gpu --cancel",
+		Args:    nameArgument("pool", false),
+	}
+	cancel := command.Flags().Bool("cancel", false, "keep the old nodes that are not draining yet")
+	return steering(command, func(pool string) (api.Change, error) { return api.RecycleRequest{Pool: pool, Cancel: *cancel}, nil }, allPools)
 }
 
 func newReloadCommand() *cobra.Command {

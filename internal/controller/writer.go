@@ -22,12 +22,12 @@ type writer struct {
 	// turns guards the fields below.
 	turns   store.Turns
 	written lender.Identity
-	pools   []grow.PoolRecord
+	header  grow.State
 	emptied bool
 }
 
 func newWriter(saved store.Store, state grow.State) *writer {
-	w := &writer{store: saved, turns: make(store.Turns, 1), written: lender.IdentityIn(state), pools: state.Pools}
+	w := &writer{store: saved, turns: make(store.Turns, 1), written: lender.IdentityIn(state), header: state.Header()}
 	w.identity.Store(new(w.written))
 	return w
 }
@@ -45,7 +45,7 @@ func (w *writer) saveIdentity(ctx context.Context, identity lender.Identity) <-c
 			if *w.identity.Load() == w.written {
 				return nil
 			}
-			return w.write(ctx, grow.Changes{State: grow.State{Pools: w.pools}})
+			return w.write(ctx, grow.Changes{State: w.header})
 		})
 	}()
 	return outcome
@@ -64,7 +64,7 @@ func (w *writer) write(ctx context.Context, changes grow.Changes) error {
 		return nil
 	}
 	present := *w.identity.Load()
-	changes.LenderID, w.pools = present.ID, changes.Pools
+	w.header, changes.LenderID, changes.Principal = changes.Header(), present.ID, nil
 	if present.Accepted {
 		changes.Principal = &present.Principal
 	}

@@ -31,6 +31,7 @@ func (l Line) AppendJSON(out []byte) []byte {
 	text("host", l.Host)
 	text("task_id", l.TaskID)
 	number("cores", l.Cores)
+	text("lease", l.Lease)
 	text("from", string(l.From))
 	text("to", string(l.To))
 	text("action", l.Action)

@@ -42,6 +42,7 @@ type Line struct {
 	Host    string           `json:"host,omitempty"`
 	TaskID  string           `json:"task_id,omitempty"`
 	Cores   int              `json:"cores,omitempty"`
+	Lease   string           `json:"lease,omitempty"`
 	From    heartbeat.State  `json:"from,omitempty"`
 	To      heartbeat.State  `json:"to,omitempty"`
 	Action  string           `json:"action,omitempty"`
@@ -74,7 +75,7 @@ func LineOf(event grow.Event) Line {
 		Version: Version, Time: stamp(event.Time), Level: levelOf(event), Event: event.Kind, Reason: event.Reason,
 		Pool: cut(event.Pool, longestName), Node: cut(event.Node, longestName),
 		Host: cut(event.Host, longestName), TaskID: cut(event.TaskID, longestName),
-		Cores: event.Cores, From: event.From, To: event.To, Action: event.Action, Count: event.Count,
+		Cores: event.Cores, Lease: cut(event.Lease, longestName), From: event.From, To: event.To, Action: event.Action, Count: event.Count,
 		Detail: cut(event.Detail, longestDetail),
 	}
 	line.Message = line.sentence()

@@ -79,9 +79,17 @@ func encodeCount(records int) []byte {
 }
 
 func encodeHeader(state grow.State) ([]byte, error) {
-	header := storedHeader{preamble{formatVersion, state.LenderID}, state.Principal, make([]grow.PoolRecord, len(state.Pools))}
+	header := storedHeader{preamble{formatVersion, state.LenderID}, state.Principal, make([]grow.PoolRecord, len(state.Pools)), nil, nil}
+	for _, lease := range state.Leases {
+		toUTC(&lease.From, &lease.Until)
+		header.Leases = append(header.Leases, lease)
+	}
+	for _, reclaim := range state.Reclaims {
+		toUTC(&reclaim.Since, &reclaim.By, &reclaim.Until)
+		header.Reclaims = append(header.Reclaims, reclaim)
+	}
 	for i, pool := range state.Pools {
-		toUTC(&pool.PausedUntil, &pool.ToppedUpAt, &pool.NextProbe)
+		toUTC(&pool.PausedUntil, &pool.ToppedUpAt, &pool.NextProbe, &pool.RecycleBefore, &pool.RecycleBatchFrom)
 		pool.LastFailure = clip(pool.LastFailure)
 		header.Pools[i] = pool
 	}
@@ -102,7 +110,7 @@ func encodeChanges(changes grow.Changes) (header []byte, entries []entry, err er
 		values[recordKey(hostKind, host)] = nil
 	}
 	for _, node := range changes.Nodes {
-		toUTC(&node.Since, &node.BorrowedAt, &node.AdmittedAt, &node.Departure.By)
+		toUTC(&node.Since, &node.BorrowedAt, &node.AdmittedAt, &node.Departure.By, &node.Departure.Due, &node.Departure.OpenUntil)
 		if values[recordKey(nodeKind, node.Name)], err = encode(storedNode{node, &node.Departure}); err != nil {
 			return nil, nil, fmt.Errorf("node %q: %w", node.Name, err)
 		}
@@ -138,6 +146,7 @@ func decodeHeader(value []byte) (grow.State, error) {
 		return state, fmt.Errorf("the header: %w", err)
 	}
 	state.Principal, state.Pools = header.Principal, append(state.Pools, header.Pools...)
+	state.Leases, state.Reclaims = header.Leases, header.Reclaims
 	return state, nil
 }
 

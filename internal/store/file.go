@@ -127,6 +127,7 @@ func (s *fileStore) Load(ctx context.Context) (state grow.State, err error) {
 		if s.db == nil {
 			state = s.found
 			state.Pools, state.Nodes, state.Hosts = slices.Clone(state.Pools), slices.Clone(state.Nodes), slices.Clone(state.Hosts)
+			state.Leases, state.Reclaims = slices.Clone(state.Leases), slices.Clone(state.Reclaims)
 			return nil
 		}
 		state, err = readBucket(s.db)

@@ -27,6 +27,8 @@ type storedHeader struct {
 	preamble
 	Principal *string           `json:"principal,omitzero"`
 	Pools     []grow.PoolRecord `json:"pools"`
+	Leases    []grow.Lease      `json:"leases,omitempty"`
+	Reclaims  []grow.Reclaim    `json:"reclaims,omitempty"`
 }
 
 // storedCount is how many nodes and hosts are saved, which shows up any that vanish.

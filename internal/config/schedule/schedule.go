@@ -66,7 +66,7 @@ func (s *Schedule) addNotices(a *answer) {
 			a.changesAt(opens.Add(-w.Notice))
 		default:
 			if then := s.work(opens, a.usual).limits; then.MaxNodes < a.limits.MaxNodes || then.MaxCores < a.limits.MaxCores {
-				a.notices = append(a.notices, grow.Notice{Window: w.Name, Opens: opens, Limits: then})
+				a.notices = append(a.notices, grow.Notice{Window: w.Name, Since: opens.Add(-w.Notice), Opens: opens, Limits: then})
 			}
 		}
 	}

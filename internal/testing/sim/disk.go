@@ -19,7 +19,7 @@ type Disk struct {
 	FrameworkID string
 	Nodes       map[string]heartbeat.Record
 
-	pools   []grow.PoolRecord
+	header  grow.State
 	hosts   map[string]grow.HostRecord
 	writing *grow.Changes
 }
@@ -69,7 +69,7 @@ func (d *Disk) interrupt(s *Sim) {
 
 func (d *Disk) write(lands func() bool) {
 	changes := d.writing
-	d.FrameworkID, d.pools, d.writing = changes.LenderID, changes.Pools, nil
+	d.FrameworkID, d.header, d.writing = changes.LenderID, changes.Header(), nil
 	for _, record := range changes.Nodes {
 		if lands() {
 			d.Nodes[record.Name] = record
@@ -89,7 +89,9 @@ func (d *Disk) write(lands func() bool) {
 }
 
 func (d *Disk) load() grow.State {
-	return grow.State{LenderID: d.FrameworkID, Pools: d.pools, Nodes: inOrder(d.Nodes), Hosts: inOrder(d.hosts)}
+	state := d.header
+	state.LenderID, state.Nodes, state.Hosts = d.FrameworkID, inOrder(d.Nodes), inOrder(d.hosts)
+	return state
 }
 
 // inOrder keeps Go's random map order out of the run.

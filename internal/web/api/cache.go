@@ -58,7 +58,7 @@ func (s *Server) takeSnapshot() *snapshot {
 	defer cancel()
 	taken := &snapshot{}
 	if taken.raw, taken.err = s.options.Controller.Status(ctx); taken.err != nil {
-		taken.raw = grow.Status{Time: time.Now()}
+		taken.raw = grow.Status{Time: time.Now(), MaxTotalNodes: grow.Unlimited}
 	}
 	taken.status = sync.OnceValue(func() Status {
 		status := StatusOf(taken.raw)

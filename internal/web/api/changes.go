@@ -16,8 +16,8 @@ import (
 	"github.com/hpcpool/hpcpool/internal/web/explain"
 )
 
-// longestPauseYears keeps out dates that the state and JSON cannot hold.
-const longestPauseYears = 10
+// mostYearsAhead keeps out dates that the state and JSON cannot hold.
+const mostYearsAhead = 10
 
 // steering is what a change has to work with, on the controller's loop.
 type steering struct {
@@ -33,33 +33,46 @@ func handleChange[Request Change](s *Server, apply func(steering, Request) (Outc
 		if err := decode(r, &request); err != nil {
 			return nil, err
 		}
-		// A change that was sent whole is made, even if its sender hangs up.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), answerLimit)
-		defer cancel()
-		status, err := s.options.Controller.Status(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer s.forgetSnapshot()
-		var outcome Outcome
-		err = s.options.Controller.Do(ctx, func(core *grow.Core, now time.Time) (err error) {
-			outcome, err = apply(steering{core, status, now}, request)
-			return err
-		})
-		switch {
-		case errors.Is(err, context.DeadlineExceeded):
-			return nil, refuse(NoAnswer, "the control loop did not answer within %s, and may still make the change: check the status", answerLimit)
-		case err != nil:
-			return nil, err
-		case s.options.Controller.AwaitSave(ctx) != nil:
-			outcome.Message += " The state cannot be saved now, so a restart would undo this."
-		}
-		return encode(outcome), nil
+		return s.answerChange(r, func(on steering) (Outcome, error) { return apply(on, request) })
 	}))
 }
 
+const unsavedWarning = " The state cannot be saved now, so a restart would undo this."
+
+func (s *Server) answerChange(r *http.Request, apply func(steering) (Outcome, error)) (*body, error) {
+	outcome, saved, err := steer(s, r, apply)
+	if !saved {
+		outcome.Message += unsavedWarning
+	}
+	return encode(outcome), err
+}
+
+// steer makes a change on the controller's loop, and waits until it is saved or cannot be.
+func steer[Reply any](s *Server, r *http.Request, apply func(steering) (Reply, error)) (_ Reply, saved bool, err error) {
+	// A change that was sent whole is made, even if its sender hangs up.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), answerLimit)
+	defer cancel()
+	var reply, none Reply
+	status, err := s.options.Controller.Status(ctx)
+	if err != nil {
+		return none, false, err
+	}
+	defer s.forgetSnapshot()
+	err = s.options.Controller.Do(ctx, func(core *grow.Core, now time.Time) (err error) {
+		reply, err = apply(steering{core, status, now})
+		return err
+	})
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return none, false, refuse(NoAnswer, "the control loop did not answer within %s, and may still make the change: check the status", answerLimit)
+	case err != nil:
+		return none, false, err
+	}
+	return reply, s.options.Controller.AwaitSave(ctx) == nil, nil
+}
+
 // decode is strict, since a misspelt or misplaced "pool" would otherwise mean all pools.
-func decode[Request Change](r *http.Request, request *Request) error {
+func decode[Request any](r *http.Request, request *Request) error {
 	if r.URL.RawQuery != "" {
 		return refuse(BadRequest, "a change takes its arguments as a JSON body, and none in the URL")
 	}
@@ -101,8 +114,8 @@ func (s steering) pause(request PauseRequest) (Outcome, error) {
 		if !request.Until.After(now) {
 			return Outcome{}, refuse(BadRequest, "the end of the pause, %s, has passed by the controller's clock", request.Until.Format(time.RFC3339))
 		}
-		if request.Until.After(now.AddDate(longestPauseYears, 0, 0)) {
-			return Outcome{}, refuse(BadRequest, "the end of the pause is more than %d years away: give no end, to pause until it is resumed", longestPauseYears)
+		if request.Until.After(now.AddDate(mostYearsAhead, 0, 0)) {
+			return Outcome{}, refuse(BadRequest, "the end of the pause is more than %d years away: give no end, to pause until it is resumed", mostYearsAhead)
 		}
 		end = fmt.Sprintf("%s (for %s)", explain.Clock(request.Until, now), units.Span(request.Until.Sub(now)))
 	}
@@ -122,6 +135,28 @@ func (s steering) resume(request ResumeRequest) (Outcome, error) {
 		message = "Resumed " + strings.Join(changed, ", ") + "."
 	} else if request.Pool != "" {
 		message = "Pool " + request.Pool + " was not paused."
+	}
+	return Outcome{Changed: changed, Message: message}, err
+}
+
+func (s steering) recycle(request RecycleRequest) (Outcome, error) {
+	changed, err := s.eachPool(request.Pool, func(p grow.PoolStatus) (bool, error) {
+		switch {
+		case request.Cancel:
+			return !p.RecycleBefore.IsZero(), s.core.CancelRecycle(p.Name, s.now)
+		case p.Held.Nodes == 0:
+			return false, nil
+		}
+		return true, s.core.Recycle(p.Name, s.now)
+	})
+	message := "The nodes of " + strings.Join(changed, ", ") + " are being replaced, a few at a time. No job is ended."
+	switch {
+	case request.Cancel && len(changed) == 0:
+		message = "No recycle was under way."
+	case request.Cancel:
+		message = "No more nodes of " + strings.Join(changed, ", ") + " are replaced. Drains that are under way go on."
+	case len(changed) == 0:
+		message = "There is no node to replace."
 	}
 	return Outcome{Changed: changed, Message: message}, err
 }

@@ -53,9 +53,19 @@ func TestTheStatusKeepsItsJSON(t *testing.T) {
 	pool.Name, pool.Paused, pool.PausedUntil = "cpu", true, at(50)
 	expectGolden(t, "testdata/status.json", StatusOf(grow.Status{
 		Time: at(30), LenderID: "fw-1", Connected: true, DemandKnown: true, DemandReadAt: at(29), TearingDown: true,
-		Alerts: []grow.Event{{Time: at(2), Reason: "nodes-unknown", Pool: "cpu", Node: "CN1", Detail: "no answer"}},
-		Pools:  []grow.PoolStatus{pool, {}},
-		Hosts:  []grow.HostRecord{{Host: "cn2", Failures: 17, Until: at(40), Cause: "exit 1"}},
+		Alerts:        []grow.Event{{Time: at(2), Reason: "nodes-unknown", Pool: "cpu", Node: "CN1", Detail: "no answer"}},
+		MaxTotalNodes: 19,
+		Leases: []grow.LeaseStatus{{
+			Lease: grow.Lease{Name: "course", Pool: "cpu", Nodes: 20, Group: "lab", From: at(5), Until: at(55)},
+			State: grow.LeaseShort, BeginsAt: at(4), Hosts: []string{"cn1"}, Coming: 21,
+		}, {}},
+		Reclaims: []grow.ReclaimStatus{{
+			Reclaim:  grow.Reclaim{ID: 22, Pool: "cpu", Nodes: 23, Named: []string{"CN1"}, By: at(45), Until: at(56), Force: true, Returned: 24},
+			MaxNodes: 25, Outlook: grow.AtRisk, Hedges: 26,
+			Chosen: []grow.ChosenNode{{Name: "CN1", Pool: "cpu", Lease: "course", Busy: true, FreeAt: at(50), Jobs: []hpcclient.RunningJob{{ID: "27"}}}},
+		}, {}},
+		Pools: []grow.PoolStatus{pool, {}},
+		Hosts: []grow.HostRecord{{Host: "cn2", Failures: 17, Until: at(40), Cause: "exit 1"}},
 		Nodes: []grow.NodeStatus{{
 			Record: heartbeat.Record{
 				Name: "CN1", Host: "cn1", Pool: "cpu", TaskID: "t1", Cores: 18, State: heartbeat.Running, Reason: "joined", Since: at(4), BorrowedAt: at(3),

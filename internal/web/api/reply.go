@@ -22,6 +22,7 @@ var httpStatuses = map[Code]int{
 	BadRequest: http.StatusBadRequest, Unauthorized: http.StatusUnauthorized, Forbidden: http.StatusForbidden,
 	UnknownName: http.StatusNotFound, UnknownRoute: http.StatusNotFound, WrongMethod: http.StatusMethodNotAllowed,
 	TooLarge: http.StatusRequestEntityTooLarge, ReloadRefused: http.StatusUnprocessableEntity,
+	Conflict: http.StatusConflict, NotSaved: http.StatusServiceUnavailable,
 	NotActive: http.StatusServiceUnavailable, NotReady: http.StatusServiceUnavailable, NoAnswer: http.StatusServiceUnavailable,
 }
 
@@ -81,6 +82,8 @@ func sendError(w http.ResponseWriter, r *http.Request, err error) {
 	case errors.As(err, &refusal):
 	case errors.Is(err, grow.ErrNotFound):
 		refusal = refuse(UnknownName, "%v", err)
+	case errors.Is(err, grow.ErrConflict):
+		refusal = refuse(Conflict, "%v", err)
 	case errors.Is(err, controller.ErrNotActive):
 		refusal = refuse(NotActive, "%v: it is a standby, or is starting or stopping; ask the active one", err)
 	default:

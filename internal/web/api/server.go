@@ -44,6 +44,8 @@ type Options struct {
 type Server struct {
 	options Options
 	routes  *http.ServeMux
+	// methods has those that each pattern takes.
+	methods map[string][]string
 	cache   cache
 	events  *recentEvents
 	nonces  *nonces
@@ -57,7 +59,7 @@ const (
 
 // NewServer returns a server that is not listening yet.
 func NewServer(options Options) *Server {
-	s := &Server{options: options, routes: http.NewServeMux(), events: newRecentEvents(), nonces: newNonces()}
+	s := &Server{options: options, routes: http.NewServeMux(), methods: map[string][]string{}, events: newRecentEvents(), nonces: newNonces()}
 	s.routes.Handle("/", endpoint(func(*http.Request) (*body, error) {
 		return nil, refuse(UnknownRoute, "there is nothing at this path; try /api/v1/status")
 	}))
@@ -70,6 +72,9 @@ func NewServer(options Options) *Server {
 	handleChange(s, steering.pause)
 	handleChange(s, steering.resume)
 	handleChange(s, steering.unquarantine)
+	handleChange(s, steering.recycle)
+	s.handleLeases()
+	s.handleReclaims()
 	s.handle(http.MethodPost, ReloadRequest{}.path(), endpoint(s.reload))
 	return s
 }
@@ -84,9 +89,13 @@ func (s *Server) Mount(handler http.Handler, patterns ...string) {
 // handle refuses other methods in JSON, where the mux would use text.
 func (s *Server) handle(method, pattern string, handler http.Handler) {
 	s.routes.Handle(method+" "+pattern, http.MaxBytesHandler(handler, longestRequest))
+	if s.methods[pattern] = append(s.methods[pattern], method); len(s.methods[pattern]) > 1 {
+		return
+	}
 	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Allow", method)
-		sendError(w, r, refuse(WrongMethod, "this path takes %s", method))
+		allowed := strings.Join(s.methods[pattern], ", ")
+		w.Header().Set("Allow", allowed)
+		sendError(w, r, refuse(WrongMethod, "this path takes %s", allowed))
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // StatusOf puts an active controller's status in the API's terms, without its version and its lender.
@@ -17,6 +18,7 @@ func StatusOf(s grow.Status) Status {
 		Head:       Head{DemandKnown: s.DemandKnown, DemandReadAt: s.DemandReadAt.UTC(), NodesKnown: !alerted(s, grow.ReasonNodesUnknown)},
 		StateSaved: !alerted(s, grow.ReasonStateUnsaved),
 		Alerts:     each(s.Alerts, alertOf), Pools: each(s.Pools, poolOf), Nodes: each(s.Nodes, nodeOf),
+		MaxTotalNodes: maximum(s.MaxTotalNodes), Leases: each(s.Leases, leaseOf), Reclaims: each(s.Reclaims, reclaimOf),
 		FailedHosts: each(s.Hosts, func(h grow.HostRecord) FailedHost {
 			return FailedHost{Host: h.Host, Failures: h.Failures, Quarantined: h.Until.After(s.Time), Until: h.Until.UTC(), Cause: h.Cause}
 		}),
@@ -67,6 +69,7 @@ func poolOf(p grow.PoolStatus) Pool {
 			MinNodes: p.Limits.MinNodes, MaxNodes: maximum(p.Limits.MaxNodes), MaxCores: maximum(p.Limits.MaxCores),
 			SpareNodes: p.Limits.Spares, Window: p.Window,
 		},
+		Recycling: !p.RecycleBefore.IsZero(), Outdated: p.Outdated, Warm: p.WarmNodes, JoinSeconds: units.Rounded(p.JoinTime.Seconds()), BelowLeases: p.BelowLeases,
 		Demand: p.Demand, Lack: p.Lack, Held: p.Held, Arriving: p.Arriving, Idle: p.Idle, States: p.States,
 		BelowMinimum: p.BelowMinimum, BelowSpares: p.BelowSpares, WantingSince: p.WantingSince.UTC(), Blocked: p.Blocked,
 		Refusals: each(p.Refusals, func(r grow.Refusal) grow.Refusal {
@@ -85,11 +88,15 @@ func maximum(limit int) *int {
 }
 
 func nodeOf(n grow.NodeStatus) Node {
+	if n.State != heartbeat.Draining {
+		n.Departure = heartbeat.Departure{}
+	}
 	return Node{
 		Name: n.Name, Host: n.Host, Pool: n.Pool, TaskID: n.TaskID, Cores: n.Cores,
 		State: n.State, Reason: n.Reason, Since: n.Since.UTC(), BorrowedAt: n.BorrowedAt.UTC(), LastHeartbeat: n.SeenAt.UTC(),
 		Phase: n.Entry.Phase, Health: n.Entry.Health, Activity: n.Entry.Activity,
 		MayHoldJob: n.MayHoldJob, Unreachable: n.Unreachable,
 		Deadline: n.Deadline.UTC(), DeadlineReason: n.DeadlineReason, KeptFor: n.KeptFor,
+		Lease: n.Lease, Warm: n.Warm, Outdated: n.Outdated, DueBack: n.Departure.Due.UTC(), Hedge: n.Departure.Hedge,
 	}
 }

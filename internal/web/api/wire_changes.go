@@ -9,6 +9,7 @@ func (DrainRequest) path() string        { return "/api/v1/drain" }
 func (PauseRequest) path() string        { return "/api/v1/pause" }
 func (ResumeRequest) path() string       { return "/api/v1/resume" }
 func (UnquarantineRequest) path() string { return "/api/v1/unquarantine" }
+func (RecycleRequest) path() string      { return "/api/v1/recycle" }
 func (ReloadRequest) path() string       { return "/api/v1/reload" }
 
 // DrainRequest gives a node back.
@@ -31,6 +32,12 @@ type ResumeRequest struct {
 // UnquarantineRequest forgets a host's failed setups.
 type UnquarantineRequest struct {
 	Host string `json:"host"`
+}
+
+// RecycleRequest replaces pools' nodes, or stops that. No pool means all.
+type RecycleRequest struct {
+	Pool   string `json:"pool,omitempty"`
+	Cancel bool   `json:"cancel,omitempty"`
 }
 
 // ReloadRequest has the controller read its settings again.

@@ -22,6 +22,8 @@ const (
 	UnknownRoute  Code = "unknown-route"
 	WrongMethod   Code = "wrong-method"
 	TooLarge      Code = "too-large"
+	Conflict      Code = "conflict"
+	NotSaved      Code = "not-saved"
 	ReloadRefused Code = "reload-refused"
 	NotActive     Code = "not-active"
 	NotReady      Code = "not-ready"

@@ -36,6 +36,10 @@ type Status struct {
 	StateSaved bool    `json:"state_saved"`
 	Alerts     []Alert `json:"alerts"`
 	Pools      []Pool  `json:"pools"`
+	// MaxTotalNodes caps all pools together now. It is left out if nothing does.
+	MaxTotalNodes *int      `json:"max_total_nodes,omitempty"`
+	Leases        []Lease   `json:"leases"`
+	Reclaims      []Reclaim `json:"reclaims"`
 	// FailedHosts have failed setup lately, and may be quarantined.
 	FailedHosts []FailedHost `json:"failed_hosts"`
 	// Nodes is left out with ?nodes=false.
@@ -75,6 +79,12 @@ type Pool struct {
 	Braked  bool   `json:"braked"`
 	Probing bool   `json:"probing"`
 	Limits  Limits `json:"limits"`
+	// Outdated counts the nodes that were set up with older settings, and Warm those that stay past the idle timeout.
+	Recycling bool `json:"recycling"`
+	Outdated  int  `json:"outdated"`
+	Warm      int  `json:"warm"`
+	// JoinSeconds is how long the slowest of the recent setups took.
+	JoinSeconds float64 `json:"join_seconds,omitempty"`
 
 	Demand grow.Amount `json:"demand"`
 	// Lack is the demand that no node held or arriving will serve.
@@ -85,6 +95,7 @@ type Pool struct {
 	Idle     grow.Capacity    `json:"idle"`
 	States   grow.StateCounts `json:"states"`
 
+	BelowLeases  int       `json:"below_leases"`
 	BelowMinimum int       `json:"below_minimum"`
 	BelowSpares  int       `json:"below_spares"`
 	WantingSince time.Time `json:"wanting_since,omitzero"`
@@ -139,5 +150,11 @@ type Node struct {
 	Deadline       time.Time        `json:"deadline,omitzero"`
 	DeadlineReason heartbeat.Reason `json:"deadline_reason,omitempty"`
 	// KeptFor says why an idle node is not on its way out.
-	KeptFor heartbeat.Reason `json:"kept_for,omitempty"`
+	KeptFor  heartbeat.Reason `json:"kept_for,omitempty"`
+	Lease    string           `json:"lease,omitempty"`
+	Warm     bool             `json:"warm,omitempty"`
+	Outdated bool             `json:"outdated,omitempty"`
+	// DueBack is when a draining node's machine is wanted. A Hedge comes back if others are free first.
+	DueBack time.Time `json:"due_back,omitzero"`
+	Hedge   bool      `json:"hedge,omitempty"`
 }

@@ -24,9 +24,11 @@ const (
 
 // Section explains one thing. Its sentences may quote the lender or the head.
 type Section struct {
-	// Kind is "controller", "pool", "node" or "host".
-	Kind     string   `json:"kind"`
-	Name     string   `json:"name,omitempty"`
+	// Kind is "controller", "pool", "lease", "reclaim", "node" or "host".
+	Kind string `json:"kind"`
+	Name string `json:"name,omitempty"`
+	// Pool is that of a lease, or of a reclaim that has one.
+	Pool     string   `json:"pool,omitempty"`
 	Level    Level    `json:"level"`
 	Headline string   `json:"headline"`
 	Facts    []string `json:"facts"`
@@ -72,13 +74,13 @@ func Standby() []Section {
 	}}
 }
 
-// All explains the controller and each pool.
+// All explains the controller, each pool, and the leases and reclaims.
 func (v View) All() []Section {
 	sections := []Section{v.controller()}
 	for _, p := range v.Pools {
 		sections = append(sections, v.pool(p))
 	}
-	return sections
+	return append(sections, v.requests("")...)
 }
 
 // Pool explains a pool, and any trouble of the controller's.
@@ -87,7 +89,7 @@ func (v View) Pool(name string) ([]Section, error) {
 	if err != nil {
 		return nil, err
 	}
-	return v.withTrouble(v.pool(p)), nil
+	return v.withTrouble(append([]Section{v.pool(p)}, v.requests(p.Name)...)...), nil
 }
 
 // Node explains a node, or a host that is not borrowed, and any trouble of the controller's.
@@ -103,7 +105,9 @@ func (v View) Node(name string) ([]Section, error) {
 func (v View) Named(name string) ([]Section, error) {
 	sections := v.machine(name)
 	if p, err := FindPool(v.Status, name); err == nil {
-		sections = slices.Insert(sections, 0, v.pool(p))
+		sections = slices.Concat([]Section{v.pool(p)}, v.requests(p.Name), sections)
+	} else if l, err := FindLease(v.Leases, name); err == nil {
+		sections = slices.Insert(sections, 0, v.lease(l))
 	}
 	if len(sections) == 0 {
 		return nil, unknownMachine("pool or node", name, append(poolNames(v.Status), machineNames(v.Status)...))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
 
 // unknownError is a [grow.ErrNotFound] in words that help to find the right name.
@@ -31,6 +32,18 @@ func FindPool(status grow.Status, name string) (grow.PoolStatus, error) {
 		return grow.PoolStatus{}, unknown("there is no pool %.80q; %s", name, guess)
 	}
 	return grow.PoolStatus{}, unknown("there is no pool %.80q, only %s", name, firstFew(pools))
+}
+
+// FindLease takes a name in any case.
+func FindLease(leases []grow.LeaseStatus, name string) (grow.LeaseStatus, error) {
+	var known []string
+	for _, l := range leases {
+		if strings.EqualFold(l.Name, name) {
+			return l, nil
+		}
+		known = append(known, l.Name)
+	}
+	return grow.LeaseStatus{}, unknown("%s", plain.Join("; ", fmt.Sprintf("there is no lease %.80q", name), suggestion(name, known)))
 }
 
 // FindHeld finds a node whose machine is still borrowed, by its name or its host's.

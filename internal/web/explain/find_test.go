@@ -68,6 +68,7 @@ func TestRemediesNameRealReasonsAndFlags(t *testing.T) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.AddFlags(flags)
 	flags.Bool("force", false, "")
+	flags.Bool("cancel", false, "")
 	flags.String("reason", "", "")
 	for why := range kubernetesRemedies {
 		if remedies[why] == "" {

@@ -61,6 +61,15 @@ func (v View) node(n grow.NodeStatus) Section {
 	if n.Entry.Reservation != "" {
 		s.fact("It is in the reservation %s", n.Entry.Reservation)
 	}
+	if n.Lease != "" {
+		s.fact("It is a node of the lease %s", n.Lease)
+	}
+	if n.ToBeRecycled && n.State == heartbeat.Running {
+		s.fact("Its pool is being recycled, and its turn is yet to come")
+	} else if n.Outdated && n.State == heartbeat.Running {
+		s.fact("It was set up with older settings than its pool has now")
+		s.remedy(about.fill("'hpcpool recycle POOL' replaces the pool's nodes, a few at a time."))
+	}
 	if n.Unreachable {
 		s.fact("%s cannot reach the machine", v.Lender)
 	}
@@ -83,6 +92,7 @@ func seemsDead(n grow.NodeStatus) bool {
 var keptBecause = map[heartbeat.Reason]string{
 	grow.ReasonDemand: "queued work may need it", grow.ReasonMinimum: "the pool is at its minimum",
 	grow.ReasonSpare: "the pool keeps spare nodes", grow.ReasonPaused: "the pool is paused", grow.ReasonReserved: "it is in a reservation",
+	grow.ReasonLease: "a lease holds it", grow.ReasonUpcoming: "a job that cannot start yet is about to need it",
 }
 
 func (v View) describeRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
@@ -101,6 +111,11 @@ func (v View) describeRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, 
 	case n.KeptFor != "":
 		s.says(OK, "%s is idle, and is kept because %s", n.Name, keptBecause[n.KeptFor])
 		s.remedy(v.remedy(n.KeptFor, about))
+	case n.Warm:
+		s.says(OK, "%s is idle, and is kept warm because %s", n.Name, p.Warmth.Because)
+		s.fact("It goes back within seconds once the lender has less room than --lender-headroom")
+	case n.Entry.Activity == hpcclient.Idle && p.Warmth.Because != "" && !p.Warmth.Warm:
+		s.says(OK, "%s is idle, and is not kept warm because %s", n.Name, p.Warmth.Because)
 	case n.Entry.Activity == hpcclient.Idle:
 		s.says(OK, "%s is idle", n.Name)
 	case n.Entry.Activity == hpcclient.Busy:
@@ -118,14 +133,20 @@ func (v View) describeRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, 
 }
 
 func (v View) describeDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
-	hasRoom := !v.TearingDown && !p.Removed && p.Held.Nodes <= p.Limits.MaxNodes && p.Held.Cores <= p.Limits.MaxCores
-	mayReturn := n.Departure.Cancellable && hasRoom
-	// The other drains that can be cancelled are for a limit, which the pool is now within.
-	passed := mayReturn && n.Reason != grow.ReasonIdle
-	if passed {
-		s.says(Waiting, "%s has been draining since %s, for a reason that no longer holds (%s)", n.Name, v.ago(n.Since), spaced(n.Reason))
-	} else {
-		s.says(Waiting, "%s has been draining since %s, because %s", n.Name, v.ago(n.Since), meaning(n.Reason))
+	s.says(Waiting, "%s has been draining since %s, because %s", n.Name, v.ago(n.Since), meaning(n.Reason))
+	switch d := n.Departure; {
+	case d.Hedge:
+		s.fact("It is drained only in case it is free before those that were chosen, and comes back otherwise")
+	case d.Excess:
+		s.fact("It is among those that cost the least work to return, and comes back if another takes its place")
+	case d.Cancellable && !v.TearingDown && !p.Removed && p.Held.Nodes <= p.Limits.MaxNodes && p.Held.Cores <= p.Limits.MaxCores:
+		s.fact("New demand would bring it back")
+	}
+	if due := n.Departure.Due; due.After(v.Time) && !n.Departure.Hedge {
+		s.fact("Its machine is due back %s%s", v.ahead(due), v.jobsOn(n.Entry.Jobs))
+	}
+	if !n.TakesJobsUntil.IsZero() {
+		s.fact("The head may still start jobs on it that end by %s", v.clock(n.TakesJobsUntil))
 	}
 	if n.MayHoldJob {
 		s.fact("It may hold a job, so its task is not ended until the head shows it out of service and idle")
@@ -133,12 +154,7 @@ func (v View) describeDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus,
 	} else {
 		s.fact("Its task is ended once the head confirms that it is out of service and has no job")
 	}
-	if mayReturn {
-		s.fact("New demand would bring it back")
-	}
-	if !passed {
-		s.remedy(v.remedy(n.Reason, about))
-	}
+	s.remedy(v.remedy(n.Reason, about))
 }
 
 func (v View) describeClosing(s *Section, n grow.NodeStatus) {
@@ -184,6 +200,7 @@ var atDeadline = map[heartbeat.Reason]string{
 	grow.ReasonProvisionTimeout: "Unless it joins, it is given up %s, and its host is quarantined",
 	grow.ReasonUnhealthy:        "Unless it recovers, it is given back %s",
 	grow.ReasonIdle:             "Unless it gets a job, it is drained %s",
+	grow.ReasonMaxAge:           "It is drained %s, to be back by its maximum age",
 	grow.ReasonDrainTimeout:     "Its task is ended %s, even if it still has a job",
 	grow.ReasonStuckDrain:       "If the drain does not end and the node stays idle, its task is ended %s",
 }

@@ -53,7 +53,7 @@ func TestANodeInEachState(t *testing.T) {
 			want: []string{"because the node's pool is no longer configured", "put it back"}, never: []string{"bring it back"}},
 		{name: "draining for a pool that is back", level: Waiting,
 			play: func(r rig) { removePool(r); r.Reconfigure(sim.Config(sim.Pool(""))); r.Run(5 * time.Second) },
-			want: []string{"no longer holds (pool removed)", "New demand would bring it back"}, never: []string{"put it back"}},
+			want: []string{"is going back into service, because other nodes leave in its place, or none has to any more"}, never: []string{"put it back"}},
 		{name: "outside its groups", level: Waiting, play: rig.regroup,
 			want: []string{"serves no demand, because the head does not have it in its pool's groups", "'hpcpool drain CN1'"}, never: []string{"--min-nodes"}},
 		{name: "closing", level: Attention,

@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,6 +22,15 @@ func (v View) pool(p grow.PoolStatus) Section {
 		v.describeIdle(&s, p)
 	}
 	describeLimits(&s, p)
+	for _, notice := range p.Notices {
+		s.fact("The maximum of the schedule window %q holds already, so that the machines are back when it opens %s", notice.Window, v.ahead(notice.Opens))
+	}
+	if p.ToBeRecycled > 0 {
+		s.fact("It is being recycled, with %s left", units.Counted(p.ToBeRecycled, "old node"))
+	} else if p.Outdated > 0 {
+		s.fact("It has %s with an older setup", units.Counted(p.Outdated, "node"))
+		s.remedy(names{pool: p.Name}.fill("'hpcpool recycle POOL' replaces its nodes, a few at a time."))
+	}
 	if shortfall(p) != "" {
 		v.describeOffers(&s, p)
 	}
@@ -34,8 +44,13 @@ func (v View) pool(p grow.PoolStatus) Section {
 // shortfall is empty for a pool that wants nothing.
 func shortfall(p grow.PoolStatus) string {
 	parts := []string{Amount(p.Lack)}
-	if p.BelowMinimum > 0 {
-		parts = append(parts, units.Counted(p.BelowMinimum, "node")+" for its minimum")
+	if p.LackIsAhead && parts[0] != "" {
+		parts[0] += " that will soon start"
+	}
+	for i, nodes := range []int{p.BelowLeases, p.BelowMinimum, p.Replacements} {
+		if nodes > 0 {
+			parts = append(parts, units.Counted(nodes, "node")+[]string{" for its leases", " for its minimum", " to replace old ones"}[i])
+		}
 	}
 	return listed(append(parts, units.UnlessZero(p.BelowSpares, "spare node"))...)
 }
@@ -87,10 +102,18 @@ func (v View) describeDecision(s *Section, p grow.PoolStatus) {
 }
 
 func (v View) describeBlock(s *Section, p grow.PoolStatus, short string) {
-	because := meaning(p.Blocked)
+	because, remedy := meaning(p.Blocked), windowRemedy(p)
+	if p.Blocked == grow.ReasonAtMaximum && slices.ContainsFunc(v.Reclaims, func(r grow.ReclaimStatus) bool {
+		return r.Pool == p.Name && r.MaxNodes == p.Limits.MaxNodes || r.Pool == "" && r.MaxNodes == v.MaxTotalNodes && p.TotalRoom <= 0
+	}) {
+		remedy = v.remedy(grow.ReasonReclaimed, names{})
+	}
 	switch {
 	case p.Blocked == grow.ReasonAtMaximum && p.Held.Nodes >= p.Limits.MaxNodes:
 		because = "it is at its maximum of " + units.Counted(p.Limits.MaxNodes, "node")
+	case p.Blocked == grow.ReasonAtMaximum && p.TotalRoom <= 0:
+		because = fmt.Sprintf("all pools together may hold %s, and the others hold or need the rest", units.Counted(v.MaxTotalNodes, "node"))
+		remedy = cmp.Or(remedy, v.remedy(grow.ReasonOverTotal, names{}))
 	case p.Blocked == grow.ReasonAtMaximum && p.Held.Cores >= p.Limits.MaxCores:
 		because = "it is at its maximum of " + units.Counted(p.Limits.MaxCores, "core")
 	case p.Blocked == grow.ReasonAtMaximum:
@@ -101,7 +124,7 @@ func (v View) describeBlock(s *Section, p grow.PoolStatus, short string) {
 		because = "the state cannot be saved"
 	}
 	s.says(Waiting, "Pool %s is short of %s, but takes no offer now: %s", p.Name, short, because)
-	s.remedy(cmp.Or(windowRemedy(p), v.remedy(p.Blocked, names{pool: p.Name})))
+	s.remedy(cmp.Or(remedy, v.remedy(p.Blocked, names{pool: p.Name})))
 }
 
 // windowRemedy is empty unless the maximum that blocks the pool is a schedule window's.
@@ -176,9 +199,15 @@ func (v View) describeIdle(s *Section, p grow.PoolStatus) {
 			next = n
 		}
 	}
-	if text := listed(some(kept[grow.ReasonDemand], "for queued work"), some(kept[grow.ReasonMinimum], "for the minimum"),
+	if text := listed(some(kept[grow.ReasonDemand], "for queued work"), some(kept[grow.ReasonUpcoming], "for jobs that will soon start"),
+		some(kept[grow.ReasonLease], "for leases"), some(kept[grow.ReasonMinimum], "for the minimum"), some(p.WarmNodes, "warm"),
 		some(kept[grow.ReasonSpare], "as spare"), some(kept[grow.ReasonPaused], "for the pause"), some(kept[grow.ReasonReserved], "for a reservation")); text != "" {
 		s.fact("Of its idle nodes it keeps %s", text)
+	}
+	if p.Warmth.Warm {
+		s.fact("Idle nodes stay past the idle timeout, because %s", p.Warmth.Because)
+	} else if p.Warmth.Because != "" {
+		s.fact("No node is kept warm, because %s", p.Warmth.Because)
 	}
 	if misplaced > 0 {
 		s.fact("It has no use for %s that the head does not have in the pool's groups", units.Counted(misplaced, "idle node"))
@@ -216,6 +245,7 @@ var declinedAs = map[heartbeat.Reason]string{
 	grow.ReasonMaintenance: "due for maintenance", grow.ReasonAtMaximum: "too large for the maximum", grow.ReasonNotEnough: "not enough together",
 	grow.ReasonEntryKept: "with an entry that must stay", grow.ReasonTainted: "with a taint",
 	grow.ReasonUnschedulable: "cordoned or not ready", grow.ReasonLaunchRefused: "while launches are refused",
+	grow.ReasonReclaimed: "named by a reclaim",
 	grow.ReasonFitsNoJob: "fitting no job", grow.ReasonNotNeeded: "not needed at the time", grow.ReasonDryRun: "for the dry run",
 }
 

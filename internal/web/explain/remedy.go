@@ -67,6 +67,16 @@ var remedies = map[heartbeat.Reason]string{
 	grow.ReasonKillUnconfirmed:  "Check the machine's Mesos agent. If the machine is gone for good, mark the agent as gone in Mesos.",
 	grow.ReasonEntryStuck:       "Stop the node's services on the machine, and delete the node on the head.",
 
+	grow.ReasonLeaseShort:     "'hpcpool explain POOL' says why the pool gets no more machines.",
+	grow.ReasonDeadlineAtRisk: "Wait for the jobs in the way, end them on the head, or return a node at once with 'hpcpool drain NODE --force'.",
+	grow.ReasonRecycleStopped: "Mend the setup and run 'hpcpool reload', or keep the old nodes with 'hpcpool recycle POOL --cancel'.",
+	grow.ReasonReclaim:        "'hpcpool reclaim list' shows the plan, and 'hpcpool reclaim cancel ID' ends it.",
+	grow.ReasonReclaimed:      "Wait for the reclaim to end, or cancel it. 'hpcpool reclaim list' shows it.",
+	grow.ReasonOverTotal:      "Raise --max-total-nodes, or this pool's --priority.",
+	grow.ReasonPreempted:      "Raise --max-total-nodes, or this pool's --priority.",
+	grow.ReasonMaxAge:         "--max-node-age sets how long a machine is held.",
+	grow.ReasonLease:          "'hpcpool lease list' shows when the lease ends.",
+
 	grow.ReasonIdle:             "--idle-timeout sets how long an idle node stays. --min-nodes and --spare-nodes keep some for good.",
 	grow.ReasonUnhealthy:        "Check the node's services and its network. --heartbeat-timeout sets how long it may look dead.",
 	grow.ReasonProvisionTimeout: "The setup task's output is in its Mesos sandbox. --provision-timeout sets how long it may take.",

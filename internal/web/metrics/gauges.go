@@ -3,6 +3,7 @@ package metrics
 import (
 	"errors"
 	"maps"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -45,6 +46,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	for key, count := range alerts {
 		s.with("pool", key.pool).with("reason", key.reason).count("alerts", count, "Alerts that hold now.")
 	}
+	s.requests(status)
 	for _, p := range status.Pools {
 		pool := s.with("pool", p.Name)
 		pool.size(p)
@@ -65,12 +67,28 @@ func (s scrape) size(p grow.PoolStatus) {
 	s.capacity("held", p.Held, "borrowed.")
 	s.capacity("arriving", p.Arriving, "that are being set up, or have only just joined.")
 	s.capacity("idle", p.Idle, "that have no job.")
+	s.count("warm_nodes", p.WarmNodes, "Idle nodes that stay past the idle timeout while the lender has room.")
+	s.count("outdated_nodes", p.Outdated, "Nodes that were set up with older settings.")
 	s.count("minimum_nodes", p.Limits.MinNodes, "The minimum that holds now.")
 	if p.Limits.MaxNodes < grow.Unlimited {
 		s.count("maximum_nodes", p.Limits.MaxNodes, "Nodes that the pool may hold now. Absent if there is no limit.")
 	}
 	if p.Limits.MaxCores < grow.Unlimited {
 		s.count("maximum_cores", p.Limits.MaxCores, "Cores that the pool may hold now. Absent if there is no limit.")
+	}
+}
+
+func (s scrape) requests(status grow.Status) {
+	for _, l := range status.Leases {
+		if lease := s.with("pool", l.Pool).with("lease", l.Name); l.State != grow.LeaseEnded {
+			lease.with("state", string(l.State)).count("lease_nodes", l.Nodes, "Nodes that a lease asks for, by its state.")
+			lease.count("lease_ready_nodes", len(l.Hosts), "Nodes that a lease has ready.")
+		}
+	}
+	for _, r := range status.Reclaims {
+		reclaim := s.with("pool", r.Pool).with("reclaim", strconv.Itoa(r.ID))
+		reclaim.count("reclaim_outstanding_nodes", r.Nodes-r.Returned, "Machines that a reclaim still waits for.")
+		reclaim.gauge("reclaim_deadline_timestamp_seconds", float64(r.By.Unix()), "When a reclaim's machines are due.")
 	}
 }
 

@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -60,6 +61,10 @@ func busyCluster(t *testing.T, nodes int) (*sim.Sim, *Metrics) {
 	}
 	s.Head.Submit(sim.Job{Cores: 5})
 	s.Head.Submit(sim.Job{Cores: 4, Group: "Render"})
+	_, err := s.Core.AddReclaim(grow.Reclaim{By: s.Now.Add(time.Hour), Until: s.Now.Add(2 * time.Hour)}, s.Now)
+	if err = errors.Join(err, s.Core.PutLease(grow.Lease{Name: "course", Pool: "default", Nodes: 1}, s.Now)); err != nil {
+		t.Fatal(err)
+	}
 	s.Run(time.Minute)
 
 	m := New("v1.2.3", func() (grow.Status, error) { return s.Core.Status(), nil })
@@ -71,6 +76,9 @@ func TestFiguresAndReasons(t *testing.T) {
 	_, m := busyCluster(t, 3)
 	scraped(t, m).want(t, samples{
 		`hpcpool_build_info{version="v1.2.3"}`: "1", `hpcpool_active`: "1", `hpcpool_mesos_subscribed`: "1", `hpcpool_quarantined_hosts`: "1",
+
+		`hpcpool_lease_nodes{lease="course",pool="default",state="ready"}`: "1",
+		`hpcpool_lease_ready_nodes{lease="course",pool="default"}`:         "1",
 
 		`hpcpool_held_nodes{pool="default"}`:                  "3",
 		`hpcpool_held_cores{pool="default"}`:                  "24",

@@ -25,7 +25,10 @@ function article({ kind, name, level, headline, facts, remedies }) {
 }
 
 export function showExplanation(explanation, poolName) {
-  const matters = ({ kind, name, level }) => (kind === 'pool' ? !poolName || name === poolName : level !== 'ok');
+  const matters = ({ kind, name, pool, level }) => {
+    const about = kind === 'pool' ? name : pool;
+    return kind === 'controller' ? level !== 'ok' : !poolName || !about || about === poolName;
+  };
   const sections = explanation.sections.filter(matters).sort((a, b) => urgency.indexOf(b.level) - urgency.indexOf(a.level));
   fill(byId('explanation'), sections.length > 0 ? sections.map(article) : [element('p', 'empty', 'No decisions are being made here.')]);
 }

@@ -1,0 +1,115 @@
+package grow
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// claim asks that some of the nodes go back. Every reclaim and every limit takes this form.
+type claim struct {
+	reason heartbeat.Reason
+	// pool is empty for a claim on several, and reclaim is the id of one that a reclaim makes.
+	pool    string
+	reclaim int
+	detail  string
+	covers  func(*node) bool
+	// named claims have no choice of nodes.
+	named bool
+
+	// nodes and cores are how much must go. For a limit, the nodes that earlier claims take count towards that.
+	nodes, cores int
+	isLimit      bool
+
+	// due is zero for as soon as may be. Such a claim waits for a pause and for the shrink budget, unless it is urgent.
+	since, due time.Time
+	urgent     bool
+	// force ends jobs from due on.
+	force bool
+}
+
+// compare puts first the claim that chooses first: one with no choice, and then the one that is due sooner.
+func (c *claim) compare(other *claim) int {
+	return cmp.Or(falseFirst(!c.named, !other.named), cmp.Or(c.due, never).Compare(cmp.Or(other.due, never)))
+}
+
+func (r *Reclaim) claim() *claim {
+	return &claim{
+		reason: ReasonReclaim, pool: r.Pool, reclaim: r.ID, covers: r.covers, named: r.Named != nil,
+		nodes: r.Nodes - r.Returned, since: r.Since, due: r.By, urgent: true, force: r.Force,
+	}
+}
+
+// claims returns those that are not met, in the order in which they choose.
+func (pl *policy) claims(now time.Time) (all []*claim) {
+	if pl.teardown != nil {
+		return []*claim{{reason: ReasonTeardown, covers: func(*node) bool { return true }, nodes: Unlimited, urgent: true, force: pl.teardown.force}}
+	}
+	for i := range pl.reclaims {
+		if r := &pl.reclaims[i]; r.Returned < r.Nodes {
+			all = append(all, r.claim())
+			all[len(all)-1].detail = r.String()
+		}
+	}
+	for _, p := range pl.pools {
+		all = append(all, p.claims()...)
+	}
+	all = append(all, pl.totalClaims(now)...)
+	slices.SortStableFunc(all, (*claim).compare)
+	return all
+}
+
+func (p *pool) claims() (all []*claim) {
+	isOver := func(limits Limits) bool {
+		return p.counts.held > limits.MaxNodes || p.counts.heldCores > limits.MaxCores
+	}
+	if !isOver(p.bound.Limits) {
+		return nil
+	}
+	limit := func(why heartbeat.Reason, limits Limits) *claim {
+		return &claim{
+			reason: why, pool: p.Name, covers: func(n *node) bool { return n.Notes.pool == p },
+			nodes: p.counts.held - limits.MaxNodes, cores: p.counts.heldCores - limits.MaxCores, isLimit: true,
+		}
+	}
+	if p.removed {
+		return []*claim{limit(ReasonPoolRemoved, p.bound.Limits)}
+	}
+	for _, notice := range p.bound.notices {
+		if isOver(notice.Limits) {
+			c := limit(ReasonOverLimit, notice.Limits)
+			c.since, c.due, c.detail = notice.Since, notice.Opens, fmt.Sprintf("the window %q opens at %s", notice.Window, timestamp(notice.Opens))
+			all = append(all, c)
+		}
+	}
+	return append(all, limit(ReasonOverLimit, p.bound.Limits))
+}
+
+// totalClaims hold the pools up to each priority within what the cap on all pools leaves beside the higher ones and their floors.
+func (pl *policy) totalClaims(now time.Time) (all []*claim) {
+	most := pl.maxTotalAt(now)
+	if most == Unlimited {
+		return nil
+	}
+	for _, level := range pl.priorities() {
+		over, belowFloors := -most, 0
+		for _, p := range pl.pools {
+			if over += p.counts.held; p.Priority > level && !p.record.Paused {
+				belowFloors += max(0, p.floor()-p.counts.held)
+			}
+		}
+		c := &claim{reason: ReasonOverTotal, covers: func(n *node) bool { return n.Notes.pool.Priority <= level }, nodes: over + belowFloors, isLimit: true}
+		if belowFloors > 0 {
+			c.reason = ReasonPreempted
+		}
+		if c.nodes > 0 {
+			all = append(all, c)
+		}
+	}
+	return all
+}
+
+func falseFirst(a, b bool) int { return one(a) - one(b) }

@@ -1,0 +1,101 @@
+package grow
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
+)
+
+// rank orders nodes by what it costs to give them back, the cheapest first.
+type rank struct {
+	// stays is unset for a node that costs nothing more: its machine is on its way back in time, whatever the claim does.
+	stays  bool
+	leased bool
+	// lostWork is set only where jobs are about to be ended.
+	lostWork float64
+	freeAt   time.Time
+	// job keeps the nodes of one job together.
+	job        string
+	staying    bool
+	usefulness int
+}
+
+func (r rank) compare(other rank) int {
+	return cmp.Or(falseFirst(r.stays, other.stays), falseFirst(r.leased, other.leased), cmp.Compare(r.lostWork, other.lostWork), r.freeAt.Compare(other.freeAt),
+		falseFirst(r.staying, other.staying), cmp.Compare(r.job, other.job), cmp.Compare(r.usefulness, other.usefulness))
+}
+
+// rankOf is for machines that are due at that time, or as soon as may be if it is zero.
+func rankOf(n *node, due time.Time) rank {
+	r := rank{leased: n.Lease != "", freeAt: freeAt(n), staying: isStaying(n), usefulness: usefulness(n)}
+	if jobs := n.Entry().Jobs; len(jobs) > 0 {
+		r.job = jobs[0].ID
+	}
+	r.stays = r.staying || !isSure(n, due) || due.IsZero() && !isCommitted(n) && mayHaveJob(n)
+	return r
+}
+
+// isCommitted reports whether the node leaves whatever happens.
+func isCommitted(n *node) bool {
+	return !isStaying(n) && (n.State != heartbeat.Draining || !n.Departure.Cancellable)
+}
+
+// isSure reports whether the node will be free in time. With no deadline, any known time will do.
+func isSure(n *node, due time.Time) bool {
+	free := freeAt(n)
+	if due.IsZero() {
+		return free.Before(never) || isCommitted(n)
+	}
+	return free.Add(n.Notes.pool.SettleTime).Before(due)
+}
+
+// freeAt is when the node's jobs will have ended: zero if it has none, and never if that is not known.
+func freeAt(n *node) (at time.Time) {
+	if !mayHaveJob(n) || n.State == heartbeat.Closing || n.Departure.IsImmediate() {
+		return time.Time{}
+	}
+	for _, job := range n.Entry().Jobs {
+		at = later(at, cmp.Or(job.EndsBy, never))
+	}
+	return cmp.Or(at, never)
+}
+
+// atRiskFrom is when a deadline that was set at since must be doubted. Work whose end is not known is given some time.
+func atRiskFrom(n *node, since, due time.Time) time.Time {
+	switch {
+	case isSure(n, due):
+		// Even an idle node cannot go at once.
+		return later(due, since.Add(3*n.Notes.pool.SettleTime))
+	case len(n.Entry().Jobs) > 0:
+		return since
+	}
+	return since.Add(min(n.Notes.pool.HeartbeatTimeout, due.Sub(since)/2))
+}
+
+func usefulness(n *node) int {
+	switch {
+	case n.MayHoldJob():
+		return 3
+	case n.Entry().Reservation != "":
+		return 2
+	case n.Entry().Ready():
+		return 1
+	}
+	return 0
+}
+
+// lostWork is the core-seconds that ending the node's jobs would waste. A job
+// frees all its nodes, so its loss is shared among as many of them as are wanted.
+func lostWork(n *node, wanted int, now time.Time) (lost float64) {
+	if freeAt(n).IsZero() {
+		return 0
+	}
+	for _, job := range n.Entry().Jobs {
+		lost += now.Sub(job.Started).Seconds() * float64(job.Cores) / float64(max(min(job.Nodes, wanted), 1))
+	}
+	if len(n.Entry().Jobs) == 0 {
+		return now.Sub(cmp.Or(n.Notes.activityAt, n.BorrowedAt)).Seconds() * float64(n.Cores)
+	}
+	return lost
+}

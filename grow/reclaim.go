@@ -1,0 +1,208 @@
+package grow
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hpcpool/hpcpool/internal/text/units"
+)
+
+// maxReclaims bounds the saved header, and the work of a round.
+const maxReclaims = 50
+
+// Reclaim asks for machines back by a deadline, and keeps as many from being borrowed again until it ends.
+type Reclaim struct {
+	ID int `json:"id"`
+	// Pool is empty for all pools.
+	Pool  string `json:"pool,omitzero"`
+	Nodes int    `json:"nodes"`
+	// Named, if set, are the only nodes that count. They are not borrowed until the reclaim ends.
+	Named []string  `json:"named,omitzero"`
+	Since time.Time `json:"since"`
+	By    time.Time `json:"by"`
+	// Until is zero for a reclaim that lasts until it is cancelled.
+	Until time.Time `json:"until,omitzero"`
+	Force bool      `json:"force,omitzero"`
+
+	// Base is what the pool would have held at the start if no reclaim had taken any of it.
+	Base int `json:"base"`
+	// Returned counts the machines that have gone back since.
+	Returned int `json:"returned,omitzero"`
+}
+
+func (r *Reclaim) holdsAt(at time.Time) bool { return r.Until.IsZero() || at.Before(r.Until) }
+
+// isWithin takes an empty name for all pools.
+func (r *Reclaim) isWithin(poolName string) bool {
+	return poolName == "" || strings.EqualFold(r.Pool, poolName)
+}
+
+func (r *Reclaim) covers(n *node) bool {
+	if r.Named != nil {
+		return slices.Contains(r.Named, n.Name)
+	}
+	return r.Pool == "" || strings.EqualFold(r.Pool, n.Pool)
+}
+
+func (r *Reclaim) String() string {
+	return fmt.Sprintf("reclaim %d of %s by %s", r.ID, units.Counted(r.Nodes, "machine"), timestamp(r.By))
+}
+
+// ceilingAt is what the reclaims leave of a pool or, without a name, of all pools.
+func (pl *policy) ceilingAt(poolName string, at time.Time) int {
+	base, taken := Unlimited, 0
+	for i := range pl.reclaims {
+		if r := &pl.reclaims[i]; r.holdsAt(at) && r.isWithin(poolName) {
+			if taken += r.Nodes; strings.EqualFold(r.Pool, poolName) {
+				base = min(base, r.Base)
+			}
+		}
+	}
+	if base == Unlimited {
+		return Unlimited
+	}
+	return max(0, base-taken)
+}
+
+func (pl *policy) isReclaimed(name string) bool {
+	return slices.ContainsFunc(pl.reclaims, func(r Reclaim) bool { return slices.Contains(r.Named, name) })
+}
+
+// PlanReclaim says what a reclaim would do. Of the request, it reads the pool, the number
+// or the names, the deadline, the end and the force. A number is cut to what there is to return.
+func (c *Core) PlanReclaim(request Reclaim, now time.Time) (ReclaimStatus, error) {
+	r, err := c.completeReclaim(request, now)
+	if err != nil {
+		return ReclaimStatus{}, err
+	}
+	with := *c.policy
+	with.reclaims = append(slices.Clone(with.reclaims), r)
+	statuses := c.shrinker.reclaimStatuses(&with)
+	return statuses[len(statuses)-1], nil
+}
+
+// AddReclaim makes the reclaim that PlanReclaim describes.
+func (c *Core) AddReclaim(request Reclaim, now time.Time) (ReclaimStatus, error) {
+	c.round.advance(now)
+	c.shrinker.countReturns()
+	status, err := c.PlanReclaim(request, c.round.now)
+	if err == nil {
+		c.policy.reclaims, c.saver.dirty = append(c.policy.reclaims, status.Reclaim), true
+		c.round.emit(Noticed, ReasonReclaim, Event{Pool: status.Pool}, status.String())
+	}
+	return status, err
+}
+
+func (c *Core) completeReclaim(r Reclaim, now time.Time) (Reclaim, error) {
+	if len(c.policy.reclaims) >= maxReclaims {
+		return r, conflictError(fmt.Sprintf("there are %d reclaims, which is the most: cancel one first", maxReclaims))
+	}
+	pools, err := c.poolsOf(&r)
+	if err != nil {
+		return r, err
+	}
+	if r.Pool = ""; len(pools) == 1 {
+		r.Pool = pools[0].Name
+	} else {
+		pools = c.policy.pools
+	}
+
+	r.ID, r.Base, r.Returned, r.Since = 1, 0, 0, now
+	for _, p := range pools {
+		r.Base += p.counts.held
+	}
+	left := r.Base
+	for _, other := range c.policy.reclaims {
+		if r.ID = max(r.ID, other.ID+1); other.isWithin(r.Pool) {
+			r.Base, left = r.Base+other.Returned, left-(other.Nodes-other.Returned)
+		}
+	}
+	if r.Nodes = min(r.Nodes, max(left, 0)); r.Named != nil {
+		r.Nodes = len(r.Named)
+	}
+	return r, nil
+}
+
+// poolsOf returns the pools that a request is about, and puts its names in the table's form.
+func (c *Core) poolsOf(r *Reclaim) (pools []*pool, err error) {
+	if r.Named == nil && r.Pool == "" {
+		return c.policy.pools, nil
+	}
+	if r.Named == nil {
+		p, err := c.configuredPool(r.Pool)
+		return []*pool{p}, err
+	}
+	var names []string
+	for _, name := range r.Named {
+		switch n := c.lifecycle.table.Get(name); {
+		case n == nil || !holdsMachine(n) || r.Pool != "" && !strings.EqualFold(r.Pool, n.Pool):
+			return nil, fmt.Errorf("node %q: %w among those held", name, ErrNotFound)
+		case c.policy.isReclaimed(n.Name):
+			return nil, conflictError("another reclaim names " + n.Name + ": cancel that first")
+		default:
+			if names = append(names, n.Name); !slices.Contains(pools, n.Notes.pool) {
+				pools = append(pools, n.Notes.pool)
+			}
+		}
+	}
+	r.Named = slices.Compact(slices.Sorted(slices.Values(names)))
+	return pools, nil
+}
+
+// CancelReclaim lets the machines be borrowed again, and brings back those that are still draining.
+func (c *Core) CancelReclaim(id int, now time.Time) error {
+	c.round.advance(now)
+	i := slices.IndexFunc(c.policy.reclaims, func(r Reclaim) bool { return r.ID == id })
+	if i < 0 {
+		return fmt.Errorf("reclaim %d: %w", id, ErrNotFound)
+	}
+	c.shrinker.endReclaim(i, "was cancelled")
+	return nil
+}
+
+func (s *shrinker) endReclaim(i int, how string) {
+	r := &s.policy.reclaims[i]
+	s.emit(Noticed, ReasonReclaimEnded, Event{Pool: r.Pool}, fmt.Sprintf("%s %s, with %d returned", r, how, r.Returned))
+	s.policy.reclaims, s.saver.dirty = slices.Delete(s.policy.reclaims, i, i+1), true
+	s.policy.welcomeAgain()
+}
+
+func (s *shrinker) followReclaims() {
+	s.countReturns()
+	for i := len(s.policy.reclaims) - 1; i >= 0; i-- {
+		r := &s.policy.reclaims[i]
+		s.wakeAt(r.By)
+		s.wakeAt(r.Until)
+		if !r.holdsAt(s.now) {
+			s.endReclaim(i, "has run out")
+		}
+	}
+}
+
+// countReturns counts each machine that has gone back, for whatever reason, for the most pressing reclaim that wants it.
+func (s *shrinker) countReturns() {
+	for _, n := range s.lifecycle.returned {
+		var first *Reclaim
+		for i := range s.policy.reclaims {
+			if r := &s.policy.reclaims[i]; r.Returned < r.Nodes && r.covers(n) && (first == nil || r.claim().compare(first.claim()) < 0) {
+				first = r
+			}
+		}
+		if first == nil {
+			continue
+		}
+		if first.Returned, s.saver.dirty = first.Returned+1, true; first.Returned == first.Nodes {
+			s.emit(Noticed, ReasonReclaimMet, Event{Pool: first.Pool}, first.String()+": "+describeLateness(s.now.Sub(first.By)))
+		}
+	}
+	s.lifecycle.returned = nil
+}
+
+func describeLateness(late time.Duration) string {
+	if late > 0 {
+		return span(late) + " late"
+	}
+	return span(-late) + " early"
+}

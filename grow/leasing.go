@@ -154,8 +154,10 @@ func (ls *leasing) staff(l *lease, p *pool) {
 	case serving < l.Nodes:
 		free := ls.unleased(p)
 		for _, n := range free[:min(len(free), l.Nodes-serving)] {
-			ls.lifecycle.setLease(n, l)
-			ls.emit(Noticed, ReasonLease, about(n), "it is now a node of "+l.Name)
+			// A launch that has yet to be logged will name the lease itself.
+			if ls.lifecycle.setLease(n, l); !n.Notes.task.unsent {
+				ls.emit(Noticed, ReasonLease, about(n), "it is now a node of "+l.Name)
+			}
 		}
 	}
 
@@ -200,7 +202,7 @@ func (ls *leasing) unleased(p *pool) (free []*node) {
 }
 
 func (ls *leasing) dismiss(n *node) {
-	if n.Notes.counted.staying > 0 {
+	if n.Notes.counted.staying > 0 && !n.Notes.task.unsent {
 		ls.emit(Noticed, ReasonLeaseEnded, about(n), "it is an ordinary node again")
 	}
 	ls.lifecycle.setLease(n, nil)

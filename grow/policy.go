@@ -13,8 +13,9 @@ type policy struct {
 	Config
 	pools []*pool
 	// leases and reclaims are in the order in which they were made.
-	leases   []*lease
-	reclaims []Reclaim
+	leases        []*lease
+	reclaims      []Reclaim
+	lastReclaimID int
 	// teardown is nil unless everything is being given back.
 	teardown *teardown
 }
@@ -66,7 +67,7 @@ func (c Config) groupsOf(p Pool) []string {
 func (pl *policy) canOrder(step hpcclient.Step) bool { return slices.Contains(pl.OptionalSteps, step) }
 
 func (pl *policy) restore(saved State) {
-	pl.reclaims = slices.Clone(saved.Reclaims)
+	pl.reclaims, pl.lastReclaimID = slices.Clone(saved.Reclaims), saved.LastReclaimID
 	for _, record := range saved.Leases {
 		pl.leases = append(pl.leases, newLease(record))
 	}

@@ -12,7 +12,7 @@ type rank struct {
 	// stays is unset for a node that costs nothing more: its machine is on its way back in time, whatever the claim does.
 	stays  bool
 	leased bool
-	// lostWork is set only where jobs are about to be ended.
+	// lostWork is set only for a claim that would end jobs.
 	lostWork float64
 	freeAt   time.Time
 	// job keeps the nodes of one job together.
@@ -85,17 +85,19 @@ func usefulness(n *node) int {
 	return 0
 }
 
-// lostWork is the core-seconds that ending the node's jobs would waste. A job
-// frees all its nodes, so its loss is shared among as many of them as are wanted.
-func lostWork(n *node, wanted int, now time.Time) (lost float64) {
-	if freeAt(n).IsZero() {
+// lostWork is the core-seconds that ending the node's jobs at that time would waste.
+// A job frees all its nodes, so its loss is shared among as many of them as are wanted.
+func lostWork(n *node, wanted int, at time.Time) (lost float64) {
+	switch jobs := n.Entry().Jobs; {
+	case freeAt(n).Before(at):
 		return 0
+	case len(jobs) == 0:
+		return at.Sub(cmp.Or(n.Notes.activityAt, n.BorrowedAt)).Seconds() * float64(n.Cores)
 	}
 	for _, job := range n.Entry().Jobs {
-		lost += now.Sub(job.Started).Seconds() * float64(job.Cores) / float64(max(min(job.Nodes, wanted), 1))
-	}
-	if len(n.Entry().Jobs) == 0 {
-		return now.Sub(cmp.Or(n.Notes.activityAt, n.BorrowedAt)).Seconds() * float64(n.Cores)
+		if job.EndsBy.IsZero() || !job.EndsBy.Before(at) {
+			lost += at.Sub(job.Started).Seconds() * float64(job.Cores) / float64(max(min(job.Nodes, wanted), 1))
+		}
 	}
 	return lost
 }

@@ -47,7 +47,7 @@ func (r *Reclaim) covers(n *node) bool {
 }
 
 func (r *Reclaim) String() string {
-	return fmt.Sprintf("reclaim %d of %s by %s", r.ID, units.Counted(r.Nodes, "machine"), timestamp(r.By))
+	return fmt.Sprintf("reclaim %d (%s by %s)", r.ID, units.Counted(r.Nodes, "machine"), timestamp(r.By))
 }
 
 // ceilingAt is what the reclaims leave of a pool or, without a name, of all pools.
@@ -89,7 +89,7 @@ func (c *Core) AddReclaim(request Reclaim, now time.Time) (ReclaimStatus, error)
 	c.shrinker.countReturns()
 	status, err := c.PlanReclaim(request, c.round.now)
 	if err == nil {
-		c.policy.reclaims, c.saver.dirty = append(c.policy.reclaims, status.Reclaim), true
+		c.policy.reclaims, c.policy.lastReclaimID, c.saver.dirty = append(c.policy.reclaims, status.Reclaim), status.ID, true
 		c.round.emit(Noticed, ReasonReclaim, Event{Pool: status.Pool}, status.String())
 	}
 	return status, err
@@ -109,13 +109,13 @@ func (c *Core) completeReclaim(r Reclaim, now time.Time) (Reclaim, error) {
 		pools = c.policy.pools
 	}
 
-	r.ID, r.Base, r.Returned, r.Since = 1, 0, 0, now
+	r.ID, r.Base, r.Returned, r.Since = c.policy.lastReclaimID+1, 0, 0, now
 	for _, p := range pools {
 		r.Base += p.counts.held
 	}
 	left := r.Base
 	for _, other := range c.policy.reclaims {
-		if r.ID = max(r.ID, other.ID+1); other.isWithin(r.Pool) {
+		if other.isWithin(r.Pool) {
 			r.Base, left = r.Base+other.Returned, left-(other.Nodes-other.Returned)
 		}
 	}
@@ -194,7 +194,7 @@ func (s *shrinker) countReturns() {
 			continue
 		}
 		if first.Returned, s.saver.dirty = first.Returned+1, true; first.Returned == first.Nodes {
-			s.emit(Noticed, ReasonReclaimMet, Event{Pool: first.Pool}, first.String()+": "+describeLateness(s.now.Sub(first.By)))
+			s.emit(Noticed, ReasonReclaimMet, Event{Pool: first.Pool}, first.String()+" is met "+describeLateness(s.now.Sub(first.By)))
 		}
 	}
 	s.lifecycle.returned = nil

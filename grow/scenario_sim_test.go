@@ -27,6 +27,9 @@ import (
 //	stop-services | power-off | cut-off | recover HOST...
 //	lose-launches count=N | maintenance HOST in=DURATION | disk full|hung|ok | restart [state-lost]
 //	drain HOST [force] | pause POOL for=DURATION | unquarantine HOST | teardown [force]
+//	site knows-ends | site max-total-nodes=N         make the head one like Slurm, or cap all pools
+//	lease NAME key=value... | delete-lease NAME | recycle POOL
+//	reclaim [HOST...] key=value... | cancel-reclaim id=N
 type simStage struct {
 	*sim.Sim
 	hosts map[string]*sim.Host
@@ -61,7 +64,10 @@ func (s *simStage) do(c command) {
 		"machines":    func() { s.setMachines(c) },
 		"submit": func() {
 			var job sim.Job
-			c.scan(keys{"nodes": &job.Nodes, "cores": &job.Cores, "group": &job.Group})
+			var begin time.Duration
+			var after string
+			c.scan(keys{"nodes": &job.Nodes, "cores": &job.Cores, "group": &job.Group, "takes": &job.Duration, "limit": &job.Limit, "begin": &begin, "after": &after})
+			job.Begin, job.After = s.Now.Add(begin), s.jobs[after]
 			s.jobs[c.word(0)] = s.Head.Submit(job)
 		},
 		"finish": func() {
@@ -120,6 +126,18 @@ func (s *simStage) do(c command) {
 		},
 		"unquarantine": func() { c.check(s.Core.Unquarantine(c.word(0), s.Now)); s.Poke() },
 		"teardown":     func() { s.TearDown(c.has("force")) },
+
+		"site":         func() { s.setSite(c) },
+		"lease":        func() { s.lease(c) },
+		"delete-lease": func() { c.check(s.Core.DeleteLease(c.word(0), s.Now)); s.Poke() },
+		"recycle":      func() { c.check(s.Recycle(c.word(0))) },
+		"reclaim":      func() { s.reclaim(c) },
+		"cancel-reclaim": func() {
+			var id int
+			c.scan(keys{"id": &id})
+			c.check(s.Core.CancelReclaim(id, s.Now))
+			s.Poke()
+		},
 	}, c.verb)()
 	if len(s.Violations) > 0 {
 		c.t.Fatalf("%s: %s", c.place, strings.Join(s.Violations, "\n"))
@@ -152,13 +170,14 @@ func (s *simStage) setPool(c command) {
 		"min-cores": &p.MinCores, "min-nodes": &p.Limits.MinNodes, "max-nodes": &p.Limits.MaxNodes, "spares": &p.Limits.Spares, "priority": &p.Priority,
 		"max-provisioning": &p.MaxProvisioning, "gather-timeout": &p.GatherTime, "drain-timeout": &p.DrainTimeout,
 		"idle-timeout": &p.IdleTimeout, "quarantine-time": &p.QuarantineTime, "maintenance-notice": &p.MaintenanceNotice,
+		"max-node-age": &p.MaxAge,
 	})
 	s.configure(pools)
 }
 
 // configure reloads, unless the run has yet to begin.
 func (s *simStage) configure(pools []grow.Pool) {
-	if s.Config = sim.Config(pools...); s.Now.Equal(sim.Start) {
+	if s.Config.Pools = pools; s.Now.Equal(sim.Start) {
 		s.Restart()
 	} else {
 		s.Reconfigure(s.Config)

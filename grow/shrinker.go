@@ -75,8 +75,8 @@ func (s *shrinker) sortByCost(nodes []*node, c *claim) {
 	}
 	all := make([]ranked, len(nodes))
 	for i, n := range nodes {
-		if all[i] = (ranked{rankOf(n, c.due), n}); c.forcesAt(s.now) {
-			all[i].stays, all[i].lostWork = !freeAt(n).IsZero(), lostWork(n, c.nodes, s.now)
+		if all[i] = (ranked{rankOf(n, c.due), n}); c.force {
+			all[i].lostWork = lostWork(n, c.nodes, later(c.due, s.now))
 		}
 	}
 	slices.SortStableFunc(all, func(a, b ranked) int { return a.compare(b.rank) })

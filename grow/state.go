@@ -16,8 +16,10 @@ type State struct {
 	Pools     []PoolRecord
 	Leases    []Lease
 	Reclaims  []Reclaim
-	Nodes     []heartbeat.Record
-	Hosts     []HostRecord
+	// LastReclaimID keeps an id from being used twice.
+	LastReclaimID int
+	Nodes         []heartbeat.Record
+	Hosts         []HostRecord
 }
 
 // Header returns the state without its nodes and hosts.
@@ -95,7 +97,7 @@ func (c *Core) requestSave() {
 	for _, l := range c.policy.leases {
 		changes.Leases = append(changes.Leases, l.Lease)
 	}
-	changes.Reclaims = slices.Clone(c.policy.reclaims)
+	changes.Reclaims, changes.LastReclaimID = slices.Clone(c.policy.reclaims), c.policy.lastReclaimID
 	changes.Nodes, changes.ForgottenNodes = table.TakeChanges()
 	changes.Hosts, changes.ForgottenHosts = c.quarantine.takeChanges()
 	s.begin(changes)

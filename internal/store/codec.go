@@ -79,7 +79,7 @@ func encodeCount(records int) []byte {
 }
 
 func encodeHeader(state grow.State) ([]byte, error) {
-	header := storedHeader{preamble{formatVersion, state.LenderID}, state.Principal, make([]grow.PoolRecord, len(state.Pools)), nil, nil}
+	header := storedHeader{preamble{formatVersion, state.LenderID}, state.Principal, make([]grow.PoolRecord, len(state.Pools)), nil, nil, state.LastReclaimID}
 	for _, lease := range state.Leases {
 		toUTC(&lease.From, &lease.Until)
 		header.Leases = append(header.Leases, lease)
@@ -146,7 +146,7 @@ func decodeHeader(value []byte) (grow.State, error) {
 		return state, fmt.Errorf("the header: %w", err)
 	}
 	state.Principal, state.Pools = header.Principal, append(state.Pools, header.Pools...)
-	state.Leases, state.Reclaims = header.Leases, header.Reclaims
+	state.Leases, state.Reclaims, state.LastReclaimID = header.Leases, header.Reclaims, header.LastReclaimID
 	return state, nil
 }
 

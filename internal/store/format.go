@@ -25,10 +25,11 @@ type preamble struct {
 
 type storedHeader struct {
 	preamble
-	Principal *string           `json:"principal,omitzero"`
-	Pools     []grow.PoolRecord `json:"pools"`
-	Leases    []grow.Lease      `json:"leases,omitempty"`
-	Reclaims  []grow.Reclaim    `json:"reclaims,omitempty"`
+	Principal     *string           `json:"principal,omitzero"`
+	Pools         []grow.PoolRecord `json:"pools"`
+	Leases        []grow.Lease      `json:"leases,omitempty"`
+	Reclaims      []grow.Reclaim    `json:"reclaims,omitempty"`
+	LastReclaimID int               `json:"last_reclaim_id,omitzero"`
 }
 
 // storedCount is how many nodes and hosts are saved, which shows up any that vanish.

@@ -58,6 +58,20 @@ func (s *Sim) Reconfigure(config grow.Config) {
 	}
 }
 
+// SetPools changes the pools, and leaves the rest of the policy.
+func (s *Sim) SetPools(pools ...grow.Pool) {
+	config := s.Config
+	config.Pools = pools
+	s.Reconfigure(config)
+}
+
+// KnowEnds makes the head one like Slurm, which knows when jobs end and can hold a node to a deadline.
+func (s *Sim) KnowEnds() {
+	s.Head.KnowsEnds, s.Head.KnowsShapes, s.Head.ResumesWhileDrained = true, true, true
+	s.Config.OptionalSteps = []hpcclient.Step{hpcclient.Ungroup, hpcclient.SetDeadline}
+	s.Restart()
+}
+
 // Poke has the controller run a round now.
 func (s *Sim) Poke() { s.wakeAt(s.Now) }
 

@@ -45,6 +45,7 @@ type window struct {
 	from, until time.Time
 	minNodes    int
 	maxNodes    int
+	notice      time.Duration
 }
 
 func (w window) At(now time.Time, limits grow.Limits) (grow.Limits, string, time.Time) {
@@ -58,7 +59,16 @@ func (w window) At(now time.Time, limits grow.Limits) (grow.Limits, string, time
 	return limits, "", time.Time{}
 }
 
-func (window) Notices(time.Time, grow.Limits) ([]grow.Notice, time.Time) { return nil, time.Time{} }
+func (w window) Notices(now time.Time, usual grow.Limits) ([]grow.Notice, time.Time) {
+	switch since := w.from.Add(-w.notice); {
+	case now.Before(since):
+		return nil, since
+	case now.Before(w.from):
+		limits, _, _ := w.At(w.from, usual)
+		return []grow.Notice{{Window: "window", Since: since, Opens: w.from, Limits: limits}}, w.from
+	}
+	return nil, time.Time{}
+}
 
 var faults = []fault{
 	headFault(Hangs), headFault(Errors), headFault(IdleCheckFails), headFault(DemandFails),
@@ -180,9 +190,42 @@ var faults = []fault{
 		_ = st.Core.Pause(pick(st, st.Config.Pools...).Name, st.Now.Add(d), st.Now)
 	}),
 	command("a pool is removed for a while", func(st *storm, _ *Host, d time.Duration) {
-		if whole := st.Config; len(whole.Pools) > 1 && len(whole.Pools) >= len(st.groups)+len(st.hoggers) {
-			st.Reconfigure(Config(whole.Pools[1:]...))
-			st.After(d, func() { st.Reconfigure(whole) })
+		if all := st.Config.Pools; len(all) > 1 && len(all) >= len(st.groups)+len(st.hoggers) {
+			st.SetPools(all[1:]...)
+			st.After(d, func() { st.SetPools(all...) })
 		}
 	}),
+	command("all pools are capped for a while", func(st *storm, _ *Host, d time.Duration) {
+		st.Config.MaxTotalNodes = new(st.dice.IntN(6))
+		st.Reconfigure(st.Config)
+		st.After(2*d, func() { st.Config.MaxTotalNodes = nil; st.Reconfigure(st.Config) })
+	}),
+	command("a lease is made or changed", (*storm).lease), command("a lease is made or changed", (*storm).lease),
+	command("a lease is deleted", func(st *storm, _ *Host, _ time.Duration) { _ = st.Core.DeleteLease(pick(st, leaseNames...), st.Now) }),
+	command("machines are reclaimed", (*storm).reclaim), command("machines are reclaimed", (*storm).reclaim),
+	command("a reclaim is cancelled", func(st *storm, _ *Host, _ time.Duration) { _ = st.Core.CancelReclaim(1, st.Now) }),
+	command("a pool is recycled", func(st *storm, _ *Host, _ time.Duration) { _ = st.Recycle(pick(st, st.Config.Pools...).Name) }),
+}
+
+var leaseNames = []string{"course", "paper"}
+
+// lease and reclaim may be refused, and last no longer than the storm's aftermath.
+func (st *storm) lease(_ *Host, d time.Duration) {
+	from := st.Now.Add(pick(st, 0, d))
+	lease := grow.Lease{
+		Name: pick(st, leaseNames...), Pool: pick(st, st.Config.Pools...).Name, Nodes: 1 + st.dice.IntN(3), Group: pick(st, "", "Lab", "Class"),
+		From: from, Until: from.Add(st.within(3 * time.Minute)),
+	}
+	st.note(fmt.Sprint(&lease, " in ", lease.Pool, ": ", st.Lease(lease)))
+}
+
+func (st *storm) reclaim(h *Host, d time.Duration) {
+	request := grow.Reclaim{By: st.Now.Add(d), Until: st.Now.Add(d + st.within(2*time.Minute)), Force: st.dice.IntN(3) == 0}
+	if request.Nodes = st.dice.IntN(4); request.Nodes == 0 {
+		request.Named = []string{h.Name}
+	} else if st.flip() {
+		request.Pool = pick(st, st.Config.Pools...).Name
+	}
+	status, err := st.Reclaim(request)
+	st.note(fmt.Sprintf("%+v: %v", status, err))
 }

@@ -22,15 +22,18 @@ type Head struct {
 	// AfterLook, if set, runs when a look has been answered.
 	AfterLook func()
 
-	sim    *Sim
-	demand map[string]hpcclient.Demand
+	sim       *Sim
+	lastJobID int
+	demand    map[string]hpcclient.Demand
 }
 
 // Quirks are the ways in which heads may differ.
 type Quirks struct {
 	SubtractsFreeCores bool
 	// KnowsShapes reports jobs rather than totals.
-	KnowsShapes         bool
+	KnowsShapes bool
+	// KnowsEnds reports the running jobs, with their time limits.
+	KnowsEnds           bool
 	ResumesWhileDrained bool
 	RefusesWholeBatch   bool
 	RemovesOnlineNodes  bool
@@ -77,7 +80,9 @@ type Entry struct {
 	// These are as in [hpcclient.Node]. The head keeps such an entry out of service, or on its list.
 	Fault, DrainedFor, Reservation string
 	Referenced                     bool
+	Deadline                       time.Time
 
+	since     time.Time
 	host      *Host
 	foreign   bool
 	usedCores int
@@ -120,7 +125,7 @@ func (h *Head) register(host *Host) {
 	switch {
 	case !host.servicesUp || entry != nil && entry.foreign:
 	case entry == nil:
-		entry = &Entry{Name: host.NodeName(), Phase: hpcclient.Unapproved, host: host}
+		entry = &Entry{Name: host.NodeName(), Phase: hpcclient.Unapproved, host: host, since: h.sim.Now}
 		h.Entries[entry.Name] = entry
 		if h.AdmitsByItself {
 			h.admit(entry)

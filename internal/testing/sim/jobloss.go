@@ -29,8 +29,11 @@ func (j *judge) losesJob(entry *Entry, task *Task) bool {
 		return false
 	}
 	t, timeout := j.about(entry.Name), j.pools[task.Pool].DrainTimeout
+	due := slices.IndexFunc(j.mayForce, func(by time.Time) bool { return !j.sim.Now.Add(time.Millisecond).Before(by) })
 	switch {
 	case timeout > 0 && j.sim.Now.Sub(t.drainAskedAt) >= timeout-time.Millisecond:
+	case due >= 0 && j.sim.Disk.Nodes[entry.Name].Departure.IsImmediate():
+		j.mayForce = slices.Delete(j.mayForce, due, due+1)
 	case t.denials >= 2:
 		j.sim.Deceived++
 	default:

@@ -24,6 +24,13 @@ type judge struct {
 	unanswered   map[string]openOffer
 	// forced and untracked hold the ids of tasks that an operator ended, or whose saved state was thrown away.
 	forced, untracked map[string]bool
+	// mayForce has, for each machine that a reclaim may take by force and has not yet, when it may.
+	mayForce []time.Time
+	// standing is the most machines that leases and recycles have asked of each pool, and mostTotal the loosest cap of late.
+	standing  map[string]int
+	mostTotal int
+	// totalTighterAt is when the cap was last as loose as that.
+	totalTighterAt time.Time
 
 	roundsAt     time.Time
 	roundsAtOnce int
@@ -47,26 +54,8 @@ type testimony struct {
 func newJudge(s *Sim) judge {
 	return judge{
 		sim: s, pools: map[string]grow.Pool{}, told: map[string]*testimony{}, unanswered: map[string]openOffer{},
-		forced: map[string]bool{}, untracked: map[string]bool{},
+		forced: map[string]bool{}, untracked: map[string]bool{}, standing: map[string]int{},
 	}
-}
-
-// Force is an operator's forced drain, which invariant 1 allows to end a job.
-func (s *Sim) Force(h *Host) error {
-	if h.task != nil {
-		s.judge.forced[h.task.ID] = true
-	}
-	defer s.Poke()
-	return s.Core.DrainNode(h.Name, true, s.Now)
-}
-
-// TearDown is an operator's teardown.
-func (s *Sim) TearDown(force bool) {
-	for _, task := range s.Mesos.Live() {
-		s.judge.forced[task.ID] = force
-	}
-	s.Core.TearDown(force, s.Now)
-	s.Poke()
 }
 
 func (j *judge) about(name string) *testimony {
@@ -95,6 +84,7 @@ func (j *judge) review(plan grow.Plan) {
 	for _, p := range s.Config.Pools {
 		j.pools[p.Name] = p
 	}
+	j.followTotal()
 	for _, event := range plan.Events {
 		if event.To == heartbeat.Draining {
 			j.about(event.Node).drainAskedAt = s.Now

@@ -14,16 +14,20 @@ import (
 // Invariant 3: no host is launched twice, no pool exceeds its maximum, and what is on its way counts.
 func (j *judge) reviewLaunch(launch grow.Launch) {
 	s, p := j.sim, j.pools[launch.Pool]
-	held, heldCores := 1, s.Mesos.hostOf(launch.Task.MachineID).Cores
+	total, held, heldCores := 1, 1, s.Mesos.hostOf(launch.Task.MachineID).Cores
 	for _, task := range s.Mesos.Live() {
 		if task.Host.NodeName() == nodeName(launch.Host) && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
 			s.violate(3, launch.Host+" was launched while "+task.ID+" runs")
 		}
 		// A task that was given up while Mesos could not reach it may come back at any time.
-		if record := s.Disk.Nodes[task.Host.NodeName()]; task.Pool == p.Name && record.TaskID == task.ID &&
-			record.State != heartbeat.Closed && record.State != heartbeat.Closing {
-			held, heldCores = held+1, heldCores+task.Host.Cores
+		if record := s.Disk.Nodes[task.Host.NodeName()]; record.TaskID == task.ID && record.State != heartbeat.Closed && record.State != heartbeat.Closing {
+			if total++; task.Pool == p.Name {
+				held, heldCores = held+1, heldCores+task.Host.Cores
+			}
 		}
+	}
+	if total > j.mostTotal {
+		s.violate(3, fmt.Sprintf("all pools would hold %d nodes", total))
 	}
 	p.Limits = j.loosestLimits(p)
 	if held > p.Limits.MaxNodes || heldCores > p.Limits.MaxCores {
@@ -31,6 +35,17 @@ func (j *judge) reviewLaunch(launch grow.Launch) {
 	}
 	if j.isOvergrown(p) {
 		s.violate(3, launch.Host+" was launched though enough is on its way")
+	}
+}
+
+// followTotal covers the time for which a launch may have waited to be saved.
+func (j *judge) followTotal() {
+	most := grow.Unlimited
+	if j.sim.Config.MaxTotalNodes != nil {
+		most = *j.sim.Config.MaxTotalNodes
+	}
+	if most >= j.mostTotal || j.sim.Now.Sub(j.totalTighterAt) > time.Minute {
+		j.mostTotal, j.totalTighterAt = most, j.sim.Now
 	}
 }
 
@@ -79,7 +94,7 @@ func (j *judge) isOvergrown(p grow.Pool) bool {
 				cores, whole = cores+float64(job.Count*max(job.Cores, 1)), whole+float64(job.Count*machines)
 			}
 		}
-		rest := len(coming) - 1 - int(whole+0.999) - p.Limits.MinNodes - p.Limits.Spares
+		rest := len(coming) - 1 - int(whole+0.999) - p.Limits.MinNodes - p.Limits.Spares - j.standing[p.Name]
 		for _, size := range coming[:max(0, rest)] {
 			cores -= float64(size)
 		}
@@ -93,6 +108,11 @@ func (j *judge) isOvergrown(p grow.Pool) bool {
 // jobsUnder returns the jobs that could start under a key, whether or not it is their first.
 func jobsUnder(key string, byKey map[string]hpcclient.Demand) (jobs []hpcclient.Job) {
 	for first, demand := range byKey {
+		for _, upcoming := range demand.Upcoming {
+			if first == key && !upcoming.Dependent {
+				jobs = append(jobs, upcoming.Job)
+			}
+		}
 		for _, job := range demand.Jobs {
 			if first == key || slices.Contains(strings.Split(job.Elsewhere, ","), key) {
 				jobs = append(jobs, job)

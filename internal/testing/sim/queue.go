@@ -16,7 +16,13 @@ type Job struct {
 	Group        string
 	// Duration is zero for a job that runs until Finish.
 	Duration time.Duration
+	// Limit is what the head is told of the duration, if anything.
+	Limit time.Duration
+	// It starts no sooner than Begin, nor before the job After has ended.
+	Begin time.Time
+	After *Job
 
+	ID                        int
 	Submitted, Started, Ended time.Time
 	// Lost counts the times that a node died under the job, which is then queued again.
 	Lost int
@@ -29,7 +35,11 @@ func (j *Job) Running() bool { return j.shares != nil }
 
 // Submit queues a job.
 func (h *Head) Submit(job Job) *Job {
-	job.Submitted = h.sim.Now
+	h.lastJobID++
+	job.Submitted, job.ID = h.sim.Now, h.lastJobID
+	if job.Begin.After(h.sim.Now) {
+		h.sim.at(job.Begin, h.schedule)
+	}
 	h.Jobs = append(h.Jobs, &job)
 	h.schedule()
 	return &job
@@ -77,8 +87,11 @@ func (h *Head) schedule() {
 	})
 	demand := map[string]hpcclient.Demand{}
 	for _, job := range h.Jobs {
-		if !job.Running() && !h.start(job, entries) {
-			key := strings.ToLower(cmp.Or(job.Group, "default"))
+		switch key := strings.ToLower(cmp.Or(job.Group, "default")); {
+		case job.Running():
+		case job.Begin.After(h.sim.Now) || job.After != nil && job.After.Ended.IsZero():
+			demand[key] = addUpcoming(demand[key], job)
+		case !h.start(job, entries):
 			demand[key] = h.addDemand(demand[key], job)
 		}
 	}
@@ -92,9 +105,32 @@ func (h *Head) schedule() {
 
 func (h *Head) addDemand(lack hpcclient.Demand, job *Job) hpcclient.Demand {
 	if h.KnowsShapes {
-		lack.Jobs = append(lack.Jobs, hpcclient.Job{Count: 1, Cores: job.Cores, Nodes: job.Nodes, Exclusive: job.Nodes > 0})
+		lack.Jobs = append(lack.Jobs, job.shape())
 	} else {
 		lack.Cores, lack.Nodes = lack.Cores+float64(job.Cores), lack.Nodes+float64(job.Nodes)
+	}
+	return lack
+}
+
+func (j *Job) shape() hpcclient.Job {
+	return hpcclient.Job{Count: 1, Cores: j.Cores, Nodes: j.Nodes, Exclusive: j.Nodes > 0}
+}
+
+// endsBy is zero unless the job runs, and has a limit.
+func (j *Job) endsBy() time.Time {
+	if j.Limit == 0 || !j.Running() {
+		return time.Time{}
+	}
+	return j.Started.Add(j.Limit)
+}
+
+func addUpcoming(lack hpcclient.Demand, job *Job) hpcclient.Demand {
+	upcoming := hpcclient.Upcoming{Job: job.shape(), At: job.Begin}
+	if job.After != nil {
+		upcoming.At, upcoming.Dependent = job.After.endsBy(), true
+	}
+	if !upcoming.At.IsZero() {
+		lack.Upcoming = append(lack.Upcoming, upcoming)
 	}
 	return lack
 }
@@ -122,6 +158,7 @@ func (h *Head) start(job *Job, entries []*Entry) bool {
 		free := entry.host.Cores - entry.usedCores
 		switch {
 		case !entry.serves(job.Group):
+		case !entry.Deadline.IsZero() && (job.Limit == 0 || h.sim.Now.Add(job.Limit).After(entry.Deadline)):
 		case nodes > 0 && entry.usedCores == 0:
 			shares[entry], nodes = free, nodes-1
 		case cores > 0 && free > 0:

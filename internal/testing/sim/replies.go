@@ -2,6 +2,7 @@ package sim
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -97,6 +98,16 @@ func (h *Head) describe(entry *Entry, lies []Lie) []hpcclient.Node {
 func (h *Head) status(entry *Entry) hpcclient.Node {
 	status := hpcclient.Node{Name: entry.Name, Phase: entry.Phase, Groups: slices.Clone(entry.Groups)}
 	status.Fault, status.DrainedFor, status.Reservation, status.Referenced = entry.Fault, entry.DrainedFor, entry.Reservation, entry.Referenced
+	status.Deadline = entry.Deadline
+	for _, job := range h.Jobs {
+		if h.KnowsEnds && job.shares[entry] > 0 {
+			running := hpcclient.RunningJob{ID: strconv.Itoa(job.ID), Nodes: len(job.shares), Started: job.Started, EndsBy: job.endsBy()}
+			for _, cores := range job.shares {
+				running.Cores += cores
+			}
+			status.Jobs = append(status.Jobs, running)
+		}
+	}
 	if entry.host != nil {
 		status.Size = entry.host.Usable
 	}

@@ -60,6 +60,14 @@ func (h *Head) change(order grow.Order, entry *Entry) func() {
 		return func() {
 			entry.Groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(entry.Groups, order.Groups))))
 		}
+	case hpcclient.Ungroup:
+		return func() {
+			entry.Groups = slices.DeleteFunc(entry.Groups, func(group string) bool { return slices.Contains(order.Groups, group) })
+		}
+	case hpcclient.SetDeadline:
+		if h.KnowsEnds {
+			return func() { entry.Deadline = order.Deadline }
+		}
 	case hpcclient.Resume:
 		if entry.Fault == "" && entry.DrainedFor == "" && (phase == hpcclient.Offline || phase == hpcclient.Draining && h.ResumesWhileDrained) {
 			return func() { h.BringOnline(entry) }

@@ -53,6 +53,9 @@ func newStorm(seed uint64) *storm {
 	}
 	// A head with both of these hides a job on every route.
 	*pick(st, &st.Head.OfflineAtOnce, &st.Head.IdleOmitsOffline) = st.flip()
+	if st.Head.KnowsShapes && st.flip() {
+		st.KnowEnds()
+	}
 	st.addHosts()
 	if hasBrokenPool {
 		for _, h := range st.AddHosts("broken", 3, 4, "node_group:Broken") {
@@ -81,10 +84,11 @@ func (st *storm) randomPool(group string) grow.Pool {
 	p.Limits.MaxNodes = pick(st, grow.Unlimited, ownHosts, ownHosts+2)
 	p.Limits.MaxCores = pick(st, grow.Unlimited, grow.Unlimited, 64)
 	p.MaxDraining, p.MaxProvisioning = pick(st, 500, 500, 1), pick(st, grow.Unlimited, grow.Unlimited, 2)
+	p.MaxAge, p.KeepWarm = pick(st, 0, 0, 0, 4*time.Minute), pick(st, 0, 0, 0, 2*time.Minute)
 	p.GatherTime = pick(st, 0, 0, 0, 0, 5*time.Second)
 	if st.dice.IntN(3) == 0 {
 		from := Start.Add(st.within(stormTime))
-		p.Schedule = window{from, from.Add(st.within(90 * time.Second)), pick(st, 0, 3), pick(st, 0, 1, ownHosts)}
+		p.Schedule = window{from, from.Add(st.within(90 * time.Second)), pick(st, 0, 3), pick(st, 0, 1, ownHosts), pick(st, 0, time.Minute)}
 	}
 	if group != "Broken" {
 		p.Limits.MinNodes, p.Limits.Spares = pick(st, 0, 0, 1), pick(st, 0, 0, 0, 1)
@@ -125,6 +129,10 @@ func (st *storm) rage() {
 				job.Nodes = 1 + st.dice.IntN(2)
 			} else {
 				job.Cores = 1 + st.dice.IntN(12)
+			}
+			job.Limit = pick(st, 0, job.Duration, 3*job.Duration)
+			if st.Head.KnowsEnds && len(st.jobs) > 0 {
+				job.Begin, job.After = st.Now.Add(pick(st, 0, 0, 0, time.Minute)), pick(st, nil, nil, nil, pick(st, st.jobs...))
 			}
 			st.note(fmt.Sprintf("submit %d cores, %d nodes to %q for %s", job.Cores, job.Nodes, job.Group, job.Duration))
 			st.jobs = append(st.jobs, st.Head.Submit(job))
@@ -175,11 +183,31 @@ func (st *storm) settle() []string {
 		return append(st.Violations, fmt.Sprintf("invariant 2: %d tasks and %d entries are left, and %d should be (suppressed: %t)",
 			len(st.Mesos.Live()), st.entriesLeft(), kept, st.Mesos.Suppressed()))
 	}
+	if left := st.marksLeft(); left != "" {
+		return append(st.Violations, left)
+	}
 	st.TearDown(false)
 	if !st.RunUntil(calmLimit, func() bool { return st.Unregistered }) {
 		return append(st.Violations, "the teardown never finished")
 	}
 	return st.Violations
+}
+
+// marksLeft names a node in service on which a lease or a reclaim has left something behind.
+func (st *storm) marksLeft() (left string) {
+	st.RunUntil(calmLimit, func() bool {
+		left = ""
+		for _, entry := range inOrder(st.Head.Entries) {
+			isInGroup := slices.Contains(entry.Groups, "Lab") || slices.Contains(entry.Groups, "Class")
+			// What a lost state or the host's last life did, the controller cannot know.
+			isKnown := len(st.judge.untracked) == 0 && entry.host != nil && entry.host.task != nil && entry.since.After(entry.host.task.Launched)
+			if entry.Phase == hpcclient.Online && (!entry.Deadline.IsZero() && entry.host.Borrowed() || isInGroup && isKnown && st.Head.KnowsEnds) {
+				left = fmt.Sprintf("%s is left in %v with the deadline %s", entry.Name, entry.Groups, entry.Deadline)
+			}
+		}
+		return left == ""
+	})
+	return left
 }
 
 // entriesLeft leaves out what the head will not remove, and what no controller could know to be its own: a leftover
@@ -205,7 +233,7 @@ func (st *storm) helpOnAlerts() {
 			st.note("operator lets " + alert.Pool + " grow in part")
 			pools := slices.Clone(st.Config.Pools)
 			pools[slices.IndexFunc(pools, func(p grow.Pool) bool { return p.Name == alert.Pool })].GatherTime = 0
-			st.Reconfigure(Config(pools...))
+			st.SetPools(pools...)
 		}
 		for _, h := range st.Mesos.Hosts {
 			inDoubt := alert.Reason == "busy-node-missing" || alert.Reason == "evidence-conflict"

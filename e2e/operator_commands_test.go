@@ -11,13 +11,17 @@ import (
 	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
-var remoteCommands = []string{"status", "explain", "drain cn01", "pause", "resume", "unquarantine cn01", "reload"}
+var remoteCommands = []string{
+	"status", "explain", "drain cn01", "pause", "resume", "unquarantine cn01", "reload", "recycle",
+	"reclaim cn01 --by 1h", "reclaim list", "reclaim cancel 1", "lease create course --nodes 1", "lease list", "lease delete course",
+}
 
 func TestOperatorsCommandsHaveExamplesAndJSON(t *testing.T) {
 	t.Parallel()
 	for _, line := range append([]string{"log", "version"}, remoteCommands...) {
 		name := strings.Fields(line)[0]
-		wantEnd(t, testbin.Start(t, name, "--help"), 0, "Examples:", "  hpcpool "+name, "--json")
+		wantEnd(t, testbin.Start(t, name, "--help"), 0, "Examples:", "  hpcpool "+name)
+		wantEnd(t, testbin.Start(t, append(strings.Fields(line), "--help")...), 0, "--json")
 		wantEnd(t, testbin.Start(t, name, "--no-such-flag"), 2, "hpcpool "+name+" --help")
 	}
 	for _, shell := range []string{"bash", "zsh", "fish", "powershell"} {

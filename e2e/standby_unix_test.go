@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -22,6 +23,7 @@ func TestStandbysWithRealZooKeeper(t *testing.T) {
 		"moved":   nodesSurviveTheMoveFromTheStateFile,
 		"early":   standbyThatStartsBeforeTheMoveIsRefused,
 		"asked":   standbySaysWhyItWaits,
+		"leased":  leaseSurvivesAFailover,
 		"cleared": teardownEmptiesTheSharedState,
 	} {
 		t.Run(path, func(t *testing.T) {
@@ -120,4 +122,20 @@ func teardownEmptiesTheSharedState(s *site, state string) {
 	wantEnd(s.t, s.teardown("--allow-insecure=open-state", "--state", state), 0, allGivenBack)
 	s.wantUnregistered()
 	wantEnd(s.t, s.teardown("--allow-insecure=open-state", "--state", state), 0, "Nothing to give back")
+}
+
+func leaseSurvivesAFailover(s *site, state string) {
+	active := s.run("--allow-insecure=open-state", "--state", state, "--zk-session-timeout", "5s", "--listen", "127.0.0.1:0")
+	active.WaitLine(because("subscribed"))
+	standby := s.runShared(state, "b")
+	standby.WaitLine(because("standby"), "process ")
+	wantEnd(s.t, testbin.Start(s.t, "lease", "create", "course", "--nodes", "2", "--state-dir", s.stateDir), 0, "course")
+	active.Kill()
+
+	standby.WaitLine(because("subscribed"))
+	s.await("both nodes", func(now lab.Snapshot) bool {
+		return len(now.Entries) == 2 && !slices.ContainsFunc(now.Entries, func(e lab.Entry) bool { return !e.Ready() })
+	})
+	outlast(standby, 2*siteIdle)
+	wantSame(s.t, "machines held", len(s.Snapshot().LiveTasks()), 2)
 }

@@ -150,7 +150,9 @@ func (v View) describeDraining(s *Section, n grow.NodeStatus, p grow.PoolStatus,
 	}
 	if n.MayHoldJob {
 		s.fact("It may hold a job, so its task is not ended until the head shows it out of service and idle")
-		s.remedy(v.remedy(grow.ReasonDrainOverdue, about))
+		if d := n.Departure; d.Due.IsZero() && !d.Hedge {
+			s.remedy(v.remedy(grow.ReasonDrainOverdue, about))
+		}
 	} else {
 		s.fact("Its task is ended once the head confirms that it is out of service and has no job")
 	}

@@ -90,13 +90,15 @@ func (v View) Reclaim(r grow.ReclaimStatus) Section {
 }
 
 func (v View) describePlan(s *Section, r grow.ReclaimStatus) {
-	var idle, inTime, late, leased []string
+	var idle, inTime, unknown, late, leased []string
 	for _, n := range r.Chosen {
 		switch {
 		case !n.Busy:
 			idle = append(idle, n.Name)
 		case n.InTime:
 			inTime = append(inTime, n.Name)
+		case len(n.Jobs) == 0:
+			unknown = append(unknown, n.Name)
 		default:
 			late = append(late, n.Name+v.jobsOn(n.Jobs))
 		}
@@ -111,13 +113,14 @@ func (v View) describePlan(s *Section, r grow.ReclaimStatus) {
 	}
 	tell("Free already: %s", idle)
 	tell("Free in time: %s", inTime)
+	tell("Busy, with no known end: %s", unknown)
 	tell("In the way: %s", late)
 	tell("Taken from leases, since there are no others: %s", leased)
 	if r.Hedges > 0 {
 		s.fact("It drains %s more, keeps the first to be free, and brings back the rest", units.Counted(r.Hedges, "node"))
 	}
 	switch {
-	case late == nil:
+	case len(unknown)+len(late) == 0:
 	case r.Force:
 		s.fact("At the deadline it ends the jobs that are still in the way, choosing the least work lost")
 	default:

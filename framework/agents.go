@@ -2,6 +2,8 @@ package framework
 
 import (
 	"context"
+	"slices"
+	"strings"
 )
 
 // Agent is a machine that is registered with the master.
@@ -10,6 +12,19 @@ type Agent struct {
 	Active           bool // connected, and neither deactivated nor draining
 	Attributes       []Attribute
 	Total, Allocated Resources
+	// Reserved has the parts of Total that are set aside, by role.
+	Reserved map[string]Resources
+}
+
+// OpenTo returns what a role is offered of the idle agent: all but what is reserved for others than it and its ancestors.
+func (a Agent) OpenTo(role string) Resources {
+	open := a.Total
+	for owner, part := range a.Reserved {
+		if !strings.HasPrefix(role+"/", owner+"/") {
+			open = Resources{roundAmount(open.CPUs - part.CPUs), roundAmount(open.MemoryMB - part.MemoryMB), roundAmount(open.GPUs - part.GPUs)}
+		}
+	}
+	return open
 }
 
 type wireAgent struct {
@@ -27,8 +42,20 @@ type wireAgent struct {
 func (w wireAgent) agent() Agent {
 	return Agent{
 		ID: w.Info.ID.Value, Host: w.Info.Hostname, Active: w.Active && !w.Deactivated,
-		Attributes: attributes(w.Info.Attributes), Total: sum(w.Total), Allocated: sum(w.Allocated),
+		Attributes: attributes(w.Info.Attributes), Total: sum(w.Total), Allocated: sum(w.Allocated), Reserved: reservedParts(w.Total),
 	}
+}
+
+func reservedParts(entries []resource) (parts map[string]Resources) {
+	for _, entry := range entries {
+		if role := entry.reservedFor; role != "" {
+			if parts == nil {
+				parts = map[string]Resources{}
+			}
+			parts[role] = sum(slices.DeleteFunc(slices.Clone(entries), func(other resource) bool { return other.reservedFor != role }))
+		}
+	}
+	return parts
 }
 
 // Agents lists the agents through the leader's operator API. It needs no

@@ -23,7 +23,7 @@ func TestAgentsFindsTheLeaderWithoutRun(t *testing.T) {
 		attributes := []Attribute{{"os", "windows_server"}, {"cores", "4"}, {"node_group", "Ng1"}}
 		wantEqual(t, agents, []Agent{
 			{ID: run + "-S1", Host: "cn02.example.test", Active: true, Attributes: attributes, Total: whole},
-			{ID: run + "-S0", Host: "cn01.example.test", Active: true, Attributes: attributes, Total: whole, Allocated: whole},
+			{ID: run + "-S0", Host: "cn01.example.test", Active: true, Attributes: attributes, Total: whole, Allocated: whole, Reserved: map[string]Resources{"hpc": {CPUs: 3}}},
 		})
 		wantJSON(t, leader.seen("")[0].body, `{"type":"GET_AGENTS"}`)
 	})
@@ -55,6 +55,17 @@ func TestOnlyAWholeListOfAgentsCounts(t *testing.T) {
 	}
 	_, err := agentList.decode(strings.NewReader(whole), int64(len(whole)-1))
 	wantError(t, err, "over the limit")
+}
+
+func TestARoleIsOfferedItsOwnReservationsAndItsAncestors(t *testing.T) {
+	agents, err := agentList.decode(strings.NewReader(`{"get_agents":{"agents":[{"total_resources":[
+		{"name":"cpus","scalar":{"value":1}},
+		{"name":"cpus","scalar":{"value":2},"reservations":[{"role":"hpc"}]},
+		{"name":"cpus","scalar":{"value":4},"reservations":[{"role":"hpc"},{"role":"hpc/mpi"}]}]}]}}`), maxListReply)
+	wantEqual(t, err, nil)
+	for role, cpus := range map[string]float64{"*": 1, "hpc2": 1, "hpc": 3, "hpc/gpu": 3, "hpc/mpi": 7} {
+		wantEqual(t, agents[0].OpenTo(role), Resources{CPUs: cpus})
+	}
 }
 
 func TestAgentsThatTakeNoWork(t *testing.T) {

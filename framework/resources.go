@@ -13,8 +13,9 @@ type resource struct {
 	name     string
 	amount   float64
 	takeable bool
-	reserved bool
-	raw      json.RawMessage
+	// reservedFor is a role, or empty.
+	reservedFor string
+	raw         json.RawMessage
 }
 
 func (r *resource) UnmarshalJSON(data []byte) error {
@@ -23,8 +24,10 @@ func (r *resource) UnmarshalJSON(data []byte) error {
 		Scalar       wireScalar `json:"scalar"`
 		Revocable    *struct{}  `json:"revocable"`
 		Provider     *struct{}  `json:"provider_id"`
-		Reservations []struct{} `json:"reservations"`
-		Disk         struct {
+		Reservations []struct {
+			Role string `json:"role"`
+		} `json:"reservations"`
+		Disk struct {
 			Persistence *struct{} `json:"persistence"`
 		} `json:"disk"`
 	}
@@ -37,8 +40,11 @@ func (r *resource) UnmarshalJSON(data []byte) error {
 		// A volume holds someone's data, and a task on revocable resources can be evicted.
 		// A provider's resources must be published before a launch, which for a raw disk always fails.
 		takeable: wire.Name != "" && wire.Revocable == nil && wire.Disk.Persistence == nil && wire.Provider == nil,
-		reserved: len(wire.Reservations) > 0,
 		raw:      append(json.RawMessage(nil), data...),
+	}
+	// Each reservation narrows the one before.
+	for _, reservation := range wire.Reservations {
+		r.reservedFor = reservation.Role
 	}
 	return nil
 }
@@ -128,7 +134,7 @@ func takeShare(entries []resource, share Resources) ([]json.RawMessage, error) {
 		for _, reserved := range []bool{true, false} {
 			for i, entry := range entries {
 				part := min(missing, entry.amount)
-				if entry.name != want.name || entry.reserved != reserved || part <= 0 {
+				if entry.name != want.name || (entry.reservedFor != "") != reserved || part <= 0 {
 					continue
 				}
 				piece, err := entry.resized(part)

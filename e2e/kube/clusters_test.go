@@ -37,6 +37,8 @@ func TestWithStandInKubelets(t *testing.T) {
 			{"labels and taints choose the nodes", labelsAndTaintsChoose},
 			{"the pod has the GPUs and the template", podHasGPUsAndTemplate},
 			{"a lost race is no failure", lostRaceIsNoFailure},
+			{"a warm node gives way to the owner's pod", warmNodeGivesWay},
+			{"a warm node goes when the headroom does", warmNodeFollowsHeadroom},
 			{"a cordon drains", wantedBack(`{"spec": {"unschedulable": true}}`)},
 			{"Cluster Autoscaler's taint drains", wantedBack(taintPatch("ToBeDeletedByClusterAutoscaler"))},
 			{"Karpenter's taint drains", wantedBack(taintPatch("karpenter.sh/disrupted"))},

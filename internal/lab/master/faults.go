@@ -54,6 +54,11 @@ func (f Faults) HideFrameworks() {
 	f.m.world.Do(func() { f.m.hidesFrameworks = true })
 }
 
+// FailOperatorAPI has it answer 503, or work again. The scheduler API is not affected.
+func (f Faults) FailOperatorAPI(fails bool) {
+	f.m.world.Do(func() { f.m.operatorFails = fails })
+}
+
 // SilenceStream keeps today's streams open but sends nothing more on them, nor
 // notices when they close. Calls and new subscriptions work.
 func (f Faults) SilenceStream() {

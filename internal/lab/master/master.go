@@ -57,6 +57,7 @@ type Master struct {
 	acceptsToSpoil  int
 	refusedRoles    []string
 	hidesFrameworks bool
+	operatorFails   bool
 }
 
 // New starts a master with no agents.

@@ -44,6 +44,7 @@ func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var report any
+	var fails bool
 	m.world.Do(func() {
 		switch c.Type {
 		case "GET_AGENTS":
@@ -54,7 +55,12 @@ func (m *Master) serveOperator(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 		m.counters.MesosCalls[c.Type]++
+		fails = m.operatorFails
 	})
+	if fails {
+		answer{status: http.StatusServiceUnavailable, text: "The operator API is out of order"}.write(w)
+		return
+	}
 	if report == nil {
 		answer{status: http.StatusNotImplemented, text: "Of the operator API, the lab has only GET_AGENTS and GET_FRAMEWORKS"}.write(w)
 		return

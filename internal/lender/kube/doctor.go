@@ -58,9 +58,6 @@ func (c *client) survey(ctx context.Context) ([]*node, error) {
 	return slices.DeleteFunc(nodes, func(n *node) bool { return n.facts == nil }), err
 }
 
-// emptied is the node as it would be without the pods that come and go.
-func (n *node) emptied() *node { return &node{name: n.name, facts: n.facts, residents: n.residents} }
-
 func (e exam) check(ctx context.Context) []diagnosis.Finding {
 	about := diagnosis.About("kube-api", e.REST.Host)
 	lacking, err := e.lackingRights(ctx)

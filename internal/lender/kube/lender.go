@@ -33,6 +33,8 @@ type live struct {
 	dryRun bool
 
 	templates atomic.Pointer[map[string]*corev1.Pod]
+	// pools change before templates do, so a session that sees new templates has their pools.
+	pools atomic.Pointer[[]grow.Pool]
 	// refusals belongs to Run's goroutine, and outlasts sessions.
 	refusals refusals
 	// alone is set while no other controller is seen to have pods in the cluster.
@@ -53,6 +55,7 @@ func (c Config) Open(options lender.Options) (lender.Lender, error) {
 		return nil, err
 	}
 	l := &live{Options: options, Plans: lender.NewPlans(), client: api, name: name, dryRun: c.Policy.DryRun, refusals: refusals{}}
+	l.pools.Store(&c.Policy.Pools)
 	l.templates.Store(&c.Templates)
 	return l, nil
 }
@@ -77,6 +80,7 @@ func (l *live) Reload(_ context.Context, next lender.Config) error {
 	// A pool that is removed keeps its template, for a launch that is already decided.
 	templates := maps.Clone(*l.templates.Load())
 	maps.Copy(templates, next.(Config).Templates)
+	l.pools.Store(new(next.(Config).Policy.Pools))
 	l.templates.Store(&templates)
 	return nil
 }

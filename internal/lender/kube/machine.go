@@ -21,6 +21,9 @@ var leavingTaints = []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/dis
 
 func isGPU(name corev1.ResourceName) bool { return strings.HasSuffix(string(name), "/gpu") }
 
+// emptied is the node as it would be without the pods that come and go.
+func (n *node) emptied() *node { return &node{name: n.name, facts: n.facts, residents: n.residents} }
+
 // room is what a pod that takes the whole node asks for.
 func (n *node) room() corev1.ResourceList {
 	room := corev1.ResourceList{}

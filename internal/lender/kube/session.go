@@ -29,6 +29,7 @@ type session struct {
 
 	cluster *cluster
 	offers  offerBook
+	room    roomBook
 	tasks   map[string]*task
 	// unsettled tasks have changed, or wait for a time.
 	unsettled map[string]*task
@@ -50,7 +51,8 @@ type session struct {
 
 func newSession(l *live, report func(grow.LenderEvent)) *session {
 	return &session{
-		live: l, report: report, cluster: newCluster(), offers: newOfferBook(), tasks: map[string]*task{}, unsettled: map[string]*task{},
+		live: l, report: report, cluster: newCluster(), offers: newOfferBook(), room: newRoomBook(),
+		tasks: map[string]*task{}, unsettled: map[string]*task{},
 		templates: l.templates.Load(), inbox: make(chan func(), inboxSize), calls: make(chan struct{}, mostCalls),
 	}
 }
@@ -136,12 +138,17 @@ func (s *session) observe(object runtime.Object, deleted bool) {
 		}
 		for _, name := range s.cluster.observePod(object, deleted, isOurs) {
 			s.withdraw(name)
+			if s.room.changed = true; isResident(object) {
+				s.room.reshape(name)
+			}
 		}
+		s.room.observePod(object, deleted)
 	}
 }
 
 func (s *session) nodeChanged(name string) {
 	s.withdraw(name)
+	s.room.reshape(name)
 	for _, t := range s.tasks {
 		if t.MachineID == name {
 			s.unsettled[t.ID] = t
@@ -171,6 +178,7 @@ func (s *session) apply(plan grow.LenderPlan) {
 		s.report(grow.TasksListed{})
 	}
 	s.offers.want(plan.Wanted)
+	s.room.Set(plan.WatchRoom)
 	s.leaving = s.leaving || plan.Leave
 }
 
@@ -182,10 +190,12 @@ func (s *session) step() {
 		clear(s.refusals)
 		clear(s.offers.resting)
 		s.offers.askAfresh()
+		s.room.reshapeAll()
 	}
 	s.settleTasks(now)
 	s.lookForMountFaults(now)
 	s.makeOffers(now)
+	s.followRoom(now)
 	s.expireRefusals(now)
 	s.SetAlert(grow.ReasonLaunchRefused, s.refusals.summary())
 	s.alone.Store(s.cluster.rivals == 0)

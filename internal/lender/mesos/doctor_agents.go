@@ -31,7 +31,7 @@ func (e exam) checkAgents(ctx context.Context) []diagnosis.Finding {
 	about := diagnosis.About("agents", "")
 	agents, err := e.operator.Agents(ctx)
 	if err != nil {
-		return []diagnosis.Finding{about.Warn("the pools cannot be matched against them, and run would borrow only machines with a cores attribute: %v", err).
+		return []diagnosis.Finding{about.Warn("the pools cannot be matched against them, and run would borrow only machines with a cores attribute, and keep none warm: %v", err).
 			WithMend("let the login call GET_AGENTS on the master's operator API, or give every agent a cores attribute and try 'hpcpool run --dry-run'")}
 	}
 	if len(agents) == 0 {

@@ -36,6 +36,9 @@ type live struct {
 	// wasListed is set if the last audit saw our framework, so that the master does not hide ours.
 	wasListed atomic.Bool
 
+	// newPools is nil once the negotiator has them.
+	newPools atomic.Pointer[[]grow.Pool]
+
 	mu     sync.Mutex
 	setups map[string]config.Setup
 }
@@ -43,6 +46,7 @@ type live struct {
 // Open implements [lender.Config].
 func (c Config) Open(options lender.Options) (lender.Lender, error) {
 	l := &live{Options: options, config: c.Framework, setups: maps.Clone(c.Setups), Plans: lender.NewPlans()}
+	l.newPools.Store(&c.Policy.Pools)
 	l.config.WebUIURL = options.PageURL
 	l.identity.Store(new(lender.IdentityIn(options.State)))
 	if c.Policy.DryRun {
@@ -73,6 +77,7 @@ func (l *live) Reload(ctx context.Context, next lender.Config) error {
 	defer l.mu.Unlock()
 	// A pool that is removed keeps its setup, for a launch that is already decided.
 	maps.Copy(l.setups, c.Setups)
+	l.newPools.Store(&c.Policy.Pools)
 	return nil
 }
 
@@ -126,6 +131,9 @@ type run struct {
 func (r *run) step() (next time.Time) {
 	for range len(r.inbox) {
 		(<-r.inbox)()
+	}
+	if pools := r.lender.newPools.Swap(nil); pools != nil {
+		r.negotiator.SetPools(*pools)
 	}
 	for _, plan := range r.lender.Take() {
 		r.negotiator.Apply(plan, time.Now())

@@ -27,6 +27,7 @@ func clusterAt(t *testing.T, master string, interrupt func()) lendertest.Cluster
 	return lendertest.Cluster{
 		Config: Config{
 			Framework: framework.Config{Masters: []string{master}, Name: "contract", User: me.Username, FailoverTimeout: time.Hour, Checkpoint: true},
+			Policy:    grow.Config{Pools: []grow.Pool{{Name: "default", Role: "*"}}},
 			Setups:    map[string]config.Setup{"default": {Command: framework.Command{Args: []string{"sleep", "3600"}}}},
 		},
 		Want: grow.Want{Pool: "default", Role: "*", Reason: grow.ReasonDemand},

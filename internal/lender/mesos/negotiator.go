@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/lender"
 )
 
 // Master takes a negotiator's calls. None of them blocks.
@@ -40,7 +41,9 @@ type Negotiator struct {
 	frameworkID string
 	subscribed  bool
 	offers      offerBook
-	sizes       sizeBook
+	agents      agentBook
+	pools       []grow.Pool
+	room        roomBook
 	roles       map[string]*role
 	tasks       taskBook
 }
@@ -54,6 +57,7 @@ func NewNegotiator(frameworkID string, master Master, report func(grow.LenderEve
 
 func (n *Negotiator) reset() {
 	n.subscribed, n.offers, n.roles, n.tasks = false, newOfferBook(), map[string]*role{}, newTaskBook()
+	n.room.RoomWatch = lender.RoomWatch{}
 }
 
 // recallGap is how soon Mesos should ask for a machine again. It does not say that
@@ -120,13 +124,16 @@ func (n *Negotiator) Apply(plan grow.LenderPlan, now time.Time) {
 		n.tasks.rollCallsDue, n.tasks.listAsked = rollCalls, true
 	}
 	n.want(plan.Wanted)
+	n.room.Set(plan.WatchRoom)
 }
 
 // Step makes the calls that are due, and returns when the next is, or zero.
 func (n *Negotiator) Step(now time.Time) time.Time {
 	n.now, n.wake = now, time.Time{}
 	if n.subscribed {
+		n.expireAgents()
 		n.reportOffers()
+		n.followRoom()
 		n.reconcile()
 		for _, name := range slices.Sorted(maps.Keys(n.roles)) {
 			n.steer(name, n.roles[name])

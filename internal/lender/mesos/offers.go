@@ -8,14 +8,8 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 )
 
-const (
-	// longestSizeWait is how long an offer may wait for the operator API.
-	longestSizeWait = time.Second
-	// sizeShelfLife allows for an agent that restarts with more CPUs under its old id.
-	sizeShelfLife = 5 * time.Minute
-	// sizeReadGap spares the master, for which the list of agents is costly.
-	sizeReadGap = 5 * time.Second
-)
+// longestSizeWait is how long an offer may wait for the operator API.
+const longestSizeWait = time.Second
 
 // offerBook holds the offers that have not been answered. Mesos never merges
 // offers, so one machine can arrive in several, which the core sees as one.
@@ -56,25 +50,6 @@ func (b *offerBook) take(m *machine) (parts []framework.Offer) {
 		*b = newOfferBook()
 	}
 	return parts
-}
-
-// sizeBook has the total CPUs of agents, for those without a cores attribute.
-type sizeBook struct {
-	cpus            map[string]float64
-	busy            bool
-	askedAt, readAt time.Time
-	err             error
-}
-
-// AgentsListed reports the answer to [Master.ListAgents].
-func (n *Negotiator) AgentsListed(agents []framework.Agent, err error, now time.Time) {
-	n.sizes.busy, n.sizes.err = false, err
-	if err == nil {
-		n.sizes.cpus, n.sizes.readAt = make(map[string]float64, len(agents)), now
-		for _, agent := range agents {
-			n.sizes.cpus[agent.ID] = agent.Total.CPUs
-		}
-	}
 }
 
 func (n *Negotiator) addOffers(offers []framework.Offer) {
@@ -122,9 +97,6 @@ func (n *Negotiator) withdraw(m *machine) {
 }
 
 func (n *Negotiator) reportOffers() {
-	if n.now.Sub(n.sizes.readAt) > sizeShelfLife {
-		n.sizes.cpus = nil
-	}
 	unreported := n.offers.unreported
 	n.offers.unreported = nil
 	offers := make([]grow.Offer, 0, len(unreported))
@@ -132,16 +104,18 @@ func (n *Negotiator) reportOffers() {
 		if len(m.parts) == 0 {
 			continue
 		}
-		offer := Describe(Sum(m.parts), n.sizes.cpus[m.parts[0].AgentID])
+		offer := Describe(Sum(m.parts), n.agents.cpus[m.parts[0].AgentID])
 		if offer.Unfit == grow.ReasonSizeUnknown {
-			n.askSizes(m.since)
-			if n.sizes.busy && !n.reached(m.since.Add(longestSizeWait)) {
+			if n.agents.askedAt.Before(m.since) {
+				n.listAgents()
+			}
+			if n.agents.busy && !n.reached(m.since.Add(longestSizeWait)) {
 				n.offers.unreported = append(n.offers.unreported, m)
 				n.wakeAt(m.since.Add(longestSizeWait))
 				continue
 			}
-			if n.sizes.err != nil {
-				offer.Detail = n.sizes.err.Error()
+			if n.agents.err != nil {
+				offer.Detail = n.agents.err.Error()
 			}
 		}
 		m.reportedID, m.whole, n.offers.byReported[offer.ID] = offer.ID, offer.Unfit == "", m
@@ -153,13 +127,6 @@ func (n *Negotiator) reportOffers() {
 	}
 	if len(offers) > 0 {
 		n.report(grow.Offered{Offers: offers})
-	}
-}
-
-func (n *Negotiator) askSizes(wantedSince time.Time) {
-	if s := &n.sizes; !s.busy && s.askedAt.Before(wantedSince) && n.now.Sub(s.askedAt) >= sizeReadGap {
-		s.busy, s.askedAt = true, n.now
-		n.master.ListAgents()
 	}
 }
 

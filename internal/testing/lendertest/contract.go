@@ -11,7 +11,7 @@ import (
 
 // Cluster is a fresh one with a single free machine.
 type Cluster struct {
-	// Config has the pool that Want names, whose setup runs until it is killed.
+	// Config has the pool that Want names, which the machine suits, and whose setup runs until it is killed.
 	Config lender.Config
 	Want   grow.Want
 	Host   string
@@ -29,6 +29,8 @@ func Run(t *testing.T, start func(*testing.T) Cluster) {
 		"a launch on a void offer is lost":       voidOfferLosesLaunch,
 		"held tasks are told after a reconnect":  heldTasksAreTold,
 		"a restart lists the tasks that it lost": restartListsTasks,
+		"the room is told while it is watched":   roomIsTold,
+		"the room is told after a reconnect":     roomIsToldAgain,
 		"Leave ends the run":                     leaveEndsRun,
 		"Apply does not block":                   applyDoesNotBlock,
 	} {
@@ -43,8 +45,9 @@ func Run(t *testing.T, start func(*testing.T) Cluster) {
 
 func offersFollowWants(d *driver) {
 	d.listTasks(func(event grow.LenderEvent) {
-		if _, offered := event.(grow.Offered); offered {
-			d.Errorf("before any want: %+v", event)
+		switch event.(type) {
+		case grow.Offered, grow.RoomChanged:
+			d.Errorf("before any want or watch: %+v", event)
 		}
 	})
 	first := d.awaitOffer()
@@ -59,7 +62,7 @@ func offersFollowWants(d *driver) {
 
 func taskRunsUntilKilled(d *driver) {
 	task := d.borrow()
-	d.lender.Apply(grow.LenderPlan{Kills: []grow.Task{task}})
+	d.apply(grow.LenderPlan{Kills: []grow.Task{task}})
 	d.wantEnd(task, grow.TaskKilled)
 	if offer := d.awaitOffer(); offer.MachineID != task.MachineID {
 		d.Errorf("after the end of %+v, the offer is %+v", task, offer)
@@ -79,12 +82,12 @@ func voidOfferLosesLaunch(d *driver) {
 func heldTasksAreTold(d *driver) {
 	running := d.borrow()
 	d.reconnect()
-	d.lender.Apply(grow.LenderPlan{Held: []grow.Task{running}})
+	d.apply(grow.LenderPlan{Held: []grow.Task{running}})
 	d.awaitRunning(running)
 
 	d.reconnect()
 	gone := d.newTask(running.MachineID)
-	d.lender.Apply(grow.LenderPlan{Held: []grow.Task{gone}})
+	d.apply(grow.LenderPlan{Held: []grow.Task{gone}})
 	d.wantEnd(gone, grow.TaskLost, grow.TaskUnknown)
 }
 
@@ -105,10 +108,36 @@ func restartListsTasks(d *driver) {
 	}
 }
 
+func roomIsTold(d *driver) {
+	d.watchRoom(d.Want.Pool, "unheard-of")
+	d.awaitRoom(1, func(event grow.LenderEvent) {
+		if _, offered := event.(grow.Offered); offered {
+			d.Errorf("to learn the room: %+v", event)
+		}
+	})
+	// The core forgets what it does not watch, however briefly.
+	d.watchRoom()
+	d.watchRoom(d.Want.Pool)
+	d.awaitRoom(1)
+
+	task := d.launch(d.awaitOffer())
+	d.awaitRoom(0)
+	d.apply(grow.LenderPlan{Kills: []grow.Task{task}})
+	d.awaitRoom(1)
+}
+
+func roomIsToldAgain(d *driver) {
+	d.watchRoom(d.Want.Pool)
+	d.awaitRoom(1)
+	d.reconnect()
+	d.watchRoom(d.Want.Pool)
+	d.awaitRoom(1)
+}
+
 func leaveEndsRun(d *driver) {
 	// The core repeats it in every plan.
-	d.lender.Apply(grow.LenderPlan{Leave: true})
-	d.lender.Apply(grow.LenderPlan{Leave: true})
+	d.apply(grow.LenderPlan{Leave: true})
+	d.apply(grow.LenderPlan{Leave: true})
 	d.awaitEnd()
 	if _, err := d.lender.AuditTeardown(d.Context()); err != nil {
 		d.Errorf("the audit after leaving: %v", err)

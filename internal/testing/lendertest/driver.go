@@ -23,6 +23,7 @@ type driver struct {
 	lenderID string
 	saved    atomic.Pointer[lender.Identity]
 	tasks    int
+	watched  []string
 
 	// events is closed when the run ends.
 	events chan grow.LenderEvent
@@ -124,9 +125,30 @@ func await[Event grow.LenderEvent](d *driver, watchers ...func(grow.LenderEvent)
 	}
 }
 
+func (d *driver) apply(plan grow.LenderPlan) {
+	plan.WatchRoom = d.watched
+	d.lender.Apply(plan)
+}
+
+func (d *driver) watchRoom(pools ...string) {
+	d.watched = pools
+	d.apply(grow.LenderPlan{})
+}
+
+// awaitRoom waits to hear that so many of the one machine are free.
+func (d *driver) awaitRoom(free int, watchers ...func(grow.LenderEvent)) {
+	d.Helper()
+	want := []grow.Room{{Pool: d.Want.Pool, Total: 1, Free: free}}
+	for told := false; !told; {
+		rooms := await[grow.RoomChanged](d, watchers...).Pools
+		d.Logf("the room is %+v", rooms)
+		told = slices.Equal(rooms, want)
+	}
+}
+
 func (d *driver) listTasks(watch func(grow.LenderEvent)) {
 	d.Helper()
-	d.lender.Apply(grow.LenderPlan{ListTasks: true})
+	d.apply(grow.LenderPlan{ListTasks: true})
 	await[grow.TasksListed](d, watch)
 }
 
@@ -134,12 +156,12 @@ func (d *driver) awaitOffer() grow.Offer {
 	d.Helper()
 	want := d.Want
 	want.Afresh = true
-	d.lender.Apply(grow.LenderPlan{Wanted: []grow.Want{want}})
+	d.apply(grow.LenderPlan{Wanted: []grow.Want{want}})
 	return await[grow.Offered](d).Offers[0]
 }
 
 func (d *driver) decline(offer grow.Offer) {
-	d.lender.Apply(grow.LenderPlan{Declines: []grow.Decline{{OfferIDs: []string{offer.ID}, Reason: grow.ReasonNotNeeded, For: time.Hour}}})
+	d.apply(grow.LenderPlan{Declines: []grow.Decline{{OfferIDs: []string{offer.ID}, Reason: grow.ReasonNotNeeded, For: time.Hour}}})
 }
 
 // newTask has an id of the form that the core gives.
@@ -150,7 +172,7 @@ func (d *driver) newTask(machineID string) grow.Task {
 
 func (d *driver) launch(offer grow.Offer) grow.Task {
 	task := d.newTask(offer.MachineID)
-	d.lender.Apply(grow.LenderPlan{Launches: []grow.Launch{{Task: task, Pool: d.Want.Pool, Host: offer.Host, OfferID: offer.ID}}})
+	d.apply(grow.LenderPlan{Launches: []grow.Launch{{Task: task, Pool: d.Want.Pool, Host: offer.Host, OfferID: offer.ID}}})
 	return task
 }
 

@@ -18,8 +18,12 @@ import (
 //	node HOST [phase= health= activity= groups=]          ... about a node; with no phase, it lists none
 //	saved                                                 the write returns, as do any that follow it at once
 //	wait DURATION
+//	room [total=N free=N [owner-waits]] | disconnect      the lender tells its room, or that it cannot
+//	pool key=value...                                     the settings change
+//	borrow HOST                                           all of raw/life until its job runs, unseen
 type rawStage struct {
 	core *grow.Core
+	pool grow.Pool
 	now  time.Time
 	// tasks are by host, and orders await their answers.
 	tasks  map[string]grow.Task
@@ -34,7 +38,7 @@ func newRawStage(t *testing.T) stage {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &rawStage{core: core, now: sim.Start, tasks: map[string]grow.Task{}}
+	return &rawStage{core: core, pool: sim.Pool(""), now: sim.Start, tasks: map[string]grow.Task{}}
 }
 
 func (s *rawStage) do(c command) {
@@ -71,7 +75,39 @@ func (s *rawStage) do(c command) {
 		},
 		"saved": func() { s.core.Saved(nil, s.now); s.saving = true },
 		"wait":  func() { s.now = s.now.Add(c.duration()) },
+
+		"disconnect": func() { s.core.HandleLenderEvent(grow.Disconnected{}, s.now) },
+		"room": func() {
+			rooms := []grow.Room{{Pool: s.pool.Name, OwnerWaits: c.has("owner-waits")}}
+			if c.scan(keys{"total": &rooms[0].Total, "free": &rooms[0].Free}); rooms[0].Total == 0 {
+				rooms = nil
+			}
+			s.core.HandleLenderEvent(grow.RoomChanged{Pools: rooms}, s.now)
+		},
+		"pool": func() {
+			p := &s.pool
+			c.scan(keys{"keep-warm": &p.KeepWarm, "headroom": &p.Headroom.Machines, "headroom-percent": &p.Headroom.Percent, "spares": &p.Limits.Spares})
+			s.core.Reconfigure(sim.Config(*p), s.now)
+		},
+		"borrow": func() { s.borrow(c) },
 	}, c.verb)()
+}
+
+func (s *rawStage) borrow(c command) {
+	const (
+		offline = "node HOST phase=offline health=healthy activity=idle"
+		steps   = "saved, demand cores=8, offer HOST cores=8, node HOST, node HOST, saved, task HOST running, " +
+			"node HOST phase=unapproved, node HOST phase=unapproved, saved, order-done, " + offline + ", order-done, " + offline + " groups=Mesos, " +
+			"saved, order-done, node HOST phase=online health=healthy activity=busy groups=Mesos, saved, demand cores=0, wait 1m"
+	)
+	var story strings.Builder
+	for step := range strings.SplitSeq(strings.ReplaceAll(steps, "HOST", c.word(0)), ", ") {
+		s.do(parseCommand(c.t, c.place, step))
+		story.WriteString(s.report())
+	}
+	if !strings.Contains(story.String(), c.word(0)+" -> running") {
+		c.t.Fatalf("%s: it did not join:\n%s", c.place, &story)
+	}
 }
 
 // report prints as one plan all the rounds that are due now.
@@ -91,6 +127,9 @@ func (s *rawStage) report() string {
 		s.saving = false
 		for _, want := range plan.Lender.Wanted {
 			say("want", "offers for pool", want.Pool, "("+want.Reason+"):", want.Shortfall)
+		}
+		for _, pool := range plan.Lender.WatchRoom {
+			say("watch", "the room for pool", pool)
 		}
 		if plan.ReadDemand {
 			say("read", "demand")

@@ -53,6 +53,8 @@ type poolCounts struct {
 	draining int
 	// joined counts the nodes that the health brake goes by. Some of them look dead, or are unread since the start.
 	joined, dead, unread int
+	// These are for the status. A node that has joined is busy or idle as the head last said, or neither.
+	settingUp, busy, idle Capacity
 }
 
 func (c *poolCounts) add(more poolCounts, sign int) {
@@ -70,6 +72,9 @@ func (c *poolCounts) add(more poolCounts, sign int) {
 	c.joined += sign * more.joined
 	c.dead += sign * more.dead
 	c.unread += sign * more.unread
+	c.settingUp = c.settingUp.Plus(more.settingUp.times(sign))
+	c.busy = c.busy.Plus(more.busy.times(sign))
+	c.idle = c.idle.Plus(more.idle.times(sign))
 }
 
 func one(holds bool) int {
@@ -87,7 +92,10 @@ func tally(n *node, now time.Time) poolCounts {
 	running := n.State == heartbeat.Running && !isTakenOffline(n) && !isMisplaced(n)
 	ready := running && entry.Ready() && !n.Resuming
 	joined := n.State == heartbeat.Running || n.State == heartbeat.Draining && n.WasInService && !n.SetupFailed
+	machine, inService := Capacity{1, n.Cores}, one(n.State == heartbeat.Running || n.State == heartbeat.Draining)
 	return poolCounts{
+		settingUp: machine.times(one(provisioning)),
+		busy:      machine.times(inService * one(entry.Activity == hpcclient.Busy)), idle: machine.times(inService * one(entry.Activity == hpcclient.Idle)),
 		rows: 1, held: one(holdsMachine(n)), heldCores: one(holdsMachine(n)) * n.Cores,
 		staying: one(isStaying(n)), stayingCores: one(isStaying(n)) * n.Cores,
 		serving: one(provisioning || running), provisioning: one(provisioning),

@@ -30,12 +30,14 @@ func (s *sizer) shareOutDemand() {
 		}
 	}
 	var unserved []string
+	var total need
 	for _, key := range sortedKeys(rest) {
 		if demand, _ := needOf(rest[key], Limits{MaxNodes: Unlimited, MaxCores: Unlimited}, nil); !demand.none() {
 			unserved = append(unserved, fmt.Sprintf("%q lacks %s", key, demand))
+			total = need{total.cores + demand.cores, total.nodes + demand.nodes, total.sockets + demand.sockets, append(total.jobs, demand.jobs...)}
 		}
 	}
-	s.head.unserved = strings.Join(unserved[:min(len(unserved), 10)], "; ")
+	s.head.unserved, s.head.unservedAmount = strings.Join(unserved[:min(len(unserved), 10)], "; "), total.amount()
 }
 
 func sum(a, b hpcclient.Demand) hpcclient.Demand {

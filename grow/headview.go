@@ -25,7 +25,8 @@ type headView struct {
 	demandStale   bool
 	demandAwaited bool
 	// unserved describes the demand that no pool serves.
-	unserved string
+	unserved       string
+	unservedAmount Amount
 
 	awaited nodeSet
 	// sweepAwaited is set from a node's death until all have been read, since the brake must know whether it is alone.

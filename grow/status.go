@@ -20,7 +20,9 @@ type Status struct {
 	// DemandKnown is false while the head's figure is failed or stale.
 	DemandKnown  bool
 	DemandReadAt time.Time
-	TearingDown  bool
+	// Unserved is the demand that no pool serves.
+	Unserved    Amount
+	TearingDown bool
 	// Alerts hold now. Each Time is when the alert was raised.
 	Alerts []Event
 	Pools  []PoolStatus
@@ -50,8 +52,12 @@ type PoolStatus struct {
 	Ignored []hpcclient.Ignored
 	// Remarks are the head's words on why some of the jobs wait.
 	Remarks []string
-	// Held is every machine borrowed. Arriving and Idle are the parts that count against demand.
-	Held, Arriving, Idle Capacity
+	// Held is every machine borrowed. Of those, some are being set up, and the head shows others with a job or without.
+	Held, Arriving, Busy, Idle Capacity
+	// Unhealthy counts the nodes that have joined, and look dead.
+	Unhealthy int
+	// New and Unused count against the demand: nodes that the head's figure may not know of yet, and the other idle ones that could serve.
+	New, Unused Capacity
 	// These count the pool's part of [Status.Nodes].
 	States                            StateCounts
 	Outdated, ToBeRecycled, WarmNodes int
@@ -96,6 +102,8 @@ func (c Capacity) Plus(other Capacity) Capacity {
 	return Capacity{c.Nodes + other.Nodes, c.Cores + other.Cores}
 }
 
+func (c Capacity) times(factor int) Capacity { return Capacity{c.Nodes * factor, c.Cores * factor} }
+
 // Refusal is the machines that a pool declined for one reason.
 type Refusal struct {
 	Reason heartbeat.Reason `json:"reason"`
@@ -139,7 +147,7 @@ func (c *Core) Overview() Status {
 	return Status{
 		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected, Pools: c.PoolStatuses(),
 		DemandKnown: c.head.isDemandKnown(), DemandReadAt: c.head.demandAskedAt, TearingDown: c.policy.teardown != nil,
-		MaxTotalNodes: c.policy.maxTotalAt(c.round.now),
+		Unserved: c.head.unservedAmount, MaxTotalNodes: c.policy.maxTotalAt(c.round.now),
 	}
 }
 
@@ -172,7 +180,8 @@ func (c *Core) PoolStatuses() (pools []PoolStatus) {
 		pools = append(pools, PoolStatus{
 			PoolRecord: p.record, Removed: p.removed, Limits: p.bound.Limits, UsualLimits: p.Limits, Window: p.bound.window,
 			Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Remarks: p.reported.Remarks, Lack: p.deficit.lack.amount(),
-			Held: Capacity{p.counts.held, p.counts.heldCores}, Arriving: capacity(&p.arriving), Idle: capacity(&p.idle),
+			Held: Capacity{p.counts.held, p.counts.heldCores}, Arriving: p.counts.settingUp, Busy: p.counts.busy, Idle: p.counts.idle,
+			Unhealthy: p.counts.dead, New: capacity(&p.arriving), Unused: capacity(&p.idle),
 			BelowLeases: p.deficit.belowLeases, BelowMinimum: p.deficit.belowMinimum, BelowSpares: p.deficit.belowSpares, Replacements: p.deficit.replacements,
 			LackIsAhead: p.deficit.isAhead, TotalRoom: c.policy.totalRoom(p, c.round.now), Notices: p.bound.notices,
 			Warmth:       Warmth{Warm: p.warm, Because: c.lender.describeRoom(p)},

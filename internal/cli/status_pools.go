@@ -24,9 +24,9 @@ func (v *statusView) pools() {
 		if !v.status.Head.DemandKnown {
 			demand = "not known"
 		}
-		rows = append(rows, statusRow{nil, []string{p.Name, demand, capacity(p.Held), capacity(p.Arriving), capacity(p.Idle), limitsInShort(p.Limits)}})
+		rows = append(rows, statusRow{nil, []string{p.Name, demand, capacity(p.Held), capacity(p.Arriving), capacity(p.Busy), capacity(p.Idle), limitsInShort(p.Limits)}})
 	}
-	v.table("POOL DEMAND HELD ARRIVING IDLE LIMITS", rows, len(rows), "pools")
+	v.table("POOL DEMAND HELD ARRIVING BUSY IDLE LIMITS", rows, len(rows), "pools")
 	if most := v.status.MaxTotalNodes; most != nil {
 		v.line(nil, "All pools together hold at most "+units.Counted(*most, "node")+".")
 	}

@@ -52,7 +52,7 @@ func TestProbes(t *testing.T) {
 		says string
 	}{
 		"well":     {func(*simulated) {}, [4]int{200, 200, 200, 200}, `"role":"active"`},
-		"standby":  {func(s *simulated) { s.fault = controller.ErrNotActive }, [4]int{200, 503, 200, 503}, `"pools":[],"leases":[],"reclaims":[],"failed_hosts":[],"nodes":[]`},
+		"standby":  {func(s *simulated) { s.fault = controller.ErrNotActive }, [4]int{200, 503, 200, 503}, `"leases":[],"reclaims":[],"failed_hosts":[],"nodes":[]`},
 		"stuck":    {func(s *simulated) { s.fault = context.DeadlineExceeded }, [4]int{503, 503, 503, 503}, "did not answer"},
 		"no head":  {func(s *simulated) { s.Head.Fault = sim.Errors }, [4]int{200, 503, 200, 200}, "demand is not known"},
 		"no Mesos": {func(s *simulated) { s.Mesos.Outage(time.Hour) }, [4]int{200, 503, 200, 200}, "no subscription"},

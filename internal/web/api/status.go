@@ -18,7 +18,7 @@ func StatusOf(s grow.Status) Status {
 		Head:       Head{DemandKnown: s.DemandKnown, DemandReadAt: s.DemandReadAt.UTC(), NodesKnown: !alerted(s, grow.ReasonNodesUnknown)},
 		StateSaved: !alerted(s, grow.ReasonStateUnsaved),
 		Alerts:     each(s.Alerts, alertOf), Pools: each(s.Pools, poolOf), Nodes: each(s.Nodes, nodeOf),
-		MaxTotalNodes: maximum(s.MaxTotalNodes), Leases: each(s.Leases, leaseOf), Reclaims: each(s.Reclaims, reclaimOf),
+		Unserved: s.Unserved, MaxTotalNodes: maximum(s.MaxTotalNodes), Leases: each(s.Leases, leaseOf), Reclaims: each(s.Reclaims, reclaimOf),
 		FailedHosts: each(s.Hosts, func(h grow.HostRecord) FailedHost {
 			return FailedHost{Host: h.Host, Failures: h.Failures, Quarantined: h.Until.After(s.Time), Until: h.Until.UTC(), Cause: h.Cause}
 		}),
@@ -70,7 +70,7 @@ func poolOf(p grow.PoolStatus) Pool {
 			SpareNodes: p.Limits.Spares, Window: p.Window,
 		},
 		Recycling: !p.RecycleBefore.IsZero(), Outdated: p.Outdated, Warm: p.WarmNodes, JoinSeconds: units.Rounded(p.JoinTime.Seconds()), BelowLeases: p.BelowLeases,
-		Demand: p.Demand, Lack: p.Lack, Held: p.Held, Arriving: p.Arriving, Idle: p.Idle, States: p.States,
+		Demand: p.Demand, Lack: p.Lack, Held: p.Held, Arriving: p.Arriving, Busy: p.Busy, Unhealthy: p.Unhealthy, Idle: p.Idle, States: p.States,
 		BelowMinimum: p.BelowMinimum, BelowSpares: p.BelowSpares, WantingSince: p.WantingSince.UTC(), Blocked: p.Blocked,
 		Refusals: each(p.Refusals, func(r grow.Refusal) grow.Refusal {
 			r.Until = r.Until.UTC()

@@ -36,6 +36,8 @@ type Status struct {
 	StateSaved bool    `json:"state_saved"`
 	Alerts     []Alert `json:"alerts"`
 	Pools      []Pool  `json:"pools"`
+	// Unserved is the demand that no pool serves.
+	Unserved grow.Amount `json:"unserved"`
 	// MaxTotalNodes caps all pools together now. It is left out if nothing does.
 	MaxTotalNodes *int      `json:"max_total_nodes,omitempty"`
 	Leases        []Lease   `json:"leases"`
@@ -89,11 +91,13 @@ type Pool struct {
 	Demand grow.Amount `json:"demand"`
 	// Lack is the demand that no node held or arriving will serve.
 	Lack grow.Amount `json:"lack"`
-	// Held is every machine borrowed. Arriving and Idle are parts of it.
-	Held     grow.Capacity    `json:"held"`
-	Arriving grow.Capacity    `json:"arriving"`
-	Idle     grow.Capacity    `json:"idle"`
-	States   grow.StateCounts `json:"states"`
+	// Held is every machine borrowed. Arriving, Busy and Idle are parts of it.
+	Held      grow.Capacity    `json:"held"`
+	Arriving  grow.Capacity    `json:"arriving"`
+	Busy      grow.Capacity    `json:"busy"`
+	Unhealthy int              `json:"unhealthy"`
+	Idle      grow.Capacity    `json:"idle"`
+	States    grow.StateCounts `json:"states"`
 
 	BelowLeases  int       `json:"below_leases"`
 	BelowMinimum int       `json:"below_minimum"`

@@ -90,8 +90,8 @@ func (v View) describeDecision(s *Section, p grow.PoolStatus) {
 	case demand != "" && v.DryRun:
 		s.says(OK, "Pool %s would have borrowed enough for its demand, but this is a dry run", p.Name)
 		s.remedy(v.remedy(grow.ReasonDryRun, names{}))
-	case demand != "" && p.Arriving.Nodes > 0:
-		s.says(Waiting, "Pool %s has borrowed enough for its demand, and waits for %s to take it up", p.Name, units.Counted(p.Arriving.Nodes, "new node"))
+	case demand != "" && p.New.Nodes > 0:
+		s.says(Waiting, "Pool %s has borrowed enough for its demand, and waits for %s to take it up", p.Name, units.Counted(p.New.Nodes, "new node"))
 	case demand != "":
 		s.says(Waiting, "Pool %s has enough idle nodes for its demand, and waits for the head to use them", p.Name)
 	case p.Held.Nodes > 0:
@@ -178,7 +178,7 @@ func describeHeld(s *Section, p grow.PoolStatus) {
 	}
 	s.fact("%s", plain.Join(": ", "It holds "+capacity(p.Held, ""), listed(states...)))
 
-	if free := listed(capacity(p.Arriving, " arriving"), capacity(p.Idle, " idle")); free != "" && Amount(p.Demand) != "" {
+	if free := listed(capacity(p.New, " arriving"), capacity(p.Unused, " idle")); free != "" && Amount(p.Demand) != "" {
 		s.fact("Against the demand it counts %s", free)
 	}
 }

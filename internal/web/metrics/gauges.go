@@ -65,7 +65,9 @@ func (s scrape) size(p grow.PoolStatus) {
 		s.with("state", string(state)).count("nodes", count, "Nodes in each state.")
 	}
 	s.capacity("held", p.Held, "borrowed.")
-	s.capacity("arriving", p.Arriving, "that are being set up, or have only just joined.")
+	s.capacity("arriving", p.Arriving, "that are being set up.")
+	s.capacity("busy", p.Busy, "that have a job.")
+	s.count("unhealthy_nodes", p.Unhealthy, "Nodes that have joined, and look dead.")
 	s.capacity("idle", p.Idle, "that have no job.")
 	s.count("warm_nodes", p.WarmNodes, "Idle nodes that stay past the idle timeout while the lender has room.")
 	s.count("outdated_nodes", p.Outdated, "Nodes that were set up with older settings.")

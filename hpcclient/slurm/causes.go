@@ -23,7 +23,7 @@ const (
 	partitionClosed cause = "in a partition that is down or inactive"
 	beyondLimits    cause = "beyond the partition's limits"
 	namesNodes      cause = "asking for named nodes"
-	lacksFeatures   cause = "asking for features that borrowed nodes lack"
+	lacksFeatures   cause = "asking for features that a newly borrowed node would lack"
 	lacksResources  cause = "asking for a generic resource or a GPU model that borrowed nodes lack"
 	needsDisk       cause = "asking for temporary disk, which borrowed nodes do not declare"
 	unreadableArray cause = "in an array whose task list cannot be read"

@@ -18,11 +18,15 @@ import (
 
 const longestName = 64
 
-// nodeName leaves out what Slurm would read as a list or a range.
-var nodeName = regexp.MustCompile(`^\w[\w.-]*$`)
+// plainName leaves out what Slurm would read as a list, a range or an expression.
+var plainName = regexp.MustCompile(`^\w[\w.-]*$`)
 
 // change is one thing done to nodes. The zero change deletes them.
-type change struct{ state, reason string }
+type change struct {
+	state, reason string
+	// These replace the nodes' lists, and have commas between their items.
+	features, activeFeatures string
+}
 
 var (
 	resume   = change{state: "RESUME"}
@@ -39,6 +43,8 @@ func (c *Client) Apply(ctx context.Context, order hpcclient.Order) error {
 		return nil
 	case hpcclient.Group:
 		return c.addToGroups(ctx, order.Names, order.Groups)
+	case hpcclient.Ungroup:
+		return c.takeFromGroups(ctx, order.Names, order.Groups)
 	case hpcclient.Resume:
 		return c.resume(ctx, order.Names)
 	case hpcclient.Drain:
@@ -47,17 +53,6 @@ func (c *Client) Apply(ctx context.Context, order hpcclient.Order) error {
 		return c.remove(ctx, order.Names)
 	}
 	return fmt.Errorf("there is no step %q", order.Step)
-}
-
-// addToGroups changes nothing. A node brings its features when it
-// joins, so this only reports one that is missing.
-func (c *Client) addToGroups(ctx context.Context, names, groups []string) error {
-	return c.alter(ctx, names, nil, func(n nodeRecord) ([]change, error) {
-		if i := slices.IndexFunc(groups, func(group string) bool { return !n.Features.has(group) }); i >= 0 {
-			return nil, fmt.Errorf("joined without the feature %q: add it to Feature= in the setup's slurmd --conf", groups[i])
-		}
-		return nil, nil
-	})
 }
 
 // resume is safe to repeat. It undoes no drain but ours, and the one with which a node joins.
@@ -81,7 +76,7 @@ func (c *Client) drain(ctx context.Context, names []string) error {
 		case n.drained() && fault == "":
 			return nil, nil
 		case byAdministrator != "":
-			return []change{{drain.state, n.Reason}}, nil
+			return []change{{state: drain.state, reason: n.Reason}}, nil
 		}
 		return []change{drain}, nil
 	})
@@ -141,7 +136,7 @@ func (c *Client) alter(ctx context.Context, names []string, ifUnlisted []change,
 		var err error
 		record, listed := byName[name]
 		switch {
-		case !nodeName.MatchString(name) || len(name) > longestName || strings.EqualFold(name, "ALL"):
+		case !plainName.MatchString(name) || len(name) > longestName || strings.EqualFold(name, "ALL"):
 			err = errors.New("has a name that Slurm could take for several nodes, so it is left alone")
 		case !listed && ifUnlisted != nil:
 			changes = ifUnlisted
@@ -160,7 +155,9 @@ func (c *Client) alter(ctx context.Context, names []string, ifUnlisted []change,
 		}
 	}
 	// A deletion has no state, and so comes last.
-	for _, k := range slices.SortedFunc(maps.Keys(due), func(a, b change) int { return cmp.Or(cmp.Compare(b.state, a.state), cmp.Compare(a.reason, b.reason)) }) {
+	for _, k := range slices.SortedFunc(maps.Keys(due), func(a, b change) int {
+		return cmp.Or(cmp.Compare(b.state, a.state), cmp.Compare(a.reason, b.reason), cmp.Compare(a.features, b.features))
+	}) {
 		first = cmp.Or(first, c.apply(ctx, k, due[k]))
 	}
 	return first
@@ -178,9 +175,11 @@ func (c *Client) apply(ctx context.Context, k change, names []string) error {
 	if k != deletion {
 		request.method = http.MethodPost
 		if request.body, err = json.Marshal(struct {
-			State  []string `json:"state"`
-			Reason string   `json:"reason,omitempty"`
-		}{[]string{k.state}, k.reason}); err != nil {
+			State          []string `json:"state,omitempty"`
+			Reason         string   `json:"reason,omitempty"`
+			Features       []string `json:"features,omitempty"`
+			ActiveFeatures []string `json:"features_act,omitempty"`
+		}{commaList(k.state), k.reason, commaList(k.features), commaList(k.activeFeatures)}); err != nil {
 			return err
 		}
 	}

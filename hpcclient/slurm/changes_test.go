@@ -98,13 +98,6 @@ func TestAChangeFollowsFromAFreshReadAndIsNotRetried(t *testing.T) {
 	wantEqual(t, len(r.asked("^POST|^DELETE")), 1)
 }
 
-func TestAMissingFeatureIsReportedAndNotAdded(t *testing.T) {
-	r := changeable(t, 44)
-	must(t, r.addToGroups(t.Context(), []string{"idle"}, []string{"Burst"}))
-	wantError(t, r.addToGroups(t.Context(), []string{"idle"}, []string{"burst", "gpu"}), `joined without the feature "gpu"`)
-	wantEqual(t, r.asked("^POST|^DELETE"), nil)
-}
-
 func TestOnlyAnUnknownNameCountsAsARefusedDrain(t *testing.T) {
 	for reply, refused := range map[string]bool{
 		"error-unknown-node.http": true, "error-slurmctld-down.http": false,

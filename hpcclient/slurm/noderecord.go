@@ -15,9 +15,11 @@ type nodeRecord struct {
 	// State has the flags too, except in v0.0.38.
 	State     words   `json:"state"`
 	Flags     words   `json:"state_flags"`
-	Features  words   `json:"features"`
 	AllocCPUs *number `json:"alloc_cpus"`
 	Reason    string  `json:"reason"`
+
+	Features       words `json:"features"`
+	ActiveFeatures words `json:"active_features"`
 
 	CPUs           number `json:"cpus"`
 	Sockets        number `json:"sockets"`

@@ -23,8 +23,11 @@ func (c *Client) applyByScontrol(ctx context.Context, k change, names []string) 
 	for batch := range slices.Chunk(names, batchSize) {
 		nodes := "nodename=" + strings.Join(batch, ",")
 		args := []string{"delete", nodes}
-		if k != deletion {
+		switch {
+		case k.state != "":
 			args = []string{"update", nodes, "state=" + k.state}
+		case k != deletion:
+			args = []string{"update", nodes, "AvailableFeatures=" + k.features, "ActiveFeatures=" + k.activeFeatures}
 		}
 		if k.reason != "" {
 			args = append(args, "reason="+k.reason)

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/security/permission"
@@ -20,8 +21,9 @@ import (
 // Type is for [config.RegisterHeadTypes].
 var Type = config.HeadType{
 	Name: "slurm", Title: "Slurm",
-	NewSite: func(s *config.Site) config.HeadSite { return &site{Site: s} },
-	NewPool: func(p *config.Pool) config.HeadPool { return pool{p} },
+	OptionalSteps: []hpcclient.Step{hpcclient.Ungroup},
+	NewSite:       func(s *config.Site) config.HeadSite { return &site{Site: s} },
+	NewPool:       func(p *config.Pool) config.HeadPool { return pool{p} },
 }
 
 type site struct {

@@ -37,6 +37,7 @@ var (
 
 // Apply implements [hpcclient.Head].
 func (c *Client) Apply(ctx context.Context, order hpcclient.Order) error {
+	defer c.liftStrayDeadlines(ctx)
 	switch order.Step {
 	case hpcclient.Admit:
 		// Slurm has no approval.
@@ -47,6 +48,8 @@ func (c *Client) Apply(ctx context.Context, order hpcclient.Order) error {
 		return c.takeFromGroups(ctx, order.Names, order.Groups)
 	case hpcclient.Resume:
 		return c.resume(ctx, order.Names)
+	case hpcclient.SetDeadline:
+		return c.setDeadline(ctx, order.Names, order.Deadline)
 	case hpcclient.Drain:
 		return c.drain(ctx, order.Names)
 	case hpcclient.Remove:
@@ -90,7 +93,16 @@ func (c *Client) drain(ctx context.Context, names []string) error {
 // down first, which requeues its jobs. A live node that has a job is refused.
 func (c *Client) remove(ctx context.Context, names []string) error {
 	readUse := sync.OnceValues(func() (nodeUse, error) { return c.nodeUse(ctx) })
+	readDeadlines := sync.OnceValues(func() (map[string][]string, error) { return c.readDeadlines(ctx) })
 	return c.alter(ctx, names, []change{}, func(n nodeRecord) ([]change, error) {
+		// Slurm keeps a deleted node's reservation, and deletes no node whose reservation has begun.
+		deadlines, err := readDeadlines()
+		if err != nil {
+			return nil, fmt.Errorf("may have a reservation: %w", err)
+		}
+		if err := c.lift(ctx, deadlines[n.Name]); err != nil {
+			return nil, err
+		}
 		use, err := readUse()
 		_, byAdministrator := n.othersReasons()
 		switch idle := n.activity() == hpcclient.Idle; {

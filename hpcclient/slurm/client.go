@@ -1,8 +1,9 @@
 // Package slurm drives a Slurm cluster through slurmrestd, with dynamic nodes.
 //
 // It speaks API versions v0.0.38 to v0.0.44, and uses the newest that the server
-// has. v0.0.38 cannot change nodes, so with it the client runs scontrol. A reply
-// that it cannot understand is an error, never "no demand" or "no nodes".
+// has. v0.0.38 cannot change nodes, so with it the client runs scontrol, as it
+// always does for deadlines. A reply that it cannot understand is an error, never
+// "no demand" or "no nodes".
 package slurm
 
 import (

@@ -6,7 +6,11 @@ import (
 	"time"
 )
 
-const clockShelfLife = time.Minute
+const (
+	clockShelfLife = time.Minute
+	// clockDoubt is how far apart two clocks that agree may seem, since slurmctld tells whole seconds.
+	clockDoubt = 2 * time.Second
+)
 
 // clockReading ties slurmctld's clock to ours. The two may differ, and both
 // update_time and a job's begin time are on slurmctld's.
@@ -26,6 +30,15 @@ func (c *Client) headTime(ctx context.Context) (now time.Time, known bool) {
 		return c.now(), false
 	}
 	return reading.theirs.Add(c.now().Sub(reading.ours)), true
+}
+
+// skew returns how far slurmctld's clock is ahead of ours, in whole seconds.
+func (c *Client) skew(ctx context.Context) time.Duration {
+	theirs, _ := c.headTime(ctx)
+	if skew := theirs.Sub(c.now()).Round(time.Second); skew.Abs() > clockDoubt {
+		return skew
+	}
+	return 0
 }
 
 func (c *Client) readClock(ctx context.Context) *clockReading {

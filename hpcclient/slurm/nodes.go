@@ -37,7 +37,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 			err = fmt.Errorf("%w: %w", hpcclient.ErrActivityUnknown, err)
 		}
 	}
-	reservations := c.reservationsOf(ctx, records)
+	bookings := c.bookingsOf(ctx, records)
 	nodes := make([]hpcclient.Node, len(records))
 	for i, record := range records {
 		activity := record.activity()
@@ -50,9 +50,10 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 			activity = hpcclient.Idle
 		}
 		nodes[i] = c.describe(record, activity)
-		nodes[i].Reservation = reservations[record.Name]
-		// Slurm deletes no node of a reservation that is under way.
-		nodes[i].Referenced = use.named[record.Name] || record.is("RESERVED", "MAINTENANCE")
+		booked := bookings[record.Name]
+		nodes[i].Reservation, nodes[i].Deadline = booked.keptFor, booked.deadline
+		// Slurm deletes no node of a reservation that is under way, but a removal lifts a deadline's.
+		nodes[i].Referenced = use.named[record.Name] || record.is("RESERVED", "MAINTENANCE") && (booked.deadline.IsZero() || booked.underWay)
 	}
 	return append(nodes, c.unlistedAtWork(hosts, records)...), err
 }

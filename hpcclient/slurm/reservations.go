@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 	"time"
-
-	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 type reservationRecord struct {
@@ -16,7 +14,10 @@ type reservationRecord struct {
 	End   number `json:"end_time"`
 }
 
-func (r reservationRecord) admit() (bool, error) { return r.Nodes != "", nil }
+func (r reservationRecord) admit() (bool, error) {
+	node, _ := r.deadline()
+	return r.Nodes != "" || node != "", nil
+}
 
 func (r reservationRecord) isActiveAt(now time.Time) bool {
 	return int64(r.Start) <= now.Unix() && now.Unix() < int64(r.End)
@@ -41,19 +42,42 @@ func (c *Client) readReservations(ctx context.Context) []reservationRecord {
 	return nil
 }
 
-// reservationsOf names, by node, a reservation that keeps it. That matters only for a node with no job.
-func (c *Client) reservationsOf(ctx context.Context, records []nodeRecord) map[string]string {
-	names := map[string]string{}
-	if !slices.ContainsFunc(records, func(n nodeRecord) bool { return c.owns(n) && n.activity() != hpcclient.Busy }) {
-		return names
+// booking is what the reservations say of one node.
+type booking struct {
+	// keptFor names a reservation that keeps the node. That and underWay leave out its deadline's.
+	keptFor  string
+	underWay bool
+	deadline time.Time
+}
+
+// bookingsOf returns them by node, if any of the records is the caller's.
+func (c *Client) bookingsOf(ctx context.Context, records []nodeRecord) map[string]booking {
+	bookings := map[string]booking{}
+	if !slices.ContainsFunc(records, c.owns) {
+		return bookings
 	}
 	for _, r := range c.readReservations(ctx) {
-		if now, _ := c.headTime(ctx); r.keepsNodesAt(now) {
-			hosts, _ := expandHosts(r.Nodes)
-			for _, host := range hosts {
-				names[host] = quote(r.Name)
+		if node, at := r.deadline(); node != "" {
+			// A node has two if a change broke off, and then the earlier one is in force.
+			if b := bookings[node]; b.deadline.IsZero() || at.Before(b.deadline) {
+				b.deadline = at
+				bookings[node] = b
 			}
+			continue
+		}
+		now, _ := c.headTime(ctx)
+		keeps, active := r.keepsNodesAt(now), r.isActiveAt(now)
+		if !keeps && !active {
+			continue
+		}
+		hosts, _ := expandHosts(r.Nodes)
+		for _, host := range hosts {
+			b := bookings[host]
+			if b.underWay = b.underWay || active; keeps {
+				b.keptFor = quote(r.Name)
+			}
+			bookings[host] = b
 		}
 	}
-	return names
+	return bookings
 }

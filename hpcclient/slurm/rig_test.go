@@ -96,7 +96,7 @@ func newRig(t *testing.T, versions ...version) *rig {
 	r := &rig{t: t, versions: versions, replies: map[string]string{
 		"ping": `{"meta":{"Slurm":{"release":"22.05.8"}}}`,
 		"diag": fmt.Sprintf(`{"statistics":{"req_time":%d}}`, recordedAt.Unix()),
-		"jobs": list("jobs"), "nodes": list("nodes"),
+		"jobs": list("jobs"), "nodes": list("nodes"), "reservations": list("reservations"),
 		"partitions": list("partitions", `{"name":"burst","state":"UP","max_time_limit":60,"maximum_nodes_per_job":-1}`),
 	}}
 	server := httptest.NewServer(r)

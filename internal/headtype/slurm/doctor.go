@@ -77,9 +77,24 @@ func (s exam) checkSlurm(ctx context.Context) []diagnosis.Finding {
 		return append(found, about.Fail("%s cannot change nodes, and scontrol does not work here: %v", survey.APIVersion, err).WithMend(install))
 	case err != nil:
 		return append(found, about.Unchecked("slurm.conf's settings, which only scontrol shows: %v", err).
-			WithMend(install+"; only doctor needs them. Or see that slurm.conf has at least these").WithLines(s.neededLines(survey, len(nodes))...))
+			WithMend(install+"; deadlines aside, only doctor needs them. Or see that slurm.conf has at least these").WithLines(s.neededLines(survey, len(nodes))...),
+			deadlines.Unchecked("they cannot be kept from this machine, since scontrol does not work here: %s", drainedInstead).WithMend(install))
 	}
-	return slices.Concat(found, []diagnosis.Finding{about.OK("it reaches slurmctld")}, s.checkSlurmConf(survey, settings, len(nodes)))
+	return slices.Concat(found, []diagnosis.Finding{about.OK("it reaches slurmctld")}, s.checkSlurmConf(survey, settings, len(nodes)),
+		[]diagnosis.Finding{checkDeadlines(survey.User, settings)})
+}
+
+const drainedInstead = "a node that must leave is drained, and takes no short jobs meanwhile"
+
+var deadlines = diagnosis.About("deadlines", "")
+
+// checkDeadlines is for a working scontrol. Only to make a reservation would show an administrator's rights.
+func checkDeadlines(user string, settings slurm.Settings) diagnosis.Finding {
+	if !isPrivileged(user, settings) {
+		return deadlines.Unchecked("whether %s may make reservations; if not, %s", user, drainedInstead).
+			WithMend("use a token of %s, or of an administrator", settings.SlurmUser)
+	}
+	return deadlines.OK("they can be kept: a node that must leave still takes jobs that end in time")
 }
 
 func (s exam) tokenValidity(survey slurm.Survey) diagnosis.Finding {

@@ -150,10 +150,14 @@ func checkJobSafety(settings slurm.Settings) (found []diagnosis.Finding) {
 	return found
 }
 
+func isPrivileged(user string, settings slurm.Settings) bool {
+	return user == "root" || user == settings.SlurmUser
+}
+
 // checkRights goes by the user's name, since only a change would show an administrator's rights.
 func checkRights(user string, settings slurm.Settings) diagnosis.Finding {
 	about := diagnosis.About("head-user", user)
-	if user == "root" || user == settings.SlurmUser {
+	if isPrivileged(user, settings) {
 		return about.OK("may see every job, and change nodes")
 	}
 	lacks := "cannot drain or remove a node"

@@ -21,7 +21,7 @@ import (
 // Type is for [config.RegisterHeadTypes].
 var Type = config.HeadType{
 	Name: "slurm", Title: "Slurm",
-	OptionalSteps: []hpcclient.Step{hpcclient.Ungroup},
+	OptionalSteps: []hpcclient.Step{hpcclient.Ungroup, hpcclient.SetDeadline},
 	NewSite:       func(s *config.Site) config.HeadSite { return &site{Site: s} },
 	NewPool:       func(p *config.Pool) config.HeadPool { return pool{p} },
 }

@@ -41,6 +41,14 @@ func (c *Client) skew(ctx context.Context) time.Duration {
 	return 0
 }
 
+// onOurClock converts one of Slurm's times. Zero stays zero.
+func onOurClock(theirs number, skew time.Duration) time.Time {
+	if theirs == 0 {
+		return time.Time{}
+	}
+	return time.Unix(int64(theirs), 0).Add(-skew)
+}
+
 func (c *Client) readClock(ctx context.Context) *clockReading {
 	var statistics struct {
 		Now number `json:"req_time"`

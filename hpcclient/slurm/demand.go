@@ -13,7 +13,7 @@ import (
 // Demand implements [hpcclient.Head]. It reports Jobs, in the order of each
 // shape's highest priority, and Ignored, by cause. The totals stay zero.
 func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error) {
-	jobs, err := c.jobs.read(ctx, c)
+	jobs, err := c.readQueue(ctx)
 	if err != nil {
 		return nil, err
 	}

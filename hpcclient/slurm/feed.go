@@ -26,6 +26,8 @@ type feed[R any] struct {
 	// admit says whether a record is worth keeping, or what it lacks.
 	admit func(R) (bool, error)
 	last  atomic.Pointer[listCopy[R]]
+	// length is how many records the last list had.
+	length atomic.Int64
 	// slow is set by a time-out, and holds until the list comes quickly again.
 	slow atomic.Bool
 }
@@ -78,6 +80,7 @@ func (f *feed[R]) readWhole(ctx context.Context, c *Client) ([]R, error) {
 }
 
 func (f *feed[R]) keep(list *listCopy[R]) {
+	f.length.Store(int64(list.listed))
 	if !list.since.IsZero() {
 		f.last.Store(list)
 	}

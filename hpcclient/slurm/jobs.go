@@ -23,9 +23,12 @@ type jobRecord struct {
 	Reservation  string    `json:"resv_name"`
 	TimeLimit    timeLimit `json:"time_limit"`
 	TimeMinimum  number    `json:"time_minimum"`
+	StartTime    number    `json:"start_time"`
+	EndTime      number    `json:"end_time"`
 
 	// An array's tasks are one record, with ArrayTasks, until each is started.
 	ArrayID       number `json:"array_job_id"`
+	ArrayTask     number `json:"array_task_id"`
 	ArrayTasks    string `json:"array_task_string"`
 	ArrayThrottle number `json:"array_max_tasks"`
 

@@ -16,6 +16,7 @@ type nodeRecord struct {
 	State     words   `json:"state"`
 	Flags     words   `json:"state_flags"`
 	AllocCPUs *number `json:"alloc_cpus"`
+	LastBusy  number  `json:"last_busy"`
 	Reason    string  `json:"reason"`
 
 	Features       words `json:"features"`

@@ -39,6 +39,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	}
 	bookings := c.bookingsOf(ctx, records)
 	nodes := make([]hpcclient.Node, len(records))
+	var busy []nodeRecord
 	for i, record := range records {
 		activity := record.activity()
 		switch {
@@ -54,6 +55,13 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 		nodes[i].Reservation, nodes[i].Deadline = booked.keptFor, booked.deadline
 		// Slurm deletes no node of a reservation that is under way, but a removal lifts a deadline's.
 		nodes[i].Referenced = use.named[record.Name] || record.is("RESERVED", "MAINTENANCE") && (booked.deadline.IsZero() || booked.underWay)
+		if activity == hpcclient.Busy && c.owns(record) {
+			busy = append(busy, record)
+		}
+	}
+	loads := c.runningJobs(ctx, busy)
+	for i := range nodes {
+		nodes[i].Jobs = loads[nodes[i].Name].jobs
 	}
 	return append(nodes, c.unlistedAtWork(hosts, records)...), err
 }
@@ -151,7 +159,7 @@ func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.N
 type nodeUse struct{ held, named map[string]bool }
 
 func (c *Client) nodeUse(ctx context.Context) (nodeUse, error) {
-	jobs, err := c.jobs.read(ctx, c)
+	jobs, err := c.readQueue(ctx)
 	if err != nil {
 		return nodeUse{}, err
 	}

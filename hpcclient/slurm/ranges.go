@@ -55,6 +55,10 @@ func countTasks(list string) (count int, ok bool) {
 
 // expandHosts spells out a list like head,rack[1-2]n[01-16,20].
 func expandHosts(list string) ([]string, error) {
+	if list != "" && !strings.ContainsAny(list, ",[") {
+		// So are the lists of most jobs.
+		return []string{list}, nil
+	}
 	var hosts []string
 	for _, item := range hostItem.FindAllString(list, -1) {
 		names, ok := expandItem(item, mostHosts-len(hosts))

@@ -1,0 +1,154 @@
+package slurm
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
+)
+
+const (
+	// shortQueue is the most jobs that are worth a transfer only to learn what runs where.
+	shortQueue = 1000
+	// queueShelfLife bounds the harm of a change that no node's record shows, as to a time limit.
+	queueShelfLife = 2 * time.Minute
+	// unlimitedMinutes is the limit that Slurm may give a job without one when it starts.
+	unlimitedMinutes = 365 * 24 * 60
+)
+
+// queueCopy is the list of jobs as it was at askedAt, or later.
+type queueCopy struct {
+	jobs    []jobRecord
+	askedAt time.Time
+}
+
+// readQueue returns the jobs, and leaves them for runningJobs. Unlike the
+// feed's copy, that one stays while a long queue is being transferred again.
+func (c *Client) readQueue(ctx context.Context) ([]jobRecord, error) {
+	askedAt := c.now()
+	jobs, err := c.jobs.read(ctx, c)
+	if err != nil {
+		c.lastQueue.Store(nil)
+		return nil, err
+	}
+	c.lastQueue.Store(&queueCopy{jobs, askedAt})
+	return jobs, nil
+}
+
+// load is what a list of jobs has on one node.
+type load struct {
+	jobs []hpcclient.RunningJob
+	// cpus takes each job to be spread evenly.
+	cpus int
+}
+
+// runningJobs returns, by name, the jobs of the busy nodes for which all are known. It goes by the queue as it
+// was last read, as long as a node's record shows no start or end since. Otherwise it reads a short queue again.
+func (c *Client) runningJobs(ctx context.Context, busy []nodeRecord) map[string]load {
+	// A completing job is not in the queue, and nobody knows when it ends.
+	busy = slices.DeleteFunc(busy, func(n nodeRecord) bool { return n.is("COMPLETING") })
+	queue := c.lastQueue.Load()
+	if len(busy) == 0 || queue == nil {
+		return nil
+	}
+	skew, age := c.skew(ctx), c.now().Sub(queue.askedAt)
+	now, _ := c.headTime(ctx)
+	loads := loadsOf(queue.jobs, busy, skew)
+	for _, n := range busy {
+		// The end of any job sets last_busy.
+		if age > queueShelfLife || int64(n.LastBusy) >= now.Add(-age).Unix() || n.AllocCPUs == nil || n.AllocCPUs.count() != loads[n.Name].cpus {
+			delete(loads, n.Name)
+		}
+	}
+	if len(loads) < len(busy) && c.jobs.length.Load() <= shortQueue {
+		if jobs, err := c.readQueue(ctx); err == nil {
+			return loadsOf(jobs, busy, skew)
+		}
+	}
+	return loads
+}
+
+// loadsOf is empty if a job could be anywhere.
+func loadsOf(jobs []jobRecord, nodes []nodeRecord, skew time.Duration) map[string]load {
+	loads := make(map[string]load, len(nodes))
+	for _, n := range nodes {
+		loads[n.Name] = load{}
+	}
+	wholes := heterogeneousJobs(jobs, skew)
+	for i := range jobs {
+		job := &jobs[i]
+		if !job.started() {
+			continue
+		}
+		names, err := expandHosts(job.Nodes)
+		if err != nil {
+			return nil
+		}
+		running := wholes[job.HetID]
+		for _, name := range names {
+			l, wanted := loads[name]
+			if !wanted {
+				continue
+			}
+			if running.ID == "" {
+				running = job.running(skew)
+			}
+			if job.HetID == 0 || !slices.Contains(l.jobs, running) {
+				l.jobs = append(l.jobs, running)
+			}
+			if !job.State.has("SUSPENDED") {
+				l.cpus = sum(l.cpus, job.CPUs.count()/len(names))
+			}
+			loads[name] = l
+		}
+	}
+	return loads
+}
+
+// heterogeneousJobs makes one job of each one's parts, since they are lost together.
+func heterogeneousJobs(jobs []jobRecord, skew time.Duration) map[number]hpcclient.RunningJob {
+	wholes := map[number]hpcclient.RunningJob{}
+	for i := range jobs {
+		if jobs[i].HetID == 0 || !jobs[i].started() {
+			continue
+		}
+		whole := jobs[i].running(skew)
+		if others, found := wholes[jobs[i].HetID]; found {
+			whole.Nodes, whole.Cores = sum(whole.Nodes, others.Nodes), sum(whole.Cores, others.Cores)
+			if others.EndsBy.IsZero() || !whole.EndsBy.IsZero() && others.EndsBy.After(whole.EndsBy) {
+				whole.EndsBy = others.EndsBy
+			}
+		}
+		wholes[jobs[i].HetID] = whole
+	}
+	return wholes
+}
+
+func (j *jobRecord) running(skew time.Duration) hpcclient.RunningJob {
+	return hpcclient.RunningJob{
+		ID: j.name(), Nodes: j.NodeCount.count(), Cores: j.CPUs.count(),
+		Started: onOurClock(j.StartTime, skew), EndsBy: onOurClock(j.latestEnd(), skew),
+	}
+}
+
+// name is the one by which scancel takes the whole job.
+func (j *jobRecord) name() string {
+	text := func(n number) string { return strconv.FormatInt(int64(n), 10) }
+	switch {
+	case j.HetID != 0:
+		return text(j.HetID)
+	case j.ArrayID != 0:
+		return text(j.ArrayID) + "_" + text(j.ArrayTask)
+	}
+	return text(j.ID)
+}
+
+// latestEnd is 0 if it is not known. It is the start plus the limit, which Slurm moves on by the length of each suspension.
+func (j *jobRecord) latestEnd() number {
+	if limit := j.TimeLimit.minutes.count(); limit == 0 || limit >= unlimitedMinutes || !j.started() || j.State.has("SUSPENDED") {
+		return 0
+	}
+	return j.EndTime
+}

@@ -3,6 +3,7 @@ package slurm
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +12,7 @@ import (
 )
 
 // Demand implements [hpcclient.Head]. It reports Jobs, in the order of each
-// shape's highest priority, and Ignored, by cause. The totals stay zero.
+// shape's highest priority, Upcoming, by time, and Ignored, by cause. The totals stay zero.
 func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error) {
 	jobs, err := c.readQueue(ctx)
 	if err != nil {
@@ -26,7 +27,7 @@ func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error
 	}
 	// The queue is judged anew each time, since time alone makes jobs eligible.
 	now, _ := c.headTime(ctx)
-	s := site{partitions: partitions, served: c.config.Partitions, licenses: c.freeLicenses(ctx, jobs), now: now}
+	s := site{partitions: partitions, served: c.config.Partitions, licenses: c.freeLicenses(ctx, jobs), now: now, skew: c.skew(ctx)}
 	if slices.ContainsFunc(jobs, func(j jobRecord) bool { return j.pending() && j.RequiredNodes+j.Reservation != "" }) {
 		s.reservations = c.readReservations(ctx)
 		if s.borrowed, err = c.borrowedNames(ctx); err != nil {
@@ -45,7 +46,9 @@ type site struct {
 	// These two are read only if a job names nodes or a reservation.
 	reservations []reservationRecord
 	borrowed     map[string]bool
-	now          time.Time
+	// now is on slurmctld's clock, which is ahead of ours by skew.
+	now  time.Time
+	skew time.Duration
 }
 
 // placement is where a job is counted, and as what.
@@ -74,6 +77,7 @@ func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
 	})
 
 	t := tally{counts: map[placement]int{}, remarks: map[string][]string{}}
+	ahead := newOutlook(jobs, s, maps.Clone(slotsTaken))
 	for _, job := range queue {
 		place := job.place(byName, s.served)
 		count, readable := countTasks(cmp.Or(job.ArrayTasks, "0"))
@@ -84,13 +88,12 @@ func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
 		parts, confined := s.confine(job, place.shape)
 		if why := cmp.Or(job.obstacle(s), confined, place.cause); why != "" {
 			t.add(placement{key: place.key, cause: why}, count)
+			if (why == dependent || why == notYetEligible) && place.cause == "" {
+				ahead.add(job, place, count)
+			}
 			continue
 		}
-		allowed := count
-		if throttle := job.ArrayThrottle.count(); throttle > 0 {
-			allowed = min(count, max(throttle-slotsTaken[job.ArrayID], 0))
-		}
-		slotsTaken[job.ArrayID] += allowed
+		allowed := job.takeSlots(count, slotsTaken)
 		if allowed > 0 && t.counts[placement{key: place.key, shape: parts[0]}] == 0 && len(t.remarks[place.key]) < mostRemarks {
 			t.remarks[place.key] = append(t.remarks[place.key], job.remark())
 		}
@@ -99,7 +102,18 @@ func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
 		}
 		t.add(placement{key: place.key, cause: overThrottle}, count-allowed)
 	}
-	return t.demand(s.licenses)
+	demand := t.demand(s.licenses)
+	ahead.addTo(demand)
+	return demand
+}
+
+// takeSlots returns how many of that many tasks their array's throttle allows, and counts those as taken.
+func (j *jobRecord) takeSlots(count int, taken map[number]int) int {
+	if throttle := j.ArrayThrottle.count(); throttle > 0 {
+		count = min(count, max(throttle-taken[j.ArrayID], 0))
+	}
+	taken[j.ArrayID] += count
+	return count
 }
 
 // place picks one of the job's partitions: the first that is served and could

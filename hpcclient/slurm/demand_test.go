@@ -50,7 +50,8 @@ var recordedDemand = map[string]hpcclient.Demand{
 			oneCore(2),
 			{Count: 1, Cores: 4, GPUs: 2, Nodes: 2, MaxNodes: 2, CoresPerNode: 2, GPUsPerNode: 1},
 		},
-		Ignored: ignored{because(dependent, 1), because(held, 2), because(notYetEligible, 1), because(overThrottle, 8)},
+		Upcoming: upcoming{{Job: oneCore(1), At: ours(3304)}},
+		Ignored:  ignored{because(dependent, 1), because(held, 2), because(notYetEligible, 1), because(overThrottle, 8)},
 	},
 	"jobs-pending-one-node.json": {
 		Jobs: shapes{
@@ -83,7 +84,7 @@ func TestARequeuedJobBecomesDemandBySlurmsClockWithNoChangeInTheQueue(t *testing
 	r.answer("jobs", unpinned(t, "job-requeued.json"))
 	r.answer("jobs?", status(304, ""))
 	r.answer("diag", `{"statistics":{"req_time":1798170020}}`)
-	wantEqual(t, r.demand()["burst"], hpcclient.Demand{Ignored: ignored{because(notYetEligible, 1)}})
+	wantEqual(t, r.demand()["burst"], hpcclient.Demand{Upcoming: upcoming{{Job: oneCore(1), At: ours(6)}}, Ignored: ignored{because(notYetEligible, 1)}})
 	r.elapsed += 6 * time.Second
 	wantEqual(t, r.demand()["burst"], hpcclient.Demand{Jobs: shapes{oneCore(1)}})
 }
@@ -155,7 +156,7 @@ func TestJobsThatMoreMachinesWouldNotStart(t *testing.T) {
 	for members, why := range map[string]cause{
 		`"priority":0,"state_reason":"PartitionConfig"`:       held,
 		`"state_reason":"JobHoldMaxRequeue"`:                  held,
-		`"dependency":"afterok:7(unfulfilled)"`:               dependent,
+		`"dependency":"singleton(unfulfilled)"`:               dependent,
 		`"state_reason":"DependencyNeverSatisfied"`:           dependent,
 		`"resv_name":"course"`:                                reserved,
 		`"state_reason":"Licenses"`:                           unlicensed,

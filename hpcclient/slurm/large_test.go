@@ -3,11 +3,13 @@ package slurm
 import (
 	"bufio"
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -148,6 +150,37 @@ func BenchmarkReadingAQueue(b *testing.B) {
 				if must(b, err); read != count {
 					b.Fatalf("read %d jobs", read)
 				}
+			}
+		})
+	}
+}
+
+// BenchmarkJudgingAQueue is what a poll costs once 100,000 jobs have been read. A
+// tenth run, on 1000 nodes, and the others are free to start or wait for those.
+func BenchmarkJudgingAQueue(b *testing.B) {
+	const count, nodeCount = 100_000, 1000
+	nodes, free := make([]nodeRecord, nodeCount), make([]jobRecord, count)
+	for i := range free {
+		free[i] = jobRecord{ID: number(i + 1), State: words{"PENDING"}, Reason: "Priority", Partitions: words{"burst"}, Priority: 1, CPUs: 1, Requested: "cpu=1,node=1"}
+		if job, n := &free[i], &nodes[i%nodeCount]; i < count/10 {
+			n.Name = fmt.Sprint("n", i%nodeCount)
+			job.State, job.Nodes, job.TimeLimit.minutes, job.EndTime = words{"RUNNING"}, n.Name, 60, number(theirs(int64(i)))
+		}
+	}
+	waiting := slices.Clone(free)
+	for i := count / 10; i < count; i++ {
+		waiting[i].Dependency = fmt.Sprintf("afterok:%d(unfulfilled)", i%(count/10)+1)
+	}
+	s := site{served: map[string][]string{"burst": nil}, now: recordedAt}
+	for name, judge := range map[string]func(){
+		"demand":   func() { demandOf(free, s) },
+		"upcoming": func() { demandOf(waiting, s) },
+		"running":  func() { loadsOf(free, nodes, 0) },
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				judge()
 			}
 		})
 	}

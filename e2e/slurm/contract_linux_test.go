@@ -9,13 +9,14 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
 	"github.com/hpcpool/hpcpool/internal/config"
+	headtype "github.com/hpcpool/hpcpool/internal/headtype/slurm"
 	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
 	"github.com/hpcpool/hpcpool/internal/testing/headtest"
 )
 
 func TestSlurmKeepsTheHeadsContract(t *testing.T) {
 	withReleases(t, everyAPI, func(s *site) {
-		client := s.client()
+		client := s.client(scontrolPath)
 		survey, err := client.Survey(s.t.Context())
 		if s.must(err); s.api != "" && survey.APIVersion != s.api {
 			s.t.Fatalf("the client speaks %s", survey.APIVersion)
@@ -23,6 +24,7 @@ func TestSlurmKeepsTheHeadsContract(t *testing.T) {
 		removed := slurmlab.Machines[0]
 		headtest.Run(s.t, headtest.Cluster{
 			Head: client, Hosts: [2]string{removed, slurmlab.Machines[1]}, Group: config.OwnerGroup, DemandKey: slurmlab.Partition,
+			OptionalSteps: headtype.Type.OptionalSteps,
 			Join: func(host string) func() {
 				script := s.runNodeScript(host, config.OwnerGroup+","+slurmlab.Partition)
 				return func() { script.Kill() }
@@ -30,6 +32,7 @@ func TestSlurmKeepsTheHeadsContract(t *testing.T) {
 			Submit: s.submitHeldOpen,
 			Faults: []func() func(){s.spoilToken},
 		})
+		wantEqual(s, "the reservations", s.reservations(), nil)
 
 		// The core must be able to tell this from a drain that may have taken effect.
 		if err := client.Apply(s.t.Context(), hpcclient.Order{Step: hpcclient.Drain, Names: []string{removed}}); !errors.Is(err, hpcclient.ErrRefused) {
@@ -38,14 +41,11 @@ func TestSlurmKeepsTheHeadsContract(t *testing.T) {
 	})
 }
 
-func (s *site) client() *slurm.Client {
+func (s *site) client(scontrol string) *slurm.Client {
 	s.t.Helper()
 	settings := slurm.Config{
-		URL: slurmlab.URL, TokenFile: slurmlab.TokenFile,
+		URL: slurmlab.URL, TokenFile: slurmlab.TokenFile, Scontrol: scontrol,
 		OwnerFeature: config.OwnerGroup, Partitions: map[string][]string{slurmlab.Partition: {slurmlab.Partition}},
-	}
-	if s.restAlone() {
-		settings.Scontrol = nowhere
 	}
 	client, err := slurm.New(settings)
 	s.must(err)

@@ -29,7 +29,7 @@ func (s *site) diagnose(flags ...string) doctor.Report {
 // OR ITS LINES", and together they are all that it may fail or warn of.
 func (s *site) wantDiagnosis(flags []string, want ...string) {
 	s.t.Helper()
-	report := s.diagnose(append([]string{"--max-nodes", "4", "--scontrol", "/usr/bin/scontrol"}, flags...)...)
+	report := s.diagnose(append([]string{"--max-nodes", "4", "--scontrol", scontrolPath}, flags...)...)
 	troubles := slices.DeleteFunc(report.Findings, func(f diagnosis.Finding) bool { return f.Outcome == diagnosis.OK || f.Outcome == diagnosis.Unchecked })
 	if !slices.EqualFunc(troubles, want, func(f diagnosis.Finding, want string) bool {
 		about, mend, _ := strings.Cut(want, ": ")
@@ -44,6 +44,13 @@ func TestSlurmDoctorPassesASoundClusterAndNamesEachFaultOfAccess(t *testing.T) {
 		s.startMesos()
 		s.must(slurmlab.IssueToken(48 * time.Hour))
 		s.wantDiagnosis(nil)
+		for scontrol, want := range map[string]diagnosis.Outcome{scontrolPath: diagnosis.OK, nowhere: diagnosis.Unchecked} {
+			found := s.diagnose("--scontrol", scontrol).Findings
+			// 22.05 fails without scontrol, which says all.
+			if (s.restAlone() || scontrol != nowhere) && !slices.ContainsFunc(found, func(f diagnosis.Finding) bool { return f.Check == "deadlines" && f.Outcome == want }) {
+				s.t.Errorf("with %s, deadlines are not %s in %+v", scontrol, want, found)
+			}
+		}
 		severity := map[bool]string{true: "warning", false: "failed"}[s.release == installed]
 		s.wantDiagnosis([]string{"--partition", "brust"}, "failed partition brust: correct --partition", severity+" placeholders brust: Feature=brust")
 		s.wantDiagnosis([]string{"--max-nodes", "25"}, "warning slurm-conf MaxNodeCount: MaxNodeCount=33")

@@ -93,7 +93,7 @@ func TestSlurmDoctorsLinesLeadToAFirstJob(t *testing.T) {
 		}
 		s.t.Logf("doctor's lines:\n%s", strings.Join(lines, "\n"))
 		s.restartWith(append(lines, "SchedulerParameters=sched_interval=1,bf_interval=1")...)
-		s.wantNoTrouble(append(flags, "--scontrol", "/usr/bin/scontrol")...)
+		s.wantNoTrouble(append(flags, "--scontrol", scontrolPath)...)
 
 		// All are submitted while nothing is borrowed.
 		var ids []string

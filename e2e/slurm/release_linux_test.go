@@ -21,6 +21,7 @@ const (
 	programVariable = "E2E_SLURM_PROGRAM"
 	treeVariable    = "HPCPOOL_SLURM_TREE"
 	nowhere         = "/run/absent"
+	scontrolPath    = "/usr/bin/scontrol"
 )
 
 // release is a Slurm to test against: the machine's own, or 24.11 in a Debian 13 tree.
@@ -36,7 +37,7 @@ var (
 	everyAPI  = []release{installed, {"24.11-v0.0.40", "v0.0.40"}, {"24.11-v0.0.41", "v0.0.41"}, current}
 )
 
-// restAlone is true of the tree's Slurm, where hpcpool gets no scontrol.
+// restAlone is true of the tree's Slurm, where hpcpool gets no scontrol unless a test names it.
 func (r release) restAlone() bool { return r != installed }
 
 func (r release) need(t *testing.T) {

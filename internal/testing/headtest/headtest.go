@@ -26,10 +26,12 @@ type Cluster struct {
 	Hosts [2]string
 	// Template admits a node, Group marks it as borrowed, and DemandKey is where jobs wait.
 	Template, Group, DemandKey string
+	// OptionalSteps are the head type's.
+	OptionalSteps []hpcclient.Step
 
 	// Join starts a machine's worker. stop ends it, and leaves its entry on the head.
 	Join func(host string) (stop func())
-	// Submit queues a job that takes one whole node until it is released.
+	// Submit queues a job that takes one whole node until it is released, and has no time limit.
 	Submit func() Job
 	// Faults each spoil at least one of the head's reads, until they are mended.
 	Faults []func() (mend func())
@@ -62,12 +64,20 @@ func Run(t *testing.T, cluster Cluster) {
 	c.repeat(hpcclient.Resume, a)
 	c.await(a+" to stay in service", func() bool { return c.node(a).Ready() })
 
+	if c.takes(hpcclient.Ungroup) {
+		c.checkUngroup()
+	}
+	if c.takes(hpcclient.SetDeadline) {
+		c.checkDeadlines()
+	}
+
 	c.drainBesideAbsent(b)
 	c.awaitDrained(b)
 	first := c.Submit()
 	c.await("a job to keep "+a+" busy", func() bool { return first.Running() && c.node(a).Activity == hpcclient.Busy })
 	second := c.Submit()
 	c.await("the waiting job to be demand", func() bool { return c.demanded(c.demand()) })
+	c.checkJobs(a)
 	for i, fault := range c.Faults {
 		mend := fault()
 		c.checkSpoiltReads(i, a)
@@ -88,6 +98,10 @@ func Run(t *testing.T, cluster Cluster) {
 	c.await("the waiting job to run on "+b, func() bool { return second.Running() && c.node(b).Activity == hpcclient.Busy })
 	c.await("the demand to end", func() bool { return !c.demanded(c.demand()) })
 
+	if c.takes(hpcclient.SetDeadline) {
+		// A deadline that has passed must not stand in the way.
+		c.setDeadline(a, time.Now().Truncate(time.Second))
+	}
 	stopA()
 	name := c.node(a).Name
 	c.apply(hpcclient.Remove, a)

@@ -1,6 +1,7 @@
 package slurm
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -226,4 +227,19 @@ func TestSlurmTellsWhenJobsEndAndWhatComesNext(t *testing.T) {
 		second.EndsBy = time.Time{}
 		wantJobs("n2", first, second)
 	})
+}
+
+func TestSlurmTellsThatACompletingJobHasEnded(t *testing.T) {
+	const epilog = slurmlab.Dir + "/epilog"
+	withSlurm(t, func(s *site) {
+		s.must(os.WriteFile(epilog, []byte("#!/bin/sh\nuntil [ -e "+slurmlab.Dir+"/gate ]; do /bin/sleep 0.1; done\n"), 0o755))
+		h := s.withNodes("n1")
+		id := s.submit("true")
+		s.awaitJob(id, "COMPLETING")
+		h.demand()
+		want := hpcclient.RunningJob{ID: id, Nodes: 1, Cores: 1, Started: s.jobTime(id, "StartTime"), EndsBy: s.jobTime(id, "EndTime")}
+		wantEqual(s, "the jobs", h.node("n1").Jobs, []hpcclient.RunningJob{want})
+		s.openGate()
+		s.await("n1 to be idle, with no job", func() bool { node := h.node("n1"); return node.Activity == hpcclient.Idle && node.Jobs == nil })
+	}, "Epilog="+epilog)
 }

@@ -63,6 +63,7 @@ type Client struct {
 	api              atomic.Pointer[api]
 	clock            atomic.Pointer[clockReading]
 	jobs             feed[jobRecord]
+	queueRead        atomic.Pointer[chan struct{}]
 	lastQueue        atomic.Pointer[queueCopy]
 	nodes            feed[nodeRecord]
 	partitions       feed[partitionRecord]

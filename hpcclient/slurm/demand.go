@@ -68,7 +68,7 @@ func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
 	for i := range jobs {
 		if job := &jobs[i]; job.pending() {
 			queue = append(queue, job)
-		} else {
+		} else if job.started() {
 			slotsTaken[job.ArrayID]++
 		}
 	}

@@ -203,7 +203,7 @@ func TestArrays(t *testing.T) {
 			hpcclient.Demand{Ignored: ignored{because(overThrottle, 6)}},
 		},
 		"a requeued task shares the throttle, and an ended one does not": {
-			[]string{job(1, running), job(2, requeued), job(3, throttled+`"job_state":"COMPLETED"`), job(9, throttled+`"array_task_string":"4-9%3"`)},
+			[]string{job(1, running), job(2, requeued), job(3, throttled+`"job_state":["COMPLETED","COMPLETING"]`), job(9, throttled+`"array_task_string":"4-9%3"`)},
 			hpcclient.Demand{Jobs: shapes{oneCore(2)}, Ignored: ignored{because(overThrottle, 5)}},
 		},
 	} {

@@ -27,7 +27,7 @@ func periodsOf(jobs []jobRecord) periods {
 	for i := range jobs {
 		job := &jobs[i]
 		var own period
-		if job.started() {
+		if job.holdsNodes() {
 			own = period{job.StartTime, job.latestEnd()}
 		}
 		all.add(target{job.ID, everyTask}, own)

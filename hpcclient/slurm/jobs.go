@@ -67,7 +67,7 @@ func (j jobRecord) admit() (bool, error) {
 	case j.pending() && (len(j.Partitions) == 0 || j.Reason == ""):
 		return false, errors.New("has no partition or no state_reason")
 	}
-	return j.pending() || j.started(), nil
+	return j.pending() || j.holdsNodes(), nil
 }
 
 func (j jobRecord) pending() bool { return j.State.has("PENDING") }
@@ -76,6 +76,11 @@ func (j jobRecord) pending() bool { return j.State.has("PENDING") }
 func (j jobRecord) started() bool {
 	return j.State.has("RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "RESIZING", "SIGNALING")
 }
+
+// completing leaves out a job that was requeued, whose times are those of its next run.
+func (j *jobRecord) completing() bool { return j.State.has("COMPLETING") && !j.pending() }
+
+func (j *jobRecord) holdsNodes() bool { return j.started() || j.completing() }
 
 // shape is what one run of the job needs in a partition. Its Excluded is not spelt out yet.
 func (j jobRecord) shape(p partitionRecord) hpcclient.Job {

@@ -170,6 +170,9 @@ func useOf(jobs []jobRecord) (nodeUse, error) {
 	use, lists := nodeUse{held: map[string]bool{}, named: map[string]bool{}}, map[string]bool{}
 	for i := range jobs {
 		job := &jobs[i]
+		if job.completing() {
+			continue
+		}
 		lists[job.RequiredNodes] = true
 		if !job.started() {
 			lists[job.ExcludedNodes] = true

@@ -18,25 +18,6 @@ const (
 	unlimitedMinutes = 365 * 24 * 60
 )
 
-// queueCopy is the list of jobs as it was at askedAt, or later.
-type queueCopy struct {
-	jobs    []jobRecord
-	askedAt time.Time
-}
-
-// readQueue returns the jobs, and leaves them for runningJobs. Unlike the
-// feed's copy, that one stays while a long queue is being transferred again.
-func (c *Client) readQueue(ctx context.Context) ([]jobRecord, error) {
-	askedAt := c.now()
-	jobs, err := c.jobs.read(ctx, c)
-	if err != nil {
-		c.lastQueue.Store(nil)
-		return nil, err
-	}
-	c.lastQueue.Store(&queueCopy{jobs, askedAt})
-	return jobs, nil
-}
-
 // load is what a list of jobs has on one node.
 type load struct {
 	jobs []hpcclient.RunningJob
@@ -47,10 +28,11 @@ type load struct {
 // runningJobs returns, by name, the jobs of the busy nodes for which all are known. It goes by the queue as it
 // was last read, as long as a node's record shows no start or end since. Otherwise it reads a short queue again.
 func (c *Client) runningJobs(ctx context.Context, busy []nodeRecord) map[string]load {
-	// A completing job is not in the queue, and nobody knows when it ends.
-	busy = slices.DeleteFunc(busy, func(n nodeRecord) bool { return n.is("COMPLETING") })
-	queue := c.lastQueue.Load()
-	if len(busy) == 0 || queue == nil {
+	if len(busy) == 0 {
+		return nil
+	}
+	queue := c.recentQueue(ctx)
+	if queue == nil {
 		return nil
 	}
 	skew, age := c.skew(ctx), c.now().Sub(queue.askedAt)
@@ -58,7 +40,8 @@ func (c *Client) runningJobs(ctx context.Context, busy []nodeRecord) map[string]
 	loads := loadsOf(queue.jobs, busy, skew)
 	for _, n := range busy {
 		// The end of any job sets last_busy.
-		if age > queueShelfLife || int64(n.LastBusy) >= now.Add(-age).Unix() || n.AllocCPUs == nil || n.AllocCPUs.count() != loads[n.Name].cpus {
+		l, hasEnd := loads[n.Name], int64(n.LastBusy) >= now.Add(-age).Unix()
+		if age > queueShelfLife || hasEnd || l.jobs == nil || n.AllocCPUs == nil || n.AllocCPUs.count() != l.cpus {
 			delete(loads, n.Name)
 		}
 	}
@@ -79,7 +62,7 @@ func loadsOf(jobs []jobRecord, nodes []nodeRecord, skew time.Duration) map[strin
 	wholes := heterogeneousJobs(jobs, skew)
 	for i := range jobs {
 		job := &jobs[i]
-		if !job.started() {
+		if !job.holdsNodes() {
 			continue
 		}
 		names, err := expandHosts(job.Nodes)
@@ -98,7 +81,7 @@ func loadsOf(jobs []jobRecord, nodes []nodeRecord, skew time.Duration) map[strin
 			if job.HetID == 0 || !slices.Contains(l.jobs, running) {
 				l.jobs = append(l.jobs, running)
 			}
-			if !job.State.has("SUSPENDED") {
+			if !job.State.has("SUSPENDED", "COMPLETING") {
 				l.cpus = sum(l.cpus, job.CPUs.count()/len(names))
 			}
 			loads[name] = l
@@ -111,7 +94,7 @@ func loadsOf(jobs []jobRecord, nodes []nodeRecord, skew time.Duration) map[strin
 func heterogeneousJobs(jobs []jobRecord, skew time.Duration) map[number]hpcclient.RunningJob {
 	wholes := map[number]hpcclient.RunningJob{}
 	for i := range jobs {
-		if jobs[i].HetID == 0 || !jobs[i].started() {
+		if jobs[i].HetID == 0 || !jobs[i].holdsNodes() {
 			continue
 		}
 		whole := jobs[i].running(skew)
@@ -145,10 +128,12 @@ func (j *jobRecord) name() string {
 	return text(j.ID)
 }
 
-// latestEnd is 0 if it is not known. It is the start plus the limit, which Slurm moves on by the length of each suspension.
+// latestEnd is 0 if it is not known. It is the start plus the limit, which Slurm moves on by the length
+// of each suspension. A completing job has ended already, and its epilog is taken to be short.
 func (j *jobRecord) latestEnd() number {
-	if limit := j.TimeLimit.minutes.count(); limit == 0 || limit >= unlimitedMinutes || !j.started() || j.State.has("SUSPENDED") {
-		return 0
+	limit := j.TimeLimit.minutes.count()
+	if j.completing() || limit > 0 && limit < unlimitedMinutes && !j.State.has("SUSPENDED") {
+		return j.EndTime
 	}
-	return j.EndTime
+	return 0
 }

@@ -3,7 +3,9 @@ package slurm
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -40,6 +42,7 @@ func TestABusyNodesJobs(t *testing.T) {
 		"unlimited, and backfilled":  {[]string{started(1, "n1", `"time_limit":525600`)}, running{seenAs("1", 1, 1, time.Time{})}},
 		"suspended":                  {[]string{started(1, "n1", `"job_state":"SUSPENDED"`)}, running{seenAs("1", 1, 1, time.Time{})}},
 		"resumed":                    {[]string{started(1, "n1", later)}, running{seenAs("1", 1, 1, ours(900))}},
+		"completing":                 {[]string{started(1, "n1", `"job_state":["COMPLETED","COMPLETING"],"time_limit":null,`+fmt.Sprint(`"end_time":`, theirs(-5)))}, running{seenAs("1", 1, 1, ours(-5))}},
 		"of an array":                {[]string{started(9, "n1", `"array_job_id":7,"array_task_id":0`)}, running{seenAs("7_0", 1, 1, ours(540))}},
 		"beside one that is unknown": {[]string{started(1, "n1", ""), started(2, "n[", "")}, nil},
 		"heterogeneous": {
@@ -71,7 +74,7 @@ func TestAQueueThatMayBeOutOfDateIsReadAgainOnlyIfItIsShort(t *testing.T) {
 		"a job started":       {atWork(3, -1), time.Second, second, nil},
 		"a job was replaced":  {atWork(2, 0), time.Second, second, nil},
 		"long ago":            {atWork(2, -1), queueShelfLife + time.Second, second, nil},
-		"a job is completing": {atWork(2, -1, "COMPLETING"), time.Second, nil, nil},
+		"a job is completing": {atWork(0, -1, "COMPLETING"), time.Second, second, nil},
 		"idle":                {node("n1", "idle"), time.Second, nil, nil},
 	} {
 		for length, want := range map[int]running{shortQueue: c.short, shortQueue + 1: c.long} {
@@ -98,4 +101,19 @@ func TestAQueueThatCannotBeReadHoldsUpNoReadOfNodes(t *testing.T) {
 	r.asked("")
 	wantEqual(t, r.entry(atWork(1, -1)).Activity, hpcclient.Busy)
 	wantEqual(t, r.asked("jobs"), nil)
+}
+
+func TestTheFirstReadOfTheQueueIsAwaitedButNotForLong(t *testing.T) {
+	for silence, known := range map[time.Duration]bool{queueWait / 2: true, 2 * queueWait: false} {
+		synctest.Test(t, func(t *testing.T) {
+			h, start := newSlowHead(t, list("jobs", started(1, "n1", ""))), time.Now()
+			h.silence = silence
+			var reads sync.WaitGroup
+			defer reads.Wait()
+			reads.Go(func() { _, _ = h.Demand(t.Context()) })
+			synctest.Wait()
+			wantEqual(t, h.recentQueue(t.Context()) != nil, known)
+			wantEqual(t, time.Since(start), min(silence, queueWait))
+		})
+	}
 }

@@ -58,7 +58,7 @@ func TestADependentJobIsUpcomingIfItsWaitHasAKnownEnd(t *testing.T) {
 	ending := func(seconds int64) string { return fmt.Sprintf(`"end_time":%d`, theirs(seconds)) }
 	others := []string{
 		started(1, "n1", ""), started(2, "n1", ending(900)), started(3, "n1", `"time_limit":null`), started(4, "n1", `"job_state":"SUSPENDED"`),
-		job(5, ""), started(6, "n1", `"job_state":"COMPLETING"`), started(7, "n1", ending(-5)),
+		job(5, ""), started(6, "n1", `"job_state":"COMPLETING",`+ending(-5)), started(7, "n1", ending(-5)),
 		started(11, "n1", `"array_job_id":10,"array_task_id":0,`+ending(700)), started(10, "n1", `"array_job_id":10,"array_task_id":1`),
 		started(21, "n1", `"array_job_id":20,"array_task_id":1`), job(20, `"array_job_id":20,"array_task_string":"0,2-9"`),
 		started(30, "n1", `"het_job_id":30`), started(31, "n2", `"het_job_id":30,`+ending(800)),
@@ -71,7 +71,7 @@ func TestADependentJobIsUpcomingIfItsWaitHasAKnownEnd(t *testing.T) {
 		"afterok:1(unfulfilled),afterok:5(unfulfilled)":                   unknown,
 		"afterok:10_*(unfulfilled)":                                       700, "aftercorr:10_*(unfulfilled)": 700, "afterok:10_1(unfulfilled)": 540, "afterok:20_1(unfulfilled)": 540,
 		"afterok:20_*(unfulfilled)": unknown, "afterok:20_0(unfulfilled)": unknown,
-		"afterok:6(unfulfilled)": 0, "afterok:7(unfulfilled)": 0, "after:3(unfulfilled)": 0,
+		"afterok:6(unfulfilled)": 0, "afterok:8(unfulfilled)": 0, "afterok:7(unfulfilled)": 0, "after:3(unfulfilled)": 0,
 		"afterok:3(unfulfilled)": unknown, "afterok:4(unfulfilled)": unknown, "afterok:5(unfulfilled)": unknown, "after:5+1(unfulfilled)": unknown,
 		"afterok:6(failed)": unknown, "singleton(unfulfilled)": unknown, "afterok:67108865(unfulfilled)": unknown,
 	} {

@@ -61,7 +61,8 @@ func (j jobRecord) obstacle(s site) cause {
 		return held
 	case j.Dependency != "":
 		return dependent
-	case int64(j.EligibleTime) > s.now.Unix(), reason == "BeginTime" && j.EligibleTime == 0:
+	// A job that has just been submitted may seem a moment ahead of the clock.
+	case int64(j.EligibleTime) > s.now.Add(clockDoubt).Unix(), reason == "BeginTime" && (j.EligibleTime == 0 || int64(j.EligibleTime) > s.now.Unix()):
 		return notYetEligible
 	case stated == reserved && j.Reservation != "", stated == unlicensed && len(s.licenses) > 0:
 		// The lists of these tell better.

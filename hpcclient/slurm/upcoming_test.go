@@ -31,6 +31,10 @@ func TestAJobWithABeginTimeIsUpcoming(t *testing.T) {
 	})
 }
 
+func TestAJobThatHasJustBeenSubmittedIsDemandThoughTheClockLags(t *testing.T) {
+	wantEqual(t, demandFor(t, job(1, fmt.Sprint(`"eligible_time":`, theirs(1)))), hpcclient.Demand{Jobs: shapes{oneCore(1)}})
+}
+
 func TestAJobThatMachinesWouldNotStartThenIsNotUpcoming(t *testing.T) {
 	for _, waiting := range []string{beginning(60), dependingOn("afterok:1(unfulfilled)")} {
 		for _, members := range []string{

@@ -37,8 +37,9 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 			err = fmt.Errorf("%w: %w", hpcclient.ErrActivityUnknown, err)
 		}
 	}
-	reservations := c.reservationsOf(ctx, records)
+	bookings := c.bookingsOf(ctx, records)
 	nodes := make([]hpcclient.Node, len(records))
+	var busy []nodeRecord
 	for i, record := range records {
 		activity := record.activity()
 		switch {
@@ -50,9 +51,17 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 			activity = hpcclient.Idle
 		}
 		nodes[i] = c.describe(record, activity)
-		nodes[i].Reservation = reservations[record.Name]
-		// Slurm deletes no node of a reservation that is under way.
-		nodes[i].Referenced = use.named[record.Name] || record.is("RESERVED", "MAINTENANCE")
+		booked := bookings[record.Name]
+		nodes[i].Reservation, nodes[i].Deadline = booked.keptFor, booked.deadline
+		// Slurm deletes no node of a reservation that is under way, but a removal lifts a deadline's.
+		nodes[i].Referenced = use.named[record.Name] || record.is("RESERVED", "MAINTENANCE") && (booked.deadline.IsZero() || booked.underWay)
+		if activity == hpcclient.Busy && c.owns(record) {
+			busy = append(busy, record)
+		}
+	}
+	loads := c.runningJobs(ctx, busy)
+	for i := range nodes {
+		nodes[i].Jobs = loads[nodes[i].Name].jobs
 	}
 	return append(nodes, c.unlistedAtWork(hosts, records)...), err
 }
@@ -150,7 +159,7 @@ func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.N
 type nodeUse struct{ held, named map[string]bool }
 
 func (c *Client) nodeUse(ctx context.Context) (nodeUse, error) {
-	jobs, err := c.jobs.read(ctx, c)
+	jobs, err := c.readQueue(ctx)
 	if err != nil {
 		return nodeUse{}, err
 	}
@@ -161,6 +170,9 @@ func useOf(jobs []jobRecord) (nodeUse, error) {
 	use, lists := nodeUse{held: map[string]bool{}, named: map[string]bool{}}, map[string]bool{}
 	for i := range jobs {
 		job := &jobs[i]
+		if job.completing() {
+			continue
+		}
 		lists[job.RequiredNodes] = true
 		if !job.started() {
 			lists[job.ExcludedNodes] = true

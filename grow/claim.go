@@ -44,7 +44,7 @@ func (r *Reclaim) claim() *claim {
 }
 
 // claims returns those that are not met, in the order in which they choose.
-func (pl *policy) claims(now time.Time) (all []*claim) {
+func (s *shrinker) claims(pl *policy) (all []*claim) {
 	if pl.teardown != nil {
 		return []*claim{{reason: ReasonTeardown, covers: func(*node) bool { return true }, nodes: Unlimited, urgent: true, force: pl.teardown.force}}
 	}
@@ -56,8 +56,11 @@ func (pl *policy) claims(now time.Time) (all []*claim) {
 	}
 	for _, p := range pl.pools {
 		all = append(all, p.claims()...)
+		if c := s.claimOnRivals(p); c != nil && c.nodes > 0 {
+			all = append(all, c)
+		}
 	}
-	all = append(all, pl.totalClaims(now)...)
+	all = append(all, pl.totalClaims(s.now)...)
 	slices.SortStableFunc(all, (*claim).compare)
 	return all
 }

@@ -153,6 +153,8 @@ func (c *Core) HandleLenderEvent(event LenderEvent, now time.Time) {
 		c.lifecycle.tasksListed()
 	case RoomChanged:
 		c.lender.room = slices.Clone(event.Pools)
+	case TaskOutput:
+		c.quarantine.noteOutput(event, c.lifecycle.table.Name)
 	case Event:
 		c.round.emit(event.Kind, event.Reason, event, event.Detail)
 	}

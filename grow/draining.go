@@ -78,8 +78,13 @@ func drainingAlert(n *node) nodeAlert {
 		return nodeAlert{}
 	case entry.Activity == hpcclient.Busy && !n.Departure.Due.IsZero():
 		alert = nodeAlert{ReasonDeadlineAtRisk, atRiskFrom(n, n.Since, n.Departure.Due), "; it is due back at " + timestamp(n.Departure.Due) + ", and has " + describeJobs(n, n.Departure.Due)}
-	case entry.Activity == hpcclient.Busy:
+	case entry.Activity == hpcclient.Busy && n.Departure.Force:
+		alert.reason, alert.detail = ReasonDrainOverdue, "; its job is ended at "+timestamp(n.Departure.By)
+	case entry.Activity == hpcclient.Busy && n.Notes.recall != nil:
 		alert.reason, alert.detail = ReasonDrainOverdue, "; it is kept until its job ends"
+	case entry.Activity == hpcclient.Busy:
+		// A long job is what a drain is there to wait for.
+		return nodeAlert{}
 	case entry.Activity != hpcclient.Idle:
 		alert.detail = ", but does not call it idle, and the lender does not say that it is gone" + wayOut
 	case entry.Phase == hpcclient.Draining:

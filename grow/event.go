@@ -26,6 +26,8 @@ type Event struct {
 	Count int
 	// Detail is for people. It may quote the lender or the head.
 	Detail string
+	// Output is the end of what a failed setup wrote.
+	Output string
 }
 
 // EventKind sorts events.

@@ -10,7 +10,7 @@ import (
 // machines, and runs one task on each machine that is borrowed.
 
 // LenderEvent is one of [Connected], [Disconnected], [Offered], [Withdrawn], [TaskChanged],
-// [Recalled], [TasksListed] and [RoomChanged], or an [Event] of the lender's own for the log.
+// [Recalled], [TasksListed], [RoomChanged] and [TaskOutput], or an [Event] of the lender's own for the log.
 type LenderEvent interface{ lenderEvent() }
 
 // Connected starts a connection, in which no offer is open and none is wanted yet.
@@ -60,6 +60,17 @@ type Room struct {
 	OwnerWaits bool
 }
 
+// LongestOutput is how many bytes of a [TaskOutput] are kept, from its end.
+const LongestOutput = 2048
+
+// TaskOutput answers [LenderPlan.ReadOutput] with the end of what a task wrote, or with why that cannot be had.
+type TaskOutput struct {
+	Task Task
+	Text string
+	Err  error
+}
+
+func (TaskOutput) lenderEvent()   {}
 func (Connected) lenderEvent()    {}
 func (Disconnected) lenderEvent() {}
 func (Offered) lenderEvent()      {}
@@ -164,6 +175,8 @@ type LenderPlan struct {
 	Wanted []Want
 	// WatchRoom is whole in every plan too. It asks for a [RoomChanged] now, and at each change, for these pools.
 	WatchRoom []string
+	// ReadOutput asks for a [TaskOutput] of each, whose setup has failed. The task may have ended, or be killed next.
+	ReadOutput []Task
 	// Leave says that a teardown has given everything back.
 	Leave bool
 }

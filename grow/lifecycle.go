@@ -141,7 +141,7 @@ func (l *lifecycle) allowForGap(start time.Time, what string) {
 // mayRelease reports whether the pool may start to give a node back. A drain
 // that could not be saved, or could not end in a kill, would only waste the node.
 func (l *lifecycle) mayRelease(p *pool) bool {
-	return l.lender.connected && l.saver.err == nil && (!p.record.Paused || l.policy.isClosing(p))
+	return l.lender.connected && l.saver.err == nil && (!p.record.HoldsStill() || l.policy.isClosing(p))
 }
 
 func (l *lifecycle) openGates(p *pool) (open gates) {

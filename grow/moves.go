@@ -135,7 +135,7 @@ func (l *lifecycle) judgeHost(n *node) {
 	case dead || n.Entry().Fault != "":
 		l.quarantine.rest(n, describe(n.Entry()), true)
 	case n.Departure.Cancellable:
-		l.quarantine.forget(n.Host)
+		l.quarantine.forgive(n.Host)
 	}
 }
 

@@ -51,15 +51,27 @@ func (c *Core) DrainNode(name string, force bool, now time.Time) error {
 // Pause stops a pool from borrowing and from starting to give nodes back, until
 // the given time or, if that is zero, until Unpause. What is under way goes on.
 func (c *Core) Pause(name string, until, now time.Time) error {
+	return c.pause(name, until, false, now)
+}
+
+// PauseBorrowing is a Pause in which nodes go back as usual.
+func (c *Core) PauseBorrowing(name string, until, now time.Time) error {
+	return c.pause(name, until, true, now)
+}
+
+func (c *Core) pause(name string, until time.Time, onlyBorrowing bool, now time.Time) error {
 	c.round.advance(now)
 	p, err := c.configuredPool(name)
 	if err != nil {
 		return err
 	}
-	p.record.Paused, p.record.PausedUntil = true, until
+	p.record.Paused, p.record.OnlyBorrowing, p.record.PausedUntil = true, onlyBorrowing, until
 	detail := "until it is resumed"
 	if !until.IsZero() {
 		detail = "until " + timestamp(until)
+	}
+	if onlyBorrowing {
+		detail = "only its borrowing, " + detail
 	}
 	c.round.emit(Noticed, ReasonPaused, p.subject(), detail)
 	return nil
@@ -80,6 +92,22 @@ func (c *Core) configuredPool(name string) (*pool, error) {
 		return p, nil
 	}
 	return nil, fmt.Errorf("pool %q: %w", name, ErrNotFound)
+}
+
+// Quarantine keeps a host, which need never have been seen, from being borrowed until then. If it is held, it is drained.
+func (c *Core) Quarantine(host string, until, now time.Time) error {
+	c.round.advance(now)
+	if !usableHostName(host) {
+		return fmt.Errorf("host %.80q: %w, since no machine can have that name", host, ErrNotFound)
+	}
+	if n := c.lifecycle.table.Get(host); n != nil && !n.TaskEnded && (!strings.Contains(host, ".") || strings.EqualFold(host, n.Host)) {
+		host = n.Host
+		c.lifecycle.depart(n, heartbeat.Departure{}, ReasonOperator, "its host is quarantined")
+	}
+	c.quarantine.keepOut(host, until)
+	// An earlier quarantine may have been longer.
+	c.policy.welcomeAgain()
+	return nil
 }
 
 // Unquarantine forgets a host's failures, and lets a pool that is probing

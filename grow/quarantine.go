@@ -46,7 +46,36 @@ func (q *quarantine) history(host string) *HostRecord {
 	if len(q.hosts) == 0 {
 		return nil
 	}
-	return q.hosts[strings.ToLower(host)]
+	host = strings.ToLower(host)
+	if byHand := q.hosts[shortName(host)]; byHand != nil && byHand.ByHand {
+		return byHand
+	}
+	return q.hosts[host]
+}
+
+func (q *quarantine) keepOut(host string, until time.Time) {
+	host = strings.ToLower(host)
+	q.hosts[host], q.changed[host] = &HostRecord{Host: host, Until: until, Cause: "an operator asked for it", ByHand: true}, true
+	q.emit(Noticed, ReasonQuarantined, Event{Host: host}, "until "+timestamp(until)+", by hand")
+}
+
+// noteOutput keeps the end of a failed setup's output with its host.
+func (q *quarantine) noteOutput(output TaskOutput, nameOf func(string) string) {
+	identity, _ := parseTaskID(output.Task.ID)
+	subject := Event{Pool: identity.pool, Node: nameOf(identity.host), Host: identity.host, TaskID: output.Task.ID}
+	subject.Output = strings.ToValidUTF8(output.Text[max(0, len(output.Text)-LongestOutput):], "?")
+	lines := strings.Split(strings.TrimSpace(subject.Output), "\n")
+	detail := "its last line is: " + strings.TrimSpace(lines[len(lines)-1])
+	switch {
+	case output.Err != nil:
+		detail = "it could not be read: " + output.Err.Error()
+	case strings.TrimSpace(subject.Output) == "":
+		detail = "it wrote nothing"
+	}
+	if record := q.history(identity.host); record != nil {
+		record.Output, q.changed[record.Host] = subject.Output, true
+	}
+	q.emit(Noticed, ReasonSetupOutput, subject, detail)
 }
 
 func (p *pool) isProbing() bool { return p.record.Failures >= failuresBeforeProbing }
@@ -61,7 +90,7 @@ func (q *quarantine) rest(n *node, cause string, hadJoined bool) *HostRecord {
 	}
 	rest := doubled(n.Notes.pool.QuarantineTime, record.Failures, longestQuarantine)
 	record.Failures++
-	record.Until, record.HadJoined = q.now.Add(rest), hadJoined
+	record.Until, record.HadJoined, record.Output = later(record.Until, q.now.Add(rest)), hadJoined, ""
 	if record.Cause = cause; len(cause) > longestCause {
 		// The end of a log matters as much as the status before it.
 		const gap, half = " ... ", longestCause / 2
@@ -83,6 +112,9 @@ func (q *quarantine) recordLostLaunch(n *node, cause string) {
 func (q *quarantine) recordFailedSetup(n *node, cause string) {
 	p, record := n.Notes.pool, q.rest(n, cause, false)
 	host, cause := record.Host, record.Cause
+	if n.Notes.task.started || n.Reason == ReasonSetupFailed {
+		q.plan.Lender.ReadOutput = append(q.plan.Lender.ReadOutput, taskOf(n))
+	}
 
 	// Neither one host that fails again, nor a straggler from a launch that
 	// otherwise went well, says anything about the pool.
@@ -106,7 +138,14 @@ func (q *quarantine) recordSuccess(n *node) {
 	p.record.Failures, p.record.LastFailure, p.record.NextProbe = 0, "", time.Time{}
 	delete(q.lostLaunches, strings.ToLower(n.Host))
 	if record := q.history(n.Host); record != nil && !record.HadJoined {
-		q.forget(n.Host)
+		q.forgive(n.Host)
+	}
+}
+
+// forgive leaves an operator's quarantine.
+func (q *quarantine) forgive(host string) {
+	if record := q.history(host); record != nil && !record.ByHand {
+		q.forget(host)
 	}
 }
 
@@ -120,7 +159,7 @@ func (q *quarantine) forget(host string) {
 
 func (q *quarantine) expire() {
 	for host, record := range q.hosts {
-		if q.now.Sub(record.Until) > failureMemory {
+		if q.now.Sub(record.Until) > failureMemory || record.ByHand && q.reached(record.Until) {
 			q.forget(host)
 		}
 	}

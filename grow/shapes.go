@@ -13,6 +13,13 @@ import (
 // mostShapes bounds the work of planning for one machine, however long the queue is.
 const mostShapes = 128
 
+// Why a pool does not plan for a job.
+const (
+	causeTooLarge   = "larger than the pool's maximum"
+	causeUnlicensed = "waiting for licenses"
+	causeTooFarBack = "further back in the queue than the pool plans for at once"
+)
+
 func shapeOf(job hpcclient.Job) jobShape {
 	job.Count, job.Nodes = min(job.Count, maxMachineCores), max(job.Nodes, 1)
 	job.Cores = min(max(job.Cores, job.Nodes), maxMachineCores)
@@ -25,25 +32,35 @@ func shapeOf(job hpcclient.Job) jobShape {
 }
 
 func (j jobShape) shape() jobShape {
-	j.Count = 0
+	j.Count, j.ID = 0, ""
 	return j
 }
 
 // kind is what stays the same when part of a job has a machine, or it is merged with others.
 func (j jobShape) kind() jobShape {
 	j.Count, j.Cores, j.Nodes, j.MaxNodes, j.GPUs, j.MemoryPerNodeMB, j.MemoryPerCoreMB = 0, 0, 0, 0, 0, 0, 0
-	return j
+	return j.shape()
 }
 
 func (j jobShape) fits(limits Limits) bool {
 	return j.Nodes <= limits.MaxNodes && j.Cores <= limits.MaxCores
 }
 
+func (j jobShape) fitsAny(sizes []hpcclient.Size) bool {
+	return slices.ContainsFunc(sizes, func(size hpcclient.Size) bool { return j.share(size, size) > 0 })
+}
+
 // planned returns the jobs that a pool plans for, the hardest first, and counts the others. Jobs that
 // fit none of the largest machines go to the back of the queue, where they keep nothing from the rest.
 func planned(d hpcclient.Demand, limits Limits, largest []hpcclient.Size) (shapes []jobShape, ignored []hpcclient.Ignored) {
 	var hopeful, hopeless []jobShape
-	tooLarge, unlicensed, tooFarBack := 0, 0, 0
+	ignored = []hpcclient.Ignored{{Cause: causeTooLarge}, {Cause: causeUnlicensed}, {Cause: causeTooFarBack}}
+	const tooLarge, unlicensed, tooFarBack = 0, 1, 2
+	ignore := func(cause int, job jobShape, count int) {
+		if i := &ignored[cause]; count > 0 {
+			i.Count, i.Example = i.Count+count, cmp.Or(i.Example, job.ID)
+		}
+	}
 	for _, job := range d.Jobs {
 		shape := shapeOf(job)
 		fits := shape.fits(limits)
@@ -51,8 +68,8 @@ func planned(d hpcclient.Demand, limits Limits, largest []hpcclient.Size) (shape
 		shape.MaxNodes = min(cmp.Or(shape.MaxNodes, limits.MaxNodes), limits.MaxNodes)
 		switch {
 		case !fits:
-			tooLarge += shape.Count
-		case slices.ContainsFunc(largest, func(size hpcclient.Size) bool { return shape.share(size, size) > 0 }):
+			ignore(tooLarge, shape, shape.Count)
+		case shape.fitsAny(largest):
 			hopeful = append(hopeful, shape)
 		default:
 			hopeless = append(hopeless, shape)
@@ -64,7 +81,7 @@ func planned(d hpcclient.Demand, limits Limits, largest []hpcclient.Size) (shape
 		for i, shape := range queue {
 			if shape.Licenses != "" {
 				queue[i].Count = licenses.Take(shape.Licenses, shape.Count)
-				unlicensed += shape.Count - queue[i].Count
+				ignore(unlicensed, shape, shape.Count-queue[i].Count)
 			}
 		}
 		queue = slices.DeleteFunc(queue, func(shape jobShape) bool { return shape.Count <= 0 })
@@ -74,16 +91,16 @@ func planned(d hpcclient.Demand, limits Limits, largest []hpcclient.Size) (shape
 		shapes = append(shapes, queue...)
 	}
 	for _, shape := range shapes[min(len(shapes), mostShapes):] {
-		tooFarBack += shape.Count
+		ignore(tooFarBack, shape, shape.Count)
 	}
-	ignored = slices.DeleteFunc([]hpcclient.Ignored{
-		{Cause: "larger than the pool's maximum", Count: tooLarge},
-		{Cause: "waiting for licenses", Count: unlicensed},
-		{Cause: "further back in the queue than the pool plans for at once", Count: tooFarBack},
-	}, func(i hpcclient.Ignored) bool { return i.Count == 0 })
+	ignored = slices.DeleteFunc(ignored, func(i hpcclient.Ignored) bool { return i.Count == 0 })
 
 	// Jobs that few machines can run go before those that would use those machines up.
 	shapes = shapes[:min(len(shapes), mostShapes)]
+	for i := range shapes {
+		// A demand is the same, whichever job is first.
+		shapes[i].ID = ""
+	}
 	slices.SortStableFunc(shapes, func(a, b jobShape) int {
 		return cmp.Or(
 			cmp.Compare(b.leastGPUs(), a.leastGPUs()),

@@ -94,7 +94,7 @@ func (s *shrinker) shrink() {
 	// Just after a restart nothing tells one node from another. What was chosen before stands meanwhile.
 	isBlind := slices.ContainsFunc(s.policy.pools, func(p *pool) bool { return p.counts.unread > 0 })
 	var choices []choice
-	if claims := s.policy.claims(s.now); len(claims) > 0 {
+	if claims := s.claims(s.policy); len(claims) > 0 {
 		choices = s.choose(claims)
 	}
 	// The alert of a pool's most pressing claim is raised last, and so is the one that shows.
@@ -132,6 +132,9 @@ func (s *shrinker) drain(ch choice) {
 		case ch.forcesAt(s.now) && l.lender.connected:
 			terms = heartbeat.Departure{Force: true}
 		case isStaying(n) && !mayStart:
+			if p.record.HoldsStill() && !terms.Hedge {
+				s.raise(ReasonPausedOverLimit, p.subject(), fmt.Sprintf("it holds %s, and some should leave (%s)", units.Counted(p.counts.held, "node"), why))
+			}
 			continue
 		case n.State == heartbeat.Running && isTakenOffline(n):
 			// To come back would undo an administrator's drain.

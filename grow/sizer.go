@@ -39,6 +39,8 @@ type sizing struct {
 	deficit deficit
 	// shortSince is zero unless the pool is short of something.
 	shortSince time.Time
+	// blockedAt is the last round in which it would not have taken a machine.
+	blockedAt time.Time
 
 	stall    stall
 	deferral deferral
@@ -93,7 +95,7 @@ func (s *sizer) applyBounds(p *pool) {
 
 func (s *sizer) unpause(p *pool, detail string) {
 	// The time for which the pool may not borrow is no wait for machines.
-	p.record.Paused, p.record.PausedUntil, p.shortSince = false, time.Time{}, time.Time{}
+	p.record.Paused, p.record.OnlyBorrowing, p.record.PausedUntil, p.shortSince = false, false, time.Time{}, time.Time{}
 	s.emit(Noticed, ReasonResumed, p.subject(), detail)
 }
 
@@ -148,13 +150,22 @@ func (s *sizer) applyCaps(p *pool) {
 	case !s.reached(p.gathering.restTill):
 		d.blocked = ReasonNotEnough
 	}
+	if d.blocked != "" && d.blocked != ReasonNotEnough {
+		p.blockedAt = s.now
+	}
+	if d.belowMinimum > 0 && !p.record.Paused && !s.policy.DryRun && p.getsNoMachine(s.now) && s.reached(p.shortSince.Add(2*p.handOverTime())) {
+		s.raise(ReasonBelowMinimum, p.subject(), fmt.Sprintf("it lacks %d of its %s", d.belowMinimum, units.Counted(p.bound.MinNodes, "node")))
+	}
 }
 
 // getsNoMachine reports whether the pool was short in the last round, and expects no machine soon.
 func (p *pool) getsNoMachine(now time.Time) bool {
-	d := &p.deficit
-	findsNone := d.atOnce > 0 && !now.Before(p.shortSince.Add(p.SettleTime))
-	return !p.shortSince.IsZero() && (findsNone || !d.hasRoom() || p.record.Paused || p.isProbing())
+	return p.findsNoneFor(p.SettleTime, now) || !p.shortSince.IsZero() && (!p.deficit.hasRoom() || p.record.Paused || p.isProbing())
+}
+
+// findsNoneFor reports whether the pool has been short, and would have taken machines, for that long.
+func (p *pool) findsNoneFor(d time.Duration, now time.Time) bool {
+	return !p.shortSince.IsZero() && now.Sub(later(p.shortSince, p.blockedAt)) >= d
 }
 
 // awaitReads asks for what would show that the nodes counted against a demand do not cover it.

@@ -41,6 +41,8 @@ type Changes struct {
 type PoolRecord struct {
 	Name   string `json:"name"`
 	Paused bool   `json:"paused,omitzero"`
+	// OnlyBorrowing lets nodes go back during the pause.
+	OnlyBorrowing bool `json:"only_borrowing,omitzero"`
 	// PausedUntil is zero for a pause without an end.
 	PausedUntil time.Time `json:"paused_until,omitzero"`
 
@@ -65,6 +67,9 @@ type PoolRecord struct {
 	RecycleBatchFrom time.Time `json:"recycle_batch_from,omitzero"`
 }
 
+// HoldsStill reports whether a pause keeps nodes from leaving.
+func (p PoolRecord) HoldsStill() bool { return p.Paused && !p.OnlyBorrowing }
+
 // HostRecord is a host's history of failures.
 type HostRecord struct {
 	// Host is in lower case.
@@ -75,6 +80,10 @@ type HostRecord struct {
 	Cause string    `json:"cause,omitzero"`
 	// HadJoined is set if the last failure came after the setup. Only a sound return then clears the record.
 	HadJoined bool `json:"had_joined,omitzero"`
+	// Output is the end of what the last failed setup wrote.
+	Output string `json:"output,omitzero"`
+	// ByHand is set if an operator chose Until. Host may then be a short name.
+	ByHand bool `json:"by_hand,omitzero"`
 }
 
 // requestSave gathers what each part has changed, if a write may begin.

@@ -50,6 +50,10 @@ type PoolStatus struct {
 	DeferredUntil time.Time
 	// Ignored is waiting work that borrows nothing.
 	Ignored []hpcclient.Ignored
+	// Unfit are a few of the jobs that fit no machine, and Rivals the other pools that hold machines which
+	// would suit this one, while it is short. Only [Core.Status] gives them.
+	Unfit  []JobStatus
+	Rivals []Rival
 	// Remarks are the head's words on why some of the jobs wait.
 	Remarks []string
 	// Held is every machine borrowed. Of those, some are being set up, and the head shows others with a job or without.
@@ -156,6 +160,9 @@ func (c *Core) Status() Status {
 	status := c.Overview()
 	status.Alerts, status.Nodes = c.round.activeAlerts(), make([]NodeStatus, 0, c.lifecycle.table.Len())
 	status.Leases, status.Reclaims = c.LeaseStatuses(), c.shrinker.reclaimStatuses(c.policy)
+	for i, p := range c.policy.pools {
+		status.Pools[i].Unfit, status.Pools[i].Rivals = c.unfitJobs(p), c.rivalsOf(p)
+	}
 	surplus := surplusNodes(c.lifecycle.table.All())
 	for n := range c.lifecycle.table.All() {
 		status.Nodes = append(status.Nodes, nodeStatus(n, new(c.lifecycle.conditions(n.Notes.pool)), surplus[n]))
@@ -228,7 +235,7 @@ func keptFor(n *node) heartbeat.Reason {
 		return ReasonReserved
 	case n.Lease != "":
 		return ReasonLease
-	case p.record.Paused:
+	case p.record.HoldsStill():
 		return ReasonPaused
 	case n.Notes.kept && p.demand.none():
 		return ReasonUpcoming
@@ -248,7 +255,7 @@ func keptFor(n *node) heartbeat.Reason {
 func surplusNodes(nodes iter.Seq[*node]) map[*node]bool {
 	var unneeded []*node
 	for n := range nodes {
-		if p := n.Notes.pool; p.surplus() > 0 && !p.record.Paused && n.Notes.counted.readyIdle > 0 && !n.Notes.kept && n.Lease == "" {
+		if p := n.Notes.pool; p.surplus() > 0 && !p.record.HoldsStill() && n.Notes.counted.readyIdle > 0 && !n.Notes.kept && n.Lease == "" {
 			unneeded = append(unneeded, n)
 		}
 	}

@@ -95,7 +95,7 @@ func (s *shrinker) reclaimStatuses(pl *policy) (statuses []ReclaimStatus) {
 	if len(pl.reclaims) == 0 {
 		return nil
 	}
-	choices := s.choose(pl.claims(s.now))
+	choices := s.choose(s.claims(pl))
 	for _, r := range pl.reclaims {
 		status := ReclaimStatus{Reclaim: r, MaxNodes: pl.ceilingAt(r.Pool, s.now), Outlook: OnTime}
 		if i := slices.IndexFunc(choices, func(ch choice) bool { return ch.reclaim == r.ID }); i >= 0 {

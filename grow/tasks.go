@@ -47,6 +47,9 @@ func (l *lifecycle) borrow(p *pool, b borrowing) {
 		Resuming: b.check.entry.IsPinned(),
 	})
 	n.Notes.task = taskNotes{unsent: true, offerID: b.ID, purpose: b.detail, replaced: b.row}
+	if len(l.policy.pools) > 1 {
+		n.Notes.offer = new(*b.Offer)
+	}
 	n.Notes.reusesEntry, n.Notes.isSample = b.check.entry.IsPinned(), b.isSample
 	n.Notes.inherited = b.check.entry.Phase == hpcclient.Offline && b.check.entry.Health != hpcclient.Failed
 }

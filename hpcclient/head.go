@@ -99,6 +99,8 @@ type Demand struct {
 type Job struct {
 	// Count is how many jobs of this shape could start at once.
 	Count int
+	// ID, if set, names the first of them.
+	ID string
 	// Cores and GPUs are one job's totals over all its machines.
 	Cores, GPUs int
 	// Nodes and MaxNodes bound the machines that one job spans. MaxNodes may be 0 for no bound.
@@ -134,4 +136,6 @@ type Ignored struct {
 	// Cause completes "3 jobs are ...", as "held" does.
 	Cause string `json:"cause"`
 	Count int    `json:"count"`
+	// Example, if set, is the id of the first.
+	Example string `json:"example,omitempty"`
 }

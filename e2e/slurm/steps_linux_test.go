@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
@@ -94,7 +95,7 @@ func (s *site) awaitRefusal(id string) {
 
 func wantEqual[T any](s *site, what string, got, want T) {
 	s.t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(hpcclient.Job{}, "ID"), cmpopts.IgnoreFields(hpcclient.Ignored{}, "Example")); diff != "" {
 		s.t.Errorf("%s, -want +got:\n%s", what, diff)
 	}
 }

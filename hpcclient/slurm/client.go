@@ -65,6 +65,7 @@ type Client struct {
 	jobs             feed[jobRecord]
 	queueRead        atomic.Pointer[chan struct{}]
 	lastQueue        atomic.Pointer[queueCopy]
+	lastSite         atomic.Pointer[site]
 	nodes            feed[nodeRecord]
 	partitions       feed[partitionRecord]
 	reservations     feed[reservationRecord]

@@ -3,6 +3,7 @@ package slurm
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -19,6 +20,7 @@ func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error
 		return nil, err
 	}
 	if !slices.ContainsFunc(jobs, jobRecord.pending) {
+		c.lastSite.Store(&site{})
 		return map[string]hpcclient.Demand{}, nil
 	}
 	partitions, err := c.partitions.read(ctx, c)
@@ -34,7 +36,8 @@ func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error
 			return nil, err
 		}
 	}
-	return demandOf(jobs, s), nil
+	c.lastSite.Store(&s)
+	return demandOf(jobs, s, (*jobRecord).pending), nil
 }
 
 // site is what a queue is judged against.
@@ -58,7 +61,8 @@ type placement struct {
 	cause cause
 }
 
-func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
+// demandOf counts the jobs that pass the test, which must be pending.
+func demandOf(jobs []jobRecord, s site, counts func(*jobRecord) bool) map[string]hpcclient.Demand {
 	byName := make(map[string]partitionRecord, len(s.partitions))
 	for _, p := range s.partitions {
 		byName[p.Name] = p
@@ -66,7 +70,7 @@ func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
 	var queue []*jobRecord
 	slotsTaken := map[number]int{}
 	for i := range jobs {
-		if job := &jobs[i]; job.pending() {
+		if job := &jobs[i]; counts(job) {
 			queue = append(queue, job)
 		} else if job.started() {
 			slotsTaken[job.ArrayID]++
@@ -76,18 +80,18 @@ func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID))
 	})
 
-	t := tally{counts: map[placement]int{}, remarks: map[string][]string{}}
+	t := tally{counts: map[placement]int{}, firsts: map[placement]number{}, remarks: map[string][]string{}}
 	ahead := newOutlook(jobs, s, maps.Clone(slotsTaken))
 	for _, job := range queue {
 		place := job.place(byName, s.served)
 		count, readable := countTasks(cmp.Or(job.ArrayTasks, "0"))
 		if !readable {
-			t.add(placement{key: place.key, cause: unreadableArray}, 1)
+			t.add(job, placement{key: place.key, cause: unreadableArray}, 1)
 			continue
 		}
 		parts, confined := s.confine(job, place.shape)
 		if why := cmp.Or(job.obstacle(s), confined, place.cause); why != "" {
-			t.add(placement{key: place.key, cause: why}, count)
+			t.add(job, placement{key: place.key, cause: why}, count)
 			if (why == dependent || why == notYetEligible) && place.cause == "" {
 				ahead.add(job, place, count)
 			}
@@ -98,9 +102,9 @@ func demandOf(jobs []jobRecord, s site) map[string]hpcclient.Demand {
 			t.remarks[place.key] = append(t.remarks[place.key], job.remark())
 		}
 		for _, part := range parts {
-			t.add(placement{key: place.key, shape: part}, allowed)
+			t.add(job, placement{key: place.key, shape: part}, allowed)
 		}
-		t.add(placement{key: place.key, cause: overThrottle}, count-allowed)
+		t.add(job, placement{key: place.key, cause: overThrottle}, count-allowed)
 	}
 	demand := t.demand(s.licenses)
 	ahead.addTo(demand)
@@ -145,15 +149,16 @@ func (j jobRecord) place(partitions map[string]partitionRecord, served map[strin
 type tally struct {
 	order  []placement
 	counts map[placement]int
+	firsts map[placement]number
 	// remarks are by partition, on the first job of each of its first few shapes.
 	remarks map[string][]string
 }
 
 const mostRemarks = 3
 
-func (t *tally) add(place placement, count int) {
+func (t *tally) add(job *jobRecord, place placement, count int) {
 	if count > 0 && t.counts[place] == 0 {
-		t.order = append(t.order, place)
+		t.order, t.firsts[place] = append(t.order, place), cmp.Or(job.ArrayID, job.ID)
 	}
 	t.counts[place] = sum(t.counts[place], count)
 }
@@ -166,10 +171,10 @@ func (t *tally) demand(licenses hpcclient.Licenses) map[string]hpcclient.Demand 
 			speltOut[job.Excluded] = strings.Join(plainList(job.Excluded), ",")
 		}
 		job.Excluded = speltOut[job.Excluded]
-		if job.Count = t.counts[place]; place.cause == "" {
+		if job.Count, job.ID = t.counts[place], fmt.Sprint(t.firsts[place]); place.cause == "" {
 			d.Jobs = append(d.Jobs, job)
 		} else {
-			d.Ignored = append(d.Ignored, hpcclient.Ignored{Cause: string(place.cause), Count: job.Count})
+			d.Ignored = append(d.Ignored, hpcclient.Ignored{Cause: string(place.cause), Count: job.Count, Example: job.ID})
 		}
 		d.Remarks, d.Licenses = t.remarks[place.key], licenses
 		demand[place.key] = d

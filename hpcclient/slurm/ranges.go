@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -51,6 +52,15 @@ func countTasks(list string) (count int, ok bool) {
 		count = sum(count, s.length())
 	}
 	return count, true
+}
+
+// hasTask takes a list that was cut short to have every task.
+func hasTask(list string, task int) bool {
+	list, _, _ = strings.Cut(list, "%")
+	return strings.HasSuffix(list, "...") || slices.ContainsFunc(strings.Split(list, ","), func(item string) bool {
+		s, ok := parseSpan(item)
+		return ok && s.first <= task && task <= s.last && (task-s.first)%s.step == 0
+	})
 }
 
 // expandHosts spells out a list like head,rack[1-2]n[01-16,20].

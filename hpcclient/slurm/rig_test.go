@@ -17,6 +17,9 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // recordedAt is on slurmctld's clock, just after the recordings' jobs were submitted.
@@ -29,9 +32,12 @@ func must(tb testing.TB, err error) {
 	}
 }
 
+// withoutIDs leaves the ids in a demand to the one test that is about them.
+var withoutIDs = cmp.Options{cmpopts.IgnoreFields(hpcclient.Job{}, "ID"), cmpopts.IgnoreFields(hpcclient.Ignored{}, "Example")}
+
 func wantEqual[T any](t *testing.T, got, want T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, withoutIDs); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}
 }

@@ -25,7 +25,7 @@ const widestProse = 100
 
 func newExplainCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "explain [POOL|NODE]",
+		Use:   "explain [POOL|LEASE|NODE]",
 		Short: "Say why a pool grows, waits or shrinks, and what would change it",
 		Long: `Puts a running controller's present decisions into sentences: the figures behind
 them, why offers were declined, and what would change them. A NODE is a name on
@@ -33,15 +33,23 @@ the head or a host name. One that was returned long ago is explained from the
 heartbeat log in the state directory; 'hpcpool log --timeline NODE' has all its lives.
 
 The flags that it names are those of 'hpcpool run'. In a file, --max-nodes is max_nodes.`,
-		Example: `  hpcpool explain            # why is my job still queued?
+		Example: `  hpcpool explain
+  hpcpool explain --job 1234     # why is it still queued?
   hpcpool explain gpu
   hpcpool explain node-07`,
 		Args: nameArgument("pool or node", false),
 	}
-	r := addRemoteFlags(command, allPools, allNodes, failedHosts)
+	r := addRemoteFlags(command, allPools, allLeases, allNodes, failedHosts)
+	job := addTextFlag(command, "job", "say why the job with this `ID` is still queued")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		out := command.OutOrStdout()
+		out, asksForJob := command.OutOrStdout(), command.Flags().Changed("job")
+		if asksForJob && (len(args) > 0 || strings.TrimSpace(*job) == "") {
+			return badInput(errors.New("give --job with the job's id, and no other name"))
+		}
 		err := askController(command, r, func(client *api.Client) (api.Explanation, error) {
+			if asksForJob {
+				return client.ExplainJob(command.Context(), *job)
+			}
 			return r.explain(command.Context(), client, optionalName(args))
 		}, func(explanation api.Explanation) string {
 			return explanationText(explanation, proseWidth(out), plain.WantsColour(out))
@@ -93,6 +101,12 @@ func explanationText(explanation api.Explanation, width int, colour bool) string
 		paragraph(headline, "", section.Headline)
 		for _, fact := range section.Facts {
 			paragraph(nil, "  - ", fact)
+		}
+		if section.Output != "" {
+			text.line(plain.Dim, "  The setup's output ended:")
+		}
+		for _, line := range plain.Quoted(section.Output) {
+			text.line(nil, "  "+line)
 		}
 		if len(section.Remedies) > 0 {
 			text.line(plain.Dim, "  What would change it:")

@@ -20,8 +20,9 @@ setups and drains that are under way are finished. A pause survives a restart.
 		Args:    nameArgument("pool", false),
 	}
 	endFrom := addEndFlags(command, "pause", "now")
+	onlyBorrowing := command.Flags().Bool("only-borrowing", false, "let nodes go back as usual")
 	return steering(command, func(pool string) (api.Change, error) {
 		until, err := endFrom(time.Now())
-		return api.PauseRequest{Pool: pool, Until: until}, err
+		return api.PauseRequest{Pool: pool, Until: until, OnlyBorrowing: *onlyBorrowing}, err
 	}, allPools)
 }

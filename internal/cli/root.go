@@ -80,7 +80,7 @@ func groupCommands(root *cobra.Command) {
 		{"Try it, with no cluster:", []string{"demo", "demo-slurm", "lab", "replay"}},
 		{"Set up and run:", []string{"check-config", "doctor", "run", "scripts", "service", "teardown"}},
 		{"Ask:", []string{"explain", "log", "status", "usage"}},
-		{"Steer:", []string{"drain", "lease", "pause", "reclaim", "recycle", "reload", "resume", "unquarantine"}},
+		{"Steer:", []string{"drain", "lease", "pause", "quarantine", "reclaim", "recycle", "reload", "resume", "unquarantine"}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range root.Commands() {

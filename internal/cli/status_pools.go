@@ -66,6 +66,7 @@ func (v *statusView) poolNotes(p api.Pool) (notes []string) {
 	note(p.Removed, "no longer configured")
 	note(p.Paused && p.PausedUntil.IsZero(), "paused")
 	note(p.Paused && !p.PausedUntil.IsZero(), "paused until "+v.clock(p.PausedUntil))
+	note(p.OnlyBorrowing, "nodes go back as usual")
 	note(p.Recycling, "being recycled")
 	note(p.Outdated > 0 && !p.Recycling, units.Counted(p.Outdated, "node")+" with an older setup; see 'hpcpool recycle --help'")
 	note(p.Braked, "health brake on")

@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	register(newDrainCommand, newPauseCommand, newResumeCommand, newUnquarantineCommand, newRecycleCommand, newReloadCommand)
+	register(newDrainCommand, newPauseCommand, newResumeCommand, newRecycleCommand, newReloadCommand)
 }
 
 // steering makes a command send the change for its argument, which is one of the names, to a running controller.
@@ -50,18 +50,6 @@ func newResumeCommand() *cobra.Command {
 		Args:    nameArgument("pool", false),
 	}
 	return steering(command, func(pool string) (api.Change, error) { return api.ResumeRequest{Pool: pool}, nil }, allPools)
-}
-
-func newUnquarantineCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "unquarantine HOST",
-		Short: "Let a host that failed setup be borrowed again",
-		Long: `Forgets a host's failed setups, which ends its quarantine. A pool that has slowed
-down after many failures tries again at once.`,
-		Example: "  hpcpool explain node-07          # why did it fail?\n  hpcpool unquarantine node-07",
-		Args:    nameArgument("host", true),
-	}
-	return steering(command, func(host string) (api.Change, error) { return api.UnquarantineRequest{Host: host}, nil }, failedHosts)
 }
 
 func newRecycleCommand() *cobra.Command {

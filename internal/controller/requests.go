@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // ErrNotActive answers a request to a controller that is starting, standing by or stopping.
@@ -75,4 +76,12 @@ func (c *Controller) readStatus(ctx context.Context, read func(*grow.Core) grow.
 		return grow.Status{}, err
 	}
 	return status, nil
+}
+
+// FindJob asks the head about one job, beside the loop.
+func (c *Controller) FindJob(ctx context.Context, id string) (hpcclient.JobReport, error) {
+	if finder, knowsJobs := c.Settings().Head.(hpcclient.JobFinder); knowsJobs {
+		return finder.FindJob(ctx, id)
+	}
+	return hpcclient.JobReport{}, hpcclient.ErrNoJobs
 }

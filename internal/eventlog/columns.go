@@ -60,5 +60,9 @@ func (c *Columns) paint(out []byte, line Line, text string) []byte {
 	case line.Event == Summarized || line.Event == grow.Declined || line.Event == grow.Acted:
 		colour = plain.Dim
 	}
-	return append(append(out, colour.Paint(strings.TrimRight(text, " "))...), '\n')
+	out = append(append(out, colour.Paint(strings.TrimRight(text, " "))...), '\n')
+	for _, quoted := range plain.Quoted(line.Output) {
+		out = append(append(append(out, "    "...), quoted...), '\n')
+	}
+	return out
 }

@@ -37,6 +37,7 @@ func (l Line) AppendJSON(out []byte) []byte {
 	text("action", l.Action)
 	number("count", l.Count)
 	text("detail", l.Detail)
+	text("output", l.Output)
 	text("framework_id", l.FrameworkID)
 	if l.Summary != nil {
 		event.Interface("summary", l.Summary)

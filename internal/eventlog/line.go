@@ -48,6 +48,7 @@ type Line struct {
 	Action  string           `json:"action,omitempty"`
 	Count   int              `json:"count,omitempty"`
 	Detail  string           `json:"detail,omitempty"`
+	Output  string           `json:"output,omitempty"`
 	// FrameworkID and Summary go with [Summarized].
 	FrameworkID string   `json:"framework_id,omitempty"`
 	Summary     *Summary `json:"summary,omitempty"`
@@ -76,7 +77,7 @@ func LineOf(event grow.Event) Line {
 		Pool: cut(event.Pool, longestName), Node: cut(event.Node, longestName),
 		Host: cut(event.Host, longestName), TaskID: cut(event.TaskID, longestName),
 		Cores: event.Cores, Lease: cut(event.Lease, longestName), From: event.From, To: event.To, Action: event.Action, Count: event.Count,
-		Detail: cut(event.Detail, longestDetail),
+		Detail: cut(event.Detail, longestDetail), Output: cut(event.Output, 2*grow.LongestOutput),
 	}
 	line.Message = line.sentence()
 	return line

@@ -58,6 +58,7 @@ func stateV2() grow.State {
 	state.Nodes[2].SetupFailed, state.Nodes[2].Departure = true, heartbeat.Departure{Excess: true, Hedge: true, Due: at(42), OpenUntil: at(41), By: at(40), Force: true}
 	state.Nodes[0].Setup, state.Nodes[0].Lease, state.Nodes[0].AddedGroup = "3fa9", "course", "lab"
 	state.Pools[0].JoinTime, state.Pools[0].RecycleBefore, state.Pools[0].RecycleBatchFrom = time.Minute, at(43), at(44)
+	state.Pools[0].OnlyBorrowing, state.Hosts[0].Output, state.Hosts[1].ByHand = true, "mount: denied\n", true
 	state.Leases = []grow.Lease{{Name: "course", Pool: "gpu", Nodes: 6, Group: "lab", From: at(45), Until: at(46), Begun: true}}
 	state.Reclaims, state.LastReclaimID = []grow.Reclaim{{
 		ID: 7, Pool: "default", Nodes: 9, Named: []string{"ALPHA"}, Since: at(47), By: at(48), Until: at(49), Force: true, Base: 11, Returned: 8,

@@ -35,6 +35,9 @@ func LifeText(l *eventlog.Life, zone *time.Location) string {
 			stayed = span(*step.Seconds)
 		}
 		rows = append(rows, []string{step.Time.In(zone).Format(time.DateTime), what, stayed, string(step.Reason), step.Why()})
+		for _, quoted := range plain.Quoted(step.Output) {
+			rows = append(rows, []string{"", "", "", "", quoted})
+		}
 	}
 	return plain.Line(subject) + "\n" + table("  ", rows) + "  " + plain.Line(outcome(l)) + "\n"
 }

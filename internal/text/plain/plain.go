@@ -36,6 +36,14 @@ func Lines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// Quoted returns the lines of a program's output, each safe and marked so that it cannot pass for our own.
+func Quoted(output string) (lines []string) {
+	for line := range strings.Lines(output) {
+		lines = append(lines, "| "+Line(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")))
+	}
+	return lines
+}
+
 // Cut keeps text to limit characters, of which the last three are "..." if some are left out.
 func Cut(text string, limit int) string {
 	if utf8.RuneCountInString(text) <= limit {

@@ -119,10 +119,12 @@ func (s steering) pause(request PauseRequest) (Outcome, error) {
 		}
 		end = fmt.Sprintf("%s (for %s)", explain.Clock(request.Until, now), units.Span(request.Until.Sub(now)))
 	}
-	changed, err := s.eachPool(request.Pool, func(p grow.PoolStatus) (bool, error) {
-		return true, s.core.Pause(p.Name, request.Until, s.now)
-	})
-	message := fmt.Sprintf("Paused %s until %s. Setups and drains that are under way go on.", strings.Join(changed, ", "), end)
+	pause, format := s.core.Pause, "Paused %s until %s. Setups and drains that are under way go on."
+	if request.OnlyBorrowing {
+		pause, format = s.core.PauseBorrowing, "Paused the borrowing of %s until %s. Nodes go back as usual."
+	}
+	changed, err := s.eachPool(request.Pool, func(p grow.PoolStatus) (bool, error) { return true, pause(p.Name, request.Until, s.now) })
+	message := fmt.Sprintf(format, strings.Join(changed, ", "), end)
 	return Outcome{Changed: changed, Message: message}, err
 }
 
@@ -185,16 +187,40 @@ func (s steering) eachPool(name string, act func(grow.PoolStatus) (changed bool,
 	return names, nil
 }
 
-func (s steering) unquarantine(request UnquarantineRequest) (Outcome, error) {
-	if request.Host == "" {
-		return Outcome{}, refuse(BadRequest, "name the host to take out of quarantine")
+func (s steering) quarantine(request QuarantineRequest) (Outcome, error) {
+	if request.Host == "" || request.Until.IsZero() {
+		return Outcome{}, refuse(BadRequest, "name the host, and give the end of its quarantine as until")
 	}
-	hosts, err := explain.FindFailed(s.status, request.Host)
+	if err := checkSpan("", time.Time{}, request.Until, s.now); err != nil {
+		return Outcome{}, err
+	}
+	host, held := strings.TrimSuffix(request.Host, "."), "It is not borrowed now; check the name if you expected otherwise."
+	if n, err := explain.FindHeld(s.status, host); err == nil {
+		host, held = n.Host, "Its node takes no new jobs, and is returned once it has none."
+	}
+	message := fmt.Sprintf("%s is not borrowed again until %s. %s", host, explain.Clock(request.Until, s.now.Local()), held)
+	return Outcome{Changed: []string{host}, Message: message}, s.core.Quarantine(host, request.Until, s.now)
+}
+
+func (s steering) unquarantine(request UnquarantineRequest) (outcome Outcome, err error) {
+	hosts := s.status.Hosts
+	switch {
+	case request.All == (request.Host != ""):
+		return outcome, refuse(BadRequest, "name the host to take out of quarantine, or ask for all")
+	case !request.All:
+		hosts, err = explain.FindFailed(s.status, request.Host)
+	}
 	names := each(hosts, func(host grow.HostRecord) string { return host.Host })
 	for _, name := range names {
-		err = errors.Join(err, s.core.Unquarantine(name, s.now))
+		// A short name takes the full names that it fits with it.
+		if lifted := s.core.Unquarantine(name, s.now); !errors.Is(lifted, grow.ErrNotFound) {
+			err = errors.Join(err, lifted)
+		}
 	}
-	return Outcome{Changed: names, Message: strings.Join(names, ", ") + " can be borrowed again."}, err
+	if len(names) == 0 {
+		return Outcome{Changed: names, Message: "No host was quarantined."}, err
+	}
+	return Outcome{Changed: names, Message: units.Some(names) + " can be borrowed again."}, err
 }
 
 // reload needs no status, since a standby takes new settings too.

@@ -79,6 +79,11 @@ func (c *Client) Explain(ctx context.Context, name string) (Explanation, error) 
 	return call[Explanation](ctx, c, request{method: http.MethodGet, path: "/api/v1/explain", query: url.Values{"name": {name}}})
 }
 
+// ExplainJob asks why a job waits.
+func (c *Client) ExplainJob(ctx context.Context, id string) (Explanation, error) {
+	return call[Explanation](ctx, c, request{method: http.MethodGet, path: "/api/v1/explain", query: url.Values{"job": {id}}})
+}
+
 // Apply has the controller make a change.
 func (c *Client) Apply(ctx context.Context, change Change) (Outcome, error) {
 	content, err := json.Marshal(change)

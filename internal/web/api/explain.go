@@ -1,9 +1,15 @@
 package api
 
 import (
+	"context"
+	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/web/explain"
 )
 
@@ -16,7 +22,7 @@ type Explanation struct {
 
 func (s *Server) explanation(r *http.Request) (*body, error) {
 	query := r.URL.Query()
-	pool, node, name := query.Get("pool"), query.Get("node"), query.Get("name")
+	pool, node, name, job := query.Get("pool"), query.Get("node"), query.Get("name"), strings.TrimSpace(query.Get("job"))
 	taken := s.snapshot()
 	past, _ := s.events.all()
 	view := explain.View{Status: taken.raw, Lender: s.options.Lender, DryRun: s.options.DryRun, Past: past}
@@ -25,12 +31,14 @@ func (s *Server) explanation(r *http.Request) (*body, error) {
 	var sections []explain.Section
 	var err error
 	switch {
-	case pool != "" && node+name != "", node != "" && name != "":
-		err = refuse(BadRequest, "give only one of pool, node and name")
+	case !slices.Contains([]string{pool, node, name, job}, pool+node+name+job):
+		err = refuse(BadRequest, "give only one of pool, node, name and job")
 	case taken.stuck():
 		err = taken.err
 	case taken.err != nil:
 		sections = explain.Standby()
+	case job != "":
+		sections, err = s.explainJob(r.Context(), view, job)
 	case pool != "":
 		sections, err = view.Pool(pool)
 	case node != "":
@@ -41,4 +49,24 @@ func (s *Server) explanation(r *http.Request) (*body, error) {
 		sections = view.All()
 	}
 	return encode(Explanation{Time: view.Time, Sections: sections}), err
+}
+
+func (s *Server) explainJob(ctx context.Context, view explain.View, id string) ([]explain.Section, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerLimit)
+	defer cancel()
+	report, err := s.options.Controller.FindJob(ctx, id)
+	switch {
+	case errors.Is(err, hpcclient.ErrNoSuchJob):
+		return nil, refuse(UnknownName, "job %.80q was neither waiting nor running when the queue was last read: it has ended, is only a moment old, or has another id", id)
+	case err != nil:
+		return view.JobUnknown(id, err), nil
+	}
+	parts := make(chan []grow.JobStatus, 1)
+	if err := s.options.Controller.Do(ctx, func(core *grow.Core, _ time.Time) error {
+		parts <- core.JobStatuses(report.Demand)
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	return view.Job(id, report, <-parts), nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -52,6 +53,10 @@ func (s *simulated) Do(_ context.Context, request func(*grow.Core, time.Time) er
 }
 
 func (s *simulated) AwaitSave(context.Context) error { return s.saveErr }
+
+func (*simulated) FindJob(context.Context, string) (hpcclient.JobReport, error) {
+	return hpcclient.JobReport{}, hpcclient.ErrNoJobs
+}
 
 func (s *simulated) Reload() error { return s.reloadErr }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/lender"
 )
@@ -22,6 +23,7 @@ type Controller interface {
 	Do(ctx context.Context, request func(core *grow.Core, now time.Time) error) error
 	AwaitSave(ctx context.Context) error
 	Reload() error
+	FindJob(ctx context.Context, id string) (hpcclient.JobReport, error)
 }
 
 // Options set up a server.
@@ -71,6 +73,7 @@ func NewServer(options Options) *Server {
 	handleChange(s, steering.drain)
 	handleChange(s, steering.pause)
 	handleChange(s, steering.resume)
+	handleChange(s, steering.quarantine)
 	handleChange(s, steering.unquarantine)
 	handleChange(s, steering.recycle)
 	s.handleLeases()

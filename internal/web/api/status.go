@@ -20,7 +20,7 @@ func StatusOf(s grow.Status) Status {
 		Alerts:     each(s.Alerts, alertOf), Pools: each(s.Pools, poolOf), Nodes: each(s.Nodes, nodeOf),
 		Unserved: s.Unserved, MaxTotalNodes: maximum(s.MaxTotalNodes), Leases: each(s.Leases, leaseOf), Reclaims: each(s.Reclaims, reclaimOf),
 		FailedHosts: each(s.Hosts, func(h grow.HostRecord) FailedHost {
-			return FailedHost{Host: h.Host, Failures: h.Failures, Quarantined: h.Until.After(s.Time), Until: h.Until.UTC(), Cause: h.Cause}
+			return FailedHost{Host: h.Host, Failures: h.Failures, Quarantined: h.Until.After(s.Time), Until: h.Until.UTC(), Cause: h.Cause, ByHand: h.ByHand}
 		}),
 	}
 	status.Ready = len(status.obstacles()) == 0
@@ -64,7 +64,7 @@ func alertOf(event grow.Event) Alert {
 
 func poolOf(p grow.PoolStatus) Pool {
 	return Pool{
-		Name: p.Name, Removed: p.Removed, Paused: p.Paused, PausedUntil: p.PausedUntil.UTC(), Braked: p.Braked, Probing: p.Probing,
+		Name: p.Name, Removed: p.Removed, Paused: p.Paused, OnlyBorrowing: p.OnlyBorrowing, PausedUntil: p.PausedUntil.UTC(), Braked: p.Braked, Probing: p.Probing,
 		Limits: Limits{
 			MinNodes: p.Limits.MinNodes, MaxNodes: maximum(p.Limits.MaxNodes), MaxCores: maximum(p.Limits.MaxCores),
 			SpareNodes: p.Limits.Spares, Window: p.Window,

@@ -8,6 +8,7 @@ type Change interface{ path() string }
 func (DrainRequest) path() string        { return "/api/v1/drain" }
 func (PauseRequest) path() string        { return "/api/v1/pause" }
 func (ResumeRequest) path() string       { return "/api/v1/resume" }
+func (QuarantineRequest) path() string   { return "/api/v1/quarantine" }
 func (UnquarantineRequest) path() string { return "/api/v1/unquarantine" }
 func (RecycleRequest) path() string      { return "/api/v1/recycle" }
 func (ReloadRequest) path() string       { return "/api/v1/reload" }
@@ -22,6 +23,14 @@ type DrainRequest struct {
 type PauseRequest struct {
 	Pool  string    `json:"pool,omitempty"`
 	Until time.Time `json:"until,omitzero"`
+	// OnlyBorrowing lets nodes go back as usual.
+	OnlyBorrowing bool `json:"only_borrowing,omitempty"`
+}
+
+// QuarantineRequest keeps a host from being borrowed for a time.
+type QuarantineRequest struct {
+	Host  string    `json:"host"`
+	Until time.Time `json:"until"`
 }
 
 // ResumeRequest ends pauses. No pool means all.
@@ -29,9 +38,10 @@ type ResumeRequest struct {
 	Pool string `json:"pool,omitempty"`
 }
 
-// UnquarantineRequest forgets a host's failed setups.
+// UnquarantineRequest forgets a host's failed setups, or those of all hosts.
 type UnquarantineRequest struct {
 	Host string `json:"host"`
+	All  bool   `json:"all,omitempty"`
 }
 
 // RecycleRequest replaces pools' nodes, or stops that. No pool means all.

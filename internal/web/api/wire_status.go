@@ -73,10 +73,11 @@ type Alert struct {
 
 // Pool has the figures behind a pool's present decision.
 type Pool struct {
-	Name        string    `json:"name"`
-	Removed     bool      `json:"removed"`
-	Paused      bool      `json:"paused"`
-	PausedUntil time.Time `json:"paused_until,omitzero"`
+	Name          string    `json:"name"`
+	Removed       bool      `json:"removed"`
+	Paused        bool      `json:"paused"`
+	PausedUntil   time.Time `json:"paused_until,omitzero"`
+	OnlyBorrowing bool      `json:"only_borrowing,omitempty"`
 	// Braked pools release no node for ill health. Probing pools set up one at a time.
 	Braked  bool   `json:"braked"`
 	Probing bool   `json:"probing"`
@@ -126,6 +127,7 @@ type FailedHost struct {
 	Quarantined bool      `json:"quarantined"`
 	Until       time.Time `json:"until"`
 	Cause       string    `json:"cause"`
+	ByHand      bool      `json:"by_hand,omitempty"`
 }
 
 // Node is a borrowed machine, or one that was returned a short while ago.

@@ -3,6 +3,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,14 +25,16 @@ const (
 
 // Section explains one thing. Its sentences may quote the lender or the head.
 type Section struct {
-	// Kind is "controller", "pool", "lease", "reclaim", "node" or "host".
+	// Kind is "controller", "pool", "lease", "reclaim", "job", "node" or "host".
 	Kind string `json:"kind"`
 	Name string `json:"name,omitempty"`
-	// Pool is that of a lease, or of a reclaim that has one.
+	// Pool is that of a lease, a reclaim or a job, if it has one.
 	Pool     string   `json:"pool,omitempty"`
 	Level    Level    `json:"level"`
 	Headline string   `json:"headline"`
 	Facts    []string `json:"facts"`
+	// Output is the end of what a failed setup wrote.
+	Output string `json:"output,omitempty"`
 	// Remedies say what would change it.
 	Remedies []string `json:"remedies"`
 }
@@ -172,14 +175,16 @@ func (v View) standby() string {
 
 func (v View) describeQuarantines(s *Section) {
 	var resting []string
+	var about names
 	for _, host := range v.Hosts {
 		if host.Until.After(v.Time) {
+			about.host = cmp.Or(about.host, host.Host)
 			resting = append(resting, host.Host+" until "+v.clock(host.Until))
 		}
 	}
 	if len(resting) > 0 {
-		s.fact("Quarantined after failures: %s", firstFew(resting))
-		s.remedy(v.remedy(grow.ReasonQuarantined, names{}))
+		s.fact("Quarantined: %s", firstFew(resting))
+		s.remedy(v.remedy(grow.ReasonQuarantined, about))
 	}
 }
 
@@ -205,6 +210,9 @@ func (v View) describeAlerts(s *Section, concerns func(grow.Event) bool) {
 				nodes[i] = alert.Node
 			}
 			where = " for " + firstFew(nodes)
+		}
+		if p, err := FindPool(v.Status, first.Pool); err == nil && first.Reason == grow.ReasonProbing {
+			about.host, _, _ = strings.Cut(p.LastFailure, ": ")
 		}
 		if len(group) > 1 {
 			first.Detail, about.node = "", ""

@@ -69,6 +69,7 @@ func TestRemediesNameRealReasonsAndFlags(t *testing.T) {
 	config.AddFlags(flags)
 	flags.Bool("force", false, "")
 	flags.Bool("cancel", false, "")
+	flags.Bool("only-borrowing", false, "")
 	flags.String("reason", "", "")
 	for why := range kubernetesRemedies {
 		if remedies[why] == "" {

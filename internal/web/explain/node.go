@@ -20,6 +20,9 @@ func (v View) machine(name string) (sections []Section) {
 	// An error only says that the host has not failed.
 	failed, _ := FindFailed(v.Status, name)
 	for _, host := range failed {
+		if isNode && sections[0].Output == host.Output {
+			host.Output = ""
+		}
 		sections = append(sections, v.failedHost(host))
 	}
 	if len(sections) == 0 {
@@ -126,7 +129,7 @@ func (v View) describeRunning(s *Section, n grow.NodeStatus, p grow.PoolStatus, 
 	if n.Reason == grow.ReasonJoined {
 		s.fact("It joined at %s, after %s of setup", v.clock(n.Since), units.Span(n.Since.Sub(n.BorrowedAt)))
 	}
-	if p.Paused && n.KeptFor == "" {
+	if p.HoldsStill() && n.KeptFor == "" {
 		s.remedy(v.remedy(grow.ReasonPaused, about))
 	}
 	s.remedy(about.fill("'hpcpool drain NODE' gives it back as soon as it has no job."))
@@ -210,7 +213,7 @@ var atDeadline = map[heartbeat.Reason]string{
 func (v View) describeDeadline(s *Section, n grow.NodeStatus, p grow.PoolStatus, about names) {
 	switch {
 	case n.Deadline.IsZero():
-	case n.State == heartbeat.Running && p.Paused && !p.Removed && !v.TearingDown:
+	case n.State == heartbeat.Running && p.HoldsStill() && !p.Removed && !v.TearingDown:
 		s.fact("It is not given back while its pool is paused")
 	case n.DeadlineReason == grow.ReasonIdle && n.Entry.Ready() && !v.DemandKnown:
 		s.fact("It is not given back as idle while the head's demand is not known")
@@ -226,6 +229,12 @@ func (v View) describeDeadline(s *Section, n grow.NodeStatus, p grow.PoolStatus,
 
 func (v View) failedHost(host grow.HostRecord) Section {
 	s := newSection("host", host.Host)
+	s.Output = host.Output
+	if host.ByHand {
+		s.says(OK, "%s is kept out until %s, because an operator asked for it", host.Host, v.until(host.Until))
+		s.remedy(names{host: host.Host}.fill("'hpcpool unquarantine HOST' ends that."))
+		return s
+	}
 	if host.Until.After(v.Time) {
 		s.says(Waiting, "%s is quarantined until %s, so its offers are declined", host.Host, v.until(host.Until))
 	} else {

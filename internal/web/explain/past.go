@@ -17,7 +17,7 @@ import (
 func Returned(life *eventlog.Life, from lender.Title, now time.Time) Section {
 	v := View{Status: grow.Status{Time: now}, Lender: from}
 	for _, step := range life.Steps {
-		v.Past = append(v.Past, grow.Event{Time: step.Time.Time, Kind: step.Event, From: step.From, To: step.To, Reason: step.Reason, Detail: step.Detail})
+		v.Past = append(v.Past, grow.Event{Time: step.Time.Time, Kind: step.Event, From: step.From, To: step.To, Reason: step.Reason, Detail: step.Detail, Output: step.Output})
 	}
 	s := newSection("node", life.Node)
 	about := names{pool: life.Pool, node: life.Node, host: life.Host}
@@ -39,6 +39,11 @@ const seeTimeline = "'hpcpool log --timeline NODE' shows its whole life."
 func (v View) describeDeparture(s *Section, taskID string, about names) {
 	for _, event := range slices.Backward(v.Past) {
 		departs := event.From == heartbeat.Provisioning && event.To != heartbeat.Running || event.From == heartbeat.Running
+		if event.Reason == grow.ReasonSetupOutput && event.TaskID == taskID {
+			if s.Output = event.Output; s.Output == "" {
+				s.fact("Of the setup's output, %s", bounded(event.Detail))
+			}
+		}
 		if event.Kind == grow.Transition && event.TaskID == taskID && departs {
 			s.fact("It began to leave at %s, because %s", v.clock(event.Time), plain.Join("; ", meaning(event.Reason), bounded(event.Detail)))
 			s.remedy(v.remedy(event.Reason, about))

@@ -69,6 +69,9 @@ func (v View) describeDecision(s *Section, p grow.PoolStatus) {
 			end = v.until(p.PausedUntil)
 		}
 		s.says(Waiting, "Pool %s is paused until %s, so it borrows nothing and starts to return nothing", p.Name, end)
+		if p.OnlyBorrowing {
+			s.says(Waiting, "Pool %s is paused until %s, so it borrows nothing; its nodes go back as usual", p.Name, end)
+		}
 		if short != "" {
 			s.fact("It is short of %s", short)
 		}
@@ -157,17 +160,19 @@ func (v View) describeDemand(s *Section, p grow.PoolStatus) {
 	for _, remark := range p.Remarks {
 		s.fact("By the head's word, %s", remark)
 	}
+	for _, job := range p.Unfit {
+		s.fact("%s", describeMisfit(job.ID, job))
+	}
 	for _, ignored := range p.Ignored {
-		if ignored.Count == 1 {
+		switch {
+		case ignored.Count == 1 && ignored.Example != "":
+			s.fact("Job %s borrows nothing, because it is %s", ignored.Example, ignored.Cause)
+		case ignored.Count == 1:
 			s.fact("1 waiting job borrows nothing, because it is %s", ignored.Cause)
-		} else {
-			s.fact("%d waiting jobs borrow nothing, because they are %s", ignored.Count, ignored.Cause)
+		default:
+			s.fact("%s", plain.Join("; the first is job ", fmt.Sprintf("%d waiting jobs borrow nothing, because they are %s", ignored.Count, ignored.Cause), ignored.Example))
 		}
-		if strings.Contains(ignored.Cause, "maximum") {
-			s.remedy("Raise --max-nodes or --max-cores, or have the job ask for less.")
-		} else {
-			s.remedy("More machines would not start the jobs that borrow nothing: see to their cause on the head.")
-		}
+		s.remedy(mendOf(ignored.Cause))
 	}
 }
 
@@ -242,7 +247,7 @@ func describeLimits(s *Section, p grow.PoolStatus) {
 var declinedAs = map[heartbeat.Reason]string{
 	grow.ReasonConstraint: "failing a constraint", grow.ReasonHasGPUs: "with GPUs", grow.ReasonBadHostName: "with a bad host name",
 	grow.ReasonSizeUnknown: "of unknown size", grow.ReasonNameCollision: "with a name in use", grow.ReasonNameUnchecked: "with a name not yet checked",
-	grow.ReasonMaintenance: "due for maintenance", grow.ReasonAtMaximum: "too large for the maximum", grow.ReasonNotEnough: "not enough together",
+	grow.ReasonMaintenance: "due for maintenance", grow.ReasonAtMaximum: "because the pool is full", grow.ReasonNotEnough: "not enough together",
 	grow.ReasonEntryKept: "with an entry that must stay", grow.ReasonTainted: "with a taint",
 	grow.ReasonUnschedulable: "cordoned or not ready", grow.ReasonLaunchRefused: "while launches are refused",
 	grow.ReasonReclaimed: "named by a reclaim",
@@ -264,9 +269,21 @@ func Declined(refusals []grow.Refusal, now time.Time) string {
 }
 
 func (v View) describeOffers(s *Section, p grow.PoolStatus) {
+	for _, rival := range p.Rivals {
+		if rival.Unsure > 0 {
+			s.fact("Pool %s holds %s that may match", rival.Pool, units.Counted(rival.Nodes, "machine"))
+		} else {
+			s.fact("Pool %s holds %s", rival.Pool, units.Counted(rival.Nodes, "matching machine"))
+		}
+		if p.Blocked == "" {
+			s.remedy(names{pool: rival.Pool}.fill("'hpcpool reclaim --pool POOL' frees some. A higher --priority gets them first, and takes them for a minimum or a lease."))
+		}
+	}
 	if len(p.Refusals) == 0 {
 		if p.Blocked == "" {
 			s.fact("No offers have come since %s, but for any that were taken or are being gathered", v.ago(p.WantingSince))
+		}
+		if p.Blocked == "" && len(p.Rivals) == 0 {
 			s.remedy(v.remedy(noOffers, names{}))
 		}
 		return

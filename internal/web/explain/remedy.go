@@ -50,7 +50,7 @@ var remedies = map[heartbeat.Reason]string{
 	grow.ReasonProvisioningLimit: "Wait for the nodes that are being set up, or raise --max-provisioning.",
 	grow.ReasonPaused:            "Run 'hpcpool resume POOL'.",
 	grow.ReasonPoolRemoved:       "To keep the pool, put it back in the file and run 'hpcpool reload'.",
-	grow.ReasonProbing: "Read the setup task's output in its Mesos sandbox, and mend the cause. " +
+	grow.ReasonProbing: "'hpcpool explain HOST' shows the end of the last setup's output. Mend the cause; " +
 		"'hpcpool unquarantine HOST' then makes the pool try at once.",
 
 	grow.ReasonMesosDisconnected: "Check --mesos and the login with 'hpcpool doctor'. The controller keeps trying, and jobs run on.",
@@ -67,25 +67,26 @@ var remedies = map[heartbeat.Reason]string{
 	grow.ReasonKillUnconfirmed:  "Check the machine's Mesos agent. If the machine is gone for good, mark the agent as gone in Mesos.",
 	grow.ReasonEntryStuck:       "Stop the node's services on the machine, and delete the node on the head.",
 
-	grow.ReasonLeaseShort:     "'hpcpool explain POOL' says why the pool gets no more machines.",
-	grow.ReasonDeadlineAtRisk: "Wait for the jobs in the way, end them on the head, or return a node at once with 'hpcpool drain NODE --force'.",
-	grow.ReasonRecycleStopped: "Mend the setup and run 'hpcpool reload', or keep the old nodes with 'hpcpool recycle POOL --cancel'.",
-	grow.ReasonReclaim:        "'hpcpool reclaim list' shows the plan, and 'hpcpool reclaim cancel ID' ends it.",
-	grow.ReasonReclaimed:      "Wait for the reclaim to end, or cancel it. 'hpcpool reclaim list' shows it.",
-	grow.ReasonOverTotal:      "Raise --max-total-nodes, or this pool's --priority.",
-	grow.ReasonPreempted:      "Raise --max-total-nodes, or this pool's --priority.",
-	grow.ReasonMaxAge:         "--max-node-age sets how long a machine is held.",
-	grow.ReasonLease:          "'hpcpool lease list' shows when the lease ends.",
+	grow.ReasonPausedOverLimit: "To let them go and still borrow nothing, run 'hpcpool pause POOL --only-borrowing'.",
+	grow.ReasonLeaseShort:      "'hpcpool explain POOL' says why the pool gets no more machines.",
+	grow.ReasonDeadlineAtRisk:  "Wait for the jobs in the way, end them on the head, or return a node at once with 'hpcpool drain NODE --force'.",
+	grow.ReasonRecycleStopped:  "Mend the setup and run 'hpcpool reload', or keep the old nodes with 'hpcpool recycle POOL --cancel'.",
+	grow.ReasonReclaim:         "'hpcpool reclaim list' shows the plan, and 'hpcpool reclaim cancel ID' ends it.",
+	grow.ReasonReclaimed:       "Wait for the reclaim to end, or cancel it. 'hpcpool reclaim list' shows it.",
+	grow.ReasonOverTotal:       "Raise --max-total-nodes, or this pool's --priority.",
+	grow.ReasonPreempted:       "Raise --max-total-nodes, or this pool's --priority.",
+	grow.ReasonMaxAge:          "--max-node-age sets how long a machine is held.",
+	grow.ReasonLease:           "'hpcpool lease list' shows when the lease ends.",
 
 	grow.ReasonIdle:             "--idle-timeout sets how long an idle node stays. --min-nodes and --spare-nodes keep some for good.",
 	grow.ReasonUnhealthy:        "Check the node's services and its network. --heartbeat-timeout sets how long it may look dead.",
-	grow.ReasonProvisionTimeout: "The setup task's output is in its Mesos sandbox. --provision-timeout sets how long it may take.",
+	grow.ReasonProvisionTimeout: "--provision-timeout sets how long a setup may take.",
 	grow.ReasonDrainTimeout:     "--drain-timeout sets how long a job may hold up a drain; 'none' waits for ever.",
 	grow.ReasonMinimum:          "Lower --min-nodes to let it go.",
 	grow.ReasonSpare:            "Lower --spare-nodes to let it go.",
 
 	noOffers:   "Check in Mesos that machines are free and that the pool's --role may have them. 'hpcpool doctor' lists the agents that would match.",
-	hostFailed: "Read the setup task's output in its Mesos sandbox, mend the cause, and run 'hpcpool unquarantine HOST'.",
+	hostFailed: "Mend the cause, and run 'hpcpool unquarantine HOST'.",
 }
 
 // kubernetesRemedies replace those that hold only for Mesos.
@@ -96,15 +97,11 @@ var kubernetesRemedies = map[heartbeat.Reason]string{
 	grow.ReasonBadHostName: "Register the machine under a name of letters, digits and hyphens that is not a number or an IP address.",
 	grow.ReasonNotWhole: "Wait for other pods to leave those machines, or keep some free with a taint that the pool names in --tolerate. " +
 		"DaemonSet and static pods may stay.",
-	grow.ReasonMaintenance: "The machine was cordoned or tainted, or its pod was deleted. To lend it again, run 'kubectl uncordon HOST' or remove the taint.",
-	grow.ReasonProbing: "Mend the cause: 'hpcpool log --reason setup-failed' has the end of each pod's log. " +
-		"'hpcpool unquarantine HOST' then makes the pool try at once.",
+	grow.ReasonMaintenance:       "The machine was cordoned or tainted, or its pod was deleted. To lend it again, run 'kubectl uncordon HOST' or remove the taint.",
 	grow.ReasonMesosDisconnected: "Check the API server, --kubeconfig and the rights with 'hpcpool doctor'. The controller keeps trying, and jobs run on.",
 	grow.ReasonKillUnconfirmed:   "Check the machine's kubelet. If the machine is gone for good, delete its Node in Kubernetes.",
-	grow.ReasonProvisionTimeout:  "'kubectl logs' shows the setup's output while its pod exists. --provision-timeout sets how long it may take.",
 
-	noOffers:   "Check with 'kubectl get nodes' that there are machines to lend. 'hpcpool doctor' lists those that would match.",
-	hostFailed: "Mend the cause, and run 'hpcpool unquarantine HOST'. 'hpcpool log --reason setup-failed' has the end of a failed pod's log.",
+	noOffers: "Check with 'kubectl get nodes' that there are machines to lend. 'hpcpool doctor' lists those that would match.",
 }
 
 // names fill in a remedy's commands.

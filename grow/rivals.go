@@ -1,0 +1,75 @@
+package grow
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Pools compete for machines. One that finds none for its floor takes them from pools of lower priority.
+
+// Rival is a pool that holds machines which another could use. Those that are Unsure were borrowed before the last start.
+type Rival struct {
+	Pool          string
+	Nodes, Unsure int
+}
+
+// suits reports whether the pool would take the machine of another pool's node, and whether that is certain.
+func (p *pool) suits(n *node) (suits, isSure bool) {
+	holder, offer := n.Notes.pool, n.Notes.offer
+	switch {
+	case holder == p || holder.Role != p.Role:
+		return false, true
+	case offer != nil:
+		return p.misfit(offer) == "", true
+	}
+	// Of the machine's attributes, only those that its pool asks for are known.
+	known := &Offer{Host: n.Host, Cores: n.Cores, MemoryMB: n.MemoryMB, GPUs: n.GPUs, Attributes: []Attribute{{osAttribute, holder.OS}, {groupAttribute, holder.NodeGroup}}}
+	if p.misfit(known) == "" && len(p.Constraints) == 0 {
+		return true, true
+	}
+	bySize := Pool{MinCores: p.MinCores, MinGPUs: p.MinGPUs, AllowGPUs: p.AllowGPUs}
+	return bySize.misfit(known) == "" && (p.OS == "" || holder.OS == "" || strings.EqualFold(p.OS, holder.OS)), false
+}
+
+func (c *Core) rivalsOf(p *pool) (rivals []Rival) {
+	if !p.deficit.isShort() || len(c.policy.pools) == 1 {
+		return nil
+	}
+	for n := range c.lifecycle.table.All() {
+		suits, isSure := p.suits(n)
+		if !suits || !holdsMachine(n) {
+			continue
+		}
+		i := slices.IndexFunc(rivals, func(r Rival) bool { return r.Pool == n.Pool })
+		if i < 0 {
+			i, rivals = len(rivals), append(rivals, Rival{Pool: n.Pool})
+		}
+		rivals[i].Nodes, rivals[i].Unsure = rivals[i].Nodes+1, rivals[i].Unsure+one(!isSure)
+	}
+	return rivals
+}
+
+// handOverTime is how long a machine that was given back may take to reach the next pool.
+func (p *pool) handOverTime() time.Duration { return 3 * p.SettleTime }
+
+// claimOnRivals is nil unless the pool is below its floor, and has had no offer that it could take for a while.
+func (s *shrinker) claimOnRivals(p *pool) *claim {
+	lack := min(p.floor()-p.counts.held, p.deficit.slots)
+	if lack <= 0 || p.deficit.blocked != "" || p.isProbing() || !p.findsNoneFor(p.handOverTime(), s.now) {
+		return nil
+	}
+	covers := func(n *node) bool {
+		if n.Notes.pool.Priority >= p.Priority {
+			return false
+		}
+		suits, isSure := p.suits(n)
+		return suits && isSure && s.lifecycle.quarantine.history(n.Host) == nil
+	}
+	for n := range s.lifecycle.table.All() {
+		if n.TaskEnded && !s.reached(n.Since.Add(p.handOverTime())) && covers(n) {
+			lack--
+		}
+	}
+	return &claim{reason: ReasonPreempted, detail: "for pool " + p.Name, covers: covers, nodes: lack, isLimit: true}
+}

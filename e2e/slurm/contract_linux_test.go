@@ -29,7 +29,7 @@ func TestSlurmKeepsTheHeadsContract(t *testing.T) {
 				script := s.runNodeScript(host, config.OwnerGroup+","+slurmlab.Partition)
 				return func() { script.Kill() }
 			},
-			Submit: s.submitHeldOpen,
+			Submit: func() headtest.Job { return s.submitHeldOpen() },
 			Faults: []func() func(){s.spoilToken},
 		})
 		wantEqual(s, "the reservations", s.reservations(), nil)
@@ -52,8 +52,8 @@ func (s *site) client(scontrol string) *slurm.Client {
 	return client
 }
 
-func (s *site) submitHeldOpen() headtest.Job {
-	id := s.submit(`until [ -e "gate-$SLURM_JOB_ID" ]; do sleep 0.1; done`, "--exclusive", "--no-requeue")
+func (s *site) submitHeldOpen(options ...string) headtest.Job {
+	id := s.submit(`until [ -e "gate-$SLURM_JOB_ID" ]; do sleep 0.1; done`, append(options, "--exclusive", "--no-requeue")...)
 	is := func(state string) func() bool {
 		return func() bool {
 			jobs, err := slurmlab.Jobs(id)

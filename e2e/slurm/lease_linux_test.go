@@ -1,6 +1,8 @@
 package slurm
 
 import (
+	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +19,15 @@ func (s *site) steer(command string) string {
 		s.t.Fatalf("%s ended with %d:\n%s%s", command, code, run.Stdout(), run.Stderr())
 	}
 	return run.Stdout()
+}
+
+// awaitBusy returns once the controller has seen jobs on that many nodes.
+func (s *site) awaitBusy(count int) {
+	s.t.Helper()
+	busy := regexp.MustCompile(`"activity": ?"busy"`)
+	s.await(fmt.Sprint("the controller to see ", count, " busy"), func() bool {
+		return len(busy.FindAllString(s.ask("status", "--json", "--state-dir", slurmlab.StateDir), -1)) == count
+	})
 }
 
 func (s *site) nodesWith(feature string) []string {
@@ -38,7 +49,7 @@ func TestSlurmRunsAGroupsJobsOnItsLeaseThroughAKilledController(t *testing.T) {
 		// This node has room, but is not the lease's.
 		other := s.submit(gatedJob)
 		outsider := s.awaitJob(other, "RUNNING").Nodes
-		s.awaitExplanation("1 busy")
+		s.awaitBusy(1)
 		s.steer("lease create course --nodes 2 --group course --wait")
 		leased := s.nodesWith("course")
 		if len(leased) != 2 || slices.Contains(leased, outsider) {

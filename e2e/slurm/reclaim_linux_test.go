@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hpcpool/hpcpool/internal/lab/slurmlab"
 	"github.com/hpcpool/hpcpool/internal/testing/headtest"
 )
 
@@ -22,7 +23,7 @@ func (s *site) fillPool() fullPool {
 	s.await("the long job to start", pool.long.Running)
 	pool.short = s.submit(gatedJob, "--nodes=2", "--time=3", "--no-requeue")
 	pool.soonFree = strings.Fields(s.scontrol("show", "hostnames", s.awaitJob(pool.short, "RUNNING").Nodes))
-	s.awaitExplanation("4 busy")
+	s.awaitBusy(4)
 	return pool
 }
 
@@ -102,5 +103,27 @@ func TestSlurmMeetsAReclaimByDrainingWhereThereIsNoScontrol(t *testing.T) {
 		if !pool.long.Running() {
 			s.t.Error("the long job was disturbed")
 		}
+	})
+}
+
+func TestSlurmMeetsAReclaimThoughShortJobsNeverStopComing(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		controller := s.configured("run", "--max-nodes", "4", "--scontrol", scontrolPath)
+		array := s.submit("sleep $((2 + SLURM_ARRAY_TASK_ID % 3))", "--array=1-900", "--time=1", "--no-requeue")
+		s.awaitBusy(4)
+		// Tasks go on starting for half a minute, and then only the reservations leave a node idle.
+		s.steer("reclaim --nodes 2 --by 2m")
+		controller.WaitLine("reclaim-met", "early")
+		s.await("two records, and the reservations, to go", func() bool { return len(s.nodes()) == 2 && s.reservations() == nil })
+
+		tasks, err := slurmlab.Jobs(array)
+		s.must(err)
+		lost := slices.DeleteFunc(tasks, func(j slurmlab.Job) bool {
+			return slices.Contains([]string{"PENDING", "RUNNING", "COMPLETING", "COMPLETED"}, j.State)
+		})
+		wantEqual(s, "the lost tasks", lost, []slurmlab.Job{})
+		wantEqual(s, "the alerts", strings.Join(controller.Lines("deadline-at-risk"), "\n"), "")
+		s.wantLaunches(mesos, 4, 4)
 	})
 }

@@ -60,9 +60,13 @@ func (h head) demand() hpcclient.Demand {
 }
 
 // shown returns the values of one key in what `scontrol show` prints.
-func (s *site) shown(key string, what ...string) (values []string) {
+func (s *site) shown(key string, what ...string) []string {
 	s.t.Helper()
-	for _, match := range regexp.MustCompile(`\b`+key+`=(\S+)`).FindAllStringSubmatch(s.scontrol(append([]string{"show"}, what...)...), -1) {
+	return valuesOf(key, s.scontrol(append([]string{"show"}, what...)...))
+}
+
+func valuesOf(key, text string) (values []string) {
+	for _, match := range regexp.MustCompile(`\b`+key+`=(\S+)`).FindAllStringSubmatch(text, -1) {
 		values = append(values, match[1])
 	}
 	return values

@@ -37,8 +37,8 @@ func TestSlurmBorrowsAheadOfAJobsBeginTime(t *testing.T) {
 func TestSlurmKeepsTheIdleNodeThatADependentJobWillNeed(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		mesos := s.startMesos()
-		// The pool looks ahead by four of these.
-		s.configured("run", "--settle-time", "15s")
+		// The pool looks ahead by three idle timeouts, and no time limit is below a minute.
+		s.configured("run", "--idle-timeout", "20s", "--settle-time", "2s")
 		wide := s.submit(gatedJob, "--nodes=3")
 		s.awaitJob(wide, "RUNNING")
 		first := s.submit(`until [ -e last-gate ]; do sleep 0.1; done`, "--time=1")

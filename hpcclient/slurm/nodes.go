@@ -19,9 +19,19 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	if len(hosts) == 0 {
 		return nil, nil
 	}
+	nodes, outdated, err := c.readNodes(ctx, hosts)
+	if outdated && err == nil {
+		// Or the end of a node's last job would leave it busy, with no end in sight.
+		nodes, _, err = c.readNodes(ctx, hosts)
+	}
+	return nodes, err
+}
+
+// readNodes also says if a later list of jobs has none for a node that it calls busy.
+func (c *Client) readNodes(ctx context.Context, hosts []string) (nodes []hpcclient.Node, outdated bool, err error) {
 	records, err := c.nodes.read(ctx, c)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	records = named(records, hosts)
 
@@ -38,7 +48,7 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 		}
 	}
 	bookings := c.bookingsOf(ctx, records)
-	nodes := make([]hpcclient.Node, len(records))
+	nodes = make([]hpcclient.Node, len(records))
 	var busy []nodeRecord
 	for i, record := range records {
 		activity := record.activity()
@@ -61,9 +71,10 @@ func (c *Client) Nodes(ctx context.Context, hosts []string) ([]hpcclient.Node, e
 	}
 	loads := c.runningJobs(ctx, busy)
 	for i := range nodes {
-		nodes[i].Jobs = loads[nodes[i].Name].jobs
+		l, known := loads[nodes[i].Name]
+		nodes[i].Jobs, outdated = l.jobs, outdated || known && l.jobs == nil
 	}
-	return append(nodes, c.unlistedAtWork(hosts, records)...), err
+	return append(nodes, c.unlistedAtWork(hosts, records)...), outdated, err
 }
 
 // Members implements [hpcclient.Head]. A group is a feature.

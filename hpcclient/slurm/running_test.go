@@ -93,6 +93,16 @@ func TestAQueueThatMayBeOutOfDateIsReadAgainOnlyIfItIsShort(t *testing.T) {
 	}
 }
 
+func TestANodeWhoseLastJobEndsWhileItIsReadIsReadOnceMore(t *testing.T) {
+	for again, want := range map[string]hpcclient.Activity{node("n1", "idle"): hpcclient.Idle, atWork(1, 0): hpcclient.Busy} {
+		r := newRig(t, 42)
+		r.demand()
+		r.answer("nodes?", list("nodes", again))
+		wantEqual(t, r.entry(atWork(1, 0)).Activity, want)
+		wantEqual(t, len(r.asked("nodes")), 2)
+	}
+}
+
 func TestAQueueThatCannotBeReadHoldsUpNoReadOfNodes(t *testing.T) {
 	r := newRig(t, 42)
 	r.demand()

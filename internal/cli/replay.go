@@ -35,6 +35,7 @@ TRACE is Standard Workload Format, the output of sacct, or a CSV with submit tim
 run time and cores. It may be gzipped, and - is standard input.`,
 		Example: `  hpcpool replay --max-nodes 128 --cores-per-node 1 --boot-time 300s --idle-timeout 180s jobs.swf.gz
   hpcpool replay --config site.yaml --pool general --cores-per-node 16 --sweep --max-wait 2m --report report.html jobs.csv
+  hpcpool replay --max-nodes 128 --keep-warm 4h --lender-size 256 --lender-trace owner.swf jobs.swf
   sacct -aXDP -S now-30days -o JobID,Submit,Eligible,Elapsed,AllocCPUS,NNodes,Timelimit | hpcpool replay --cores-per-node 64 --backfill -`,
 		Args: nameArgument("trace", true),
 		RunE: f.run,
@@ -83,6 +84,12 @@ func (f *replayFlags) study(command *cobra.Command, path string, warn func(strin
 		warn("the trace's dates name no zone, so the schedules see them as UTC: give --time-zone")
 	}
 
+	if f.lenderTrace != "" {
+		if f.setup.Owner, err = f.readOwner(command, warn); err != nil {
+			return nil, fmt.Errorf("--lender-trace: %w", err)
+		}
+	}
+
 	// The core makes much garbage beside a small heap. Let about 32 MB gather between collections.
 	const bytesPerJob, baseHeap, garbage = 80, 4 << 20, 32 << 20
 	defer debug.SetGCPercent(debug.SetGCPercent(100 * max(1, garbage/(baseHeap+bytesPerJob*len(history.Jobs)))))
@@ -98,6 +105,20 @@ func (f *replayFlags) study(command *cobra.Command, path string, warn func(strin
 		study.Sweep, err = study.Scenario.Sweep(command.Context(), f.grid, study.Given, bar.show)
 	}
 	return study, err
+}
+
+func (f *replayFlags) readOwner(command *cobra.Command, warn func(string)) (*replay.Load, error) {
+	history, name, err := f.readTrace(command.Context(), command.InOrStdin(), f.lenderTrace)
+	if err != nil {
+		return nil, err
+	}
+	if lost := history.Skipped.LostWork(); len(lost) > 0 {
+		warn(fmt.Sprintf("--lender-trace: the owner's load leaves out rows of %s: %s", plain.Line(name), lost))
+	}
+	if !history.HasStarts {
+		warn(fmt.Sprintf("--lender-trace: %s does not say when its jobs started, so each counts from its submission; if they queued, the peak is too high", plain.Line(name)))
+	}
+	return replay.NewLoad(name, history, f.setup.LenderSize), nil
 }
 
 func (f *replayFlags) readTrace(ctx context.Context, input io.Reader, path string) (*trace.Trace, string, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,11 +26,11 @@ type replayFlags struct {
 	budget  replay.Budget
 	ownKeys []string
 
-	pool, zone, report string
-	idleTimeouts       []string
-	maxWait            time.Duration
-	maxNodeHours       float64
-	sweep, json        bool
+	pool, zone, report, lenderTrace string
+	idleTimeouts, keepWarms         []string
+	maxWait                         time.Duration
+	maxNodeHours                    float64
+	sweep, json                     bool
 }
 
 func (f *replayFlags) define(command *cobra.Command) {
@@ -43,9 +44,13 @@ func (f *replayFlags) define(command *cobra.Command) {
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	flags.StringVar(&f.report, "report", "", "also write an HTML report to this `file`")
 
-	flags.BoolVar(&f.sweep, "sweep", false, "try many idle timeouts and spares, and list the best")
+	flags.IntVar(&f.setup.LenderSize, "lender-size", 0, "the `number` of machines that the lender has")
+	flags.StringVar(&f.lenderTrace, "lender-trace", "", "`file` with the jobs of the lender's owner, whose peak fills --lender-size")
+
+	flags.BoolVar(&f.sweep, "sweep", false, "try many idle timeouts, spares and keep-warm times, and list the best")
 	flags.StringSliceVar(&f.idleTimeouts, "sweep-idle-timeouts", nil, "the `durations` to try (default 1m,3m,10m,30m,1h,2h)")
 	flags.IntSliceVar(&f.grid.Spares, "sweep-spare-nodes", nil, "the `numbers` to try (default 0, and 1/32, 1/16, 1/8 and 1/4 of the peak)")
+	flags.StringSliceVar(&f.keepWarms, "sweep-keep-warm", nil, "the `durations` to try, or none (default the pool's; with --lender-trace, none and the pool's or 4h)")
 	flags.Var((*units.Duration)(&f.maxWait), "max-wait", "sweep, and recommend the cheapest setting with at most this mean wait")
 	flags.Float64Var(&f.maxNodeHours, "max-node-hours", 0, "sweep, and recommend the quickest setting that holds at most this `number`")
 
@@ -77,6 +82,7 @@ func (f *replayFlags) complete(command *cobra.Command, tracePath string, warn fu
 		return err
 	}
 	f.setup.Pool, f.ownKeys = settings.Policy.Pools[chosen], settings.Effective.Pools[chosen].OwnKeys
+	f.setup.MaxTotalNodes = settings.Policy.MaxTotalNodes
 	for _, key := range f.ownKeys {
 		if flag := strings.ReplaceAll(key, "_", "-"); command.Flags().Changed(flag) || os.Getenv(config.Variable(flag)) != "" {
 			warn(fmt.Sprintf("--%s has no effect, since pool %s sets its own %s", flag, f.setup.Pool.Name, key))
@@ -87,7 +93,25 @@ func (f *replayFlags) complete(command *cobra.Command, tracePath string, warn fu
 			return fmt.Errorf("--time-zone: %w", err)
 		}
 	}
-	return errors.Join(f.setup.Check(), f.completeSweep(command), f.checkReport(tracePath))
+	if f.setup.Given().KeepWarm > 0 && f.setup.LenderSize == 0 && f.lenderTrace == "" {
+		warn("the lender always has room, so --keep-warm is only a longer idle timeout: give --lender-size and --lender-trace")
+	}
+	return errors.Join(f.setup.Check(), f.checkLender(command, tracePath), f.completeSweep(command), f.checkReport(tracePath, f.lenderTrace))
+}
+
+func (f *replayFlags) checkLender(command *cobra.Command, tracePath string) error {
+	hasSize := command.Flags().Changed("lender-size") || f.setup.LenderSize != 0
+	switch {
+	case f.lenderTrace == "" && command.Flags().Changed("lender-trace"):
+		return errors.New("--lender-trace is empty: name a file, or leave it out")
+	case f.lenderTrace != "" && !hasSize:
+		return errors.New("--lender-trace needs --lender-size, the number of machines that its peak fills")
+	case f.lenderTrace == "-" && tracePath == "-":
+		return errors.New("--lender-trace: only one of the two traces can be standard input")
+	case hasSize:
+		return replay.CheckLenderSize(f.setup.LenderSize)
+	}
+	return nil
 }
 
 func (f *replayFlags) completeSweep(command *cobra.Command) error {
@@ -98,6 +122,13 @@ func (f *replayFlags) completeSweep(command *cobra.Command) error {
 		}
 		f.grid.IdleTimeouts = append(f.grid.IdleTimeouts, timeout)
 	}
+	for _, text := range f.keepWarms {
+		keepWarm, err := config.ParseDurationOrNone(text)
+		if err != nil {
+			return fmt.Errorf("--sweep-keep-warm: %w", err)
+		}
+		f.grid.KeepWarms = append(f.grid.KeepWarms, keepWarm)
+	}
 	if command.Flags().Changed("max-wait") {
 		f.budget.Wait = &f.maxWait
 	}
@@ -106,12 +137,13 @@ func (f *replayFlags) completeSweep(command *cobra.Command) error {
 			return errors.New("--max-node-hours must be more than 0")
 		}
 	}
-	f.sweep = f.sweep || f.budget.IsSet() || len(f.grid.IdleTimeouts)+len(f.grid.Spares) > 0
+	f.sweep = f.sweep || f.budget.IsSet() || len(f.grid.IdleTimeouts)+len(f.grid.Spares)+len(f.grid.KeepWarms) > 0
+	f.grid = f.grid.WithKeepWarm(f.setup.Pool.KeepWarm, f.lenderTrace != "")
 	return f.grid.Check()
 }
 
 // checkReport spares a long sweep whose report could not be written.
-func (f *replayFlags) checkReport(tracePath string) error {
+func (f *replayFlags) checkReport(tracePaths ...string) error {
 	if f.report == "" {
 		return nil
 	}
@@ -119,7 +151,11 @@ func (f *replayFlags) checkReport(tracePath string) error {
 		return fmt.Errorf("--report: there is no folder %s: make it, or choose another", filepath.Dir(f.report))
 	}
 	if existing, err := os.Stat(f.report); err == nil {
-		if input, err := os.Stat(tracePath); existing.IsDir() || err == nil && os.SameFile(existing, input) {
+		isInput := func(path string) bool {
+			input, err := os.Stat(path)
+			return err == nil && os.SameFile(existing, input)
+		}
+		if existing.IsDir() || slices.ContainsFunc(tracePaths, isInput) {
 			return fmt.Errorf("--report: %s is a folder or the trace itself: name a file such as report.html", f.report)
 		}
 	}

@@ -12,7 +12,9 @@ import (
 
 const (
 	oneJobTrace = "submit,run_time,cores\n2026-03-02 05:00,3600,8\n2026-03-02 05:00,0,8\n"
-	replaySite  = `client_cert: missing.pem
+	// ownerTrace fills the site for a day.
+	ownerTrace = "submit,start,run_time,cores\n0,0,86400,64\n0,0,long,64\n"
+	replaySite = `client_cert: missing.pem
 pools:
 - name: day
   max_nodes: 0
@@ -24,11 +26,12 @@ pools:
 `
 )
 
-// replayed runs the command in a new folder with jobs.csv and site.yaml, and returns its output and error together.
+// replayed runs the command in a new folder with these files, and returns its output and error together.
 func replayed(t *testing.T, args string) (output string, code int) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	if err := errors.Join(os.WriteFile("jobs.csv", []byte(oneJobTrace), 0o600), os.WriteFile("site.yaml", []byte(replaySite), 0o600)); err != nil {
+	if err := errors.Join(os.WriteFile("jobs.csv", []byte(oneJobTrace), 0o600), os.WriteFile("site.yaml", []byte(replaySite), 0o600),
+		os.WriteFile("owner.csv", []byte(ownerTrace), 0o600), os.WriteFile("brief.csv", []byte("submit,run_time,cores\n0,1ms,1\n0,2ms,1\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
@@ -83,6 +86,28 @@ func TestReplayAnswers(t *testing.T) {
 		{"--max-wait 1m jobs.csv", exitAttention, "No setting tried has a mean wait of at most 1m. The shortest mean wait is 5m"},
 		{"--max-node-hours 1 --json jobs.csv", exitAttention, `"budget_met": false`},
 
+		{"--lender-size 10 --lender-trace owner.csv --json jobs.csv", 0, `"lender_lacked_node_hours": 0.4,`},
+		{"--lender-size 10 --json jobs.csv", 0, `"lender_lacked_node_hours": 0,`},
+		{"--lender-size 10 --lender-trace owner.csv jobs.csv", 0, "leaves out rows of owner.csv: 1 from line 3"},
+		{"--lender-size 10 --lender-trace - jobs.csv", 0, "standard input does not say when its jobs started"},
+		{"--lender-size 10 --lender-trace owner.csv --keep-warm 1h --lender-headroom 2 jobs.csv", 0, "needs 100% on average, as in owner.csv; a headroom of 2 machines"},
+		{"--lender-size 10 --lender-trace owner.csv --sweep jobs.csv", 0, "Of 36 settings tried, nothing beats these on both mean wait and node-hours lacked"},
+		{"--lender-size 10 --sweep-keep-warm none,90m --sweep-idle-timeouts 1h,2h --sweep-spare-nodes 0 jobs.csv", 0, "Of 4 settings tried"},
+		{"--sweep-keep-warm 1d --json jobs.csv", 0, "\"keep_warm_seconds\": 86400,\n      \"flags\": \"--idle-timeout 1m --spare-nodes 0 --keep-warm 1d\""},
+		{"--keep-warm 1h --sweep-keep-warm none --max-wait 5m jobs.csv", 0, "use these flags, and turn keep-warm off"},
+		{"--keep-warm 1h jobs.csv", 0, "is only a longer idle timeout"},
+		{"--max-total-nodes 8 --max-node-age 1d jobs.csv", 0, "at most 8 nodes"},
+
+		{"--lender-trace owner.csv jobs.csv", exitBadInput, "needs --lender-size"},
+		{"--lender-size 0 jobs.csv", exitBadInput, "--lender-size must be from 1"},
+		{"--lender-size 4 jobs.csv", exitBadInput, "raise --max-nodes, --lender-size,"},
+		{"--lender-size 10 --lender-trace= jobs.csv", exitBadInput, "--lender-trace is empty"},
+		{"--lender-size 10 --lender-trace site.yaml jobs.csv", exitBadInput, "--lender-trace: site.yaml: it has neither"},
+		{"--lender-size 10 --lender-trace brief.csv jobs.csv", exitBadInput, "covers only 2ms"},
+		{"--lender-size 10 --lender-trace - -", exitBadInput, "only one of the two"},
+		{"--lender-size 10 --lender-trace owner.csv --report owner.csv jobs.csv", exitBadInput, "the trace itself"},
+		{"--sweep-keep-warm 4 jobs.csv", exitBadInput, "--sweep-keep-warm: \"4\" is ambiguous"},
+		{"--max-node-age 5m jobs.csv", exitBadInput, "before it has booted"},
 		{"--config site.yaml jobs.csv", exitBadInput, "choose from day, gpu with --pool"},
 		{"--pool gpu jobs.csv", exitBadInput, `there is no pool "gpu"`},
 		{"--idle-timeout 180 jobs.csv", exitBadInput, "--idle-timeout: \"180\" is ambiguous"},
@@ -108,6 +133,17 @@ func TestReplayWritesAReportAndTakesVariables(t *testing.T) {
 	page, err := os.ReadFile("report.html")
 	if err != nil || !strings.Contains(string(page), "--idle-timeout 7m") || !strings.Contains(string(page), "2m to boot") {
 		t.Errorf("%v\n%s\n%s", err, output, page)
+	}
+}
+
+func TestReplayReportsTheOwnersSide(t *testing.T) {
+	t.Setenv("HPCPOOL_LENDER_SIZE", "10")
+	output, _ := replayed(t, "--lender-trace owner.csv --sweep --report report.html jobs.csv")
+	page, err := os.ReadFile("report.html")
+	for _, want := range []string{"Node-hours lacked</dt><dd>0.40", "Idle node-hours that the owner lacked", "<th>Keep warm</th>", "<th>Lacked</th>", "<td>4h</td>"} {
+		if !strings.Contains(string(page), want) {
+			t.Errorf("the report lacks %q: %v\n%s", want, err, output)
+		}
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	headroom     = kind[grow.Headroom]{label: "number|percent", parse: parseHeadroom, show: ShowHeadroom}
+	headroom     = kind[grow.Headroom]{label: "number|percent", parse: parseHeadroom, show: showHeadroom}
 	headroomForm = regexp.MustCompile(`^(?:(\d+)|(\d*\.?\d+)[\s\pZ]*%)$`)
 )
 
@@ -33,8 +33,7 @@ func parseHeadroom(text string) (room grow.Headroom, err error) {
 	return room, err
 }
 
-// ShowHeadroom writes it as its flag takes it.
-func ShowHeadroom(room grow.Headroom) string {
+func showHeadroom(room grow.Headroom) string {
 	if room.Percent > 0 {
 		return strconv.FormatFloat(room.Percent, 'f', -1, 64) + "%"
 	}

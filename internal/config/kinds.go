@@ -142,6 +142,9 @@ func durationBetween(least, most time.Duration) kind[time.Duration] {
 
 var durationOrNone = orNone("duration", duration(0), 0, "")
 
+// ParseDurationOrNone reads a time as --keep-warm does. None is 0.
+func ParseDurationOrNone(text string) (time.Duration, error) { return durationOrNone.parse(text) }
+
 func size(least int64) kind[int64] {
 	const most = math.MaxInt32 * units.MB / units.TB * units.TB // Its megabytes fit any int.
 	return between(least, most, kind[int64]{label: "size", show: units.FormatSize, parse: units.ParseSize})

@@ -70,13 +70,13 @@ func (a axis) ticks() (ticks []tick) {
 	return ticks
 }
 
-// curveChart plots each setting's mean wait against its node-hours.
-func (s *Study) curveChart() *chart {
-	c := &chart{Height: 420, Bottom: 368, XTitle: "Node-hours held"}
-	frontier := s.Sweep.Frontier
+// curveChart plots each setting's mean wait against a cost, of which budget is the bound or nil.
+func (s *Study) curveChart(title string, cost func(*Result) float64, budget *float64) *chart {
+	c := &chart{Height: 420, Bottom: 368, XTitle: title}
+	best, frontier := s.Recommended(), frontier(s.Sweep.Results, cost)
 	shortest, longest, dearest := frontier[len(frontier)-1].MeanWait, 0.0, 0.0
 	for _, r := range s.Sweep.Results {
-		longest, dearest = max(longest, r.MeanWait), max(dearest, r.HeldNodeHours)
+		longest, dearest = max(longest, r.MeanWait), max(dearest, cost(r))
 	}
 	unit, name := 1.0, "seconds"
 	if longest > 10*3600 {
@@ -86,24 +86,26 @@ func (s *Study) curveChart() *chart {
 	}
 	c.YTitle = "Mean wait, " + name
 	// The margin on the right is for labels.
-	x := roundAxis(frontier[0].HeldNodeHours, dearest+(dearest-frontier[0].HeldNodeHours)/12, 0.01, plotLeft, plotRight)
+	x := roundAxis(cost(frontier[0]), dearest+(dearest-cost(frontier[0]))/12, 0.01, plotLeft, plotRight)
 	y := roundAxis(shortest/unit, longest/unit, 0.01, c.Bottom, plotTop)
 	c.XTicks, c.YTicks = x.ticks(), y.ticks()
 
 	if limit := s.Budget.Wait; limit != nil && limit.Seconds()/unit >= y.low && limit.Seconds()/unit <= y.high {
 		c.Paths = append(c.Paths, path{"budget", fmt.Sprintf("M%d %sH%d", plotLeft, y.at(limit.Seconds()/unit), plotRight)})
 	}
-	if limit := s.Budget.NodeHours; limit != nil && *limit >= x.low && *limit <= x.high {
-		c.Paths = append(c.Paths, path{"budget", fmt.Sprintf("M%s %dV%s", x.at(*limit), plotTop, c.Bottom)})
+	if budget != nil && *budget >= x.low && *budget <= x.high {
+		c.Paths = append(c.Paths, path{"budget", fmt.Sprintf("M%s %dV%s", x.at(*budget), plotTop, c.Bottom)})
 	}
 
 	mark := func(r *Result, class, label string) dot {
-		tip := fmt.Sprintf("%s: mean wait %s, %s node-hours", r.Settings.Flags(), wait(r.MeanWait), hours(r.HeldNodeHours))
-		c.Dots = append(c.Dots, dot{x.at(r.HeldNodeHours), y.at(r.MeanWait / unit), class, label, tip})
+		tip := fmt.Sprintf("%s: mean wait %s, %s node-hours", r.Settings.Flags(), wait(r.MeanWait), hours(cost(r)))
+		c.Dots = append(c.Dots, dot{x.at(cost(r)), y.at(r.MeanWait / unit), class, label, tip})
 		return c.Dots[len(c.Dots)-1]
 	}
-	for _, r := range s.Sweep.Beaten() {
-		mark(r, "beaten", "")
+	for _, r := range s.Sweep.Results {
+		if !slices.Contains(frontier, r) {
+			mark(r, "beaten", "")
+		}
 	}
 	var points []string
 	for _, r := range frontier {
@@ -111,7 +113,6 @@ func (s *Study) curveChart() *chart {
 		points = append(points, fmt.Sprint(d.X, " ", d.Y))
 	}
 	c.Paths = append(c.Paths, path{"frontier", "M" + strings.Join(points, "L")})
-	best := s.Recommended()
 	if best != s.Given {
 		mark(s.Given, "given", "As given")
 	}

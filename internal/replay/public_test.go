@@ -18,7 +18,7 @@ const (
 	ricc  = "RICC-2010-2.swf.gz"
 )
 
-func replayPublic(tb testing.TB, name string, setup Setup) (*Scenario, *Result) {
+func readPublic(tb testing.TB, name string) *trace.Trace {
 	tb.Helper()
 	folder := os.Getenv("HPCPOOL_TRACES")
 	if folder == "" {
@@ -29,7 +29,12 @@ func replayPublic(tb testing.TB, name string, setup Setup) (*Scenario, *Result) 
 	defer file.Close()
 	history, err := trace.Read(file, trace.Options{})
 	check(tb, err)
-	scenario, err := New(history, setup)
+	return history
+}
+
+func replayPublic(tb testing.TB, name string, setup Setup) (*Scenario, *Result) {
+	tb.Helper()
+	scenario, err := New(readPublic(tb, name), setup)
 	check(tb, err)
 	result, err := scenario.Run(tb.Context(), setup.Given())
 	check(tb, err)
@@ -43,6 +48,17 @@ func TestNASAAgreesWithASimplerModel(t *testing.T) {
 	}
 	if over := r.HeldNodeHours/r.BusyNodeHours - 1; math.Abs(r.MeanWait-147) > 7 || math.Abs(over-0.15) > 0.01 {
 		t.Errorf("mean wait %v s and %v more held than busy; want about 147 s and 0.15", r.MeanWait, over)
+	}
+}
+
+func TestKeepWarmQuartersNASAsWaitAtLittleCostToRICC(t *testing.T) {
+	setup := setupOf(128, 1)
+	setup.LenderSize, setup.Owner = 256, NewLoad(ricc, readPublic(t, ricc), 256)
+	_, plain := replayPublic(t, nasa, setup)
+	setup.Pool.KeepWarm, setup.Pool.Headroom.Percent = 4*time.Hour, 5
+	_, warm := replayPublic(t, nasa, setup)
+	if warm.MeanWait > plain.MeanWait/4 || plain.Lacked() == 0 || warm.Lacked() > 1.25*plain.Lacked() {
+		t.Errorf("the mean wait goes from %v s to %v, and the node-hours lacked from %v to %v", plain.MeanWait, warm.MeanWait, plain.Lacked(), warm.Lacked())
 	}
 }
 

@@ -1,5 +1,5 @@
 // Package replay runs a job trace through the real decision core in virtual
-// time, against a simulated head node and a lender that always has machines.
+// time, against a simulated head node and a lender that never refuses a machine that it has.
 package replay
 
 import (
@@ -14,7 +14,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
-// maxNodes is how many machines the lender has.
+// maxNodes is how many machines the lender has, unless it is given fewer.
 const maxNodes = 100_000
 
 // UndatedStart is when a trace without dates starts: on a Monday, at midnight.
@@ -22,7 +22,14 @@ var UndatedStart = time.Date(2001, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Setup is a pool's policy, and what its machines and its queue are like.
 type Setup struct {
-	Pool         grow.Pool
+	Pool grow.Pool
+	// MaxTotalNodes is the site's limit, or nil.
+	MaxTotalNodes *int
+	// LenderSize is how many machines the lender has, or 0 if that is not given.
+	LenderSize int
+	// Owner is what the lender's owner needs of those, or nil.
+	Owner *Load
+
 	CoresPerNode int
 	// BootTime is from a launch until the node can take a job.
 	BootTime time.Duration
@@ -63,15 +70,25 @@ func New(history *trace.Trace, setup Setup) (*Scenario, error) {
 		}
 	}
 	if len(s.jobs) == 0 {
-		return nil, fmt.Errorf("every job needs more than the %s or %s that the pool may hold: raise --max-nodes, --max-cores or --cores-per-node",
-			counted(s.mostCores, "core"), counted(s.mostCores/s.CoresPerNode, "node"))
+		return nil, fmt.Errorf("every job needs more than the %s or %s that the pool may hold: raise %s",
+			counted(s.mostCores, "core"), counted(s.mostCores/s.CoresPerNode, "node"), s.sizeFlags())
+	}
+	if s.Owner != nil {
+		return s, s.Owner.checkRepeats(s.jobs)
 	}
 	return s, nil
 }
 
-// lostWork lists the skipped rows that may stand for work. No budget is met without them.
-func (s *Scenario) lostWork() trace.Skips {
-	return slices.DeleteFunc(slices.Clone(s.Skipped), func(skip trace.Skip) bool { return !skip.Cause.LosesWork })
+// sizeFlags lists those that bound the size of a job.
+func (s Setup) sizeFlags() string {
+	flags := "--max-nodes, "
+	if s.MaxTotalNodes != nil {
+		flags += "--max-total-nodes, "
+	}
+	if s.LenderSize > 0 {
+		flags += "--lender-size, "
+	}
+	return flags + "--max-cores or --cores-per-node"
 }
 
 // Check finds the faults that show without a trace.
@@ -85,8 +102,10 @@ func (s Setup) Check() error {
 	case s.BootTime >= s.Pool.ProvisionTimeout:
 		return fmt.Errorf("every node would be given up after %s, before it has booted: make --provision-timeout longer than --boot-time",
 			units.FormatDuration(s.Pool.ProvisionTimeout))
-	case max(s.BootTime, s.Pool.IdleTimeout, s.Pool.SettleTime) > year:
-		return errors.New("a replay takes no --boot-time, --idle-timeout or --settle-time of more than 365d: shorten it")
+	case s.Pool.MaxAge > 0 && s.Pool.MaxAge <= s.BootTime:
+		return errors.New("every node would be given back before it has booted: make --max-node-age longer than --boot-time")
+	case max(s.BootTime, s.Pool.IdleTimeout, s.Pool.KeepWarm, s.Pool.SettleTime) > year:
+		return errors.New("a replay takes no --boot-time, --idle-timeout, --keep-warm or --settle-time of more than 365d: shorten it")
 	}
 	return nil
 }
@@ -95,7 +114,21 @@ const year = 365 * units.Day
 
 // nodesWithin is how many machines the limits allow.
 func (s Setup) nodesWithin(limits grow.Limits) int {
-	return min(limits.MaxNodes, limits.MaxCores/s.CoresPerNode, maxNodes)
+	most := min(limits.MaxNodes, limits.MaxCores/s.CoresPerNode, s.machines())
+	if s.MaxTotalNodes != nil {
+		return min(most, *s.MaxTotalNodes)
+	}
+	return most
+}
+
+func (s Setup) machines() int { return cmp.Or(s.LenderSize, maxNodes) }
+
+// CheckLenderSize is for a size that was given.
+func CheckLenderSize(machines int) error {
+	if machines < 1 || machines > maxNodes {
+		return fmt.Errorf("--lender-size must be from 1 to %d", maxNodes)
+	}
+	return nil
 }
 
 // reach returns the most cores that the limits allow. It follows a schedule until
@@ -114,16 +147,31 @@ func (s *Scenario) reach(jobs []trace.Job) int {
 	return most
 }
 
-// Settings are the two that a sweep varies.
+// Settings are those that a sweep varies.
 type Settings struct {
 	IdleTimeout time.Duration
 	Spares      int
+	KeepWarm    time.Duration
 }
 
 // Flags returns the settings as arguments of run.
 func (s Settings) Flags() string {
-	return fmt.Sprintf("--idle-timeout %s --spare-nodes %d", units.FormatDuration(s.IdleTimeout), s.Spares)
+	flags := fmt.Sprintf("--idle-timeout %s --spare-nodes %d", units.FormatDuration(s.IdleTimeout), s.Spares)
+	if s.KeepWarm > 0 {
+		flags += " --keep-warm " + units.FormatDuration(s.KeepWarm)
+	}
+	return flags
+}
+
+// effective drops a keep-warm time that changes nothing.
+func (s Settings) effective() Settings {
+	if s.KeepWarm <= s.IdleTimeout {
+		s.KeepWarm = 0
+	}
+	return s
 }
 
 // Given returns the pool's own settings.
-func (s Setup) Given() Settings { return Settings{s.Pool.IdleTimeout, s.Pool.Limits.Spares} }
+func (s Setup) Given() Settings {
+	return Settings{s.Pool.IdleTimeout, s.Pool.Limits.Spares, s.Pool.KeepWarm}.effective()
+}

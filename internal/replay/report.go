@@ -7,21 +7,25 @@ import (
 	"io"
 
 	"github.com/hpcpool/hpcpool/internal/text/plain"
-	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 //go:embed report.html
 var reportHTML string
 
 var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
-	"wait": wait, "hours": hours, "whole": whole, "overhead": overhead, "duration": units.FormatDuration, "skip": describeSkip,
+	"wait": wait, "hours": hours, "whole": whole, "overhead": overhead, "skip": describeSkip,
 }).Parse(reportHTML))
 
 type report struct {
 	*Study
-	Title, Setup, Advice string
-	Curve                *chart
-	Sizes                []sizePanel
+	Title, Setup, Lender, Advice string
+	Curves                       []curvePanel
+	Sizes                        []sizePanel
+}
+
+type curvePanel struct {
+	Title string
+	Chart *chart
 }
 
 type sizePanel struct {
@@ -32,7 +36,7 @@ type sizePanel struct {
 
 // WriteHTML writes a page that needs no script and no other file.
 func (s *Study) WriteHTML(out io.Writer) error {
-	page := report{Study: s, Title: plain.Line(s.Name), Setup: s.describeSetup()}
+	page := report{Study: s, Title: plain.Line(s.Name), Setup: s.describeSetup(), Lender: s.describeLender()}
 	best := cmp.Or(s.Recommended(), s.Given)
 	// One scale for both lets them be compared.
 	peak := max(s.Given.PeakNodes, best.PeakNodes)
@@ -41,7 +45,11 @@ func (s *Study) WriteHTML(out io.Writer) error {
 		page.Sizes = append(page.Sizes, sizePanel{"Recommended", best, s.sizeChart(best.sizes, peak)})
 	}
 	if s.Sweep != nil {
-		page.Advice, page.Curve = s.advice(), s.curveChart()
+		page.Advice = s.advice()
+		page.Curves = []curvePanel{{"What a shorter wait costs", s.curveChart("Node-hours held", (*Result).held, s.Budget.NodeHours)}}
+		if s.Sweep.harmsOwner() {
+			page.Curves = append(page.Curves, curvePanel{"What it costs the lender's owner", s.curveChart("Idle node-hours that the owner lacked", (*Result).Lacked, nil)})
+		}
 	}
 	return reportPage.Execute(out, page)
 }

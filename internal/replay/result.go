@@ -22,6 +22,8 @@ type Result struct {
 	HeldNodeHours float64 `json:"held_node_hours"`
 	Launches      int     `json:"launches"`
 	PeakNodes     int     `json:"peak_nodes"`
+	// LackedNodeHours counts idle nodes for as long as the lender's owner lacked them. It is nil unless the lender has a size.
+	LackedNodeHours *float64 `json:"lender_lacked_node_hours,omitempty"`
 	// KilledJobs counts those of Jobs that a drain timeout ended.
 	KilledJobs int `json:"killed_jobs"`
 
@@ -36,21 +38,37 @@ func (w *world) result(settings Settings) *Result {
 		total += wait.Seconds()
 	}
 	count, used := len(waits), w.meter.total()
+	var lacked *float64
+	if w.LenderSize > 0 {
+		lacked = new(units.Rounded(w.room.lacked / 3600))
+	}
 	return &Result{
-		Settings:      settings,
-		Jobs:          count,
-		MeanWait:      units.Rounded(total / float64(count)),
-		MedianWait:    units.Rounded((waits[(count-1)/2].Seconds() + waits[count/2].Seconds()) / 2),
-		P95Wait:       units.Rounded(waits[(95*count+99)/100-1].Seconds()),
-		BusyNodeHours: units.Rounded(used.busy / 3600),
-		BusyCoreHours: units.Rounded(used.cores / 3600),
-		HeldNodeHours: units.Rounded(used.held / 3600),
-		Launches:      w.lender.launches,
-		PeakNodes:     w.lender.peak,
-		KilledJobs:    w.queue.killed,
-		sizes:         w.meter,
+		Settings:        settings,
+		Jobs:            count,
+		MeanWait:        units.Rounded(total / float64(count)),
+		MedianWait:      units.Rounded((waits[(count-1)/2].Seconds() + waits[count/2].Seconds()) / 2),
+		P95Wait:         units.Rounded(waits[(95*count+99)/100-1].Seconds()),
+		BusyNodeHours:   units.Rounded(used.busy / 3600),
+		BusyCoreHours:   units.Rounded(used.cores / 3600),
+		HeldNodeHours:   units.Rounded(used.held / 3600),
+		Launches:        w.lender.launches,
+		PeakNodes:       w.lender.peak,
+		LackedNodeHours: lacked,
+		KilledJobs:      w.queue.killed,
+		sizes:           w.meter,
 	}
 }
+
+// Lacked is LackedNodeHours, or 0.
+func (r *Result) Lacked() float64 {
+	if r.LackedNodeHours == nil {
+		return 0
+	}
+	return *r.LackedNodeHours
+}
+
+func (r *Result) held() float64     { return r.HeldNodeHours }
+func (r *Result) meanWait() float64 { return r.MeanWait }
 
 const (
 	// mostPeriods is about as many as a chart can show.

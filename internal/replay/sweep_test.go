@@ -45,7 +45,7 @@ func TestTheFrontierIsExactlyWhatNothingBeats(t *testing.T) {
 
 func TestRecommendations(t *testing.T) {
 	cheap, fair, quick := &Result{MeanWait: 90, HeldNodeHours: 10}, &Result{MeanWait: 60, HeldNodeHours: 20}, &Result{MeanWait: 5, HeldNodeHours: 30}
-	sweep := &Sweep{Frontier: frontier([]*Result{quick, fair, {MeanWait: 60, HeldNodeHours: 21}, {KilledJobs: 1}, cheap})}
+	sweep := newSweep([]*Result{quick, fair, {MeanWait: 60, HeldNodeHours: 21}, {KilledJobs: 1}, cheap})
 	for i, test := range []struct {
 		budget Budget
 		want   *Result

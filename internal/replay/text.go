@@ -16,7 +16,7 @@ import (
 func (s *Study) WriteText(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	r := s.Given
-	fmt.Fprintf(table, "%s with %s\n%s\n\n", plain.Line(s.Name), r.Settings.Flags(), s.describeSetup())
+	fmt.Fprintf(table, "%s with %s\n%s\n\n", plain.Line(s.Name), r.Settings.Flags(), strings.TrimSpace(s.describeSetup()+"\n"+s.describeLender()))
 	if columns := s.Scenario.columns; columns != nil {
 		fmt.Fprintf(table, "Columns\t%s\n", plain.Line(strings.Join(columns, ", ")))
 	}
@@ -24,6 +24,9 @@ func (s *Study) WriteText(out io.Writer) error {
 	fmt.Fprintf(table, "Wait\tmean %s, median %s, 95th percentile %s\n", wait(r.MeanWait), wait(r.MedianWait), wait(r.P95Wait))
 	fmt.Fprintf(table, "Busy\t%s node-hours (%s core-hours)\n", hours(r.BusyNodeHours), hours(r.BusyCoreHours))
 	fmt.Fprintf(table, "Held\t%s node-hours (%s more than busy)\n", hours(r.HeldNodeHours), overhead(r))
+	if r.LackedNodeHours != nil {
+		fmt.Fprintf(table, "Lacked\t%s node-hours, idle while the lender's owner was short\n", hours(r.Lacked()))
+	}
 	fmt.Fprintf(table, "Launches\t%s\nPeak nodes\t%s\n", whole(r.Launches), whole(r.PeakNodes))
 	if r.KilledJobs > 0 {
 		fmt.Fprintf(table, "Killed\t%s, by the drain timeout\n", counted(r.KilledJobs, "job"))
@@ -33,11 +36,10 @@ func (s *Study) WriteText(out io.Writer) error {
 	}
 
 	if s.Sweep != nil {
-		fmt.Fprintf(table, "\nOf %s tried, nothing beats these on both mean wait and node-hours held:\n\n", counted(len(s.Sweep.Results), "setting"))
-		fmt.Fprintln(table, "IDLE TIMEOUT\tSPARES\tMEAN WAIT\t95TH PERCENTILE\tNODE-HOURS\tOVER BUSY\tLAUNCHES")
+		fmt.Fprintf(table, "\nOf %s tried, nothing beats these on %s:\n\n", counted(len(s.Sweep.Results), "setting"), s.Criteria())
+		fmt.Fprintln(table, strings.ToUpper(strings.Join(s.Headings(), "\t")))
 		for _, r := range s.Sweep.Frontier {
-			fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%s\t%s\t%s\n", units.FormatDuration(r.Settings.IdleTimeout), r.Settings.Spares,
-				wait(r.MeanWait), wait(r.P95Wait), hours(r.HeldNodeHours), overhead(r), whole(r.Launches))
+			fmt.Fprintln(table, strings.Join(s.Cells(r), "\t"))
 		}
 		fmt.Fprintf(table, "\n%s\n", s.advice())
 		if best := s.Recommended(); best != nil {
@@ -62,6 +64,26 @@ func (s *Study) describeSetup() string {
 		scenario.Pool.Name, size, counted(scenario.CoresPerNode, "core"), units.FormatDuration(scenario.BootTime), order)
 }
 
+// describeLender is empty if the lender makes no difference.
+func (s *Study) describeLender() string {
+	scenario := s.Scenario
+	if scenario.LenderSize == 0 && !s.KeepsWarm() {
+		return ""
+	}
+	text := "Lender: " + counted(scenario.machines(), "machine") + ", of which its owner needs none"
+	if owner := scenario.Owner; owner != nil {
+		text = fmt.Sprintf("Lender: %s, of which its owner needs %.0f%% on average, as in %s", counted(scenario.LenderSize, "machine"), 100*owner.meanShare, plain.Line(owner.name))
+	}
+	switch room := scenario.Pool.Headroom; {
+	case !s.KeepsWarm():
+	case room.Percent > 0:
+		text += fmt.Sprintf("; a headroom of %g%%", room.Percent)
+	default:
+		text += "; a headroom of " + counted(room.Machines, "machine")
+	}
+	return text
+}
+
 func describeSkip(skip trace.Skip) string {
 	where := "the first at line"
 	if skip.Rows == 1 {
@@ -79,14 +101,14 @@ func (s *Study) advice() string {
 	if s.Budget.NodeHours != nil {
 		bounds = append(bounds, "at most "+hours(*s.Budget.NodeHours)+" node-hours")
 	}
-	budget, frontier := strings.Join(bounds, " and "), s.Sweep.Frontier
-	switch best, lost := s.Recommended(), s.Scenario.lostWork(); {
+	budget, frontier := strings.Join(bounds, " and "), frontier(s.Sweep.Results, (*Result).held)
+	switch best, lost := s.Recommended(), s.Scenario.Skipped.LostWork(); {
 	case !s.Budget.IsSet():
 		return "For a recommendation, give a budget with --max-wait or --max-node-hours."
 	case len(lost) > 0:
 		mend := "mend or remove them"
 		if lost[0].Cause == trace.TooLarge {
-			mend = "raise --max-nodes, --max-cores or --cores-per-node, or remove those that are not for this pool"
+			mend = "raise " + s.Scenario.sizeFlags() + ", or remove those that are not for this pool"
 		}
 		return fmt.Sprintf("No setting meets the budget, since these figures leave out jobs (%s). For a recommendation, %s.", describeSkip(lost[0]), mend)
 	case frontier[0].KilledJobs > 0:
@@ -96,11 +118,26 @@ func (s *Study) advice() string {
 		return fmt.Sprintf("No setting tried has %s. The shortest mean wait is %s, and the fewest node-hours are %s.",
 			budget, wait(frontier[len(frontier)-1].MeanWait), hours(frontier[0].HeldNodeHours))
 	default:
-		use := "use these flags"
-		if slices.Contains(s.OwnKeys, "idle_timeout") || slices.Contains(s.OwnKeys, "spare_nodes") {
-			use = fmt.Sprintf("write these as idle_timeout and spare_nodes of pool %s, whose own keys win over flags", s.Scenario.Pool.Name)
+		lacked := ""
+		if s.Scenario.Owner != nil {
+			lacked = ", of which the owner lacks " + hours(best.Lacked())
 		}
-		return fmt.Sprintf("For %s, %s. Jobs wait %s on average, and the pool holds %s node-hours.",
-			budget, use, wait(best.MeanWait), hours(best.HeldNodeHours))
+		return fmt.Sprintf("For %s, %s. Jobs wait %s on average, and the pool holds %s node-hours%s.",
+			budget, s.howToApply(best.Settings), wait(best.MeanWait), hours(best.HeldNodeHours), lacked)
 	}
+}
+
+func (s *Study) howToApply(best Settings) string {
+	how, keys := "use these flags", []string{"idle_timeout", "spare_nodes"}
+	if best.KeepWarm > 0 {
+		keys = append(keys, "keep_warm")
+	}
+	if slices.ContainsFunc(keys, func(key string) bool { return slices.Contains(s.OwnKeys, key) }) {
+		last := len(keys) - 1
+		how = fmt.Sprintf("write these as %s and %s of pool %s, whose own keys win over flags", strings.Join(keys[:last], ", "), keys[last], s.Scenario.Pool.Name)
+	}
+	if best.KeepWarm == 0 && s.Scenario.Pool.KeepWarm > best.IdleTimeout {
+		how += ", and turn keep-warm off"
+	}
+	return how
 }

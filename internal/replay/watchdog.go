@@ -31,7 +31,11 @@ func (w *world) checkProgress(next time.Duration) error {
 	if w.pool.Schedule != nil {
 		patience += year
 	}
-	if dog.steps++; next-dog.since > patience || dog.steps > mostSteps {
+	// A step that only the owner caused is no sign of a loop.
+	if !w.room.cutShort {
+		dog.steps++
+	}
+	if next-dog.since > patience || dog.steps > mostSteps {
 		return w.stuck()
 	}
 	if next > longest {

@@ -32,6 +32,7 @@ type world struct {
 	head     head
 	queue    queue
 	lender   lender
+	room     room
 	meter    meter
 	watchdog watchdog
 }
@@ -41,12 +42,13 @@ func newWorld(s *Scenario, settings Settings) (*world, error) {
 	pool := s.Pool
 	pool.DemandKeys, pool.Role, pool.OS, pool.NodeGroup, pool.Constraints = []string{demandKey}, role, "", "", nil
 	pool.MinMemoryMB, pool.MinGPUs = 0, 0
-	pool.IdleTimeout, pool.Limits.Spares = settings.IdleTimeout, settings.Spares
+	pool.IdleTimeout, pool.Limits.Spares, pool.KeepWarm = settings.IdleTimeout, settings.Spares, settings.KeepWarm
 	if pool.Schedule != nil {
-		pool.Schedule = &rememberedSchedule{Schedule: pool.Schedule, until: s.start}
+		pool.Schedule = &rememberedSchedule{Schedule: pool.Schedule, until: s.start, noticesUntil: s.start}
 	}
 
-	core, err := grow.New(grow.Config{Pools: []grow.Pool{pool}, PollInterval: time.Second, OwnerGroup: ownerGroup}, grow.State{}, s.start)
+	config := grow.Config{Pools: []grow.Pool{pool}, MaxTotalNodes: s.MaxTotalNodes, PollInterval: time.Second, OwnerGroup: ownerGroup}
+	core, err := grow.New(config, grow.State{}, s.start)
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +66,9 @@ type rememberedSchedule struct {
 	limits grow.Limits
 	window string
 	until  time.Time
+
+	notices      []grow.Notice
+	noticesUntil time.Time
 }
 
 func (s *rememberedSchedule) At(now time.Time, usual grow.Limits) (grow.Limits, string, time.Time) {
@@ -71,6 +76,13 @@ func (s *rememberedSchedule) At(now time.Time, usual grow.Limits) (grow.Limits, 
 		s.limits, s.window, s.until = s.Schedule.At(now, usual)
 	}
 	return s.limits, s.window, s.until
+}
+
+func (s *rememberedSchedule) Notices(now time.Time, usual grow.Limits) ([]grow.Notice, time.Time) {
+	if !s.noticesUntil.IsZero() && !now.Before(s.noticesUntil) {
+		s.notices, s.noticesUntil = s.Schedule.Notices(now, usual)
+	}
+	return s.notices, s.noticesUntil
 }
 
 func (w *world) clock() time.Time { return w.start.Add(w.now) }
@@ -84,7 +96,7 @@ func (w *world) limits() grow.Limits {
 }
 
 // Run replays the trace with these settings in place of the pool's. It goes on
-// for one idle timeout after the last job, so that the cost of the last nodes counts.
+// for one idle timeout or keep-warm time after the last job, so that the cost of the last nodes counts.
 func (s *Scenario) Run(ctx context.Context, settings Settings) (*Result, error) {
 	w, err := newWorld(s, settings)
 	if err != nil {
@@ -99,12 +111,13 @@ func (s *Scenario) Run(ctx context.Context, settings Settings) (*Result, error) 
 			return nil, err
 		}
 		if end == never && w.allJobsEnded() {
-			end = w.now + w.pool.IdleTimeout
+			end = w.now + max(w.pool.IdleTimeout, w.pool.KeepWarm)
 		}
 		next := min(end, w.wake, w.nextSubmit(), w.queue.nextEnd(), w.lender.nextEvent(w.now))
 		if err := w.checkProgress(next); err != nil {
 			return nil, err
 		}
+		next = w.passRoom(next)
 		w.meter.pass(w.now, next, w.lender.held, w.head.busyNodes, w.queue.runningCores)
 		w.now = next
 	}
@@ -122,6 +135,7 @@ func (w *world) settle() error {
 		w.startJobs()
 		w.reportHead()
 		w.offerMachines()
+		w.reportRoom()
 		if !w.heard && w.now < w.wake {
 			return nil
 		}
@@ -154,6 +168,7 @@ func (w *world) decide() {
 		w.core.NodesRead(read, w.head.read(read.Hosts), nil, now)
 	}
 	w.callLender(plan.Lender)
+	w.room.watch(len(plan.Lender.WatchRoom) > 0)
 }
 
 // reportHead tells of each change at once, in place of polls. It gives as demand the cores of all waiting jobs, with nothing taken

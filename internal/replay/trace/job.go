@@ -23,6 +23,7 @@ func (t *table) take(r row) error {
 	job.Submit, job.Run, job.Nodes = submit, run, nodes
 	if start, err := t.moment(r, startColumn); err == nil {
 		job.start = start
+		t.noteWait(&job.Job, start-submit)
 	}
 	// A limit only guides backfill, and sacct also writes words such as UNLIMITED.
 	if limit, err := t.length(r, limitColumn); err == nil && limit > 0 {

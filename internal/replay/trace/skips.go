@@ -73,3 +73,8 @@ func (s Skips) String() string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// LostWork lists those that may stand for work.
+func (s Skips) LostWork() Skips {
+	return slices.DeleteFunc(slices.Clone(s), func(skip Skip) bool { return !skip.Cause.LosesWork })
+}

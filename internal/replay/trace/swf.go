@@ -13,6 +13,7 @@ import (
 const (
 	swfID         = 0
 	swfSubmit     = 1
+	swfWait       = 2
 	swfRun        = 3
 	swfCoresGiven = 4
 	swfCoresAsked = 7
@@ -60,6 +61,11 @@ func (r *reader) readSWF() error {
 		job, cause := swfJob(fields)
 		if isSWFBurst(fields) && fields[swfID] == lastID {
 			cause = jobStep
+		}
+		if cause == nil {
+			if wait, ok := swfNumber(fields[swfWait]); ok {
+				r.noteWait(&job, scaled(wait, time.Second))
+			}
 		}
 		job.Line, lastID = int32(r.lines.number), fields[swfID]
 		if job.Submit < earliestDate {

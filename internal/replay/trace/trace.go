@@ -32,6 +32,8 @@ type Trace struct {
 	Start time.Time
 	// Zoneless is set if dates named no zone, and [Options.Zone] gave none.
 	Zoneless bool
+	// HasStarts is set if any row says when its job started.
+	HasStarts bool
 	// Jobs is in order of submission, and never empty.
 	Jobs    []Job
 	Skipped Skips
@@ -41,7 +43,9 @@ type Trace struct {
 type Job struct {
 	// Submit is when the job could first have run. It counts from the first job's.
 	Submit time.Duration
-	Run    time.Duration
+	// Wait is from then until it started, or 0 if the trace does not say.
+	Wait time.Duration
+	Run  time.Duration
 	// Limit is the time that the job asked for, or 0.
 	Limit time.Duration
 	Cores int32
@@ -119,6 +123,13 @@ func (r *reader) read() error {
 		return errors.New("it is empty")
 	}
 	return search.failure()
+}
+
+// noteWait passes over a wait that cannot be true, since only the owner's trace has a use for it.
+func (r *reader) noteWait(job *Job, wait time.Duration) {
+	if wait >= 0 && wait <= maxSpan {
+		job.Wait, r.trace.HasStarts = wait, true
+	}
 }
 
 // add keeps a row's job unless there is a cause not to.

@@ -108,8 +108,12 @@ func TestSWFQuirks(t *testing.T) {
 10 -1 7 5 1 -1 -1 1 -1 -1 3
 `, Options{})
 	want := &Trace{
-		Start:   time.Unix(1700000000, 0),
-		Jobs:    []Job{{0, 10500 * time.Millisecond, 10 * time.Minute, 2, 0, 3}, {0, 20 * time.Second, 0, 3, 0, 4}, {500 * time.Second, time.Minute, 30 * time.Second, 8, 0, 2}, {600 * time.Second, 9 * time.Second, 0, 1, 0, 11}},
+		Start:     time.Unix(1700000000, 0),
+		HasStarts: true,
+		Jobs: []Job{
+			{0, 0, 10500 * time.Millisecond, 10 * time.Minute, 2, 0, 3}, {0, 0, 20 * time.Second, 0, 3, 0, 4},
+			{500 * time.Second, 0, time.Minute, 30 * time.Second, 8, 0, 2}, {600 * time.Second, 0, 9 * time.Second, 0, 1, 0, 11},
+		},
 		Skipped: Skips{{noRunTime, 2, 5}, {noCores, 1, 7}, {noSubmitTime, 1, 8}, {badRunTime, 1, 9}, {badFields, 1, 10}, {jobStep, 2, 12}},
 	}
 	if diff := cmp.Diff(want, history); diff != "" {

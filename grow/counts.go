@@ -17,6 +17,8 @@ type members struct {
 	idle nodeSet
 	// recallable nodes are draining, and could be brought back.
 	recallable nodeSet
+	// excess nodes are draining for a claim, and come back if it no longer wants them.
+	excess nodeSet
 	// kept are the idle nodes that stay for the demand.
 	kept []*node
 	// warm is set while idle nodes stay past the idle timeout.
@@ -30,7 +32,7 @@ type members struct {
 func newMembers() members {
 	return members{
 		arriving: nodeSet{slot: arrivingSlot}, idle: nodeSet{slot: idleSlot},
-		recallable: nodeSet{slot: recallableSlot}, heldUp: nodeSet{slot: heldUpSlot},
+		recallable: nodeSet{slot: recallableSlot}, excess: nodeSet{slot: excessSlot}, heldUp: nodeSet{slot: heldUpSlot},
 	}
 }
 
@@ -51,6 +53,8 @@ type poolCounts struct {
 	draining int
 	// joined counts the nodes that the health brake goes by. Some of them look dead, or are unread since the start.
 	joined, dead, unread int
+	// These are for the status. A node that has joined is busy or idle as the head last said, or neither.
+	settingUp, busy, idle Capacity
 }
 
 func (c *poolCounts) add(more poolCounts, sign int) {
@@ -68,23 +72,30 @@ func (c *poolCounts) add(more poolCounts, sign int) {
 	c.joined += sign * more.joined
 	c.dead += sign * more.dead
 	c.unread += sign * more.unread
+	c.settingUp = c.settingUp.Plus(more.settingUp.times(sign))
+	c.busy = c.busy.Plus(more.busy.times(sign))
+	c.idle = c.idle.Plus(more.idle.times(sign))
+}
+
+func one(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
 }
 
 // tally returns what one node adds to its pool's counts.
 func tally(n *node, now time.Time) poolCounts {
-	one := func(holds bool) int {
-		if holds {
-			return 1
-		}
-		return 0
-	}
 	entry := n.Entry()
 	dead := n.LooksDead()
 	provisioning := n.State == heartbeat.Provisioning
 	running := n.State == heartbeat.Running && !isTakenOffline(n) && !isMisplaced(n)
 	ready := running && entry.Ready() && !n.Resuming
 	joined := n.State == heartbeat.Running || n.State == heartbeat.Draining && n.WasInService && !n.SetupFailed
+	machine, inService := Capacity{1, n.Cores}, one(n.State == heartbeat.Running || n.State == heartbeat.Draining)
 	return poolCounts{
+		settingUp: machine.times(one(provisioning)),
+		busy:      machine.times(inService * one(entry.Activity == hpcclient.Busy)), idle: machine.times(inService * one(entry.Activity == hpcclient.Idle)),
 		rows: 1, held: one(holdsMachine(n)), heldCores: one(holdsMachine(n)) * n.Cores,
 		staying: one(isStaying(n)), stayingCores: one(isStaying(n)) * n.Cores,
 		serving: one(provisioning || running), provisioning: one(provisioning),
@@ -106,7 +117,9 @@ func (m *members) recount(n *node, counts poolCounts) {
 	m.arriving.put(n, arriving)
 	m.idle.put(n, !arriving && counts.readyIdle > 0)
 	// A drain that is overdue for no job is stuck, and going back would be too.
-	m.recallable.put(n, counts.rows > 0 && isRecallable(n) && (counts.draining > 0 || n.Entry().Activity == hpcclient.Busy))
+	recallable := counts.rows > 0 && isRecallable(n) && (counts.draining > 0 || n.Entry().Activity == hpcclient.Busy || n.Departure.Excess)
+	m.recallable.put(n, recallable && !n.Departure.Excess)
+	m.excess.put(n, recallable && n.Departure.Excess)
 }
 
 // isRecallable reports whether a draining node is sound, and leaves only because its pool had no use for it.

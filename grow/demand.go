@@ -23,13 +23,21 @@ func (s *sizer) shareOutDemand() {
 		s.updateDemand(p)
 	}
 
+	for _, l := range s.policy.leases {
+		// Work that is aimed at a lease waits for its nodes.
+		if !l.hasEndedAt(s.now) {
+			delete(rest, strings.ToLower(l.Group))
+		}
+	}
 	var unserved []string
+	var total need
 	for _, key := range sortedKeys(rest) {
 		if demand, _ := needOf(rest[key], Limits{MaxNodes: Unlimited, MaxCores: Unlimited}, nil); !demand.none() {
 			unserved = append(unserved, fmt.Sprintf("%q lacks %s", key, demand))
+			total = need{total.cores + demand.cores, total.nodes + demand.nodes, total.sockets + demand.sockets, append(total.jobs, demand.jobs...)}
 		}
 	}
-	s.head.unserved = strings.Join(unserved[:min(len(unserved), 10)], "; ")
+	s.head.unserved, s.head.unservedAmount = strings.Join(unserved[:min(len(unserved), 10)], "; "), total.amount()
 }
 
 func sum(a, b hpcclient.Demand) hpcclient.Demand {
@@ -39,7 +47,8 @@ func sum(a, b hpcclient.Demand) hpcclient.Demand {
 	return hpcclient.Demand{
 		Licenses: a.Licenses,
 		Cores:    a.Cores + b.Cores, Nodes: a.Nodes + b.Nodes, Sockets: a.Sockets + b.Sockets,
-		Jobs: slices.Concat(a.Jobs, b.Jobs), Ignored: slices.Concat(a.Ignored, b.Ignored), Remarks: slices.Concat(a.Remarks, b.Remarks),
+		Jobs: slices.Concat(a.Jobs, b.Jobs), Upcoming: slices.Concat(a.Upcoming, b.Upcoming),
+		Ignored: slices.Concat(a.Ignored, b.Ignored), Remarks: slices.Concat(a.Remarks, b.Remarks),
 	}
 }
 
@@ -51,6 +60,7 @@ func (s *sizer) updateDemand(p *pool) {
 		p.figure, p.figureChangedAt = figure, p.figureAskedAt
 	}
 
+	p.upcoming = s.upcomingOf(p)
 	before := p.demand
 	p.demand = p.deferral.apply(figure)
 	if p.demand.none() && !before.none() {

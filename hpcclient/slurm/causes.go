@@ -23,7 +23,7 @@ const (
 	partitionClosed cause = "in a partition that is down or inactive"
 	beyondLimits    cause = "beyond the partition's limits"
 	namesNodes      cause = "asking for named nodes"
-	lacksFeatures   cause = "asking for features that borrowed nodes lack"
+	lacksFeatures   cause = "asking for features that a newly borrowed node would lack"
 	lacksResources  cause = "asking for a generic resource or a GPU model that borrowed nodes lack"
 	needsDisk       cause = "asking for temporary disk, which borrowed nodes do not declare"
 	unreadableArray cause = "in an array whose task list cannot be read"
@@ -61,7 +61,8 @@ func (j jobRecord) obstacle(s site) cause {
 		return held
 	case j.Dependency != "":
 		return dependent
-	case int64(j.EligibleTime) > s.now.Unix(), reason == "BeginTime" && j.EligibleTime == 0:
+	// A job that has just been submitted may seem a moment ahead of the clock.
+	case int64(j.EligibleTime) > s.now.Add(clockDoubt).Unix(), reason == "BeginTime" && (j.EligibleTime == 0 || int64(j.EligibleTime) > s.now.Unix()):
 		return notYetEligible
 	case stated == reserved && j.Reservation != "", stated == unlicensed && len(s.licenses) > 0:
 		// The lists of these tell better.

@@ -15,16 +15,25 @@ type bound struct {
 	notices []Notice
 }
 
-func (pl *policy) boundAt(p *pool, now time.Time) bound {
+// scheduledAt is the bound by the settings alone.
+func (p *Pool) scheduledAt(at time.Time) bound {
 	b := bound{Limits: p.Limits}
-	if p.Schedule != nil && !p.removed {
+	if p.Schedule != nil {
 		var noticesUntil time.Time
-		b.Limits, b.window, b.until = p.Schedule.At(now, p.Limits)
-		b.notices, noticesUntil = p.Schedule.Notices(now, p.Limits)
+		b.Limits, b.window, b.until = p.Schedule.At(at, p.Limits)
+		b.notices, noticesUntil = p.Schedule.Notices(at, p.Limits)
 		b.until = earlier(b.until, noticesUntil)
 	}
 	for _, notice := range b.notices {
 		b.MaxNodes, b.MaxCores = min(b.MaxNodes, notice.Limits.MaxNodes), min(b.MaxCores, notice.Limits.MaxCores)
+	}
+	return b
+}
+
+func (pl *policy) boundAt(p *pool, now time.Time) bound {
+	var b bound
+	if !p.removed {
+		b = p.scheduledAt(now)
 	}
 	b.MaxNodes = min(b.MaxNodes, pl.ceilingAt(p.Name, now))
 	if pl.isClosing(p) {

@@ -20,9 +20,9 @@ type claim struct {
 	// named claims have no choice of nodes.
 	named bool
 
-	// nodes and cores are how much must go. For a limit, the nodes that earlier claims take count towards that.
+	// nodes and cores are how much must go. For a limit, relievedBy says which of the nodes that earlier claims take count towards that.
 	nodes, cores int
-	isLimit      bool
+	relievedBy   func(*node) bool
 
 	// due is zero for as soon as may be. Such a claim waits for a pause and for the shrink budget, unless it is urgent.
 	since, due time.Time
@@ -31,9 +31,13 @@ type claim struct {
 	force bool
 }
 
+func (c *claim) forcesAt(now time.Time) bool { return c.force && !now.Before(c.due) }
+
 // compare puts first the claim that chooses first: one with no choice, and then the one that is due sooner.
-func (c *claim) compare(other *claim) int {
-	return cmp.Or(falseFirst(!c.named, !other.named), cmp.Or(c.due, never).Compare(cmp.Or(other.due, never)))
+// One that is ending jobs goes before those, or another would take its nodes and it would end more.
+func (c *claim) compare(other *claim, now time.Time) int {
+	return cmp.Or(falseFirst(!c.named, !other.named), falseFirst(!c.forcesAt(now), !other.forcesAt(now)),
+		cmp.Or(c.due, never).Compare(cmp.Or(other.due, never)))
 }
 
 func (r *Reclaim) claim() *claim {
@@ -46,7 +50,7 @@ func (r *Reclaim) claim() *claim {
 // claims returns those that are not met, in the order in which they choose.
 func (s *shrinker) claims(pl *policy) (all []*claim) {
 	if pl.teardown != nil {
-		return []*claim{{reason: ReasonTeardown, covers: func(*node) bool { return true }, nodes: Unlimited, urgent: true, force: pl.teardown.force}}
+		return []*claim{{reason: ReasonTeardown, covers: anyNode, nodes: Unlimited, urgent: true, force: pl.teardown.force}}
 	}
 	for i := range pl.reclaims {
 		if r := &pl.reclaims[i]; r.Returned < r.Nodes {
@@ -61,7 +65,7 @@ func (s *shrinker) claims(pl *policy) (all []*claim) {
 		}
 	}
 	all = append(all, pl.totalClaims(s.now)...)
-	slices.SortStableFunc(all, (*claim).compare)
+	slices.SortStableFunc(all, func(a, b *claim) int { return a.compare(b, s.now) })
 	return all
 }
 
@@ -73,9 +77,10 @@ func (p *pool) claims() (all []*claim) {
 		return nil
 	}
 	limit := func(why heartbeat.Reason, limits Limits) *claim {
+		inPool := func(n *node) bool { return n.Notes.pool == p }
 		return &claim{
-			reason: why, pool: p.Name, covers: func(n *node) bool { return n.Notes.pool == p },
-			nodes: p.counts.held - limits.MaxNodes, cores: p.counts.heldCores - limits.MaxCores, isLimit: true,
+			reason: why, pool: p.Name, covers: inPool, relievedBy: inPool,
+			nodes: p.counts.held - limits.MaxNodes, cores: p.counts.heldCores - limits.MaxCores,
 		}
 	}
 	if p.removed {
@@ -104,7 +109,7 @@ func (pl *policy) totalClaims(now time.Time) (all []*claim) {
 				belowFloors += max(0, p.floor()-p.counts.held)
 			}
 		}
-		c := &claim{reason: ReasonOverTotal, covers: func(n *node) bool { return n.Notes.pool.Priority <= level }, nodes: over + belowFloors, isLimit: true}
+		c := &claim{reason: ReasonOverTotal, covers: func(n *node) bool { return n.Notes.pool.Priority <= level }, nodes: over + belowFloors, relievedBy: anyNode}
 		if belowFloors > 0 {
 			c.reason = ReasonPreempted
 		}
@@ -114,5 +119,7 @@ func (pl *policy) totalClaims(now time.Time) (all []*claim) {
 	}
 	return all
 }
+
+func anyNode(*node) bool { return true }
 
 func falseFirst(a, b bool) int { return one(a) - one(b) }

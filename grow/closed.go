@@ -60,13 +60,18 @@ func closedMove(n *node) step {
 	return step{action: forget, at: at}.afterRead(n, at)
 }
 
-func closedCall(n *node) step {
+func closedCall(n *node, c *conditions) step {
 	if n.Entry().IsPinned() && n.Entry().Fault != "" && n.Notes.order.situation != situationOf(n) {
 		// The quarantine stands for the fault. With our drain in its place, the entry can serve again after that.
 		return order(n, hpcclient.Drain)
 	}
-	if n.OwnsEntry && n.Entry().IsPinned() && !n.Entry().Deadline.IsZero() {
+	// An entry that stays must not keep what we gave it.
+	switch entry := n.Entry(); {
+	case !n.OwnsEntry || !entry.IsPinned():
+	case !entry.Deadline.IsZero():
 		return order(n, hpcclient.SetDeadline)
+	case n.AddedGroup != "" && c.canUngroup && entry.InGroups(n.AddedGroup):
+		return order(n, hpcclient.Ungroup)
 	}
 	if at := removableAt(n); at.Before(never) {
 		return removalCall(n).afterRead(n, at)

@@ -23,6 +23,9 @@ type members struct {
 	kept []*node
 	// warm is set while idle nodes stay past the idle timeout.
 	warm bool
+	// maxAge is the setting that has held since maxAgeSince.
+	maxAge      time.Duration
+	maxAgeSince time.Time
 
 	// heldUp nodes have a step that waits for a gate, and openGates were open when they were last woken.
 	heldUp    nodeSet

@@ -80,6 +80,8 @@ func drainingAlert(n *node) nodeAlert {
 		alert = nodeAlert{ReasonDeadlineAtRisk, atRiskFrom(n, n.Since, n.Departure.Due), "; it is due back at " + timestamp(n.Departure.Due) + ", and has " + describeJobs(n, n.Departure.Due)}
 	case entry.Activity == hpcclient.Busy && n.Departure.Force:
 		alert.reason, alert.detail = ReasonDrainOverdue, "; its job is ended at "+timestamp(n.Departure.By)
+	case entry.Activity == hpcclient.Busy && entry.Phase == hpcclient.Online:
+		alert.reason, alert.detail = ReasonDrainOverdue, " although it was told to drain, so it may go on taking jobs"
 	case entry.Activity == hpcclient.Busy && n.Notes.recall != nil:
 		alert.reason, alert.detail = ReasonDrainOverdue, "; it is kept until its job ends"
 	case entry.Activity == hpcclient.Busy:
@@ -95,11 +97,13 @@ func drainingAlert(n *node) nodeAlert {
 	return alert
 }
 
+// isExemptFromTimeout is for a node that is drained ahead of its time, or only in case.
+func isExemptFromTimeout(d heartbeat.Departure) bool { return !d.Due.IsZero() || d.Hedge }
+
 // withDrainTimeout applies the pool's setting, which a reload may change in mid-drain.
-// It ends no job on a node that is drained ahead of its time, or only in case.
 func withDrainTimeout(n *node, d heartbeat.Departure) heartbeat.Departure {
 	if p := n.Notes.pool; !p.unknown && !d.IsImmediate() {
-		d.By, d.Force = (time.Time{}), p.DrainTimeout > 0 && d.Due.IsZero() && !d.Hedge
+		d.By, d.Force = (time.Time{}), p.DrainTimeout > 0 && !isExemptFromTimeout(d)
 		if d.Force {
 			d.By = n.Since.Add(p.DrainTimeout)
 		}

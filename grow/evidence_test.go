@@ -72,8 +72,10 @@ func TestOneRouteThatStaysWrongEndsNoJob(t *testing.T) {
 				r.wantJobsRun(jobs)
 				want(r, "kills", r.Mesos.Calls[sim.Kill], 0)
 				want(r, "rows", len(r.Core.Status().Nodes), 1)
-				if r.node(hosts[0]).State == heartbeat.Draining {
-					want(r, "alerts", len(r.Core.Status().Alerts), 1)
+				// Only a node that is shown with its job, and as taking no more, is an ordinary drain.
+				if n := r.node(hosts[0]); n.State == heartbeat.Draining {
+					isOrdinary := n.Entry.Activity == hpcclient.Busy && n.Entry.Phase != hpcclient.Online && n.Entry.Health != hpcclient.Failed
+					want(r, "an alert", len(r.Core.Status().Alerts) == 1, !isOrdinary)
 				}
 			})
 		}

@@ -81,7 +81,7 @@ func TestAJobThatNothingFitsIsExplainedAndHoldsNothing(t *testing.T) {
 	r.Run(minute)
 	r.wantHeld(1)
 	want(r, "refusals", r.refusals(), "8 fits-no-job")
-	want(r, "ignored", fmt.Sprint(r.Core.Status().Pools[0].Ignored), "[{held 3} {larger than the pool's maximum 2}]")
+	want(r, "ignored", fmt.Sprint(r.Core.Status().Pools[0].Ignored), "[{held 3 } {larger than the pool's maximum 2 }]")
 
 	r.demand(hpcclient.Demand{Jobs: append(impossible, hpcclient.Job{Count: 1, Cores: 3, Nodes: 3})})
 	r.Run(2 * second)
@@ -232,7 +232,7 @@ func TestShapesBeyondTheBoundWaitTheirTurn(t *testing.T) {
 	}
 	r.demand(hpcclient.Demand{Jobs: jobs})
 	r.Run(2 * second)
-	want(r, "ignored", fmt.Sprint(r.Core.Status().Pools[0].Ignored), "[{further back in the queue than the pool plans for at once 2}]")
+	want(r, "ignored", fmt.Sprint(r.Core.Status().Pools[0].Ignored), "[{further back in the queue than the pool plans for at once 2 }]")
 }
 
 func TestJobsThatFitNoMachineKeepNothingFromOthers(t *testing.T) {

@@ -70,11 +70,10 @@ func (pl *policy) checkLeasesAt(at time.Time, poolName string, all []*Lease) (ne
 	}
 	total := 0
 	for _, p := range pl.Pools {
-		limits, window := p.Limits, ""
-		if p.Schedule != nil {
-			var until time.Time
-			limits, window, until = p.Schedule.At(at, p.Limits)
-			next = earlier(next, until)
+		limits := p.scheduledAt(at)
+		window := limits.window
+		if next = earlier(next, limits.until); len(limits.notices) > 0 {
+			window = limits.notices[0].Window
 		}
 		nodes, names := leasedAt(at, p.Name, all)
 		total += max(nodes, min(limits.MinNodes, limits.MaxNodes))

@@ -22,7 +22,12 @@ type leasing struct {
 }
 
 // leased is what leasing knows about a pool: how many nodes the leases that have begun ask for, and lack.
-type leased struct{ leasedNodes, leasesLack int }
+type leased struct {
+	leasedNodes, leasesLack int
+	// free are the nodes that are left for leases in this pass, once hasFree is set.
+	free    []*node
+	hasFree bool
+}
 
 type lease struct {
 	Lease
@@ -152,8 +157,12 @@ func (ls *leasing) staff(l *lease, p *pool) {
 			ls.dismiss(n)
 		}
 	case serving < l.Nodes:
-		free := ls.unleased(p)
-		for _, n := range free[:min(len(free), l.Nodes-serving)] {
+		if !p.hasFree {
+			p.free, p.hasFree = ls.unleased(p), true
+		}
+		taken := p.free[:min(len(p.free), l.Nodes-serving)]
+		p.free = p.free[len(taken):]
+		for _, n := range taken {
 			// A launch that has yet to be logged will name the lease itself.
 			if ls.lifecycle.setLease(n, l); !n.Notes.task.unsent {
 				ls.emit(Noticed, ReasonLease, about(n), "it is now a node of "+l.Name)
@@ -176,7 +185,8 @@ func (ls *leasing) staff(l *lease, p *pool) {
 // judgeShortage allows the nodes their time to join, but not a lease that finds no machines.
 func (ls *leasing) judgeShortage(l *lease, p *pool, ready int) {
 	at := later(l.From, l.changedAt.Add(p.leadTime(l.Nodes)))
-	if !l.lackingSince.IsZero() {
+	// A pool that is full may have room by then, as when one lease follows another.
+	if !l.lackingSince.IsZero() && (p.deficit.hasRoom() || ls.reached(l.From)) {
 		at = earlier(at, l.lackingSince.Add(2*p.SettleTime))
 	}
 	ls.wakeAt(at)

@@ -127,7 +127,6 @@ func TestAJobThatLandsAfterTheIdleReplyIsWaitedFor(t *testing.T) {
 
 	r.Run(hour - second)
 	r.wantHeld(1)
-	r.wantAlert("drain-overdue", true)
 	r.Run(5 * second)
 	want(r, "times lost", late.Lost, 0)
 	r.wantEmpty()

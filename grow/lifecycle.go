@@ -69,6 +69,11 @@ func (l *lifecycle) restore(records []heartbeat.Record) error {
 
 // followSettings is for after the pools were configured.
 func (l *lifecycle) followSettings() {
+	for _, p := range l.policy.pools {
+		if p.maxAge != p.MaxAge {
+			p.maxAge, p.maxAgeSince = p.MaxAge, l.now
+		}
+	}
 	for n := range l.table.All() {
 		n.Update(func(r *heartbeat.Record) {
 			r.Pool = n.Notes.pool.Name
@@ -99,7 +104,7 @@ func (l *lifecycle) add(record heartbeat.Record) (*node, error) {
 // unlist takes a row that has left the table out of every count and set.
 func (l *lifecycle) unlist(n *node) {
 	p := n.Notes.pool
-	l.recount(n, poolCounts{})
+	p.recount(n, poolCounts{})
 	l.timers.set(n, never)
 	for _, set := range []*nodeSet{&l.changed, &l.alerting, &l.orders.queued, &l.head.awaited, &p.heldUp} {
 		set.put(n, false)
@@ -109,16 +114,9 @@ func (l *lifecycle) unlist(n *node) {
 // wake must follow every change to a node. It counts the node afresh, and has its next step worked out.
 func (l *lifecycle) wake(n *node) {
 	if l.table.Holds(n) {
-		l.recount(n, tally(n, l.now))
+		n.Notes.pool.recount(n, tally(n, l.now))
 		l.changed.put(n, true)
 	}
-}
-
-func (l *lifecycle) recount(n *node, counts poolCounts) {
-	if counts.held < n.Notes.counted.held && len(l.policy.reclaims) > 0 {
-		l.returned = append(l.returned, n)
-	}
-	n.Notes.pool.recount(n, counts)
 }
 
 // allowForGap gives every node a fresh grace period if the gap was long enough

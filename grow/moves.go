@@ -103,7 +103,12 @@ func lastJobEnd(due, now time.Time) time.Time {
 }
 
 func (l *lifecycle) tighten(n *node, terms heartbeat.Departure, why heartbeat.Reason) {
-	before, stricter := n.Departure, withDrainTimeout(n, n.Departure.Stricter(terms))
+	before, stricter := n.Departure, n.Departure.Stricter(terms)
+	if isExemptFromTimeout(before) && !isExemptFromTimeout(stricter) {
+		// The drain timeout counts from here.
+		n.Update(func(r *heartbeat.Record) { r.Since = l.now })
+	}
+	stricter = withDrainTimeout(n, stricter)
 	if terms.Excess && !before.Excess {
 		// It leaves for a cause of its own, whatever becomes of the claim.
 		why = n.Reason

@@ -17,7 +17,7 @@ type notes struct {
 	// recall is the lender's last request for the machine.
 	recall *Recall
 	lease  *lease
-	// offer describes the machine, unless it was borrowed before this start, or no other pool could care.
+	// offer describes the machine, unless it was borrowed before this start.
 	offer *Offer
 	// claimedAt is the last round in which a claim chose the node.
 	claimedAt time.Time

@@ -58,7 +58,17 @@ func freeAt(n *node) (at time.Time) {
 	for _, job := range n.Entry().Jobs {
 		at = later(at, cmp.Or(job.EndsBy, never))
 	}
-	return cmp.Or(at, never)
+	// A head may let a job run past its limit, and takes a moment to end one.
+	if at.IsZero() || at.Add(time.Minute).Before(n.ReadAt()) {
+		return never
+	}
+	return at
+}
+
+// isLeasedUntilBefore reports whether the node can see its lease out, and still be back in time.
+func isLeasedUntilBefore(n *node, due time.Time) bool {
+	l := n.Notes.lease
+	return l != nil && !l.Until.IsZero() && l.Until.Add(n.Notes.pool.handOverTime()).Before(due)
 }
 
 // atRiskFrom is when a deadline that was set at since must be doubted. Work whose end is not known is given some time.
@@ -95,7 +105,7 @@ func lostWork(n *node, wanted int, at time.Time) (lost float64) {
 		return at.Sub(cmp.Or(n.Notes.activityAt, n.BorrowedAt)).Seconds() * float64(n.Cores)
 	}
 	for _, job := range n.Entry().Jobs {
-		if job.EndsBy.IsZero() || !job.EndsBy.Before(at) {
+		if job.EndsBy.IsZero() || !job.EndsBy.Before(at) || job.EndsBy.Before(n.ReadAt()) {
 			lost += at.Sub(job.Started).Seconds() * float64(job.Cores) / float64(max(min(job.Nodes, wanted), 1))
 		}
 	}

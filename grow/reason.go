@@ -122,7 +122,7 @@ var (
 	ReasonProbing           = define("probing", "setup keeps failing across hosts, so the pool tries one at a time")
 	ReasonBusyNodeMissing   = define("busy-node-missing", "the head no longer lists a node that may hold a job")
 	ReasonEvidenceConflict  = define("evidence-conflict", "the head and the lender do not agree that a leaving node has no job, so it is kept")
-	ReasonDrainOverdue      = define("drain-overdue", "a job holds up a drain that the lender waits for, or that the drain timeout will end")
+	ReasonDrainOverdue      = define("drain-overdue", "a drain has not taken effect, or a job holds up one that the lender or the drain timeout waits for")
 	ReasonDeadlineAtRisk    = define("deadline-at-risk", "jobs may keep machines past the time at which they are due back")
 	ReasonBelowMinimum      = define("below-minimum", "the pool gets too few machines for its minimum")
 	ReasonPausedOverLimit   = define("paused-over-limit", "the pool holds more than it may, and its pause keeps nodes from leaving")

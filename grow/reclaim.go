@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 )
 
 // maxReclaims bounds the saved header, and the work of a round.
-const maxReclaims = 50
+const maxReclaims = 20
 
 // Reclaim asks for machines back by a deadline, and keeps as many from being borrowed again until it ends.
 type Reclaim struct {
@@ -18,7 +19,7 @@ type Reclaim struct {
 	// Pool is empty for all pools.
 	Pool  string `json:"pool,omitzero"`
 	Nodes int    `json:"nodes"`
-	// Named, if set, are the only nodes that count. They are not borrowed until the reclaim ends.
+	// Named, if set, are the only nodes that count, in order. They are not borrowed until the reclaim ends.
 	Named []string  `json:"named,omitzero"`
 	Since time.Time `json:"since"`
 	By    time.Time `json:"by"`
@@ -26,7 +27,7 @@ type Reclaim struct {
 	Until time.Time `json:"until,omitzero"`
 	Force bool      `json:"force,omitzero"`
 
-	// Base is what the pool would have held at the start if no reclaim had taken any of it.
+	// Base is what the pool would have held at the start if no reclaim had taken any of it. With Named, it is its maximum.
 	Base int `json:"base"`
 	// Returned counts the machines that have gone back since.
 	Returned int `json:"returned,omitzero"`
@@ -39,9 +40,14 @@ func (r *Reclaim) isWithin(poolName string) bool {
 	return poolName == "" || strings.EqualFold(r.Pool, poolName)
 }
 
+func (r *Reclaim) names(name string) bool {
+	_, found := slices.BinarySearch(r.Named, name)
+	return found
+}
+
 func (r *Reclaim) covers(n *node) bool {
 	if r.Named != nil {
-		return slices.Contains(r.Named, n.Name)
+		return r.names(n.Name)
 	}
 	return r.Pool == "" || strings.EqualFold(r.Pool, n.Pool)
 }
@@ -67,7 +73,7 @@ func (pl *policy) ceilingAt(poolName string, at time.Time) int {
 }
 
 func (pl *policy) isReclaimed(name string) bool {
-	return slices.ContainsFunc(pl.reclaims, func(r Reclaim) bool { return slices.Contains(r.Named, name) })
+	return slices.ContainsFunc(pl.reclaims, func(r Reclaim) bool { return r.names(name) })
 }
 
 // PlanReclaim says what a reclaim would do. Of the request, it reads the pool, the number
@@ -120,7 +126,10 @@ func (c *Core) completeReclaim(r Reclaim, now time.Time) (Reclaim, error) {
 		}
 	}
 	if r.Nodes = min(r.Nodes, max(left, 0)); r.Named != nil {
-		r.Nodes = len(r.Named)
+		// They cannot be borrowed straight back, so others may take their place up to the maximum.
+		if r.Nodes, r.Base = len(r.Named), *cmp.Or(c.policy.MaxTotalNodes, new(Unlimited)); r.Pool != "" {
+			r.Base = pools[0].Limits.MaxNodes
+		}
 	}
 	return r, nil
 }

@@ -19,7 +19,8 @@ func (c *Core) Recycle(name string, now time.Time) error {
 	c.round.advance(now)
 	p, err := c.configuredPool(name)
 	if err == nil {
-		p.record.RecycleBefore, p.record.RecycleBatchFrom = c.round.now, c.round.now
+		// Earlier failures say nothing of the new setup, and a full pool could never show that they are over.
+		p.record.RecycleBefore, p.record.RecycleBatchFrom, p.record.Failures = c.round.now, c.round.now, 0
 		c.round.emit(Noticed, ReasonRecycle, p.subject(), "it holds "+units.Counted(p.counts.held, "node"))
 	}
 	return err
@@ -94,7 +95,7 @@ func (s *sizer) recycle(p *pool) (leaving []departure) {
 		return nil
 	}
 
-	// Only the first batch goes for want of free machines, or an owner who takes each one would empty the pool.
+	// Only the first batch goes for want of a machine, or whoever takes each one that is freed would empty the pool.
 	isFirst := record.RecycleBatchFrom.Equal(record.RecycleBefore)
 	getsNone := p.counts.provisioning == 0 && p.counts.held == p.counts.staying && p.getsNoMachine(s.now) && (isFirst || !p.hasRoomForAny(r.old))
 	if r.ready < batch && !getsNone || !s.lifecycle.mayRelease(p) {
@@ -108,7 +109,7 @@ func (s *sizer) recycle(p *pool) (leaving []departure) {
 	return leaving
 }
 
-// hasRoomForAny reports whether the pool's maximum allows one more machine like one of these.
+// hasRoomForAny reports whether the pool's own maximum allows one more machine like one of these.
 func (p *pool) hasRoomForAny(like []*node) bool {
-	return p.deficit.hasRoom() && slices.ContainsFunc(like, func(n *node) bool { return n.Cores <= p.deficit.cores })
+	return p.counts.held < p.bound.MaxNodes && slices.ContainsFunc(like, func(n *node) bool { return n.Cores <= p.deficit.cores })
 }

@@ -44,7 +44,7 @@ func (s *shrinker) countReturns() {
 	for _, n := range s.lifecycle.returned {
 		var first *Reclaim
 		for i := range s.policy.reclaims {
-			if r := &s.policy.reclaims[i]; r.Returned < r.Nodes && r.covers(n) && (first == nil || r.claim().compare(first.claim()) < 0) {
+			if r := &s.policy.reclaims[i]; r.Returned < r.Nodes && r.covers(n) && (first == nil || r.claim().compare(first.claim(), s.now) < 0) {
 				first = r
 			}
 		}

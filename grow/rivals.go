@@ -71,5 +71,5 @@ func (s *shrinker) claimOnRivals(p *pool) *claim {
 			lack--
 		}
 	}
-	return &claim{reason: ReasonPreempted, detail: "for pool " + p.Name, covers: covers, nodes: lack, isLimit: true}
+	return &claim{reason: ReasonPreempted, detail: "for pool " + p.Name, covers: covers, nodes: lack, relievedBy: covers}
 }

@@ -64,9 +64,14 @@ func ageMove(n *node) step {
 	const shares = 1 << 10
 	spread := p.MaxAge / 5
 	share := crc32.ChecksumIEEE([]byte(n.Name)) % shares
-	due := n.BorrowedAt.Add(p.MaxAge - spread/shares*time.Duration(share))
 	// Without a notice, the return itself would end late.
 	notice := min(max(p.MaintenanceNotice, time.Minute), spread)
+	end := n.BorrowedAt.Add(p.MaxAge)
+	if end.Before(p.maxAgeSince) {
+		// It was too old already when the age was set.
+		end = p.maxAgeSince.Add(spread + notice)
+	}
+	due := end.Add(-spread / shares * time.Duration(share))
 	return step{action: startDrain, reason: ReasonMaxAge, at: due.Add(-notice), dueBack: due, needs: mayShrink}
 }
 

@@ -26,7 +26,8 @@ import (
 //	entry HOST marked key=value...                   give it a fault, drained-for, a reservation, or none of them
 //	stop-services | power-off | cut-off | recover HOST...
 //	lose-launches count=N | maintenance HOST in=DURATION | disk full|hung|ok | restart [state-lost]
-//	drain HOST [force] | pause POOL for=DURATION | unquarantine HOST | teardown [force]
+//	drain HOST [force] | pause POOL [only-borrowing] for=DURATION | teardown [force]
+//	quarantine HOST for=DURATION | unquarantine HOST
 //	site knows-ends | site max-total-nodes=N         make the head one like Slurm, or cap all pools
 //	lease NAME key=value... | delete-lease NAME | recycle POOL
 //	reclaim [HOST...] key=value... | cancel-reclaim id=N
@@ -121,7 +122,17 @@ func (s *simStage) do(c command) {
 		"pause": func() {
 			var length time.Duration
 			c.scan(keys{"for": &length})
-			c.check(s.Core.Pause(c.word(0), s.Now.Add(length), s.Now))
+			pause := s.Core.Pause
+			if c.has("only-borrowing") {
+				pause = s.Core.PauseBorrowing
+			}
+			c.check(pause(c.word(0), s.Now.Add(length), s.Now))
+			s.Poke()
+		},
+		"quarantine": func() {
+			var length time.Duration
+			c.scan(keys{"for": &length})
+			c.check(s.Core.Quarantine(c.word(0), s.Now.Add(length), s.Now))
 			s.Poke()
 		},
 		"unquarantine": func() { c.check(s.Core.Unquarantine(c.word(0), s.Now)); s.Poke() },

@@ -24,8 +24,6 @@ type choice struct {
 	chosen, hedges []*node
 }
 
-func (c *claim) forcesAt(now time.Time) bool { return c.force && !now.Before(c.due) }
-
 // choose gives each node to one claim at most.
 func (s *shrinker) choose(claims []*claim) (choices []choice) {
 	taken := map[*node]bool{}
@@ -34,10 +32,10 @@ func (s *shrinker) choose(claims []*claim) (choices []choice) {
 		var candidates []*node
 		for n := range s.lifecycle.table.All() {
 			switch {
-			case n.TaskEnded || n.State == heartbeat.Closed || !c.covers(n):
-			case !taken[n]:
+			case n.TaskEnded || n.State == heartbeat.Closed:
+			case !taken[n] && c.covers(n):
 				candidates = append(candidates, n)
-			case c.isLimit:
+			case taken[n] && c.relievedBy != nil && c.relievedBy(n):
 				nodes, cores = nodes-n.Notes.counted.held, cores-n.Notes.counted.heldCores
 			}
 		}
@@ -131,6 +129,8 @@ func (s *shrinker) drain(ch choice) {
 		switch {
 		case ch.forcesAt(s.now) && l.lender.connected:
 			terms = heartbeat.Departure{Force: true}
+		case isLeasedUntilBefore(n, ch.due):
+			continue
 		case isStaying(n) && !mayStart:
 			if p.record.HoldsStill() && !terms.Hedge {
 				s.raise(ReasonPausedOverLimit, p.subject(), fmt.Sprintf("it holds %s, and some should leave (%s)", units.Counted(p.counts.held, "node"), why))
@@ -138,7 +138,7 @@ func (s *shrinker) drain(ch choice) {
 			continue
 		case n.State == heartbeat.Running && isTakenOffline(n):
 			// To come back would undo an administrator's drain.
-			terms, why = heartbeat.Departure{}, ReasonTakenOffline
+			terms, why = heartbeat.Departure{Due: ch.due}, ReasonTakenOffline
 		case terms.Hedge:
 			detail = "it comes back if others are free first"
 		}

@@ -153,8 +153,8 @@ func (s *sizer) applyCaps(p *pool) {
 	if d.blocked != "" && d.blocked != ReasonNotEnough {
 		p.blockedAt = s.now
 	}
-	if d.belowMinimum > 0 && !p.record.Paused && !s.policy.DryRun && p.getsNoMachine(s.now) && s.reached(p.shortSince.Add(2*p.handOverTime())) {
-		s.raise(ReasonBelowMinimum, p.subject(), fmt.Sprintf("it lacks %d of its %s", d.belowMinimum, units.Counted(p.bound.MinNodes, "node")))
+	if p.counts.held < p.bound.MinNodes && !p.record.Paused && !s.policy.DryRun && p.getsNoMachine(s.now) && s.reached(p.shortSince.Add(2*p.handOverTime())) {
+		s.raise(ReasonBelowMinimum, p.subject(), fmt.Sprintf("it lacks %d of its %s", p.bound.MinNodes-p.counts.held, units.Counted(p.bound.MinNodes, "node")))
 	}
 }
 

@@ -191,7 +191,7 @@ func (c *Core) PoolStatuses() (pools []PoolStatus) {
 			Unhealthy: p.counts.dead, New: capacity(&p.arriving), Unused: capacity(&p.idle),
 			BelowLeases: p.deficit.belowLeases, BelowMinimum: p.deficit.belowMinimum, BelowSpares: p.deficit.belowSpares, Replacements: p.deficit.replacements,
 			LackIsAhead: p.deficit.isAhead, TotalRoom: c.policy.totalRoom(p, c.round.now), Notices: p.bound.notices,
-			Warmth:       Warmth{Warm: p.warm, Because: c.lender.describeRoom(p)},
+			Warmth:       c.warmthOf(p),
 			WantingSince: p.shortSince, Blocked: p.blocked(), Braked: p.braked, Probing: p.isProbing(),
 			Refusals: p.tallyRefusals(),
 		})

@@ -67,6 +67,8 @@ type ReclaimStatus struct {
 	// Chosen are the nodes that would go if nothing changed. Hedges counts those that are drained in case they are free sooner.
 	Chosen []ChosenNode
 	Hedges int
+	// Squeezes names the leases that its limit leaves too little room for.
+	Squeezes []string
 }
 
 // Outlook says whether a reclaim's machines will be back in time without ending a job.
@@ -84,6 +86,8 @@ const (
 // ChosenNode is one of a plan's nodes.
 type ChosenNode struct {
 	Name, Pool, Lease string
+	// SeesLeaseOut is set if the lease ends before the node must go.
+	SeesLeaseOut bool
 	// Busy nodes are free at FreeAt, if that is known.
 	Busy, InTime bool
 	FreeAt       time.Time
@@ -101,9 +105,10 @@ func (s *shrinker) reclaimStatuses(pl *policy) (statuses []ReclaimStatus) {
 		if i := slices.IndexFunc(choices, func(ch choice) bool { return ch.reclaim == r.ID }); i >= 0 {
 			status.addPlan(choices[i])
 		}
+		status.Squeezes = pl.leasesSqueezedBy(&r, s.now)
 		if r.Returned >= r.Nodes {
 			status.Outlook = Met
-		} else if s.reached(r.By) {
+		} else if s.reached(later(r.By, r.Since.Add(time.Minute))) || s.reached(r.By) && status.Outlook != OnTime {
 			status.Outlook = Overdue
 		}
 		statuses = append(statuses, status)
@@ -111,10 +116,27 @@ func (s *shrinker) reclaimStatuses(pl *policy) (statuses []ReclaimStatus) {
 	return statuses
 }
 
+func (pl *policy) leasesSqueezedBy(r *Reclaim, now time.Time) (names []string) {
+	for _, l := range pl.leases {
+		at, leased := later(later(l.From, now), r.By), 0
+		if l.From.After(now) {
+			// The limit on borrowing holds before the deadline too.
+			at = l.From
+		}
+		for _, other := range pl.leases {
+			leased += other.Nodes * one(other.holdsAt(at) && (r.Pool == "" || other.Pool == r.Pool))
+		}
+		if l.holdsAt(at) && r.holdsAt(at) && (r.Pool == "" || l.Pool == r.Pool) && leased > pl.ceilingAt(r.Pool, at) {
+			names = append(names, l.Name)
+		}
+	}
+	return names
+}
+
 func (status *ReclaimStatus) addPlan(ch choice) {
 	status.Hedges = len(ch.hedges)
 	for _, n := range ch.chosen {
-		row := ChosenNode{Name: n.Name, Pool: n.Pool, Lease: n.Lease, Busy: !freeAt(n).IsZero(), InTime: isSure(n, ch.due), Jobs: n.Entry().Jobs}
+		row := ChosenNode{Name: n.Name, Pool: n.Pool, Lease: n.Lease, SeesLeaseOut: isLeasedUntilBefore(n, ch.due), Busy: !freeAt(n).IsZero(), InTime: isSure(n, ch.due), Jobs: n.Entry().Jobs}
 		if freeAt(n).Before(never) {
 			row.FreeAt = freeAt(n)
 		}

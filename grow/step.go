@@ -108,7 +108,7 @@ func nextCall(n *node, c *conditions) step {
 	case heartbeat.Closing:
 		return closingCall(n, c)
 	default:
-		return closedCall(n)
+		return closedCall(n, c)
 	}
 }
 

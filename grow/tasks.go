@@ -47,9 +47,7 @@ func (l *lifecycle) borrow(p *pool, b borrowing) {
 		Resuming: b.check.entry.IsPinned(),
 	})
 	n.Notes.task = taskNotes{unsent: true, offerID: b.ID, purpose: b.detail, replaced: b.row}
-	if len(l.policy.pools) > 1 {
-		n.Notes.offer = new(*b.Offer)
-	}
+	n.Notes.offer = new(*b.Offer)
 	n.Notes.reusesEntry, n.Notes.isSample = b.check.entry.IsPinned(), b.isSample
 	n.Notes.inherited = b.check.entry.Phase == hpcclient.Offline && b.check.entry.Health != hpcclient.Failed
 }
@@ -65,6 +63,7 @@ func (l *lifecycle) launch(n *node) {
 func (l *lifecycle) cancelLaunch(n *node) {
 	l.lender.decline(n.Notes.task.offerID, ReasonLaunchLost, 0)
 	l.forget(n)
+	l.returned = append(l.returned, n)
 	if earlier := n.Notes.task.replaced; earlier != nil {
 		// Its name was freed just now.
 		_, _ = l.add(earlier.Record)
@@ -85,6 +84,7 @@ func (l *lifecycle) endTask(n *node, why heartbeat.Reason, detail string) {
 	l.plan.Lender.ListTasks = l.plan.Lender.ListTasks || task.hasNamesake
 	*task = taskNotes{final: task.final}
 	n.Update(func(r *heartbeat.Record) { r.TaskEnded = true })
+	l.returned = append(l.returned, n)
 	if n.State != heartbeat.Closing && n.State != heartbeat.Closed {
 		l.noteIfBusy(n)
 		l.move(n, heartbeat.Closing, why, detail)

@@ -69,9 +69,23 @@ func (v *lenderView) watchRoom(pools []*pool) {
 	v.room = slices.DeleteFunc(v.room, func(r Room) bool { return !slices.Contains(*watched, r.Pool) })
 }
 
+// holdsUpAnother reports whether another pool waits for room under the cap on all pools.
+func (pl *policy) holdsUpAnother(p *pool, now time.Time) bool {
+	return slices.ContainsFunc(pl.pools, func(other *pool) bool {
+		return other != p && other.deficit.isShort() && other.counts.held < other.bound.MaxNodes && pl.totalRoom(other, now) <= 0
+	})
+}
+
+func (c *Core) warmthOf(p *pool) Warmth {
+	if !p.warm && c.lender.hasRoomFor(p) {
+		return Warmth{Because: "another pool waits for room under the cap on all pools"}
+	}
+	return Warmth{Warm: p.warm, Because: c.lender.describeRoom(p)}
+}
+
 // followRoom moves the idle nodes' deadlines.
 func (l *lifecycle) followRoom(p *pool) {
-	if warm := l.lender.hasRoomFor(p); warm != p.warm {
+	if warm := l.lender.hasRoomFor(p) && !l.policy.holdsUpAnother(p, l.now); warm != p.warm {
 		p.warm = warm
 		for _, set := range []*nodeSet{&p.idle, &p.arriving} {
 			for n := range set.all() {

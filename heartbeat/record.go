@@ -77,7 +77,7 @@ func (d Departure) Stricter(other Departure) Departure {
 	if other.Force && (!d.Force || other.By.Before(d.By)) {
 		d.By, d.Force = other.By, true
 	}
-	if other.OpenUntil.Before(d.OpenUntil) {
+	if other.OpenUntil.Before(d.OpenUntil) || d.Excess && other.Excess && !other.Due.Equal(d.Due) {
 		d.OpenUntil = other.OpenUntil
 	}
 	switch {

@@ -34,8 +34,11 @@ func (v *statusView) reclaims() {
 	var rows []statusRow
 	for _, r := range v.status.Reclaims {
 		row := statusRow{cells: []string{
-			fmt.Sprint(r.ID), cmp.Or(r.Pool, "any"), string(r.Outlook), fmt.Sprintf("%d/%d", r.Returned, r.Nodes), v.clock(r.By), v.end(r.Until), fmt.Sprint(r.MaxNodes),
+			fmt.Sprint(r.ID), cmp.Or(r.Pool, "any"), string(r.Outlook), fmt.Sprintf("%d/%d", r.Returned, r.Nodes), v.clock(r.By), v.end(r.Until), "",
 		}}
+		if r.MaxNodes != nil {
+			row.cells[6] = fmt.Sprint(*r.MaxNodes)
+		}
 		if r.Force {
 			row.cells[4] += ", by force"
 		}

@@ -57,8 +57,9 @@ func newRecycleCommand() *cobra.Command {
 		Use:   "recycle [POOL]",
 		Short: "Replace every node of a pool, or of all pools, a few at a time",
 		Long: `Replaces the nodes that are held now, as after a new image, a tenth at a time.
-New nodes join before old ones are drained, where the maximum allows. No job is
-ended. While new nodes fail, no more old ones go. A recycle survives a restart.`,
+New nodes join before old ones are drained, where the maximum allows. Jobs are
+waited for, as in any drain. While new nodes fail, no more old ones go. A recycle
+survives a restart.`,
 		Example: "  hpcpool reload && hpcpool recycle gpu\n  hpcpool recycle gpu --cancel",
 		Args:    nameArgument("pool", false),
 	}

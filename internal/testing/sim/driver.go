@@ -37,6 +37,7 @@ func (s *Sim) Restart() {
 		core.HandleLenderEvent(event, s.Now)
 		s.Poke()
 	})
+	s.negotiator.SetPools(s.Config.Pools)
 	s.Mesos.subscribeSoon(s.Disk.FrameworkID)
 	s.Poke()
 }
@@ -54,6 +55,7 @@ func (s *Sim) Reconfigure(config grow.Config) {
 	s.Config = config
 	if s.Core != nil {
 		s.Core.Reconfigure(config, s.Now)
+		s.negotiator.SetPools(config.Pools)
 		s.Poke()
 	}
 }

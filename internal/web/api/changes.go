@@ -151,7 +151,7 @@ func (s steering) recycle(request RecycleRequest) (Outcome, error) {
 		}
 		return true, s.core.Recycle(p.Name, s.now)
 	})
-	message := "The nodes of " + strings.Join(changed, ", ") + " are being replaced, a few at a time. No job is ended."
+	message := "The nodes of " + strings.Join(changed, ", ") + " are being replaced, a few at a time. Each is drained first."
 	switch {
 	case request.Cancel && len(changed) == 0:
 		message = "No recycle was under way."

@@ -32,7 +32,7 @@ func (s *Server) handleReclaims() {
 func reclaimOf(r grow.ReclaimStatus) Reclaim {
 	return Reclaim{
 		ID: r.ID, Pool: r.Pool, Nodes: r.Nodes, Hosts: r.Named, By: r.By.UTC(), Until: r.Until.UTC(), Force: r.Force,
-		Returned: r.Returned, MaxNodes: r.MaxNodes, Outlook: r.Outlook, Hedges: r.Hedges,
+		Returned: r.Returned, MaxNodes: maximum(r.MaxNodes), Outlook: r.Outlook, Hedges: r.Hedges,
 		Plan: each(r.Chosen, func(n grow.ChosenNode) PlannedNode {
 			jobs := each(n.Jobs, func(job hpcclient.RunningJob) string { return job.ID })
 			return PlannedNode{Node: n.Name, Pool: n.Pool, Lease: n.Lease, Busy: n.Busy, Jobs: jobs, FreeAt: n.FreeAt.UTC(), InTime: n.InTime}

@@ -88,8 +88,8 @@ func TestReclaimsAddUpAndAreCutToWhatIsHeld(t *testing.T) {
 		{`{"nodes": 9, "pool": "default", `, 3, 0},
 	} {
 		got := ask[ReclaimOutcome](t, server, "POST /api/v1/reclaim "+test.request+by).Reclaim
-		if got.Nodes != test.nodes || got.MaxNodes != test.maxNodes {
-			t.Errorf("%s takes %d and leaves %d, not %d and %d", test.request, got.Nodes, got.MaxNodes, test.nodes, test.maxNodes)
+		if got.Nodes != test.nodes || *got.MaxNodes != test.maxNodes {
+			t.Errorf("%s takes %d and leaves %d, not %d and %d", test.request, got.Nodes, *got.MaxNodes, test.nodes, test.maxNodes)
 		}
 	}
 }

@@ -61,7 +61,7 @@ type Reclaim struct {
 	Force bool      `json:"force"`
 
 	Returned int          `json:"returned"`
-	MaxNodes int          `json:"max_nodes"`
+	MaxNodes *int         `json:"max_nodes"`
 	Outlook  grow.Outlook `json:"outlook"`
 	// Plan has the nodes that would go if nothing changed. Hedges counts the others that are drained meanwhile.
 	Plan   []PlannedNode `json:"plan"`

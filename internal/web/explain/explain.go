@@ -211,9 +211,6 @@ func (v View) describeAlerts(s *Section, concerns func(grow.Event) bool) {
 			}
 			where = " for " + firstFew(nodes)
 		}
-		if p, err := FindPool(v.Status, first.Pool); err == nil && first.Reason == grow.ReasonProbing {
-			about.host, _, _ = strings.Cut(p.LastFailure, ": ")
-		}
 		if len(group) > 1 {
 			first.Detail, about.node = "", ""
 		}

@@ -103,7 +103,7 @@ func TestWhatBlocksAPool(t *testing.T) {
 				r.untilAlert("probing")
 				r.Run(3 * time.Second)
 			},
-			want: []string{"tries one at a time", "It may try the next machine at", "Mesos sandbox", "Quarantined after failures: cn"}},
+			want: []string{"tries one at a time", "It may try the next machine at", "'hpcpool explain cn5.corp'", "Quarantined: cn"}, never: []string{"HOST"}},
 		{name: "no demand figure", level: Waiting, about: "default",
 			play: func(r rig) { r.queue(8, 10*time.Second); r.Head.Fault = sim.DemandFails; r.Run(time.Minute) },
 			want: []string{"holds still", "The head last asked for 8 cores", "Alert demand-unknown since 09:00", "hpcpool doctor"}},
@@ -148,7 +148,7 @@ func TestAlertsOfPools(t *testing.T) {
 			play: func(r rig) {
 				hosts, _ := r.busy(5)
 				for _, host := range hosts {
-					r.operate(r.Core.DrainNode(host.Name, false, r.Now))
+					r.Mesos.ScheduleMaintenance(host, grow.Window{Start: r.Now})
 				}
 				r.Run(10 * time.Minute)
 			},

@@ -125,6 +125,9 @@ func (v View) remedy(why heartbeat.Reason, about names) string {
 	if why == grow.ReasonMesosDisconnected && v.standby() != "" {
 		return askTheActiveOne
 	}
+	if p, err := FindPool(v.Status, about.pool); err == nil && why == grow.ReasonProbing {
+		about.host, _, _ = strings.Cut(p.LastFailure, ": ")
+	}
 	if text, differs := kubernetesRemedies[why]; differs && v.Lender == lender.Kubernetes {
 		return about.fill(text)
 	}

@@ -84,7 +84,16 @@ func (v View) Reclaim(r grow.ReclaimStatus) Section {
 	if !r.Until.IsZero() {
 		end = v.clock(r.Until)
 	}
-	s.fact("Until %s, %s may hold at most %s", end, scope, units.Counted(r.MaxNodes, "node"))
+	if len(r.Named) > 0 {
+		s.fact("Until %s, it keeps out %s", end, firstFew(r.Named))
+	}
+	if r.MaxNodes < grow.Unlimited {
+		s.fact("Until %s, %s may hold at most %s", end, scope, units.Counted(r.MaxNodes, "node"))
+	}
+	if len(r.Squeezes) > 0 {
+		s.Level = Attention
+		s.fact("That leaves too few for the lease %s", firstFew(r.Squeezes))
+	}
 	s.remedy(fmt.Sprintf("'hpcpool reclaim cancel %d' ends it.", r.ID))
 	return s
 }
@@ -93,6 +102,8 @@ func (v View) describePlan(s *Section, r grow.ReclaimStatus) {
 	var idle, inTime, unknown, late, leased []string
 	for _, n := range r.Chosen {
 		switch {
+		case n.SeesLeaseOut && n.InTime:
+			inTime = append(inTime, n.Name+" (after its lease)")
 		case !n.Busy:
 			idle = append(idle, n.Name)
 		case n.InTime:
@@ -102,7 +113,7 @@ func (v View) describePlan(s *Section, r grow.ReclaimStatus) {
 		default:
 			late = append(late, n.Name+v.jobsOn(n.Jobs))
 		}
-		if n.Lease != "" {
+		if n.Lease != "" && !n.SeesLeaseOut {
 			leased = append(leased, n.Name)
 		}
 	}

@@ -52,6 +52,8 @@ func (w *world) stuck() error {
 		advice = fmt.Sprintf("--all-or-nothing borrows only when all %d waiting cores fit in the pool: leave it out, or raise the maximum", w.queue.waitingCores)
 	case w.pool.Schedule != nil:
 		advice = "check that the schedule allows enough nodes, for longer than they take to boot"
+	case w.pool.MaxAge > 0:
+		advice = "check that --max-node-age lets enough nodes be up at once, beside the time that they take to boot"
 	}
 	return fmt.Errorf("the replay makes no progress: the job at line %d, submitted %s into the trace, waits for %d cores that the pool does not get; %s",
 		job.Line, units.FormatDuration(job.Submit), w.shapeOf(job).cores, advice)

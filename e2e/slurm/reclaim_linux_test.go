@@ -71,12 +71,14 @@ func TestSlurmMeetsAReclaimsDeadlineWhileShortJobsStillStart(t *testing.T) {
 	})
 }
 
-func TestSlurmLiftsTheDeadlinesOfAReclaimThatIsCancelled(t *testing.T) {
+func TestSlurmKeepsAReclaimsReservationsUntilItIsCancelled(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		s.startMesos()
 		s.configured("run", "--max-nodes", "4", "--scontrol", scontrolPath)
 		pool := s.fillPool()
 		s.steer("reclaim --nodes 2 --by 6m")
+		s.awaitReserved(pool.soonFree)
+		s.scontrol("delete", "ReservationName="+s.reservations()[0])
 		s.awaitReserved(pool.soonFree)
 		tooLong := s.submit("true", "--time=10")
 		s.awaitRefusal(tooLong)

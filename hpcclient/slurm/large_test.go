@@ -173,8 +173,8 @@ func BenchmarkJudgingAQueue(b *testing.B) {
 	}
 	s := site{served: map[string][]string{"burst": nil}, now: recordedAt}
 	for name, judge := range map[string]func(){
-		"demand":   func() { demandOf(free, s) },
-		"upcoming": func() { demandOf(waiting, s) },
+		"demand":   func() { demandOf(free, s, (*jobRecord).pending) },
+		"upcoming": func() { demandOf(waiting, s, (*jobRecord).pending) },
 		"running":  func() { loadsOf(free, nodes, 0) },
 	} {
 		b.Run(name, func(b *testing.B) {

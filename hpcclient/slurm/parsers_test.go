@@ -98,7 +98,7 @@ func FuzzJobsReply(f *testing.F) {
 		if err != nil {
 			return
 		}
-		demand := demandOf(jobs, site{served: map[string][]string{"burst": {"a100"}}, now: recordedAt})
+		demand := demandOf(jobs, site{served: map[string][]string{"burst": {"a100"}}, now: recordedAt}, (*jobRecord).pending)
 		counted := 0
 		for _, d := range demand {
 			counted += len(d.Jobs) + len(d.Ignored)

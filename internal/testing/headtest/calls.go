@@ -88,6 +88,9 @@ func (c contract) wantListed(asked []string, want ...string) {
 
 func (c contract) wantMembers(group string, want ...string) {
 	c.t.Helper()
+	if !c.hasGroups() {
+		want = nil
+	}
 	members, err := c.Head.Members(c.t.Context(), group)
 	c.must(err)
 	if !areOf(members, want) || slices.ContainsFunc(members, func(node hpcclient.Node) bool { return node.Activity != "" || !node.InGroups(group) }) {

@@ -25,6 +25,7 @@ type Cluster struct {
 	// Hosts are the short names of two machines.
 	Hosts [2]string
 	// Template admits a node, Group marks it as borrowed, and DemandKey is where jobs wait.
+	// Group is empty for a head that has no groups.
 	Template, Group, DemandKey string
 
 	// Join starts a machine's worker. stop ends it, and leaves its entry on the head.
@@ -58,7 +59,9 @@ func Run(t *testing.T, cluster Cluster) {
 	c.wantMembers("no-such-group")
 	c.checkCancelled(a)
 
-	c.repeat(hpcclient.Group, a)
+	if c.hasGroups() {
+		c.repeat(hpcclient.Group, a)
+	}
 	c.repeat(hpcclient.Resume, a)
 	c.await(a+" to stay in service", func() bool { return c.node(a).Ready() })
 
@@ -105,6 +108,8 @@ type contract struct {
 	t *testing.T
 }
 
+func (c contract) hasGroups() bool { return c.Group != "" }
+
 // bringIntoService gives the orders that the core would.
 func (c contract) bringIntoService(host string) {
 	c.t.Helper()
@@ -113,8 +118,10 @@ func (c contract) bringIntoService(host string) {
 		c.apply(hpcclient.Admit, host)
 	}
 	c.await(host+" to be admitted", func() bool { node := c.node(host); return node.Phase == hpcclient.Offline || node.InService() })
-	c.apply(hpcclient.Group, host)
-	c.await(host+" to be in its group", func() bool { return c.node(host).InGroups(c.Group) })
+	if c.hasGroups() {
+		c.apply(hpcclient.Group, host)
+		c.await(host+" to be in its group", func() bool { return c.node(host).InGroups(c.Group) })
+	}
 	if c.node(host).Phase == hpcclient.Offline {
 		c.apply(hpcclient.Resume, host)
 	}
@@ -155,7 +162,7 @@ func (c contract) checkSpoiltReads(fault int, busy string) {
 		c.t.Errorf("under fault %d, Demand gave %v and the error %v", fault, demand, demandErr)
 	}
 	members, membersErr := c.Head.Members(c.t.Context(), c.Group)
-	if !c.allOrNone(members, membersErr == nil) {
+	if !c.allOrNone(members, membersErr == nil && c.hasGroups()) {
 		c.t.Errorf("under fault %d, Members gave %+v and the error %v", fault, members, membersErr)
 	}
 	nodes, nodesErr := c.Head.Nodes(c.t.Context(), c.Hosts[:])

@@ -41,8 +41,9 @@ func (s site) CheckNames(ctx context.Context, hosts []string) (taken map[string]
 		return nil, append(found, about.Fail("the head does not say whether the machines' names are free: %v", err).WithMend("mend the head's findings above"))
 	}
 	taken = map[string]bool{}
+	isBorrowed := s.borrowedTest(ctx)
 	for _, node := range nodes {
-		if node.Phase == hpcclient.Rejected || node.Phase != hpcclient.Unapproved && !node.InGroups(s.Policy.OwnerGroup) {
+		if node.Phase == hpcclient.Rejected || node.Phase != hpcclient.Unapproved && !isBorrowed(node) {
 			for _, host := range byName[heartbeat.Name(node.Name, s.Policy.NameLength)] {
 				taken[host] = true
 			}
@@ -52,4 +53,17 @@ func (s site) CheckNames(ctx context.Context, hosts []string) (taken map[string]
 		found = append(found, about.OK("no matching machine shares its name with another, or with one of the head's own nodes"))
 	}
 	return taken, found
+}
+
+// borrowedTest goes by the owner group or, on a head without groups, by the saved state.
+func (s site) borrowedTest(ctx context.Context) func(hpcclient.Node) bool {
+	if group := s.Policy.OwnerGroup; group != "" {
+		return func(node hpcclient.Node) bool { return node.InGroups(group) }
+	}
+	state, _ := s.PeekState(ctx) // The lender's checks report its error.
+	held := map[string]bool{}
+	for _, record := range state.Nodes {
+		held[heartbeat.Name(record.Host, s.Policy.NameLength)] = record.OwnsEntry || !record.TaskEnded
+	}
+	return func(node hpcclient.Node) bool { return held[heartbeat.Name(node.Name, s.Policy.NameLength)] }
 }

@@ -79,6 +79,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)
 	helpers.Go(func() { reloadOn(ctx, hangUps, pools) })
+	helpers.Go(func() { logHeadWarnings(ctx, pools, log) })
 	if served != nil {
 		helpers.Go(func() { served.serve(ctx) })
 		watch(ctx, func() { served.page.Sample(ctx, pools) })

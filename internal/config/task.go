@@ -96,12 +96,12 @@ func (p *Pool) buildCommand(runsImages bool) {
 	switch {
 	case p.IsWindows():
 		shell = []string{"powershell.exe", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File"}
-	case p.scriptType() == ".sh":
+	case p.ScriptType() == ".sh":
 		shell = []string{"bash"}
 	}
 	p.Command.Args = slices.Concat(shell, []string{path}, p.Head.BuildArguments())
 
-	switch isPowerShell := p.scriptType() == ".ps1"; {
+	switch isPowerShell := p.ScriptType() == ".ps1"; {
 	case p.IsWindows() && !isPowerShell:
 		p.Warn("script-path", "pool %s is for %s, where PowerShell runs only a .ps1 file: name one, or change the pool's os", p.Name, p.OS)
 	case !p.IsWindows() && isPowerShell:
@@ -109,8 +109,8 @@ func (p *Pool) buildCommand(runsImages bool) {
 	}
 }
 
-// scriptType is the script's extension, in lower case.
-func (p *Pool) scriptType() string {
+// ScriptType is the script's extension, in lower case.
+func (p *Pool) ScriptType() string {
 	name := p.scriptPath
 	if isWebURL(name) {
 		name, _ = fetchedName(name)

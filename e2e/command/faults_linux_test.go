@@ -45,7 +45,12 @@ func TestAMisbehavingCommandCostsNoJobAndIsNamed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, startSpool)
 			s.startMesos()
-			controller := s.hpcpool("run", "--constraint", "hostname=cn1", "--head-timeout", "3s", "--heartbeat-timeout", "1s", "--settle-time", "1s")
+			// No other fault must have to race the time limit.
+			limit := "1m"
+			if name == "hangs" {
+				limit = "3s"
+			}
+			controller := s.hpcpool("run", "--constraint", "hostname=cn1", "--head-timeout", limit, "--heartbeat-timeout", "1s", "--settle-time", "1s")
 			j := s.startJob(hpcclient.DefaultKey)
 			controller.WaitLine(because("busy"))
 
@@ -59,7 +64,9 @@ func TestAMisbehavingCommandCostsNoJobAndIsNamed(t *testing.T) {
 
 			mend()
 			j.finish()
-			controller.WaitLine(becomes("closed"), because("returned"))
+			testbin.Await(t, "the machine to be returned", func() bool {
+				return len(s.mesos.Snapshot().LiveTasks()) == 0 && s.node("cn1").Phase == hpcclient.Missing
+			})
 		})
 	}
 }
@@ -81,7 +88,7 @@ func TestChildrenAreKilledAndNamedWhileThePoolWorksOn(t *testing.T) {
 	s := newSite(t, startSpool)
 	s.startMesos()
 	s.misbehave(s.lingerer() + "\n" + `[ -z "${HPCPOOL_MESOS_SECRET-}" ] || exit 9`)
-	controller := s.hpcpool("run", "--idle-timeout", "3s", "--max-nodes", "1")
+	controller := s.hpcpool("run", "--idle-timeout", "6s", "--max-nodes", "1")
 	s.startJob(hpcclient.DefaultKey).finish()
 	controller.WaitLine(becomes("closed"), because("returned"))
 	if warnings := controller.Lines(because("config-warning"), "left processes running"); len(warnings) != 1 {

@@ -12,7 +12,7 @@ import (
 )
 
 var remoteCommands = []string{
-	"status", "explain", "drain cn01", "pause", "resume", "unquarantine cn01", "reload", "recycle",
+	"status", "explain", "drain cn01", "pause", "resume", "unquarantine cn01", "reload", "recycle", "quarantine cn01 --for 1h",
 	"reclaim cn01 --by 1h", "reclaim list", "reclaim cancel 1", "lease create course --nodes 1", "lease list", "lease delete course",
 }
 

@@ -34,6 +34,8 @@ type notes struct {
 	isSample bool
 	// reusesEntry is set if the entry of the host's last life was pinned.
 	reusesEntry bool
+	// jobsEndBy is the latest that the node's jobs can end, or zero if that is not known.
+	jobsEndBy time.Time
 	// pinnedAt is when the entry was last seen pinned.
 	pinnedAt time.Time
 	// activity is the last that was logged, at activityAt.

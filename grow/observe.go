@@ -73,6 +73,7 @@ func (l *lifecycle) observe(n *node, entry *hpcclient.Node, askedAt time.Time) {
 	if entry.IsPinned() {
 		n.Notes.pinnedAt = l.now
 	}
+	n.Notes.jobsEndBy = jobsEndBy(n)
 	n.Notes.order.followEntry(n)
 	l.logActivity(n)
 

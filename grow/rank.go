@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 // rank orders nodes by what it costs to give them back, the cheapest first.
@@ -51,18 +52,34 @@ func isSure(n *node, due time.Time) bool {
 }
 
 // freeAt is when the node's jobs will have ended: zero if it has none, and never if that is not known.
-func freeAt(n *node) (at time.Time) {
-	if !mayHaveJob(n) || n.State == heartbeat.Closing || n.Departure.IsImmediate() {
+func freeAt(n *node) time.Time {
+	switch at := n.Notes.jobsEndBy; {
+	case !mayHaveJob(n) || n.State == heartbeat.Closing || n.Departure.IsImmediate():
 		return time.Time{}
+	case at.IsZero() || at.Add(time.Minute).Before(n.ReadAt()):
+		// A head may let a job run past its limit, and takes a moment to end one.
+		return never
+	default:
+		return at
 	}
-	for _, job := range n.Entry().Jobs {
+}
+
+// jobsEndBy follows a read. A head may fail to tell a node's jobs now and then, which
+// changes nothing if it could start only those that end by a deadline.
+func jobsEndBy(n *node) (at time.Time) {
+	entry := n.Entry()
+	for _, job := range entry.Jobs {
 		at = later(at, cmp.Or(job.EndsBy, never))
 	}
-	// A head may let a job run past its limit, and takes a moment to end one.
-	if at.IsZero() || at.Add(time.Minute).Before(n.ReadAt()) {
-		return never
+	switch before := n.Notes.jobsEndBy; {
+	case entry.Activity == hpcclient.Idle:
+		return entry.Deadline
+	case len(entry.Jobs) > 0 || before.IsZero():
+		return at
+	case !entry.Deadline.IsZero() || entry.Phase == hpcclient.Draining:
+		return later(before, entry.Deadline)
 	}
-	return at
+	return time.Time{}
 }
 
 // isLeasedUntilBefore reports whether the node can see its lease out, and still be back in time.

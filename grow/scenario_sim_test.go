@@ -24,7 +24,7 @@ import (
 //	misreport [HOST [once] [missing] key=value]      make its replies wrong, or right again
 //	entry HOST offline|delete|foreign|leftover       change its list behind the core's back
 //	entry HOST marked key=value...                   give it a fault, drained-for, a reservation, or none of them
-//	stop-services | power-off | cut-off | recover HOST...
+//	stop-services | power-off | cut-off | recover | tenant HOST...
 //	lose-launches count=N | maintenance HOST in=DURATION | disk full|hung|ok | restart [state-lost]
 //	drain HOST [force] | pause POOL [only-borrowing] for=DURATION | teardown [force]
 //	quarantine HOST for=DURATION | unquarantine HOST
@@ -90,6 +90,7 @@ func (s *simStage) do(c command) {
 		"stop-services": eachHost((*sim.Host).StopServices),
 		"power-off":     eachHost((*sim.Host).PowerOff),
 		"cut-off":       eachHost((*sim.Host).CutOff),
+		"tenant":        eachHost(func(h *sim.Host) { h.TenantCPUs = 1 }),
 		"recover":       eachHost((*sim.Host).Recover),
 		"lose-launches": func() { c.scan(keys{"count": &s.Mesos.RescindNext}) },
 		"maintenance": func() {
@@ -181,7 +182,7 @@ func (s *simStage) setPool(c command) {
 		"min-cores": &p.MinCores, "min-nodes": &p.Limits.MinNodes, "max-nodes": &p.Limits.MaxNodes, "spares": &p.Limits.Spares, "priority": &p.Priority,
 		"max-provisioning": &p.MaxProvisioning, "gather-timeout": &p.GatherTime, "drain-timeout": &p.DrainTimeout,
 		"idle-timeout": &p.IdleTimeout, "quarantine-time": &p.QuarantineTime, "maintenance-notice": &p.MaintenanceNotice,
-		"max-node-age": &p.MaxAge,
+		"max-node-age": &p.MaxAge, "keep-warm": &p.KeepWarm,
 	})
 	s.configure(pools)
 }
@@ -217,11 +218,12 @@ func (s *simStage) setMachines(c command) {
 }
 
 func (s *simStage) setHead(c command) {
-	h, fault := s.Head, "none"
+	h, fault, tellsJobs := s.Head, "none", true
 	c.scan(keys{
 		"subtracts-free-cores": &h.SubtractsFreeCores, "offline-at-once": &h.OfflineAtOnce,
-		"step-time": &h.StepTime, "requeue-time": &h.Mourning, "fault": &fault,
+		"step-time": &h.StepTime, "requeue-time": &h.Mourning, "fault": &fault, "tells-jobs": &tellsJobs,
 	})
+	h.OmitsJobs = !tellsJobs
 	h.Fault = lookUp(c, map[string]sim.Fault{"none": "", "errors": sim.Errors, "no-demand": sim.DemandFails, "all-in-error": sim.AllInError}, fault)
 }
 

@@ -49,7 +49,7 @@ func (s *sizer) upcomingOf(p *pool) upcoming {
 	u.soon, _ = planned(soon, p.bound.Limits, p.sizes.largest())
 	// In a chain of jobs, each takes over the nodes of the one before.
 	for n := range s.lifecycle.table.All() {
-		if len(u.soon) > 0 && n.Notes.pool == p && n.Notes.counted.ready > 0 && mayHaveJob(n) && !freeAt(n).After(last) {
+		if len(u.soon) > 0 && n.Notes.pool == p && n.Notes.counted.ready > 0 && !p.arriving.has(n) && mayHaveJob(n) && !freeAt(n).After(last) {
 			u.soon, _ = pack(u.soon, machineOf(n))
 		}
 	}

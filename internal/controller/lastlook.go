@@ -1,8 +1,10 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -42,6 +44,12 @@ func ruleOutJobs(ctx context.Context, settings *config.Settings, held []grow.Nod
 	}
 	suspects := unaccounted(members, settings, held, func(n grow.NodeStatus) bool { return n.TaskEnded })
 	names := namesOf(suspects, func(hpcclient.Node) bool { return true })
+	for _, n := range held {
+		// A head without groups has no members, so only our own rows tell whom to ask about.
+		if settings.Policy.OwnerGroup == "" && !n.TaskEnded {
+			names = append(names, cmp.Or(n.Entry.Name, strings.Split(n.Host, ".")[0]))
+		}
+	}
 	if names == nil {
 		return nil
 	}

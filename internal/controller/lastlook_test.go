@@ -48,9 +48,22 @@ func TestATeardownUnregistersOnlyOnceJobsAreRuledOut(t *testing.T) {
 	} {
 		test.node.Name = "cn01"
 		settings := &config.Settings{Head: headOfOne{node: test.node, nodesErr: test.nodesErr}}
-		settings.Policy.Pools = []grow.Pool{{Name: "default"}}
+		settings.Policy.Pools, settings.Policy.OwnerGroup = []grow.Pool{{Name: "default"}}, "Mesos"
 		if err := ruleOutJobs(t.Context(), settings, test.held); (err == nil) != test.ruledOut {
 			t.Errorf("a node %s gave %v", name, err)
 		}
+	}
+}
+
+type headWithoutGroups struct{ headOfOne }
+
+func (headWithoutGroups) Members(context.Context, string) ([]hpcclient.Node, error) { return nil, nil }
+
+func TestATeardownAsksAHeadWithoutGroupsAboutANodeThatWasGivenUp(t *testing.T) {
+	busy := hpcclient.Node{Name: "cn01", Health: hpcclient.Healthy, Activity: hpcclient.Busy}
+	settings := &config.Settings{Head: headWithoutGroups{headOfOne{node: busy}}}
+	givenUp := []grow.NodeStatus{{Record: heartbeat.Record{Name: "CN01", Host: "cn01.corp", State: heartbeat.Closed}}}
+	if err := ruleOutJobs(t.Context(), settings, givenUp); err == nil {
+		t.Error("its job was ruled out")
 	}
 }

@@ -10,6 +10,8 @@ import (
 type Head struct {
 	Quirks
 	Fault Fault
+	// OmitsJobs leaves the running jobs out, as a head may while its list of them is stale.
+	OmitsJobs bool
 	// Lie is in every reply, and LieOnce in the next that it is about.
 	Lie, LieOnce Lie
 	Entries      map[string]*Entry

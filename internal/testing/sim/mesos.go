@@ -257,7 +257,14 @@ func (m *Mesos) agents() (agents []framework.Agent, err error) {
 		return nil, errors.New("the operator API wants a login")
 	}
 	for _, h := range m.Hosts {
-		agents = append(agents, framework.Agent{ID: h.agentID, Total: framework.Resources{CPUs: float64(h.Cores)}})
+		agent := framework.Agent{
+			ID: h.agentID, Host: h.Name, Active: !h.unreachable, Attributes: h.Attributes,
+			Total: framework.Resources{CPUs: float64(h.Cores), MemoryMB: float64(h.MemoryMB), GPUs: float64(h.GPUs)},
+		}
+		if agent.Allocated.CPUs = h.TenantCPUs; h.task != nil {
+			agent.Allocated = agent.Total
+		}
+		agents = append(agents, agent)
 	}
 	return agents, nil
 }

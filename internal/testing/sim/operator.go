@@ -45,6 +45,7 @@ func (s *Sim) Lease(lease grow.Lease) error {
 // Recycle has a pool's nodes replaced.
 func (s *Sim) Recycle(pool string) error {
 	defer s.Poke()
-	s.judge.standing[pool] += 1 + len(s.Mesos.Live())/10
+	// Even the nodes that are on their way are replaced.
+	s.judge.standing[pool] += 1 + len(s.Disk.Nodes)
 	return s.Core.Recycle(pool, s.Now)
 }

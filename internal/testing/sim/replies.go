@@ -100,7 +100,7 @@ func (h *Head) status(entry *Entry) hpcclient.Node {
 	status.Fault, status.DrainedFor, status.Reservation, status.Referenced = entry.Fault, entry.DrainedFor, entry.Reservation, entry.Referenced
 	status.Deadline = entry.Deadline
 	for _, job := range h.Jobs {
-		if h.KnowsEnds && job.shares[entry] > 0 {
+		if h.KnowsEnds && !h.OmitsJobs && job.shares[entry] > 0 {
 			running := hpcclient.RunningJob{ID: strconv.Itoa(job.ID), Nodes: len(job.shares), Started: job.Started, EndsBy: job.endsBy()}
 			for _, cores := range job.shares {
 				running.Cores += cores

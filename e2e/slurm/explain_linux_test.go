@@ -30,7 +30,7 @@ func TestSlurmSaysWhyEachJobIsStillQueued(t *testing.T) {
 		wide, later := s.submit("true", "--nodes=3"), s.submit("true", "--begin=now+1hour")
 		dependent := s.submit("true", "--dependency=afterok:"+running)
 		s.awaitJobExplained(held, "because it is held", "JobHeldUser", "Release the job")
-		s.awaitJobExplained(large, "fits none of its machines", "Job "+large+" needs 1.5 GB; the largest machine has ")
+		s.awaitJobExplained(large, "fits no machine that the pool has seen", "Job "+large+" needs 1.5 GB; the largest machine has ")
 		s.awaitJobExplained(wide, "larger than the pool's maximum", "--max-nodes")
 		s.awaitJobExplained(later, "may start at", "borrows for it at")
 		s.awaitJobExplained(dependent, "waits for other jobs, which end by")

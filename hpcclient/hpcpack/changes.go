@@ -24,8 +24,9 @@ func (c *Client) Apply(ctx context.Context, order hpcclient.Order) error {
 		return c.drain(ctx, order.Names)
 	case hpcclient.Remove:
 		return c.change(ctx, "nodes/remove", order.Names)
+	default:
+		return fmt.Errorf("HPC Pack has no step %q", order.Step)
 	}
-	return fmt.Errorf("there is no step %q", order.Step)
 }
 
 func (c *Client) admit(ctx context.Context, names []string, template string) error {

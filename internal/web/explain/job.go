@@ -73,7 +73,7 @@ func (v View) describeJob(s *Section, job grow.JobStatus, p grow.PoolStatus) (se
 		s.says(Waiting, "Job %s is no demand for pool %s, because it is %s", s.Name, p.Name, job.Cause)
 		s.remedy(mendOf(job.Cause))
 	case job.Largest.Cores > 0:
-		s.says(Attention, "%s, but fits none of its machines", counts)
+		s.says(Attention, "%s, but fits no machine that the pool has seen", counts)
 		s.fact("%s", describeMisfit(s.Name, job))
 		s.remedy(v.remedy(grow.ReasonFitsNoJob, names{}))
 	case job.Alike == 0 && !p.DeferredUntil.IsZero():

@@ -50,7 +50,7 @@ func (l listing[Wire, Item]) ask(ctx context.Context, s *Scheduler, call callTyp
 	ask := func(master *url.URL) ([]Item, error) {
 		ctx, cancel := context.WithTimeoutCause(ctx, listTimeout, fmt.Errorf("no list of %s within %s", l.what, listTimeout))
 		defer cancel()
-		response, leader, err := s.client.postToLeader(ctx, master, operatorPath, wireCall{Type: call})
+		response, leader, err := s.client.Load().postToLeader(ctx, master, operatorPath, wireCall{Type: call})
 		if refused, ok := errors.AsType[*refusal](err); ok && isLasting(refused.status) {
 			err = withheldError{err}
 		}

@@ -29,8 +29,8 @@ func newRig(tb testing.TB, config Config) *rig {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	scheduler.client.transport.Proxy = nil
-	tb.Cleanup(scheduler.client.transport.CloseIdleConnections)
+	scheduler.client.Load().transport.Proxy = nil
+	tb.Cleanup(scheduler.client.Load().transport.CloseIdleConnections)
 	return &rig{Scheduler: scheduler, tb: tb, events: make(chan Event, 1000), result: make(chan error, 1)}
 }
 
@@ -112,7 +112,7 @@ func inMemory(t *testing.T, config Config, masters cluster) *rig {
 		t.Cleanup(func() { server.Close() })
 	}
 	r := newRig(t, config)
-	r.client.transport.DialContext = func(_ context.Context, _, address string) (net.Conn, error) {
+	r.client.Load().transport.DialContext = func(_ context.Context, _, address string) (net.Conn, error) {
 		if listener := listeners[address]; listener != nil {
 			return listener.dial()
 		}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -34,7 +35,7 @@ type Scheduler struct {
 
 	config  Config
 	masters masters
-	client  *client
+	client  atomic.Pointer[client]
 
 	// settingRoles makes calls of SetRoles take turns.
 	settingRoles sync.Mutex
@@ -78,10 +79,17 @@ func New(config Config) (*Scheduler, error) {
 	if err := config.checkPlainText(found); err != nil {
 		return nil, err
 	}
-	return &Scheduler{
-		config: config, masters: found, client: newClient(config),
-		id: config.ID, roles: roles, changed: make(chan struct{}),
-	}, nil
+	s := &Scheduler{config: config, masters: found, id: config.ID, roles: roles, changed: make(chan struct{})}
+	s.client.Store(newClient(config))
+	return s, nil
+}
+
+// SetCredentials makes every later request with the secret and the TLS of config,
+// which must have the same principal. The subscription carries on.
+func (s *Scheduler) SetCredentials(config Config) (undo func()) {
+	old := s.client.Swap(newClient(config))
+	old.transport.CloseIdleConnections()
+	return func() { s.client.Swap(old).transport.CloseIdleConnections() }
 }
 
 // Run keeps the framework subscribed, and calls handle with each event, in
@@ -136,7 +144,7 @@ func (s *Scheduler) Run(ctx context.Context, handle func(Event)) error {
 // attempt subscribes once and serves the subscription to its end. It returns
 // how long that lasted and why it ended.
 func (s *Scheduler) attempt(ctx context.Context, turn int, roles []string, handle func(Event)) (time.Duration, error) {
-	defer s.client.transport.CloseIdleConnections() // They may be as dead as the stream.
+	defer s.client.Load().transport.CloseIdleConnections() // They may be as dead as the stream.
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 
@@ -151,7 +159,7 @@ func (s *Scheduler) attempt(ctx context.Context, turn int, roles []string, handl
 
 	deadline := time.AfterFunc(subscribeTimeout, func() { abort(errSubscribeTimeout) })
 	defer deadline.Stop()
-	response, leader, err := s.client.postToLeader(ctx, master, schedulerPath, subscribeCall(s.config, id, roles))
+	response, leader, err := s.client.Load().postToLeader(ctx, master, schedulerPath, subscribeCall(s.config, id, roles))
 	if err != nil {
 		return 0, masterError(leader, err)
 	}
@@ -167,7 +175,7 @@ func (s *Scheduler) attempt(ctx context.Context, turn int, roles []string, handl
 	deadline.Stop()
 
 	began := time.Now()
-	sub := &subscription{client: s.client, master: master, endpoint: leader, frameworkID: id, streamID: streamID}
+	sub := &subscription{client: &s.client, master: master, endpoint: leader, frameworkID: id, streamID: streamID}
 	sub.start(ctx)
 	s.update(func() {
 		s.id, s.current = id, sub

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,7 +21,7 @@ var errCallTimeout = fmt.Errorf("no answer within %s", callTimeout)
 
 // subscription is one event stream, and the calls made under its stream id.
 type subscription struct {
-	client      *client
+	client      *atomic.Pointer[client]
 	master      *url.URL // where the search for the leader began
 	endpoint    *url.URL // the leader's scheduler API
 	frameworkID string
@@ -138,7 +139,7 @@ func (s *subscription) post(ctx context.Context, call wireCall) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errCallTimeout)
 	defer cancel()
 	call.FrameworkID = wireID{s.frameworkID}
-	response, err := s.client.post(ctx, s.endpoint, s.streamID, call)
+	response, err := s.client.Load().post(ctx, s.endpoint, s.streamID, call)
 	if err != nil {
 		return err
 	}

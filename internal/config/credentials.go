@@ -62,11 +62,11 @@ type Login struct {
 // Rows takes the help of the certificate's own row, and the row that follows them.
 func (l *Login) Rows(help, before string) []Row {
 	return []Row{
-		{Name: l.Setting, Before: before, Target: File(&l.file),
+		{Name: l.Setting, Before: before, Target: File(&l.file), Reloadable: true,
 			Help: help},
-		{Name: l.Setting + "-password-file", Before: before, Target: File(&l.passwordFile),
+		{Name: l.Setting + "-password-file", Before: before, Target: File(&l.passwordFile), Reloadable: true,
 			Help: "file that holds the PFX file's password"},
-		{Name: l.Setting + "-password", Before: before, Target: Secret(&l.password),
+		{Name: l.Setting + "-password", Before: before, Target: Secret(&l.password), Reloadable: true,
 			Help: "the PFX file's password itself"},
 	}
 }

@@ -17,7 +17,7 @@ type LenderType struct {
 	NewSite func(*Site) LenderSite
 }
 
-// LenderSite is a lender's part of the settings. Only a restart changes those of its rows.
+// LenderSite is a lender's part of the settings. Only a restart changes those of its rows that are not Reloadable.
 type LenderSite interface {
 	Rows() []Row
 	// Build runs after the pools are complete, and reports faults. It contacts nothing.

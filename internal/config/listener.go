@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"path/filepath"
-	"slices"
+	"strconv"
 
 	"github.com/hpcpool/hpcpool/internal/config/credential"
 )
@@ -18,6 +18,7 @@ func (s *Site) buildListener() {
 		s.Derive("token-file", tokenFile)
 	}
 
+	s.Fix("the listener's use of TLS", strconv.FormatBool(s.listenCert != ""))
 	if s.listenCert == "" {
 		if s.listenKey != "" {
 			s.Require("listen-cert", "the certificate that goes with listen-key")
@@ -29,6 +30,5 @@ func (s *Site) buildListener() {
 		s.FailToRead("listen-cert", err)
 		return
 	}
-	s.Fix("listen-cert", string(slices.Concat(certificate.Certificate...)))
 	s.ListenTLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 }

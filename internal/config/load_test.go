@@ -232,7 +232,11 @@ func TestNeedsRestart(t *testing.T) {
 
 	write(t, "secret", "two")
 	writeCertificate(t, "ca.pem", time.Now())
-	wantEqual(t, before.NeedsRestart(mustLoadFile(t, site)), []string{"mesos-ca", "mesos-secret-file"})
+	wantLines(t, before.NeedsRestart(mustLoadFile(t, site, "--mesos-pin", testThumbprint, "--mesos-client-cert", "client.pem")))
+
+	plain, secured := mustLoadFile(t, basics), mustLoadFile(t, basics, "--mesos-ca", "ca.pem", "--listen-cert", "client.pem")
+	wantEqual(t, plain.NeedsRestart(secured), []string{"the listener's use of TLS", "the use of TLS with Mesos"})
+	wantEqual(t, secured.NeedsRestart(plain), plain.NeedsRestart(secured))
 }
 
 func TestARenewedCertificateNeedsANewHeadButNoRestart(t *testing.T) {

@@ -11,10 +11,14 @@ func isHeadAccess(name string) bool {
 	return slices.ContainsFunc(allSettings(), func(r Row) bool { return r.Name == name && r.headAccess })
 }
 
+func isReloadable(name string) bool {
+	return slices.ContainsFunc(allSettings(), func(r Row) bool { return r.Name == name && (r.Reloadable || r.headAccess) })
+}
+
 // NeedsRestart names, as their flags do, the settings that differ in next and
 // that a reload cannot apply.
 func (s *Settings) NeedsRestart(next *Settings) []string {
-	return slices.DeleteFunc(s.differences(next), isHeadAccess)
+	return slices.DeleteFunc(s.differences(next), isReloadable)
 }
 
 // NeedsNewHead reports whether next.Head has to replace s.Head. Otherwise the
@@ -41,7 +45,7 @@ func (s *Site) Fix(name string, value ...string) {
 func (s *Site) noteFixed() {
 	s.fixed = map[string]digest{}
 	for _, row := range s.table() {
-		if !row.reloadable {
+		if !row.Reloadable {
 			s.Fix(row.Name, s.entries[row.Name].shown...)
 		}
 	}

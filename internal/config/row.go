@@ -18,11 +18,11 @@ type Row struct {
 	Help             string
 	// Cluster marks a pool setting that, outside the pools, also says which head to talk to.
 	Cluster bool
+	// Reloadable marks a site setting that a reload applies, as it does every pool setting.
+	Reloadable bool
 
 	short               string
 	fileOnly, notInFile bool
-	// reloadable marks a site setting that a reload simply applies, as it does every pool setting.
-	reloadable bool
 	// headAccess marks one that goes into the head's client without saying which
 	// cluster it serves, so that a reload can apply it by replacing the client.
 	headAccess bool

@@ -52,7 +52,7 @@ func newSite() *Site {
 
 func (s *Site) table() []Row {
 	return withRows(slices.Concat([]Row{
-		{Name: "config", Target: File(&s.configFile), notInFile: true, reloadable: true,
+		{Name: "config", Target: File(&s.configFile), notInFile: true, Reloadable: true,
 			Help: "YAML file of settings and pools"},
 		{Name: insecure.Flag, Target: listOf((*[]insecure.Use)(&s.Consent), insecureUse, atCommas),
 			Help: "what to accept although it exposes a secret or the state, with commas between them: " + insecure.Uses},
@@ -77,15 +77,15 @@ func (s *Site) table() []Row {
 
 		{Name: "listen", Target: into(&s.Listen, listen), Default: "127.0.0.1:8350",
 			Help: `host:port for the status page and API, or "off"; port 0 picks a free one`},
-		{Name: "listen-cert", Target: File(&s.listenCert),
+		{Name: "listen-cert", Target: File(&s.listenCert), Reloadable: true,
 			Help: "PEM file with a certificate, and perhaps its key, with which to serve https"},
-		{Name: "listen-key", Target: File(&s.listenKey), Derived: "the key in listen-cert",
+		{Name: "listen-key", Target: File(&s.listenKey), Derived: "the key in listen-cert", Reloadable: true,
 			Help: "PEM file with that certificate's key"},
 		{Name: "token-file", Target: File(&s.TokenFile), Derived: "token, in state-dir",
 			Help: "file with the token that changes need; it is created if it is missing"},
-		{Name: "max-total-nodes", Target: into(&s.maxTotalNodes, limit(0)), Default: none, reloadable: true,
+		{Name: "max-total-nodes", Target: into(&s.maxTotalNodes, limit(0)), Default: none, Reloadable: true,
 			Help: "most nodes for all pools together to hold"},
-		{Name: "poll-interval", Target: into(&s.Policy.PollInterval, duration(shortestTime)), Default: "1s", reloadable: true,
+		{Name: "poll-interval", Target: into(&s.Policy.PollInterval, duration(shortestTime)), Default: "1s", Reloadable: true,
 			Help: "how often to ask the head for demand"},
 		{Name: "dry-run", Target: into(&s.Policy.DryRun, yesOrNo), Default: "false",
 			Help: "log what would be done, and change nothing"},

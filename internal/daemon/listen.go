@@ -28,7 +28,8 @@ type binding struct {
 
 // openBinding binds --listen. It returns no binding if nothing is to be served. A
 // visitor, which is a dry run or a teardown, does without a port that is taken.
-func openBinding(ctx context.Context, settings *config.Settings, visitor bool) (opened *binding, warning string, err error) {
+func openBinding(ctx context.Context, inForce func() *config.Settings, visitor bool) (opened *binding, warning string, err error) {
+	settings := inForce()
 	address := settings.Listen
 	if address == "" {
 		return nil, "", nil
@@ -61,7 +62,9 @@ func openBinding(ctx context.Context, settings *config.Settings, visitor bool) (
 	opened = describeBinding(address, listener.Addr().(*net.TCPAddr), settings.ListenTLS)
 	opened.listener = listener
 	if settings.ListenTLS != nil {
-		opened.listener = tls.NewListener(listener, settings.ListenTLS)
+		opened.listener = tls.NewListener(listener, &tls.Config{
+			GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) { return inForce().ListenTLS, nil },
+		})
 	} else if opened.public {
 		warning = fmt.Sprintf("--listen %s is open to other machines without TLS, so the token crosses the network unencrypted; give --listen-cert", address)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 	"github.com/hpcpool/hpcpool/internal/web/metrics"
@@ -27,14 +28,14 @@ type web struct {
 }
 
 // openWeb returns nil if nothing is to be served. The state directory must be locked.
-func openWeb(ctx context.Context, options Options, pools api.Controller, log *eventlog.Writer) (*web, error) {
+func openWeb(ctx context.Context, options Options, pools *controller.Controller, log *eventlog.Writer) (*web, error) {
 	settings := options.Settings
 	w := &web{log: log}
 	if !settings.Policy.DryRun {
 		// A controller that was killed has left its address behind. One that stays is replaced below.
 		_ = api.Withdraw(settings.StateDir)
 	}
-	opened, warning, err := openBinding(ctx, settings, settings.Policy.DryRun || options.Teardown != nil)
+	opened, warning, err := openBinding(ctx, pools.Settings, settings.Policy.DryRun || options.Teardown != nil)
 	if warning != "" {
 		w.notice(grow.ReasonConfigWarning, warning)
 	}

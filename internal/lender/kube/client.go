@@ -36,6 +36,7 @@ const (
 type client struct {
 	core, policy, scheduling, coordination, authorization *rest.RESTClient
 	namespace                                             string
+	login                                                 *login
 }
 
 func newClient(access *rest.Config, namespace string) (*client, error) {
@@ -47,13 +48,14 @@ func newClient(access *rest.Config, namespace string) (*client, error) {
 	}
 	shared := rest.CopyConfig(access)
 	// The number of calls under way is bounded instead of their rate.
-	shared.UserAgent, shared.QPS, shared.WarningHandler = "hpcpool", -1, rest.NoWarnings{}
+	shared.QPS, shared.WarningHandler = -1, rest.NoWarnings{}
 	shared.ContentType, shared.AcceptContentTypes = runtime.ContentTypeJSON, runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON
 	shared.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	connections, err := rest.HTTPClientFor(shared)
-	if err != nil {
+	credentials := new(login)
+	if err := credentials.set(access); err != nil {
 		return nil, err
 	}
+	connections := &http.Client{Transport: credentials}
 	forGroup := func(path string, version schema.GroupVersion) *rest.RESTClient {
 		own := *shared
 		own.APIPath, own.GroupVersion = path, &version
@@ -64,7 +66,7 @@ func newClient(access *rest.Config, namespace string) (*client, error) {
 	c := &client{
 		core: forGroup("/api", corev1.SchemeGroupVersion), policy: forGroup("/apis", policyv1.SchemeGroupVersion),
 		scheduling: forGroup("/apis", schedulingv1.SchemeGroupVersion), coordination: forGroup("/apis", coordinationv1.SchemeGroupVersion),
-		authorization: forGroup("/apis", authorizationv1.SchemeGroupVersion), namespace: namespace,
+		authorization: forGroup("/apis", authorizationv1.SchemeGroupVersion), namespace: namespace, login: credentials,
 	}
 	return c, err
 }

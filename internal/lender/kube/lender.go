@@ -77,6 +77,9 @@ func (c Config) nameFor(state grow.State) (string, error) {
 func (l *live) ID() string { return l.namespace + "/" + l.name }
 
 func (l *live) Reload(_ context.Context, next lender.Config) error {
+	if err := l.login.set(next.(Config).REST); err != nil {
+		return fmt.Errorf("the kubeconfig cannot be used: %w", err)
+	}
 	// A pool that is removed keeps its template, for a launch that is already decided.
 	templates := maps.Clone(*l.templates.Load())
 	maps.Copy(templates, next.(Config).Templates)

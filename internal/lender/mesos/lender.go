@@ -70,7 +70,10 @@ func (l *live) ID() string { return l.config.ID }
 // Reload has the master judge new roles first, since one that it refuses would cut off every pool.
 func (l *live) Reload(ctx context.Context, next lender.Config) error {
 	c := next.(Config)
+	// The roles are asked for with the new credentials, since the old ones may have expired.
+	undo := l.scheduler.SetCredentials(c.Framework)
 	if err := l.scheduler.SetRoles(ctx, c.Framework.Roles); err != nil {
+		undo()
 		return fmt.Errorf("no Mesos master accepted the new roles: %w", err)
 	}
 	l.mu.Lock()

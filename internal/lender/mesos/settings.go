@@ -3,6 +3,7 @@ package mesos
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
@@ -41,13 +42,13 @@ func (s *site) Rows() []config.Row {
 			Help: "Mesos masters as host, host:port or URL, with commas between them, or one zk:// address; required"},
 		{Name: "mesos-principal", Target: config.Word(&s.mesos.Principal),
 			Help: "name to log in to Mesos with"},
-		{Name: "mesos-secret-file", Target: config.File(&s.secretFile),
+		{Name: "mesos-secret-file", Target: config.File(&s.secretFile), Reloadable: true,
 			Help: "file that holds the principal's secret"},
-		{Name: "mesos-secret", Target: config.Secret(&s.mesos.Secret),
+		{Name: "mesos-secret", Target: config.Secret(&s.mesos.Secret), Reloadable: true,
 			Help: "the principal's secret itself"},
-		{Name: "mesos-ca", Target: config.File(&s.ca),
+		{Name: "mesos-ca", Target: config.File(&s.ca), Reloadable: true,
 			Help: "certificates to which the masters' own must chain; makes https their default"},
-		{Name: "mesos-pin", Target: config.Pins(&s.pins),
+		{Name: "mesos-pin", Target: config.Pins(&s.pins), Reloadable: true,
 			Help: "SHA-1 or SHA-256 fingerprints of the masters' certificates, with commas between them; makes https their default"},
 	}, s.login.Rows(loginHelp, ""), []config.Row{
 		{Name: "framework-name", Target: config.Word(&s.mesos.Name),
@@ -83,6 +84,7 @@ func (s *site) Build(clusterName string) lender.Config {
 		s.Warn("failover-timeout", "if hpcpool is away for %s, Mesos kills every node and its jobs: leave the setting out, for ten years", units.FormatDuration(mesos.FailoverTimeout))
 	}
 	s.Fix("mesos", mesos.Masters...)
+	s.Fix("the use of TLS with Mesos", strconv.FormatBool(mesos.TLS != nil))
 	s.WarnOfPasswordInFlag("mesos")
 	s.Require("mesos", "the address of a Mesos master")
 	s.checkAccess()

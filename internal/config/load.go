@@ -2,7 +2,6 @@ package config
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/hpcpool/hpcpool/internal/security/insecure"
@@ -58,6 +57,7 @@ func (s *Site) load(commandLine layer) (*Settings, error) {
 		}
 		s.heads[s.chosen()].Build()
 		s.placeState()
+		s.placeTokens()
 		s.buildListener()
 		s.checkExposure()
 		s.checkFilesInUse()
@@ -129,10 +129,7 @@ func (s *Site) addPools(listed entry, defaults []layer) {
 }
 
 func (s *Site) placeState() {
-	dir, err := filepath.Abs(s.StateDir)
-	if err != nil {
-		s.Fail("state-dir", "%v: give a full path", err)
-	}
+	dir := s.absolute("state-dir", s.StateDir)
 	s.StateDir = dir
 	s.show("state-dir", dir)
 	s.Fix("state-dir", dir)

@@ -41,9 +41,9 @@ func (s *Site) checkFilesInUse() {
 	s.filesInUse = nil
 	if dir := s.StateDir; !s.Policy.DryRun {
 		s.filesInUse = []fileInUse{{"state-dir", func() error { return permission.CheckFolder(dir) }}}
-		if s.Listen != "" {
-			s.Guard("token-file", s.TokenFile, permission.Secret)
-		}
+	}
+	for i, path := range s.TokenFiles() {
+		s.Guard([]string{"token-file", "read-token-file"}[i], path, permission.Secret)
 	}
 	s.filesInUse = append(s.filesInUse, heads...)
 	for _, file := range s.filesInUse {

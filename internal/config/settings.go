@@ -40,9 +40,10 @@ type Settings struct {
 	Listen string
 	// PageURL is set by whoever listens.
 	PageURL string
-	// ListenTLS is nil for plain HTTP. TokenFile is absolute.
+	// ListenTLS is nil for plain HTTP.
 	ListenTLS *tls.Config
-	TokenFile string
+	// TokenFile is absolute. So is ReadTokenFile, unless it is empty.
+	TokenFile, ReadTokenFile string
 
 	LogMaxBytes     int64
 	LogFiles        int

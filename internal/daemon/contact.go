@@ -3,37 +3,45 @@ package daemon
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"sync"
 
+	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
-// contact is the address and the token by which the commands reach this controller.
+// contact is the address and the tokens by which this controller is reached.
 // That they cannot be saved is no reason to stop looking after the nodes.
 type contact struct {
-	stateDir, url, tokenFile string
+	stateDir, url string
+	// inForce gives the settings, in which a reload may name other token files.
+	inForce func() *config.Settings
 
 	mu                   sync.Mutex
 	announced, withdrawn bool
 }
 
-// check refuses a token file that is there, and of no use.
-func (c *contact) check() error {
-	if _, err := api.ReadToken(c.tokenFile); !errors.Is(err, fs.ErrNotExist) {
-		return err
+// withSoundTokens has a reload refuse the token files that a start would.
+func withSoundTokens(load func() (*config.Settings, error)) func() (*config.Settings, error) {
+	return func() (*config.Settings, error) {
+		settings, err := load()
+		if err != nil {
+			return nil, err
+		}
+		return settings, api.CheckTokens(settings.TokenFiles())
 	}
-	return nil
 }
 
 // save writes whichever file is missing.
-func (c *contact) save() error {
+func (c *contact) save() (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.withdrawn {
 		return nil
 	}
-	_, err := api.EnsureToken(c.tokenFile)
+	for _, path := range c.inForce().TokenFiles() {
+		_, failure := api.EnsureToken(path)
+		err = errors.Join(err, failure)
+	}
 	if c.announced {
 		return err
 	}
@@ -44,9 +52,14 @@ func (c *contact) save() error {
 	return err
 }
 
-// token is read for each login, so that one that is replaced holds at once. No token holds while the file is bad.
-func (c *contact) token() string {
-	token, _ := api.ReadToken(c.tokenFile) // The next save reports it.
+func (c *contact) token() string     { return tokenIn(c.inForce().TokenFile) }
+func (c *contact) readToken() string { return tokenIn(c.inForce().ReadTokenFile) }
+
+// tokenIn is called for each login, so that a token that is replaced holds at once. None holds while its file is bad.
+func tokenIn(path string) (token string) {
+	if path != "" {
+		token, _ = api.ReadToken(path) // The next save reports it.
+	}
 	return token
 }
 

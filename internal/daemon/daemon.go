@@ -52,7 +52,7 @@ func Run(ctx context.Context, options Options) (err error) {
 
 	var served *web
 	pools := controller.New(controller.Options{
-		Settings: settings, Reread: options.Reread, Journal: log, Teardown: options.Teardown, Version: options.Version,
+		Settings: settings, Reread: withSoundTokens(options.Reread), Journal: log, Teardown: options.Teardown, Version: options.Version,
 		Observe: func(plan grow.Plan) {
 			if options.Observe != nil {
 				options.Observe(plan)

@@ -49,13 +49,13 @@ func openWeb(ctx context.Context, options Options, pools *controller.Controller,
 		Public: opened.public, HostName: opened.host, Refused: w.refusals.add,
 	}
 	if !settings.Policy.DryRun {
-		w.contact = &contact{stateDir: settings.StateDir, url: opened.localURL, tokenFile: settings.TokenFile}
-		if err := w.contact.check(); err != nil {
+		w.contact = &contact{stateDir: settings.StateDir, url: opened.localURL, inForce: pools.Settings}
+		if err := api.CheckTokens(settings.TokenFiles()); err != nil {
 			return nil, errors.Join(err, w.close())
 		}
 		// The next save reports a failure.
 		_ = w.contact.save()
-		served.Token = w.contact.token
+		served.Token, served.ReadToken = w.contact.token, w.contact.readToken
 	}
 	w.server = api.NewServer(served)
 	w.page, w.metrics = page.New(), metrics.New(options.Version, w.server.Status)

@@ -2,9 +2,8 @@ package doctor
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"net"
+	"strings"
 
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/web/api"
@@ -15,8 +14,8 @@ func (s site) checkListener(ctx context.Context) (found []diagnosis.Finding) {
 	if s.Listen == "" {
 		return nil
 	}
-	if _, err := api.ReadToken(s.TokenFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		found = append(found, diagnosis.About("token-file", s.TokenFile).Fail("%v", err).WithMend("mend the file, or delete it to have the controller make a new token"))
+	if err := api.CheckTokens(s.TokenFiles()); err != nil {
+		found = append(found, diagnosis.About("token-file", strings.Join(s.TokenFiles(), ", ")).Fail("%v", err).WithMend("mend the file, or delete it to have the controller make a new token"))
 	}
 	// It connects rather than binds, which could turn away a controller that is just starting.
 	if conn, err := new(net.Dialer).DialContext(ctx, "tcp", s.Listen); err == nil {

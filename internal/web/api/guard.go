@@ -25,8 +25,10 @@ func (s *Server) admit(r *http.Request, earned login) *Error {
 	}
 
 	switch reads := isRead(r); {
-	case earned == fullLogin, earned == readLogin && reads:
+	case earned == fullLogin, reads && (earned == readLogin || earned == browserLogin):
 		return nil
+	case earned == readLogin:
+		return refuse(Forbidden, "this is the read token, which changes nothing: a change needs the one in the controller's --token-file")
 	case !s.options.Public && !s.isOwnName(r.Host):
 		// A site that points its name at 127.0.0.1 would otherwise read as a local user.
 		return refuse(Forbidden, "the Host header does not name this machine: use localhost, or send the token")

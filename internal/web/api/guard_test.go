@@ -7,10 +7,15 @@ import (
 	"testing"
 )
 
+func fixedReadToken() string { return "the-token-of-the-dashboard" }
+
 func TestWhoMayDoWhat(t *testing.T) {
 	const read, page, change = "GET /api/v1/status", "GET /assets/app.js", "POST /api/v1/resume"
 	basic := []string{"Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+testToken))}
 	local, public, dry := Options{Token: fixedToken, HostName: "head01"}, Options{Token: fixedToken, Public: true}, Options{DryRun: true}
+	local.ReadToken, public.ReadToken = fixedReadToken, fixedReadToken
+	reader := []string{"Authorization", "Bearer " + fixedReadToken()}
+	basicReader := []string{"Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte("anyone:"+fixedReadToken()))}
 	pools := newSimulated(t, 1)
 	for _, test := range []struct {
 		name    string
@@ -47,6 +52,13 @@ func TestWhoMayDoWhat(t *testing.T) {
 		{"a public read with a browser's login", public, page, basic, 200},
 		{"a public read with the token", public, read, withToken, 200},
 		{"a public server without a token", Options{Public: true}, read, nil, 401},
+
+		{"a public read with the read token", public, read, reader, 200},
+		{"a public page with the read token as a password", public, page, basicReader, 200},
+		{"a change with the read token", public, change, reader, 403},
+		{"a change with the read token as a password", local, change, basicReader, 403},
+		{"a change with a token that is in both files", Options{Token: fixedToken, ReadToken: fixedToken}, change, withToken, 403},
+		{"an empty password while the read token's file is bad", Options{ReadToken: func() string { return "" }, Public: true}, read, []string{"Authorization", "Basic YTo="}, 401},
 	} {
 		test.options.Controller = pools
 		server := NewServer(test.options)

@@ -32,6 +32,8 @@ type Options struct {
 	DryRun     bool
 	// Token gives the present token, which allows everything. Without one, nothing can be changed.
 	Token func() string
+	// ReadToken, if set, gives the one that allows only reading.
+	ReadToken func() string
 	// Refused, if set, is told the address of each caller whose token is wrong.
 	Refused func(from string)
 	// Public says that other machines can connect, so that reading needs the token too.

@@ -29,6 +29,23 @@ func EnsureToken(path string) (string, error) {
 	return ReadToken(path)
 }
 
+// CheckTokens refuses a token file that is there and of no use, and two files with the same token.
+func CheckTokens(paths []string) error {
+	fileOf := map[string]string{}
+	for _, path := range paths {
+		switch token, err := ReadToken(path); {
+		case errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return err
+		case fileOf[token] != "":
+			return fmt.Errorf("%s and %s hold the same token, so it can only read; delete %[1]s, and the controller makes another", fileOf[token], path)
+		default:
+			fileOf[token] = path
+		}
+	}
+	return nil
+}
+
 // writeToken goes by way of a draft, so that a crash leaves no empty file to stop the next start.
 func writeToken(path string) error {
 	if err := permission.MkdirAll(filepath.Dir(path)); err != nil {

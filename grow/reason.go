@@ -153,6 +153,7 @@ var (
 	ReasonAddressUnsaved = define("address-unsaved", "the address or the token cannot be saved, so the commands may not find the controller")
 	ReasonFileExposed    = define("file-exposed", "others can read a secret or change a file in use, so a reload or a restart would be refused")
 	ReasonTokenRefused   = define("token-refused", "a request to the API came with a wrong token")
+	ReasonChangeAccepted = define("change-accepted", "a change was made through the API")
 )
 
 // Notices that the driver gives, so that one list has them all.

@@ -46,7 +46,7 @@ func openWeb(ctx context.Context, options Options, pools *controller.Controller,
 	w.refusals.report = func(detail string) { w.notice(grow.ReasonTokenRefused, detail) }
 	served := api.Options{
 		Controller: pools, Version: options.Version, Lender: settings.LenderTitle, DryRun: settings.Policy.DryRun,
-		Public: opened.public, HostName: opened.host, Refused: w.refusals.add,
+		Public: opened.public, HostName: opened.host, Refused: w.refusals.add, Record: w.record,
 	}
 	if !settings.Policy.DryRun {
 		w.contact = &contact{stateDir: settings.StateDir, url: opened.localURL, inForce: pools.Settings}
@@ -93,9 +93,12 @@ func (w *web) close() error {
 }
 
 func (w *web) notice(why heartbeat.Reason, detail string) {
-	events := []grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: why, Detail: detail}}
-	w.log.Record(events...)
+	w.record(grow.Event{Time: time.Now(), Kind: grow.Noticed, Reason: why, Detail: detail})
+}
+
+func (w *web) record(event grow.Event) {
+	w.log.Record(event)
 	if w.server != nil {
-		w.observe(grow.Plan{Events: events})
+		w.observe(grow.Plan{Events: []grow.Event{event}})
 	}
 }

@@ -59,7 +59,11 @@ func steer[Reply any](s *Server, r *http.Request, apply func(steering) (Reply, e
 	}
 	defer s.forgetSnapshot()
 	err = s.options.Controller.Do(ctx, func(core *grow.Core, now time.Time) (err error) {
-		reply, err = apply(steering{core, status, now})
+		on := steering{core, status, now}
+		// It is logged on the loop, which may make the change after the wait for it has ended.
+		if reply, err = apply(on); err == nil {
+			audit(s, r, on, reply)
+		}
 		return err
 	})
 	switch {
@@ -206,5 +210,6 @@ func (s *Server) reload(r *http.Request) (*body, error) {
 	if err := s.options.Controller.Reload(); err != nil {
 		return nil, refuse(ReloadRefused, "the new configuration is refused, and the old one stays:\n%v", err)
 	}
+	s.options.Record(accepted(r, time.Now()))
 	return encode(Outcome{Changed: []string{}, Message: "The new configuration is in force."}), nil
 }

@@ -149,6 +149,7 @@ func (c *Client) exchange(ctx context.Context, r request) ([]byte, error) {
 	}
 	if r.authorization != "" {
 		outgoing.Header.Set("Authorization", r.authorization)
+		outgoing.Header.Set(senderHeader, ownAccount())
 	}
 	response, err := c.http.Do(outgoing)
 	if err != nil {

@@ -36,6 +36,8 @@ type Options struct {
 	ReadToken func() string
 	// Refused, if set, is told the address of each caller whose token is wrong.
 	Refused func(from string)
+	// Record, if set, is given a notice of each change. It must not block.
+	Record func(grow.Event)
 	// Public says that other machines can connect, so that reading needs the token too.
 	Public bool
 	// HostName is a name for the loopback address besides localhost.
@@ -61,6 +63,9 @@ const (
 
 // NewServer returns a server that is not listening yet.
 func NewServer(options Options) *Server {
+	if options.Record == nil {
+		options.Record = func(grow.Event) {}
+	}
 	s := &Server{options: options, routes: http.NewServeMux(), methods: map[string][]string{}, events: newRecentEvents(), nonces: newNonces()}
 	s.routes.Handle("/", endpoint(func(*http.Request) (*body, error) {
 		return nil, refuse(UnknownRoute, "there is nothing at this path; try /api/v1/status")
@@ -145,6 +150,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		sendError(w, r, refusal)
 		return
+	}
+	if !isRead(r) {
+		r = described(r)
 	}
 	s.routes.ServeHTTP(w, r)
 }

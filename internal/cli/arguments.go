@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 )
 
 // nameArgument takes one name. An empty one, as from a script's unset variable, must not mean all.
@@ -43,13 +41,4 @@ func settingArguments(_ *cobra.Command, args []string) error {
 		}
 	}
 	return nil
-}
-
-// explainFlagError catches --config on a command that only looks for a controller's state.
-func explainFlagError(command *cobra.Command, err error) error {
-	unknown, ok := errors.AsType[*pflag.NotExistError](err)
-	if ok && unknown.GetSpecifiedName() == "config" && command.Flags().Lookup("state-dir") != nil {
-		return fmt.Errorf("%w; give the file's state_dir as --state-dir", err)
-	}
-	return err
 }

@@ -13,7 +13,7 @@ func TestANewcomersSlipIsNamed(t *testing.T) {
 		"teardown site.yaml":            "give the file as --config site.yaml",
 		"service install site.yaml":     "give the file as --config site.yaml",
 		"run node.ps1":                  "give all five",
-		"status --config site.yaml":     "give the file's state_dir as --state-dir",
+		"status --config site.yaml":     "site.yaml does not exist",
 		"status gpu":                    `takes no arguments, but got "gpu"`,
 		"reload site.yaml":              `takes no arguments, but got "site.yaml"`,
 		"replay":                        "name the trace",

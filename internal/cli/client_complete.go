@@ -32,7 +32,7 @@ var safeInShells = regexp.MustCompile(`^[\w.-]*$`)
 func (r *remote) completeNames(kinds []nameKind) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) (choices []cobra.Completion, _ cobra.ShellCompDirective) {
 		// Cobra runs none of the command's hooks before a completion.
-		if len(kinds) == 0 || len(args) > 0 || applyEnvironment(command.Flags()) != nil {
+		if len(kinds) == 0 || len(args) > 0 || completeFlags(command.Flags()) != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		names := r.names(command.Context())

@@ -60,13 +60,13 @@ trouble, 5 another controller took over.`,
 		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return applyEnvironment(command.Flags()) },
+		PersistentPreRunE: func(command *cobra.Command, _ []string) error { return completeFlags(command.Flags()) },
 	}
-	root.SetFlagErrorFunc(explainFlagError)
 	root.SetVersionTemplate(thisBuild().String() + "\n")
 	for _, newCommand := range commands {
 		root.AddCommand(withExitCode(newCommand()))
 	}
+	addConfigFlags(root)
 	groupCommands(root)
 	return root
 }

@@ -2,14 +2,12 @@ package slurm
 
 import (
 	"context"
-	"time"
 )
 
 // Survey is what slurmrestd and the token tell about a cluster, for a diagnosis.
 type Survey struct {
-	// User and TokenExpires are the token's own claims. The time is zero if it makes none.
-	User         string
-	TokenExpires time.Time
+	// User is the token's own claim.
+	User string
 
 	// Release is like 22.05.8, and APIVersion like v0.0.38.
 	Release, APIVersion string
@@ -26,7 +24,7 @@ func (c *Client) Survey(ctx context.Context) (Survey, error) {
 	if err != nil {
 		return Survey{}, err
 	}
-	survey := Survey{User: t.user, TokenExpires: t.expires}
+	survey := Survey{User: t.user}
 	used, err := c.findAPI(ctx)
 	if err != nil {
 		return survey, err

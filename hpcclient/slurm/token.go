@@ -2,14 +2,13 @@ package slurm
 
 import (
 	"cmp"
-	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
+	"github.com/hpcpool/hpcpool/internal/security/jwt"
 	"github.com/hpcpool/hpcpool/internal/text/textfile"
 )
 
@@ -19,7 +18,7 @@ const (
 )
 
 var (
-	tokenLine = regexp.MustCompile(`^(?:(?:export\s+)?SLURM_JWT=)?["']?(eyJ[\w-]+\.([\w-]+)\.[\w-]+)["']?$`)
+	tokenLine = regexp.MustCompile(`^(?:(?:export\s+)?SLURM_JWT=)?["']?(eyJ[\w-]+\.[\w-]+\.[\w-]+)["']?$`)
 	// tokenText also matches a token that is cut short. "eyJ" is how `{"` is encoded.
 	tokenText = regexp.MustCompile(`eyJ[\w.-]*`)
 )
@@ -54,20 +53,11 @@ func parseToken(text []byte) (t token, ok bool) {
 	if parts == nil {
 		return token{}, false
 	}
-	var claims struct {
-		SlurmUser string  `json:"sun"`
-		Username  string  `json:"username"`
-		Expires   float64 `json:"exp"`
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(parts[2])
-	if err != nil || json.Unmarshal(payload, &claims) != nil {
+	claims, ok := jwt.Find(parts[1])
+	if !ok {
 		return token{}, false
 	}
-	t = token{secret: parts[1], user: cmp.Or(claims.SlurmUser, claims.Username)}
-	if claims.Expires > 0 {
-		t.expires = time.Unix(int64(claims.Expires), 0).UTC()
-	}
-	return t, true
+	return token{secret: parts[1], user: claims.User, expires: claims.Expires}, true
 }
 
 // blameExpiry names the likely cause of a refusal, which Slurm itself calls "Unspecified error".

@@ -19,10 +19,10 @@ func newDoctorCommand() *cobra.Command {
 		Use:   "doctor [flags] " + positionalUsage,
 		Args:  settingArguments,
 		Short: "Check that run would work here, and change nothing",
-		Long: `Takes the settings of 'hpcpool run', and checks the certificate, each head node and
-the shape of its replies, the groups, the lender, which machines each pool could
-borrow, and the state directory. Each failure names its mend. Run it as the
-account that the controller runs as.
+		Long: `Takes the settings of 'hpcpool run', and checks when each certificate and token
+expires, each head node and the shape of its replies, the groups, the lender, which
+machines each pool could borrow, and the state directory. Each failure names its
+mend. Run it as the account that the controller runs as.
 
 For Mesos it checks each master, the login and the roles. For Kubernetes it checks
 the API server, the rights, the quota and the admission of each pool's pod.

@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/config/credential"
@@ -44,6 +45,7 @@ func (s *Site) readAuthorities(name, path string) []*x509.Certificate {
 	if err != nil {
 		s.FailToRead(name, err)
 	}
+	s.TrackAuthorities(name, name, roots)
 	var fingerprints []string
 	for _, root := range roots {
 		fingerprints = append(fingerprints, trust.Fingerprint(root))
@@ -88,6 +90,7 @@ func (s *Site) readLogin(login Login) tls.Certificate {
 		return tls.Certificate{}
 	}
 	s.Fix(name, string(slices.Concat(certificate.Certificate...)))
+	s.TrackCertificate(strings.TrimSuffix(name, "-cert")+"-certificate", name, certificate.Leaf)
 	switch now, leaf := time.Now(), certificate.Leaf; {
 	case now.After(leaf.NotAfter):
 		s.Warn(name, "the certificate expired on %s, so the server may refuse it: renew it", leaf.NotAfter.Format(time.DateOnly))

@@ -53,5 +53,8 @@ func (s *Site) buildListener() {
 		s.FailToRead("listen-cert", err)
 		return
 	}
+	if s.Listen != "" {
+		s.TrackCertificate("listen-certificate", "listen-cert", certificate.Leaf)
+	}
 	s.ListenTLS = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
 }

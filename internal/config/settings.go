@@ -54,6 +54,8 @@ type Settings struct {
 	HeadURLs []string
 	// ClientCertificate is the one that the head is shown, or nil.
 	ClientCertificate *x509.Certificate
+	// Credentials are all that can expire.
+	Credentials []Credential
 
 	// Warnings are about what is legal but probably not meant.
 	Warnings []string

@@ -58,7 +58,7 @@ func openWeb(ctx context.Context, options Options, pools *controller.Controller,
 		served.Token, served.ReadToken = w.contact.token, w.contact.readToken
 	}
 	w.server = api.NewServer(served)
-	w.page, w.metrics = page.New(), metrics.New(options.Version, w.server.Status)
+	w.page, w.metrics = page.New(), metrics.New(options.Version, w.server.Status, pools.Settings)
 	w.server.Mount(w.page.Handler(), "/{$}", "/assets/", "/api/v1/history")
 	w.server.Mount(w.metrics.Handler(), "/metrics")
 

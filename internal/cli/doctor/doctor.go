@@ -24,7 +24,7 @@ func Run(ctx context.Context, settings *config.Settings, limit time.Duration, no
 	s := site{settings}
 	head, lender := s.HeadChecks(settings, now), s.Lender.Checks(s)
 	checks := slices.Concat(
-		[]diagnosis.Check{s.checkSettings},
+		[]diagnosis.Check{s.checkSettings, func(context.Context) []diagnosis.Finding { return s.checkExpiry(now) }},
 		head.Checks,
 		[]diagnosis.Check{s.checkDemand},
 		lender.Checks,

@@ -134,7 +134,7 @@ func chainFrom(leaf *x509.Certificate, certificates []*x509.Certificate) [][]byt
 
 // ReadAuthorities reads trusted certificates from a PEM bundle or a DER file.
 func ReadAuthorities(path string) ([]*x509.Certificate, error) {
-	return load(path, fileLimit, permission.Protected, parseAuthorities)
+	return load(path, fileLimit, permission.Protected, ParseAuthorities)
 }
 
 // LoadAuthorities is [ReadAuthorities] for a client that needs only Go's own check.
@@ -143,7 +143,8 @@ func LoadAuthorities(path string) (*x509.CertPool, error) {
 	return trust.Pool(certificates), err
 }
 
-func parseAuthorities(raw []byte) ([]*x509.Certificate, error) {
+// ParseAuthorities is [ReadAuthorities] for a file's content.
+func ParseAuthorities(raw []byte) ([]*x509.Certificate, error) {
 	if len(raw) == 0 {
 		return nil, errEmpty
 	}

@@ -129,7 +129,7 @@ func (h *packHead) admitted(reply hpcpack.ProbeReply, err error) bool {
 	switch {
 	case reply.Certificate != nil:
 		// With a pin the dates do not count for us, though they do for the nodes.
-		h.note(h.validity(certificate, reply.Certificate, diagnosis.Warning, "renew it on the head, then update --ssl-thumbprint and --head-pin"))
+		h.note(diagnosis.ValidityOf(reply.Certificate).Judge(certificate, h.now, diagnosis.Warning, "renew it on the head, then update --ssl-thumbprint and --head-pin"))
 		h.note(h.checkOwnPin(reply.Certificate))
 	case strings.HasPrefix(strings.ToLower(h.url), "https"):
 		h.note(certificate.Fail("%v", err).WithMend("check that this port is HPC Pack's, and that --ssl-thumbprint, --head-pin or --head-ca matches its certificate"))

@@ -14,23 +14,18 @@ import (
 	"github.com/hpcpool/hpcpool/internal/diagnosis"
 )
 
-const (
-	// tokenNotice leaves a working day to set up the token's renewal.
-	tokenNotice = 24 * time.Hour
-	newToken    = "write the output of 'scontrol token username=USER lifespan=SECONDS' to --head-token-file"
-)
+const newToken = "write the output of 'scontrol token username=USER lifespan=SECONDS' to --head-token-file"
 
 // exam is what doctor's checks look at.
 type exam struct {
 	*config.Settings
-	now    time.Time
 	client *slurm.Client
 	// machines are the lender's, and none if it does not list them.
 	machines []grow.Offer
 }
 
-func (s exam) suite(settings *config.Settings, now time.Time) diagnosis.Suite {
-	s.Settings, s.now = settings, now
+func (s exam) suite(settings *config.Settings, _ time.Time) diagnosis.Suite {
+	s.Settings = settings
 	return diagnosis.Suite{
 		Checks: []diagnosis.Check{s.checkSlurm},
 		Reminders: []diagnosis.Finding{
@@ -47,7 +42,7 @@ func (s exam) checkSlurm(ctx context.Context) []diagnosis.Finding {
 	if survey.User == "" {
 		return []diagnosis.Finding{diagnosis.About("head-token", "").Fail("%v", err).WithMend(newToken)}
 	}
-	found := []diagnosis.Finding{s.tokenValidity(survey)}
+	var found []diagnosis.Finding
 	about := diagnosis.About("head-api", s.HeadURLs[0])
 	if err != nil {
 		return append(found, about.Fail("%v", err).
@@ -80,20 +75,6 @@ func (s exam) checkSlurm(ctx context.Context) []diagnosis.Finding {
 			WithMend(install+"; only doctor needs them. Or see that slurm.conf has at least these").WithLines(s.neededLines(survey, len(nodes))...))
 	}
 	return slices.Concat(found, []diagnosis.Finding{about.OK("it reaches slurmctld")}, s.checkSlurmConf(survey, settings, len(nodes)))
-}
-
-func (s exam) tokenValidity(survey slurm.Survey) diagnosis.Finding {
-	about, end := diagnosis.About("head-token", survey.User), survey.TokenExpires.Format(time.RFC3339)
-	switch left := survey.TokenExpires.Sub(s.now); {
-	case survey.TokenExpires.IsZero():
-		return about.OK("it names no expiry")
-	case left <= 0:
-		return about.Fail("it expired at %s", end).WithMend(newToken)
-	case left < tokenNotice:
-		return about.Warn("it expires at %s, and nothing is borrowed or returned after that", end).
-			WithMend("nothing if a timer renews it; otherwise " + newToken)
-	}
-	return about.OK("it is valid until %s", end)
 }
 
 // partitions returns those that the pools' nodes join, as the settings spell them.

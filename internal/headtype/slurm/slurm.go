@@ -86,6 +86,7 @@ func (s *site) checkToken() {
 		s.FailToRead("head-token-file", err)
 	}
 	s.Guard("head-token-file", s.tokenFile, permission.Secret)
+	s.TrackToken("head-token", "unless a timer is about to renew it, "+newToken, s.tokenFile, "")
 	// It is handed the token.
 	if program, err := exec.LookPath(cmp.Or(s.scontrol, "scontrol")); err == nil {
 		s.Guard("scontrol", program, permission.Protected)

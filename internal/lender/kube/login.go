@@ -1,10 +1,13 @@
 package kube
 
 import (
+	"crypto/tls"
 	"net/http"
 	"sync/atomic"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/hpcpool/hpcpool/internal/config/credential"
 )
 
 // login sends each request with the credentials that were set last. A watch keeps those that it began with.
@@ -29,4 +32,24 @@ func (l *login) set(access *rest.Config) error {
 
 func (l *login) RoundTrip(request *http.Request) (*http.Response, error) {
 	return (*l.transport.Load()).RoundTrip(request)
+}
+
+// trackCredentials also finds what is wrong in their files, some of which the library reads only as it connects.
+func (s *site) trackCredentials(access *rest.Config) {
+	loaded := rest.CopyConfig(access)
+	err := rest.LoadTLSFiles(loaded)
+	if err == nil {
+		_, err = rest.TLSConfigFor(loaded)
+	}
+	if err != nil {
+		s.Fail("kubeconfig", "its certificates cannot be used: %v", err)
+	}
+	if pair, err := tls.X509KeyPair(loaded.CertData, loaded.KeyData); err == nil {
+		s.TrackCertificate("kube-client-certificate", "kubeconfig", pair.Leaf)
+	}
+	if roots, err := credential.ParseAuthorities(loaded.CAData); err == nil {
+		s.TrackAuthorities("kube-ca", "kubeconfig", roots)
+	}
+	const renew = "unless the kubelet or a timer is about to renew it, put a new one in the kubeconfig, and run 'hpcpool reload'"
+	s.TrackToken("kube-token", renew, access.BearerTokenFile, access.BearerToken)
 }

@@ -114,6 +114,7 @@ func (s *site) readKubeconfig() (access *rest.Config, namespace string) {
 	if !s.Given("namespace") {
 		s.Derive("namespace", namespace)
 	}
+	s.trackCredentials(access)
 	s.Fix("kubeconfig", access.Host)
 	s.Fix("namespace", namespace)
 	return access, namespace

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/config"
 )
 
 const prefix = "hpcpool_"
@@ -27,10 +28,10 @@ type Metrics struct {
 	launchedAt map[string]time.Time
 }
 
-// New returns metrics whose gauges come from status.
-func New(version string, status func() (grow.Status, error)) *Metrics {
+// New returns metrics whose gauges come from status, and from the settings in force.
+func New(version string, status func() (grow.Status, error), settings func() *config.Settings) *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges(status))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), gauges(status), expiries(settings))
 	factory := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/diagnosis"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
@@ -45,6 +47,13 @@ func (s samples) want(t *testing.T, values samples) {
 	}
 }
 
+func withCredentials() *config.Settings {
+	return &config.Settings{Credentials: []config.Credential{
+		{Name: "head-token", Validity: func() (diagnosis.Validity, bool) { return diagnosis.Validity{NotAfter: time.Unix(1000, 0)}, true }},
+		{Name: "kube-token", Validity: func() (diagnosis.Validity, bool) { return diagnosis.Validity{}, false }},
+	}}
+}
+
 // busyCluster has that many nodes at work, which is its maximum, with more work
 // queued, one host in quarantine, and demand that no pool serves.
 func busyCluster(t *testing.T, nodes int) (*sim.Sim, *Metrics) {
@@ -67,7 +76,7 @@ func busyCluster(t *testing.T, nodes int) (*sim.Sim, *Metrics) {
 	}
 	s.Run(time.Minute)
 
-	m := New("v1.2.3", func() (grow.Status, error) { return s.Core.Status(), nil })
+	m := New("v1.2.3", func() (grow.Status, error) { return s.Core.Status(), nil }, withCredentials)
 	m.Observe(grow.Plan{Events: s.Events, Lender: grow.LenderPlan{Declines: []grow.Decline{{OfferIDs: []string{"a", "b"}, Reason: "wrong-os"}}}})
 	return s, m
 }
@@ -124,8 +133,12 @@ func TestDemandThatIsNotKnownIsNotZero(t *testing.T) {
 
 func TestAStandbyAndAStuckLoopReportNoPools(t *testing.T) {
 	for err, responsive := range map[error]string{controller.ErrNotActive: "1", context.DeadlineExceeded: "0"} {
-		got := scraped(t, New("dev", func() (grow.Status, error) { return grow.Status{}, err }))
+		got := scraped(t, New("dev", func() (grow.Status, error) { return grow.Status{}, err }, withCredentials))
 		got.want(t, samples{`hpcpool_active`: "0", `hpcpool_responsive`: responsive, `hpcpool_mesos_subscribed`: ""})
+		got.want(t, samples{
+			`hpcpool_credential_expiry_timestamp_seconds{credential="head-token"}`: "1000",
+			`hpcpool_credential_expiry_timestamp_seconds{credential="kube-token"}`: "",
+		})
 		for series := range got {
 			if strings.Contains(series, "pool=") {
 				t.Errorf("after %v there is %s", err, series)

@@ -1,5 +1,6 @@
 # Prometheus alert rules for hpcpool. They assume a scrape job named hpcpool that
 # covers one controller and its standbys. docs/runbook.md has the mend for each reason.
+# After a change, run: promtool test rules alerts_test.yml
 groups:
   - name: hpcpool
     rules:
@@ -30,8 +31,17 @@ groups:
           summary: hpcpool holds still because of {{ $labels.reason }}.
           description: Run 'hpcpool explain'.
 
+      - alert: HpcpoolPromiseAtRisk
+        # These have a deadline, so they cannot wait like the rest.
+        expr: hpcpool_alerts{reason=~"deadline-at-risk|lease-short"} > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Machines may not be back or ready in time ({{ $labels.reason }}).
+          description: Run 'hpcpool explain {{ $labels.pool }}'.
+
       - alert: HpcpoolNeedsAttention
-        expr: hpcpool_alerts{reason!~"mesos-disconnected|demand-unknown|nodes-unknown|state-unsaved|health-brake"} > 0
+        expr: hpcpool_alerts{reason!~"mesos-disconnected|demand-unknown|nodes-unknown|state-unsaved|health-brake|deadline-at-risk|lease-short"} > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -52,6 +62,53 @@ groups:
         annotations:
           summary: Setups keep failing.
           description: Run 'hpcpool log --summary --since 1h' for the causes and hosts.
+
+      - alert: HpcpoolNodesUnhealthy
+        # It has to fire within --heartbeat-timeout, after which such nodes are replaced.
+        expr: hpcpool_unhealthy_nodes > 0 and hpcpool_unhealthy_nodes >= hpcpool_held_nodes / 10
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: A tenth or more of pool {{ $labels.pool }} looks dead.
+          description: Run 'hpcpool status' to see which nodes.
+
+      - alert: HpcpoolNodesKeepDying
+        expr: sum by (pool) (increase(hpcpool_transitions_total{state=~"draining|closing", reason=~"unhealthy|faulty|task-ended"}[1h])) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: Pool {{ $labels.pool }} keeps losing nodes.
+          description: Run 'hpcpool log --reason unhealthy,faulty,task-ended --since 1h'.
+
+      - alert: HpcpoolNodeDiedBusy
+        expr: increase(hpcpool_notices_total{reason="died-busy"}[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A node died while it had a job.
+          description: Run 'hpcpool log --reason died-busy --since 1h'.
+
+      - alert: HpcpoolCertificateExpiring
+        expr: 0 < hpcpool_credential_expiry_timestamp_seconds{credential!~".*-token"} - time() < 14 * 86400
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.credential }} expires in {{ $value | humanizeDuration }}.
+          description: Renew it, and run 'hpcpool reload'.
+
+      - alert: HpcpoolTokenExpiring
+        # A short-lived token is no trouble while something renews it, so this waits until it has not changed for two days.
+        expr: >-
+          0 < hpcpool_credential_expiry_timestamp_seconds{credential=~".*-token"} - time() < 2 * 86400
+          and hpcpool_credential_expiry_timestamp_seconds == hpcpool_credential_expiry_timestamp_seconds offset 2d
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.credential }} expires in {{ $value | humanizeDuration }}, and is not being renewed.
+          description: Run 'hpcpool doctor' for the mend.
+
+      - alert: HpcpoolCredentialExpired
+        expr: hpcpool_credential_expiry_timestamp_seconds <= time()
+        labels: {severity: critical}
+        annotations:
+          summary: The {{ $labels.credential }} has expired.
+          description: Run 'hpcpool doctor' for the mend.
 
       - alert: HpcpoolLeftPaused
         expr: hpcpool_paused == 1

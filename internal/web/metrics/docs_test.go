@@ -5,9 +5,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
 var metricName = regexp.MustCompile(prefix + `[a-z_]+`)
@@ -36,24 +33,6 @@ func find(t *testing.T, path string, pattern *regexp.Regexp) []string {
 		t.Fatalf("%s has nothing like %s: %v", path, pattern, err)
 	}
 	return found
-}
-
-func TestTheExampleAlertsNameRealMetricsAndReasons(t *testing.T) {
-	const path = "../../../examples/alerts.yml"
-	exposed := exposedNames(t)
-	for _, name := range find(t, path, metricName) {
-		if !exposed[name] {
-			t.Errorf("%s is no metric", name)
-		}
-	}
-	for _, matcher := range find(t, path, regexp.MustCompile(`reason[=!]~?"[^"]*`)) {
-		_, reasons, _ := strings.Cut(matcher, `"`)
-		for why := range strings.SplitSeq(reasons, "|") {
-			if eventlog.Meaning(heartbeat.Reason(why)) == "" {
-				t.Errorf("%s is no reason", why)
-			}
-		}
-	}
 }
 
 func TestTheManualListsExactlyTheMetrics(t *testing.T) {

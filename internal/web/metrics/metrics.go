@@ -21,6 +21,7 @@ const prefix = "hpcpool_"
 // Metrics counts what the controller does, and reads its gauges at each scrape.
 type Metrics struct {
 	registry *prometheus.Registry
+	settings func() *config.Settings
 
 	transitions, declined, actions, alerts, notices *prometheus.CounterVec
 	joinTime                                        *prometheus.HistogramVec
@@ -42,6 +43,7 @@ func New(version string, status func() (grow.Status, error), settings func() *co
 
 	m := &Metrics{
 		registry:    registry,
+		settings:    settings,
 		transitions: counter("transitions_total", "Nodes that entered a state.", "pool", "state", "reason"),
 		declined:    counter("offers_declined_total", "Offers declined.", "reason"),
 		actions:     counter("actions_total", "Requests to the head or to the lender, one for each node and attempt.", "pool", "action"),
@@ -62,11 +64,27 @@ func New(version string, status func() (grow.Status, error), settings func() *co
 // rareNotices start at 0, since increase() cannot see the first step of a new series.
 var rareNotices = []heartbeat.Reason{
 	grow.ReasonQuarantined, grow.ReasonReloadRefused, grow.ReasonFrameworkRemoved, grow.ReasonChangeFailed, grow.ReasonCallFailed, grow.ReasonDeposed,
+	grow.ReasonDiedBusy,
+}
+
+// deaths are the transitions by which a node in service is lost.
+var deaths = map[heartbeat.Reason]heartbeat.State{
+	grow.ReasonUnhealthy: heartbeat.Draining, grow.ReasonFaulty: heartbeat.Draining, grow.ReasonTaskEnded: heartbeat.Closing,
 }
 
 // Handler serves the metrics.
 func (m *Metrics) Handler() http.Handler {
-	return promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	exposition := promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for _, pool := range m.settings().Policy.Pools {
+			// A pool's series start at 0, like rareNotices.
+			m.joinTime.WithLabelValues(pool.Name)
+			for why, state := range deaths {
+				m.transitions.WithLabelValues(pool.Name, string(state), string(why))
+			}
+		}
+		exposition.ServeHTTP(w, r)
+	})
 }
 
 // Observe counts what a plan did. It does not block.

@@ -146,3 +146,13 @@ func TestAStandbyAndAStuckLoopReportNoPools(t *testing.T) {
 		}
 	}
 }
+
+func TestAPoolsFirstDeathsAndJoinsAreAStepFromZero(t *testing.T) {
+	s := sim.New(sim.Config(sim.Pool("")), 1)
+	settings := &config.Settings{Policy: sim.Config(sim.Pool(""))}
+	scraped(t, New("dev", func() (grow.Status, error) { return s.Core.Status(), nil }, func() *config.Settings { return settings })).want(t, samples{
+		`hpcpool_transitions_total{pool="default",reason="unhealthy",state="draining"}`: "0",
+		`hpcpool_transitions_total{pool="default",reason="task-ended",state="closing"}`: "0",
+		`hpcpool_join_duration_seconds_count{pool="default"}`:                           "0",
+	})
+}

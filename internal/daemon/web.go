@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 	"github.com/hpcpool/hpcpool/internal/web/metrics"
@@ -27,14 +28,14 @@ type web struct {
 }
 
 // openWeb returns nil if nothing is to be served. The state directory must be locked.
-func openWeb(ctx context.Context, options Options, pools api.Controller, log *eventlog.Writer) (*web, error) {
+func openWeb(ctx context.Context, options Options, pools *controller.Controller, log *eventlog.Writer) (*web, error) {
 	settings := options.Settings
 	w := &web{log: log}
 	if !settings.Policy.DryRun {
 		// A controller that was killed has left its address behind. One that stays is replaced below.
 		_ = api.Withdraw(settings.StateDir)
 	}
-	opened, warning, err := openBinding(ctx, settings, settings.Policy.DryRun || options.Teardown != nil)
+	opened, warning, err := openBinding(ctx, pools.Settings, settings.Policy.DryRun || options.Teardown != nil)
 	if warning != "" {
 		w.notice(grow.ReasonConfigWarning, warning)
 	}
@@ -45,19 +46,19 @@ func openWeb(ctx context.Context, options Options, pools api.Controller, log *ev
 	w.refusals.report = func(detail string) { w.notice(grow.ReasonTokenRefused, detail) }
 	served := api.Options{
 		Controller: pools, Version: options.Version, Lender: settings.LenderTitle, DryRun: settings.Policy.DryRun,
-		Public: opened.public, HostName: opened.host, Refused: w.refusals.add,
+		Public: opened.public, HostName: opened.host, Refused: w.refusals.add, Record: w.record,
 	}
 	if !settings.Policy.DryRun {
-		w.contact = &contact{stateDir: settings.StateDir, url: opened.localURL, tokenFile: settings.TokenFile}
-		if err := w.contact.check(); err != nil {
+		w.contact = &contact{stateDir: settings.StateDir, url: opened.localURL, inForce: pools.Settings}
+		if err := api.CheckTokens(settings.TokenFiles()); err != nil {
 			return nil, errors.Join(err, w.close())
 		}
 		// The next save reports a failure.
 		_ = w.contact.save()
-		served.Token = w.contact.token
+		served.Token, served.ReadToken = w.contact.token, w.contact.readToken
 	}
 	w.server = api.NewServer(served)
-	w.page, w.metrics = page.New(), metrics.New(options.Version, w.server.Status)
+	w.page, w.metrics = page.New(), metrics.New(options.Version, w.server.Status, pools.Settings)
 	w.server.Mount(w.page.Handler(), "/{$}", "/assets/", "/api/v1/history")
 	w.server.Mount(w.metrics.Handler(), "/metrics")
 
@@ -92,9 +93,12 @@ func (w *web) close() error {
 }
 
 func (w *web) notice(why heartbeat.Reason, detail string) {
-	events := []grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: why, Detail: detail}}
-	w.log.Record(events...)
+	w.record(grow.Event{Time: time.Now(), Kind: grow.Noticed, Reason: why, Detail: detail})
+}
+
+func (w *web) record(event grow.Event) {
+	w.log.Record(event)
 	if w.server != nil {
-		w.observe(grow.Plan{Events: events})
+		w.observe(grow.Plan{Events: []grow.Event{event}})
 	}
 }

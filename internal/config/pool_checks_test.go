@@ -69,5 +69,5 @@ func TestANoticeReachesThePolicy(t *testing.T) {
 	p := mustLoadFile(t, basics+"schedules:\n- {name: peak, start: '0 8 * * *', duration: 1h, time_zone: UTC, notice: 2h, max_nodes: 4}\n").Policy.Pools[0]
 	opens := time.Date(2026, 6, 5, 8, 0, 0, 0, time.UTC)
 	notices, _ := p.Schedule.Notices(opens.Add(-2*time.Hour), p.Limits)
-	wantEqual(t, notices, []grow.Notice{{Window: "peak", Opens: opens, Limits: grow.Limits{MaxNodes: 4, MaxCores: grow.Unlimited}}})
+	wantEqual(t, notices, []grow.Notice{{Window: "peak", Since: opens.Add(-2 * time.Hour), Opens: opens, Limits: grow.Limits{MaxNodes: 4, MaxCores: grow.Unlimited}}})
 }

@@ -17,6 +17,8 @@ type Status struct {
 	Time      time.Time
 	LenderID  string
 	Connected bool
+	// Standby is set while the lender has elected another controller.
+	Standby bool
 	// DemandKnown is false while the head's figure is failed or stale.
 	DemandKnown  bool
 	DemandReadAt time.Time
@@ -149,7 +151,7 @@ type NodeStatus struct {
 // Overview is the status without what grows with the cluster: its nodes, failed hosts and alerts.
 func (c *Core) Overview() Status {
 	return Status{
-		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected, Pools: c.PoolStatuses(),
+		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected, Standby: c.lender.standby, Pools: c.PoolStatuses(),
 		DemandKnown: c.head.isDemandKnown(), DemandReadAt: c.head.demandAskedAt, TearingDown: c.policy.teardown != nil,
 		Unserved: c.head.unservedAmount, MaxTotalNodes: c.policy.maxTotalAt(c.round.now),
 	}

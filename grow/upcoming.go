@@ -16,7 +16,8 @@ type upcoming struct{ due, soon []jobShape }
 // measureJoin keeps the slowest setup, and lets it fade as quicker ones follow.
 func (p *pool) measureJoin(n *node, now time.Time) {
 	if n.Reason != ReasonAdopted {
-		p.record.JoinTime = max(now.Sub(n.BorrowedAt), p.record.JoinTime-p.record.JoinTime/10)
+		// A longer time was spent while the controller was away.
+		p.record.JoinTime = max(min(now.Sub(n.BorrowedAt), p.ProvisionTimeout), p.record.JoinTime-p.record.JoinTime/10)
 	}
 }
 

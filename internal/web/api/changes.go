@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 	"github.com/hpcpool/hpcpool/internal/web/explain"
 )
@@ -54,6 +55,10 @@ func steer[Reply any](s *Server, r *http.Request, apply func(steering) (Reply, e
 	defer cancel()
 	var reply, none Reply
 	status, err := s.options.Controller.Status(ctx)
+	if err == nil && status.Standby {
+		// Its state is not the one that is acted on.
+		err = controller.ErrNotActive
+	}
 	if err != nil {
 		return none, false, err
 	}

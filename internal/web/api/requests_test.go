@@ -93,3 +93,12 @@ func TestReclaimsAddUpAndAreCutToWhatIsHeld(t *testing.T) {
 		}
 	}
 }
+
+func TestAControllerThatTheLenderHasNotElectedTakesNoLease(t *testing.T) {
+	s := newSimulated(t, 1)
+	s.Core.HandleLenderEvent(grow.Disconnected{Cause: errors.New("another holds the Lease"), Standby: true}, s.Now)
+	got := send(NewServer(Options{Controller: s, Token: fixedToken}), `PUT /api/v1/leases/course {"nodes": 1}`, withToken...)
+	if got.Code != http.StatusServiceUnavailable || len(s.Core.LeaseStatuses()) > 0 {
+		t.Errorf("got %d %s", got.Code, got.Body)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/lender"
@@ -163,10 +162,10 @@ func (v View) controller() Section {
 	return s
 }
 
-// standby says who holds the Lease, if another controller does. Only the alert's detail tells that from an outage.
+// standby says who holds the Lease, if another controller does.
 func (v View) standby() string {
 	for _, alert := range v.Alerts {
-		if alert.Reason == grow.ReasonMesosDisconnected && strings.Contains(alert.Detail, "this controller stands by") {
+		if alert.Reason == grow.ReasonMesosDisconnected && v.Standby {
 			return alert.Detail
 		}
 	}

@@ -43,8 +43,9 @@ func TestWhatOnlyKubernetesBringsAbout(t *testing.T) {
 	}{{
 		scenario{name: "standby", level: Waiting, want: []string{"only a standby", "other holds the Lease", "--addr"}, never: []string{"--kubeconfig"}},
 		grow.Status{
-			Alerts: alert(grow.ReasonMesosDisconnected, "this controller stands by, since other holds the Lease hpc/hpcpool"),
-			Pools:  short(grow.ReasonMesosDisconnected),
+			Standby: true,
+			Alerts:  alert(grow.ReasonMesosDisconnected, "this controller stands by, since other holds the Lease hpc/hpcpool"),
+			Pools:   short(grow.ReasonMesosDisconnected),
 		},
 	}, {
 		scenario{name: "outage", level: Attention, want: []string{"no subscription to Kubernetes", "--kubeconfig"}, never: []string{"standby"}},

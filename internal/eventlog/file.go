@@ -33,6 +33,8 @@ type rotatingFile struct {
 	// stuck is called with the first of a run of failed rotations.
 	stuck   func(error)
 	isStuck bool
+	// mayRotate may be nil.
+	mayRotate func() bool
 }
 
 // newFile opens nothing, so that a full disk is met by a write, which is tried again.
@@ -46,7 +48,7 @@ func (f *rotatingFile) prepare() error {
 	if err := permission.MkdirAll(filepath.Dir(f.files.Filename)); err != nil {
 		return err
 	}
-	usable, err := prepareToAppend(f.files.Filename)
+	usable, err := PrepareToAppend(f.files.Filename)
 	if err == nil && !usable {
 		err = f.rotate()
 	}
@@ -54,8 +56,8 @@ func (f *rotatingFile) prepare() error {
 	return err
 }
 
-// prepareToAppend ends a torn last line. A file is not usable if an editor has saved it as UTF-16.
-func prepareToAppend(path string) (usable bool, err error) {
+// PrepareToAppend ends a torn last line. A file is not usable if an editor has saved it as UTF-16.
+func PrepareToAppend(path string) (usable bool, err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return false, err
@@ -95,6 +97,9 @@ func (f *rotatingFile) Write(lines []byte) (written int, err error) {
 // makeRoom returns the lines that go into the present file, at least one.
 func (f *rotatingFile) makeRoom(lines []byte) []byte {
 	size := f.size()
+	if f.mayRotate != nil && !f.mayRotate() {
+		return lines
+	}
 	firstLine := bytes.IndexByte(lines, '\n') + 1
 	if size > 0 && size+int64(firstLine) > f.maxBytes && !f.torn {
 		err := f.rotate()

@@ -37,6 +37,20 @@ func contents(t *testing.T, dir string) (files []string) {
 	return files
 }
 
+func TestRotationCanBePutOff(t *testing.T) {
+	dir, mayRotate := t.TempDir(), false
+	file := newFile(dir, 1, 10)
+	file.mayRotate = func() bool { return mayRotate }
+	defer file.Close()
+	for i, want := range []int{1, 1, 2} {
+		mayRotate = i == 2
+		_, err := file.Write([]byte("line\n"))
+		if files, _ := os.ReadDir(dir); err != nil || len(files) != want {
+			t.Errorf("write %d left %d files: %v", i, len(files), err)
+		}
+	}
+}
+
 func TestRotationLosesNoLineOfAnyWriter(t *testing.T) {
 	const writers, each, maxBytes = 4, 100, 2000
 	dir := filepath.Join(t.TempDir(), "new")

@@ -30,6 +30,8 @@ type Options struct {
 	MaxBytes int64
 	// Files is how many rotated files are kept, besides the one being written.
 	Files int
+	// MayRotate, if set, can put rotation off while someone still needs the oldest file.
+	MayRotate func() bool
 	// Console may be nil.
 	Console io.Writer
 	// ConsoleFormat is "text", "json" or "auto", which is text on a terminal.
@@ -60,6 +62,7 @@ func Open(options Options) (*Writer, error) {
 	}
 	file := newFile(options.Dir, cmp.Or(options.MaxBytes, defaultMaxBytes), cmp.Or(options.Files, defaultFiles))
 	log := newOutlet("the heartbeat log", file, Line.AppendJSON)
+	file.mayRotate = options.MayRotate
 	file.stuck = func(err error) {
 		log.addToBoth(notice(grow.ReasonLogWriteFailed, fmt.Sprintf("it grows past its limit until it can be rotated; close any program that holds it: %v", err)))
 	}

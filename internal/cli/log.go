@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"strings"
 	"time"
@@ -50,7 +51,7 @@ name another; in JSON they are UTC.`,
 		Example: `  hpcpool log --timeline node-07 --since 03:12     # why was it returned then?
   hpcpool log --reason setup-failed,provision-timeout --since 24h
   hpcpool log --follow --since 10m --pool gpu
-  hpcpool log --summary --since 2026-03-01 --until 2026-04-01
+  hpcpool log --summary --since 24h
   hpcpool log --json copy/heartbeat*.jsonl*`,
 		RunE: r.run,
 	}
@@ -141,12 +142,20 @@ func (r *logReview) run(command *cobra.Command, files []string) (err error) {
 	switch {
 	case ctx.Err() != nil && r.follow:
 		return nil
+	case noLog && len(files) > 0 && !strings.ContainsAny(files[0], `./\`):
+		err = fmt.Errorf("%w; arguments are files, so give a node's name to --node or --timeline", err)
+	}
+	return readingError(ctx, err, files)
+}
+
+// readingError gives the failure to read a log or a history its exit code and its mend.
+func readingError(ctx context.Context, err error, files []string) error {
+	_, noLog := errors.AsType[*review.NoLogError](err)
+	switch {
 	case ctx.Err() != nil:
 		return errors.New("interrupted")
 	case noLog && len(files) == 0:
 		return badInput(fmt.Errorf("%w; give the controller's --state-dir, or name the files", err))
-	case noLog && !strings.ContainsAny(files[0], `./\`):
-		return badInput(fmt.Errorf("%w; arguments are files, so give a node's name to --node or --timeline", err))
 	case noLog, errors.Is(err, review.ErrOverlap):
 		return badInput(err)
 	case errors.Is(err, fs.ErrPermission):
@@ -211,7 +220,7 @@ func (r *logReview) showSummary(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report := totals.Report()
+	report := totals.Finish(time.Now())
 	if len(report.Pools) == 0 {
 		r.log.Warn("no line matches")
 	}
@@ -223,10 +232,14 @@ func showResult[Result any](r *logReview, result Result, text func(Result, *time
 		_, err := r.out.WriteString(text(result, time.Local))
 		return err
 	}
+	return writeJSONLine(r.out, result)
+}
+
+func writeJSONLine[Result any](out io.Writer, result Result) error {
 	encoded, err := json.Marshal(result)
 	if err != nil {
 		return err
 	}
-	_, err = r.out.Write(append(eventlog.ASCII(encoded), '\n'))
+	_, err = out.Write(append(eventlog.ASCII(encoded), '\n'))
 	return err
 }

@@ -37,6 +37,7 @@ func TestLogAnswers(t *testing.T) {
 		{"--timeline node-07 --since 2026-03-01T03:12:00Z", 10, "In all 1h12m0s: provisioning 4m0s, running 1h7m48s, draining 4s, closing 8s."},
 		{"--timeline web-01", 0, "no life of web-01 matches"},
 		{"--summary", 13, "default 1.22 0.00 (0%) 0.05 (4%) 2 1 1 4m0s 4m0s 4m0s"},
+		{"--summary --since 2026-03-01T00:00:00Z --until 2026-04-01T00:00:00Z", 14, "The record covers 1h30m of the 31d asked for (0.2%)."},
 		{"--summary --since 2027-01-01", 1, "nothing from that time"},
 		{"--json --reason subscribed", 1, `{"v":1,"time":"2026-03-01T02:00:00.250Z",`},
 		{"--json --timeline node-07.example.org", 1, `"seconds_in_state":{"closing":8,"draining":4,"provisioning":240,"running":4068}`},
@@ -54,7 +55,7 @@ func TestLogAnswers(t *testing.T) {
 // The first release wrote this log. Two nodes stayed idle through a stop of a minute and a crash.
 func TestLogSumsUpWhatTheFirstReleaseWrote(t *testing.T) {
 	stdout, stderr, err := runLogCommand(t.Context(), "log", "--summary", sampleLogDir+"/restarts.jsonl")
-	if want := "default 0.07 0.06 (80%) 0.01 (100%) 2 0 2"; err != nil || stderr != "" || !strings.Contains(strings.Join(strings.Fields(stdout), " "), want) {
+	if want := "default 0.07 0.06 (79%) 0.01 (92%) 2 0 2"; err != nil || stderr != "" || !strings.Contains(strings.Join(strings.Fields(stdout), " "), want) {
 		t.Errorf("got %v and\n%s%s", err, stdout, stderr)
 	}
 }
@@ -83,10 +84,15 @@ func TestLogRefusesBadInput(t *testing.T) {
 		"--follow log_test.go":     "only a state directory can be followed",
 		"--summary no-such-file.x": "does not exist",
 	} {
-		stdout, _, err := runLogCommand(t.Context(), strings.Fields("log "+args)...)
-		if exit, ok := errors.AsType[*exitError](err); !ok || exit.code != exitBadInput || !strings.Contains(err.Error(), want) || stdout != "" {
-			t.Errorf("%s gave %v and %q", args, err, stdout)
-		}
+		wantBadInput(t, "log "+args, want)
+	}
+}
+
+func wantBadInput(t *testing.T, line, want string) {
+	t.Helper()
+	stdout, _, err := runLogCommand(t.Context(), strings.Fields(line)...)
+	if exit, ok := errors.AsType[*exitError](err); !ok || exit.code != exitBadInput || !strings.Contains(err.Error(), want) || stdout != "" {
+		t.Errorf("%s gave %v and %q", line, err, stdout)
 	}
 }
 

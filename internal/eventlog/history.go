@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -16,19 +17,29 @@ type History struct {
 	KeepSteps, KeepSpans bool
 	// Ended, if set, gets each life once the host's next has begun, or at Finish.
 	Ended func(*Life)
+	// Spent, if set, gets a life whenever its [Life.Stint] ends.
+	Spent func(life *Life, until time.Time)
+	// Covered, if set, gets each unbroken time in which the controller was active.
+	Covered func(from, to time.Time)
 
 	// Start and Now are the log's first and latest times. Now does not go back when a clock does.
 	Start, Now time.Time
 	// Lives has each host's latest, which can go on even after it has closed. Callers delete those that they are done with.
 	Lives map[string]*Life
+
+	watch watch
+	// called has the lives that the present roll call has named.
+	called map[*Life]bool
 }
 
 // Change is what a line meant for a node.
 type Change struct {
 	// Life is nil for a line that belongs to none.
 	Life *Life
-	// WasHeld means that the history had the host as borrowed before the line.
-	WasHeld bool
+	// Discovered means that the machine was borrowed already, though no line had said so.
+	Discovered bool
+	// Launched marks the launch, once.
+	Launched bool
 	// Failed marks the first trouble since the launch, or since the node last entered running.
 	Failed bool
 }
@@ -36,47 +47,43 @@ type Change struct {
 // HostKey is the key of a host in [History.Lives].
 func HostKey(host string) string { return strings.ToLower(host) }
 
-// Advance lets time pass, as a line that is not added does.
-func (h *History) Advance(to time.Time) {
-	if h.Start.IsZero() {
-		h.Start = to
-	}
-	if to.After(h.Now) {
-		h.Now = to
-	}
-}
-
 // Add takes the lines in the log's order.
-func (h *History) Add(line Line) Change {
-	h.Advance(line.Time.Time)
-	if line.Event == grow.Noticed && line.Reason == grow.ReasonDeposed {
-		h.suspend()
+func (h *History) Add(line Line) (change Change) {
+	h.Advance(line)
+	if line.Event == RollCalled {
+		h.endRollCall(line.Count)
 	}
-	moved := line.Event == grow.Transition
-	if line.Node == "" || line.TaskID == "" && !moved {
-		return Change{}
+	hasState := line.Event == grow.Transition || line.Event == Held
+	if line.Node == "" || line.TaskID == "" && !hasState {
+		return change
 	}
 	life := h.Lives[HostKey(line.Host)]
-	change := Change{Life: life, WasHeld: life != nil && IsHeld(life.State)}
-	if life == nil || life.TaskID != line.TaskID || line.TaskID == "" && line.From == "" {
-		if life != nil && !moved && line.Event != grow.Activity {
+	if life == nil || life.TaskID != line.TaskID || line.TaskID == "" && line.Event == grow.Transition && line.From == "" {
+		if life != nil && !hasState && line.Event != grow.Activity {
 			// An alert can outlast the life that it is about.
-			return Change{}
+			return change
 		}
 		life = h.begin(line)
-		change.Life = life
 	}
+	change = Change{Life: life, Discovered: life.Stint.Use == "" && (IsHeld(line.From) || line.Event == grow.Activity)}
 
 	switch {
 	case line.Event == grow.Activity:
-		life.setIdle(line.Reason == grow.ReasonNoJob, h.Now)
-		return change
-	case moved:
-		change.Failed = h.move(life, line)
+		life.activity = line.Reason
+	case line.Event == Held:
+		h.call(life, line)
+	case line.Event == grow.Transition:
+		wasLaunched := life.Launched
+		change.Failed = life.move(line, h.Now)
+		change.Launched = life.Launched && !wasLaunched
 	case line.IsDeathWhileBusy():
 		life.DiedBusy = true
 	}
-	if h.KeepSteps {
+	if line.IsHistory() {
+		life.confirm(line)
+		h.settle(life, h.Now)
+	}
+	if h.KeepSteps && line.Event != grow.Activity && line.Event != Held {
 		life.addStep(line)
 	}
 	return change
@@ -91,9 +98,9 @@ func (h *History) begin(line Line) *Life {
 	if h.KeepSteps {
 		life.SecondsInState, life.Steps = map[heartbeat.State]float64{}, []Step{}
 	}
-	if earlier := h.Lives[HostKey(line.Host)]; earlier != nil {
-		life.Spans = earlier.Spans
-		h.end(earlier)
+	if last := h.Lives[HostKey(line.Host)]; last != nil {
+		life.Spans = last.Spans
+		h.end(last)
 	} else if h.Lives == nil {
 		h.Lives = map[string]*Life{}
 	}
@@ -101,27 +108,67 @@ func (h *History) begin(line Line) *Life {
 	return life
 }
 
-func (h *History) move(life *Life, line Line) (failed bool) {
-	if life.State == "" {
-		life.State = line.From
+// settle starts a new stint and a new span, if what is known of the life has changed.
+func (h *History) settle(life *Life, at time.Time) {
+	if use := life.use(h.watch.blind); use != life.Stint.Use || life.lease != life.Stint.Lease {
+		h.spend(life, at)
+		life.Stint = Stint{at, use, life.lease}
 	}
-	if line.From == "" {
-		life.Launched, life.failed = line.Reason != grow.ReasonAdopted, false
+	if h.KeepSpans && life.State != "" {
+		life.addSpan(life.spanFrom(at), spansEach(len(h.Lives)))
+	}
+}
+
+func (h *History) spend(life *Life, until time.Time) {
+	if h.Spent != nil && life.Stint.Use != "" {
+		h.Spent(life, until)
+	}
+}
+
+// call takes a roll call's word for a node's state.
+func (h *History) call(life *Life, line Line) {
+	if life.State == "" {
+		life.failed = line.Level == Warn
+		if h.KeepSpans {
+			since := later(line.Since.Time, life.LastSpan().Since)
+			life.addSpan(Span{Since: earlier(since, h.Now), State: line.To, Reason: line.Reason, Unknown: true}, spansEach(len(h.Lives)))
+		}
 	}
 	life.extend(h.Now)
-	life.State = line.To
-	if h.KeepSpans {
-		life.addSpan(h.Now, line.To, line.Reason)
+	life.State, life.reason, life.activity = line.To, line.Reason, cmp.Or(line.Activity, life.activity)
+	if h.called == nil {
+		h.called = map[*Life]bool{}
 	}
-	failed = !life.failed && line.Level == Warn && line.Reason != grow.ReasonForced && line.To != heartbeat.Running
-	life.failed = (life.failed || failed) && line.To != heartbeat.Running
-	return failed
+	h.called[life] = true
+}
+
+// endRollCall closes the lives that it did not name, unless some of its lines are lost.
+func (h *History) endRollCall(nodes int) {
+	for _, life := range h.Lives {
+		if len(h.called) >= nodes && !h.called[life] && life.State != heartbeat.Closed {
+			h.Lose(life, time.Time{})
+		}
+	}
+	h.called = nil
+}
+
+// Lose closes a life whose end no line tells of. One that no line has named since an
+// interruption is spent only until then, or until a later time at which it was counted.
+func (h *History) Lose(life *Life, countedAt time.Time) {
+	if life.stale {
+		h.spend(life, later(h.watch.interruptedAt, countedAt))
+		life.Stint = Stint{}
+	}
+	life.extend(h.Now)
+	life.State, life.reason = heartbeat.Closed, ""
+	h.settle(life, h.Now)
 }
 
 func (h *History) end(life *Life) {
 	if life.State != heartbeat.Closed {
 		life.extend(h.Now)
 	}
+	h.spend(life, h.Now)
 	if h.Ended != nil {
 		h.Ended(life)
 	}
@@ -129,45 +176,22 @@ func (h *History) end(life *Life) {
 
 // Finish ends the last lives, in the order of their hosts.
 func (h *History) Finish() {
+	h.interrupt(false)
 	for _, host := range slices.Sorted(maps.Keys(h.Lives)) {
 		h.end(h.Lives[host])
 	}
 }
 
-// suspend marks the time from which another controller may move the nodes.
-func (h *History) suspend() {
-	for _, life := range h.Lives {
-		if life.activityKnown = false; IsHeld(life.LastSpan().State) {
-			life.addSpan(h.Now, Unknown, grow.ReasonDeposed)
-		}
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
 	}
+	return a
 }
 
-// Restore adds the spans that no line gives when a controller becomes active:
-// those of the nodes in its saved state, and the ends of those that left unseen.
-func (h *History) Restore(status grow.Status) {
-	h.Advance(stamp(status.Time).Time)
-	for _, node := range status.Nodes {
-		life, since := h.Lives[HostKey(node.Host)], stamp(node.Since).Time
-		switch {
-		case node.Unsent, life == nil && node.State == heartbeat.Closed:
-			continue
-		case life != nil && life.LastSpan().State == Unknown:
-			since = h.Now
-		case life != nil && !life.LastSpan().Since.Before(since):
-			// The lines are as new as the status, or newer.
-			continue
-		}
-		if life == nil || life.TaskID != node.TaskID {
-			life = h.begin(Line{Node: node.Name, Host: node.Host, Pool: node.Pool, TaskID: node.TaskID, Cores: node.Cores})
-		}
-		life.State, life.End.Time = node.State, since
-		life.addSpan(since, node.State, node.Reason)
+func earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
 	}
-	for _, life := range h.Lives {
-		if life.LastSpan().State == Unknown {
-			life.State, life.End.Time = heartbeat.Closed, h.Now
-			life.addSpan(h.Now, heartbeat.Closed, "")
-		}
-	}
+	return a
 }

@@ -13,8 +13,7 @@ import (
 func (l Line) AppendJSON(out []byte) []byte {
 	buffer := bytes.NewBuffer(out)
 	logger := zerolog.New(buffer)
-	event := logger.Log().Int("v", l.Version).Str("time", l.Time.UTC().Format(timeLayout)).
-		Str("level", string(l.Level)).Str("event", string(l.Event))
+	event := logger.Log().Int("v", l.Version).Str("time", l.Time.UTC().Format(timeLayout))
 	text := func(key, value string) {
 		if value != "" {
 			event.Str(key, value)
@@ -25,6 +24,8 @@ func (l Line) AppendJSON(out []byte) []byte {
 			event.Int(key, value)
 		}
 	}
+	text("level", string(l.Level))
+	event.Str("event", string(l.Event))
 	text("reason", string(l.Reason))
 	text("pool", l.Pool)
 	text("node", l.Node)
@@ -41,7 +42,8 @@ func (l Line) AppendJSON(out []byte) []byte {
 	if l.Summary != nil {
 		event.Interface("summary", l.Summary)
 	}
-	event.Str("message", l.Message).Send()
+	text("message", l.Message)
+	event.Send()
 	return append(buffer.Bytes()[:len(out)], ASCII(buffer.Bytes()[len(out):])...)
 }
 

@@ -9,15 +9,11 @@ import (
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
-// A life can last for months, so it keeps only its latest spans, and its first and latest steps.
+// A life can last for months, so it keeps only its first and latest steps.
 const (
-	mostSpans  = 40
 	FirstSteps = 20
 	MostSteps  = 500
 )
-
-// Unknown is the state of a span in which another controller may have been the active one.
-const Unknown heartbeat.State = "unknown"
 
 // Life is one borrowing of a machine.
 type Life struct {
@@ -41,10 +37,16 @@ type Life struct {
 	Launched bool `json:"-"`
 	// Spans need [History.KeepSpans]. They include those of the host's earlier lives.
 	Spans []Span `json:"-"`
+	// Stint is the present one.
+	Stint Stint `json:"-"`
 
+	// reason led to the state, and activity is that of the last such line, if it still holds.
+	reason, activity heartbeat.Reason
+	lease            string
 	// failed keeps the later transitions of one failure from counting as more.
-	failed              bool
-	activityKnown, idle bool
+	failed, neverJoined bool
+	// stale means that no line has named the node since the controller was interrupted. Another may have been active elsewhere.
+	stale, elsewhere bool
 }
 
 // Step is a line about the node.
@@ -54,42 +56,19 @@ type Step struct {
 	Seconds *float64 `json:"seconds,omitempty"`
 }
 
-// Span lasts until the next one begins. Only a running node's is Idle.
-type Span struct {
-	Since  time.Time        `json:"since"`
-	State  heartbeat.State  `json:"state"`
-	Reason heartbeat.Reason `json:"reason,omitempty"`
-	Idle   bool             `json:"idle,omitempty"`
-}
-
-// LastSpan is zero if there is none.
-func (l *Life) LastSpan() Span {
-	if len(l.Spans) == 0 {
-		return Span{}
+func (l *Life) move(line Line, now time.Time) (failed bool) {
+	if l.State == "" {
+		l.State = line.From
 	}
-	return l.Spans[len(l.Spans)-1]
-}
-
-func (l *Life) addSpan(since time.Time, state heartbeat.State, reason heartbeat.Reason) {
-	last, next := l.LastSpan(), Span{since, state, reason, l.idle && state == heartbeat.Running}
-	if next.State == last.State && next.Idle == last.Idle {
-		return
+	if line.From == "" {
+		l.Launched, l.failed = line.Reason != grow.ReasonAdopted, false
 	}
-	if len(l.Spans) == mostSpans {
-		l.Spans = slices.Delete(l.Spans, 0, 1)
-	}
-	l.Spans = append(l.Spans, next)
-}
-
-func (l *Life) setIdle(idle bool, now time.Time) {
-	l.idle = idle
-	if last := l.LastSpan(); last.State == heartbeat.Running && l.activityKnown {
-		l.addSpan(now, last.State, last.Reason)
-	} else if last.State == heartbeat.Running {
-		// The head's first answer speaks for the time before it: a node that joins idle was never busy.
-		l.Spans[len(l.Spans)-1].Idle = idle
-	}
-	l.activityKnown = true
+	l.extend(now)
+	l.State, l.reason = line.To, line.Reason
+	l.neverJoined = line.From == heartbeat.Provisioning && line.To != heartbeat.Running
+	failed = !l.failed && line.Level == Warn && line.Reason != grow.ReasonForced && line.To != heartbeat.Running
+	l.failed = (l.failed || failed) && line.To != heartbeat.Running
+	return failed
 }
 
 func (l *Life) addStep(line Line) {

@@ -34,7 +34,7 @@ const (
 type Line struct {
 	Version int              `json:"v"`
 	Time    Time             `json:"time"`
-	Level   Level            `json:"level"`
+	Level   Level            `json:"level,omitempty"`
 	Event   grow.EventKind   `json:"event"`
 	Reason  heartbeat.Reason `json:"reason,omitempty"`
 	Pool    string           `json:"pool,omitempty"`
@@ -51,7 +51,17 @@ type Line struct {
 	// FrameworkID and Summary go with [Summarized].
 	FrameworkID string   `json:"framework_id,omitempty"`
 	Summary     *Summary `json:"summary,omitempty"`
-	Message     string   `json:"message"`
+	Message     string   `json:"message,omitempty"`
+	HistoryFields
+}
+
+// HistoryFields belong to the kinds of line that only the history has.
+type HistoryFields struct {
+	Since    Time             `json:"since,omitzero"`
+	Activity heartbeat.Reason `json:"activity,omitempty"`
+	// Pools is nil in a sample that repeats the last.
+	Pools []PoolSample `json:"pools,omitzero"`
+	Usage *Usage       `json:"usage,omitempty"`
 }
 
 // Time is written in UTC with three decimals, so that times sort as text.
@@ -68,18 +78,22 @@ func (t Time) MarshalJSON() ([]byte, error) {
 
 // LineOf is the line that tells of an event. An event without a time happens now.
 func LineOf(event grow.Event) Line {
+	line := fieldsOf(event)
+	line.Message = line.sentence()
+	return line
+}
+
+func fieldsOf(event grow.Event) Line {
 	if event.Time.IsZero() {
 		event.Time = time.Now()
 	}
-	line := Line{
+	return Line{
 		Version: Version, Time: stamp(event.Time), Level: levelOf(event), Event: event.Kind, Reason: event.Reason,
 		Pool: cut(event.Pool, longestName), Node: cut(event.Node, longestName),
 		Host: cut(event.Host, longestName), TaskID: cut(event.TaskID, longestName),
 		Cores: event.Cores, Lease: cut(event.Lease, longestName), From: event.From, To: event.To, Action: event.Action, Count: event.Count,
 		Detail: cut(event.Detail, longestDetail),
 	}
-	line.Message = line.sentence()
-	return line
 }
 
 // IsDeathWhileBusy reports whether the line tells of a node that died under a job.

@@ -10,10 +10,14 @@ import (
 // linesDropped is the log's own notice.
 const linesDropped heartbeat.Reason = "lines-dropped"
 
+// HistoryDamaged tells of stored lines that cannot be read.
+const HistoryDamaged heartbeat.Reason = "history-damaged"
+
 // Reasons lists every reason that this release writes.
 func Reasons() []grow.ReasonText {
 	return append(grow.Reasons(),
 		grow.ReasonText{Reason: linesDropped, Meaning: "lines came faster than they could be written, and some were dropped"},
+		grow.ReasonText{Reason: HistoryDamaged, Meaning: "a part of the stored history cannot be read, and is left out"},
 	)
 }
 
@@ -34,7 +38,7 @@ var troubles = []heartbeat.Reason{
 	grow.ReasonStuckDrain, grow.ReasonDrainTimeout, grow.ReasonForced, grow.ReasonSetupFailed, grow.ReasonTaskEnded, grow.ReasonLaunchLost,
 	grow.ReasonTaskUnreachable, grow.ReasonEntryStuck, grow.ReasonQuarantined, grow.ReasonChangeFailed, grow.ReasonStrayTask,
 	grow.ReasonDeposed, grow.ReasonFrameworkRemoved, grow.ReasonNamesake, grow.ReasonCallFailed, grow.ReasonReloadRefused, grow.ReasonConfigWarning,
-	linesDropped, grow.ReasonLogWriteFailed, grow.ReasonDiedBusy, grow.ReasonTokenRefused,
+	linesDropped, HistoryDamaged, grow.ReasonLogWriteFailed, grow.ReasonDiedBusy, grow.ReasonTokenRefused,
 }
 
 func levelOf(event grow.Event) Level {

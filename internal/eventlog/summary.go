@@ -34,6 +34,15 @@ type Demand struct {
 	Sockets int `json:"sockets"`
 }
 
+// Period is the time that a summary speaks for, and 0 for any other line.
+func (l Line) Period() time.Duration {
+	if l.Summary == nil {
+		return 0
+	}
+	const longest = 366 * units.Day
+	return time.Duration(min(max(l.Summary.PeriodSeconds, 0), longest.Seconds()) * float64(time.Second))
+}
+
 func summaryLines(status grow.Status, period time.Duration) (lines []Line) {
 	for _, pool := range status.Pools {
 		summary := &Summary{PeriodSeconds: float64(period.Milliseconds()) / 1000, Held: pool.Held, Alerts: alertsOf(status, pool.Name)}

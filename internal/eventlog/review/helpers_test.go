@@ -36,14 +36,16 @@ func move(at int, task string, from, to heartbeat.State, why heartbeat.Reason) e
 	host, _, _ := strings.Cut(task, "/")
 	return eventlog.LineOf(grow.Event{
 		Time: minute(at), Kind: grow.Transition, Reason: why, From: from, To: to,
-		Pool: "cpu", Node: strings.ToUpper(host), Host: host, TaskID: task,
+		Pool: "cpu", Node: strings.ToUpper(host), Host: host, TaskID: task, Cores: 4,
 	})
 }
+
+func machines(count int) grow.Capacity { return grow.Capacity{Nodes: count, Cores: 4 * count} }
 
 func sample(at, period, running, idle int) eventlog.Line {
 	return eventlog.Line{Time: eventlog.Time{Time: minute(at)}, Event: eventlog.Summarized, Pool: "cpu", Summary: &eventlog.Summary{
 		PeriodSeconds: float64(60 * period), States: grow.HeldStates{Running: running},
-		Idle: grow.Capacity{Nodes: idle}, Busy: grow.Capacity{Nodes: running - idle},
+		Held: machines(running), Idle: machines(idle), Busy: machines(running - idle),
 	}}
 }
 

@@ -1,113 +1,136 @@
 package review
 
 import (
-	"slices"
+	"context"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
-// A ledger adds up one pool's node-hours. Transitions move its count of held
-// machines. Summaries correct the count, because a machine that was borrowed
-// before the log began may have no line of its own.
-type ledger struct {
-	Range
-	logStart time.Time
-
-	held     int
-	bookedTo time.Time
-	// anchored is set once a summary has given the true count.
-	anchored bool
-
-	// sampledAt is the time of the last summary, and heldThen is what heldHours was.
-	sampledAt time.Time
-	heldThen  float64
-	// usualPeriod is the longest time between summaries that this controller is known to take.
-	usualPeriod time.Duration
-
-	// observedHours is the part of heldHours in which a summary says what the nodes did.
-	heldHours, observedHours, idleHours float64
-	// sampled is set if a summary speaks for some of the range.
-	sampled                    bool
-	borrowed, failed, diedBusy int
-	joins                      histogram
+// A Ledger turns lines into charges. It is the one place in which hours are counted.
+type Ledger struct {
+	history eventlog.History
+	book    func(Charge)
+	pools   map[string]*unnamed
+	// called is set once a roll call has named every machine. While its controller lasts, allNamed makes summaries needless.
+	called, allNamed bool
 }
 
-func (l *ledger) book(now time.Time) {
-	l.heldHours += float64(l.held) * l.hours(l.bookedTo, now)
-	l.bookedTo = now
+// Charges hands book all that the log tells of.
+func (l Log) Charges(ctx context.Context, book func(Charge)) error {
+	l.Once = true
+	ledger := NewLedger(book)
+	defer ledger.Finish()
+	return l.Read(ctx, func(entry Entry) error {
+		ledger.Add(entry.Line)
+		return nil
+	})
 }
 
-// discover adds machines that turn out to have been held since the log began.
-func (l *ledger) discover(machines int, now time.Time) {
-	if !l.anchored && machines > 0 {
-		l.heldHours += float64(machines) * l.hours(l.logStart, now)
-		l.held += machines
+// NewLedger hands each charge to book, in no order.
+func NewLedger(book func(Charge)) *Ledger {
+	l := &Ledger{book: book, pools: map[string]*unnamed{}}
+	l.history.Spent = func(life *eventlog.Life, until time.Time) {
+		if life.TaskID != "" {
+			l.hold(subjectOf(life), machineOf(life), life.Stint.Use, life.Stint.Since, until)
+		}
 	}
+	l.history.Covered = func(from, to time.Time) {
+		book(Charge{From: from, To: to, Usage: eventlog.Usage{Covered: to.Sub(from).Seconds()}})
+	}
+	return l
 }
 
-// move books a transition. The history knows the machine only if a transition has named it.
-func (l *ledger) move(line eventlog.Line, known bool, now time.Time) {
-	l.book(now)
-	if !known && eventlog.IsHeld(line.From) {
-		l.discover(1, now)
-	} else if !known {
-		l.held++
-	}
-	if !eventlog.IsHeld(line.To) {
-		l.held = max(l.held-1, 0)
-	}
+func subjectOf(life *eventlog.Life) Subject {
+	return Subject{life.Pool, eventlog.HostKey(life.Host), life.Stint.Lease}
 }
 
-func (l *ledger) sample(summary *eventlog.Summary, now time.Time) {
-	l.book(now)
-	held := max(summary.States.Total(), 0)
-	l.discover(held-l.held, now)
-	l.held, l.anchored = held, true
+func machineOf(life *eventlog.Life) grow.Capacity { return grow.Capacity{Nodes: 1, Cores: life.Cores} }
 
-	period := time.Duration(min(summary.PeriodSeconds, now.Sub(l.logStart).Seconds()) * float64(time.Second))
-	l.observe(summary, l.watched(period), now)
-	l.sampledAt, l.heldThen = now, l.heldHours
-	if period > 0 && l.usualPeriod > 0 {
-		period = max(l.usualPeriod, min(period, l.longestPeriod()))
+// Add takes the lines in the log's order. The change has no life if the line is about no machine.
+func (l *Ledger) Add(line eventlog.Line) eventlog.Change {
+	if line.Usage != nil {
+		l.book(Charge{line.Since.Time, line.Time.Time, Subject{line.Pool, line.Host, line.Lease}, *line.Usage, true})
 	}
-	l.usualPeriod = period
+	if !line.IsHistory() {
+		l.history.Advance(line)
+		return eventlog.Change{}
+	}
+	change := l.history.Add(line)
+	switch life := change.Life; {
+	case line.Reason == grow.ReasonStarted:
+		l.allNamed = false
+	case line.Summary != nil && !l.allNamed:
+		l.reconcile(line)
+	case line.Event == eventlog.RollCalled:
+		l.called, l.allNamed = true, true
+		l.forgetUnnamed(l.history.Now)
+		l.forgetClosed()
+	case line.Reason == grow.ReasonDeposed, line.Reason == grow.ReasonStandby:
+		l.forgetUnnamed(l.history.AliveAt())
+	case life != nil:
+		if life.Stint.Use == "" {
+			delete(l.history.Lives, eventlog.HostKey(life.Host))
+		}
+		if life.TaskID == "" {
+			// An entry that is left on the head is no machine.
+			return eventlog.Change{}
+		}
+		l.count(line, change)
+	}
+	return change
 }
 
-// longestPeriod allows for a summary that is late, but not for a controller that was frozen.
-func (l *ledger) longestPeriod() time.Duration { return 2*l.usualPeriod + 10*time.Second }
-
-// watched is the end of a period that its summary speaks for.
-func (l *ledger) watched(period time.Duration) time.Duration {
-	if l.usualPeriod > 0 && period > l.longestPeriod() {
-		return l.usualPeriod
+func (l *Ledger) count(line eventlog.Line, change eventlog.Change) {
+	life, now := change.Life, l.history.Now
+	if change.Discovered {
+		l.discover(life)
 	}
-	return period
-}
-
-func (l *ledger) observe(summary *eventlog.Summary, period time.Duration, now time.Time) {
-	// The period does not reach back to the last summary if a file is missing. Both are rounded.
-	from := now.Add(-period)
-	unbroken := from.Sub(l.sampledAt) < time.Second
-	if unbroken {
-		from = l.sampledAt
-	}
-	hours := l.hours(from, now)
-	if period <= 0 || hours == 0 {
+	event := Charge{From: now, To: now, Subject: Subject{life.Pool, eventlog.HostKey(life.Host), line.Lease}}
+	switch {
+	case change.Launched:
+		event.Launches = 1
+	case change.Failed:
+		event.Failures = 1
+	default:
 		return
 	}
-	l.sampled = true
-	// The summary then repeats the head's last answer, however old.
-	if slices.Contains(summary.Alerts, grow.ReasonNodesUnknown) {
+	l.book(event)
+}
+
+func (l *Ledger) forgetClosed() {
+	for host, life := range l.history.Lives {
+		if life.Stint.Use == "" {
+			delete(l.history.Lives, host)
+		}
+	}
+}
+
+// hold charges for machines that had one use all the time.
+func (l *Ledger) hold(subject Subject, machines grow.Capacity, use eventlog.Use, from, to time.Time) {
+	if machines.Nodes == 0 || !to.After(from) {
 		return
 	}
-	observed := l.heldHours - l.heldThen
-	if !unbroken {
-		observed = min(observed, float64(l.held)*hours)
+	each := eventlog.Seconds{Held: to.Sub(from).Seconds()}
+	switch use {
+	case eventlog.Busy:
+		each.Busy = each.Held
+	case eventlog.Idle:
+		each.Idle = each.Held
+	case eventlog.Booting:
+		each.Booting = each.Held
+	case eventlog.Leaving:
+		each.Leaving = each.Held
+	case eventlog.Unobserved:
 	}
-	unknown := summary.States.Running + summary.States.Draining - summary.Idle.Nodes - summary.Busy.Nodes
-	observed = max(observed-float64(max(unknown, 0))*hours, 0)
-	l.observedHours += observed
-	l.idleHours += min(float64(summary.Idle.Nodes)*hours, observed)
+	l.book(Charge{From: from, To: to, Subject: subject, Usage: eventlog.Usage{
+		Nodes: each.Times(float64(machines.Nodes)), Cores: each.Times(float64(machines.Cores)),
+	}})
+}
+
+// Finish charges for what is held at the last line.
+func (l *Ledger) Finish() {
+	l.history.Finish()
+	l.forgetUnnamed(l.history.Now)
 }

@@ -1,4 +1,4 @@
-// Package review reads the heartbeat log back: its lines, one node's lives, or totals.
+// Package review reads the heartbeat log back: its lines, one node's lives, or what was used.
 // Everything streams, so memory does not grow with the log.
 package review
 
@@ -27,6 +27,8 @@ type Log struct {
 	NeededFrom time.Time
 	// InOrder refuses files that cover the same time, for a reader that adds lines up.
 	InOrder bool
+	// Once takes such files, but skips their lines from the time that was read already.
+	Once bool
 	// Wait makes Read follow a directory until the context ends. It is called
 	// whenever there is nothing more to read, and returns when to look again.
 	Wait func() error
@@ -157,20 +159,34 @@ func (r *reading) path(ctx context.Context, path string) error {
 // overlapAllowed covers lines that are recorded slightly out of order.
 const overlapAllowed = time.Minute
 
+// begin takes a file's first line, and says up to which time its lines are to be skipped.
+func (r *reading) begin(name string, first Entry) (repeatsUntil time.Time, err error) {
+	overlaps := r.last.Sub(first.Time.Time) > overlapAllowed || r.opening == string(first.JSON)
+	r.opening = string(first.JSON)
+	switch overlap := name + " begins before " + r.lastFile + " ends"; {
+	case !overlaps:
+	case r.InOrder:
+		err = fmt.Errorf("%s, so %w", overlap, ErrOverlap)
+	case r.Once:
+		r.Warn(overlap + ": its lines from that time are skipped")
+		repeatsUntil = r.last
+	default:
+		r.Warn(overlap + ": lines that are in both count twice")
+	}
+	return repeatsUntil, err
+}
+
 func (r *reading) scan(ctx context.Context, s *scanner, file io.ReadCloser) error {
 	// Closing the file is what interrupts a read.
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })()
 	var refused error
+	var repeatsUntil time.Time
 	err := s.scan(file, func(entry Entry) error {
 		if s.entries == 1 {
-			if r.last.Sub(entry.Time.Time) > overlapAllowed || r.opening == string(entry.JSON) {
-				if r.InOrder {
-					refused = fmt.Errorf("%s begins before %s ends, so %w", s.name, r.lastFile, ErrOverlap)
-					return refused
-				}
-				r.Warn(fmt.Sprintf("%s begins before %s ends: lines that are in both count twice", s.name, r.lastFile))
-			}
-			r.opening = string(entry.JSON)
+			repeatsUntil, refused = r.begin(s.name, entry)
+		}
+		if refused != nil || !entry.Time.After(repeatsUntil) {
+			return refused
 		}
 		r.last, r.lastFile = entry.Time.Time, s.name
 		refused = r.each(entry)

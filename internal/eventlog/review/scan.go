@@ -133,10 +133,16 @@ func parse(raw []byte) (eventlog.Line, flaw) {
 	switch {
 	case line.Version > eventlog.Version:
 		return line, newer
-	case line.Version < 1 || line.Time.IsZero() || line.Event == "":
+	case line.Version < 1 || line.Time.IsZero() || line.Event == "", isBrokenSum(line):
 		return line, damaged
 	}
 	return line, sound
+}
+
+// isBrokenSum keeps a stored sum that has lost its figures or its period from passing in silence.
+func isBrokenSum(line eventlog.Line) bool {
+	isSum := line.Event == eventlog.Used || line.Usage != nil
+	return isSum && (line.Usage == nil || line.Usage.Nodes.Held < 0 || line.Since.IsZero() || line.Since.After(line.Time.Time))
 }
 
 // diagnose says why parse found a line damaged.

@@ -141,7 +141,7 @@ func FuzzReview(f *testing.F) {
 			return nil
 		})
 		lives.Finish()
-		report := totals.Report()
+		report := totals.Finish(minute(0))
 		if _, err := json.Marshal(report); err != nil || report.Total.NodeHoursHeld < 0 {
 			t.Errorf("the report is %+v: %v", report, err)
 		}

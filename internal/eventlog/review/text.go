@@ -16,6 +16,8 @@ import (
 // hostsShown is how many failing hosts the text lists. The JSON has them all.
 const hostsShown = 10
 
+const zonedTime = time.DateTime + " MST"
+
 // LifeText tells a life for people.
 func LifeText(l *eventlog.Life, zone *time.Location) string {
 	subject := fmt.Sprintf("%s (%s, %d cores) in pool %s, task %s", l.Node, l.Host, l.Cores, l.Pool, l.TaskID)
@@ -68,11 +70,10 @@ func (r Report) Text(zone *time.Location) string {
 	if r.Start == nil {
 		return "The log has nothing from that time.\n"
 	}
-	const layout = time.DateTime + " MST"
 	text := fmt.Sprintf("From %s to %s (%s)\n",
-		r.Start.In(zone).Format(layout), r.End.In(zone).Format(layout), span(r.End.Sub(r.Start.Time).Seconds()))
-	if r.SecondsOutsideLog > 0 {
-		text += fmt.Sprintf("The log does not cover the other %s of that range, so no figure does.\n", span(r.SecondsOutsideLog))
+		r.Start.In(zone).Format(zonedTime), r.End.In(zone).Format(zonedTime), span(r.End.Sub(r.Start.Time).Seconds()))
+	if r.Coverage.isPartial() {
+		text += r.Coverage.Sentence() + "\n"
 	}
 
 	rows := [][]string{{"POOL", "NODE-HOURS HELD", "NOT OBSERVED", "IDLE", "BORROWED", "FAILED", "JOINED", "TIME TO JOIN: MEDIAN", "95TH", "WORST"}}
@@ -84,7 +85,7 @@ func (r Report) Text(zone *time.Location) string {
 	}
 	return text + "\n" + table("", rows) + r.failures() + `
 Held is from launch to closed, also while no controller ran. Idle is nodes that had
-joined and had no job, as a share of the time that a pool's periodic summaries observed.
+joined and had no job, as a share of the time in which the nodes were observed.
 `
 }
 

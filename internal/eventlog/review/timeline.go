@@ -16,11 +16,10 @@ func (l Log) Lives(ctx context.Context, filter Filter, each func(*eventlog.Life)
 		delete(hasReason, life)
 	}}
 	err := l.Read(ctx, func(entry Entry) error {
-		history.Advance(entry.Time.Time)
-		if filter.matchSubject(entry.Line) {
-			if life := history.Add(entry.Line).Life; life != nil && filter.matchReason(entry.Line) {
-				hasReason[life] = true
-			}
+		if !filter.matchSubject(entry.Line) {
+			history.Advance(entry.Line)
+		} else if life := history.Add(entry.Line).Life; life != nil && filter.matchReason(entry.Line) {
+			hasReason[life] = true
 		}
 		return nil
 	})

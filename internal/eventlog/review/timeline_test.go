@@ -75,9 +75,6 @@ func TestActivityIsShownOnlyOnRequest(t *testing.T) {
 	if diff := cmp.Diff(LifeText(livesOf(t, Filter{}, plain...)[0], time.UTC), LifeText(livesOf(t, asked, with...)[0], time.UTC)); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff(reportOf(Filter{}, plain...), reportOf(Filter{}, with...)); diff != "" {
-		t.Error(diff)
-	}
 }
 
 func TestALongLifeKeepsItsEndsAndItsTotals(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"time"
 
-	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/text/units"
@@ -23,14 +23,15 @@ type Report struct {
 	FailuresByHost  []HostCount  `json:"failures_by_host"`
 	DiedBusyByHost  []HostCount  `json:"died_busy_by_host"`
 	// SecondsOutsideLog is the part of the range that no figure covers.
-	SecondsOutsideLog float64 `json:"seconds_outside_log"`
+	SecondsOutsideLog float64  `json:"seconds_outside_log"`
+	Coverage          Coverage `json:"coverage"`
 }
 
 // Usage is the figures of one pool, or of all.
 type Usage struct {
 	Pool          string  `json:"pool,omitempty"`
 	NodeHoursHeld float64 `json:"node_hours_held"`
-	// NodeHoursIdle is nil without summaries, which do not tell of single nodes.
+	// NodeHoursIdle is nil if nothing was observed.
 	NodeHoursIdle *float64   `json:"node_hours_idle"`
 	Borrowed      int        `json:"borrowed"`
 	Failed        int        `json:"failed"`
@@ -56,20 +57,27 @@ type HostCount struct {
 	Causes []CauseCount `json:"causes"`
 }
 
-// Hosts beyond mostHosts share a row, since some sites never use a name twice.
+// Hosts beyond MostHosts share a row, since some sites never use a name twice.
 const (
-	mostHosts  = 20_000
-	otherHosts = "(others)"
+	MostHosts  = 20_000
+	OtherHosts = "(others)"
 )
 
 // Totals adds up a log. Its memory depends on the numbers of pools and machines only.
 type Totals struct {
 	filter             Filter
-	history            eventlog.History
-	pools              map[string]*ledger
-	joins              histogram
+	ledger             *Ledger
+	tally              *Tally
+	all                outcomes
+	pools              map[string]*outcomes
 	causes             causes
 	failures, diedBusy hostCauses
+}
+
+// outcomes are the figures that no [Charge] has.
+type outcomes struct {
+	joins    histogram
+	diedBusy int
 }
 
 type hostCauses map[string]causes
@@ -78,70 +86,47 @@ type causes map[heartbeat.Reason]int
 
 // NewTotals takes no notice of the filter's reasons.
 func NewTotals(filter Filter) *Totals {
-	return &Totals{filter: filter, pools: map[string]*ledger{}, joins: histogram{}, causes: causes{}, failures: hostCauses{}, diedBusy: hostCauses{}}
+	tally := NewTally(ByPool, filter.Range, time.UTC)
+	return &Totals{
+		filter: filter, ledger: NewLedger(tally.Add), tally: tally, all: outcomes{joins: histogram{}}, pools: map[string]*outcomes{},
+		causes: causes{}, failures: hostCauses{}, diedBusy: hostCauses{},
+	}
 }
 
 // Add takes every line of the log in turn, also those outside the range: they
 // tell what was held within it.
 func (t *Totals) Add(entry Entry) {
 	line := entry.Line
-	t.history.Advance(line.Time.Time)
-	switch {
-	case !t.filter.matchSubject(line):
-	case line.Event == eventlog.Summarized && line.Summary != nil:
-		t.summary(line)
-	case line.Event == grow.Transition && line.TaskID != "" && line.Node != "":
-		t.transition(line)
-	case line.IsDeathWhileBusy() && t.filter.contains(line.Time.Time):
-		t.pool(line.Pool).diedBusy++
-		t.diedBusy.add(line)
+	if !t.filter.matchSubject(line) {
+		t.ledger.history.Advance(line)
+		return
 	}
-}
-
-func (t *Totals) pool(name string) *ledger {
-	if t.pools[name] == nil {
-		t.pools[name] = &ledger{
-			Range: t.filter.Range, logStart: t.history.Start, bookedTo: t.history.Now, sampledAt: t.history.Start,
-			joins: histogram{},
-		}
+	change := t.ledger.Add(line)
+	if line.Summary == nil && change.Life == nil && !line.IsDeathWhileBusy() {
+		return
 	}
-	return t.pools[name]
-}
-
-func (t *Totals) summary(line eventlog.Line) {
-	pool := t.pool(line.Pool)
-	if pool.held > 0 && line.Summary.States.Total() <= 0 {
-		// The lines that closed these lives are missing.
-		maps.DeleteFunc(t.history.Lives, func(_ string, life *eventlog.Life) bool { return life.Pool == line.Pool })
+	if t.pools[line.Pool] == nil {
+		t.pools[line.Pool] = &outcomes{joins: histogram{}}
 	}
-	pool.sample(line.Summary, t.history.Now)
-}
-
-func (t *Totals) transition(line eventlog.Line) {
-	change, pool := t.history.Add(line), t.pool(line.Pool)
-	life := change.Life
-	pool.move(line, change.WasHeld, t.history.Now)
-	if !eventlog.IsHeld(life.State) {
-		delete(t.history.Lives, eventlog.HostKey(line.Host))
-	}
-	switch {
+	switch life, pool := change.Life, t.pools[line.Pool]; {
 	case !t.filter.contains(line.Time.Time):
-	case life.Launched && line.From == "":
-		pool.borrowed++
-	case life.Launched && line.From == heartbeat.Provisioning && line.To == heartbeat.Running:
-		pool.joins.add(life.End.Sub(life.Start.Time))
-		t.joins.add(life.End.Sub(life.Start.Time))
+	case line.IsDeathWhileBusy():
+		pool.diedBusy++
+		t.all.diedBusy++
+		t.diedBusy.add(line)
 	case change.Failed:
-		pool.failed++
 		t.causes[line.Reason]++
 		t.failures.add(line)
+	case life != nil && life.Launched && line.From == heartbeat.Provisioning && line.To == heartbeat.Running:
+		pool.joins.add(life.End.Sub(life.Start.Time))
+		t.all.joins.add(life.End.Sub(life.Start.Time))
 	}
 }
 
 func (h hostCauses) add(line eventlog.Line) {
 	host := eventlog.HostKey(line.Host)
-	if h[host] == nil && len(h) >= mostHosts {
-		host = otherHosts
+	if h[host] == nil && len(h) >= MostHosts {
+		host = OtherHosts
 	}
 	if h[host] == nil {
 		h[host] = causes{}
@@ -149,41 +134,33 @@ func (h hostCauses) add(line eventlog.Line) {
 	h[host][line.Reason]++
 }
 
-// Report gives the totals up to the last line.
-func (t *Totals) Report() Report {
-	report := Report{Pools: []Usage{}, FailuresByCause: t.causes.ranked(), FailuresByHost: t.failures.ranked(), DiedBusyByHost: t.diedBusy.ranked()}
-	if from, to := t.filter.clip(t.history.Start, t.history.Now); !t.history.Start.IsZero() && !to.Before(from) {
+// Finish gives the totals up to the last line. The range that was asked for ends by now.
+func (t *Totals) Finish(now time.Time) Report {
+	t.ledger.Finish()
+	history := &t.ledger.history
+	report := Report{
+		Total: t.all.usage("", t.tally.total), Pools: []Usage{}, Coverage: t.tally.coverage(Range{history.Start, history.Now}, now),
+		FailuresByCause: t.causes.ranked(), FailuresByHost: t.failures.ranked(), DiedBusyByHost: t.diedBusy.ranked(),
+	}
+	report.SecondsOutsideLog = report.Coverage.AskedSeconds
+	if from, to := t.filter.clip(history.Start, history.Now); !history.Start.IsZero() && !to.Before(from) {
 		report.Start, report.End = &eventlog.Time{Time: from}, &eventlog.Time{Time: to}
-		asked := cmp.Or(t.filter.Until, to).Sub(cmp.Or(t.filter.Since, from))
-		report.SecondsOutsideLog = units.Rounded((asked - to.Sub(from)).Seconds())
+		report.SecondsOutsideLog = units.Rounded(max(report.Coverage.AskedSeconds-to.Sub(from).Seconds(), 0))
 	}
-	all := ledger{joins: t.joins}
 	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
-		pool := t.pools[name]
-		pool.book(t.history.Now)
-		report.Pools = append(report.Pools, pool.usage(name))
-		all.heldHours += pool.heldHours
-		all.idleHours += pool.idleHours
-		all.observedHours += pool.observedHours
-		all.diedBusy += pool.diedBusy
-		all.borrowed += pool.borrowed
-		all.failed += pool.failed
-		all.sampled = all.sampled || pool.sampled
+		report.Pools = append(report.Pools, t.pools[name].usage(name, t.tally.rows[name]))
 	}
-	report.Total = all.usage("")
 	return report
 }
 
-func (l *ledger) usage(pool string) Usage {
+func (o *outcomes) usage(pool string, used eventlog.Usage) Usage {
+	nodes := used.Nodes.Times(1 / time.Hour.Seconds())
 	usage := Usage{
-		Pool: pool, NodeHoursHeld: units.Rounded(l.heldHours), Borrowed: l.borrowed, Failed: l.failed, DiedBusy: l.diedBusy, TimeToJoin: l.joins.joinTimes(),
-		NodeHoursObserved: units.Rounded(l.observedHours), NodeHoursNotObserved: units.Rounded(max(l.heldHours-l.observedHours, 0)),
+		Pool: pool, NodeHoursHeld: units.Rounded(nodes.Held), Borrowed: used.Launches, Failed: used.Failures, DiedBusy: o.diedBusy, TimeToJoin: o.joins.joinTimes(),
+		NodeHoursObserved: units.Rounded(nodes.Observed()), NodeHoursNotObserved: units.Rounded(nodes.Held - nodes.Observed()),
 	}
-	if l.sampled {
-		usage.NodeHoursIdle = new(units.Rounded(l.idleHours))
-	}
-	if l.observedHours > 0 {
-		usage.IdlePercent = new(units.Rounded(100 * l.idleHours / l.observedHours))
+	if nodes.Observed() > 0 {
+		usage.NodeHoursIdle, usage.IdlePercent = new(units.Rounded(nodes.Idle)), new(units.Rounded(100*nodes.Idle/nodes.Observed()))
 	}
 	return usage
 }

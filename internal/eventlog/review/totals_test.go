@@ -26,7 +26,7 @@ func reportOf(filter Filter, lines ...eventlog.Line) Report {
 	for _, line := range lines {
 		totals.Add(Entry{Line: line})
 	}
-	return totals.Report()
+	return totals.Finish(minute(10_000))
 }
 
 // However much of the log has been rotated away, the hours are those counted minute by minute.
@@ -89,7 +89,7 @@ func TestIdleIsAShareOfTheObservedTime(t *testing.T) {
 		"a frozen controller":   {[]eventlog.Line{sample(180, 150, 2, 2)}, 2, 4},
 		"a head that is down":   {[]eventlog.Line{headDown}, 1, 1},
 		"a node not yet read":   {[]eventlog.Line{unread}, 1.5, 0.5},
-		"a node that just came": {[]eventlog.Line{move(54, "c/1", "", "provisioning", "demand"), sample(60, 30, 3, 3)}, 2.1, 0},
+		"a node that just came": {[]eventlog.Line{move(54, "c/1", "", "provisioning", "demand"), move(54, "c/1", "provisioning", "running", "joined"), sample(60, 30, 3, 3)}, 2.1, 0},
 		"no last summary":       {[]eventlog.Line{mark(45)}, 1, 0.5},
 	} {
 		got := reportOf(Filter{}, append([]eventlog.Line{sample(0, 0, 2, 2), sample(30, 30, 2, 2)}, test.then...)...).Total
@@ -101,8 +101,12 @@ func TestIdleIsAShareOfTheObservedTime(t *testing.T) {
 
 func TestTimeThatWasRotatedAwayIsNamed(t *testing.T) {
 	report := reportOf(Filter{Range: Range{minute(0), minute(100)}}, sample(60, 30, 2, 2), sample(90, 30, 2, 2))
-	if text := report.Text(time.UTC); report.SecondsOutsideLog != 4200 || !strings.Contains(text, "does not cover the other 1h10m0s") {
+	if text := report.Text(time.UTC); report.SecondsOutsideLog != 4200 || !strings.Contains(text, "covers 30m of the 1h40m asked for (30.0%)") {
 		t.Error(text)
+	}
+	untilNow := reportOf(Filter{Range: Range{Since: minute(0)}}, sample(60, 30, 2, 2), sample(90, 30, 2, 2))
+	if got := untilNow.Coverage; got.AskedSeconds != 600_000 || got.CoveredSeconds != 1800 {
+		t.Errorf("without an end: %+v", got)
 	}
 }
 
@@ -137,9 +141,12 @@ func TestFailuresAndJoins(t *testing.T) {
 	}
 	report := reportOf(Filter{}, lines...)
 	want := Report{
-		Start: report.Start, End: report.End, Pools: report.Pools,
-		DiedBusyByHost:  []HostCount{},
-		Total:           Usage{NodeHoursHeld: 2, NodeHoursNotObserved: 2, Borrowed: 3, Failed: 3, TimeToJoin: &JoinTimes{2, 240, 360, 360}},
+		Start: report.Start, End: report.End, Pools: report.Pools, Coverage: report.Coverage,
+		DiedBusyByHost: []HostCount{},
+		Total: Usage{
+			NodeHoursHeld: 2, NodeHoursObserved: 0.5, NodeHoursNotObserved: 1.5, NodeHoursIdle: new(0.0), IdlePercent: new(0.0),
+			Borrowed: 3, Failed: 3, TimeToJoin: &JoinTimes{2, 240, 360, 360},
+		},
 		FailuresByCause: []CauseCount{{"unhealthy", 2}, {"setup-failed", 1}},
 		FailuresByHost:  []HostCount{{"a", 2, []CauseCount{{"setup-failed", 1}, {"unhealthy", 1}}}, {"b", 1, []CauseCount{{"unhealthy", 1}}}},
 	}
@@ -147,7 +154,10 @@ func TestFailuresAndJoins(t *testing.T) {
 		t.Error(diff)
 	}
 	one := reportOf(Filter{Nodes: []string{"a"}, Range: Range{Since: minute(7)}}, lines...).Total
-	if diff := cmp.Diff(Usage{NodeHoursHeld: 0.45, NodeHoursNotObserved: 0.45, Borrowed: 1, Failed: 1, TimeToJoin: &JoinTimes{1, 360, 360, 360}}, one); diff != "" {
+	if diff := cmp.Diff(Usage{
+		NodeHoursHeld: 0.45, NodeHoursObserved: 0.367, NodeHoursNotObserved: 0.083, NodeHoursIdle: new(0.0), IdlePercent: new(0.0),
+		Borrowed: 1, Failed: 1, TimeToJoin: &JoinTimes{1, 360, 360, 360},
+	}, one); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -25,9 +25,12 @@ func (r Range) clip(from, to time.Time) (time.Time, time.Time) {
 	return from, to
 }
 
-func (r Range) hours(from, to time.Time) float64 {
-	from, to = r.clip(from, to)
-	return max(to.Sub(from).Hours(), 0)
+// With stretches a range of charges to take in one more. The zero range has none.
+func (r Range) With(charge Charge) Range {
+	if r.Since.IsZero() || charge.From.Before(r.Since) {
+		r.Since = charge.From
+	}
+	return Range{r.Since, later(r.Until, charge.To)}
 }
 
 // ParseRange reads --since and --until, either of which may be empty. A time

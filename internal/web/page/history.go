@@ -35,6 +35,8 @@ type seriesReply struct {
 	ArrivingNodes []*int    `json:"arriving_nodes"`
 	IdleCores     []*int    `json:"idle_cores"`
 	IdleNodes     []*int    `json:"idle_nodes"`
+	BusyCores     []*int    `json:"busy_cores"`
+	BusyNodes     []*int    `json:"busy_nodes"`
 }
 
 type nodeReply struct {
@@ -61,12 +63,14 @@ func (p *Page) serveHistory(w http.ResponseWriter, r *http.Request) {
 func (p *Page) history(now time.Time, q query) historyReply {
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	p.emptyInbox()
+	if !p.sampling {
+		p.add(p.sampler.Take()...)
+	}
 	p.sortNodes()
 
-	figures := &p.all
+	figures := &p.chart.all
 	if q.pool != "" {
-		if figures = p.pools[q.pool]; figures == nil {
+		if figures = p.chart.pools[q.pool]; figures == nil {
 			figures = &series{}
 		}
 	}

@@ -23,13 +23,16 @@ func TestTheJSONKeepsItsShape(t *testing.T) {
 		}})
 		sample(p, grow.Status{Time: time.Now(), DemandKnown: true, Nodes: []grow.NodeStatus{node}, Pools: []grow.PoolStatus{{
 			Demand: grow.Amount{Cores: 1, Nodes: 2, Sockets: 3},
-			Held:   grow.Capacity{Cores: 90, Nodes: 9}, Arriving: grow.Capacity{Cores: 40, Nodes: 4}, Idle: grow.Capacity{Cores: 50, Nodes: 5},
+			Held:   grow.Capacity{Cores: 90, Nodes: 9}, Arriving: grow.Capacity{Cores: 40, Nodes: 4}, Idle: grow.Capacity{Cores: 30, Nodes: 3},
+			Busy: grow.Capacity{Cores: 20, Nodes: 2},
 		}}})
 		expect(t, "reply", fetch(t, p, "/api/v1/history").Body.String(), `{"time":"2000-01-01T00:00:01Z",`+
 			`"series":{"start":"2000-01-01T00:00:01Z","step_seconds":1,"demand_cores":[1],"demand_nodes":[2],"demand_sockets":[3],`+
-			`"held_cores":[90],"held_nodes":[9],"arriving_cores":[40],"arriving_nodes":[4],"idle_cores":[50],"idle_nodes":[5]},`+
+			`"held_cores":[90],"held_nodes":[9],"arriving_cores":[40],"arriving_nodes":[4],"idle_cores":[30],"idle_nodes":[3],`+
+			`"busy_cores":[20],"busy_nodes":[2]},`+
 			`"states":{"running":1},"total":1,"nodes":[{"name":"cn1","host":"cn1.example","pool":"a","cores":8,"spans":[`+
-			`{"since":"2000-01-01T00:00:00Z","state":"running","reason":"joined","idle":true}]}]}`+"\n")
+			`{"since":"2000-01-01T00:00:00Z","state":"running","reason":"joined","unknown":true},`+
+			`{"since":"2000-01-01T00:00:01Z","state":"running","reason":"joined","idle":true}]}]}`+"\n")
 	})
 }
 
@@ -64,7 +67,7 @@ func TestNodesAreFilteredAndPagedInNaturalOrder(t *testing.T) {
 }
 
 func TestABadParameterIsNamed(t *testing.T) {
-	for _, parameter := range []string{"window=60", "window=25h", "window=-1m", "state=busy", "offset=-1", "offset=x", "limit=501"} {
+	for _, parameter := range []string{"window=60", "window=169h", "window=8d", "window=-1m", "state=busy", "offset=-1", "offset=x", "limit=501"} {
 		name, _, _ := strings.Cut(parameter, "=")
 		reply := fetch(t, New(), "/api/v1/history?"+parameter)
 		if reply.Code != http.StatusBadRequest || !strings.Contains(reply.Body.String(), `{"code":"bad-request","error":"`+name) {

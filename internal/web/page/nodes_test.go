@@ -1,6 +1,7 @@
 package page
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
 // lifeOf writes the first node's spans as "second:state".
@@ -20,6 +23,8 @@ func lifeOf(t *testing.T, p *Page, parameters string) string {
 		word := string(s.State)
 		if s.Idle {
 			word = "idle"
+		} else if s.Unknown && s.State != eventlog.Unknown {
+			word += "?"
 		}
 		spans = append(spans, fmt.Sprintf("%d:%s", s.Since.Second(), word))
 	}
@@ -46,7 +51,7 @@ func TestSpansFollowTransitionsAndIdleness(t *testing.T) {
 		expect(t, "nodes in the last 3s", ask(t, p, "window=3s").Total, 0)
 		time.Sleep(retention)
 		sampleNodes(p)
-		expect(t, "nodes remembered after a day", len(p.nodes.Lives), 0)
+		expect(t, "nodes remembered after a week", len(p.nodes.Lives), 0)
 	})
 }
 
@@ -54,23 +59,65 @@ func TestANodeThatJoinsIdleWasNeverBusy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := New()
 		move(p, "cn1", heartbeat.Running, "joined")
-		time.Sleep(time.Second)
 		observe(p, grow.Activity, "cn1", "", grow.ReasonNoJob)
 		expect(t, "life", lifeOf(t, p, ""), "0:idle")
 	})
 }
 
+// slow is a controller that goes on between its answer and the page's use of it.
+type slow struct {
+	fixed
+	meanwhile func()
+}
+
+func (s slow) Status(ctx context.Context) (grow.Status, error) {
+	defer s.meanwhile()
+	return s.fixed.Status(ctx)
+}
+
 func TestAnOldStatusDoesNotUndoATransition(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := New()
-		old := grow.Status{Time: time.Now(), Nodes: []grow.NodeStatus{nodeOf("cn1", "general", heartbeat.Running)}}
-		time.Sleep(time.Second)
-		move(p, "cn1", heartbeat.Draining, "idle")
-		move(p, "cn2", heartbeat.Provisioning, "demand")
-		sample(p, old)
+		old := fixed{Time: time.Now(), Nodes: []grow.NodeStatus{nodeOf("cn1", "general", heartbeat.Running)}}
+		p.Sample(t.Context(), slow{old, func() {
+			time.Sleep(time.Second)
+			move(p, "cn1", heartbeat.Closing, "task-ended")
+			move(p, "cn2", heartbeat.Provisioning, "demand")
+			ask(t, p, "")
+		}})
 
-		expect(t, "cn1", lifeOf(t, p, "filter=cn1"), "1:draining")
+		expect(t, "cn1", lifeOf(t, p, "filter=cn1"), "0:running? 1:closing")
 		expect(t, "cn2", lifeOf(t, p, "filter=cn2"), "1:provisioning")
+	})
+}
+
+func TestActivityIsUnknownWhileTheHeadCannotBeRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, pool := New(), poolOf("general", 0, 1)
+		pool.Busy = pool.Held
+		sampleNodes(p)
+		move(p, "cn1", heartbeat.Running, "joined")
+		observe(p, grow.Activity, "cn1", "", grow.ReasonBusy)
+		for _, kind := range []grow.EventKind{grow.Raised, grow.Cleared} {
+			time.Sleep(time.Second)
+			p.Observe([]grow.Event{{Time: time.Now(), Kind: kind, Reason: grow.ReasonNodesUnknown}})
+			samplePools(p, pool)
+		}
+		expect(t, "life", lifeOf(t, p, ""), "0:running 1:running? 2:running")
+		expect(t, "busy", written(ask(t, p, "").Series.BusyNodes), "[0,null,1]")
+	})
+}
+
+func TestSpansThatAreForgottenAreUnknown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New()
+		move(p, "cn1", heartbeat.Running, "joined")
+		for i := range 1000 {
+			observe(p, grow.Activity, "cn1", "", []heartbeat.Reason{grow.ReasonBusy, grow.ReasonNoJob}[i%2])
+			time.Sleep(time.Second)
+		}
+		expect(t, "spans", len(ask(t, p, "").Nodes[0].Spans), 400)
+		expect(t, "the first", lifeOf(t, p, "")[:len("0:unknown 1:idle")], "0:unknown 1:idle")
 	})
 }
 
@@ -78,11 +125,13 @@ func TestNodesAreUnknownWhileAnotherControllerIsActive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := New()
 		kept, lost := nodeOf("kept", "general", heartbeat.Running), nodeOf("lost", "general", heartbeat.Running)
-		time.Sleep(time.Second)
+		kept.Entry.Activity, lost.Entry.Activity = hpcclient.Busy, hpcclient.Busy
 		sampleNodes(p, kept, lost)
+		time.Sleep(time.Second)
 		time.Sleep(time.Second)
 		p.Observe([]grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: "deposed"}})
 		time.Sleep(30 * time.Second)
+		p.Observe([]grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: "started"}})
 		sampleNodes(p, kept)
 
 		expect(t, "kept", lifeOf(t, p, "filter=kept"), "0:running 2:unknown 32:running")
@@ -109,7 +158,7 @@ func TestObserveDoesNotWaitForAReader(t *testing.T) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	move(p, "cn1", heartbeat.Running, "joined")
-	expect(t, "events waiting", len(p.inbox), 1)
+	expect(t, "events waiting", len(p.sampler.Take()), 1)
 }
 
 func TestMemoryStaysFlatOver100000Cycles(t *testing.T) {
@@ -122,6 +171,7 @@ func TestMemoryStaysFlatOver100000Cycles(t *testing.T) {
 	for name, hosts := range map[string]int{"the same hosts": 100, "a new host each time": 100_000} {
 		t.Run(name, func(t *testing.T) {
 			p := New()
+			sampleNodes(p)
 			var early int64
 			for cycle := range 100_001 {
 				host := fmt.Sprint("cn", cycle%hosts)

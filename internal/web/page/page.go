@@ -1,5 +1,4 @@
-// Package page is the live, read-only page at "/", and the history that it
-// draws. The history is in memory only, so it begins when the process does.
+// Package page is the live, read-only page at "/", and the history that it draws.
 package page
 
 import (
@@ -13,103 +12,69 @@ import (
 )
 
 // retention is how far back the history goes.
-const retention = 24 * time.Hour
-
-// Source is the controller. Both methods fail unless it is active.
-type Source interface {
-	Status(ctx context.Context) (grow.Status, error)
-	// Overview is the status without its nodes.
-	Overview(ctx context.Context) (grow.Status, error)
-}
+const retention = 7 * 24 * time.Hour
 
 // Page collects history and serves it. Its methods may be called from any goroutine.
 type Page struct {
-	// The inbox has its own lock, so that the control loop never waits for a reader.
-	inboxLock sync.Mutex
-	inbox     []grow.Event
+	// The sampler has its own lock, so that the control loop never waits for a reader.
+	sampler eventlog.Sampler
 
 	lock  sync.Mutex
-	all   series
-	pools map[string]*series
+	chart chart
 	nodes eventlog.History
 	// sorted has the history's host keys by node name. It is stale unless it has them all.
 	sorted []string
-	// deposed counts the times that the controller was, and restored is the count at the last Restore.
-	deposed, restored int
+	// sampling keeps readers from taking events ahead of the sample that they follow.
+	sampling bool
 }
 
 // New returns a page with no history.
 func New() *Page {
-	return &Page{pools: map[string]*series{}, nodes: eventlog.History{KeepSpans: true}, restored: -1}
+	return &Page{chart: chart{pools: map[string]*series{}}, nodes: eventlog.History{KeepSpans: true}}
+}
+
+// Recall takes in the lines of earlier processes, and must come before the first Sample.
+// It returns at once, and requests for the history wait until past has returned.
+func (p *Page) Recall(ctx context.Context, past func(context.Context, func(eventlog.Line))) {
+	p.lock.Lock()
+	go func() {
+		defer p.lock.Unlock()
+		past(ctx, func(line eventlog.Line) {
+			if p.add(line); line.Event == eventlog.RollCalled {
+				p.forgetReturned(line.Time.Time)
+			}
+		})
+		// Whoever wrote them has gone, though perhaps without a word.
+		p.add(eventlog.Line{Time: eventlog.Time{Time: p.nodes.AliveAt()}, Event: grow.Noticed, Reason: grow.ReasonStopped})
+	}()
 }
 
 // Observe queues what the nodes' history is made from. It is quick enough for the control loop.
-func (p *Page) Observe(events []grow.Event) {
-	p.inboxLock.Lock()
-	defer p.inboxLock.Unlock()
-	for _, event := range events {
-		if event.Kind == grow.Transition || event.Kind == grow.Activity || event.Reason == grow.ReasonDeposed {
-			p.inbox = append(p.inbox, event)
-		}
-	}
-}
+func (p *Page) Observe(events []grow.Event) { p.sampler.Observe(events) }
 
 // Sample records the present demand and capacity. Call it once a second; a longer silence shows as a gap.
 // It asks for the nodes only once each time that the controller becomes active.
-func (p *Page) Sample(ctx context.Context, source Source) {
+func (p *Page) Sample(ctx context.Context, source eventlog.Source) {
 	p.lock.Lock()
-	p.emptyInbox()
-	deposed, read := p.deposed, source.Overview
-	if p.restored != deposed {
-		read = source.Status
-	}
+	p.sampling = true
 	p.lock.Unlock()
-	status, err := read(ctx)
-	if err != nil {
-		return
-	}
+	batch := p.sampler.Sample(ctx, source, false)
 
-	now := time.Now()
 	p.lock.Lock()
 	defer p.lock.Unlock()
-	if p.emptyInbox(); p.restored != deposed && p.deposed == deposed {
-		p.nodes.Restore(status)
-		p.restored = deposed
-	}
-	p.forgetReturned(now)
+	p.sampling = false
+	p.add(batch.Before...)
+	p.add(batch.RollCall...)
+	p.add(batch.After...)
+	p.forgetReturned(time.Now())
 	// So that the first reader after a burst of launches does not wait for it.
 	p.sortNodes()
-	p.recordPools(now, status)
 }
 
-func (p *Page) recordPools(now time.Time, status grow.Status) {
-	total := point{demandKnown: status.DemandKnown}
-	for _, pool := range status.Pools {
-		if p.pools[pool.Name] == nil {
-			p.pools[pool.Name] = &series{}
-		}
-		figures := pointOf(pool, status.DemandKnown)
-		p.pools[pool.Name].record(now, figures)
-		total.add(figures)
-	}
-	p.all.record(now, total)
-	for name, pool := range p.pools {
-		if now.Sub(pool.recordedAt) > retention {
-			delete(p.pools, name)
-		}
-	}
-}
-
-func (p *Page) emptyInbox() {
-	p.inboxLock.Lock()
-	events := p.inbox
-	p.inbox = nil
-	p.inboxLock.Unlock()
-	for _, event := range events {
-		p.nodes.Add(eventlog.LineOf(event))
-		if event.Reason == grow.ReasonDeposed {
-			p.deposed++
-		}
+func (p *Page) add(lines ...eventlog.Line) {
+	for _, line := range lines {
+		p.nodes.Add(line)
+		p.chart.add(line, &p.nodes)
 	}
 }
 

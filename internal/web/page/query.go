@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 const (
@@ -42,8 +43,8 @@ func parseQuery(values url.Values) (q query, err error) {
 		filter: strings.ToLower(strings.TrimSpace(values.Get("filter"))),
 	}
 	if text := values.Get("window"); text != "" {
-		if q.window, err = time.ParseDuration(text); err != nil || q.window < time.Second || q.window > retention {
-			return q, fmt.Errorf("window %.40q is not a duration from 1s to 24h; write it as 5m or 6h", text)
+		if q.window, err = units.ParseDuration(text); err != nil || q.window < time.Second || q.window > retention {
+			return q, fmt.Errorf("window %.40q is not a duration from 1s to 7d; write it as 5m, 6h or 2d", text)
 		}
 	}
 	if q.state != "" && !slices.Contains(states, q.state) {

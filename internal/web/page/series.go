@@ -4,48 +4,52 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
 // Each resolution keeps this many steps, which also bounds a reply.
 const stepsKept = 360
 
-var resolutions = [...]time.Duration{time.Second, 10 * time.Second, time.Minute, retention / stepsKept}
+var resolutions = [...]time.Duration{time.Second, 10 * time.Second, time.Minute, 4 * time.Minute, retention / stepsKept}
 
-// A sample this late is a slow tick, not a gap in the record.
-const longestHiccup = 5 * time.Second
-
-// point is the demand and capacity of one step.
+// point is the demand and capacity of one step. Busy and idle need activityKnown.
 type point struct {
-	demandKnown          bool
-	demand               grow.Amount
-	held, arriving, idle grow.Capacity
-}
-
-func pointOf(pool grow.PoolStatus, demandKnown bool) point {
-	figures := point{demandKnown: demandKnown, held: pool.Held, arriving: pool.Arriving, idle: pool.Idle}
-	if demandKnown {
-		figures.demand = pool.Demand
-	}
-	return figures
+	demandKnown, activityKnown bool
+	demand                     eventlog.Demand
+	held, arriving, busy, idle grow.Capacity
 }
 
 func (p *point) add(other point) {
+	p.demandKnown, p.activityKnown = p.demandKnown && other.demandKnown, p.activityKnown && other.activityKnown
 	p.demand.Cores += other.demand.Cores
 	p.demand.Nodes += other.demand.Nodes
 	p.demand.Sockets += other.demand.Sockets
-	p.held, p.arriving, p.idle = p.held.Plus(other.held), p.arriving.Plus(other.arriving), p.idle.Plus(other.idle)
+	p.held, p.arriving = p.held.Plus(other.held), p.arriving.Plus(other.arriving)
+	p.busy, p.idle = p.busy.Plus(other.busy), p.idle.Plus(other.idle)
 }
 
-// keepPeak lets a short burst survive in a long step. The parts of the
-// capacity come from one sample, so that they never exceed the whole.
+// keepPeak lets a short burst of demand or work survive in a long step. Arriving
+// and idle are those at the peak of the capacity, as far as the work leaves room for them.
 func (p *point) keepPeak(later point) {
-	p.demandKnown = p.demandKnown || later.demandKnown
+	p.demandKnown, p.activityKnown = p.demandKnown || later.demandKnown, p.activityKnown || later.activityKnown
 	p.demand.Cores = max(p.demand.Cores, later.demand.Cores)
 	p.demand.Nodes = max(p.demand.Nodes, later.demand.Nodes)
 	p.demand.Sockets = max(p.demand.Sockets, later.demand.Sockets)
 	if later.held.Cores >= p.held.Cores {
-		p.held, p.arriving, p.idle = later.held, later.arriving, later.idle
+		p.arriving, p.idle = later.arriving, later.idle
 	}
+	p.held, p.busy = largest(p.held, later.held), largest(p.busy, later.busy)
+	p.arriving = fitted(p.arriving, p.held, p.busy)
+	p.idle = fitted(p.idle, p.held, p.busy.Plus(p.arriving))
+}
+
+func largest(a, b grow.Capacity) grow.Capacity {
+	return grow.Capacity{Nodes: max(a.Nodes, b.Nodes), Cores: max(a.Cores, b.Cores)}
+}
+
+// fitted is as much of a part as fits into the whole beside what is taken.
+func fitted(part, whole, taken grow.Capacity) grow.Capacity {
+	return grow.Capacity{Nodes: min(part.Nodes, max(whole.Nodes-taken.Nodes, 0)), Cores: min(part.Cores, max(whole.Cores-taken.Cores, 0))}
 }
 
 // series is a ring of points for each resolution.
@@ -65,11 +69,12 @@ func stepAt(t time.Time, resolution int) int64 {
 	return t.Unix() / int64(resolutions[resolution].Seconds())
 }
 
-func (s *series) record(now time.Time, figures point) {
+// record repeats the last figures up to now, unless they are from before unbrokenSince.
+func (s *series) record(now time.Time, figures point, unbrokenSince time.Time) {
 	if s.beganAt.IsZero() {
 		s.beganAt = now
 	}
-	if now.Sub(s.recordedAt) <= longestHiccup {
+	if !s.recordedAt.Before(unbrokenSince) {
 		for missed := s.recordedAt.Add(time.Second); missed.Unix() < now.Unix(); missed = missed.Add(time.Second) {
 			s.put(missed, s.latest)
 		}
@@ -91,9 +96,9 @@ func (s *series) put(at time.Time, figures point) {
 
 // read gives what is on record of the window, at the finest resolution that covers it.
 func (s *series) read(now time.Time, window time.Duration) seriesReply {
-	window = min(window, max(0, now.Sub(s.beganAt.Truncate(time.Second).Add(-time.Second))))
+	age := now.Sub(s.beganAt.Truncate(time.Second).Add(-time.Second))
 	resolution := 0
-	for resolutions[resolution]*stepsKept < window {
+	for resolutions[resolution]*stepsKept < min(window, age) {
 		resolution++
 	}
 	length := resolutions[resolution]
@@ -104,7 +109,7 @@ func (s *series) read(now time.Time, window time.Duration) seriesReply {
 		return nil
 	}
 	last := stepAt(now, resolution)
-	first := last - int64((window-1)/length)
+	first := last - min(int64((window-1)/length), stepsKept-1)
 	for first <= last && at(first) == nil {
 		first++
 	}
@@ -131,7 +136,9 @@ func (s *series) read(now time.Time, window time.Duration) seriesReply {
 		HeldNodes:     column(func(p *point) (int, bool) { return p.held.Nodes, true }),
 		ArrivingCores: column(func(p *point) (int, bool) { return p.arriving.Cores, true }),
 		ArrivingNodes: column(func(p *point) (int, bool) { return p.arriving.Nodes, true }),
-		IdleCores:     column(func(p *point) (int, bool) { return p.idle.Cores, true }),
-		IdleNodes:     column(func(p *point) (int, bool) { return p.idle.Nodes, true }),
+		IdleCores:     column(func(p *point) (int, bool) { return p.idle.Cores, p.activityKnown }),
+		IdleNodes:     column(func(p *point) (int, bool) { return p.idle.Nodes, p.activityKnown }),
+		BusyCores:     column(func(p *point) (int, bool) { return p.busy.Cores, p.activityKnown }),
+		BusyNodes:     column(func(p *point) (int, bool) { return p.busy.Nodes, p.activityKnown }),
 	}
 }

@@ -44,12 +44,31 @@ func TestWhatIsNotKnownIsNullAndNeverZero(t *testing.T) {
 	})
 }
 
-func TestABurstIsSeenForADayInASmallReply(t *testing.T) {
+func TestACoarseStepHidesNoWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := New()
-		idleFor := func(length time.Duration) {
-			for range length / longestHiccup {
-				time.Sleep(longestHiccup)
+		for second := range 400 {
+			pool := poolOf("a", 0, 1100)
+			if pool.Idle = pool.Held; second == 391 {
+				pool.Busy, pool.Idle = grow.Capacity{Nodes: 1000, Cores: 8000}, grow.Capacity{Nodes: 100, Cores: 800}
+			}
+			samplePools(p, pool)
+			time.Sleep(time.Second)
+		}
+		series := ask(t, p, "window=1h").Series
+		expect(t, "step", series.StepSeconds, 10)
+		expect(t, "busy nodes", written(series.BusyNodes[38:]), "[0,1000]")
+		expect(t, "busy cores", written(series.BusyCores[38:]), "[0,8000]")
+		expect(t, "idle nodes", written(series.IdleNodes[38:]), "[1100,100]")
+	})
+}
+
+func TestABurstIsSeenForAWeekInASmallReply(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New()
+		idleFor := func(length, every time.Duration) {
+			for range length / every {
+				time.Sleep(every)
 				samplePools(p, poolOf("a", 0, 0))
 			}
 		}
@@ -58,18 +77,19 @@ func TestABurstIsSeenForADayInASmallReply(t *testing.T) {
 			return slices.ContainsFunc(series.DemandCores, func(n *int) bool { return *n == 900 }) &&
 				slices.ContainsFunc(series.HeldNodes, func(n *int) bool { return *n == 50 })
 		}
-		idleFor(2 * time.Hour)
+		idleFor(2*time.Hour, time.Minute)
 		samplePools(p, poolOf("a", 900, 50), poolOf("removed", 0, 0))
-		idleFor(23 * time.Hour)
+		idleFor(166*time.Hour, time.Minute)
+		idleFor(time.Hour, longestHiccup)
 
-		for window, step := range map[string]int{"6m": 1, "1h": 10, "6h": 60, "24h": 240} {
+		for window, step := range map[string]int{"6m": 1, "1h": 10, "6h": 60, "24h": 240, "168h": 1680, "7d": 1680} {
 			series := ask(t, p, "window="+window).Series
 			expect(t, window+" step", series.StepSeconds, step)
 			expect(t, window+" points", len(series.HeldCores), stepsKept)
-			expect(t, window+" has the burst", hasBurst("window="+window), window == "24h")
+			expect(t, window+" has the burst", hasBurst("window="+window), step == 1680)
 		}
-		idleFor(time.Hour + 5*time.Minute)
-		expect(t, "the burst after a day", hasBurst("window=24h"), false)
-		expect(t, "pools remembered", len(p.pools), 1)
+		idleFor(2*time.Hour, time.Minute)
+		expect(t, "the burst after a week", hasBurst("window=7d"), false)
+		expect(t, "pools remembered", len(p.chart.pools), 1)
 	})
 }

@@ -1,8 +1,9 @@
 // Package daemon puts a running controller together: its store, its heartbeat
-// log, and the ways in which an operator reaches it.
+// log and history, and the ways in which an operator reaches it.
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/controller"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/eventlog/archive"
 )
 
 // Options say what to run.
@@ -44,7 +46,12 @@ func Run(ctx context.Context, options Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, saved.Close()) }()
 
-	log, err := openJournal(settings, options.Console)
+	// A dry run writes no history and no log, since the directory may be a live controller's.
+	var history *archive.Recorder
+	if !settings.Policy.DryRun {
+		history = archive.NewRecorder(settings.StateDir)
+	}
+	log, err := openJournal(settings, options.Console, history)
 	if err != nil {
 		return err
 	}
@@ -56,6 +63,9 @@ func Run(ctx context.Context, options Options) (err error) {
 		Observe: func(plan grow.Plan) {
 			if options.Observe != nil {
 				options.Observe(plan)
+			}
+			if history != nil {
+				history.Observe(plan.Events)
 			}
 			if served != nil {
 				served.observe(plan)
@@ -79,11 +89,21 @@ func Run(ctx context.Context, options Options) (err error) {
 	signal.Notify(hangUps, syscall.SIGHUP)
 	defer signal.Stop(hangUps)
 	helpers.Go(func() { reloadOn(ctx, hangUps, pools) })
+	unwritten := log.Err
+	if history != nil {
+		defer history.Start(pools, func(damage string) {
+			log.Record(grow.Event{Kind: grow.Noticed, Reason: eventlog.HistoryDamaged, Detail: damage})
+		})()
+		unwritten = func() error { return cmp.Or(log.Err(), history.Err()) }
+	}
 	if served != nil {
+		if history != nil {
+			served.page.Recall(ctx, history.Past)
+		}
 		helpers.Go(func() { served.serve(ctx) })
 		watch(ctx, func() { served.page.Sample(ctx, pools) })
 	}
-	watch(ctx, func() { pools.SetAlert(grow.ReasonLogWriteFailed, log.Err()) })
+	watch(ctx, func() { pools.SetAlert(grow.ReasonLogWriteFailed, unwritten()) })
 	watch(ctx, func() { pools.SetAlert(grow.ReasonFileExposed, pools.Settings().CheckPermissions()) })
 	if served != nil && served.contact != nil {
 		watch(ctx, func() { pools.SetAlert(grow.ReasonAddressUnsaved, served.contact.save()) })
@@ -94,13 +114,12 @@ func Run(ctx context.Context, options Options) (err error) {
 	return pools.Run(ctx, saved)
 }
 
-func openJournal(settings *config.Settings, console io.Writer) (*eventlog.Writer, error) {
+func openJournal(settings *config.Settings, console io.Writer, history *archive.Recorder) (*eventlog.Writer, error) {
 	options := eventlog.Options{
 		MaxBytes: settings.LogMaxBytes, Files: settings.LogFiles, Console: console, ConsoleFormat: settings.LogFormat,
 	}
-	// The file may be a live controller's.
-	if !settings.Policy.DryRun {
-		options.Dir = settings.StateDir
+	if history != nil {
+		options.Dir, options.MayRotate = settings.StateDir, history.HasReadLog
 	}
 	return eventlog.Open(options)
 }

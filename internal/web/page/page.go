@@ -9,10 +9,11 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/eventlog/archive"
 )
 
 // retention is how far back the history goes.
-const retention = 7 * 24 * time.Hour
+const retention = archive.Detailed
 
 // Page collects history and serves it. Its methods may be called from any goroutine.
 type Page struct {

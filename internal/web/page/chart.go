@@ -36,6 +36,10 @@ func (c *chart) add(line eventlog.Line, nodes *eventlog.History) {
 		if line.Pools != nil {
 			c.latest = line.Pools
 		}
+		if line.Time.Sub(c.startedAt) < time.Second && len(c.latest) > 0 && !c.latest[0].DemandKnown {
+			// The head has had no time to answer, which is no outage.
+			return
+		}
 		c.record(line.Time.Time, longestHiccup, c.latest, func(pool eventlog.PoolSample) bool { return isActivityKnown(pool, nodes) })
 	}
 }

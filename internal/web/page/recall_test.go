@@ -33,7 +33,7 @@ func TestAJobThatEndsDuringACrashIsBusyThenUnknownThenIdle(t *testing.T) {
 		expect(t, "before the controller starts", lifeOf(t, p, ""), "0:running 3:running?")
 		p.Observe([]grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: grow.ReasonStarted}})
 		node.Entry.Activity, pool.Busy = "", grow.Capacity{}
-		sample(p, grow.Status{Nodes: []grow.NodeStatus{node}, Pools: []grow.PoolStatus{pool}})
+		sample(p, grow.Status{DemandKnown: true, Nodes: []grow.NodeStatus{node}, Pools: []grow.PoolStatus{pool}})
 		time.Sleep(time.Second)
 		observe(p, grow.Activity, "cn1", "", grow.ReasonNoJob)
 		pool.Idle = pool.Held

@@ -44,6 +44,18 @@ func TestWhatIsNotKnownIsNullAndNeverZero(t *testing.T) {
 	})
 }
 
+func TestTheChartWaitsASecondForTheHeadsFirstAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New()
+		p.Observe([]grow.Event{{Time: time.Now(), Kind: grow.Noticed, Reason: grow.ReasonStarted}})
+		for _, want := range []string{"[]", "[null]"} {
+			sample(p, grow.Status{Pools: []grow.PoolStatus{poolOf("a", 0, 0)}})
+			expect(t, "demand", written(ask(t, p, "").Series.DemandCores), want)
+			time.Sleep(time.Second)
+		}
+	})
+}
+
 func TestACoarseStepHidesNoWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := New()

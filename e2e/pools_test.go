@@ -147,7 +147,7 @@ func changesAsked(seen lab.Snapshot) map[head.Route]int {
 	return changes
 }
 
-// stateFiles has each file's digest, but only the name of the log, which grows.
+// stateFiles has each file's digest, but only the names of the log and the history, which grow.
 func (s *site) stateFiles() map[string][sha256.Size]byte {
 	s.t.Helper()
 	entries, err := os.ReadDir(s.stateDir)
@@ -155,7 +155,7 @@ func (s *site) stateFiles() map[string][sha256.Size]byte {
 	files := map[string][sha256.Size]byte{}
 	for _, entry := range entries {
 		var content []byte
-		if name := entry.Name(); name != "heartbeat.jsonl" && name != "state.lock" {
+		if name := entry.Name(); name != "heartbeat.jsonl" && name != "state.lock" && name != "history" {
 			content, err = os.ReadFile(filepath.Join(s.stateDir, name))
 			s.must(err)
 		}

@@ -41,10 +41,12 @@ func judge(n *node, poll time.Duration) verdict {
 		// Silence is weaker than an answer, and must last longer. Its time before the drain counts.
 		lasts(n.QuietClock(), p.SettleTime)
 	}
+	// A resume may land late, even after its repeat has worked. A look from before that shows nothing.
+	resumedAt := n.Notes.order.resumedAt
 	if n.Resuming || entry.InService() {
-		// An order that was never seen to work may yet do so.
-		lasts(later(n.StateClock(), n.Notes.order.resumedAt), p.SettleTime)
+		resumedAt = later(resumedAt, n.StateClock())
 	}
+	v.confirmAt = later(v.confirmAt, n.SecondReadFrom(later(resumedAt, n.Notes.restoredAt).Add(p.SettleTime)))
 
 	switch deadSince, _ := n.DeadClock(); {
 	case v.reason == ReasonStuckDrain:

@@ -57,7 +57,7 @@ func (l *lifecycle) restore(records []heartbeat.Record) error {
 		if err != nil {
 			return err
 		}
-		n.Notes.order.mayBeDrained = !isStaying(n)
+		n.Notes.order.mayBeDrained, n.Notes.restoredAt = !isStaying(n), l.now
 		n.RestartClocks(l.now)
 	}
 	// What was just read needs no writing.

@@ -36,6 +36,8 @@ type notes struct {
 	reusesEntry bool
 	// jobsEndBy is the latest that the node's jobs can end, or zero if that is not known.
 	jobsEndBy time.Time
+	// restoredAt is the start, for a node from the saved state. Any order may have been under way then.
+	restoredAt time.Time
 	// pinnedAt is when the entry was last seen pinned.
 	pinnedAt time.Time
 	// activity is the last that was logged, at activityAt.

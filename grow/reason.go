@@ -136,7 +136,7 @@ var (
 	ReasonFreshGrace        = define("fresh-grace", "deadlines were restarted after a time in which the nodes could not be watched")
 	ReasonLimitsChanged     = define("limits-changed", "a schedule window opened or closed")
 	ReasonConfigChanged     = define("config-changed", "a new configuration took effect")
-	ReasonSetupOutput       = define("setup-output", "the lender gave the end of a failed setup's output, or could not")
+	ReasonSetupOutput       = define("setup-output", "the lender was asked for the end of a failed setup's output")
 	ReasonLeaseChanged      = define("lease-changed", "a lease was made, changed or begun")
 	ReasonLeaseEnded        = define("lease-ended", "a lease has ended, for a node or for all its nodes")
 	ReasonReclaimMet        = define("reclaim-met", "the machines of a reclaim are all back")

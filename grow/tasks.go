@@ -149,13 +149,15 @@ func (l *lifecycle) followTask(n *node, change TaskChanged) {
 	switch status := change.Status; {
 	case task.final:
 	case status.IsAlive():
+		// A node that was closed for its task's end has had no verdict.
+		hasComeBack := n.State == heartbeat.Closed || n.TaskEnded && !isForced(n)
 		if n.TaskEnded || task.unreachable {
 			// A kill sent meanwhile was forgotten.
 			task.kill = Backoff{}
 			n.Update(func(r *heartbeat.Record) { r.TaskEnded = false })
 		}
 		task.inFlight, task.unreachable, task.started = false, false, task.started || status == TaskRunning
-		if n.State == heartbeat.Closed {
+		if hasComeBack {
 			l.startDrain(n, heartbeat.Departure{}, ReasonTaskCameBack, "")
 		}
 	case n.TaskEnded:

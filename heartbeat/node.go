@@ -19,11 +19,12 @@ type Node[Notes any] struct {
 	// were taken and are still being written.
 	changed, writing bool
 
-	entry     hpcclient.Node
-	readAt    time.Time
-	seenAt    time.Time
-	idleSince time.Time
-	deadSince time.Time
+	entry       hpcclient.Node
+	readAt      time.Time
+	priorReadAt time.Time
+	seenAt      time.Time
+	idleSince   time.Time
+	deadSince   time.Time
 	// steadySince is when the head first gave the answer that it has given ever since.
 	steadySince time.Time
 	graceFrom   time.Time
@@ -72,7 +73,7 @@ func (n *Node[Notes]) Observe(entry hpcclient.Node, askedAt, answeredAt time.Tim
 	case n.deadSince.IsZero():
 		n.deadSince, n.diedBusy = answeredAt, n.entry.Activity == hpcclient.Busy
 	}
-	n.entry, n.readAt = entry, askedAt
+	n.entry, n.readAt, n.priorReadAt = entry, askedAt, n.readAt
 
 	switch {
 	case entry.Activity == hpcclient.Idle:
@@ -119,6 +120,15 @@ func (n *Node[Notes]) ReadAt() time.Time { return n.readAt }
 // WasReadSince reports whether the head has answered a read that was asked at or after that time.
 func (n *Node[Notes]) WasReadSince(at time.Time) bool {
 	return !n.readAt.IsZero() && !n.readAt.Before(at)
+}
+
+// SecondReadFrom returns from when a read would be the second that was asked at or after that time.
+// Until there is a first, that is the time itself.
+func (n *Node[Notes]) SecondReadFrom(at time.Time) time.Time {
+	if n.WasReadSince(at) && n.priorReadAt.Before(at) {
+		return n.readAt.Add(time.Nanosecond)
+	}
+	return at
 }
 
 // SeenAt returns the node's last heartbeat: when the head last showed it alive.

@@ -45,15 +45,12 @@ func TestCounterexamples(t *testing.T) {
 		{"a kill is reachable", "1", "assert(!head.Busy)", "assert(!n.WasInService)", "assertion violated  !(n.WasInService)"},
 
 		{"no second look", "1", "grounds && confirmed &&", "grounds &&", jobLost},
-		{"no wait for a resume", "1", "(readSettled || !mustSettle)", "true", jobLost},
+		{"no wait for a resume", "1", "order(Resume); unsettle()", "order(Resume)", jobLost},
+		{"no wait after a restart", "1", "steadyFirst = false; unsettle();", "steadyFirst = false; settled = true; looks = 0;", jobLost},
+		{"a first look from before the resume", "1", "(looks == 2 || !n.WasInService)", "(looks > 0 || !n.WasInService)", jobLost},
+		{"a task that comes back stays closing", "1", "n.TaskEnded = false; move(Draining)", "n.TaskEnded = false", jobLost},
 		{"launch before save", "2", "(unsent && Saved)", "unsent", "assertion violated (saved.State!=0)"},
 		{"a task that comes back is ignored", "2", "n.TaskEnded && task == Alive", "n.TaskEnded && task == Ended", "acceptance cycle"},
-
-		// An excuse that is not needed would only hide other faults.
-		{"deceived", "1", "EXCUSE(deceived)", "skip", jobLost},
-		{"oldLook", "1", "EXCUSE(oldLook)", "skip", jobLost},
-		{"cameBack", "1", "EXCUSE(cameBack)", "skip", jobLost},
-		{"strayResume", "1", "EXCUSE(strayResume)", "skip", jobLost},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -88,7 +85,7 @@ func search(t *testing.T, source, invariant, optimization string) string {
 		}
 		return string(out)
 	}
-	// An excused run stops where it is, which -E allows. Only invariant 2 has cycles to look for.
+	// A run may stop anywhere, which -E allows. Only invariant 2 has cycles to look for.
 	cycles, mode := "-DSAFETY", "-E"
 	if invariant == "2" {
 		cycles, mode = "-USAFETY", "-a"

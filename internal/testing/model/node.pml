@@ -34,40 +34,23 @@ bool wasRead;     /* !ReadAt().IsZero() */
 bool afterRead;   /* WasReadSince(lastChange) */
 bool confirmed;   /* WasReadSince(confirmedAt) */
 bool steadyFirst; /* SteadyClock().Before(Since), while closing */
-bool settled;     /* the settle time has passed since StateClock and resumedAt */
-bool readSettled; /* and a read was asked for after that */
+bool settled;     /* the settle time has passed since resumedAt and restoredAt */
+byte looks;       /* the reads that were asked for after that, up to 2 */
 
 #define InService(e) (e.Phase == Online || e.Phase == Draining)
 #define Saved (saved.State == n.State && saved.WasInService == n.WasInService && saved.Resuming == n.Resuming && \
                saved.TaskEnded == n.TaskEnded && saved.Cancellable == n.Cancellable)
 #define isStaying (n.State == Provisioning || n.State == Running)
-#define isLeaving (n.State == Draining || n.State == Closing)
 #define mayLaunch (unsent && Saved)
 #define mayOrder  (afterRead && Saved)
 
 /* evidence.go: never-joined or drained, and for how long that must last. */
 #define grounds    (wasRead && !entry.Busy && (!n.WasInService || entry.Phase == Offline))
-#define mustSettle (n.WasInService && n.Resuming)
-#define isVerdict  (grounds && confirmed && (readSettled || !mustSettle))
-
-/* The notes of invariant 1's judge, which no rule reads. Invariant 2 has a search of its own, with no excuses. */
-byte denials; /* replies in a row, up to 2, that showed the node out of service and free when it was not */
-bool excused; /* one of the four things below has happened, and the search follows this run no further */
-
-/* The invariant's own exception. Staleness alone is not granted it. */
-#define deceived (lied && denials == 2)
-/* Three gaps in the rules, each of which can cost a job. */
-#define oldLook     (confirmed && denials > 0)      /* the wrong reply repeats a read from before a resume landed */
-#define cameBack    (n.State == Closing)            /* a task that was called lost is back before its node has closed */
-#define strayResume !(n.Resuming && saved.Resuming) /* a resume lands after a read has cleared Resuming */
+#define isVerdict  (grounds && confirmed && (looks == 2 || !n.WasInService))
 
 #ifdef INVARIANT_2
-#define JUDGE(note) skip
 ltl returned { [] (calm -> <> (task != Alive && !launching)) }
-#else
-#define JUDGE(note) note
 #endif
-#define EXCUSE(why) JUDGE(excused = excused || why)
 
 inline copy(to, from) {
 	to.State = from.State; to.WasInService = from.WasInService; to.Resuming = from.Resuming;
@@ -75,9 +58,10 @@ inline copy(to, from) {
 }
 inline set(e, phase, busy) { e.Phase = phase; e.Busy = busy }
 inline order(what) { sent = what; underWay = true; afterRead = false }
+inline unsettle() { settled = false; looks = 0 }
 inline move(next) {
 	n.State = next; n.Cancellable = false;
-	afterRead = false; steadyFirst = (next == Closing); settled = false; readSettled = false
+	afterRead = false; steadyFirst = (next == Closing)
 }
 
 /* observe.go, and Observe in heartbeat/node.go. */
@@ -85,18 +69,17 @@ inline observe(phase, busy) {
 	confirmed = wasRead && entry.Phase == phase && entry.Busy == busy;
 	steadyFirst = steadyFirst && confirmed;
 	set(entry, phase, busy);
-	wasRead = true; afterRead = !underWay; readSettled = settled;
+	wasRead = true; afterRead = !underWay; looks = (settled -> (looks > 0) + 1 : 0);
 	n.WasInService = n.WasInService || InService(entry) || entry.Busy;
-	n.Resuming = n.Resuming && !(afterRead && entry.Phase == Online);
-	JUDGE(denials = (!InService(entry) && !entry.Busy && (InService(head) || head.Busy) -> (denials > 0) + 1 : 0))
+	n.Resuming = n.Resuming && !(afterRead && entry.Phase == Online)
 }
 #define readIsNews !(confirmed && entry.Phase == shown.Phase && entry.Busy == shown.Busy && \
-                     afterRead == !underWay && readSettled == settled)
+                     afterRead == !underWay && (looks == 2 || !settled))
 
 inline publish() { if :: !stale -> set(shown, head.Phase, head.Busy) :: else fi }
 inline land(what) {
 	if
-	:: what == Resume && head.Phase != Missing -> head.Phase = Online; EXCUSE(strayResume)
+	:: what == Resume && head.Phase != Missing -> head.Phase = Online
 	:: what == Drain && head.Phase == Online && head.Busy -> head.Phase = Draining
 	:: what == Drain && head.Phase == Online -> head.Phase = Offline /* some heads say so even under a job */
 	:: else
@@ -104,7 +87,7 @@ inline land(what) {
 	what = None; publish()
 }
 
-active proctype life() provided (!excused) {
+active proctype life() {
 	do
 #ifdef INVARIANT_2
 	:: (launching || task == Alive) && saved.State == None -> assert(saved.State != None)
@@ -117,7 +100,7 @@ active proctype life() provided (!excused) {
 	:: atomic { n.State == Provisioning && !unsent && afterRead && entry.Phase == Online -> move(Running) }
 	:: atomic { n.State == Provisioning && !unsent && mayOrder && entry.Phase == Offline && !n.WasInService ->
 		n.WasInService = true; n.Resuming = true }
-	:: atomic { isStaying && n.Resuming && mayOrder && (entry.Phase == Offline || entry.Phase == Draining) -> order(Resume) }
+	:: atomic { isStaying && n.Resuming && mayOrder && (entry.Phase == Offline || entry.Phase == Draining) -> order(Resume); unsettle() }
 
 	/* depart and cancelDrain in moves.go. A timeout, a limit or an operator can ask at any moment. */
 	:: atomic { isStaying && !unsent -> move(Draining) }
@@ -131,7 +114,7 @@ active proctype life() provided (!excused) {
 	/* closing.go */
 	:: atomic { n.State == Closing && !n.TaskEnded && wasRead && !grounds -> move(Draining) }
 	:: atomic { n.State == Closing && !n.TaskEnded && Saved && !killing && (isVerdict || grounds && steadyFirst) ->
-		killing = true; EXCUSE(deceived) }
+		killing = true }
 	:: atomic { n.State == Closing && n.TaskEnded && afterRead -> move(Closed) }
 
 	/* followTask in tasks.go. The lender may call a task lost that lives, and then take that back. */
@@ -139,14 +122,13 @@ active proctype life() provided (!excused) {
 		n.TaskEnded = true;
 		if :: n.State != Closing -> move(Closing) :: else fi }
 	:: atomic { n.TaskEnded && task == Alive ->
-		n.TaskEnded = false; EXCUSE(cameBack);
-		if :: n.State == Closed -> move(Draining) :: else fi }
+		n.TaskEnded = false; move(Draining) }
 
 	/* A save, and a crash, after which an order under way is a late one. */
 	:: atomic { !Saved -> copy(saved, n) }
 	:: atomic { !calm && (sent == None || late == None) ->
 		copy(n, saved); set(entry, Missing, false); unsent = false; underWay = false; wasRead = false;
-		afterRead = false; confirmed = false; steadyFirst = false; settled = false; readSettled = false;
+		afterRead = false; confirmed = false; steadyFirst = false; unsettle();
 		if :: sent != None -> late = sent; sent = None :: else fi }
 
 	/* Reads. One that would change nothing is left out, so that no run can consist of those. */
@@ -158,7 +140,7 @@ active proctype life() provided (!excused) {
 		:: observe(Online, false)   :: observe(Online, true)
 		:: observe(Draining, false) :: observe(Draining, true)
 		fi;
-		lied = true; EXCUSE(oldLook) }
+		lied = true }
 	:: atomic { !calm && !stale -> stale = true }
 	:: atomic { stale -> stale = false; publish() }
 
@@ -170,13 +152,13 @@ active proctype life() provided (!excused) {
 	:: atomic { !calm && sent != None && late == None -> late = sent; sent = None }
 	:: atomic { underWay && sent == None -> underWay = false }
 	/* Within the settle time, a resume has landed or is lost, and the head shows which. */
-	:: atomic { isLeaving && mustSettle && !settled && !underWay && late != Resume && !stale -> settled = true }
+	:: atomic { n.WasInService && !settled && !underWay && late != Resume && !stale -> settled = true }
 
 	/* The lender. */
 	:: atomic { !calm && launching -> launching = false }
 	:: atomic { !calm && killing -> killing = false }
 	:: atomic { launching -> launching = false; task = Alive }
-	:: atomic { killing && task == Alive -> JUDGE(assert(!head.Busy)); task = Ended; break } /* invariant 1 */
+	:: atomic { killing && task == Alive -> assert(!head.Busy); task = Ended; break } /* invariant 1 */
 
 	/* The machine and its jobs. */
 	:: atomic { task == Alive && head.Phase == Missing -> head.Phase = Offline; publish() }

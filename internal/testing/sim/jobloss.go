@@ -58,6 +58,10 @@ func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) 
 		if t.denials++; entries == nil {
 			entries = []hpcclient.Node{{}}
 		}
+		if truth := j.sim.Head.Entries[name]; truth != nil && truth.usedCores == 0 && !new(j.sim.Head.status(truth)).InService() {
+			// To deny a job that neither runs nor could start is no lie.
+			t.denials = 0
+		}
 		denied := slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return j.denies(name, entry) })
 		busy := slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return entry.Activity == hpcclient.Busy })
 		for _, entry := range entries {

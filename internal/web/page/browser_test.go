@@ -12,6 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/testing/testpage"
 )
 
 // behindPrefix serves the page as a site's reverse proxy would.
@@ -33,66 +34,66 @@ func TestThePageFollowsALiveController(t *testing.T) {
 	gpu[0].GPUs = 1
 	cluster := startLab(t, lab.Options{Agents: append(lab.Machines("cn", 2, 8), gpu...)})
 	pageURL, stop := startDaemon(t, cluster, "pools: [{name: general}, {name: render, node_group: Render, min_gpus: 1}]")
-	b := openTab(t, behindPrefix(t, pageURL))
+	b := testpage.Open(t, behindPrefix(t, pageURL))
 
-	b.awaitText("#connections", "Controller activeMesos connectedHead node answering")
-	b.awaitText("#no-nodes", "held no machine")
-	b.photograph("empty")
+	b.AwaitText("#connections", "Controller activeMesos connectedHead node answering")
+	b.AwaitText("#no-nodes", "held no machine")
+	b.Photograph("empty")
 
 	cluster.Submit(lab.Job{Cores: 16})
 	cluster.Submit(lab.Job{Nodes: 1, Group: "Render"})
 	cluster.SetDemand(hostile, lab.Demand{Cores: 4})
-	b.awaitText("#figures", "Held3 nodes32 cores")
-	b.awaitText("#node-count", "3 held")
-	b.awaitText("#events", "went from provisioning to running")
-	b.awaitText("#explanation", "Pool render")
-	b.await(`[...document.querySelectorAll('.plot path:is(.busy, .provisioning)')].some((area) => area.getBBox().height > 50)`)
+	b.AwaitText("#figures", "Held3 nodes32 cores")
+	b.AwaitText("#node-count", "3 held")
+	b.AwaitText("#events", "went from provisioning to running")
+	b.AwaitText("#explanation", "Pool render")
+	b.Await(`[...document.querySelectorAll('.plot path:is(.busy, .provisioning)')].some((area) => area.getBBox().height > 50)`)
 
-	b.awaitText("#alerts", hostile)
-	b.awaitText("#explanation", hostile)
-	b.awaitText("#events", hostile)
-	b.await(`!document.querySelector('main img')`)
+	b.AwaitText("#alerts", hostile)
+	b.AwaitText("#explanation", hostile)
+	b.AwaitText("#events", hostile)
+	b.Await(`!document.querySelector('main img')`)
 
-	b.press("#warnings", " ")
-	b.await(`[...document.querySelectorAll('#events code')].map((reason) => reason.textContent).join() === 'unserved-demand'`)
+	b.Press("#warnings", " ")
+	b.Await(`[...document.querySelectorAll('#events code')].map((reason) => reason.textContent).join() === 'unserved-demand'`)
 
-	b.press("#pool", kb.End)
-	b.awaitText("#figures", "Held1 node16 cores")
-	b.awaitText("#node-count", "1 held")
-	b.await(`!document.querySelector('#explanation').textContent.includes('Pool general')`)
-	b.press("#node-list", kb.ArrowDown)
-	b.awaitText("#story", "provisioning (demand)")
-	b.press("#chart", kb.Home)
-	b.awaitText(".readout", "Queued0Arriving0Idle0Busy or leaving0")
-	b.photograph("alert")
+	b.Press("#pool", kb.End)
+	b.AwaitText("#figures", "Held1 node16 cores")
+	b.AwaitText("#node-count", "1 held")
+	b.Await(`!document.querySelector('#explanation').textContent.includes('Pool general')`)
+	b.Press("#node-list", kb.ArrowDown)
+	b.AwaitText("#story", "provisioning (demand)")
+	b.Press("#chart", kb.Home)
+	b.AwaitText(".readout", "Queued0Arriving0Idle0Busy or leaving0")
+	b.Photograph("alert")
 
-	checkLooks(b)
-	checkHiddenTabIsQuiet(b)
-	b.checkConduct()
+	checkLooks(t, b)
+	checkHiddenTabIsQuiet(t, b)
+	b.CheckConduct()
 
 	stop()
-	b.awaitText("#banner", "The controller is unreachable.")
-	b.awaitText("#figures", "Held1 node")
-	b.photograph("unreachable")
+	b.AwaitText("#banner", "The controller is unreachable.")
+	b.AwaitText("#figures", "Held1 node")
+	b.Photograph("unreachable")
 }
 
-func checkLooks(b *tab) {
-	b.t.Helper()
+func checkLooks(t *testing.T, b *testpage.Tab) {
+	t.Helper()
 	const red = `((part) => parseInt(getComputedStyle(document.body)[part].slice(4)))`
-	b.prefer("dark")
-	b.await(fmt.Sprintf(`%s('backgroundColor') < 50 && %[1]s('color') > 200`, red))
-	b.prefer("light")
-	b.await(fmt.Sprintf(`%s('backgroundColor') > 200 && %[1]s('color') < 50`, red))
+	b.Prefer("dark")
+	b.Await(fmt.Sprintf(`%s('backgroundColor') < 50 && %[1]s('color') > 200`, red))
+	b.Prefer("light")
+	b.Await(fmt.Sprintf(`%s('backgroundColor') > 200 && %[1]s('color') < 50`, red))
 
-	b.do(chromedp.EmulateViewport(360, 700))
-	b.await(`innerWidth === 360 && document.documentElement.scrollWidth <= 360`)
+	b.Do(chromedp.EmulateViewport(360, 700))
+	b.Await(`innerWidth === 360 && document.documentElement.scrollWidth <= 360`)
 }
 
 // A headless tab is never hidden, so this tells the page that it is. Timers
 // fire in order, so one of the page's would come before the one that ends the wait.
-func checkHiddenTabIsQuiet(b *tab) {
-	b.t.Helper()
-	whileHidden := evaluate[int](b, `(async () => {
+func checkHiddenTabIsQuiet(t *testing.T, b *testpage.Tab) {
+	t.Helper()
+	whileHidden := testpage.Evaluate[int](b, `(async () => {
 		window.requests = 0;
 		const send = fetch;
 		window.fetch = (url, options) => { requests += /status|history/.test(url); return send(url, options); };
@@ -107,7 +108,7 @@ func checkHiddenTabIsQuiet(b *tab) {
 		return counted;
 	})()`)
 	if whileHidden != 0 {
-		b.t.Errorf("a hidden tab made %d requests", whileHidden)
+		t.Errorf("a hidden tab made %d requests", whileHidden)
 	}
-	b.await(`requests > 0`)
+	b.Await(`requests > 0`)
 }

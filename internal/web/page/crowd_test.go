@@ -15,6 +15,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/controller"
+	"github.com/hpcpool/hpcpool/internal/testing/testpage"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 	"github.com/hpcpool/hpcpool/internal/web/page"
 )
@@ -56,11 +57,11 @@ func TestAStandbyBecomesActiveWith10000Nodes(t *testing.T) {
 	handler.Mount(history.Handler(), "/{$}", "/assets/", "/api/v1/history")
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	b := openTab(t, server.URL+"/")
+	b := testpage.Open(t, server.URL+"/")
 
-	b.awaitText("#banner", "This controller is a standby.")
-	b.awaitText("#no-samples", "No figures")
-	b.photograph("standby")
+	b.AwaitText("#banner", "This controller is a standby.")
+	b.AwaitText("#no-samples", "No figures")
+	b.Photograph("standby")
 
 	const hostile = `"><img src=x onerror=alert(1)><script>alert(2)</script>`
 	names := []string{hostile}
@@ -71,30 +72,30 @@ func TestAStandbyBecomesActiveWith10000Nodes(t *testing.T) {
 	status.Nodes[7000].State = heartbeat.Draining
 	pools.status.Store(status)
 	history.Sample(t.Context(), pools)
-	b.awaitText("#node-count", "10,000 held")
-	b.await(`document.querySelector('#banner').textContent === ''`)
+	b.AwaitText("#node-count", "10,000 held")
+	b.Await(`document.querySelector('#banner').textContent === ''`)
 
-	b.press("#node-list", kb.Home)
-	b.awaitText(".node .name", hostile)
-	b.awaitText("#story", hostile)
-	b.await(`!document.querySelector('main :is(img, script)')`)
+	b.Press("#node-list", kb.Home)
+	b.AwaitText(".node .name", hostile)
+	b.AwaitText("#story", hostile)
+	b.Await(`!document.querySelector('main :is(img, script)')`)
 
-	b.press("#node-list", kb.End)
-	b.awaitText(`.node[aria-selected="true"]`, "cn9999")
-	if rows := evaluate[int](b, `document.querySelectorAll('.node').length`); rows > 50 {
+	b.Press("#node-list", kb.End)
+	b.AwaitText(`.node[aria-selected="true"]`, "cn9999")
+	if rows := testpage.Evaluate[int](b, `document.querySelectorAll('.node').length`); rows > 50 {
 		t.Errorf("%d rows exist, though few are in view", rows)
 	}
-	b.photograph("crowd")
+	b.Photograph("crowd")
 
-	b.press("#filter", "CN700")
-	b.awaitText("#node-count", "11 nodes found")
-	b.press("#state", "D")
-	b.awaitText("#node-count", "1 node found")
-	b.awaitText(".node", "cn7000draining")
-	b.press("#filter", "x")
-	b.awaitText("#no-nodes", "No node matches")
+	b.Press("#filter", "CN700")
+	b.AwaitText("#node-count", "11 nodes found")
+	b.Press("#state", "D")
+	b.AwaitText("#node-count", "1 node found")
+	b.AwaitText(".node", "cn7000draining")
+	b.Press("#filter", "x")
+	b.AwaitText("#no-nodes", "No node matches")
 
-	largest := evaluate[int](b, `Math.max(...performance.getEntriesByType('resource').map((entry) => entry.decodedBodySize))`)
+	largest := testpage.Evaluate[int](b, `Math.max(...performance.getEntriesByType('resource').map((entry) => entry.decodedBodySize))`)
 	if largest == 0 || largest > 32<<10 {
 		t.Errorf("the largest reply had %d bytes", largest)
 	}
@@ -103,9 +104,9 @@ func TestAStandbyBecomesActiveWith10000Nodes(t *testing.T) {
 		handler.Observe(slices.Repeat([]grow.Event{{Time: time.Now(), Kind: grow.Transition, Reason: why, Node: "cn1"}}, count))
 	}
 	burst(1000, "joined")
-	b.do(chromedp.Navigate(b.url))
-	b.awaitText("#events", "joined999 more like this")
+	b.Do(chromedp.Reload())
+	b.AwaitText("#events", "joined999 more like this")
 	burst(10_000, "idle")
-	b.awaitText("#events", "idleat least 4,095 more like this")
-	b.checkConduct()
+	b.AwaitText("#events", "idleat least 4,095 more like this")
+	b.CheckConduct()
 }

@@ -1,42 +1,18 @@
 package page_test
 
 import (
-	"flag"
-	"os"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/testing/testpage"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder in which to save pictures of the page; docs/page.png is lively-light.png, cut to 256 colours")
-
-// photograph saves the page in light, in dark and in a narrow window, if that was asked for.
-func (b *tab) photograph(name string) {
-	b.t.Helper()
-	if *screenshots == "" {
-		return
-	}
-	for _, look := range []struct {
-		name, scheme string
-		width        int64
-	}{{"light", "light", 1280}, {"dark", "dark", 1280}, {"narrow", "light", 400}} {
-		b.prefer(look.scheme)
-		b.do(chromedp.EmulateViewport(look.width, 900), chromedp.Sleep(1200*time.Millisecond))
-		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-		must(b.t, err)
-		must(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+look.name+".png"), picture, 0o644))
-	}
-	b.do(chromedp.EmulateViewport(1280, 900))
-}
-
-// TestLivelyCluster plays a minute and a half of work in real time, for the picture in the README.
+// TestLivelyCluster plays a minute and a half of work in real time.
+// docs/page.png is its lively-light.png, cut to 256 colours.
 func TestLivelyCluster(t *testing.T) {
-	if *screenshots == "" {
+	if !testpage.TakesPictures() {
 		t.Skip("takes pictures: give -screenshots FOLDER")
 	}
 	gpus := lab.Machines("gpu", 4, 32, lab.Attribute{Name: "node_group", Value: "Render"})
@@ -75,7 +51,7 @@ pools:
 	submit(render, 12)
 	at(46)
 	submit(general, 8)
-	b := openTab(t, url)
+	b := testpage.Open(t, url)
 	at(72)
 	submit(general, 40, 40, 40, 40)
 	at(78)
@@ -83,6 +59,6 @@ pools:
 	at(83)
 	submit(general, 40, 40, 40)
 	at(86)
-	b.photograph("lively")
-	b.checkConduct()
+	b.Photograph("lively")
+	b.CheckConduct()
 }

@@ -24,9 +24,10 @@ import (
 //	misreport [HOST [once] [missing] key=value]      make its replies wrong, or right again
 //	entry HOST offline|delete|foreign|leftover       change its list behind the core's back
 //	entry HOST marked key=value...                   give it a fault, drained-for, a reservation, or none of them
-//	stop-services | power-off | cut-off | recover HOST...
+//	stop-services | power-off | cut-off | recover | tenant HOST...
 //	lose-launches count=N | maintenance HOST in=DURATION | disk full|hung|ok | restart [state-lost]
-//	drain HOST [force] | pause POOL for=DURATION | unquarantine HOST | teardown [force]
+//	drain HOST [force] | pause POOL [only-borrowing] for=DURATION | teardown [force]
+//	quarantine HOST for=DURATION | unquarantine HOST
 //	site knows-ends | site max-total-nodes=N         make the head one like Slurm, or cap all pools
 //	lease NAME key=value... | delete-lease NAME | recycle POOL
 //	reclaim [HOST...] key=value... | cancel-reclaim id=N
@@ -89,6 +90,7 @@ func (s *simStage) do(c command) {
 		"stop-services": eachHost((*sim.Host).StopServices),
 		"power-off":     eachHost((*sim.Host).PowerOff),
 		"cut-off":       eachHost((*sim.Host).CutOff),
+		"tenant":        eachHost(func(h *sim.Host) { h.TenantCPUs = 1 }),
 		"recover":       eachHost((*sim.Host).Recover),
 		"lose-launches": func() { c.scan(keys{"count": &s.Mesos.RescindNext}) },
 		"maintenance": func() {
@@ -121,7 +123,17 @@ func (s *simStage) do(c command) {
 		"pause": func() {
 			var length time.Duration
 			c.scan(keys{"for": &length})
-			c.check(s.Core.Pause(c.word(0), s.Now.Add(length), s.Now))
+			pause := s.Core.Pause
+			if c.has("only-borrowing") {
+				pause = s.Core.PauseBorrowing
+			}
+			c.check(pause(c.word(0), s.Now.Add(length), s.Now))
+			s.Poke()
+		},
+		"quarantine": func() {
+			var length time.Duration
+			c.scan(keys{"for": &length})
+			c.check(s.Core.Quarantine(c.word(0), s.Now.Add(length), s.Now))
 			s.Poke()
 		},
 		"unquarantine": func() { c.check(s.Core.Unquarantine(c.word(0), s.Now)); s.Poke() },
@@ -170,7 +182,7 @@ func (s *simStage) setPool(c command) {
 		"min-cores": &p.MinCores, "min-nodes": &p.Limits.MinNodes, "max-nodes": &p.Limits.MaxNodes, "spares": &p.Limits.Spares, "priority": &p.Priority,
 		"max-provisioning": &p.MaxProvisioning, "gather-timeout": &p.GatherTime, "drain-timeout": &p.DrainTimeout,
 		"idle-timeout": &p.IdleTimeout, "quarantine-time": &p.QuarantineTime, "maintenance-notice": &p.MaintenanceNotice,
-		"max-node-age": &p.MaxAge,
+		"max-node-age": &p.MaxAge, "keep-warm": &p.KeepWarm,
 	})
 	s.configure(pools)
 }
@@ -206,11 +218,12 @@ func (s *simStage) setMachines(c command) {
 }
 
 func (s *simStage) setHead(c command) {
-	h, fault := s.Head, "none"
+	h, fault, tellsJobs := s.Head, "none", true
 	c.scan(keys{
 		"subtracts-free-cores": &h.SubtractsFreeCores, "offline-at-once": &h.OfflineAtOnce,
-		"step-time": &h.StepTime, "requeue-time": &h.Mourning, "fault": &fault,
+		"step-time": &h.StepTime, "requeue-time": &h.Mourning, "fault": &fault, "tells-jobs": &tellsJobs,
 	})
+	h.OmitsJobs = !tellsJobs
 	h.Fault = lookUp(c, map[string]sim.Fault{"none": "", "errors": sim.Errors, "no-demand": sim.DemandFails, "all-in-error": sim.AllInError}, fault)
 }
 

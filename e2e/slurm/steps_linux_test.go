@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/hpcclient/slurm"
@@ -60,9 +61,13 @@ func (h head) demand() hpcclient.Demand {
 }
 
 // shown returns the values of one key in what `scontrol show` prints.
-func (s *site) shown(key string, what ...string) (values []string) {
+func (s *site) shown(key string, what ...string) []string {
 	s.t.Helper()
-	for _, match := range regexp.MustCompile(`\b`+key+`=(\S+)`).FindAllStringSubmatch(s.scontrol(append([]string{"show"}, what...)...), -1) {
+	return valuesOf(key, s.scontrol(append([]string{"show"}, what...)...))
+}
+
+func valuesOf(key, text string) (values []string) {
+	for _, match := range regexp.MustCompile(`\b`+key+`=(\S+)`).FindAllStringSubmatch(text, -1) {
 		values = append(values, match[1])
 	}
 	return values
@@ -94,7 +99,7 @@ func (s *site) awaitRefusal(id string) {
 
 func wantEqual[T any](s *site, what string, got, want T) {
 	s.t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(hpcclient.Job{}, "ID"), cmpopts.IgnoreFields(hpcclient.Ignored{}, "Example")); diff != "" {
 		s.t.Errorf("%s, -want +got:\n%s", what, diff)
 	}
 }

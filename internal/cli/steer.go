@@ -8,7 +8,7 @@ import (
 )
 
 func init() {
-	register(newDrainCommand, newPauseCommand, newResumeCommand, newUnquarantineCommand, newRecycleCommand, newReloadCommand)
+	register(newDrainCommand, newPauseCommand, newResumeCommand, newRecycleCommand, newReloadCommand)
 }
 
 // steering makes a command send the change for its argument, which is one of the names, to a running controller.
@@ -52,25 +52,14 @@ func newResumeCommand() *cobra.Command {
 	return steering(command, func(pool string) (api.Change, error) { return api.ResumeRequest{Pool: pool}, nil }, allPools)
 }
 
-func newUnquarantineCommand() *cobra.Command {
-	command := &cobra.Command{
-		Use:   "unquarantine HOST",
-		Short: "Let a host that failed setup be borrowed again",
-		Long: `Forgets a host's failed setups, which ends its quarantine. A pool that has slowed
-down after many failures tries again at once.`,
-		Example: "  hpcpool explain node-07          # why did it fail?\n  hpcpool unquarantine node-07",
-		Args:    nameArgument("host", true),
-	}
-	return steering(command, func(host string) (api.Change, error) { return api.UnquarantineRequest{Host: host}, nil }, failedHosts)
-}
-
 func newRecycleCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "recycle [POOL]",
 		Short: "Replace every node of a pool, or of all pools, a few at a time",
 		Long: `Replaces the nodes that are held now, as after a new image, a tenth at a time.
-New nodes join before old ones are drained, where the maximum allows. No job is
-ended. While new nodes fail, no more old ones go. A recycle survives a restart.`,
+New nodes join before old ones are drained, where the maximum allows. Jobs are
+waited for, as in any drain. While new nodes fail, no more old ones go. A recycle
+survives a restart.`,
 		Example: "  hpcpool reload && hpcpool recycle gpu\n  hpcpool recycle gpu --cancel",
 		Args:    nameArgument("pool", false),
 	}

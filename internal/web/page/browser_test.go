@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
@@ -37,14 +36,19 @@ func TestThePageFollowsALiveController(t *testing.T) {
 	b := testpage.Open(t, behindPrefix(t, pageURL))
 
 	b.AwaitText("#connections", "Controller activeMesos connectedHead node answering")
-	b.AwaitText("#no-nodes", "held no machine")
+	b.AwaitText("#no-nodes", "No node was held in the last hour.")
 	b.Photograph("empty")
 
-	cluster.Submit(lab.Job{Cores: 16})
 	cluster.Submit(lab.Job{Nodes: 1, Group: "Render"})
+	// The next job could otherwise take that node.
+	b.AwaitText("#figures", "Busy1 node")
+	cluster.Submit(lab.Job{Cores: 16})
 	cluster.SetDemand(hostile, lab.Demand{Cores: 4})
 	b.AwaitText("#figures", "Held3 nodes32 cores")
-	b.AwaitText("#node-count", "3 held")
+	b.AwaitText("#figures", "Queued demand4 cores4 cores that no pool serves")
+	b.AwaitText("#figures", "Arriving0 nodes0 coresBusy3 nodes32 coresIdle0 nodes")
+	b.Await(`[...document.querySelectorAll('.present > :first-child')].map((word) => word.textContent).join() === 'busy,busy,busy'`)
+	b.AwaitText(".unit + .unit .readout", "Held3Arriving0Idle0Busy3")
 	b.AwaitText("#events", "went from provisioning to running")
 	b.AwaitText("#explanation", "Pool render")
 	b.Await(`[...document.querySelectorAll('.plot path:is(.busy, .provisioning)')].some((area) => area.getBBox().height > 50)`)
@@ -59,12 +63,14 @@ func TestThePageFollowsALiveController(t *testing.T) {
 
 	b.Press("#pool", kb.End)
 	b.AwaitText("#figures", "Held1 node16 cores")
-	b.AwaitText("#node-count", "1 held")
+	b.AwaitText("#node-count", "1 in the last hour")
 	b.Await(`!document.querySelector('#explanation').textContent.includes('Pool general')`)
-	b.Press("#node-list", kb.ArrowDown)
-	b.AwaitText("#story", "provisioning (demand)")
+	b.Press("#node-list", kb.Enter)
+	b.AwaitText("#story-steps", "Borrowed for queued work")
+	b.AwaitText("#story-steps", "It joined the head")
+	b.AwaitText("#story-now", "Node GPU01")
 	b.Press("#chart", kb.Home)
-	b.AwaitText(".readout", "Queued0Arriving0Idle0Busy or leaving0")
+	b.AwaitText(".readout", "Held0Arriving0Idle0Busy0")
 	b.Photograph("alert")
 
 	checkLooks(t, b)
@@ -74,6 +80,9 @@ func TestThePageFollowsALiveController(t *testing.T) {
 	stop()
 	b.AwaitText("#banner", "The controller is unreachable.")
 	b.AwaitText("#figures", "Held1 node")
+	b.AwaitText("#why-title", "As of ")
+	b.Await(`(scrollTo(0, document.body.scrollHeight), scrollY > 500)`)
+	b.AwaitInView("#banner")
 	b.Photograph("unreachable")
 }
 
@@ -85,8 +94,8 @@ func checkLooks(t *testing.T, b *testpage.Tab) {
 	b.Prefer("light")
 	b.Await(fmt.Sprintf(`%s('backgroundColor') > 200 && %[1]s('color') < 50`, red))
 
-	b.Do(chromedp.EmulateViewport(360, 700))
-	b.Await(`innerWidth === 360 && document.documentElement.scrollWidth <= 360`)
+	b.Resize(testpage.Phone)
+	b.Await(`document.documentElement.scrollWidth <= innerWidth`)
 }
 
 // A headless tab is never hidden, so this tells the page that it is. Timers

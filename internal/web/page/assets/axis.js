@@ -1,8 +1,8 @@
 import { element, fill } from './dom.js';
-import { clock } from './format.js';
+import { clock, day } from './format.js';
 
 const shortestRange = 30_000;
-const tickSeconds = [5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
+const tickSeconds = [5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400, 172800];
 const labelWidth = 84;
 
 // rangeOf is the time that the chart and the timeline show: as much of the window as is on record.
@@ -14,13 +14,17 @@ export function rangeOf(history) {
 
 export const percent = (share) => `${(share * 100).toFixed(2)}%`;
 
+const zoneAt = (time) => new Date(time).getTimezoneOffset() * 60_000;
+
 export function drawTimeAxis(axis, range) {
   const finest = (range.end - range.start) / 1000 / (axis.clientWidth / labelWidth);
   const step = 1000 * (tickSeconds.find((seconds) => seconds >= finest) ?? tickSeconds.at(-1));
-  const zone = new Date(range.end).getTimezoneOffset() * 60_000;
+  const zone = zoneAt(range.end);
   const labels = [];
-  for (let time = Math.ceil((range.start - zone) / step) * step + zone; time <= range.end; time += step) {
-    const label = element('span', '', clock(time).slice(0, step < 60_000 ? 8 : 5));
+  for (let tick = Math.ceil((range.start - zone) / step) * step + zone; tick <= range.end; tick += step) {
+    // Long steps stay on midnight across a change to or from summer time.
+    const time = step > 3600_000 ? tick - zone + zoneAt(tick) : tick;
+    const label = element('span', '', clock(time) === '00:00:00' ? day(time) : clock(time).slice(0, step < 60_000 ? 8 : 5));
     label.style.left = percent(range.share(time));
     labels.push(label);
   }

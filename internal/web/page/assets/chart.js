@@ -40,11 +40,11 @@ function draw() {
     const layers = layersOf(series, unit);
     drawPlot(svg, layers, (i) => range.share(start + i * step), cursor);
     fill(readout, layers.map(({ look, label, values }) =>
-      element('li', '', swatch(look), label, element('b', '', values[read] === null ? 'unknown' : number(values[read])))));
+      element('li', '', swatch(look), label, element('b', '', values[read] === null ? 'not known' : number(values[read])))));
   }
   drawTimeAxis(axis, range);
   const when = moment(start + read * step);
-  byId('moment').textContent = step > 1000 ? `Peak of the ${duration(step)} from ${when}` : `At ${when}`;
+  byId('moment').textContent = step > 1000 ? `Peaks of the ${duration(step)} from ${when}` : `At ${when}`;
 }
 
 function pointAt(time) {

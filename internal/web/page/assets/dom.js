@@ -17,6 +17,10 @@ export function shape(tag, attributes, ...children) {
 }
 
 export const swatch = (look) => element('i', `look ${look}`);
+export const mark = (level) => element('i', `mark ${level}`);
+
+// output shows what a program wrote, if it wrote anything.
+export const output = (text) => text && element('div', 'output', element('pre', '', text));
 
 // fill leaves alone the children that are already right, so that a selection
 // survives a refresh and a screen reader hears only news.

@@ -1,7 +1,6 @@
 // Recent events, the newest first. Those alike and close in time share a line.
-import { byId, element, fill } from './dom.js';
-import { moment, number } from './format.js';
-import { mark } from './health.js';
+import { byId, element, fill, mark, output } from './dom.js';
+import { joined, moment, number } from './format.js';
 
 const groupsKept = 300;
 const groupsShown = 60;
@@ -28,7 +27,7 @@ export function addEvents(reply) {
 
 function gather(list, line) {
   const time = Date.parse(line.time);
-  const key = [line.event, line.reason, line.pool, line.to].join('\n');
+  const key = [line.event, line.reason, line.pool, line.to, line.output].join('\n');
   const group = line.node && list.findLast((other) => other.key === key && time - other.time < groupTime);
   if (group) group.more++;
   else list.push({ key, time, line, more: 0, partial: time - gapEnd < groupTime });
@@ -36,11 +35,12 @@ function gather(list, line) {
 }
 
 function item({ line, more, partial }) {
-  const about = [line.pool, more > 0 && `${partial ? 'at least ' : ''}${number(more)} more like this`].filter(Boolean).join(' · ');
+  const about = joined(' · ', line.pool, more > 0 && `${partial ? 'at least ' : ''}${number(more)} more like this`);
   return element('li', line.level,
     element('div', 'heading', line.level === 'warn' && mark('attention'),
       element('code', '', line.reason ?? line.event), element('span', '', about), element('time', '', moment(line.time))),
-    element('p', '', line.message));
+    element('p', '', line.message),
+    output(line.output));
 }
 
 export function showEvents(poolName) {

@@ -1,14 +1,13 @@
 // Whether the figures can be trusted: the connections, the banner and the alerts.
 import { Refusal } from './api.js';
-import { byId, element, fill } from './dom.js';
-import { capitalised, counted, duration, moment } from './format.js';
+import { byId, element, fill, mark } from './dom.js';
+import { capitalised, counted, duration, joined, moment } from './format.js';
 
 const alertsShown = 4;
 
 let answeredAt = null;
 let lender = 'Lender';
 
-export const mark = (level) => element('i', `mark ${level}`);
 const connection = (name, level, word) => element('li', '', mark(level), element('b', '', name), ` ${word}`);
 const notice = (tone, title, text) => element('p', `notice ${tone}`, element('b', '', title), ` ${text}`);
 const unknowns = () => [connection(lender, '', 'unknown'), connection('Head node', '', 'unknown')];
@@ -18,6 +17,7 @@ export function showHealth(status) {
   lender = status.lender ?? lender;
   const isActive = status.role === 'active';
   document.body.classList.remove('stale');
+  byId('why-title').textContent = 'Right now';
   byId('identity').textContent = status.version;
   fill(byId('connections'), isActive ? connectionsOf(status) : [connection('Controller', 'waiting', 'standby'), ...unknowns()]);
   fill(byId('banner'), [
@@ -32,7 +32,7 @@ export function showHealth(status) {
 }
 
 function connectionsOf({ mesos, head }) {
-  const unread = [!head.demand_known && 'demand', !head.nodes_known && 'nodes'].filter(Boolean).join(' and ');
+  const unread = joined(' and ', !head.demand_known && 'demand', !head.nodes_known && 'nodes');
   return [
     connection('Controller', 'ok', 'active'),
     mesos.subscribed ? connection(lender, 'ok', 'connected') : connection(lender, 'attention', 'disconnected'),
@@ -44,7 +44,7 @@ function showAlerts({ alerts, time }) {
   // Those about the whole controller come first, since they explain the rest.
   const reach = (alert) => Boolean(alert.pool) + Boolean(alert.node);
   const items = alerts.toSorted((a, b) => reach(a) - reach(b)).slice(0, alertsShown).map((alert) => {
-    const text = [alert.node || alert.pool, capitalised(alert.meaning), alert.detail].filter(Boolean).join(': ');
+    const text = joined(': ', alert.node || alert.pool, capitalised(alert.meaning), alert.detail);
     return element('li', 'notice warn', mark('attention'),
       element('p', '', element('b', '', alert.reason), ` ${text}`),
       element('span', 'quiet', `for ${duration(Date.parse(time) - Date.parse(alert.since))}`));
@@ -60,6 +60,7 @@ export function showFailure(error) {
   const [word, title, cause] = describe(error);
   const age = answeredAt ? `What is shown is from ${moment(answeredAt)}. ` : '';
   document.body.classList.add('stale');
+  byId('why-title').textContent = answeredAt ? `As of ${moment(answeredAt)}` : 'Not known';
   fill(byId('connections'), [connection('Controller', 'attention', word), ...unknowns()]);
   fill(byId('banner'), [notice('bad', title, `${cause} ${age}This page keeps trying.`)]);
   fill(byId('alerts'), []);

@@ -1,15 +1,20 @@
-// Joins the controls, the API and the parts of the page.
+// Joins the view, the API and the parts of the page.
 import { get } from './api.js';
 import { showChart } from './chart.js';
-import { byId, offer } from './dom.js';
+import { offerPools, offerStates } from './controls.js';
+import { byId } from './dom.js';
 import { addEvents, eventCursor, showEvents } from './events.js';
 import { showExplanation } from './explanation.js';
 import { showFigures } from './figures.js';
 import { showFailure, showHealth } from './health.js';
-import { onRowsMissing, rewindNodes, rowsWanted, showNodes } from './nodes.js';
+import { clearJob, updateJob } from './job.js';
+import { showNodes } from './nodes.js';
 import { poll } from './poll.js';
+import { showRequests } from './requests.js';
+import { onRowsMissing, rewindRows, rowsWanted } from './rows.js';
+import { clearStory, updateStory } from './story.js';
+import { view, watch } from './view.js';
 
-const view = { pool: '', window: '1h', state: '', filter: '' };
 // The history is fetched apart, so that scrolling is quick. The banner tells of its failure too.
 let historyError = null;
 
@@ -19,17 +24,19 @@ const refreshPresent = poll(() => getPresent().then(([status, explanation, event
   addEvents(events);
   if (historyError) showFailure(historyError);
   else showHealth(status);
-  const names = new Set([...status.pools.map((pool) => pool.name), view.pool].filter(Boolean));
-  offer(byId('pool'), [['', 'All pools'], ...[...names].map((name) => [name, name])], view.pool);
+  offerPools(status.pools);
   showFigures(status, view.pool);
+  showRequests(status, view.pool);
   showExplanation(explanation, view.pool);
   showEvents(view.pool);
 }, showFailure));
 
 const refreshHistory = poll(() => {
-  const asked = { ...view, ...rowsWanted() };
+  const { pool, window, state, filter } = view;
+  const asked = { pool, window, state, filter, ...rowsWanted() };
   return get('history', asked).then((history) => {
     historyError = null;
+    offerStates(history.states);
     showChart(history);
     showNodes(history, asked);
   }, (error) => {
@@ -37,14 +44,15 @@ const refreshHistory = poll(() => {
   });
 });
 
-for (const name of Object.keys(view)) {
-  byId(name).addEventListener('input', ({ target }) => {
-    view[name] = target.value;
-    rewindNodes();
-    refreshHistory();
-    if (name === 'pool') refreshPresent();
-  });
-}
+watch(['pool'], refreshPresent);
+watch(['pool', 'window', 'state', 'filter'], () => {
+  rewindRows();
+  refreshHistory();
+});
+watch(['node'], clearStory);
+watch(['node', 'window'], poll(updateStory));
+watch(['job'], clearJob);
+watch(['job'], poll(updateJob));
 byId('details').addEventListener('input', refreshPresent);
 byId('warnings').addEventListener('input', () => showEvents(view.pool));
 onRowsMissing(refreshHistory);

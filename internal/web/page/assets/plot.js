@@ -3,19 +3,22 @@ import { valueTicks } from './axis.js';
 import { shape } from './dom.js';
 import { shortNumber } from './format.js';
 
+// A record that ends this many steps ago is not just late: the controller is no longer the active one.
+const lateSteps = 3;
+
 // layersOf lists a unit's figures as the readout shows them, the top one first.
 export function layersOf(series, unit) {
-  const [held, arriving, idle] = ['held', 'arriving', 'idle'].map((part) => series[`${part}_${unit}`]);
-  const less = (whole, part) => whole.map((value, i) => (value === null ? null : Math.max(0, value - part[i])));
-  const arrived = less(held, arriving);
-  const busy = less(arrived, idle);
+  const [held, arriving, idle, busy] = ['held', 'arriving', 'idle', 'busy'].map((part) => series[`${part}_${unit}`]);
+  // Work is drawn in full. In a long step the other parts may be of another moment, and get the room that is left.
+  const stacked = (...parts) => held.map((whole, i) => (whole === null ? null : Math.min(whole, parts.reduce((sum, part) => sum + part[i], 0))));
   const hasSockets = unit === 'nodes' && series.demand_sockets.some(Boolean);
   return [
     hasSockets && { look: 'sockets', label: 'Queued sockets', values: series.demand_sockets },
     { look: 'queued', label: 'Queued', values: series[`demand_${unit}`] },
-    { look: 'provisioning', label: 'Arriving', values: arriving, top: held },
-    { look: 'idle', label: 'Idle', values: idle, top: arrived },
-    { look: 'busy', label: 'Busy or leaving', values: busy, top: busy },
+    { look: 'held', label: 'Held', values: held, top: held },
+    { look: 'provisioning', label: 'Arriving', values: arriving, top: stacked(busy, idle, arriving) },
+    { look: 'idle', label: 'Idle', values: idle, top: stacked(busy, idle) },
+    { look: 'busy', label: 'Busy', values: busy, top: busy },
   ].filter(Boolean);
 }
 
@@ -42,8 +45,14 @@ export function drawPlot(svg, layers, shareAt, cursor) {
     shape('path', { class: 'grid', d: `M0 ${y(tick) + 0.5}H${width}` }),
     shape('text', { x: -8, y: y(tick) }, shortNumber(tick)),
   ]);
-  const areas = layers.filter((layer) => layer.top)
-    .map((layer) => shape('path', { class: layer.look, d: steps(layer.top, x, y, height) }));
+  const area = (look, top) => shape('path', { class: look, d: steps(top, x, y, height) });
+  const [whole, ...parts] = layers.filter((layer) => layer.top);
+  // What is not known must not look like a time with no machines, or with no work.
+  const unknown = whole.top.map((held, i) => (parts.some((part) => part.values[i] === null) ? held ?? ticks.at(-1) : null));
+  const areas = [area(whole.look, whole.top), area('unknown', unknown), ...parts.map((part) => area(part.look, part.top))];
+  if (shareAt(unknown.length + lateSteps) < 1) {
+    areas.push(shape('rect', { class: 'unknown', x: x(unknown.length), width: width - x(unknown.length), height }));
+  }
   const lines = layers.filter((layer) => !layer.top && layer.values.some(Boolean)).flatMap((layer) => {
     const d = steps(layer.values, x, y);
     return [shape('path', { class: 'halo', d }), shape('path', { class: layer.look, d })];

@@ -1,22 +1,30 @@
-// How a node's spans are drawn and told.
+// How a node's spans are named and drawn.
 import { percent } from './axis.js';
 import { element, swatch } from './dom.js';
-import { counted, duration, moment } from './format.js';
+import { duration } from './format.js';
+import { view } from './view.js';
 
 export const looks = ['provisioning', 'busy', 'idle', 'draining', 'closing', 'unknown'];
+const words = { provisioning: 'arriving', closed: 'returned', unknown: 'not known' };
 
-function lookOf(span) {
-  if (span.state !== 'running') return span.state;
-  return span.idle ? 'idle' : 'busy';
+// Machines are numbered at the end, so a name that does not fit loses its middle.
+const endKept = 7;
+
+export function lookOf({ state, idle, unknown }) {
+  if (unknown) return 'unknown';
+  if (state !== 'running') return state;
+  return idle ? 'idle' : 'busy';
 }
 
-export const wordFor = (look) => (look === 'closed' ? 'returned' : look);
+export const wordFor = (look) => words[look] ?? look;
 
-// cellsOf gives a node's name, its bars and its present state.
-export function cellsOf(node, range) {
+// A click chooses by the host, which is unique. Someone who writes a link may use the name.
+export const isChosen = ({ host, name }) => [host, name].some((text) => text.toLowerCase() === view.node.toLowerCase());
+
+function barsOf(node, range) {
   // A record that does not begin with the setup has lost its beginning.
   const lost = node.spans[0].state === 'provisioning' ? [] : [{ state: 'unknown', since: new Date(range.start).toISOString() }];
-  const bars = [...lost, ...node.spans].map((span, i, spans) => {
+  return [...lost, ...node.spans].map((span, i, spans) => {
     const next = spans[i + 1];
     const [from, to] = [range.share(Date.parse(span.since)), next ? range.share(Date.parse(next.since)) : 1];
     if (span.state === 'closed' || to === 0) return null;
@@ -24,23 +32,13 @@ export function cellsOf(node, range) {
     Object.assign(bar.style, { left: percent(from), width: percent(to - from) });
     return bar;
   });
-  const last = node.spans.at(-1);
-  const name = element('span', 'name', node.name);
-  name.title = node.host;
-  const age = element('span', 'age', duration(range.end - Date.parse(last.since)));
-  return [name, element('span', 'track', ...bars), element('span', 'present', element('span', '', wordFor(lookOf(last))), age)];
 }
 
-// storyOf tells in words what the bars show.
-export function storyOf(node) {
-  const steps = node.spans.map((span, i) => {
-    // A running node keeps its reason as it goes between busy and idle.
-    const hasNews = span.reason && span.state !== node.spans[i - 1]?.state;
-    return element('li', '', element('time', '', moment(span.since)), ` ${wordFor(lookOf(span))} `,
-      hasNews && element('span', 'reason', `(${span.reason})`));
-  });
-  return [
-    element('p', '', element('b', '', node.name), ` · ${node.host} · ${counted(node.cores, 'core')} · pool ${node.pool}`),
-    element('ol', '', ...steps),
-  ];
+// cellsOf gives a node's name, its bars and its present state.
+export function cellsOf(node, range) {
+  const last = node.spans.at(-1);
+  const name = element('span', 'name', element('span', '', node.name.slice(0, -endKept)), element('span', '', node.name.slice(-endKept)));
+  name.title = node.host;
+  const age = element('span', 'age', duration(range.end - Date.parse(last.since)));
+  return [name, element('span', 'track', ...barsOf(node, range)), element('span', 'present', element('span', '', wordFor(lookOf(last))), age)];
 }

@@ -1,0 +1,52 @@
+// Why a node entered a state, in few words. The keys are the heartbeat log's reasons.
+const words = {
+  'demand': 'borrowed for queued work',
+  'minimum': 'borrowed for the pool’s minimum',
+  'spare': 'borrowed as a spare',
+  'lease': 'borrowed for a lease',
+  'upcoming': 'borrowed for a job that is about to start',
+  'recycle': 'the pool’s nodes are being replaced',
+  'adopted': 'found running, and taken on',
+  'joined': 'it joined the head, online and healthy',
+  'reprieved': 'it no longer has to leave',
+  'back-in-use': 'it was in service again',
+  'task-came-back': 'its lost task was running again',
+
+  'idle': 'it had no job for the idle timeout',
+  'unhealthy': 'it looked dead for the heartbeat timeout',
+  'taken-offline': 'someone took it out of service',
+  'faulty': 'the head took it out of service for a fault',
+  'left-group': 'it was no longer in its pool’s groups',
+  'provision-timeout': 'it did not join in time',
+  'resume-timeout': 'it did not go back online in time',
+  'over-limit': 'the pool was over its maximum',
+  'over-total': 'all pools together were over their maximum',
+  'preempted': 'a pool of higher priority needed the room',
+  'reclaim': 'a reclaim wanted the machine back',
+  'max-age': 'it was nearing its maximum age',
+  'outgrown': 'other machines would meet more of the demand',
+  'pool-removed': 'its pool was removed',
+  'maintenance': 'the lender wanted the machine back',
+  'operator': 'an operator asked for it',
+  'teardown': 'everything was being given back',
+
+  'drained': 'it was out of service, with no job',
+  'never-joined': 'it had never been in service',
+  'stuck-drain': 'it was stuck on its way online, with no job',
+  'drain-timeout': 'the drain timed out, which may have ended a job',
+  'forced': 'an operator chose not to wait for its jobs',
+  'setup-failed': 'its setup ended before it joined',
+  'task-ended': 'its task ended',
+  'launch-lost': 'the launch never reached the machine',
+  'leftover': 'the head still listed it from an earlier life',
+
+  'returned': 'the lender has the machine again',
+  'entry-kept': 'its entry stays on the head',
+  'entry-stuck': 'the head does not remove its entry',
+  'task-unreachable': 'the lender cannot reach the machine',
+  'stopped': 'the controller was not running',
+  'deposed': 'another controller was active, or may have been',
+};
+
+// Reasons may be added to the API at any time.
+export const reasonInWords = (reason = '') => words[reason] ?? reason.replaceAll('-', ' ');

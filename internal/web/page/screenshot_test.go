@@ -1,12 +1,14 @@
 package page_test
 
 import (
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
 	"github.com/hpcpool/hpcpool/internal/testing/testpage"
+	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
 // TestLivelyCluster plays a minute and a half of work in real time.
@@ -24,13 +26,17 @@ func TestLivelyCluster(t *testing.T) {
 		machines[i].ExtraBootTime = time.Duration(i*7%5) * time.Second
 	}
 	cluster := startLab(t, lab.Options{Agents: machines, BootTime: 4 * time.Second, StepTime: time.Second})
+	tokenFile := filepath.Join(t.TempDir(), "token")
 	url, _ := startDaemon(t, cluster, `
+token_file: `+tokenFile+`
 settle_time: 1s
 idle_timeout: 9s
 pools:
   - {name: general, max_nodes: 10}
   - {name: render, node_group: Render, min_gpus: 1, max_nodes: 4}
 `)
+	operator, err := api.NewClient(api.Target{Address: url, TokenFile: tokenFile})
+	must(t, err)
 
 	began := time.Now()
 	at := func(second time.Duration) { time.Sleep(time.Until(began.Add(second * time.Second))) }
@@ -58,6 +64,10 @@ pools:
 	submit(render, 30, 30, 30, 30, 30)
 	at(83)
 	submit(general, 40, 40, 40)
+	_, err = operator.PutLease(t.Context(), "course", api.LeaseRequest{Pool: "general", Nodes: 6, Group: "Students", Until: began.Add(2 * time.Hour)})
+	must(t, err)
+	_, err = operator.Reclaim(t.Context(), api.ReclaimRequest{Pool: "render", Nodes: 2, By: began.Add(time.Hour)})
+	must(t, err)
 	at(86)
 	b.Photograph("lively")
 	b.CheckConduct()

@@ -154,6 +154,7 @@ func (c *Client) exchange(ctx context.Context, r request) ([]byte, error) {
 	}
 	if r.authorization != "" {
 		outgoing.Header.Set("Authorization", r.authorization)
+		outgoing.Header.Set(senderHeader, ownAccount())
 	}
 	response, err := c.http.Do(outgoing)
 	if err != nil {

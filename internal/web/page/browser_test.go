@@ -69,6 +69,7 @@ func TestThePageFollowsALiveController(t *testing.T) {
 	b.AwaitText("#story-steps", "Borrowed for queued work")
 	b.AwaitText("#story-steps", "It joined the head")
 	b.AwaitText("#story-now", "Node GPU01")
+	b.AwaitThat("#story-now", `e.children.length === 1`)
 	b.Press("#chart", kb.Home)
 	b.AwaitText(".readout", "Held0Arriving0Idle0Busy0")
 	b.Photograph("alert")

@@ -66,7 +66,7 @@ pools:
 	submit(general, 40, 40, 40)
 	_, err = operator.PutLease(t.Context(), "course", api.LeaseRequest{Pool: "general", Nodes: 6, Group: "Students", Until: began.Add(2 * time.Hour)})
 	must(t, err)
-	_, err = operator.Reclaim(t.Context(), api.ReclaimRequest{Pool: "render", Nodes: 2, By: began.Add(time.Hour)})
+	_, err = operator.Reclaim(t.Context(), api.ReclaimRequest{Pool: "render", Nodes: 3, By: began.Add(time.Hour)})
 	must(t, err)
 	at(86)
 	b.Photograph("lively")

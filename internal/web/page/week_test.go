@@ -21,15 +21,17 @@ func week(start time.Time) string {
 		busy = "[1100, 0, null, 500, 900, 200, 600]"
 		idle = "[1100, 1100, null, 300, 0, 400, 0]"
 	)
-	return fmt.Sprintf(`{"time": %[5]q, "total": 1, "states": {"running": 1},
+	return fmt.Sprintf(`{"time": %[5]q, "total": 1, "states": {"draining": 1},
 		"series": {"start": %[6]q, "step_seconds": 86400, "demand_cores": %[1]s, "demand_nodes": %[1]s, "demand_sockets": %[1]s,
 			"arriving_cores": %[1]s, "arriving_nodes": %[1]s, "held_cores": %[2]s, "held_nodes": %[2]s,
 			"busy_cores": %[3]s, "busy_nodes": %[3]s, "idle_cores": %[4]s, "idle_nodes": %[4]s},
 		"nodes": [{"name": "cn1", "host": "cn1", "pool": "general", "cores": 1, "spans": [
 			{"since": %[6]q, "state": "running", "reason": "joined"},
 			{"since": %[7]q, "state": "running", "reason": "joined", "unknown": true},
-			{"since": %[8]q, "state": "running", "reason": "joined", "idle": true}]}]}`,
-		none, held, busy, idle, day(7), day(0), day(2), day(3))
+			{"since": %[8]q, "state": "running", "reason": "joined", "idle": true},
+			{"since": %[9]q, "state": "draining", "reason": "max-age"},
+			{"since": %[10]q, "state": "draining", "reason": "max-age", "unknown": true}]}]}`,
+		none, held, busy, idle, day(7), day(0), day(2), day(3), day(5), day(6))
 }
 
 func TestAWeekHidesNoWorkAndShowsWhatIsNotKnown(t *testing.T) {
@@ -44,10 +46,10 @@ func TestAWeekHidesNoWorkAndShowsWhatIsNotKnown(t *testing.T) {
 	t.Cleanup(server.Close)
 	b := testpage.Open(t, server.URL+"/?window=168h&node=CN1")
 
-	b.AwaitText("#story-steps li:nth-child(1)", "Idle for 4 days")
-	b.AwaitText("#story-steps li:nth-child(2)", "Not known for 24 h")
-	b.AwaitText("#story-steps li:nth-child(3)", "Busy for 2 days")
-	b.AwaitThat(".track", `[...e.children].map((bar) => bar.classList[1]).join() === 'busy,unknown,idle'`)
+	for i, step := range []string{"Draining for 2 daysIt was nearing its maximum age", "Idle for 2 days", "Not known for 24 h", "Busy for 2 days"} {
+		b.AwaitText(fmt.Sprintf("#story-steps li:nth-child(%d)", i+1), step)
+	}
+	b.AwaitThat(".track", `[...e.children].map((bar) => bar.classList[1]).join() === 'busy,unknown,idle,draining'`)
 	b.AwaitThat("#node-axis", `e.children.length >= 3 && [...e.children].every((label) => /^[A-Z][a-z]+ \d+$/.test(label.textContent))`)
 
 	// Of the areas at a point of the upper plot, the last is in front.

@@ -1,6 +1,6 @@
 // Why a job is queued.
 import { byId, fill } from './dom.js';
-import { explain } from './section.js';
+import { article, explain } from './section.js';
 import { view } from './view.js';
 
 const answer = byId('job-answer');
@@ -12,5 +12,5 @@ export async function updateJob() {
   if (!job) return;
   // The banner tells of a controller that does not answer.
   const told = await explain({ job }).catch(() => null);
-  if (told && job === view.job) fill(answer, told.articles ?? [told.refusal]);
+  if (told && job === view.job) fill(answer, told.sections?.map(article) ?? [told.refusal]);
 }

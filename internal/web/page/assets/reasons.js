@@ -44,7 +44,6 @@ const words = {
   'entry-kept': 'its entry stays on the head',
   'entry-stuck': 'the head does not remove its entry',
   'task-unreachable': 'the lender cannot reach the machine',
-  'stopped': 'the controller was not running',
   'deposed': 'another controller was active, or may have been',
 };
 

@@ -28,7 +28,7 @@ export function article(section) {
 // explain asks about one thing. It gives the sections or, if the controller refuses, why.
 export async function explain(subject) {
   try {
-    return { articles: (await get('explain', subject)).sections.map(article) };
+    return await get('explain', subject);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return { refusal: element('article', 'section', sentence('', capitalised(error.message).replace(/(?<![.?])$/, '.'))) };

@@ -11,20 +11,23 @@ const words = { provisioning: 'arriving', closed: 'returned', unknown: 'not know
 const endKept = 7;
 
 export function lookOf({ state, idle, unknown }) {
-  if (unknown) return 'unknown';
   if (state !== 'running') return state;
+  if (unknown) return 'unknown';
   return idle ? 'idle' : 'busy';
 }
+
+// spansOf joins those that differ only in an activity that is not shown, as of a draining node across a restart.
+export const spansOf = ({ spans }) => spans.filter((span, i) => span.state === 'running' || span.state !== spans[i - 1]?.state);
 
 export const wordFor = (look) => words[look] ?? look;
 
 // A click chooses by the host, which is unique. Someone who writes a link may use the name.
 export const isChosen = ({ host, name }) => [host, name].some((text) => text.toLowerCase() === view.node.toLowerCase());
 
-function barsOf(node, range) {
+function barsOf(known, range) {
   // A record that does not begin with the setup has lost its beginning.
-  const lost = node.spans[0].state === 'provisioning' ? [] : [{ state: 'unknown', since: new Date(range.start).toISOString() }];
-  return [...lost, ...node.spans].map((span, i, spans) => {
+  const lost = known[0].state === 'provisioning' ? [] : [{ state: 'unknown', since: new Date(range.start).toISOString() }];
+  return [...lost, ...known].map((span, i, spans) => {
     const next = spans[i + 1];
     const [from, to] = [range.share(Date.parse(span.since)), next ? range.share(Date.parse(next.since)) : 1];
     if (span.state === 'closed' || to === 0) return null;
@@ -36,9 +39,10 @@ function barsOf(node, range) {
 
 // cellsOf gives a node's name, its bars and its present state.
 export function cellsOf(node, range) {
-  const last = node.spans.at(-1);
+  const spans = spansOf(node);
+  const last = spans.at(-1);
   const name = element('span', 'name', element('span', '', node.name.slice(0, -endKept)), element('span', '', node.name.slice(-endKept)));
   name.title = node.host;
   const age = element('span', 'age', duration(range.end - Date.parse(last.since)));
-  return [name, element('span', 'track', ...barsOf(node, range)), element('span', 'present', element('span', '', wordFor(lookOf(last))), age)];
+  return [name, element('span', 'track', ...barsOf(spans, range)), element('span', 'present', element('span', '', wordFor(lookOf(last))), age)];
 }

@@ -1,42 +1,20 @@
 package page_test
 
 import (
-	"flag"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/testing/testpage"
+	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
-var screenshots = flag.String("screenshots", "", "a folder in which to save pictures of the page; docs/page.png is lively-light.png, cut to 256 colours")
-
-// photograph saves the page in light, in dark and in a narrow window, if that was asked for.
-func (b *tab) photograph(name string) {
-	b.t.Helper()
-	if *screenshots == "" {
-		return
-	}
-	for _, look := range []struct {
-		name, scheme string
-		width        int64
-	}{{"light", "light", 1280}, {"dark", "dark", 1280}, {"narrow", "light", 400}} {
-		b.prefer(look.scheme)
-		b.do(chromedp.EmulateViewport(look.width, 900), chromedp.Sleep(1200*time.Millisecond))
-		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
-		must(b.t, err)
-		must(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+look.name+".png"), picture, 0o644))
-	}
-	b.do(chromedp.EmulateViewport(1280, 900))
-}
-
-// TestLivelyCluster plays a minute and a half of work in real time, for the picture in the README.
+// TestLivelyCluster plays a minute and a half of work in real time.
+// docs/page.png is its lively-light.png, cut to 256 colours.
 func TestLivelyCluster(t *testing.T) {
-	if *screenshots == "" {
+	if !testpage.TakesPictures() {
 		t.Skip("takes pictures: give -screenshots FOLDER")
 	}
 	gpus := lab.Machines("gpu", 4, 32, lab.Attribute{Name: "node_group", Value: "Render"})
@@ -48,13 +26,17 @@ func TestLivelyCluster(t *testing.T) {
 		machines[i].ExtraBootTime = time.Duration(i*7%5) * time.Second
 	}
 	cluster := startLab(t, lab.Options{Agents: machines, BootTime: 4 * time.Second, StepTime: time.Second})
+	tokenFile := filepath.Join(t.TempDir(), "token")
 	url, _ := startDaemon(t, cluster, `
+token_file: `+tokenFile+`
 settle_time: 1s
 idle_timeout: 9s
 pools:
   - {name: general, max_nodes: 10}
   - {name: render, node_group: Render, min_gpus: 1, max_nodes: 4}
 `)
+	operator, err := api.NewClient(api.Target{Address: url, TokenFile: tokenFile})
+	must(t, err)
 
 	began := time.Now()
 	at := func(second time.Duration) { time.Sleep(time.Until(began.Add(second * time.Second))) }
@@ -75,14 +57,18 @@ pools:
 	submit(render, 12)
 	at(46)
 	submit(general, 8)
-	b := openTab(t, url)
+	b := testpage.Open(t, url)
 	at(72)
 	submit(general, 40, 40, 40, 40)
 	at(78)
 	submit(render, 30, 30, 30, 30, 30)
 	at(83)
 	submit(general, 40, 40, 40)
+	_, err = operator.PutLease(t.Context(), "course", api.LeaseRequest{Pool: "general", Nodes: 6, Group: "Students", Until: began.Add(2 * time.Hour)})
+	must(t, err)
+	_, err = operator.Reclaim(t.Context(), api.ReclaimRequest{Pool: "render", Nodes: 3, By: began.Add(time.Hour)})
+	must(t, err)
 	at(86)
-	b.photograph("lively")
-	b.checkConduct()
+	b.Photograph("lively")
+	b.CheckConduct()
 }

@@ -19,6 +19,7 @@ import (
 	"net"
 	"time"
 
+	"github.com/hpcpool/hpcpool/internal/lab/files"
 	"github.com/hpcpool/hpcpool/internal/lab/head"
 	"github.com/hpcpool/hpcpool/internal/lab/master"
 	"github.com/hpcpool/hpcpool/internal/lab/runner"
@@ -146,19 +147,25 @@ func (l *Lab) startMesos(o Options) error {
 	if o.Principal != "" {
 		config.Logins = map[string]string{o.Principal: o.Secret}
 	}
+	agents, err := l.listen("")
+	if err != nil {
+		return err
+	}
+	config.AgentAddress = agents.Addr().(*net.TCPAddr).AddrPort()
 	if o.RunCommands {
-		agents, err := l.listen("")
-		if err != nil {
-			return err
-		}
 		if l.runner, err = runner.New(&l.world); err != nil {
 			return err
 		}
-		l.serve(agents, l.runner.Files(o.Principal, o.Secret))
-		config.Runner, config.AgentAddress = l.runner.Start, agents.Addr().(*net.TCPAddr).AddrPort()
+		config.Runner = l.runner.Start
 	}
 	machines := &hosts{world: &l.world, head: l.head, bootTime: o.BootTime, linger: o.Linger}
 	l.world.Do(func() { l.master = master.New(&l.world, config, machines) })
+	if o.RunCommands {
+		// What real commands write is not for this machine's other users.
+		l.serve(agents, files.Handler(l.runner.Open, o.Principal, o.Secret))
+	} else {
+		l.serve(agents, files.Handler(l.master.OpenPlayed, "", ""))
+	}
 	l.mesosFaults = l.master.Faults()
 	for _, agent := range o.Agents {
 		if err := l.AddAgent(agent); err != nil {

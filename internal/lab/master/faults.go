@@ -129,6 +129,11 @@ func (f Faults) SetSetup(host string, setup world.SetupBehaviour) {
 	f.onAgent(host, func(a *agent) { a.spec.Setup = setup })
 }
 
+// SetSetupOutput changes what the host's future tasks write, unless they are really run.
+func (f Faults) SetSetupOutput(host, output string) {
+	f.onAgent(host, func(a *agent) { a.spec.SetupOutput = output })
+}
+
 // Occupy sets how much of an agent another tenant uses; zeros give it back.
 // The tenant gets no more than tasks have left.
 func (f Faults) Occupy(host string, cores float64, memoryMB int) {

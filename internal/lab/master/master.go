@@ -4,6 +4,7 @@
 package master
 
 import (
+	"cmp"
 	"net/netip"
 	"time"
 
@@ -22,7 +23,7 @@ type Config struct {
 	NoOperatorAPI      bool
 
 	Runner       Runner         // nil = Hosts plays the commands' part
-	AgentAddress netip.AddrPort // where offers say that agents are; default Address
+	AgentAddress netip.AddrPort // where the master says that agents are; default Address
 }
 
 // Hosts is the machines under the agents. It is called under the world's lock.
@@ -62,6 +63,7 @@ type Master struct {
 
 // New starts a master with no agents.
 func New(w *world.World, config Config, hosts Hosts) *Master {
+	config.AgentAddress = cmp.Or(config.AgentAddress, config.Address)
 	m := &Master{
 		world:          w,
 		config:         config,

@@ -1,7 +1,6 @@
 package master
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -110,7 +109,7 @@ func (m *Master) makeOffer(b bidder, a *agent, resources bundle) wireOffer {
 // offerHeading gives a new id and what offers and inverse offers have in common.
 func (m *Master) offerHeading(f *framework, a *agent) wireOffer {
 	m.nextOffer++
-	at := cmp.Or(m.config.AgentAddress, m.config.Address)
+	at := m.config.AgentAddress
 	return wireOffer{
 		ID: id{fmt.Sprintf("%s-O%d", m.id, m.nextOffer-1)}, FrameworkID: id{f.id}, AgentID: id{a.id},
 		URL:            agentURL{"http", address{a.spec.Host, at.Addr().String(), at.Port()}, "/slave(1)"},

@@ -102,7 +102,7 @@ func (m *Master) reportFrameworks() (report frameworksReport) {
 func (m *Master) reportAgents() agentsReport {
 	report := agentsReport{Agents: []agentReport{}, Recovered: []agentInfo{}}
 	for _, a := range m.agents {
-		info := agentInfo{a.spec.Host, m.config.Address.Port(), a.declared().wire(reservationsList, nil), a.attributes, id{a.id}, true}
+		info := agentInfo{a.spec.Host, m.config.AgentAddress.Port(), a.declared().wire(reservationsList, nil), a.attributes, id{a.id}, true}
 		if a.listed() {
 			report.Agents = append(report.Agents, m.reportAgent(a, info))
 		} else if a.awaited() {
@@ -115,7 +115,7 @@ func (m *Master) reportAgents() agentsReport {
 func (m *Master) reportAgent(a *agent, info agentInfo) agentReport {
 	const both = roleField | reservationsList
 	report := agentReport{
-		Info: info, Active: a.link == connected, Version: version, PID: "slave(1)@" + m.config.Address.String(),
+		Info: info, Active: a.link == connected, Version: version, PID: "slave(1)@" + m.config.AgentAddress.String(),
 		Registered: instant(a.registered), Total: a.declared().wire(both, nil),
 		Allocated: a.tenant.wire(both, &allocationInfo{"tenant"}), Capabilities: agentCapabilities,
 	}

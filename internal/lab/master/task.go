@@ -46,6 +46,7 @@ type task struct {
 	container *containerStatus
 	stop      func() // set while the command runs
 	step      *world.Timer
+	output    string // of a command that is only played
 
 	kill       func() // set if a Runner has the command
 	terminated bool   // a KILL has reached the process
@@ -112,6 +113,7 @@ func (m *Master) startExecutor(t *task) {
 // play has Hosts play the command's part.
 func (m *Master) play(t *task) {
 	m.startExecutor(t)
+	t.output = t.agent.spec.SetupOutput
 	if t.Program == "" {
 		m.exit(t, false, "Command has no executable path")
 		return

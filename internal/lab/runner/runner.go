@@ -1,11 +1,12 @@
 // Package runner is the part of a Mesos agent that runs commands: sandboxes, the
-// fetcher, the command executor and the files API. It isolates nothing: users,
+// fetcher and the command executor. It isolates nothing: users,
 // volumes and resource limits are ignored.
 package runner
 
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -63,6 +64,23 @@ func (r *Runner) Sandbox(task master.Task) string {
 		return p.sandbox
 	}
 	return ""
+}
+
+// Open opens a file of a task's sandbox.
+func (r *Runner) Open(frameworkID, taskID, name string) (io.ReadSeekCloser, error) {
+	var p *process
+	var cutOff bool
+	r.world.View(func() {
+		p = r.latest[taskKey{frameworkID, taskID}]
+		cutOff = p != nil && p.launch.CutOff()
+	})
+	switch {
+	case p == nil:
+		return nil, os.ErrNotExist
+	case cutOff:
+		return nil, master.ErrCutOff
+	}
+	return os.OpenInRoot(p.sandbox, name)
 }
 
 // Close kills every command, waits for them, and removes the sandboxes.

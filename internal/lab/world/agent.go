@@ -15,6 +15,7 @@ type Agent struct {
 	ReservedCores, ReservedMemoryMB int    // 0 = all of them
 
 	Setup         SetupBehaviour
+	SetupOutput   string        // what a setup that is only played writes to stderr
 	ExtraBootTime time.Duration // beyond the lab's boot time
 
 	// Wrapper goes before each command that is really run, as in

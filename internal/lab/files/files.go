@@ -1,4 +1,5 @@
-package runner
+// Package files is the files API of the lab's Mesos agents, which all share one address.
+package files
 
 import (
 	"crypto/subtle"
@@ -6,9 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"regexp"
 	"strconv"
+
+	"github.com/hpcpool/hpcpool/internal/lab/master"
 )
 
 // maxRead is a real agent's cap of 16 pages.
@@ -16,23 +18,26 @@ const maxRead = 64 << 10
 
 var virtualPath = regexp.MustCompile(`^/frameworks/([^/]+)/executors/([^/]+)/runs/latest/(.+)$`)
 
-// Files serves /files/read for all agents, as those started with
+// Opener opens a file of a task's sandbox, or fails with [master.ErrCutOff].
+type Opener func(frameworkID, taskID, name string) (io.ReadSeekCloser, error)
+
+// Handler serves /files/read: with a principal, as agents started with
 // --authenticate_http_readonly do. A host that is cut off drops the connection.
-func (r *Runner) Files(principal, secret string) http.Handler {
+func Handler(open Opener, principal, secret string) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /files/read", func(w http.ResponseWriter, request *http.Request) {
 		name, password, _ := request.BasicAuth()
-		if name != principal || subtle.ConstantTimeCompare([]byte(password), []byte(secret)) != 1 {
+		if principal != "" && (name != principal || subtle.ConstantTimeCompare([]byte(password), []byte(secret)) != 1) {
 			w.Header().Set("WWW-Authenticate", `Basic realm="mesos-agent-readonly"`)
 			http.Error(w, "401 Unauthorized.", http.StatusUnauthorized)
 			return
 		}
-		r.serveRead(w, request)
+		serveRead(w, request, open)
 	})
 	return mux
 }
 
-func (r *Runner) serveRead(w http.ResponseWriter, request *http.Request) {
+func serveRead(w http.ResponseWriter, request *http.Request, open Opener) {
 	query := request.URL.Query()
 	offset, badOffset := number(query.Get("offset"))
 	length, badLength := number(query.Get("length"))
@@ -40,8 +45,15 @@ func (r *Runner) serveRead(w http.ResponseWriter, request *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	file, err := r.openFile(query.Get("path"))
-	if err != nil {
+	parts := virtualPath.FindStringSubmatch(query.Get("path"))
+	if parts == nil {
+		w.WriteHeader(http.StatusNotFound)
+		return
+	}
+	file, err := open(parts[1], parts[2], parts[3])
+	if errors.Is(err, master.ErrCutOff) {
+		panic(http.ErrAbortHandler)
+	} else if err != nil {
 		w.WriteHeader(http.StatusNotFound)
 		return
 	}
@@ -52,8 +64,8 @@ func (r *Runner) serveRead(w http.ResponseWriter, request *http.Request) {
 	var data []byte
 	if offset < 0 { // asks for the size
 		offset, err = file.Seek(0, io.SeekEnd)
-	} else {
-		data, err = io.ReadAll(io.NewSectionReader(file, offset, length))
+	} else if _, err = file.Seek(offset, io.SeekStart); err == nil {
+		data, err = io.ReadAll(io.LimitReader(file, length))
 	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
@@ -68,26 +80,6 @@ func number(text string) (int64, error) {
 		return -1, nil
 	}
 	return strconv.ParseInt(text, 10, 64)
-}
-
-func (r *Runner) openFile(path string) (*os.File, error) {
-	parts := virtualPath.FindStringSubmatch(path)
-	if parts == nil {
-		return nil, os.ErrNotExist
-	}
-	var p *process
-	var cutOff bool
-	r.world.View(func() {
-		p = r.latest[taskKey{parts[1], parts[2]}]
-		cutOff = p != nil && p.launch.CutOff()
-	})
-	switch {
-	case p == nil:
-		return nil, os.ErrNotExist
-	case cutOff:
-		panic(http.ErrAbortHandler)
-	}
-	return os.OpenInRoot(p.sandbox, parts[3])
 }
 
 // escape makes a JSON string as Mesos does: bytes that are not UTF-8 go out as they are.

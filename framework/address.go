@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -22,6 +23,13 @@ const (
 type masters struct {
 	listed    []*url.URL
 	zooKeeper *zooKeeper
+}
+
+func (m masters) useTLS() bool {
+	if m.zooKeeper != nil {
+		return m.zooKeeper.masterScheme == "https"
+	}
+	return slices.ContainsFunc(m.listed, func(master *url.URL) bool { return master.Scheme == "https" })
 }
 
 // parseMasters reads Config.Masters. scheme is for addresses that have none.

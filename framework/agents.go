@@ -9,7 +9,8 @@ import (
 // Agent is a machine that is registered with the master.
 type Agent struct {
 	ID, Host         string
-	Active           bool // connected, and neither deactivated nor draining
+	URL              string // as an [Offer]'s AgentURL
+	Active           bool   // connected, and neither deactivated nor draining
 	Attributes       []Attribute
 	Total, Allocated Resources
 	// Reserved has the parts of Total that are set aside, by role.
@@ -33,6 +34,7 @@ type wireAgent struct {
 		Hostname   string          `json:"hostname"`
 		Attributes []wireAttribute `json:"attributes"`
 	} `json:"agent_info"`
+	PID         string     `json:"pid"`
 	Active      bool       `json:"active"`
 	Deactivated bool       `json:"deactivated"`
 	Total       []resource `json:"total_resources"`
@@ -41,9 +43,17 @@ type wireAgent struct {
 
 func (w wireAgent) agent() Agent {
 	return Agent{
-		ID: w.Info.ID.Value, Host: w.Info.Hostname, Active: w.Active && !w.Deactivated,
+		ID: w.Info.ID.Value, Host: w.Info.Hostname, URL: w.url(), Active: w.Active && !w.Deactivated,
 		Attributes: attributes(w.Info.Attributes), Total: sum(w.Total), Allocated: sum(w.Allocated), Reserved: reservedParts(w.Total),
 	}
+}
+
+// url reads a pid such as slave(1)@10.0.0.1:5051.
+func (w wireAgent) url() string {
+	if _, address, found := strings.Cut(w.PID, "@"); found {
+		return "http://" + address
+	}
+	return ""
 }
 
 func reservedParts(entries []resource) (parts map[string]Resources) {

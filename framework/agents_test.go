@@ -22,8 +22,8 @@ func TestAgentsFindsTheLeaderWithoutRun(t *testing.T) {
 		whole := Resources{CPUs: 4, MemoryMB: 8192}
 		attributes := []Attribute{{"os", "windows_server"}, {"cores", "4"}, {"node_group", "Ng1"}}
 		wantEqual(t, agents, []Agent{
-			{ID: run + "-S1", Host: "cn02.example.test", Active: true, Attributes: attributes, Total: whole},
-			{ID: run + "-S0", Host: "cn01.example.test", Active: true, Attributes: attributes, Total: whole, Allocated: whole, Reserved: map[string]Resources{"hpc": {CPUs: 3}}},
+			{ID: run + "-S1", Host: "cn02.example.test", URL: "http://127.0.0.131:5101", Active: true, Attributes: attributes, Total: whole},
+			{ID: run + "-S0", Host: "cn01.example.test", URL: "http://127.0.0.131:5100", Active: true, Attributes: attributes, Total: whole, Allocated: whole, Reserved: map[string]Resources{"hpc": {CPUs: 3}}},
 		})
 		wantJSON(t, leader.seen("")[0].body, `{"type":"GET_AGENTS"}`)
 	})

@@ -29,6 +29,11 @@ type Sandbox struct {
 	FrameworkID, TaskID string
 }
 
+// Path is the sandbox's name in the files API. On the agent's disk it follows WORK_DIR/slaves/AGENT_ID.
+func (s Sandbox) Path() string {
+	return "/frameworks/" + s.FrameworkID + "/executors/" + s.TaskID + "/runs/latest"
+}
+
 // SandboxReader reads files through the agents' files API, which needs Mesos 1.5
 // or later. It may be used from any goroutine.
 type SandboxReader struct {
@@ -63,59 +68,94 @@ func NewSandboxReader(agents Config) *SandboxReader {
 	return &SandboxReader{client: c, useTLS: tlsConfig != nil}
 }
 
+// SandboxReader reaches agents as the masters are reached, but with no login: anyone
+// who is root on a machine that can be borrowed could take that from its agent.
+func (s *Scheduler) SandboxReader() *SandboxReader {
+	var agents Config
+	if s.masters.useTLS() {
+		agents.TLS = s.client.transport.TLSClientConfig
+	}
+	return NewSandboxReader(agents)
+}
+
+// Close drops the connections that are kept for later reads.
+func (r *SandboxReader) Close() { r.client.transport.CloseIdleConnections() }
+
 // Read returns the next bytes of a file, such as "stdout", from an offset. At
 // the file's end it returns none. If there is no such file, or no sandbox yet,
 // the error is an [fs.ErrNotExist]. A refused login is an [fs.ErrPermission].
 func (r *SandboxReader) Read(ctx context.Context, sandbox Sandbox, name string, offset int64) ([]byte, error) {
+	piece, err := r.read(ctx, sandbox, name, offset, sandboxChunk)
+	return piece.data, err
+}
+
+// ReadEnd returns a file's last bytes, up to a limit of at most 64 KiB. Its errors are those of Read.
+func (r *SandboxReader) ReadEnd(ctx context.Context, sandbox Sandbox, name string, limit int) ([]byte, error) {
+	const askForSize = -1
+	end, err := r.read(ctx, sandbox, name, askForSize, 0)
+	if err != nil || end.offset <= 0 {
+		return nil, err
+	}
+	piece, err := r.read(ctx, sandbox, name, max(0, end.offset-int64(limit)), limit)
+	return piece.data[max(0, len(piece.data)-limit):], err
+}
+
+type filePiece struct {
+	data   []byte
+	offset int64
+}
+
+func (r *SandboxReader) read(ctx context.Context, sandbox Sandbox, name string, offset int64, length int) (filePiece, error) {
 	agent, err := url.Parse(sandbox.AgentURL)
 	if err != nil || agent.Host == "" {
-		return nil, errors.New("the master gave no address for the agent")
+		return filePiece{}, errors.New("the master gave no address for the agent")
 	}
 	if r.useTLS {
 		agent.Scheme = "https"
 	}
 	target := url.URL{Scheme: agent.Scheme, Host: agent.Host, Path: "/files/read", RawQuery: url.Values{
-		"path":   {"/frameworks/" + sandbox.FrameworkID + "/executors/" + sandbox.TaskID + "/runs/latest/" + name},
+		"path":   {sandbox.Path() + "/" + name},
 		"offset": {strconv.FormatInt(offset, 10)},
-		"length": {strconv.Itoa(sandboxChunk)},
+		"length": {strconv.Itoa(length)},
 	}.Encode()}
 	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, agentNameKey{}, sandbox.Host), callTimeout, errCallTimeout)
 	defer cancel()
-	data, err := r.get(ctx, target.String())
+	piece, err := r.get(ctx, target.String())
 	if err != nil {
-		return nil, fmt.Errorf("agent %s://%s: %w", agent.Scheme, printable(agent.Host), err)
+		return filePiece{}, fmt.Errorf("agent %s://%s: %w", agent.Scheme, printable(agent.Host), err)
 	}
-	return data, nil
+	return piece, nil
 }
 
-func (r *SandboxReader) get(ctx context.Context, target string) ([]byte, error) {
+func (r *SandboxReader) get(ctx context.Context, target string) (filePiece, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 	if err != nil {
-		return nil, err
+		return filePiece{}, err
 	}
 	response, err := r.client.send(request)
 	if err != nil {
-		return nil, err
+		return filePiece{}, err
 	}
 	defer response.Body.Close()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxSandboxReply))
 	switch status := response.StatusCode; {
 	case status == http.StatusNotFound:
-		return nil, fs.ErrNotExist
+		return filePiece{}, fs.ErrNotExist
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return nil, fmt.Errorf("%w (HTTP %d)", fs.ErrPermission, status)
+		return filePiece{}, fmt.Errorf("%w (HTTP %d)", fs.ErrPermission, status)
 	case status != http.StatusOK:
-		return nil, fmt.Errorf("refused (HTTP %d: %s)", status, printable(string(body)))
+		return filePiece{}, fmt.Errorf("refused (HTTP %d: %s)", status, printable(string(body)))
 	case err != nil:
-		return nil, explainTransport(ctx, err)
+		return filePiece{}, explainTransport(ctx, err)
 	}
 	var reply struct {
-		Data json.RawMessage `json:"data"`
+		Data   json.RawMessage `json:"data"`
+		Offset int64           `json:"offset"`
 	}
 	if json.Unmarshal(body, &reply) != nil || len(reply.Data) == 0 || reply.Data[0] != '"' {
-		return nil, errors.New("the reply is not that of a Mesos agent")
+		return filePiece{}, errors.New("the reply is not that of a Mesos agent")
 	}
-	return unquoteBytes(reply.Data), nil
+	return filePiece{unquoteBytes(reply.Data), reply.Offset}, nil
 }
 
 // unquoteBytes reads a well-formed JSON string. Agents put a file's bytes into it

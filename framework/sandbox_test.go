@@ -33,6 +33,38 @@ func TestSandboxReadKeepsEveryByte(t *testing.T) {
 	wantEqual(t, string(data), "\x00\x1b\"\\/\b\f\n\r\t\xff\xe2\x82")
 }
 
+func TestReadEndAsksForTheSizeAndIsBoundedWhateverComes(t *testing.T) {
+	var asked []string
+	agent := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		asked = append(asked, r.FormValue("offset")+" "+r.FormValue("length"))
+		fmt.Fprint(w, `{"data":"more than was asked for","offset":5000000000}`)
+	}))
+	defer agent.Close()
+	data, err := NewSandboxReader(Config{}).ReadEnd(t.Context(), sandboxAt(agent), "stderr", 9)
+	wantEqual(t, err, nil)
+	wantEqual(t, string(data), "asked for")
+	wantEqual(t, asked, []string{"-1 0", "4999999991 9"})
+}
+
+func TestTheSchedulersReaderHasItsTLSButNeverItsLogin(t *testing.T) {
+	for scheme, start := range map[string]func(http.Handler) *httptest.Server{"http": httptest.NewServer, "https": httptest.NewTLSServer} {
+		agent := start(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, `{"data":"login: %s"}`, r.Header.Get("Authorization"))
+		}))
+		roots := x509.NewCertPool()
+		if agent.TLS != nil {
+			roots.AddCert(agent.Certificate())
+		}
+		scheduler, err := New(Config{Masters: []string{scheme + "://localhost"}, Principal: "p", Secret: "s", TLS: &tls.Config{RootCAs: roots}})
+		wantEqual(t, err, nil)
+		data, err := scheduler.SandboxReader().Read(t.Context(), sandboxAt(agent), "stdout", 0)
+		agent.Close()
+		if err != nil || string(data) != "login: " {
+			t.Errorf("by %s: got %q, %v", scheme, data, err)
+		}
+	}
+}
+
 func TestSandboxReadFailures(t *testing.T) {
 	elsewhere := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a redirect was followed") }))
 	defer elsewhere.Close()

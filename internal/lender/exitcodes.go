@@ -2,8 +2,7 @@ package lender
 
 import "strings"
 
-// scriptFailures words the exit codes of the node scripts, which are all of a
-// failed setup that reaches the controller.
+// scriptFailures words the exit codes of the node scripts.
 var scriptFailures = map[string]string{
 	"10": "bad arguments",
 	"11": "a missing prerequisite",

@@ -15,6 +15,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/lender"
+	"github.com/hpcpool/hpcpool/internal/lender/output"
 )
 
 const (
@@ -35,8 +36,9 @@ type live struct {
 	templates atomic.Pointer[map[string]*corev1.Pod]
 	// pools change before templates do, so a session that sees new templates has their pools.
 	pools atomic.Pointer[[]grow.Pool]
-	// refusals belongs to Run's goroutine, and outlasts sessions.
+	// refusals and outputs belong to Run's goroutine, and outlast sessions.
 	refusals refusals
+	outputs  *output.Reader
 	// alone is set while no other controller is seen to have pods in the cluster.
 	alone atomic.Bool
 }
@@ -86,6 +88,11 @@ func (l *live) Reload(_ context.Context, next lender.Config) error {
 }
 
 func (l *live) Run(ctx context.Context, report func(grow.LenderEvent)) error {
+	ctx, stop := context.WithCancel(ctx)
+	l.outputs = output.NewReader(ctx, report)
+	defer l.outputs.Wait()
+	defer stop()
+	report = l.outputs.Report
 	report(grow.Disconnected{Standby: true})
 	var retry grow.Backoff
 	defer l.release(ctx)

@@ -44,19 +44,23 @@ func condition(pod *corev1.Pod, kind corev1.PodConditionType, status corev1.Cond
 	return nil
 }
 
-// mainExit is that of the node's container, or of an init container that failed before it.
-func mainExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+// mainStatus is that of the node's container, or of an init container that failed before it.
+func mainStatus(pod *corev1.Pod) corev1.ContainerStatus {
 	for _, c := range pod.Status.InitContainerStatuses {
 		if exit := c.State.Terminated; exit != nil && exit.ExitCode != 0 && hasEnded(pod) {
-			return exit
+			return c
 		}
 	}
 	for _, c := range pod.Status.ContainerStatuses {
 		if c.Name == pod.Spec.Containers[0].Name {
-			return c.State.Terminated
+			return c
 		}
 	}
-	return nil
+	return corev1.ContainerStatus{Name: pod.Spec.Containers[0].Name}
+}
+
+func mainExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+	return mainStatus(pod).State.Terminated
 }
 
 func describeExit(exit *corev1.ContainerStateTerminated) string {

@@ -109,8 +109,9 @@ func (s *session) connect() error {
 			})))
 		})
 	}
-	// Plans made without a connection ask for nothing that the next will not, and launch on void offers.
+	// Plans made without a connection launch on void offers. But for output, they ask for nothing that the next will not.
 	for _, plan := range s.Take() {
+		s.readOutput(plan.ReadOutput)
 		s.launch(plan.Launches)
 	}
 	// The core must know who holds each machine before it acts on rows that may be out of date.
@@ -169,6 +170,7 @@ func (s *session) apply(plan grow.LenderPlan) {
 		}
 		s.settleTasks(time.Now())
 	}
+	s.readOutput(plan.ReadOutput)
 	s.launch(plan.Launches)
 	s.offers.decline(plan.Declines, time.Now())
 	for _, kill := range plan.Kills {

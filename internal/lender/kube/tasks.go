@@ -39,6 +39,8 @@ type task struct {
 	// verdict is set once the pod has to go, and is told when it has ended.
 	verdict               *grow.TaskChanged
 	firstSeen, nextDelete time.Time
+	// keepUntil leaves the core time to ask for a failed pod's log.
+	keepUntil time.Time
 }
 
 func (t *task) pool() string {
@@ -62,6 +64,7 @@ func (s *session) observeOwnPod(pod *corev1.Pod, deleted bool) {
 		},
 		Status: pod.Status,
 	}
+	s.cleanExitMessage(t)
 	t.gone, t.firstSeen, s.unsettled[id] = deleted, cmp.Or(t.firstSeen, time.Now()), t
 }
 
@@ -77,6 +80,7 @@ func (s *session) kill(which grow.Task) {
 	case t == nil:
 		s.report(grow.TaskChanged{Task: which, Status: grow.TaskLost, Message: "its pod is gone"})
 	case t.pod != nil:
+		t.keepUntil = time.Time{}
 		s.condemn(t, grow.TaskKilled, "its pod was deleted, as hpcpool asked")
 	}
 }
@@ -134,6 +138,8 @@ func (s *session) judge(t *task, n *node, now time.Time) {
 	case status == grow.TaskRefused || status == grow.TaskKilled && !hasEnded(t.pod):
 		// After a forced delete its processes live on for a while.
 		s.offers.rest(t.MachineID, now.Add(raceRest))
+	case status == grow.TaskFailed:
+		t.keepUntil = now.Add(logWait)
 	}
 	s.condemn(t, status, message)
 }
@@ -189,6 +195,8 @@ func (s *session) followUp(t *task, now time.Time) {
 	switch pod := t.pod; {
 	case t.gone:
 		s.forget(t)
+	case now.Before(t.keepUntil):
+		s.wakeAt(t.keepUntil)
 	case t.verdict != nil && pod.DeletionTimestamp == nil:
 		if !now.Before(t.nextDelete) {
 			t.nextDelete = now.Add(deleteRetry)

@@ -14,6 +14,7 @@ import (
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/lender"
+	"github.com/hpcpool/hpcpool/internal/lender/output"
 )
 
 // inboxSize lets updates form batches, each of which costs the master one question.
@@ -84,9 +85,11 @@ func (l *live) Reload(ctx context.Context, next lender.Config) error {
 func (l *live) Run(ctx context.Context, report func(grow.LenderEvent)) error {
 	ctx, stop := context.WithCancel(ctx)
 	r := &run{Scheduler: l.scheduler, lender: l, ctx: ctx, inbox: make(chan func(), inboxSize), ended: make(chan error, 2)}
+	r.outputs = output.NewReader(ctx, report)
+	defer r.outputs.Wait()
 	defer r.helpers.Wait()
 	defer stop()
-	r.negotiator = NewNegotiator(l.ID(), r, report)
+	r.negotiator = NewNegotiator(l.ID(), r, r.outputs.Report)
 	r.negotiator.Adopting = l.adopting
 	r.helpers.Go(func() {
 		r.ended <- l.subscribe(ctx, func(event framework.Event) {
@@ -120,6 +123,8 @@ type run struct {
 	lender     *live
 	negotiator *Negotiator
 	leaving    bool
+	outputs    *output.Reader
+	addresses  addressBook
 
 	ctx     context.Context
 	inbox   chan func()
@@ -137,6 +142,7 @@ func (r *run) step() (next time.Time) {
 	}
 	for _, plan := range r.lender.Take() {
 		r.negotiator.Apply(plan, time.Now())
+		r.readOutput(plan.ReadOutput)
 		if plan.Leave && !r.leaving {
 			r.leaving = true
 			r.helpers.Go(r.leave)
@@ -163,6 +169,7 @@ func (r *run) Launch(offers []framework.Offer, launch grow.Launch) {
 	r.lender.mu.Lock()
 	setup := r.lender.setups[launch.Pool]
 	r.lender.mu.Unlock()
+	r.addresses.note(offers[0])
 	// The setup can then refuse a machine that would join the head under another name.
 	setup.Command.Env = append(slices.Clip(setup.Command.Env), framework.EnvVar{Name: "HPCPOOL_HOST", Value: launch.Host})
 	r.Scheduler.Launch(offers, framework.Task{

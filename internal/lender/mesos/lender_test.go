@@ -16,7 +16,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/testing/testmesos"
 )
 
-const contractHost = "cn01.lab.example"
+const contractHost, contractOutput = "cn01.lab.example", "waiting for the head\n"
 
 func clusterAt(t *testing.T, master string, interrupt func()) lendertest.Cluster {
 	t.Helper()
@@ -28,10 +28,10 @@ func clusterAt(t *testing.T, master string, interrupt func()) lendertest.Cluster
 		Config: Config{
 			Framework: framework.Config{Masters: []string{master}, Name: "contract", User: me.Username, FailoverTimeout: time.Hour, Checkpoint: true},
 			Policy:    grow.Config{Pools: []grow.Pool{{Name: "default", Role: "*"}}},
-			Setups:    map[string]config.Setup{"default": {Command: framework.Command{Args: []string{"sleep", "3600"}}}},
+			Setups:    map[string]config.Setup{"default": {Command: framework.Command{Args: []string{"sh", "-c", `printf %s "$0"; exec sleep 3600`, contractOutput}}}},
 		},
 		Want: grow.Want{Pool: "default", Role: "*", Reason: grow.ReasonDemand},
-		Host: contractHost, Cores: 8, Interrupt: interrupt,
+		Host: contractHost, Cores: 8, Output: contractOutput, Interrupt: interrupt,
 	}
 }
 
@@ -43,6 +43,7 @@ func TestContractWithTheLab(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(cluster.Close)
+		cluster.SetSetupOutput(contractHost, contractOutput)
 		return clusterAt(t, cluster.MesosURL, cluster.CutStream)
 	})
 }

@@ -99,7 +99,7 @@ func (n *Negotiator) Handle(event framework.Event, now time.Time) {
 	}
 }
 
-// Apply carries out a plan, but for Leave. The plan may be older than the last event.
+// Apply carries out a plan, but for ReadOutput and Leave. The plan may be older than the last event.
 func (n *Negotiator) Apply(plan grow.LenderPlan, now time.Time) {
 	n.now = now
 	for _, launch := range plan.Launches {

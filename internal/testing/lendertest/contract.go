@@ -16,6 +16,8 @@ type Cluster struct {
 	Want   grow.Want
 	Host   string
 	Cores  int
+	// Output is what the setup writes last. It is empty if the machine cannot be asked for that.
+	Output string
 	// Interrupt breaks the lender's connection once, and leaves its tasks running.
 	Interrupt func()
 }
@@ -31,6 +33,8 @@ func Run(t *testing.T, start func(*testing.T) Cluster) {
 		"a restart lists the tasks that it lost": restartListsTasks,
 		"the room is told while it is watched":   roomIsTold,
 		"the room is told after a reconnect":     roomIsToldAgain,
+		"output is told, also after a restart":   outputIsTold,
+		"each request for output has one answer": outputIsAnsweredOnce,
 		"Leave ends the run":                     leaveEndsRun,
 		"Apply does not block":                   applyDoesNotBlock,
 	} {
@@ -132,6 +136,53 @@ func roomIsToldAgain(d *driver) {
 	d.reconnect()
 	d.watchRoom(d.Want.Pool)
 	d.awaitRoom(1)
+}
+
+func outputIsTold(d *driver) {
+	task := d.borrow()
+	d.awaitOutput(task)
+	d.stop()
+	d.connect()
+	d.awaitOutput(task)
+
+	d.apply(grow.LenderPlan{Kills: []grow.Task{task}, ReadOutput: []grow.Task{task}})
+	var ended, answered bool
+	for !ended || !answered {
+		switch event := d.next("the task's end and its output").(type) {
+		case grow.TaskChanged:
+			ended = ended || event.Status == grow.TaskKilled
+		case grow.TaskOutput:
+			if answered = true; !d.isOutput(event, task) {
+				d.Errorf("asked for with the kill, the output is %+v", event)
+			}
+		case nil:
+			d.Fatal("the run ended")
+		}
+	}
+}
+
+// outputIsAnsweredOnce asks about tasks that never were, and breaks the connection meanwhile.
+func outputIsAnsweredOnce(d *driver) {
+	open := map[grow.Task]bool{}
+	for range 1000 {
+		task := d.newTask("none")
+		open[task] = true
+		d.apply(grow.LenderPlan{ReadOutput: []grow.Task{task}})
+	}
+	d.Interrupt()
+	take := func(event grow.LenderEvent) {
+		if answer, ok := event.(grow.TaskOutput); ok {
+			if !open[answer.Task] || answer.Err == nil {
+				d.Fatalf("an answer too many, or one without a cause: %+v", answer)
+			}
+			delete(open, answer.Task)
+		}
+	}
+	await[grow.Connected](d, take)
+	for len(open) > 0 {
+		take(await[grow.TaskOutput](d))
+	}
+	d.listTasks(take)
 }
 
 func leaveEndsRun(d *driver) {

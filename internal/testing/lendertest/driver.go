@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -197,6 +198,29 @@ func (d *driver) awaitRunning(task grow.Task) {
 	d.Helper()
 	if change := d.awaitStatus(task, grow.TaskPending); change.Status != grow.TaskRunning || change.Task != task {
 		d.Fatalf("got %+v, want %+v to run", change, task)
+	}
+}
+
+// isOutput accepts an error that names the host, if the machine cannot be asked.
+func (d *driver) isOutput(answer grow.TaskOutput, task grow.Task) bool {
+	if d.Output == "" {
+		return answer.Task == task && answer.Err != nil && strings.Contains(answer.Err.Error(), d.Host)
+	}
+	return answer.Task == task && answer.Err == nil && strings.HasSuffix(answer.Text, d.Output) && len(answer.Text) <= grow.LongestOutput
+}
+
+// awaitOutput asks again, since a task that runs may not have written yet.
+func (d *driver) awaitOutput(task grow.Task) {
+	d.Helper()
+	for deadline := time.Now().Add(patience); ; {
+		d.apply(grow.LenderPlan{ReadOutput: []grow.Task{task}})
+		answer := await[grow.TaskOutput](d)
+		if d.isOutput(answer, task) {
+			return
+		}
+		if answer.Err != nil || time.Now().After(deadline) {
+			d.Fatalf("got %+v, want an output that ends in %q", answer, d.Output)
+		}
 	}
 }
 

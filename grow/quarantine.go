@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -63,7 +64,8 @@ func (q *quarantine) keepOut(host string, until time.Time) {
 func (q *quarantine) noteOutput(output TaskOutput, nameOf func(string) string) {
 	identity, _ := parseTaskID(output.Task.ID)
 	subject := Event{Pool: identity.pool, Node: nameOf(identity.host), Host: identity.host, TaskID: output.Task.ID}
-	subject.Output = strings.ToValidUTF8(output.Text[max(0, len(output.Text)-LongestOutput):], "?")
+	// Spelled out here, control characters are harmless to whoever prints the state or the API's replies.
+	subject.Output = endOfOutput(plain.Lines(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(endOfOutput(output.Text))))
 	lines := strings.Split(strings.TrimSpace(subject.Output), "\n")
 	detail := "its last line is: " + strings.TrimSpace(lines[len(lines)-1])
 	switch {
@@ -76,6 +78,10 @@ func (q *quarantine) noteOutput(output TaskOutput, nameOf func(string) string) {
 		record.Output, q.changed[record.Host] = subject.Output, true
 	}
 	q.emit(Noticed, ReasonSetupOutput, subject, detail)
+}
+
+func endOfOutput(text string) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-LongestOutput):], "?")
 }
 
 func (p *pool) isProbing() bool { return p.record.Failures >= failuresBeforeProbing }

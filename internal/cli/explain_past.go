@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
@@ -23,11 +24,13 @@ func (r *remote) explain(ctx context.Context, client *api.Client, name string) (
 	onlyAHost := err == nil && explanation.Sections[0].Kind == "host"
 	// Beside --addr, a directory that nobody named may be another controller's.
 	hasLog := r.target.Address == "" || r.target.StateDir != config.DefaultStateDir
-	if !unknown && !onlyAHost || !hasLog {
+	// A returned node's row outlasts a restart, and the events that tell of its setup's output do not.
+	bareRow := hasLog && err == nil && isReturnedWithoutOutput(ctx, client, explanation.Sections[0])
+	if !unknown && !onlyAHost && !bareRow || !hasLog {
 		return explanation, err
 	}
 	life := lastClosedLife(ctx, r.target.StateDir, name)
-	if life == nil {
+	if life == nil || bareRow && !slices.ContainsFunc(life.Steps, func(step eventlog.Step) bool { return step.Reason == grow.ReasonSetupOutput }) {
 		return explanation, err
 	}
 	status, err := client.Status(ctx)
@@ -37,8 +40,25 @@ func (r *remote) explain(ctx context.Context, client *api.Client, name string) (
 	if unknown {
 		explanation.Time = time.Now()
 	}
-	explanation.Sections = slices.Insert(explanation.Sections, 0, explain.Returned(life, lenderOf(status), time.Now()))
+	returned := explain.Returned(life, lenderOf(status), time.Now())
+	if bareRow {
+		explanation.Sections = explanation.Sections[1:]
+	}
+	for i, section := range explanation.Sections {
+		if section.Output == returned.Output {
+			explanation.Sections[i].Output = ""
+		}
+	}
+	explanation.Sections = slices.Insert(explanation.Sections, 0, returned)
 	return explanation, nil
+}
+
+func isReturnedWithoutOutput(ctx context.Context, client *api.Client, section explain.Section) bool {
+	if section.Kind != "node" || section.Output != "" {
+		return false
+	}
+	status, err := client.Status(ctx)
+	return err == nil && slices.ContainsFunc(status.Nodes, func(n api.Node) bool { return n.Name == section.Name && n.Reason == grow.ReasonReturned })
 }
 
 // lastClosedLife is nil if the log has none or cannot be read, which 'hpcpool log' would explain.

@@ -19,13 +19,11 @@ import (
 
 func init() { register(newLabCommand) }
 
-// maxLabAgents keeps a slip of the finger from exhausting memory.
-const maxLabAgents = 100_000
-
 type labFlags struct {
 	options            lab.Options
 	agents, cores      int
 	attributes, quirks []string
+	machines           []string
 	json               bool
 }
 
@@ -49,29 +47,41 @@ func newLabCommand() *cobra.Command {
 run a controller against it and submit a job. No command is really run without
 --run-commands, which is for trying 'hpcpool exec' and setup scripts.
 
+To make something go wrong, POST one of these to /hosts/NAME at the control address:
+
+  {"machine": "kill"}         it loses power, and its jobs with it
+  {"machine": "cut-off"}      Mesos loses touch with it, and its jobs run on
+  {"machine": "bring-back"}
+  {"setup": "fails", "output": "TEXT"}   for its later setups; also "hangs" or "works"
+
 A quirk is one way in which a real head node might differ. The quirks are:
 ` + wrapList(lab.QuirkNames()),
-		Example: "  hpcpool lab --agents 20 --cores 16 --boot-time 5s\n  hpcpool lab --attribute node_group:Render --quirk subtracts-free-cores",
-		Args:    noArguments,
-		RunE:    func(command *cobra.Command, _ []string) error { return f.run(command) },
+		Example: "  hpcpool lab --agents 20 --cores 16 --boot-time 5s\n  hpcpool lab --attribute node_group:Render --quirk subtracts-free-cores\n" +
+			`  hpcpool lab --machines "cn count=8" --machines "gpu count=2 cores=32 memory=256G gpus=4 node_group:GPU"`,
+		Args: noArguments,
+		RunE: func(command *cobra.Command, _ []string) error { return f.run(command) },
 	}
 	flags := command.Flags()
 	flags.IntVar(&f.agents, "agents", 8, "how many machines Mesos has")
 	flags.IntVar(&f.cores, "cores", 8, "the cores of each machine")
 	flags.StringArrayVar(&f.attributes, "attribute", nil, "a `NAME:VALUE` for every machine; cores and os (windows_server, or this machine's with --run-commands) are there unless given")
+	flags.StringArrayVar(&f.machines, "machines", nil, "a `KIND` of machine, in place of --agents: a name, then any of count=, cores=, memory=, gpus= and NAME:VALUE")
 	flags.StringSliceVar(&f.quirks, "quirk", nil, "switch on these `QUIRKS`")
 	f.options.BootTime = time.Second
 	flags.Var((*units.Duration)(&f.options.BootTime), "boot-time", "from a task's launch until its node contacts the head")
 	flags.Var((*units.Duration)(&f.options.StepTime), "step-time", "how long the head takes to provision, start, drain or remove a node")
 	flags.StringVar(&f.options.MesosAddress, "mesos-listen", "127.0.0.1:0", "the master's loopback `ADDRESS`")
 	flags.StringVar(&f.options.HeadAddress, "head-listen", "127.0.0.1:0", "the head node's loopback `ADDRESS`")
-	flags.StringVar(&f.options.ControlAddress, "control-listen", "127.0.0.1:0", "the loopback `ADDRESS` that takes jobs")
+	flags.StringVar(&f.options.ControlAddress, "control-listen", "127.0.0.1:0", "the loopback `ADDRESS` that takes jobs and faults")
 	flags.BoolVar(&f.options.RunCommands, "run-commands", false, "really run tasks' commands, on this machine and as you; the master then demands a login")
 	flags.BoolVar(&f.json, "json", false, "print the addresses as one line of JSON")
 	return command
 }
 
 func (f *labFlags) run(command *cobra.Command) error {
+	if len(f.machines) > 0 && !command.Flags().Changed("agents") {
+		f.agents = 0
+	}
 	if err := f.resolve(); err != nil {
 		return badInput(err)
 	}
@@ -107,7 +117,7 @@ func (f *labFlags) run(command *cobra.Command) error {
 		_, err = fmt.Fprintf(out, `A simulated cluster of %d machines is up. Run a command on it:
 
   hpcpool exec --mesos %s --mesos-principal %s --mesos-secret-file "%s" --agent-principal %[3]s -n 4 -- hostname
-`, f.agents, cluster.MesosURL, addresses.Principal, addresses.SecretFile)
+`, len(f.options.Agents), cluster.MesosURL, addresses.Principal, addresses.SecretFile)
 	default:
 		_, err = fmt.Fprintf(out, `A simulated cluster of %d machines is up. Run a controller against it:
 
@@ -118,7 +128,7 @@ Submit a job (it may ask for cores, nodes or sockets, and name a group):
   %s
 
 See what the cluster sees at %s/snapshot
-`, f.agents, cluster.MesosURL, cluster.HeadURL, filepath.Join(dir, "state"), cluster.Thumbprint, certificate,
+`, len(f.options.Agents), cluster.MesosURL, cluster.HeadURL, filepath.Join(dir, "state"), cluster.Thumbprint, certificate,
 			cluster.SubmitExample(), cluster.ControlURL)
 	}
 	if err == nil {
@@ -129,8 +139,8 @@ See what the cluster sees at %s/snapshot
 
 func (f *labFlags) resolve() error {
 	var faults []error
-	if f.agents < 0 || f.agents > maxLabAgents {
-		return fmt.Errorf("--agents: %d is out of range; give 0 to %d", f.agents, maxLabAgents)
+	if f.agents < 0 || f.agents > lab.MostMachines {
+		return fmt.Errorf("--agents: %d is out of range; give 0 to %d", f.agents, lab.MostMachines)
 	}
 	if f.cores < 1 {
 		faults = append(faults, fmt.Errorf("--cores: %d is too few; give 1 or more", f.cores))
@@ -153,6 +163,13 @@ func (f *labFlags) resolve() error {
 		}
 	}
 	f.options.Agents = lab.Machines("cn", f.agents, f.cores, attributes...)
+	for _, text := range f.machines {
+		agents, err := lab.ParseMachines(text, f.cores, attributes)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("--machines: %w", err))
+		}
+		f.options.Agents = append(f.options.Agents, agents...)
+	}
 	return errors.Join(faults...)
 }
 

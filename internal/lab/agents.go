@@ -13,7 +13,7 @@ import (
 func Machines(prefix string, count, cores int, attributes ...Attribute) []Agent {
 	var all []Attribute
 	for _, usual := range []Attribute{{Name: "os", Value: "windows_server"}, {Name: "cores", Value: strconv.Itoa(cores)}} {
-		if !slices.ContainsFunc(attributes, func(a Attribute) bool { return a.Name == usual.Name }) {
+		if !hasAttribute(attributes, usual.Name) {
 			all = append(all, usual)
 		}
 	}
@@ -28,6 +28,10 @@ func Machines(prefix string, count, cores int, attributes ...Attribute) []Agent 
 		agents[i] = Agent{Host: fmt.Sprintf("%s%0*d.lab.example", prefix, digits, i+1), Cores: cores, Sockets: sockets, Attributes: slices.Clone(all)}
 	}
 	return agents
+}
+
+func hasAttribute(attributes []Attribute, name string) bool {
+	return slices.ContainsFunc(attributes, func(a Attribute) bool { return a.Name == name })
 }
 
 // AddAgent registers one more agent with the running master.

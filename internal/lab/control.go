@@ -30,6 +30,7 @@ var hostPattern = regexp.MustCompile(`^[[:alnum:]][[:alnum:]._-]{0,252}$`)
 //	GET    /jobs/{id}
 //	DELETE /jobs/{id}             finishes or cancels it
 //	GET    /snapshot
+//	POST   /hosts/{name}          {"machine", "setup", "output"}; see [switches]
 //	POST   /hosts/{name}/services ?cores=N&sockets=N; the node runs while the request is open
 //
 // It has no login, so it refuses whatever a web page could send.
@@ -39,6 +40,7 @@ func (l *Lab) controlHandler() http.Handler {
 	mux.HandleFunc("GET /jobs/{id}", l.serveJob)
 	mux.HandleFunc("DELETE /jobs/{id}", l.serveJob)
 	mux.HandleFunc("GET /snapshot", func(w http.ResponseWriter, _ *http.Request) { respond(w, http.StatusOK, l.Snapshot()) })
+	mux.HandleFunc("POST /hosts/{name}", l.flipSwitches)
 	mux.HandleFunc("POST /hosts/{name}/services", l.holdServices)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))

@@ -32,7 +32,7 @@ func TestAnOpenRequestIsANode(t *testing.T) {
 }
 
 func TestControlRefusals(t *testing.T) {
-	c := startLab(t, Options{})
+	c := startLab(t, Options{Agents: Machines("cn", 1, 1)})
 	const job = `{"cores":1}`
 	for _, bad := range []struct {
 		status     int
@@ -47,6 +47,10 @@ func TestControlRefusals(t *testing.T) {
 		{http.StatusBadRequest, "/jobs", `{"cores":1,"nodes":1}`, nil},
 		{http.StatusBadRequest, "/jobs", `{"cores":-1}`, nil},
 		{http.StatusBadRequest, "/jobs", `{"cores":1,"seconds":1e30}`, nil},
+		{http.StatusNotFound, "/hosts/cn02", `{"machine":"kill"}`, nil},
+		{http.StatusBadRequest, "/hosts/cn01", `{}`, nil},
+		{http.StatusBadRequest, "/hosts/cn01", `{"machine":"melt"}`, nil},
+		{http.StatusBadRequest, "/hosts/cn01", `{"setup":"sulks"}`, nil},
 		{http.StatusBadRequest, "/hosts/cn01/services", "", nil},
 		{http.StatusBadRequest, "/hosts/a%20b/services?cores=1", "", nil},
 	} {

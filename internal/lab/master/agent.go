@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab/world"
@@ -60,6 +61,16 @@ func (m *Master) AddAgent(spec world.Agent) error {
 	m.agentsByHost[a.spec.Host] = a
 	m.agentsByID[a.id] = a
 	return nil
+}
+
+// FindHost returns how an agent spells its host, given the full or short name in any case. It is empty if there is none.
+func (m *Master) FindHost(name string) string {
+	for _, a := range m.agents {
+		if short, _, _ := strings.Cut(a.spec.Host, "."); strings.EqualFold(name, short) || strings.EqualFold(name, a.spec.Host) {
+			return a.spec.Host
+		}
+	}
+	return ""
 }
 
 func resourcesOf(spec world.Agent) bundle {

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+	"regexp"
 
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 )
@@ -13,7 +14,8 @@ import (
 var reportHTML string
 
 var reportPage = template.Must(template.New("report").Funcs(template.FuncMap{
-	"wait": wait, "hours": hours, "whole": whole, "overhead": overhead, "skip": describeSkip,
+	"wait": wait, "hours": hours, "whole": whole, "overhead": overhead, "skip": describeSkip, "pieces": pieces,
+	"ordinal": func(index int) int { return index + 1 },
 }).Parse(reportHTML))
 
 type report struct {
@@ -24,14 +26,30 @@ type report struct {
 }
 
 type curvePanel struct {
-	Title string
-	Chart *chart
+	Title  string
+	Charts []*chart
 }
 
 type sizePanel struct {
 	Title  string
 	Result *Result
-	Chart  *chart
+	Charts []*chart
+}
+
+// piece is part of a text. A browser would break a flag at its hyphens.
+type piece struct {
+	Text   string
+	IsFlag bool
+}
+
+var flagWithValue = regexp.MustCompile(`--[a-z-]+(?: \d\w*)?`)
+
+func pieces(text string) (all []piece) {
+	end := 0
+	for _, at := range flagWithValue.FindAllStringIndex(text, -1) {
+		all, end = append(all, piece{text[end:at[0]], false}, piece{text[at[0]:at[1]], true}), at[1]
+	}
+	return append(all, piece{text[end:], false})
 }
 
 // WriteHTML writes a page that needs no script and no other file.
@@ -40,15 +58,28 @@ func (s *Study) WriteHTML(out io.Writer) error {
 	best := cmp.Or(s.Recommended(), s.Given)
 	// One scale for both lets them be compared.
 	peak := max(s.Given.PeakNodes, best.PeakNodes)
-	page.Sizes = []sizePanel{{"As given", s.Given, s.sizeChart(s.Given.sizes, peak)}}
-	if best != s.Given {
-		page.Sizes = append(page.Sizes, sizePanel{"Recommended", best, s.sizeChart(best.sizes, peak)})
+	addSize := func(title string, r *Result) {
+		panel := sizePanel{Title: title, Result: r}
+		for _, f := range frames {
+			panel.Charts = append(panel.Charts, s.sizeChart(f, r.sizes, peak))
+		}
+		page.Sizes = append(page.Sizes, panel)
+	}
+	addCurve := func(title, costTitle string, cost func(*Result) float64, budget *float64) {
+		panel := curvePanel{Title: title}
+		for _, f := range frames {
+			panel.Charts = append(panel.Charts, s.curveChart(f, costTitle, cost, budget))
+		}
+		page.Curves = append(page.Curves, panel)
+	}
+	if addSize("As given", s.Given); best != s.Given {
+		addSize("Recommended", best)
 	}
 	if s.Sweep != nil {
 		page.Advice = s.advice()
-		page.Curves = []curvePanel{{"What a shorter wait costs", s.curveChart("Node-hours held", (*Result).held, s.Budget.NodeHours)}}
+		addCurve("What a shorter wait costs", "Node-hours held", (*Result).held, s.Budget.NodeHours)
 		if s.Sweep.harmsOwner() {
-			page.Curves = append(page.Curves, curvePanel{"What it costs the lender's owner", s.curveChart("Idle node-hours that the owner lacked", (*Result).Lacked, nil)})
+			addCurve("What it costs the lender's owner", "Idle node-hours that the owner lacked", (*Result).Lacked, nil)
 		}
 	}
 	return reportPage.Execute(out, page)

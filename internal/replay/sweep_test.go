@@ -117,6 +117,27 @@ func TestOutputIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	}
 }
 
+func TestTheReportSaysHowToChooseAndKeysOnlyWhatIsDrawn(t *testing.T) {
+	study := sweepOf(t, "jobs.csv", Budget{})
+	within := time.Duration(study.Sweep.Frontier[0].MeanWait * float64(time.Second))
+	for _, test := range []struct {
+		budget Budget
+		want   string
+		drawn  bool
+	}{
+		{Budget{}, `give a budget with <span class="whole">--max-wait</span> or`, false},
+		{Budget{Wait: new(units.Week)}, `<code><span class="whole">--idle-timeout `, false},
+		{Budget{Wait: &within}, "use these flags", true},
+	} {
+		var page strings.Builder
+		study.Budget = test.budget
+		check(t, study.WriteHTML(&page))
+		if text := page.String(); !strings.Contains(text, test.want) || strings.Contains(text, "</svg>Budget") != test.drawn {
+			t.Errorf("the page should have %q, and a budget in its key: %v", test.want, test.drawn)
+		}
+	}
+}
+
 func TestTheReportStandsAloneAndKeepsNamesAsText(t *testing.T) {
 	study := sweepOf(t, "<script>\x1b[2J&.csv", Budget{Wait: new(time.Hour)})
 	single := &Study{Name: study.Name, Scenario: study.Scenario, Given: study.Given, Sweep: &Sweep{[]*Result{study.Given}, []*Result{study.Given}}}

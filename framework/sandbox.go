@@ -73,7 +73,7 @@ func NewSandboxReader(agents Config) *SandboxReader {
 func (s *Scheduler) SandboxReader() *SandboxReader {
 	var agents Config
 	if s.masters.useTLS() {
-		agents.TLS = s.client.transport.TLSClientConfig
+		agents.TLS = s.client.Load().transport.TLSClientConfig
 	}
 	return NewSandboxReader(agents)
 }

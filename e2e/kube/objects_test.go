@@ -101,6 +101,7 @@ func (r *rig) grant(podVerbs string) {
 	r.Helper()
 	r.ask(http.MethodPut, rbacPath+"/namespaces/$NS/roles/$NS", `{metadata: {name: $NS}, rules: [
 		{apiGroups: [""], resources: [pods], verbs: [`+podVerbs+`]},
+		{apiGroups: [""], resources: [pods/log], verbs: [get]},
 		{apiGroups: [""], resources: [events, resourcequotas], verbs: [list]},
 		{apiGroups: [""], resources: [configmaps], verbs: [create, get, delete]},
 		{apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [create, get, delete]},

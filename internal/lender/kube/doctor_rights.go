@@ -22,6 +22,7 @@ var rights = []struct {
 	{"", "pods", "list watch", true},
 	{schedulingv1.GroupName, "priorityclasses", "list", true},
 	{"", "pods", "create get delete", false},
+	{"", "pods/log", "get", false},
 	{"", "configmaps", "create get delete", false},
 	{"", "events", "list", false},
 	{policyv1.GroupName, "poddisruptionbudgets", "create get delete", false},
@@ -31,7 +32,8 @@ var rights = []struct {
 func (e exam) lackingRights(ctx context.Context) (lacking []string, err error) {
 	for _, right := range rights {
 		for verb := range strings.FieldsSeq(right.verbs) {
-			asked, place := &authorizationv1.ResourceAttributes{Group: right.group, Resource: right.resource, Verb: verb}, "the cluster"
+			resource, subresource, _ := strings.Cut(right.resource, "/")
+			asked, place := &authorizationv1.ResourceAttributes{Group: right.group, Resource: resource, Subresource: subresource, Verb: verb}, "the cluster"
 			if !right.clusterWide {
 				asked.Namespace, place = e.Namespace, "namespace "+e.Namespace
 			}

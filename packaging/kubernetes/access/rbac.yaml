@@ -26,6 +26,7 @@ metadata:
   name: hpcpool
 rules:
   - {apiGroups: [""], resources: [pods, configmaps], verbs: [create, get, delete]}
+  - {apiGroups: [""], resources: [pods/log], verbs: [get]}
   - {apiGroups: [""], resources: [events, resourcequotas], verbs: [list]}
   - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [create, get, delete]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, update, delete]}

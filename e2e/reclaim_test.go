@@ -79,7 +79,7 @@ func TestAReclaimEndsAJobOnlyWithForceAndKeepsANamedHostAway(t *testing.T) {
 
 func TestARecycleReplacesTheNodesThatANewSetupOutdates(t *testing.T) {
 	s := newSite(t, lab.Options{})
-	d := s.openDesk("--config", s.write("site.yaml", "min_nodes: 2\nenv: [IMAGE=old]"))
+	d := s.openDesk("--settle-time", "2s", "--config", s.write("site.yaml", "min_nodes: 2\nenv: [IMAGE=old]"))
 	s.awaitEntries(head.Online, 2)
 	s.write("site.yaml", "min_nodes: 2\nenv: [IMAGE=new]")
 	d.says("reload", 0)

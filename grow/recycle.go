@@ -97,7 +97,8 @@ func (s *sizer) recycle(p *pool) (leaving []departure) {
 
 	// Only the first batch goes for want of a machine, or whoever takes each one that is freed would empty the pool.
 	isFirst := record.RecycleBatchFrom.Equal(record.RecycleBefore)
-	getsNone := p.counts.provisioning == 0 && p.counts.held == p.counts.staying && p.getsNoMachine(s.now) && (isFirst || !p.hasRoomForAny(r.old))
+	findsNone := !p.deficit.hasRoom() || p.findsNoneFor(2*p.handOverTime(), s.now)
+	getsNone := p.counts.provisioning == 0 && p.counts.held == p.counts.staying && (isFirst && findsNone || !p.hasRoomForAny(r.old))
 	if r.ready < batch && !getsNone || !s.lifecycle.mayRelease(p) {
 		return nil
 	}

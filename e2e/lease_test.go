@@ -51,3 +51,16 @@ func TestALeaseByTheAPIIsResizedRunsShortAndEnds(t *testing.T) {
 	s.windDown(3)
 	d.wantReply("GET /api/v1/leases/course", http.StatusOK, `"state":"ended","hosts":[]`)
 }
+
+func TestALeaseThatHasStartedIsResizedByTheCommandThatMadeIt(t *testing.T) {
+	s := newSite(t, lab.Options{})
+	d := s.openDesk()
+	type times struct{ From, Until time.Time }
+	start := time.Now().Add(-time.Minute).Truncate(time.Second).UTC()
+	want := times{start, start.Add(time.Hour)}
+	d.wantReply(`PUT /api/v1/leases/course {"nodes": 1, "from": "`+start.Format(time.RFC3339)+`"}`, http.StatusOK, "course", "Authorization", "Bearer "+s.readState("token"))
+	for _, from := range []string{"", " --from " + start.Local().Format(time.TimeOnly), " --from " + start.Format(time.RFC3339)} {
+		wantSame(t, "the times with"+from, answerOf[times](d, "lease create course --nodes 2 --for 1h"+from, 0), want)
+	}
+	d.says("lease create other --nodes 1 --from "+start.Format(time.RFC3339), 2, "has passed")
+}

@@ -38,6 +38,8 @@ func TestOperatorKeepsHostsOutByHandAndLetsThemAllBack(t *testing.T) {
 	s := newSite(t, lab.Options{})
 	d := s.openDesk()
 	d.says("quarantine cn01", 2, "--for 1w")
+	d.says("quarantine cn03 --for 1w", 0)
+	d.says("unquarantine cn03.lab.example", 0)
 	d.says("quarantine cn01 --for 1w", 0, "cn01 is not borrowed again until")
 	d.says("quarantine CN02.lab.example --for 1w", 0)
 	d.controller.Kill()

@@ -69,7 +69,10 @@ func (a *allocator) declineRest(queue []*pool) {
 			if p.refusals[c.Host].reason != verdict.reason {
 				note(p.Name, verdict.reason, c)
 			}
-			p.refuse(c, verdict)
+			if p.refuse(c, verdict); verdict.reason == ReasonNameUnchecked {
+				// It has found a machine, and only waits for the head.
+				p.blockedAt = a.now
+			}
 		}
 		if wait == 0 {
 			wait = refusalTimes[ReasonNotNeeded]

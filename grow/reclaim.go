@@ -78,15 +78,18 @@ func (pl *policy) isReclaimed(name string) bool {
 
 // PlanReclaim says what a reclaim would do. Of the request, it reads the pool, the number
 // or the names, the deadline, the end and the force. A number is cut to what there is to return.
+// A request that is repeated gives the reclaim that it made, or a retry could end twice the jobs.
 func (c *Core) PlanReclaim(request Reclaim, now time.Time) (ReclaimStatus, error) {
 	r, err := c.completeReclaim(request, now)
 	if err != nil {
 		return ReclaimStatus{}, err
 	}
 	with := *c.policy
-	with.reclaims = append(slices.Clone(with.reclaims), r)
+	if r.ID > with.lastReclaimID {
+		with.reclaims = append(slices.Clone(with.reclaims), r)
+	}
 	statuses := c.shrinker.reclaimStatuses(&with)
-	return statuses[len(statuses)-1], nil
+	return statuses[slices.IndexFunc(statuses, func(s ReclaimStatus) bool { return s.ID == r.ID })], nil
 }
 
 // AddReclaim makes the reclaim that PlanReclaim describes.
@@ -94,7 +97,7 @@ func (c *Core) AddReclaim(request Reclaim, now time.Time) (ReclaimStatus, error)
 	c.round.advance(now)
 	c.shrinker.countReturns()
 	status, err := c.PlanReclaim(request, c.round.now)
-	if err == nil {
+	if err == nil && status.ID > c.policy.lastReclaimID {
 		c.policy.reclaims, c.policy.lastReclaimID, c.saver.dirty = append(c.policy.reclaims, status.Reclaim), status.ID, true
 		c.round.emit(Noticed, ReasonReclaim, Event{Pool: status.Pool}, status.String())
 	}
@@ -102,9 +105,6 @@ func (c *Core) AddReclaim(request Reclaim, now time.Time) (ReclaimStatus, error)
 }
 
 func (c *Core) completeReclaim(r Reclaim, now time.Time) (Reclaim, error) {
-	if len(c.policy.reclaims) >= maxReclaims {
-		return r, conflictError(fmt.Sprintf("there are %d reclaims, which is the most: cancel one first", maxReclaims))
-	}
 	pools, err := c.poolsOf(&r)
 	if err != nil {
 		return r, err
@@ -113,6 +113,19 @@ func (c *Core) completeReclaim(r Reclaim, now time.Time) (Reclaim, error) {
 		r.Pool = pools[0].Name
 	} else {
 		pools = c.policy.pools
+	}
+
+	for _, other := range c.policy.reclaims {
+		if other.Pool == r.Pool && other.By.Equal(r.By) && other.Until.Equal(r.Until) && other.Force == r.Force &&
+			slices.Equal(other.Named, r.Named) && (r.Named != nil || other.Nodes == r.Nodes) {
+			return other, nil
+		}
+	}
+	if i := slices.IndexFunc(r.Named, c.policy.isReclaimed); i >= 0 {
+		return r, conflictError("another reclaim names " + r.Named[i] + ": cancel that first")
+	}
+	if len(c.policy.reclaims) >= maxReclaims {
+		return r, conflictError(fmt.Sprintf("there are %d reclaims, which is the most: cancel one first", maxReclaims))
 	}
 
 	r.ID, r.Base, r.Returned, r.Since = c.policy.lastReclaimID+1, 0, 0, now
@@ -131,6 +144,9 @@ func (c *Core) completeReclaim(r Reclaim, now time.Time) (Reclaim, error) {
 			r.Base = pools[0].Limits.MaxNodes
 		}
 	}
+	if r.Nodes == 0 {
+		return r, conflictError("there is no machine to return, beyond those that other reclaims want; to keep more from being borrowed, pause the borrowing")
+	}
 	return r, nil
 }
 
@@ -145,15 +161,12 @@ func (c *Core) poolsOf(r *Reclaim) (pools []*pool, err error) {
 	}
 	var names []string
 	for _, name := range r.Named {
-		switch n := c.lifecycle.table.Get(name); {
-		case n == nil || !holdsMachine(n) || r.Pool != "" && !strings.EqualFold(r.Pool, n.Pool):
+		n := c.lifecycle.table.Get(name)
+		if n == nil || !holdsMachine(n) || r.Pool != "" && !strings.EqualFold(r.Pool, n.Pool) {
 			return nil, fmt.Errorf("node %q: %w among those held", name, ErrNotFound)
-		case c.policy.isReclaimed(n.Name):
-			return nil, conflictError("another reclaim names " + n.Name + ": cancel that first")
-		default:
-			if names = append(names, n.Name); !slices.Contains(pools, n.Notes.pool) {
-				pools = append(pools, n.Notes.pool)
-			}
+		}
+		if names = append(names, n.Name); !slices.Contains(pools, n.Notes.pool) {
+			pools = append(pools, n.Notes.pool)
 		}
 	}
 	r.Named = slices.Compact(slices.Sorted(slices.Values(names)))

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/config/schedule"
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
@@ -38,4 +39,44 @@ func TestALeaseIsRefusedForTheFirstTimeAtWhichAWindowOrItsNoticeLeavesNoRoom(t *
 	if err := r.Lease(lease); err != nil {
 		t.Errorf("one that ends on Friday morning gives %v", err)
 	}
+}
+
+func TestARecycleWaitsForANewNodeWhileASlowHeadChecksItsName(t *testing.T) {
+	r, hosts, _ := working(t, 1)
+	r.Head.Slowness = 40 * second
+	fresh := r.AddHost("fresh", 8)
+	if err := r.Recycle("default"); err != nil {
+		t.Fatal(err)
+	}
+	r.await("the old node to drain", hour, func() bool { return r.node(hosts[0]).State != heartbeat.Running })
+	want(r, "the new one is borrowed", fresh.Borrowed(), true)
+}
+
+func TestAReclaimThatIsRepeatedIsMadeOnceAndOneOfNothingIsRefused(t *testing.T) {
+	r, _, _ := working(t, 2)
+	request := grow.Reclaim{Nodes: 1, By: r.Now.Add(hour), Force: true}
+	for range 2 {
+		if status, err := r.Reclaim(request); err != nil || status.ID != 1 {
+			t.Fatalf("got %+v, %v", status, err)
+		}
+	}
+	request.Nodes = 5
+	if status, err := r.Reclaim(request); err != nil || status.Nodes != 1 {
+		t.Fatalf("got %+v, %v", status, err)
+	}
+	request.By = request.By.Add(hour)
+	if _, err := r.Reclaim(request); !errors.Is(err, grow.ErrConflict) {
+		t.Errorf("with nothing left, got %v", err)
+	}
+}
+
+func TestALeaseForWhichAReclaimLeavesNoRoomRaisesItsAlertBeforeItBegins(t *testing.T) {
+	r, _, _ := working(t, 2)
+	err := r.Lease(grow.Lease{Name: "course", Pool: "default", Nodes: 2, From: r.Now.Add(5 * hour)})
+	status, reclaimErr := r.Reclaim(grow.Reclaim{Nodes: 1, By: r.Now.Add(hour)})
+	if err = errors.Join(err, reclaimErr); err != nil || len(status.Squeezes) != 1 {
+		t.Fatalf("got %+v, %v", status, err)
+	}
+	r.Run(second)
+	r.wantAlert("lease-short", true)
 }

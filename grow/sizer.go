@@ -39,7 +39,7 @@ type sizing struct {
 	deficit deficit
 	// shortSince is zero unless the pool is short of something.
 	shortSince time.Time
-	// blockedAt is the last round in which it would not have taken a machine.
+	// blockedAt is the last round in which it would not, or could not yet, have taken a machine.
 	blockedAt time.Time
 
 	stall    stall

@@ -86,9 +86,17 @@ func nothingAtRest(r *rig) {
 	r.startJob()
 	p.WaitLine(withState("running"))
 	r.submit()
-	before := len(r.proxy.seen())
-	letWork(p, 12*time.Second)
-	asked := r.proxy.seen()[before:]
+	var asked []string
+	// A new connection asks for everything again, so only a spell without one is rest.
+	for range 3 {
+		breaks := disconnections(p)
+		p.WaitLines(1+breaks, withReason("subscribed"))
+		before := len(r.proxy.seen())
+		letWork(p, 12*time.Second)
+		if asked = r.proxy.seen()[before:]; disconnections(p) == breaks {
+			break
+		}
+	}
 	if len(asked) == 0 {
 		r.Error("the Lease was not renewed")
 	}

@@ -36,13 +36,14 @@ func TestSlurmBorrowsNothingForHeldDependentOrImpossibleJobs(t *testing.T) {
 		s.submit("true", "--cpus-per-task=64")
 		s.configured("run", "--max-nodes", "3")
 		s.awaitExplanation(
-			"1 waiting job borrows nothing, because it is held",
-			"1 waiting job borrows nothing, because it is dependent on other jobs",
-			"1 waiting job borrows nothing, because it is not yet eligible",
+			"Job 1 borrows nothing, because it is held",
+			"Job 2 borrows nothing, because it is dependent on other jobs",
+			"Job 3 borrows nothing, because it is not yet eligible",
 			"2 waiting jobs borrow nothing, because they are beyond the partition's limits",
-			"1 waiting job borrows nothing, because it is asking for temporary disk",
-			"1 waiting job borrows nothing, because it is larger than the pool's maximum",
+			"Job 6 borrows nothing, because it is asking for temporary disk",
+			"Job 7 borrows nothing, because it is larger than the pool's maximum",
 			"no waiting job fits the machine's cores, memory and GPUs",
+			"Job 8 needs 64 cores on a node; the largest machine has 2",
 		)
 		if launches := mesos.Snapshot().Launches; launches != 0 {
 			s.t.Errorf("%d machines were borrowed for jobs that cannot start", launches)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
+	"github.com/hpcpool/hpcpool/internal/text/units"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 )
 
@@ -52,21 +53,35 @@ not fit beside the other leases and the schedules is refused, with exit code 2.
 	endFrom := addEndFlags(command, "lease", "its start")
 	waits := flags.Bool("wait", false, "return only when the nodes are ready")
 
-	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		request, start := api.LeaseRequest{Pool: *pool, Nodes: *nodes, Group: *group}, time.Now().Truncate(time.Second)
+	// setTimes lets a command that is repeated after its lease has started mean the same start.
+	setTimes := func(request *api.LeaseRequest, present api.Lease) (err error) {
+		start := time.Now().Truncate(time.Second)
+		hasStarted := present.State != "" && present.State != grow.LeaseEnded && !present.From.After(start)
+		named, _ := units.ParseAhead(*from, present.From.Add(-time.Second).Local())
+		switch {
+		case hasStarted && (!flags.Changed("from") || named.Equal(present.From)):
+			start = present.From
+		case flags.Changed("from"):
+			start, err = timeOrWait("from", *from, start)
+			request.From = start
+		}
+		if err == nil {
+			request.Until, err = endFrom(start)
+		}
+		return err
+	}
+
+	command.RunE = func(command *cobra.Command, args []string) error {
 		if *nodes < 1 {
 			return badInput(errors.New("give the number of nodes, as --nodes 8"))
 		}
-		if flags.Changed("from") {
-			if start, err = timeOrWait("from", *from, start); err != nil {
-				return badInput(err)
-			}
-			request.From = start
-		}
-		if request.Until, err = endFrom(start); err != nil {
-			return badInput(err)
-		}
 		return askController(command, r, func(client *api.Client) (api.Lease, error) {
+			request := api.LeaseRequest{Pool: *pool, Nodes: *nodes, Group: *group}
+			// Any error but that it does not exist comes up again below.
+			present, _ := client.Lease(command.Context(), optionalName(args))
+			if err := setTimes(&request, present); err != nil {
+				return present, badInput(err)
+			}
 			lease, err := client.PutLease(command.Context(), optionalName(args), request)
 			if err == nil && *waits {
 				return awaitLease(command.Context(), client, lease, command.ErrOrStderr())

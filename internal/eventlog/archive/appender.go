@@ -2,6 +2,8 @@ package archive
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 
 	"github.com/hpcpool/hpcpool/internal/eventlog"
@@ -41,6 +43,15 @@ func (a *appender) bytesWaiting() (bytes int) {
 		bytes += len(c.text)
 	}
 	return bytes
+}
+
+// hasLostItsFile reports whether someone has moved or deleted what was written, which named the nodes.
+func (a *appender) hasLostItsFile() bool {
+	if a.prepared == "" || len(a.waiting) > 0 {
+		return false
+	}
+	_, err := os.Stat(a.prepared)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 func (a *appender) flush() error {

@@ -188,6 +188,19 @@ func TestLinesWaitForADiskThatFails(t *testing.T) {
 	})
 }
 
+func TestAHistoryThatIsDeletedBeginsAgainWithTheNodesThatAreHeld(t *testing.T) {
+	atSite(t, "2026-03-01 12:00", func(s *site) {
+		s.start()
+		s.borrow("a", "")
+		s.pass(5 * time.Second)
+		s.must(os.RemoveAll(filepath.Join(s.dir, DirName)))
+		s.pass(11 * time.Second)
+		s.stop()
+		s.deleteLog()
+		s.want(review.ByHost, "a 10/10/0/0 0")
+	})
+}
+
 // The files of this fixture are never rewritten: every later release must read them.
 func TestFormatVersion1IsRead(t *testing.T) {
 	atSite(t, "2026-06-01", func(s *site) {

@@ -155,7 +155,7 @@ func (r *Recorder) catchUp(ctx context.Context) (*appender, error) {
 func (r *Recorder) sample(ctx context.Context, source eventlog.Source) {
 	today := dayOf(time.Now())
 	isNewDay := r.out.segment.day != "" && today > r.out.segment.day
-	batch := r.sampler.Sample(ctx, source, isNewDay)
+	batch := r.sampler.Sample(ctx, source, isNewDay || r.out.hasLostItsFile())
 	r.out.add(batch.Before...)
 	if batch.RollCall != nil {
 		r.out.add(batch.RollCall...)

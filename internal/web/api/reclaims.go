@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -87,14 +88,17 @@ func (s steering) reclaim(request ReclaimRequest) (outcome ReclaimOutcome, err e
 		act, lead = s.core.PlanReclaim, "This is only the plan, and nothing was changed. "
 	}
 	status, err := act(wanted, s.now)
-	if status.Nodes < request.Nodes {
+	isRepeat := slices.ContainsFunc(s.status.Reclaims, func(r grow.ReclaimStatus) bool { return r.ID == status.ID })
+	if isRepeat {
+		lead = "This reclaim exists already, and nothing was changed. "
+	} else if status.Nodes < request.Nodes {
 		lead += fmt.Sprintf("There are not %s to return, only %d. ", units.Counted(request.Nodes, "machine"), status.Nodes)
 	}
 	view := explain.View{Status: s.status}
 	view.Time = s.now.Local()
 	section := view.Reclaim(status)
 	outcome = ReclaimOutcome{Outcome{[]string{}, lead + strings.Join(append([]string{section.Headline}, section.Facts...), " ")}, reclaimOf(status)}
-	if !request.DryRun {
+	if !request.DryRun && !isRepeat {
 		outcome.Changed = []string{strconv.Itoa(status.ID)}
 	}
 	return outcome, err

@@ -73,7 +73,7 @@ func FindFailed(status grow.Status, name string) ([]grow.HostRecord, error) {
 	var found []grow.HostRecord
 	var others []string
 	for _, host := range status.Hosts {
-		if isHost(host.Host, name) {
+		if isHost(host.Host, name) || host.ByHand && isHost(name, host.Host) {
 			found = append(found, host)
 		}
 		others = append(others, host.Host)

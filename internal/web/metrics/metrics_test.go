@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -70,13 +69,18 @@ func busyCluster(t *testing.T, nodes int) (*sim.Sim, *Metrics) {
 	}
 	s.Head.Submit(sim.Job{Cores: 5})
 	s.Head.Submit(sim.Job{Cores: 4, Group: "Render"})
-	_, err := s.Core.AddReclaim(grow.Reclaim{By: s.Now.Add(time.Hour), Until: s.Now.Add(2 * time.Hour)}, s.Now)
-	if err = errors.Join(err, s.Core.PutLease(grow.Lease{Name: "course", Pool: "default", Nodes: 1}, s.Now)); err != nil {
+	if err := s.Lease(grow.Lease{Name: "course", Pool: "default", Nodes: 1}); err != nil {
 		t.Fatal(err)
 	}
 	s.Run(time.Minute)
 
-	m := New("v1.2.3", func() (grow.Status, error) { return s.Core.Status(), nil }, withCredentials)
+	m := New("v1.2.3", func() (grow.Status, error) {
+		status := s.Core.Status()
+		// It is only planned, so that the nodes stay as they are.
+		reclaim, err := s.Core.PlanReclaim(grow.Reclaim{Nodes: 1, By: s.Now.Add(time.Hour)}, s.Now)
+		status.Reclaims = append(status.Reclaims, reclaim)
+		return status, err
+	}, withCredentials)
 	m.Observe(grow.Plan{Events: s.Events, Lender: grow.LenderPlan{Declines: []grow.Decline{{OfferIDs: []string{"a", "b"}, Reason: "wrong-os"}}}})
 	return s, m
 }

@@ -69,10 +69,7 @@ func (a *allocator) declineRest(queue []*pool) {
 			if p.refusals[c.Host].reason != verdict.reason {
 				note(p.Name, verdict.reason, c)
 			}
-			if p.refuse(c, verdict); verdict.reason == ReasonNameUnchecked {
-				// It has found a machine, and only waits for the head.
-				p.blockedAt = a.now
-			}
+			p.refuse(c, verdict, a.now)
 		}
 		if wait == 0 {
 			wait = refusalTimes[ReasonNotNeeded]
@@ -113,7 +110,11 @@ func (a *allocator) verdict(p *pool, c *candidate) refusal {
 	return refusal{reason: ReasonNameUnchecked}
 }
 
-func (p *pool) refuse(c *candidate, verdict refusal) {
+func (p *pool) refuse(c *candidate, verdict refusal, now time.Time) {
+	if verdict.reason == ReasonNameUnchecked {
+		// It has found a machine, and only waits for the head.
+		p.blockedAt = now
+	}
 	if p.refusals == nil {
 		p.refusals, p.unusable = map[string]refusal{}, map[machine]bool{}
 	}

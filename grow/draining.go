@@ -24,9 +24,10 @@ func drainingMove(n *node, c *conditions) step {
 }
 
 func drainingCall(n *node, c *conditions) step {
-	if shutAt := takesJobsUntil(n); c.now.Before(shutAt) && !n.Entry().Deadline.Equal(n.Departure.OpenUntil) {
-		return order(n, hpcclient.SetDeadline)
-	} else if c.now.Before(shutAt) {
+	if shutAt := takesJobsUntil(n); c.now.Before(shutAt) {
+		if !n.Entry().Deadline.Equal(n.Departure.OpenUntil) {
+			return order(n, hpcclient.SetDeadline)
+		}
 		drain := order(n, hpcclient.Drain)
 		drain.at = later(drain.at, shutAt)
 		return drain
@@ -73,20 +74,8 @@ func drainingAlert(n *node) nodeAlert {
 		alert.reason, alert.detail = ReasonBusyNodeMissing, ", and nothing rules out a job"+wayOut
 	case entry.Activity == hpcclient.Busy && entry.Health == hpcclient.Failed:
 		alert.detail = ", but with a job" + wayOut
-	case entry.Activity == hpcclient.Busy && (n.Departure.Hedge || n.Departure.Excess && !n.Departure.Due.IsZero()):
-		// Its claim raises one alert for all its nodes.
-		return nodeAlert{}
-	case entry.Activity == hpcclient.Busy && !n.Departure.Due.IsZero():
-		alert = nodeAlert{ReasonDeadlineAtRisk, atRiskFrom(n, n.Since, n.Departure.Due), "; it is due back at " + timestamp(n.Departure.Due) + ", and has " + describeJobs(n, n.Departure.Due)}
-	case entry.Activity == hpcclient.Busy && n.Departure.Force:
-		alert.reason, alert.detail = ReasonDrainOverdue, "; its job is ended at "+timestamp(n.Departure.By)
-	case entry.Activity == hpcclient.Busy && entry.Phase == hpcclient.Online:
-		alert.reason, alert.detail = ReasonDrainOverdue, " although it was told to drain, so it may go on taking jobs"
-	case entry.Activity == hpcclient.Busy && n.Notes.recall != nil:
-		alert.reason, alert.detail = ReasonDrainOverdue, "; it is kept until its job ends"
 	case entry.Activity == hpcclient.Busy:
-		// A long job is what a drain is there to wait for.
-		return nodeAlert{}
+		return busyDrainAlert(n, alert.at)
 	case entry.Activity != hpcclient.Idle:
 		alert.detail = ", but does not call it idle, and the lender does not say that it is gone" + wayOut
 	case entry.Phase == hpcclient.Draining:
@@ -95,6 +84,25 @@ func drainingAlert(n *node) nodeAlert {
 		alert.detail = " although it was told to drain, so a job could start at any moment" + wayOut
 	}
 	return alert
+}
+
+// busyDrainAlert is for a drain that waits for a job, and would be overdue at that time.
+func busyDrainAlert(n *node, at time.Time) nodeAlert {
+	switch d := n.Departure; {
+	case d.Hedge || d.Excess && !d.Due.IsZero():
+		// Its claim raises one alert for all its nodes.
+		return nodeAlert{}
+	case !d.Due.IsZero():
+		return nodeAlert{ReasonDeadlineAtRisk, atRiskFrom(n, n.Since, d.Due), "; it is due back at " + timestamp(d.Due) + ", and has " + describeJobs(n, d.Due)}
+	case d.Force:
+		return nodeAlert{ReasonDrainOverdue, at, "; its job is ended at " + timestamp(d.By)}
+	case n.Entry().Phase == hpcclient.Online:
+		return nodeAlert{ReasonDrainOverdue, at, " although it was told to drain, so it may go on taking jobs"}
+	case n.Notes.recall != nil:
+		return nodeAlert{ReasonDrainOverdue, at, "; it is kept until its job ends"}
+	}
+	// A long job is what a drain is there to wait for.
+	return nodeAlert{}
 }
 
 // isExemptFromTimeout is for a node that is drained ahead of its time, or only in case.

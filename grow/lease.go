@@ -10,8 +10,8 @@ import (
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
-// MaxLeases bounds the saved header. Leases that have ended do not count.
-const MaxLeases = 500
+// maxLeases bounds the saved header. Leases that have ended do not count.
+const maxLeases = 500
 
 // ErrConflict is wrapped by the error for a request that cannot hold beside the settings and the other requests.
 var ErrConflict = errors.New("conflict")

@@ -20,8 +20,8 @@ func (pl *policy) checkLease(next *Lease, present *lease, now time.Time) error {
 			all = append(all, &other.Lease)
 		}
 	}
-	if len(all) > MaxLeases {
-		return conflictError(fmt.Sprintf("there are %d leases, which is the most: delete one first", MaxLeases))
+	if len(all) > maxLeases {
+		return conflictError(fmt.Sprintf("there are %d leases, which is the most: delete one first", maxLeases))
 	}
 	if err := pl.checkLeaseGroup(next); err != nil {
 		return err
@@ -48,13 +48,14 @@ func (pl *policy) checkLeaseGroup(l *Lease) error {
 	is := func(group string) bool { return strings.EqualFold(group, l.Group) }
 	switch {
 	case l.Group == "":
+		return nil
 	case pl.OwnerGroup == "":
 		return conflictError("this kind of head has no groups: leave out the group, and aim work at the lease's hosts")
 	case is(pl.OwnerGroup) || slices.ContainsFunc(pl.DefaultGroups, is):
 		return conflictError(fmt.Sprintf("every borrowed node is in the group %s: choose another name", l.Group))
 	}
 	for _, p := range pl.Pools {
-		if l.Group != "" && (is(p.NodeGroup) || slices.ContainsFunc(p.DemandKeys, is)) {
+		if is(p.NodeGroup) || slices.ContainsFunc(p.DemandKeys, is) {
 			return conflictError(fmt.Sprintf("the pool %s serves %s: choose another name for the group", p.Name, l.Group))
 		}
 	}

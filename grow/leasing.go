@@ -110,7 +110,7 @@ func (ls *leasing) review() {
 			ls.raise(ReasonLeaseShort, l.subject(), fmt.Sprintf("a reclaim will leave %s room for %d of its %s", l.Name, most, units.Counted(l.Nodes, "node")))
 		}
 	}
-	room := 2*MaxLeases - len(ls.policy.leases)
+	room := 2*maxLeases - len(ls.policy.leases)
 	ls.policy.leases = slices.DeleteFunc(ls.policy.leases, func(l *lease) bool {
 		isPast := l.hasEndedAt(ls.now.Add(-endedLeaseMemory)) || room < 0 && l.hasEndedAt(ls.now)
 		ls.saver.dirty = ls.saver.dirty || isPast

@@ -46,6 +46,12 @@ func (j jobShape) fits(limits Limits) bool {
 	return j.Nodes <= limits.MaxNodes && j.Cores <= limits.MaxCores
 }
 
+// within spreads the job over no more than the pool's maximum, since only machines that then hold their part are of any use.
+func (j jobShape) within(limits Limits) jobShape {
+	j.MaxNodes = min(cmp.Or(j.MaxNodes, limits.MaxNodes), limits.MaxNodes)
+	return j
+}
+
 func (j jobShape) fitsAny(sizes []hpcclient.Size) bool {
 	return slices.ContainsFunc(sizes, func(size hpcclient.Size) bool { return j.share(size, size) > 0 })
 }
@@ -62,12 +68,8 @@ func planned(d hpcclient.Demand, limits Limits, largest []hpcclient.Size) (shape
 		}
 	}
 	for _, job := range d.Jobs {
-		shape := shapeOf(job)
-		fits := shape.fits(limits)
-		// Only machines that hold their part of the job, within the pool's maximum, are of any use.
-		shape.MaxNodes = min(cmp.Or(shape.MaxNodes, limits.MaxNodes), limits.MaxNodes)
-		switch {
-		case !fits:
+		switch shape := shapeOf(job).within(limits); {
+		case !shape.fits(limits):
 			ignore(tooLarge, shape, shape.Count)
 		case shape.fitsAny(largest):
 			hopeful = append(hopeful, shape)

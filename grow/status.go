@@ -107,6 +107,11 @@ func (c Capacity) Plus(other Capacity) Capacity {
 	return Capacity{c.Nodes + other.Nodes, c.Cores + other.Cores}
 }
 
+// Minus is what is left, which is never less than nothing.
+func (c Capacity) Minus(other Capacity) Capacity {
+	return Capacity{max(c.Nodes-other.Nodes, 0), max(c.Cores-other.Cores, 0)}
+}
+
 func (c Capacity) times(factor int) Capacity { return Capacity{c.Nodes * factor, c.Cores * factor} }
 
 // Refusal is the machines that a pool declined for one reason.

@@ -1,7 +1,6 @@
 package grow
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -114,7 +113,10 @@ func (j jobShape) ignoringKeys() jobShape {
 func (c *Core) sizesKnownTo(p *pool) []hpcclient.Size {
 	sizes := p.sizes.largest()
 	for n := range c.lifecycle.table.All() {
-		if size := machineOf(n).usable; n.Notes.pool == p && holdsMachine(n) && !slices.Contains(sizes, size) {
+		if n.Notes.pool != p || !holdsMachine(n) {
+			continue
+		}
+		if size := machineOf(n).usable; !slices.Contains(sizes, size) {
 			sizes = append(sizes, size)
 		}
 	}
@@ -136,9 +138,10 @@ func (c *Core) unfitJobs(p *pool) (unfit []JobStatus) {
 	}
 	sizes := c.sizesKnownTo(p)
 	for _, job := range p.reported.Jobs {
-		shape := shapeOf(job)
-		shape.MaxNodes = min(cmp.Or(shape.MaxNodes, p.bound.MaxNodes), p.bound.MaxNodes)
-		if len(unfit) < most && len(sizes) > 0 && shape.fits(p.bound.Limits) && !shape.fitsAny(sizes) {
+		if len(unfit) == most || len(sizes) == 0 {
+			break
+		}
+		if shape := shapeOf(job).within(p.bound.Limits); shape.fits(p.bound.Limits) && !shape.fitsAny(sizes) {
 			unfit = append(unfit, JobStatus{Pool: p.Name, Job: job, Largest: largestOf(sizes)})
 		}
 	}

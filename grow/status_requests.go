@@ -117,16 +117,20 @@ func (s *shrinker) reclaimStatuses(pl *policy) (statuses []ReclaimStatus) {
 }
 
 func (pl *policy) leasesSqueezedBy(r *Reclaim, now time.Time) (names []string) {
+	competesAt := func(l *lease, at time.Time) bool { return l.holdsAt(at) && (r.Pool == "" || l.Pool == r.Pool) }
 	for _, l := range pl.leases {
 		at, leased := later(later(l.From, now), r.By), 0
 		if l.From.After(now) {
 			// The limit on borrowing holds before the deadline too.
 			at = l.From
 		}
-		for _, other := range pl.leases {
-			leased += other.Nodes * one(other.holdsAt(at) && (r.Pool == "" || other.Pool == r.Pool))
+		if !competesAt(l, at) || !r.holdsAt(at) {
+			continue
 		}
-		if l.holdsAt(at) && r.holdsAt(at) && (r.Pool == "" || l.Pool == r.Pool) && leased > pl.ceilingAt(r.Pool, at) {
+		for _, other := range pl.leases {
+			leased += other.Nodes * one(competesAt(other, at))
+		}
+		if leased > pl.ceilingAt(r.Pool, at) {
 			names = append(names, l.Name)
 		}
 	}

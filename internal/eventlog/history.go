@@ -130,7 +130,7 @@ func (h *History) call(life *Life, line Line) {
 	if life.State == "" {
 		life.failed = line.Level == Warn
 		if h.KeepSpans {
-			since := later(line.Since.Time, life.LastSpan().Since)
+			since := Later(line.Since.Time, life.LastSpan().Since)
 			life.addSpan(Span{Since: earlier(since, h.Now), State: line.To, Reason: line.Reason, Unknown: true}, spansEach(len(h.Lives)))
 		}
 	}
@@ -156,7 +156,7 @@ func (h *History) endRollCall(nodes int) {
 // interruption is spent only until then, or until a later time at which it was counted.
 func (h *History) Lose(life *Life, countedAt time.Time) {
 	if life.stale {
-		h.spend(life, later(h.watch.interruptedAt, countedAt))
+		h.spend(life, Later(h.watch.interruptedAt, countedAt))
 		life.Stint = Stint{}
 	}
 	life.extend(h.Now)
@@ -182,7 +182,8 @@ func (h *History) Finish() {
 	}
 }
 
-func later(a, b time.Time) time.Time {
+// Later is the later of two times.
+func Later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b
 	}

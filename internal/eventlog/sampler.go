@@ -75,7 +75,7 @@ func (s *Sampler) Sample(ctx context.Context, source Source, callRoll bool) Batc
 		return Batch{Before: lines}
 	}
 	// The status knows of all that happened until then. The control loop may have gone on since.
-	at := later(asked, status.Time)
+	at := Later(asked, status.Time)
 	newer := slices.IndexFunc(events, func(event grow.Event) bool { return event.Time.After(at) })
 	if newer < 0 {
 		newer = len(events)

@@ -55,7 +55,7 @@ func (h *History) Advance(line Line) {
 	if h.Start.IsZero() {
 		h.Start = line.Time.Time
 	}
-	h.Now = later(h.Now, line.Time.Time)
+	h.Now = Later(h.Now, line.Time.Time)
 	switch {
 	case !line.IsHistory():
 		// It may be a new process's, which has yet to start its controller.

@@ -19,10 +19,6 @@ type unnamed struct {
 	since, summarizedAt time.Time
 }
 
-func less(whole, part grow.Capacity) grow.Capacity {
-	return grow.Capacity{Nodes: max(whole.Nodes-part.Nodes, 0), Cores: max(whole.Cores-part.Cores, 0)}
-}
-
 func (l *Ledger) setUnnamed(pool string, machines grow.Capacity, at time.Time) {
 	u := l.pools[pool]
 	l.hold(Subject{Pool: pool}, u.machines, eventlog.Unobserved, u.since, at)
@@ -38,7 +34,7 @@ func (l *Ledger) forgetUnnamed(at time.Time) {
 // discover takes a machine out of the unnamed ones. If they were never counted, it has been held since the log began.
 func (l *Ledger) discover(life *eventlog.Life) {
 	if u := l.pools[life.Pool]; u != nil {
-		l.setUnnamed(life.Pool, less(u.machines, machineOf(life)), l.history.Now)
+		l.setUnnamed(life.Pool, u.machines.Minus(machineOf(life)), l.history.Now)
 	} else if !l.called && life.BeganBeforeLog {
 		l.hold(subjectOf(life), machineOf(life), eventlog.Unobserved, l.history.Start, l.history.Now)
 	}
@@ -49,7 +45,7 @@ func (l *Ledger) reconcile(line eventlog.Line) {
 	lives := l.livesOf(line.Pool, counted)
 	rest := grow.Capacity{Nodes: counted, Cores: line.Summary.Held.Cores}
 	for _, life := range lives {
-		rest = less(rest, machineOf(life))
+		rest = rest.Minus(machineOf(life))
 	}
 	u := l.pools[line.Pool]
 	if u == nil {
@@ -66,7 +62,7 @@ func (l *Ledger) reconcile(line eventlog.Line) {
 	}
 	// With this alert, a summary repeats the head's last answer, however old.
 	if !slices.Contains(line.Summary.Alerts, grow.ReasonNodesUnknown) {
-		l.shareOut(line, lives, rest, later(from, l.history.ObservedSince()))
+		l.shareOut(line, lives, rest, eventlog.Later(from, l.history.ObservedSince()))
 	}
 	l.setUnnamed(line.Pool, rest, now)
 	u.summarizedAt = now
@@ -104,16 +100,16 @@ func (l *Ledger) shareOut(line eventlog.Line, lives []*eventlog.Life, rest grow.
 	for _, life := range lives {
 		switch {
 		case life.Stint.Use == eventlog.Busy:
-			busy = less(busy, machineOf(life))
+			busy = busy.Minus(machineOf(life))
 		case life.Stint.Use == eventlog.Idle:
-			idle = less(idle, machineOf(life))
+			idle = idle.Minus(machineOf(life))
 		case life.Stint.Use == eventlog.Unobserved && life.State != heartbeat.Provisioning && life.State != heartbeat.Closing:
 			sharing, silent = append(sharing, life), silent.Plus(machineOf(life))
 		}
 	}
 	nodes, cores := shares(busy.Nodes, idle.Nodes, silent.Nodes), shares(busy.Cores, idle.Cores, silent.Cores)
 	charge := func(subject Subject, machines grow.Capacity, since time.Time) {
-		since = later(since, from)
+		since = eventlog.Later(since, from)
 		if seconds := l.history.Now.Sub(since).Seconds(); seconds > 0 && machines.Nodes > 0 {
 			used := eventlog.Usage{Nodes: nodes.Times(seconds * float64(machines.Nodes)), Cores: cores.Times(seconds * float64(machines.Cores))}
 			used.Estimated = used.Nodes.Busy + used.Nodes.Idle
@@ -125,7 +121,7 @@ func (l *Ledger) shareOut(line eventlog.Line, lives []*eventlog.Life, rest grow.
 	}
 	// Those that came since the last summary were not charged for as held.
 	u := l.pools[line.Pool]
-	charge(Subject{Pool: line.Pool}, less(rest, less(rest, u.machines)), u.since)
+	charge(Subject{Pool: line.Pool}, rest.Minus(rest.Minus(u.machines)), u.since)
 }
 
 // shares divides one second.
@@ -133,5 +129,3 @@ func shares(busy, idle, among int) eventlog.Seconds {
 	busy = min(max(busy, 0), among)
 	return eventlog.Seconds{Busy: float64(busy), Idle: float64(min(max(idle, 0), among-busy))}.Times(1 / float64(max(among, 1)))
 }
-
-func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }

@@ -97,7 +97,7 @@ type Coverage struct {
 func (t *Tally) coverage(record Range, now time.Time) Coverage {
 	since, until := cmp.Or(t.within.Since, record.Since), record.Until
 	if t.within != (Range{}) {
-		_, until = t.within.clip(since, later(now, record.Until))
+		_, until = t.within.clip(since, eventlog.Later(now, record.Until))
 	}
 	if since.IsZero() || until.Before(since) {
 		return Coverage{}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -30,7 +31,7 @@ func (r Range) With(charge Charge) Range {
 	if r.Since.IsZero() || charge.From.Before(r.Since) {
 		r.Since = charge.From
 	}
-	return Range{r.Since, later(r.Until, charge.To)}
+	return Range{r.Since, eventlog.Later(r.Until, charge.To)}
 }
 
 // ParseRange reads --since and --until, either of which may be empty. A time

@@ -172,6 +172,10 @@ func (s steering) recycle(request RecycleRequest) (Outcome, error) {
 	return Outcome{Changed: changed, Message: message}, err
 }
 
+func (s steering) poolsMeantBy(name string) ([]string, error) {
+	return s.eachPool(name, func(grow.PoolStatus) (bool, error) { return true, nil })
+}
+
 // eachPool acts on the pool of a name, or on all that are configured, and names those that changed.
 func (s steering) eachPool(name string, act func(grow.PoolStatus) (changed bool, err error)) ([]string, error) {
 	pools := slices.DeleteFunc(slices.Clone(s.status.Pools), func(p grow.PoolStatus) bool { return p.Removed })

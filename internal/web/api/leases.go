@@ -71,7 +71,7 @@ func (s steering) putLease(name string, request LeaseRequest) (grow.LeaseStatus,
 		return grow.LeaseStatus{}, err
 	}
 	present, _ := explain.FindLease(s.status.Leases, name)
-	pools, err := s.eachPool(cmp.Or(request.Pool, present.Pool), func(grow.PoolStatus) (bool, error) { return true, nil })
+	pools, err := s.poolsMeantBy(cmp.Or(request.Pool, present.Pool))
 	if i := slices.Index(pools, "default"); i >= 0 {
 		pools = pools[i : i+1]
 	}
@@ -87,12 +87,16 @@ func (s steering) putLease(name string, request LeaseRequest) (grow.LeaseStatus,
 	return explain.FindLease(s.core.LeaseStatuses(), name)
 }
 
+func refuseName(of, name string) error {
+	return refuse(BadRequest, "%.80q cannot be a %s's name: use %s", name, of, wordRule)
+}
+
 func (r LeaseRequest) check(name string, now time.Time) error {
 	switch {
 	case !word.MatchString(name):
-		return refuse(BadRequest, "%.80q cannot be a lease's name: use %s", name, wordRule)
+		return refuseName("lease", name)
 	case r.Group != "" && !word.MatchString(r.Group):
-		return refuse(BadRequest, "%.80q cannot be a group's name: use %s", r.Group, wordRule)
+		return refuseName("group", r.Group)
 	case r.Nodes < 1 || r.Nodes > mostNodes:
 		return refuse(BadRequest, "nodes must be from 1 to %d; to end a lease, delete it", mostNodes)
 	}
@@ -156,7 +160,7 @@ func (c *Client) DeleteLease(ctx context.Context, name string) (Outcome, error) 
 // callLease lets no name lead to another path.
 func callLease[Reply answer](ctx context.Context, c *Client, name string, r request) (reply Reply, err error) {
 	if !word.MatchString(name) {
-		return reply, refuse(BadRequest, "%.80q cannot be a lease's name: use %s", name, wordRule)
+		return reply, refuseName("lease", name)
 	}
 	r.path = leasesPath + "/" + name
 	return call[Reply](ctx, c, r)

@@ -71,7 +71,7 @@ func (s steering) reclaim(request ReclaimRequest) (outcome ReclaimOutcome, err e
 	if err = request.check(s.now); err != nil {
 		return outcome, err
 	}
-	if _, err = s.eachPool(request.Pool, func(grow.PoolStatus) (bool, error) { return true, nil }); err != nil {
+	if _, err = s.poolsMeantBy(request.Pool); err != nil {
 		return outcome, err
 	}
 	wanted := grow.Reclaim{Pool: request.Pool, Nodes: request.Nodes, By: request.By, Until: request.Until, Force: request.Force}

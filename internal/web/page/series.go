@@ -49,7 +49,8 @@ func largest(a, b grow.Capacity) grow.Capacity {
 
 // fitted is as much of a part as fits into the whole beside what is taken.
 func fitted(part, whole, taken grow.Capacity) grow.Capacity {
-	return grow.Capacity{Nodes: min(part.Nodes, max(whole.Nodes-taken.Nodes, 0)), Cores: min(part.Cores, max(whole.Cores-taken.Cores, 0))}
+	left := whole.Minus(taken)
+	return grow.Capacity{Nodes: min(part.Nodes, left.Nodes), Cores: min(part.Cores, left.Cores)}
 }
 
 // series is a ring of points for each resolution.

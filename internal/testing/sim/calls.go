@@ -85,7 +85,7 @@ func (m *Mesos) accept(offerIDs []string, launch grow.Launch) {
 		return
 	}
 	task := &Task{ID: launch.Task.ID, Pool: launch.Pool, Host: h, Launched: m.sim.Now, agentID: h.agentID, frameworkID: m.FrameworkID}
-	m.Tasks, h.task = append(m.Tasks, task), task
+	m.Tasks, h.task, m.sim.judge.booksChanged = append(m.Tasks, task), task, true
 	m.updateUntilHeard(task, framework.TaskRunning, "")
 	h.runSetup()
 }

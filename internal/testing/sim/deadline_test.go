@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,25 +14,28 @@ import (
 // Invariant 7: a deadline that could be met is met, and no job is lost to it. Each run has a full pool with a
 // queue that never empties, on a head that tells the truth, while the controller crashes and Mesos loses calls.
 func TestADeadlineThatCouldBeMetIsMet(t *testing.T) {
-	first, last, feasible := uint64(1), *seeds/2, 0
-	if *onlySeed != 0 {
-		first, last = *onlySeed, *onlySeed
-	}
-	for seed := first; seed <= last; seed++ {
+	var feasible atomic.Uint64
+	race := func(seed uint64) []string {
 		st := &storm{dice: rand.New(rand.NewPCG(seed, 2))}
 		couldBeMet, problems := st.raceADeadline(seed)
 		if couldBeMet {
-			feasible++
+			feasible.Add(1)
 		}
 		if *onlySeed != 0 {
 			t.Log("\n" + st.story())
 		}
-		if len(problems) > 0 {
-			t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run Deadline -seed %d", seed, problems[0], seed)
-		}
+		return problems
 	}
-	if t.Logf("%d of the deadlines could be met", feasible); *onlySeed == 0 && feasible < int(last)/3 {
-		t.Errorf("only %d of %d deadlines could be met, which tests too little", feasible, last)
+	if *onlySeed != 0 {
+		for _, problem := range race(*onlySeed) {
+			t.Error(problem)
+		}
+		return
+	}
+	runs := *seeds / 2
+	sweep(t, runs, race)
+	if t.Logf("%d of the deadlines could be met", feasible.Load()); feasible.Load() < runs/3 {
+		t.Errorf("only %d of %d deadlines could be met, which tests too little", feasible.Load(), runs)
 	}
 }
 

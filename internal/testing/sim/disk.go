@@ -36,7 +36,7 @@ func (s *Sim) LoseState() {
 	}
 	id := s.Disk.FrameworkID
 	s.Disk = newDisk()
-	s.Disk.FrameworkID = id
+	s.Disk.FrameworkID, s.judge.booksChanged = id, true
 }
 
 func (d *Disk) save(s *Sim, changes grow.Changes) {
@@ -54,7 +54,7 @@ func (d *Disk) save(s *Sim, changes grow.Changes) {
 			err = errors.New("no space left on device")
 			d.interrupt(s)
 		} else {
-			d.write(func() bool { return true })
+			d.write(s, func() bool { return true })
 		}
 		reply()
 	})
@@ -62,12 +62,13 @@ func (d *Disk) save(s *Sim, changes grow.Changes) {
 
 func (d *Disk) interrupt(s *Sim) {
 	if d.writing != nil && s.chance(0.5) {
-		d.write(func() bool { return s.chance(0.5) })
+		d.write(s, func() bool { return s.chance(0.5) })
 	}
 	d.writing = nil
 }
 
-func (d *Disk) write(lands func() bool) {
+func (d *Disk) write(s *Sim, lands func() bool) {
+	s.judge.booksChanged = true
 	changes := d.writing
 	d.FrameworkID, d.header, d.writing = changes.LenderID, changes.Header(), nil
 	for _, record := range changes.Nodes {

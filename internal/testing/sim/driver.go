@@ -118,7 +118,7 @@ func (s *Sim) round() {
 	s.negotiator.Step(s.Now)
 	plan := s.poller.Decide(s.Now)
 	s.Events = append(s.Events, plan.Events...)
-	s.judge.review(plan)
+	s.judge.review(&plan)
 	s.wake = time.Time{}
 	// The core's clock runs nanoseconds ahead when inputs share an instant.
 	s.wakeAt(plan.Wake.Add(time.Microsecond))
@@ -126,7 +126,7 @@ func (s *Sim) round() {
 	if plan.Save != nil {
 		s.Disk.save(s, *plan.Save)
 	}
-	s.callHead(plan)
+	s.callHead(&plan)
 	s.negotiator.Apply(plan.Lender, s.Now)
 	if next := s.negotiator.Step(s.Now); !next.IsZero() {
 		s.wakeAt(next)
@@ -138,7 +138,7 @@ func (s *Sim) round() {
 	}
 }
 
-func (s *Sim) callHead(plan grow.Plan) {
+func (s *Sim) callHead(plan *grow.Plan) {
 	if plan.ReadDemand {
 		var demand map[string]hpcclient.Demand
 		s.roundTrip(func() (err error) {

@@ -93,12 +93,17 @@ func (s *Sim) AddHosts(prefix string, count, cores int, attributes ...string) []
 }
 
 // NodeName is the host's name on the head.
-func (h *Host) NodeName() string { return nodeName(h.Name) }
+func (h *Host) NodeName() string { return h.sim.nodeName(h.Name) }
 
-func nodeName(host string) string {
+func (s *Sim) nodeName(host string) string {
 	const netBIOSLength = 15
-	name, _, _ := strings.Cut(host, ".")
-	return strings.ToUpper(name[:min(len(name), netBIOSLength)])
+	name, known := s.nodeNames[host]
+	if !known {
+		name, _, _ = strings.Cut(host, ".")
+		name = strings.ToUpper(name[:min(len(name), netBIOSLength)])
+		s.nodeNames[host] = name
+	}
+	return name
 }
 
 // Borrowed reports whether a task runs on the host.

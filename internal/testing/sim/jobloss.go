@@ -48,17 +48,11 @@ func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) 
 	if err != nil && len(answer) == 0 {
 		return
 	}
-	byName := map[string][]hpcclient.Node{}
-	for _, entry := range answer {
-		byName[entry.Name] = append(byName[entry.Name], entry)
-	}
 	for _, host := range hosts {
-		name := nodeName(host)
-		t, entries := j.about(name), byName[name]
-		if t.denials++; entries == nil {
-			entries = []hpcclient.Node{{}}
-		}
-		if truth := j.sim.Head.Entries[name]; truth != nil && truth.usedCores == 0 && !new(j.sim.Head.status(truth)).InService() {
+		name := j.sim.nodeName(host)
+		t, entries := j.about(name), entriesNamed(name, answer)
+		t.denials++
+		if truth := j.sim.Head.Entries[name]; truth != nil && truth.usedCores == 0 && !j.sim.Head.showsInService(truth) {
 			// To deny a job that neither runs nor could start is no lie.
 			t.denials = 0
 		}
@@ -78,6 +72,20 @@ func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) 
 			}
 		}
 	}
+}
+
+// entriesNamed relies on the head to list a node's doubles beside it.
+func entriesNamed(name string, answer []hpcclient.Node) []hpcclient.Node {
+	for first := range answer {
+		end := first
+		for end < len(answer) && answer[end].Name == name {
+			end++
+		}
+		if end > first {
+			return answer[first:end]
+		}
+	}
+	return []hpcclient.Node{{}}
 }
 
 // denies reports whether each route said what it would truly say of a node with no job.
@@ -102,7 +110,7 @@ func (j *judge) denies(name string, shown hpcclient.Node) bool {
 
 func (j *judge) toldOutcome(order grow.Order, err error) {
 	for _, name := range order.Names {
-		if t := j.about(nodeName(name)); order.Step == hpcclient.Drain && errors.Is(err, hpcclient.ErrRefused) {
+		if t := j.about(j.sim.nodeName(name)); order.Step == hpcclient.Drain && errors.Is(err, hpcclient.ErrRefused) {
 			t.refusals++
 		} else if order.Step == hpcclient.Drain {
 			t.refusals = 0

@@ -16,12 +16,16 @@ import (
 type judge struct {
 	sim *Sim
 	// pools keeps each pool's last settings, which outlive its removal.
-	pools map[string]grow.Pool
+	pools map[string]*grow.Pool
 	// told follows the head's replies about each node.
 	told map[string]*testimony
 	// recentDemand holds the last few figures that the controller was given.
 	recentDemand []map[string]hpcclient.Demand
-	unanswered   map[string]openOffer
+	// No offer in unanswered is late before offersDue.
+	unanswered map[string]openOffer
+	offersDue  time.Time
+	// booksChanged is set by a new task, and by any change of the saved state.
+	booksChanged bool
 	// forced and untracked hold the ids of tasks that an operator ended, or whose saved state was thrown away.
 	forced, untracked map[string]bool
 	// mayForce has, for each machine that a reclaim may take by force and has not yet, when it may.
@@ -53,16 +57,18 @@ type testimony struct {
 
 func newJudge(s *Sim) judge {
 	return judge{
-		sim: s, pools: map[string]grow.Pool{}, told: map[string]*testimony{}, unanswered: map[string]openOffer{},
+		sim: s, pools: map[string]*grow.Pool{}, told: map[string]*testimony{}, unanswered: map[string]openOffer{},
 		forced: map[string]bool{}, untracked: map[string]bool{}, standing: map[string]int{},
 	}
 }
 
 func (j *judge) about(name string) *testimony {
-	if j.told[name] == nil {
-		j.told[name] = &testimony{}
+	t := j.told[name]
+	if t == nil {
+		t = &testimony{}
+		j.told[name] = t
 	}
-	return j.told[name]
+	return t
 }
 
 func (j *judge) toldDemand(demand map[string]hpcclient.Demand, err error) {
@@ -79,10 +85,10 @@ func (j *judge) orderArrives(order grow.Order, entry *Entry) {
 	}
 }
 
-func (j *judge) review(plan grow.Plan) {
+func (j *judge) review(plan *grow.Plan) {
 	s := j.sim
-	for _, p := range s.Config.Pools {
-		j.pools[p.Name] = p
+	for i := range s.Config.Pools {
+		j.pools[s.Config.Pools[i].Name] = &s.Config.Pools[i]
 	}
 	j.followTotal()
 	for _, event := range plan.Events {
@@ -99,7 +105,7 @@ func (j *judge) review(plan grow.Plan) {
 	for _, launch := range plan.Lender.Launches {
 		j.reviewLaunch(launch)
 		// A job of the host's last life ended with that task.
-		j.about(nodeName(launch.Host)).lastBusy = false
+		j.about(s.nodeName(launch.Host)).lastBusy = false
 	}
 
 	const busyLoop = 200
@@ -129,6 +135,9 @@ func (j *judge) offered(offers []framework.Offer) {
 	for _, p := range j.sim.Config.Pools {
 		limit += p.GatherTime
 	}
+	if due := j.sim.Now.Add(limit); len(j.unanswered) == 0 || due.Before(j.offersDue) {
+		j.offersDue = due
+	}
 	for _, offer := range offers {
 		j.unanswered[offer.ID] = openOffer{j.sim.Now, limit}
 	}
@@ -148,8 +157,18 @@ func (j *judge) answered(offerIDs ...string) {
 func (j *judge) forgetOffers() { clear(j.unanswered) }
 
 func (j *judge) afterStep() {
+	if j.booksChanged {
+		j.booksChanged = false
+		j.checkBooks()
+	}
+	if len(j.unanswered) > 0 && j.sim.Now.After(j.offersDue) {
+		j.checkOffers()
+	}
+}
+
+// Invariant 2: every machine borrowed is in the saved state.
+func (j *judge) checkBooks() {
 	s := j.sim
-	// Invariant 2: every machine borrowed is in the saved state.
 	for _, h := range s.Mesos.Hosts {
 		if task := h.task; task != nil && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
 			if record := s.Disk.Nodes[h.NodeName()]; record.TaskID != task.ID || s.Disk.FrameworkID != task.frameworkID {
@@ -157,7 +176,11 @@ func (j *judge) afterStep() {
 			}
 		}
 	}
-	// Invariant 4: every offer is answered promptly.
+}
+
+// Invariant 4: every offer is answered promptly.
+func (j *judge) checkOffers() {
+	s := j.sim
 	for id, offer := range j.unanswered {
 		// The core gives up on a write that hangs after a minute at the latest.
 		if s.Now.Sub(offer.since) > offer.limit+min(max(s.Disk.HungUntil.Sub(offer.since), 0), time.Minute) {

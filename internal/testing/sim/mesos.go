@@ -256,6 +256,7 @@ func (m *Mesos) agents() (agents []framework.Agent, err error) {
 	if m.NoOperatorAPI {
 		return nil, errors.New("the operator API wants a login")
 	}
+	agents = make([]framework.Agent, 0, len(m.Hosts))
 	for _, h := range m.Hosts {
 		agent := framework.Agent{
 			ID: h.agentID, Host: h.Name, Active: !h.unreachable, Attributes: h.Attributes,

@@ -13,10 +13,10 @@ import (
 
 // Invariant 3: no host is launched twice, no pool exceeds its maximum, and what is on its way counts.
 func (j *judge) reviewLaunch(launch grow.Launch) {
-	s, p := j.sim, j.pools[launch.Pool]
+	s, p := j.sim, *j.pools[launch.Pool]
 	total, held, heldCores := 1, 1, s.Mesos.hostOf(launch.Task.MachineID).Cores
 	for _, task := range s.Mesos.Live() {
-		if task.Host.NodeName() == nodeName(launch.Host) && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
+		if task.Host.NodeName() == s.nodeName(launch.Host) && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
 			s.violate(3, launch.Host+" was launched while "+task.ID+" runs")
 		}
 		// A task that was given up while Mesos could not reach it may come back at any time.

@@ -14,11 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-var (
-	seeds    = flag.Uint64("seeds", 300, "how many random runs to make")
-	onlySeed = flag.Uint64("seed", 0, "make only this run, and print all of it")
-	recordIn = flag.String("record", "", "write each run into this folder, to compare before and after a change")
-)
+var recordIn = flag.String("record", "", "write each run into this folder, to compare before and after a change")
 
 func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
 	if *onlySeed != 0 {
@@ -31,27 +27,12 @@ func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
 		}
 		return
 	}
-	const workers = 4
 	var deceived atomic.Int64
-	t.Cleanup(func() { t.Logf("jobs lost to a head that lied on every route: %d", deceived.Load()) })
-	for worker := range uint64(workers) {
-		t.Run(fmt.Sprint("share ", worker), func(t *testing.T) {
-			t.Parallel()
-			for seed := worker + 1; seed <= *seeds; seed += workers {
-				if problems := weather(seed, &deceived); len(problems) > 0 {
-					t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run RandomFaults -seed %d", seed, problems[0], seed)
-				}
-			}
-		})
-	}
+	sweep(t, *seeds, func(seed uint64) []string { return weather(seed, &deceived) })
+	t.Logf("jobs lost to a head that lied on every route: %d", deceived.Load())
 }
 
 func weather(seed uint64, deceived *atomic.Int64) (problems []string) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			problems = []string{fmt.Sprint("panic: ", cause)}
-		}
-	}()
 	st := newStorm(seed)
 	st.rage()
 	problems = st.settle()

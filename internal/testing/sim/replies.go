@@ -34,17 +34,20 @@ func (h *Head) look(hosts []string) ([]hpcclient.Node, error) {
 	if h.Fault == Errors {
 		return nil, errHead
 	}
-	var answer []hpcclient.Node
+	answer := make([]hpcclient.Node, 0, len(hosts))
 	lies := []Lie{h.faultAsLie(), h.Lie, h.LieOnce}
 	for _, host := range hosts {
-		if entry := h.Entries[nodeName(host)]; entry != nil && !entry.Hidden && (h.Fault != PartialLists || h.sim.chance(0.5)) {
-			answer = append(answer, h.describe(entry, lies)...)
+		if entry := h.Entries[h.sim.nodeName(host)]; entry != nil && !entry.Hidden && (h.Fault != PartialLists || h.sim.chance(0.5)) {
+			answer = h.describe(answer, entry, lies)
 			if h.LieOnce.isAbout(entry) {
 				h.LieOnce = Lie{}
 			}
 		}
 	}
-	if h.Fault == IdleCheckFails && answer != nil {
+	if len(answer) == 0 {
+		return nil, nil
+	}
+	if h.Fault == IdleCheckFails {
 		return answer, errHead
 	}
 	return answer, nil
@@ -59,14 +62,15 @@ func (h *Head) faultAsLie() (lie Lie) {
 
 func (l Lie) isAbout(entry *Entry) bool { return l.Node == "" || l.Node == entry.Name }
 
-func (h *Head) describe(entry *Entry, lies []Lie) []hpcclient.Node {
-	status, listedIdle := h.status(entry), h.listsAsIdle(entry)
-	var shown []hpcclient.Node
+// describe adds what the head says of the entry to what it has shown so far.
+func (h *Head) describe(shown []hpcclient.Node, entry *Entry, lies []Lie) []hpcclient.Node {
+	status, first := h.status(entry), len(shown)
+	listedIdle := entry.usedCores == 0 && (status.InService() || !h.IdleOmitsOffline) && (status.Health != hpcclient.Failed || h.Mourning > 0)
 	for _, lie := range lies {
 		switch {
 		case !lie.isAbout(entry):
 		case lie.Omits:
-			return nil
+			return shown[:first]
 		case lie.Phase != "":
 			status.Phase = lie.Phase
 		case lie.Health != "":
@@ -80,7 +84,7 @@ func (h *Head) describe(entry *Entry, lies []Lie) []hpcclient.Node {
 		}
 	}
 	shown = append(shown, status)
-	for i := range shown {
+	for i := first; i < len(shown); i++ {
 		switch seen := &shown[i]; {
 		case h.Fault == IdleCheckFails || seen.Phase == hpcclient.Rejected:
 		case listedIdle:
@@ -96,7 +100,7 @@ func (h *Head) describe(entry *Entry, lies []Lie) []hpcclient.Node {
 }
 
 func (h *Head) status(entry *Entry) hpcclient.Node {
-	status := hpcclient.Node{Name: entry.Name, Phase: entry.Phase, Groups: slices.Clone(entry.Groups)}
+	status := hpcclient.Node{Name: entry.Name, Phase: h.shownPhase(entry), Groups: slices.Clone(entry.Groups)}
 	status.Fault, status.DrainedFor, status.Reservation, status.Referenced = entry.Fault, entry.DrainedFor, entry.Reservation, entry.Referenced
 	status.Deadline = entry.Deadline
 	for _, job := range h.Jobs {
@@ -111,9 +115,6 @@ func (h *Head) status(entry *Entry) hpcclient.Node {
 	if entry.host != nil {
 		status.Size = entry.host.Usable
 	}
-	if entry.Phase == hpcclient.Draining && h.OfflineAtOnce {
-		status.Phase = hpcclient.Offline
-	}
 	switch {
 	case entry.Failed && (status.InService() || status.Phase == hpcclient.Offline):
 		status.Health = hpcclient.Failed
@@ -123,7 +124,13 @@ func (h *Head) status(entry *Entry) hpcclient.Node {
 	return status
 }
 
-func (h *Head) listsAsIdle(entry *Entry) bool {
-	status := h.status(entry)
-	return entry.usedCores == 0 && (status.InService() || !h.IdleOmitsOffline) && (status.Health != hpcclient.Failed || h.Mourning > 0)
+func (h *Head) shownPhase(entry *Entry) hpcclient.Phase {
+	if entry.Phase == hpcclient.Draining && h.OfflineAtOnce {
+		return hpcclient.Offline
+	}
+	return entry.Phase
+}
+
+func (h *Head) showsInService(entry *Entry) bool {
+	return (&hpcclient.Node{Phase: h.shownPhase(entry)}).InService()
 }

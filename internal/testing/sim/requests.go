@@ -16,8 +16,8 @@ func (h *Head) obey(order grow.Order) error {
 		h.Orders[order.Step] = map[string]int{}
 	}
 	for _, name := range order.Names {
-		h.Orders[order.Step][nodeName(name)]++
-		h.sim.judge.orderArrives(order, h.Entries[nodeName(name)])
+		h.Orders[order.Step][h.sim.nodeName(name)]++
+		h.sim.judge.orderArrives(order, h.Entries[h.sim.nodeName(name)])
 	}
 	if h.Fault == Errors || h.Fault == ChangesFail {
 		return errHead
@@ -25,7 +25,7 @@ func (h *Head) obey(order grow.Order) error {
 	var changes []func()
 	known := 0
 	for _, name := range order.Names {
-		entry := h.Entries[nodeName(name)]
+		entry := h.Entries[h.sim.nodeName(name)]
 		if entry != nil {
 			known++
 		}

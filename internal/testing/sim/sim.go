@@ -4,7 +4,6 @@
 package sim
 
 import (
-	"container/heap"
 	"fmt"
 	"math/rand/v2"
 	"time"
@@ -40,7 +39,8 @@ type Sim struct {
 	negotiator *mesos.Negotiator
 	random     *rand.Rand
 	agenda     agenda
-	steps      int
+	// nodeNames saves working out a host's name on the head at every look.
+	nodeNames map[string]string
 	// life counts the controller's starts, so that replies to a dead one are dropped.
 	life        int
 	wake        time.Time
@@ -50,7 +50,7 @@ type Sim struct {
 
 // New returns a world with no hosts, and a controller that has just started.
 func New(config grow.Config, seed uint64) *Sim {
-	s := &Sim{Now: Start, Config: config, Latency: 10 * time.Millisecond, random: rand.New(rand.NewPCG(seed, 0))}
+	s := &Sim{Now: Start, Config: config, Latency: 10 * time.Millisecond, random: rand.New(rand.NewPCG(seed, 0)), nodeNames: map[string]string{}}
 	s.Mesos, s.Head, s.Disk, s.judge = newMesos(s), newHead(s), newDisk(), newJudge(s)
 	s.Restart()
 	return s
@@ -63,13 +63,13 @@ func (s *Sim) Run(d time.Duration) { s.RunUntil(d, func() bool { return false })
 func (s *Sim) RunUntil(limit time.Duration, done func() bool) bool {
 	end := s.Now.Add(limit)
 	for !done() {
-		if len(s.agenda) == 0 || s.agenda[0].at.After(end) || len(s.Violations) > 0 {
+		if !s.agenda.hasStepBy(end) || len(s.Violations) > 0 {
 			s.Now = end
 			return false
 		}
-		next := heap.Pop(&s.agenda).(step)
-		s.Now = next.at
-		next.do()
+		var do func()
+		s.Now, do = s.agenda.take()
+		do()
 		s.judge.afterStep()
 	}
 	return true
@@ -78,10 +78,7 @@ func (s *Sim) RunUntil(limit time.Duration, done func() bool) bool {
 // After puts something on the agenda.
 func (s *Sim) After(d time.Duration, do func()) { s.at(s.Now.Add(d), do) }
 
-func (s *Sim) at(at time.Time, do func()) {
-	s.steps++
-	heap.Push(&s.agenda, step{at, s.steps, do})
-}
+func (s *Sim) at(at time.Time, do func()) { s.agenda.add(at, do) }
 
 func (s *Sim) delay() time.Duration { return s.upTo(s.Latency) }
 
@@ -93,37 +90,4 @@ func (s *Sim) chance(p float64) bool { return p > 0 && s.random.Float64() < p }
 
 func (s *Sim) violate(invariant int, text string) {
 	s.Violations = append(s.Violations, fmt.Sprintf("at %s, invariant %d: %s", s.Now.Sub(Start), invariant, text))
-}
-
-// lane delivers messages late, but in order.
-type lane struct{ last time.Time }
-
-func (l *lane) send(s *Sim, deliver func()) {
-	if at := s.Now.Add(s.delay()); at.After(l.last) {
-		l.last = at
-	}
-	s.at(l.last, deliver)
-}
-
-type step struct {
-	at     time.Time
-	number int
-	do     func()
-}
-
-// agenda is a heap of steps. Those at one time keep the order they were made in.
-type agenda []step
-
-func (a agenda) Len() int      { return len(a) }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(x any)   { *a = append(*a, x.(step)) }
-
-func (a agenda) Less(i, j int) bool {
-	return a[i].at.Before(a[j].at) || a[i].at.Equal(a[j].at) && a[i].number < a[j].number
-}
-
-func (a *agenda) Pop() any {
-	last := (*a)[len(*a)-1]
-	*a = (*a)[:len(*a)-1]
-	return last
 }

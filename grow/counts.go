@@ -58,6 +58,8 @@ type poolCounts struct {
 	joined, dead, unread int
 	// These are for the status. A node that has joined is busy or idle as the head last said, or neither.
 	settingUp, busy, idle Capacity
+	// leaving nodes are draining or closing. Of those that close, leftovers are entries without a machine.
+	leaving, closing, leftovers, outdated int
 }
 
 func (c *poolCounts) add(more poolCounts, sign int) {
@@ -75,6 +77,10 @@ func (c *poolCounts) add(more poolCounts, sign int) {
 	c.joined += sign * more.joined
 	c.dead += sign * more.dead
 	c.unread += sign * more.unread
+	c.leaving += sign * more.leaving
+	c.closing += sign * more.closing
+	c.leftovers += sign * more.leftovers
+	c.outdated += sign * more.outdated
 	c.settingUp = c.settingUp.Plus(more.settingUp.times(sign))
 	c.busy = c.busy.Plus(more.busy.times(sign))
 	c.idle = c.idle.Plus(more.idle.times(sign))
@@ -95,6 +101,7 @@ func tally(n *node, now time.Time) poolCounts {
 	running := n.State == heartbeat.Running && !isTakenOffline(n) && !isMisplaced(n)
 	ready := running && entry.Ready() && !n.Resuming
 	joined := n.State == heartbeat.Running || n.State == heartbeat.Draining && n.WasInService && !n.SetupFailed
+	closing := n.State == heartbeat.Closing
 	machine, inService := Capacity{1, n.Cores}, one(n.State == heartbeat.Running || n.State == heartbeat.Draining)
 	return poolCounts{
 		settingUp: machine.times(one(provisioning)),
@@ -107,6 +114,7 @@ func tally(n *node, now time.Time) poolCounts {
 		// An overdue drain is reported instead, so that it holds up no other.
 		draining: one(n.State == heartbeat.Draining && now.Before(overdueAt(n))),
 		joined:   one(joined), dead: one(joined && dead), unread: one(joined && n.ReadAt().IsZero()),
+		leaving: one(n.State == heartbeat.Draining || closing), closing: one(closing), leftovers: one(closing && n.TaskID == ""), outdated: one(isOutdated(n)),
 	}
 }
 

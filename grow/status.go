@@ -11,7 +11,7 @@ import (
 )
 
 // Status is the state behind the last round's decisions. It shares no memory
-// that the core will change.
+// that the core will change. [Core.Overview] leaves out whatever grows with the cluster.
 type Status struct {
 	Time      time.Time
 	LenderID  string
@@ -52,7 +52,7 @@ type PoolStatus struct {
 	// Ignored is waiting work that borrows nothing.
 	Ignored []hpcclient.Ignored
 	// Unfit are a few of the jobs that fit no machine, and Rivals the other pools that hold machines which
-	// would suit this one, while it is short. Only [Core.Status] gives them.
+	// would suit this one, while it is short.
 	Unfit  []JobStatus
 	Rivals []Rival
 	// Remarks are the head's words on why some of the jobs wait.
@@ -63,9 +63,16 @@ type PoolStatus struct {
 	Unhealthy int
 	// New and Unused count against the demand: nodes that the head's figure may not know of yet, and the other idle ones that could serve.
 	New, Unused Capacity
-	// These count the pool's part of [Status.Nodes].
+	// States counts every row. Leftovers are those of the closing ones that are only an entry from an earlier life.
 	States                            StateCounts
+	Leftovers                         int
 	Outdated, ToBeRecycled, WarmNodes int
+	// Kept counts the idle nodes by [NodeStatus.KeptFor], and Misplaced those that serve no demand.
+	Kept      map[heartbeat.Reason]int
+	Misplaced int
+	// NextToGo is the node whose idle timeout ends first, at NextToGoAt.
+	NextToGo   string
+	NextToGoAt time.Time
 	// Lack is the demand left over or, with LackIsAhead, what upcoming jobs lack.
 	Lack        Amount
 	LackIsAhead bool
@@ -125,29 +132,31 @@ type Refusal struct {
 	Until time.Time `json:"until,omitzero"`
 }
 
-// Overview is the status without what grows with the cluster: its nodes, failed hosts and alerts.
+// Overview is the part of the status that is counted as the nodes change, and so costs the same at any size.
+// It has one alert for each reason and pool, and nothing that [Core.Describe] adds.
 func (c *Core) Overview() Status {
-	return Status{
-		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected, Standby: c.lender.standby, Pools: c.PoolStatuses(),
+	status := Status{
+		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected, Standby: c.lender.standby,
 		DemandKnown: c.head.isDemandKnown(), DemandReadAt: c.head.demandAskedAt, TearingDown: c.policy.teardown != nil,
-		Unserved: c.head.unservedAmount, MaxTotalNodes: c.policy.maxTotalAt(c.round.now),
+		Unserved: c.head.unservedAmount, MaxTotalNodes: c.policy.maxTotalAt(c.round.now), Alerts: c.round.alertOfEachKind(),
 	}
+	for _, p := range c.policy.pools {
+		status.Pools = append(status.Pools, c.poolOverview(p))
+	}
+	return status
 }
 
-// Status describes the core as the last round left it.
-func (c *Core) Status() Status {
-	status := c.Overview()
-	status.Alerts, status.Nodes = c.round.activeAlerts(), make([]NodeStatus, 0, c.lifecycle.table.Len())
+// Describe adds to the overview the reasons behind it, and the selected nodes. It copies no other node,
+// but looks at them where a figure depends on them: in a pool that is short, is being recycled or has idle nodes, and for a reclaim.
+func (c *Core) Describe(selection Selection) Status {
+	status, rows := c.Overview(), c.newSurvey()
+	status.Alerts, status.Nodes = c.round.activeAlerts(), rows.statuses(selection)
 	status.Leases, status.Reclaims = c.LeaseStatuses(), c.shrinker.reclaimStatuses(c.policy)
 	for i, p := range c.policy.pools {
-		status.Pools[i].Unfit, status.Pools[i].Rivals = c.unfitJobs(p), c.rivalsOf(p)
-	}
-	surplus := surplusNodes(c.lifecycle.table.All())
-	for n := range c.lifecycle.table.All() {
-		status.Nodes = append(status.Nodes, nodeStatus(n, new(c.lifecycle.conditions(n.Notes.pool)), surplus[n]))
-		if i := slices.Index(c.policy.pools, n.Notes.pool); i >= 0 {
-			status.Pools[i].count(&status.Nodes[len(status.Nodes)-1])
-		}
+		pool := &status.Pools[i]
+		pool.Unfit, pool.Rivals, pool.Refusals, pool.Blocked = c.unfitJobs(p), c.rivalsOf(p), p.tallyRefusals(), p.blocked()
+		pool.New, pool.Unused = capacity(&p.arriving), capacity(&p.idle)
+		rows.addUp(p, pool)
 	}
 	for _, host := range sortedKeys(c.quarantine.hosts) {
 		status.Hosts = append(status.Hosts, *c.quarantine.hosts[host])
@@ -155,27 +164,38 @@ func (c *Core) Status() Status {
 	return status
 }
 
-func (p *PoolStatus) count(n *NodeStatus) {
-	p.States.Add(n.State)
-	p.Outdated, p.ToBeRecycled, p.WarmNodes = p.Outdated+one(n.Outdated), p.ToBeRecycled+one(n.ToBeRecycled), p.WarmNodes+one(n.Warm)
+// Status describes the core with every node.
+func (c *Core) Status() Status { return c.Describe(Selection{All: true}) }
+
+func (c *Core) poolOverview(p *pool) PoolStatus {
+	return PoolStatus{
+		PoolRecord: p.record, Removed: p.removed, Limits: p.bound.Limits, UsualLimits: p.Limits, Window: p.bound.window,
+		Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Remarks: p.reported.Remarks, Lack: p.deficit.lack.amount(),
+		Held: Capacity{p.counts.held, p.counts.heldCores}, Arriving: p.counts.settingUp, Busy: p.counts.busy, Idle: p.counts.idle,
+		Unhealthy: p.counts.dead, States: p.counts.states(), Leftovers: p.counts.leftovers, Outdated: p.counts.outdated,
+		BelowLeases: p.deficit.belowLeases, BelowMinimum: p.deficit.belowMinimum, BelowSpares: p.deficit.belowSpares, Replacements: p.deficit.replacements,
+		LackIsAhead: p.deficit.isAhead, TotalRoom: c.policy.totalRoom(p, c.round.now), Notices: p.bound.notices,
+		Warmth: c.warmthOf(p), WantingSince: p.shortSince, Braked: p.braked, Probing: p.isProbing(),
+	}
 }
 
-// PoolStatuses is the part of the status that costs nothing for a node at work.
-func (c *Core) PoolStatuses() (pools []PoolStatus) {
-	for _, p := range c.policy.pools {
-		pools = append(pools, PoolStatus{
-			PoolRecord: p.record, Removed: p.removed, Limits: p.bound.Limits, UsualLimits: p.Limits, Window: p.bound.window,
-			Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Remarks: p.reported.Remarks, Lack: p.deficit.lack.amount(),
-			Held: Capacity{p.counts.held, p.counts.heldCores}, Arriving: p.counts.settingUp, Busy: p.counts.busy, Idle: p.counts.idle,
-			Unhealthy: p.counts.dead, New: capacity(&p.arriving), Unused: capacity(&p.idle),
-			BelowLeases: p.deficit.belowLeases, BelowMinimum: p.deficit.belowMinimum, BelowSpares: p.deficit.belowSpares, Replacements: p.deficit.replacements,
-			LackIsAhead: p.deficit.isAhead, TotalRoom: c.policy.totalRoom(p, c.round.now), Notices: p.bound.notices,
-			Warmth:       c.warmthOf(p),
-			WantingSince: p.shortSince, Blocked: p.blocked(), Braked: p.braked, Probing: p.isProbing(),
-			Refusals: p.tallyRefusals(),
-		})
+func (c *poolCounts) states() StateCounts {
+	held := HeldStates{Provisioning: c.provisioning, Running: c.staying - c.provisioning, Draining: c.leaving - c.closing, Closing: c.closing}
+	return StateCounts{HeldStates: held, Closed: c.rows - held.Total()}
+}
+
+func (r *round) alertOfEachKind() (alerts []Event) {
+	firsts := map[alertKey]alertKey{}
+	for key := range r.alerts {
+		kind := alertKey{reason: key.reason, pool: key.pool}
+		if first, seen := firsts[kind]; !seen || key.compare(first) < 0 {
+			firsts[kind] = key
+		}
 	}
-	return pools
+	for _, key := range slices.SortedFunc(maps.Values(firsts), alertKey.compare) {
+		alerts = append(alerts, r.alerts[key].Event)
+	}
+	return alerts
 }
 
 // blocked also counts a pool as at its maximum if the cores that it has left are too few for the machines on offer.

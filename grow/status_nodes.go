@@ -1,8 +1,9 @@
 package grow
 
 import (
-	"iter"
+	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -19,6 +20,8 @@ type NodeStatus struct {
 	SeenAt      time.Time
 	MayHoldJob  bool
 	Unreachable bool
+	// Troubled nodes have an alert, are unreachable, or are running and failed or missing on the head.
+	Troubled bool
 	// Unsent launches wait for a save. They have no event yet, and may be taken back without one.
 	Unsent bool
 	// Misplaced nodes are idle outside their pool's groups, and so serve no demand.
@@ -36,38 +39,116 @@ type NodeStatus struct {
 	TakesJobsUntil time.Time
 }
 
-func nodeStatus(n *node, c *conditions, isSurplus bool) NodeStatus {
-	row := NodeStatus{
-		Record: n.Record, Entry: *n.Entry(), ReadAt: n.ReadAt(), SeenAt: n.SeenAt(), MayHoldJob: n.MayHoldJob(),
-		Unreachable: n.Notes.task.unreachable, Unsent: n.Notes.task.unsent, Misplaced: n.State == heartbeat.Running && isMisplaced(n),
+// A survey describes nodes at one moment, and works out only once what they have in common.
+type survey struct {
+	*lifecycle
+	// alerted has the names of the nodes with an alert.
+	alerted map[string]bool
+	pools   map[*pool]*poolSurvey
+}
+
+type poolSurvey struct {
+	conditions
+	// surplusUntil is the turn of the last node that the pool can do without, unless it can do without every one.
+	surplusUntil *idleTurn
+}
+
+func (c *Core) newSurvey() survey {
+	s := survey{lifecycle: c.lifecycle, alerted: map[string]bool{}, pools: map[*pool]*poolSurvey{}}
+	for _, held := range c.round.alerts {
+		s.alerted[held.Node] = true
 	}
-	p := n.Notes.pool
-	row.Outdated, row.ToBeRecycled = holdsMachine(n) && !p.removed && n.Setup != "" && n.Setup != p.SetupDigest, isToBeRecycled(n)
-	if n.State == heartbeat.Draining && c.now.Before(takesJobsUntil(n)) {
+	return s
+}
+
+func (s survey) of(p *pool) *poolSurvey {
+	if s.pools[p] == nil {
+		s.pools[p] = &poolSurvey{s.conditions(p), lastSurplusTurn(p)}
+	}
+	return s.pools[p]
+}
+
+func (s survey) describe(n *node, row *NodeStatus) {
+	pool := s.of(n.Notes.pool)
+	row.Record, row.Entry, row.ReadAt, row.SeenAt = n.Record, *n.Entry(), n.ReadAt(), n.SeenAt()
+	row.MayHoldJob, row.Unreachable, row.Unsent, row.Troubled = n.MayHoldJob(), n.Notes.task.unreachable, n.Notes.task.unsent, s.isTroubled(n)
+	row.Misplaced, row.Outdated, row.ToBeRecycled = n.State == heartbeat.Running && isMisplaced(n), isOutdated(n), isToBeRecycled(n)
+	if n.State == heartbeat.Draining && s.now.Before(takesJobsUntil(n)) {
 		row.TakesJobsUntil = n.Departure.OpenUntil
 	}
-	if !isSurplus {
-		row.KeptFor = keptFor(n)
+	if row.KeptFor = pool.keptFor(n); row.KeptFor == "" {
+		row.Warm = pool.isWarm(n)
+		row.Deadline, row.DeadlineReason = pool.deadline(n)
 	}
-	if since, _ := n.IdleClock(); p.warm && row.KeptFor == "" && isReadyAndIdle(n) {
-		row.Warm = !c.now.Before(since.Add(p.IdleTimeout))
+}
+
+// addUp gives a pool the figures that change with the time or with the other nodes, and so cannot be kept as counts.
+func (s survey) addUp(p *pool, status *PoolStatus) {
+	if p.counts.idle.Nodes == 0 && p.record.RecycleBefore.IsZero() {
+		return
 	}
+	pool := s.of(p)
+	status.Kept = map[heartbeat.Reason]int{}
+	for n := range s.table.All() {
+		if n.Notes.pool != p {
+			continue
+		}
+		status.ToBeRecycled += one(isToBeRecycled(n))
+		if !isReadyAndIdle(n) {
+			continue
+		}
+		status.Misplaced += one(isMisplaced(n))
+		if why := pool.keptFor(n); why != "" {
+			status.Kept[why]++
+			continue
+		}
+		status.WarmNodes += one(pool.isWarm(n))
+		// No deadline comes before the idle timeout's end, which spares working out most of them.
+		if since, _ := n.IdleClock(); status.NextToGo != "" && !since.Add(p.idleTimeout()).Before(status.NextToGoAt) {
+			continue
+		}
+		if at, why := pool.deadline(n); why == ReasonIdle && (status.NextToGo == "" || at.Before(status.NextToGoAt)) {
+			status.NextToGo, status.NextToGoAt = n.Name, at
+		}
+	}
+}
+
+func (s survey) isTroubled(n *node) bool {
+	entry := n.Entry()
+	return s.alerted[n.Name] || n.Notes.task.unreachable || n.State == heartbeat.Running && (entry.Health == hpcclient.Failed || entry.Phase == hpcclient.Missing)
+}
+
+func isOutdated(n *node) bool {
+	p := n.Notes.pool
+	return n.Setup != p.SetupDigest && n.Setup != "" && !p.removed && holdsMachine(n)
+}
+
+// isWarm is for a node that is kept for nothing else.
+func (s *poolSurvey) isWarm(n *node) bool {
+	p := n.Notes.pool
+	if !p.warm || !isReadyAndIdle(n) {
+		return false
+	}
+	since, _ := n.IdleClock()
+	return !s.now.Before(since.Add(p.IdleTimeout))
+}
+
+func (s *poolSurvey) deadline(n *node) (at time.Time, why heartbeat.Reason) {
 	isLeaving := n.State == heartbeat.Closing || n.State == heartbeat.Closed
-	if next := nextMove(n, c); row.KeptFor == "" && !isLeaving && !next.at.IsZero() && (next.needs&healthTrusted == 0 || !n.Notes.pool.braked) {
-		row.Deadline, row.DeadlineReason = next.at, next.reason
+	if next := nextMove(n, &s.conditions); !isLeaving && !next.at.IsZero() && (next.needs&healthTrusted == 0 || !n.Notes.pool.braked) {
+		return next.at, next.reason
 	}
-	return row
+	return time.Time{}, ""
 }
 
 func isReadyAndIdle(n *node) bool {
-	_, idle := n.IdleClock()
-	return n.State == heartbeat.Running && idle && n.Entry().Ready()
+	return n.Entry().Activity == hpcclient.Idle && n.State == heartbeat.Running && n.Entry().Ready()
 }
 
-// keptFor is for a node that is not surplus.
-func keptFor(n *node) heartbeat.Reason {
+func (s *poolSurvey) keptFor(n *node) heartbeat.Reason {
 	switch p := n.Notes.pool; {
 	case !isReadyAndIdle(n):
+	case mayBeSurplus(n) && (s.surplusUntil == nil || turnOf(n).compare(*s.surplusUntil) <= 0):
 	case n.Entry().Reservation != "":
 		return ReasonReserved
 	case n.Lease != "":
@@ -87,24 +168,43 @@ func keptFor(n *node) heartbeat.Reason {
 	return ""
 }
 
-// surplusNodes returns the idle nodes that their pools can do without: as many
-// as are surplus, of those whose idle timeouts end first.
-func surplusNodes(nodes iter.Seq[*node]) map[*node]bool {
-	var unneeded []*node
-	for n := range nodes {
-		if p := n.Notes.pool; p.surplus() > 0 && !p.record.HoldsStill() && n.Notes.counted.readyIdle > 0 && !n.Notes.kept && n.Lease == "" {
-			unneeded = append(unneeded, n)
+// idleTurn orders idle nodes by the ends of their idle timeouts.
+type idleTurn struct {
+	since time.Time
+	name  string
+}
+
+func turnOf(n *node) idleTurn {
+	since, _ := n.IdleClock()
+	return idleTurn{since, n.Name}
+}
+
+func (t idleTurn) compare(other idleTurn) int {
+	return cmp.Or(t.since.Compare(other.since), len(t.name)-len(other.name), strings.Compare(t.name, other.name))
+}
+
+func mayBeSurplus(n *node) bool {
+	p := n.Notes.pool
+	return n.Notes.counted.readyIdle > 0 && !n.Notes.kept && n.Lease == "" && p.surplus() > 0 && !p.record.HoldsStill()
+}
+
+// lastSurplusTurn is nil unless the pool must keep some of the nodes that may be surplus. It keeps those whose turns come last.
+func lastSurplusTurn(p *pool) *idleTurn {
+	surplus := p.surplus()
+	if surplus <= 0 || p.bound.MinNodes+p.bound.Spares == 0 {
+		return nil
+	}
+	turns := make([]idleTurn, 0, p.counts.readyIdle)
+	for _, set := range []*nodeSet{&p.idle, &p.arriving} {
+		for n := range set.all() {
+			if mayBeSurplus(n) {
+				turns = append(turns, turnOf(n))
+			}
 		}
 	}
-	slices.SortStableFunc(unneeded, func(a, b *node) int {
-		aSince, _ := a.IdleClock()
-		bSince, _ := b.IdleClock()
-		return aSince.Compare(bSince)
-	})
-	surplus, taken := map[*node]bool{}, map[*pool]int{}
-	for _, n := range unneeded {
-		taken[n.Notes.pool]++
-		surplus[n] = taken[n.Notes.pool] <= n.Notes.pool.surplus()
+	if surplus >= len(turns) {
+		return nil
 	}
-	return surplus
+	slices.SortFunc(turns, idleTurn.compare)
+	return new(turns[surplus-1])
 }

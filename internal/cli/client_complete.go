@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 )
@@ -35,7 +37,7 @@ func (r *remote) completeNames(kinds []nameKind) cobra.CompletionFunc {
 		if len(kinds) == 0 || len(args) > 0 || completeFlags(command.Flags()) != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		names := r.names(command.Context())
+		names := r.names(command.Context(), grow.Selection{All: slices.Contains(kinds, allNodes) || slices.Contains(kinds, heldNodes)})
 		for _, kind := range kinds {
 			for _, name := range names[kind] {
 				// Shells match by case, and names do not.
@@ -48,14 +50,14 @@ func (r *remote) completeNames(kinds []nameKind) cobra.CompletionFunc {
 	}
 }
 
-func (r *remote) names(ctx context.Context) map[nameKind][]string {
+func (r *remote) names(ctx context.Context, nodes grow.Selection) map[nameKind][]string {
 	client, err := api.NewClient(r.target)
 	if err != nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, completionLimit)
 	defer cancel()
-	status, _ := client.Status(ctx)
+	status, _ := client.Status(ctx, nodes)
 	names := map[nameKind][]string{}
 	for _, pool := range status.Pools {
 		names[allPools] = append(names[allPools], pool.Name)

@@ -33,7 +33,7 @@ func (r *remote) explain(ctx context.Context, client *api.Client, name string) (
 	if life == nil || bareRow && !slices.ContainsFunc(life.Steps, func(step eventlog.Step) bool { return step.Reason == grow.ReasonSetupOutput }) {
 		return explanation, err
 	}
-	status, err := client.Status(ctx)
+	status, err := client.Status(ctx, grow.Selection{})
 	if err != nil {
 		return explanation, err
 	}
@@ -57,7 +57,7 @@ func isReturnedWithoutOutput(ctx context.Context, client *api.Client, section ex
 	if section.Kind != "node" || section.Output != "" {
 		return false
 	}
-	status, err := client.Status(ctx)
+	status, err := client.Status(ctx, grow.Selection{Name: section.Name})
 	return err == nil && slices.ContainsFunc(status.Nodes, func(n api.Node) bool { return n.Name == section.Name && n.Reason == grow.ReasonReturned })
 }
 

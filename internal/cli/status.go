@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/web/api"
 )
@@ -31,7 +32,11 @@ controller answers.`,
 		view.colour = plain.WantsColour(command.OutOrStdout())
 		err := askController(command, r, func(client *api.Client) (_ api.Status, err error) {
 			view.url = client.URL()
-			view.status, err = client.Status(command.Context())
+			nodes := grow.Selection{Urgent: mostNodesShown}
+			if *all || r.json {
+				nodes = grow.Selection{All: true}
+			}
+			view.status, err = client.Status(command.Context(), nodes)
 			return view.status, err
 		}, func(api.Status) string { return view.text() })
 		if s := view.status; err == nil && *check && (len(s.Alerts) > 0 || s.Role == api.Active && !s.Ready || s.Waiting != nil && s.Waiting.CutOff) {

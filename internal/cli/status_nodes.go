@@ -25,27 +25,16 @@ func (v *statusView) hosts() {
 }
 
 func (v *statusView) nodes() {
-	alerted := map[string]bool{}
-	for _, alert := range v.status.Alerts {
-		alerted[alert.Node] = true
+	nodes, total := slices.Clone(v.status.Nodes), 0
+	for _, p := range v.status.Pools {
+		total += p.States.Total() + p.States.Closed
 	}
-	troubled := func(n api.Node) bool {
-		return alerted[n.Name] || n.Unreachable || n.State == heartbeat.Running && (n.Health == hpcclient.Failed || n.Phase == hpcclient.Missing)
-	}
-	nodes := slices.Clone(v.status.Nodes)
-	slices.SortFunc(nodes, func(a, b api.Node) int { return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Name, b.Name)) })
-	if len(nodes) > mostNodesShown {
+	if total > mostNodesShown {
 		v.stateCounts()
 	}
-	if len(nodes) > mostNodesShown && !v.all {
-		order := []heartbeat.State{heartbeat.Draining, heartbeat.Closing, heartbeat.Provisioning, heartbeat.Running, heartbeat.Closed}
-		rank := func(n api.Node) int {
-			if troubled(n) {
-				return -1
-			}
-			return slices.Index(order, n.State)
-		}
-		slices.SortStableFunc(nodes, func(a, b api.Node) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), a.Since.Compare(b.Since)) })
+	// Of more than are shown, the controller has sent the most urgent first.
+	if len(nodes) >= total {
+		slices.SortFunc(nodes, func(a, b api.Node) int { return cmp.Or(cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Name, b.Name)) })
 	}
 
 	rows := make([]statusRow, len(nodes))
@@ -56,13 +45,14 @@ func (v *statusView) nodes() {
 		if n.Outdated {
 			rows[i].cells[2] += " (older setup)"
 		}
-		if troubled(n) {
+		if n.Troubled {
 			rows[i].colour = plain.Yellow
 		} else if n.State == heartbeat.Closed {
 			rows[i].colour = plain.Dim
 		}
 	}
-	v.table("NODE POOL STATE REASON AGE HEARTBEAT HEAD NEXT", rows, mostNodesShown, "nodes")
+	v.table("NODE POOL STATE REASON AGE HEARTBEAT HEAD NEXT", rows, len(rows), "nodes")
+	v.noteHidden(total-len(rows), "nodes")
 }
 
 func (v *statusView) stateCounts() {

@@ -108,6 +108,10 @@ func (v *statusView) table(heading string, rows []statusRow, limit int, plural s
 	for i, text := range plain.Table(cells) {
 		v.line(rows[i].colour, text)
 	}
+	v.noteHidden(hidden, plural)
+}
+
+func (v *statusView) noteHidden(hidden int, plural string) {
 	if hidden > 0 {
 		v.line(plain.Dim, fmt.Sprintf("... and %d more %s; --all shows them", hidden, plural))
 	}

@@ -106,8 +106,10 @@ func (t *teardownTally) observe(plan grow.Plan) {
 
 // showTeardown prints a line whenever the progress changes.
 func showTeardown(ctx context.Context, pools *controller.Controller, settings *config.Settings, out io.Writer) {
-	const notActiveGrace = 8
-	ticker := time.NewTicker(250 * time.Millisecond)
+	const notActiveGrace, every = 8, 250 * time.Millisecond
+	// The control loop waits while each node is copied, so a large pool is asked less often.
+	const nodesEachTick = 2500
+	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	var shown string
 	for ticks := 1; ; ticks++ {
@@ -119,6 +121,7 @@ func showTeardown(ctx context.Context, pools *controller.Controller, settings *c
 		line := shown
 		if status, err := pools.Status(ctx); err == nil {
 			line = teardownProgress(status, settings.LenderTitle)
+			ticker.Reset(every * time.Duration(1+len(status.Nodes)/nodesEachTick))
 		} else if settings.StateURL != "" && shown == "" && ticks > notActiveGrace {
 			line = "waiting to be elected in ZooKeeper; stop the other controllers"
 		}

@@ -102,7 +102,7 @@ func (l *loop) run(parent context.Context) error {
 			input(time.Now())
 			nextRound.Reset(time.Until(restUntil))
 		case <-summaries.C:
-			l.controller.options.Journal.Summarize(l.core.Status())
+			l.controller.options.Journal.Summarize(l.core.Overview())
 		case <-nextRound.C:
 			began := time.Now()
 			wake := l.round(ctx)

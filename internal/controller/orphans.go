@@ -59,10 +59,24 @@ func (c *Controller) audit(ctx context.Context, from lender.Lender) (ruledOut bo
 	if err != nil {
 		return false
 	}
-	if status, err := c.Status(ctx); err == nil {
-		c.SetAlert(grow.ReasonOrphanNodes, orphansAmong(members, settings, status.Nodes))
+	if held, err := c.NodeNames(ctx); err == nil {
+		c.SetAlert(grow.ReasonOrphanNodes, orphansAmong(notAmong(held, members, settings), settings, nil))
 	}
 	return false
+}
+
+// notAmong returns the members that have none of the names.
+func notAmong(names []string, members []hpcclient.Node, settings *config.Settings) (others []hpcclient.Node) {
+	isNamed := make(map[string]bool, len(names))
+	for _, name := range names {
+		isNamed[name] = true
+	}
+	for _, node := range members {
+		if !isNamed[heartbeat.Name(node.Name, settings.Policy.NameLength)] {
+			others = append(others, node)
+		}
+	}
+	return others
 }
 
 // auditTeardown ends a teardown, which must not claim more than it knows.

@@ -57,25 +57,36 @@ func (c *Controller) ask(ctx context.Context, request func(l *loop, now time.Tim
 	}
 }
 
-// Status returns the state behind the present decisions.
-func (c *Controller) Status(ctx context.Context) (grow.Status, error) {
-	return c.readStatus(ctx, (*grow.Core).Status)
-}
-
-// Overview is the status without its nodes, and costs the loop far less.
+// Overview is [grow.Core.Overview], which costs the loop the same at any size.
 func (c *Controller) Overview(ctx context.Context) (grow.Status, error) {
-	return c.readStatus(ctx, (*grow.Core).Overview)
+	return read(ctx, c, (*grow.Core).Overview)
 }
 
-func (c *Controller) readStatus(ctx context.Context, read func(*grow.Core) grow.Status) (grow.Status, error) {
-	var status grow.Status
+// Describe is [grow.Core.Describe].
+func (c *Controller) Describe(ctx context.Context, selection grow.Selection) (grow.Status, error) {
+	return read(ctx, c, func(core *grow.Core) grow.Status { return core.Describe(selection) })
+}
+
+// Status copies every node, while the loop waits.
+func (c *Controller) Status(ctx context.Context) (grow.Status, error) {
+	return c.Describe(ctx, grow.Selection{All: true})
+}
+
+// NodeNames is [grow.Core.NodeNames].
+func (c *Controller) NodeNames(ctx context.Context) ([]string, error) {
+	return read(ctx, c, (*grow.Core).NodeNames)
+}
+
+// read asks the core a question.
+func read[Answer any](ctx context.Context, c *Controller, question func(*grow.Core) Answer) (none Answer, _ error) {
+	var answer Answer
 	if err := c.Do(ctx, func(core *grow.Core, _ time.Time) error {
-		status = read(core)
+		answer = question(core)
 		return nil
 	}); err != nil {
-		return grow.Status{}, err
+		return none, err
 	}
-	return status, nil
+	return answer, nil
 }
 
 // FindJob asks the head about one job, beside the loop.

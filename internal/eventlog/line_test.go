@@ -12,7 +12,6 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 var noon = time.Date(2026, 3, 1, 13, 0, 0, 120_999_999, time.FixedZone("CET", 3600))
@@ -106,25 +105,22 @@ func TestOutsideTextIsBoundedAndInert(t *testing.T) {
 }
 
 func TestSummaryFigures(t *testing.T) {
-	node := func(pool, task string, state heartbeat.State, activity hpcclient.Activity) grow.NodeStatus {
-		return grow.NodeStatus{Record: heartbeat.Record{Pool: pool, TaskID: task, State: state, Cores: 8}, Entry: hpcclient.Node{Activity: activity}}
-	}
 	lines := summaryLines(grow.Status{
 		Time: noon, LenderID: "fw-1", DemandKnown: true,
 		Alerts: []grow.Event{{Reason: "probing", Pool: "gpu"}, {Reason: "state-unsaved"}, {Reason: "entry-stuck", Pool: "cpu"}, {Reason: "entry-stuck", Pool: "cpu"}},
 		Pools: []grow.PoolStatus{
-			{PoolRecord: grow.PoolRecord{Name: "cpu"}, Demand: grow.Amount{Cores: 4, Nodes: 1}, Held: grow.Capacity{Nodes: 4, Cores: 32}},
+			{
+				PoolRecord: grow.PoolRecord{Name: "cpu"}, Demand: grow.Amount{Cores: 4, Nodes: 1},
+				Held: grow.Capacity{Nodes: 4, Cores: 32}, Idle: grow.Capacity{Nodes: 1, Cores: 8}, Busy: grow.Capacity{Nodes: 2, Cores: 16},
+				States: grow.StateCounts{HeldStates: grow.HeldStates{Provisioning: 1, Running: 2, Draining: 1, Closing: 1}, Closed: 1}, Leftovers: 1,
+			},
 			{PoolRecord: grow.PoolRecord{Name: "gpu"}},
-		},
-		Nodes: []grow.NodeStatus{
-			node("cpu", "t", "provisioning", "idle"), node("cpu", "t", "running", "idle"), node("cpu", "t", "running", ""),
-			node("cpu", "t", "draining", "busy"), node("cpu", "t", "closed", "idle"), node("cpu", "", "closing", ""),
 		},
 	}, time.Minute)
 
 	want := &Summary{
 		PeriodSeconds: 60, Demand: &Demand{Cores: 4, Nodes: 1}, States: grow.HeldStates{Provisioning: 1, Running: 2, Draining: 1},
-		Held: grow.Capacity{Nodes: 4, Cores: 32}, Idle: grow.Capacity{Nodes: 1, Cores: 8}, Busy: grow.Capacity{Nodes: 1, Cores: 8}, Alerts: []heartbeat.Reason{"entry-stuck", "state-unsaved"},
+		Held: grow.Capacity{Nodes: 4, Cores: 32}, Idle: grow.Capacity{Nodes: 1, Cores: 8}, Busy: grow.Capacity{Nodes: 2, Cores: 16}, Alerts: []heartbeat.Reason{"entry-stuck", "state-unsaved"},
 	}
 	if diff := cmp.Diff(want, lines[0].Summary); diff != "" {
 		t.Error(diff)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
@@ -45,14 +44,13 @@ func (l Line) Period() time.Duration {
 
 func summaryLines(status grow.Status, period time.Duration) (lines []Line) {
 	for _, pool := range status.Pools {
-		summary := &Summary{PeriodSeconds: float64(period.Milliseconds()) / 1000, Held: pool.Held, Alerts: alertsOf(status, pool.Name)}
+		summary := &Summary{
+			PeriodSeconds: float64(period.Milliseconds()) / 1000, Alerts: alertsOf(status, pool.Name),
+			States: pool.States.HeldStates, Held: pool.Held, Idle: pool.Idle, Busy: pool.Busy,
+		}
+		summary.States.Closing -= pool.Leftovers
 		if status.DemandKnown {
 			summary.Demand = &Demand{Cores: pool.Demand.Cores, Nodes: pool.Demand.Nodes, Sockets: pool.Demand.Sockets}
-		}
-		for i := range status.Nodes {
-			if node := &status.Nodes[i]; node.TaskID != "" && node.Pool == pool.Name {
-				summary.count(node)
-			}
 		}
 		line := Line{
 			Version: Version, Time: stamp(status.Time), Level: Info, Event: Summarized,
@@ -62,19 +60,6 @@ func summaryLines(status grow.Status, period time.Duration) (lines []Line) {
 		lines = append(lines, line)
 	}
 	return lines
-}
-
-func (s *Summary) count(node *grow.NodeStatus) {
-	s.States.Add(node.State)
-	if node.State != heartbeat.Running && node.State != heartbeat.Draining {
-		return
-	}
-	switch machine := (grow.Capacity{Nodes: 1, Cores: node.Cores}); node.Entry.Activity {
-	case hpcclient.Idle:
-		s.Idle = s.Idle.Plus(machine)
-	case hpcclient.Busy:
-		s.Busy = s.Busy.Plus(machine)
-	}
 }
 
 func alertsOf(status grow.Status, pool string) []heartbeat.Reason {

@@ -119,8 +119,8 @@ func (w *Writer) Record(events ...grow.Event) {
 	w.send(lines)
 }
 
-// Summarize writes a line for each pool. Call it after recording the events
-// that led to the status: a review corrects its count of nodes by the summary.
+// Summarize writes a line for each pool of an overview. Call it after recording
+// the events that led to it: a review corrects its count of nodes by the summary.
 func (w *Writer) Summarize(status grow.Status) {
 	if status.Time.IsZero() {
 		status.Time = time.Now()

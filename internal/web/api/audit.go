@@ -63,7 +63,7 @@ func audit[Reply any](s *Server, r *http.Request, on steering, reply Reply) {
 		if len(names) == 0 {
 			return
 		}
-		for _, n := range on.status.Nodes {
+		for _, n := range on.about(names[0]).Nodes {
 			if n.State != heartbeat.Closed && slices.Equal(names, []string{n.Name}) {
 				notice.Pool, notice.Node, notice.Host, notice.TaskID = n.Pool, n.Name, n.Host, n.TaskID
 			}

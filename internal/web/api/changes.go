@@ -22,9 +22,17 @@ const mostYearsAhead = 10
 
 // steering is what a change has to work with, on the controller's loop.
 type steering struct {
-	core   *grow.Core
+	core *grow.Core
+	// status has no nodes.
 	status grow.Status
 	now    time.Time
+}
+
+// about adds the node that may have the name.
+func (s steering) about(name string) explain.View {
+	view := explain.View{Status: s.status, NodeNames: s.core.NodeNames}
+	view.Nodes = s.core.NodeStatuses(grow.Selection{Name: name})
+	return view
 }
 
 // handleChange routes a change to the function that makes it.
@@ -54,7 +62,7 @@ func steer[Reply any](s *Server, r *http.Request, apply func(steering) (Reply, e
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), answerLimit)
 	defer cancel()
 	var reply, none Reply
-	status, err := s.options.Controller.Status(ctx)
+	status, err := s.options.Controller.Describe(ctx, grow.Selection{})
 	if err == nil && status.Standby {
 		// Its state is not the one that is acted on.
 		err = controller.ErrNotActive
@@ -62,7 +70,7 @@ func steer[Reply any](s *Server, r *http.Request, apply func(steering) (Reply, e
 	if err != nil {
 		return none, false, err
 	}
-	defer s.forgetSnapshot()
+	defer s.cache.forget()
 	err = s.options.Controller.Do(ctx, func(core *grow.Core, now time.Time) (err error) {
 		on := steering{core, status, now}
 		// It is logged on the loop, which may make the change after the wait for it has ended.
@@ -106,7 +114,7 @@ func (s steering) drain(request DrainRequest) (Outcome, error) {
 	if request.Node == "" {
 		return Outcome{}, refuse(BadRequest, "name the node to drain")
 	}
-	n, err := explain.FindHeld(s.status, request.Node)
+	n, err := s.about(request.Node).FindHeld(request.Node)
 	if err != nil {
 		return Outcome{}, err
 	}
@@ -208,7 +216,7 @@ func (s steering) quarantine(request QuarantineRequest) (Outcome, error) {
 		return Outcome{}, err
 	}
 	host, held := strings.TrimSuffix(request.Host, "."), "It is not borrowed now; check the name if you expected otherwise."
-	if n, err := explain.FindHeld(s.status, host); err == nil {
+	if n, err := s.about(host).FindHeld(host); err == nil {
 		host, held = n.Host, "Its node takes no new jobs, and is returned once it has none."
 	}
 	message := fmt.Sprintf("%s is not borrowed again until %s. %s", host, explain.Clock(request.Until, s.now.Local()), held)
@@ -221,7 +229,7 @@ func (s steering) unquarantine(request UnquarantineRequest) (outcome Outcome, er
 	case request.All == (request.Host != ""):
 		return outcome, refuse(BadRequest, "name the host to take out of quarantine, or ask for all")
 	case !request.All:
-		hosts, err = explain.FindFailed(s.status, request.Host)
+		hosts, err = explain.FindFailed(s.about(request.Host).Status, request.Host)
 	}
 	names := each(hosts, func(host grow.HostRecord) string { return host.Host })
 	for _, name := range names {
@@ -241,7 +249,7 @@ func (s *Server) reload(r *http.Request) (*body, error) {
 	if err := decode(r, &ReloadRequest{}); err != nil {
 		return nil, err
 	}
-	defer s.forgetSnapshot()
+	defer s.cache.forget()
 	if err := s.options.Controller.Reload(); err != nil {
 		return nil, refuse(ReloadRefused, "the new configuration is refused, and the old one stays:\n%v", err)
 	}

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config/credential"
 	"github.com/hpcpool/hpcpool/internal/security/permission"
 )
@@ -48,6 +49,8 @@ func NewClient(target Target) (*Client, error) {
 	transport := &http.Transport{
 		DialContext: (&net.Dialer{Timeout: connectLimit}).DialContext, TLSHandshakeTimeout: connectLimit,
 		TLSClientConfig: &tls.Config{MinVersion: tls.VersionTLS12}, DisableKeepAlives: true,
+		// On loopback, to compress a reply takes longer than to send it.
+		DisableCompression: isLoopback(base.Hostname()),
 	}
 	if !isLoopback(base.Hostname()) {
 		transport.Proxy = http.ProxyFromEnvironment
@@ -69,9 +72,9 @@ func NewClient(target Target) (*Client, error) {
 // URL is the controller's, without a slash at the end.
 func (c *Client) URL() string { return c.base.String() }
 
-// Status asks for the status.
-func (c *Client) Status(ctx context.Context) (Status, error) {
-	return call[Status](ctx, c, request{method: http.MethodGet, path: "/api/v1/status"})
+// Status asks for the status, with the selected nodes.
+func (c *Client) Status(ctx context.Context, nodes grow.Selection) (Status, error) {
+	return call[Status](ctx, c, request{method: http.MethodGet, path: "/api/v1/status", query: queryFor(nodes)})
 }
 
 // Explain asks about a pool, node or host or, without a name, about everything.

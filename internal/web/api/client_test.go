@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/security/permission"
 )
@@ -76,7 +77,7 @@ func TestClientLogsInOverTLS(t *testing.T) {
 	ca := write(t, filepath.Join(dir, "ca.pem"), string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
 	right, wrong := write(t, filepath.Join(dir, "right"), testToken), write(t, filepath.Join(dir, "wrong"), "wrong-"+testToken)
 
-	if status, err := newClient(t, Target{Address: address, CAFile: ca, TokenFile: right}).Status(t.Context()); err != nil || len(status.Nodes) != 1 {
+	if status, err := newClient(t, Target{Address: address, CAFile: ca, TokenFile: right}).Status(t.Context(), grow.Selection{All: true}); err != nil || len(status.Nodes) != 1 {
 		t.Errorf("got %+v, %v", status, err)
 	}
 	for want, target := range map[string]Target{
@@ -85,7 +86,7 @@ func TestClientLogsInOverTLS(t *testing.T) {
 		"with --ca":            {Address: server.URL, TokenFile: right},
 		"give --addr https://": {Address: address, TokenFile: right},
 	} {
-		if _, err := newClient(t, target).Status(t.Context()); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), testToken) {
+		if _, err := newClient(t, target).Status(t.Context(), grow.Selection{All: true}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), testToken) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

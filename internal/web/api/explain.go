@@ -23,9 +23,16 @@ type Explanation struct {
 func (s *Server) explanation(r *http.Request) (*body, error) {
 	query := r.URL.Query()
 	pool, node, name, job := query.Get("pool"), query.Get("node"), query.Get("name"), strings.TrimSpace(query.Get("job"))
-	taken := s.snapshot()
+	taken := s.snapshot(question{nodes: grow.Selection{Name: node + name}})
 	past, _ := s.events.all()
 	view := explain.View{Status: taken.raw, Lender: s.options.Lender, DryRun: s.options.DryRun, Past: past}
+	view.NodeNames = func() []string {
+		ctx, cancel := context.WithTimeout(r.Context(), answerLimit)
+		defer cancel()
+		// Without them, the refusal only proposes no other name.
+		names, _ := s.options.Controller.NodeNames(ctx)
+		return names
+	}
 	view.Time = view.Time.Local()
 
 	var sections []explain.Section

@@ -49,7 +49,7 @@ func TestTheStatusKeepsItsJSON(t *testing.T) {
 		Refusals: []grow.Refusal{{Reason: "quarantined", Count: 15, Hosts: []string{"cn2"}, Example: "cn2", Until: at(40)}, {Reason: "wrong-os"}},
 		Ignored:  []hpcclient.Ignored{{Cause: "held", Count: 16}},
 	}
-	pool.States.Add(heartbeat.Running)
+	pool.States.Running = 1
 	pool.Name, pool.Paused, pool.PausedUntil = "cpu", true, at(50)
 	expectGolden(t, "testdata/status.json", StatusOf(grow.Status{
 		Time: at(30), LenderID: "fw-1", Connected: true, DemandKnown: true, DemandReadAt: at(29), TearingDown: true,

@@ -76,7 +76,7 @@ func (s steering) reclaim(request ReclaimRequest) (outcome ReclaimOutcome, err e
 	}
 	wanted := grow.Reclaim{Pool: request.Pool, Nodes: request.Nodes, By: request.By, Until: request.Until, Force: request.Force}
 	for _, host := range request.Hosts {
-		n, err := explain.FindHeld(s.status, host)
+		n, err := s.about(host).FindHeld(host)
 		if err != nil {
 			return outcome, err
 		}

@@ -41,12 +41,20 @@ func newSimulated(tb testing.TB, nodes int) *simulated {
 	return s
 }
 
-func (s *simulated) Status(context.Context) (grow.Status, error) {
+func (s *simulated) answer(question func() grow.Status) (grow.Status, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.asked++
-	return s.Core.Status(), s.fault
+	return question(), s.fault
 }
+
+func (s *simulated) Overview(context.Context) (grow.Status, error) { return s.answer(s.Core.Overview) }
+
+func (s *simulated) Describe(_ context.Context, selection grow.Selection) (grow.Status, error) {
+	return s.answer(func() grow.Status { return s.Core.Describe(selection) })
+}
+
+func (s *simulated) NodeNames(context.Context) ([]string, error) { return s.Core.NodeNames(), nil }
 
 func (s *simulated) Do(_ context.Context, request func(*grow.Core, time.Time) error) error {
 	return request(s.Core, s.Now)

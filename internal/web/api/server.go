@@ -7,7 +7,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -19,7 +18,9 @@ import (
 
 // Controller is what the server questions and steers.
 type Controller interface {
-	Status(ctx context.Context) (grow.Status, error)
+	Overview(ctx context.Context) (grow.Status, error)
+	Describe(ctx context.Context, selection grow.Selection) (grow.Status, error)
+	NodeNames(ctx context.Context) ([]string, error)
 	Do(ctx context.Context, request func(core *grow.Core, now time.Time) error) error
 	AwaitSave(ctx context.Context) error
 	Reload() error
@@ -52,7 +53,7 @@ type Server struct {
 	routes  *http.ServeMux
 	// methods has those that each pattern takes.
 	methods map[string][]string
-	cache   cache
+	cache   *cache
 	events  *recentEvents
 	nonces  *nonces
 }
@@ -68,7 +69,7 @@ func NewServer(options Options) *Server {
 	if options.Record == nil {
 		options.Record = func(grow.Event) {}
 	}
-	s := &Server{options: options, routes: http.NewServeMux(), methods: map[string][]string{}, events: newRecentEvents(), nonces: newNonces()}
+	s := &Server{options: options, routes: http.NewServeMux(), methods: map[string][]string{}, cache: newCache(), events: newRecentEvents(), nonces: newNonces()}
 	s.routes.Handle("/", endpoint(func(*http.Request) (*body, error) {
 		return nil, refuse(UnknownRoute, "there is nothing at this path; try /api/v1/status")
 	}))
@@ -166,7 +167,7 @@ type probe struct {
 }
 
 func (s *Server) health(*http.Request) (*body, error) {
-	err := s.snapshot().err
+	err := s.snapshot(question{onlyOverview: true}).err
 	if errors.Is(err, controller.ErrNotActive) {
 		return encode(probe{Standby}), nil
 	}
@@ -174,32 +175,12 @@ func (s *Server) health(*http.Request) (*body, error) {
 }
 
 func (s *Server) readiness(*http.Request) (*body, error) {
-	taken := s.snapshot()
+	taken := s.snapshot(question{onlyOverview: true})
 	if taken.err != nil {
 		return nil, taken.err
 	}
-	if obstacles := taken.status().obstacles(); len(obstacles) > 0 {
+	if obstacles := s.statusIn(taken).obstacles(); len(obstacles) > 0 {
 		return nil, refuse(NotReady, "%s", strings.Join(obstacles, "; "))
 	}
 	return encode(probe{Active}), nil
-}
-
-func (s *Server) status(r *http.Request) (*body, error) {
-	query := r.URL.Query()
-	withNodes, err := strconv.ParseBool(query.Get("nodes"))
-	if !query.Has("nodes") {
-		withNodes = true
-	} else if err != nil {
-		return nil, refuse(BadRequest, "nodes must be true or false")
-	}
-	taken := s.snapshot()
-	switch {
-	case taken.stuck():
-		return nil, taken.err
-	case withNodes:
-		return taken.whole(), nil
-	}
-	status := taken.status()
-	status.Nodes = nil
-	return encode(status), nil
 }

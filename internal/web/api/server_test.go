@@ -44,6 +44,26 @@ func TestStatus(t *testing.T) {
 	}
 }
 
+func TestStatusGivesTheNodesThatAreAskedFor(t *testing.T) {
+	pools := newSimulated(t, 3)
+	server := serverFor(pools)
+	ask[Outcome](t, server, `POST /api/v1/drain {"node": "cn3"}`)
+	for selection, want := range map[grow.Selection]string{
+		{All: true}: "[CN1 CN2 CN3]", {Urgent: 1}: "[CN3]", {Name: "cn2.corp"}: "[CN2]", {Name: "cn9"}: "[]", {}: "[]",
+	} {
+		status := ask[Status](t, server, "GET /api/v1/status?"+queryFor(selection).Encode())
+		names := slices.Sorted(slices.Values(each(status.Nodes, func(n Node) string { return n.Name })))
+		if fmt.Sprint(names) != want || status.Pools[0].States.Total() != 3 || (status.Nodes == nil) != (selection == grow.Selection{}) {
+			t.Errorf("%+v gives %v of %+v", selection, names, status.Pools[0].States)
+		}
+	}
+	for _, request := range []string{"GET /api/v1/explain?name=nc2", `POST /api/v1/drain {"node": "nc2"}`} {
+		if text := send(server, request, withToken...).Body.String(); !strings.Contains(text, "did you mean CN2?") {
+			t.Errorf("%s gives %s", request, text)
+		}
+	}
+}
+
 func TestProbes(t *testing.T) {
 	for name, test := range map[string]struct {
 		arrange func(*simulated)
@@ -98,6 +118,10 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		`DELETE /api/v1/status`:                                            WrongMethod,
 		`GET /api/v2/status`:                                               UnknownRoute,
 		`GET /api/v1/status?nodes=few`:                                     BadRequest,
+		`GET /api/v1/status?limit=0`:                                       BadRequest,
+		`GET /api/v1/status?limit=501`:                                     BadRequest,
+		`GET /api/v1/status?node=`:                                         BadRequest,
+		`GET /api/v1/status?node=cn1&limit=1`:                              BadRequest,
 		`GET /api/v1/events?after=-1`:                                      BadRequest,
 		`GET /api/v1/explain?pool=default&node=cn1`:                        BadRequest,
 		`GET /api/v1/explain?node=cn9`:                                     UnknownName,
@@ -118,20 +142,25 @@ func TestReadersShareOneQuestionAndSeeTheirOwnChanges(t *testing.T) {
 		pools := newSimulated(t, 1)
 		server := serverFor(pools)
 		var readers sync.WaitGroup
-		for _, path := range slices.Repeat([]string{"/api/v1/status", "/api/v1/explain", "/readyz"}, 20) {
+		for _, path := range slices.Repeat([]string{"/api/v1/status?nodes=false", "/api/v1/explain", "/api/v1/leases"}, 20) {
 			readers.Go(func() { send(server, "GET "+path) })
 		}
 		if readers.Wait(); pools.asked != 1 {
 			t.Errorf("60 readers asked the loop %d times", pools.asked)
 		}
 		time.Sleep(shelfLife)
-		if send(server, "GET /healthz"); pools.asked != 2 {
+		synctest.Wait()
+		if len(server.cache.fresh) > 0 {
+			t.Error("an answer takes memory past its shelf life")
+		}
+		if send(server, "GET /api/v1/explain"); pools.asked != 2 {
 			t.Error("the status is kept past its shelf life")
 		}
 
 		if paused := ask[Outcome](t, server, "POST /api/v1/pause"); !slices.Equal(paused.Changed, []string{"default", "render"}) {
 			t.Errorf("got %+v", paused)
 		}
+		send(server, "GET /api/v1/status")
 		ask[Outcome](t, server, `POST /api/v1/resume {"pool": "RENDER"}`)
 		if got := ask[Status](t, server, "GET /api/v1/status").Pools; !got[0].Paused || got[1].Paused {
 			t.Errorf("got %+v", got)
@@ -190,13 +219,4 @@ func TestEventsContinueFromACursor(t *testing.T) {
 	expect(cursor, 5, keptEvents, true)
 	expect(cursor+1e9, 5, keptEvents, true)
 	expect(0, 5, keptEvents, true)
-}
-
-// BenchmarkFreshStatus is the work beside the control loop, twice a second at most.
-func BenchmarkFreshStatus(b *testing.B) {
-	status := newSimulated(b, 100).Core.Status()
-	status.Nodes = slices.Repeat(status.Nodes, 100)
-	for b.Loop() {
-		encode(StatusOf(status)).zipped()
-	}
 }

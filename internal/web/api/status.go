@@ -1,7 +1,10 @@
 package api
 
 import (
+	"net/http"
+	"net/url"
 	"slices"
+	"strconv"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -9,6 +12,57 @@ import (
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
+
+// mostUrgent bounds ?limit=, whose nodes are sorted on the control loop.
+const mostUrgent = 500
+
+func (s *Server) status(r *http.Request) (*body, error) {
+	selection, err := selectionIn(r.URL.Query())
+	if err != nil {
+		return nil, err
+	}
+	taken := s.snapshot(question{nodes: selection})
+	if taken.stuck() {
+		return nil, taken.err
+	}
+	return taken.reply(), nil
+}
+
+func selectionIn(query url.Values) (selection grow.Selection, err error) {
+	given := slices.DeleteFunc([]string{"nodes", "node", "limit"}, func(key string) bool { return !query.Has(key) })
+	switch {
+	case len(given) > 1:
+		err = refuse(BadRequest, "give only one of nodes, node and limit")
+	case query.Has("nodes"):
+		if selection.All, err = strconv.ParseBool(query.Get("nodes")); err != nil {
+			err = refuse(BadRequest, "nodes must be true or false")
+		}
+	case query.Has("node"):
+		if selection.Name = query.Get("node"); selection.Name == "" {
+			err = refuse(BadRequest, "node must be the name of a node or its host")
+		}
+	case query.Has("limit"):
+		if selection.Urgent, err = strconv.Atoi(query.Get("limit")); err != nil || selection.Urgent < 1 || selection.Urgent > mostUrgent {
+			err = refuse(BadRequest, "limit must be a whole number from 1 to %d", mostUrgent)
+		}
+	default:
+		selection.All = true
+	}
+	return selection, err
+}
+
+// queryFor is the reverse of selectionIn.
+func queryFor(selection grow.Selection) url.Values {
+	switch {
+	case selection.All:
+		return nil
+	case selection.Urgent > 0:
+		return url.Values{"limit": {strconv.Itoa(selection.Urgent)}}
+	case selection.Name != "":
+		return url.Values{"node": {selection.Name}}
+	}
+	return url.Values{"nodes": {"false"}}
+}
 
 // StatusOf puts an active controller's status in the API's terms, without its version and its lender.
 func StatusOf(s grow.Status) Status {
@@ -95,7 +149,7 @@ func nodeOf(n grow.NodeStatus) Node {
 		Name: n.Name, Host: n.Host, Pool: n.Pool, TaskID: n.TaskID, Cores: n.Cores,
 		State: n.State, Reason: n.Reason, Since: n.Since.UTC(), BorrowedAt: n.BorrowedAt.UTC(), LastHeartbeat: n.SeenAt.UTC(),
 		Phase: n.Entry.Phase, Health: n.Entry.Health, Activity: n.Entry.Activity,
-		MayHoldJob: n.MayHoldJob, Unreachable: n.Unreachable,
+		MayHoldJob: n.MayHoldJob, Unreachable: n.Unreachable, Troubled: n.Troubled,
 		Deadline: n.Deadline.UTC(), DeadlineReason: n.DeadlineReason, KeptFor: n.KeptFor,
 		Lease: n.Lease, Warm: n.Warm, Outdated: n.Outdated, DueBack: n.Departure.Due.UTC(), Hedge: n.Departure.Hedge,
 	}

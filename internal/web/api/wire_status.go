@@ -44,7 +44,7 @@ type Status struct {
 	Reclaims      []Reclaim `json:"reclaims"`
 	// FailedHosts have failed setup lately, and may be quarantined.
 	FailedHosts []FailedHost `json:"failed_hosts"`
-	// Nodes is left out with ?nodes=false.
+	// Nodes has those that were asked for, and is left out with ?nodes=false.
 	Nodes []Node `json:"nodes,omitzero"`
 }
 
@@ -151,6 +151,8 @@ type Node struct {
 	Activity    hpcclient.Activity `json:"activity,omitempty"`
 	MayHoldJob  bool               `json:"may_hold_job"`
 	Unreachable bool               `json:"unreachable"`
+	// Troubled nodes have an alert, are unreachable, or are running and failed or missing on the head.
+	Troubled bool `json:"troubled,omitempty"`
 
 	// Deadline is when the node will meet DeadlineReason, if nothing changes.
 	Deadline       time.Time        `json:"deadline,omitzero"`

@@ -59,9 +59,12 @@ func (s *Section) remedy(text string) {
 
 // View is an active controller at one moment. The sentences give times in the zone of its Time.
 type View struct {
+	// Status needs no node but the one that is asked about.
 	grow.Status
-	Lender lender.Title
-	DryRun bool
+	// NodeNames lists every node. It is called only to propose a name in place of one that is not known.
+	NodeNames func() []string
+	Lender    lender.Title
+	DryRun    bool
 	// Past has recent events, oldest first. A row keeps only its last reason.
 	Past []grow.Event
 }
@@ -98,7 +101,7 @@ func (v View) Pool(name string) ([]Section, error) {
 func (v View) Node(name string) ([]Section, error) {
 	sections := v.machine(name)
 	if len(sections) == 0 {
-		return nil, unknownMachine("node", name, machineNames(v.Status))
+		return nil, unknownMachine("node", name, v.machineNames())
 	}
 	return v.withTrouble(sections...), nil
 }
@@ -112,7 +115,7 @@ func (v View) Named(name string) ([]Section, error) {
 		sections = slices.Insert(sections, 0, v.lease(l))
 	}
 	if len(sections) == 0 {
-		return nil, unknownMachine("pool or node", name, append(poolNames(v.Status), machineNames(v.Status)...))
+		return nil, unknownMachine("pool or node", name, append(poolNames(v.Status), v.machineNames()...))
 	}
 	return v.withTrouble(sections...), nil
 }

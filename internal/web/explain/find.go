@@ -1,10 +1,7 @@
 package explain
 
 import (
-	"cmp"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -47,17 +44,11 @@ func FindLease(leases []grow.LeaseStatus, name string) (grow.LeaseStatus, error)
 }
 
 // FindHeld finds a node whose machine is still borrowed, by its name or its host's.
-func FindHeld(status grow.Status, name string) (grow.NodeStatus, error) {
-	n, found := findNode(status, name)
+func (v View) FindHeld(name string) (grow.NodeStatus, error) {
+	n, found := findNode(v.Status, name)
 	switch {
 	case !found:
-		var held []string
-		for _, other := range status.Nodes {
-			if other.State != heartbeat.Closed {
-				held = append(held, other.Name)
-			}
-		}
-		return n, unknownMachine("node", name, held)
+		return n, unknownMachine("node", name, v.NodeNames())
 	case n.State == heartbeat.Closed || n.TaskEnded:
 		return n, unknown("%s is no longer borrowed, so there is nothing to drain", n.Name)
 	}
@@ -111,11 +102,9 @@ func poolNames(status grow.Status) (found []string) {
 	return found
 }
 
-func machineNames(status grow.Status) (found []string) {
-	for _, n := range status.Nodes {
-		found = append(found, n.Name)
-	}
-	for _, host := range status.Hosts {
+func (v View) machineNames() []string {
+	found := v.NodeNames()
+	for _, host := range v.Hosts {
 		found = append(found, host.Host)
 	}
 	return found
@@ -127,56 +116,4 @@ func unknownMachine(what, name string, known []string) error {
 		return unknown("%s; %s", lead, guess)
 	}
 	return unknown("%s\n%s", lead, names{node: name}.fill("'hpcpool status' lists the machines that are borrowed, and 'hpcpool log --node NODE' has this one's past."))
-}
-
-// suggestion asks after the known name that is fewest slips of the hand away, or else
-// the first that begins so. With neither, it is empty.
-func suggestion(name string, known []string) string {
-	const longestName = 63
-	typed, _, _ := strings.Cut(strings.ToLower(name), ".")
-	if len(typed) > longestName {
-		return ""
-	}
-	best, begun, fewest := "", "", min(2+len(typed)/6, 4)
-	for _, candidate := range known {
-		short, _, _ := strings.Cut(strings.ToLower(candidate), ".")
-		if slips := countSlips(typed, short); slips < fewest && !differInNumber(typed, short) {
-			best, fewest = candidate, slips
-		}
-		if begun == "" && len(typed) >= 2 && strings.HasPrefix(short, typed) && !differInNumber(typed, short) {
-			begun = candidate
-		}
-	}
-	if best = cmp.Or(best, begun); best == "" {
-		return ""
-	}
-	return "did you mean " + best + "?"
-}
-
-var number = regexp.MustCompile(`[1-9][0-9]*`)
-
-// differInNumber tells cn06 from cn01, which is no slip but another machine, and must not be proposed for a drain.
-func differInNumber(a, b string) bool {
-	inA, inB := number.FindAllString(a, -1), number.FindAllString(b, -1)
-	return len(inA) > 0 && len(inB) > 0 && !slices.Equal(inA, inB)
-}
-
-// countSlips is the edit distance, with two swapped letters as one slip.
-func countSlips(a, b string) int {
-	width := len(b) + 1
-	cost := make([]int, (len(a)+1)*width)
-	for at := range cost {
-		i, j := at/width, at%width
-		if i == 0 || j == 0 {
-			cost[at] = i + j
-			continue
-		}
-		cost[at] = 1 + min(cost[at-1], cost[at-width], cost[at-width-1])
-		if a[i-1] == b[j-1] {
-			cost[at] = cost[at-width-1]
-		} else if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-			cost[at] = min(cost[at], 1+cost[at-2*width-2])
-		}
-	}
-	return cost[len(cost)-1]
 }

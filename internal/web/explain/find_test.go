@@ -25,13 +25,13 @@ func TestNames(t *testing.T) {
 	view := r.view()
 
 	for _, name := range []string{"A-VERY-LONG-HOS", "a-very-long-hos", "a-very-long-host-name", "A-very-long-host-name.CORP", "a-very-long-host-name.corp."} {
-		if n, err := FindHeld(view.Status, name); err != nil || n.Name != "A-VERY-LONG-HOS" {
+		if n, err := view.FindHeld(name); err != nil || n.Name != "A-VERY-LONG-HOS" {
 			t.Errorf("%s gives %q, %v", name, n.Name, err)
 		}
 	}
 	// The node table would take both for the node above.
 	for _, name := range []string{"a-very-long-host-name.elsewhere", "a-very-long-host-other"} {
-		if _, err := FindHeld(view.Status, name); !errors.Is(err, grow.ErrNotFound) {
+		if _, err := view.FindHeld(name); !errors.Is(err, grow.ErrNotFound) {
 			t.Errorf("%s gives %v", name, err)
 		}
 	}

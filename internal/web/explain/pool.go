@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/text/plain"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
@@ -187,21 +186,7 @@ func describeHeld(s *Section, p grow.PoolStatus) {
 }
 
 func (v View) describeIdle(s *Section, p grow.PoolStatus) {
-	kept, misplaced := map[heartbeat.Reason]int{}, 0
-	var next *grow.NodeStatus
-	for i := range v.Nodes {
-		n := &v.Nodes[i]
-		if n.Pool != p.Name {
-			continue
-		}
-		kept[n.KeptFor]++
-		if n.Misplaced {
-			misplaced++
-		}
-		if n.DeadlineReason == grow.ReasonIdle && (next == nil || n.Deadline.Before(next.Deadline)) {
-			next = n
-		}
-	}
+	kept := p.Kept
 	if text := listed(some(kept[grow.ReasonDemand], "for queued work"), some(kept[grow.ReasonUpcoming], "for jobs that will soon start"),
 		some(kept[grow.ReasonLease], "for leases"), some(kept[grow.ReasonMinimum], "for the minimum"), some(p.WarmNodes, "warm"),
 		some(kept[grow.ReasonSpare], "as spare"), some(kept[grow.ReasonPaused], "for the pause"), some(kept[grow.ReasonReserved], "for a reservation")); text != "" {
@@ -212,12 +197,12 @@ func (v View) describeIdle(s *Section, p grow.PoolStatus) {
 	} else if p.Warmth.Because != "" {
 		s.fact("No node is kept warm, because %s", p.Warmth.Because)
 	}
-	if misplaced > 0 {
-		s.fact("It has no use for %s that the head does not have in the pool's groups", units.Counted(misplaced, "idle node"))
+	if p.Misplaced > 0 {
+		s.fact("It has no use for %s that the head does not have in the pool's groups", units.Counted(p.Misplaced, "idle node"))
 		s.remedy("Nodes outside the pool's groups go back at the idle timeout, and can then be borrowed afresh. 'hpcpool drain' returns one sooner.")
 	}
-	if next != nil && v.DemandKnown {
-		s.fact("%s is the next idle node to go, %s", next.Name, v.ahead(next.Deadline))
+	if p.NextToGo != "" && v.DemandKnown {
+		s.fact("%s is the next idle node to go, %s", p.NextToGo, v.ahead(p.NextToGoAt))
 	}
 }
 

@@ -98,7 +98,7 @@ func flatten(sections []Section) string {
 }
 
 func (r rig) view() View {
-	return View{Status: r.Core.Status(), Lender: lender.Mesos, DryRun: r.Config.DryRun, Past: r.Events}
+	return View{Status: r.Core.Status(), NodeNames: r.Core.NodeNames, Lender: lender.Mesos, DryRun: r.Config.DryRun, Past: r.Events}
 }
 
 func (r rig) until(what string, holds func(grow.Status) bool) {

@@ -45,6 +45,16 @@ func (s *stage) Status(context.Context) (grow.Status, error) {
 
 func (s *stage) Overview(ctx context.Context) (grow.Status, error) { return s.Status(ctx) }
 
+func (s *stage) Describe(ctx context.Context, selection grow.Selection) (grow.Status, error) {
+	status, err := s.Status(ctx)
+	if selection == (grow.Selection{}) {
+		status.Nodes = nil
+	}
+	return status, err
+}
+
+func (s *stage) NodeNames(context.Context) ([]string, error) { return nil, nil }
+
 // FindJob knows no job.
 func (s *stage) FindJob(context.Context, string) (hpcclient.JobReport, error) {
 	return hpcclient.JobReport{}, hpcclient.ErrNoSuchJob

@@ -57,7 +57,11 @@ func (s *sizer) updateDemand(p *pool) {
 	figure, ignored := needOf(p.reported, p.bound.Limits, p.sizes.largest())
 	p.ignored = slices.Concat(p.reported.Ignored, ignored)
 	if !figure.equal(p.figure) {
+		hasRisen := !p.figure.covers(figure)
 		p.figure, p.figureChangedAt = figure, p.figureAskedAt
+		if hasRisen || figure.none() {
+			p.startComparing()
+		}
 	}
 
 	p.upcoming = s.upcomingOf(p)

@@ -127,7 +127,7 @@ func TestAJobThatLandsAfterTheIdleReplyIsWaitedFor(t *testing.T) {
 
 	r.Run(hour - second)
 	r.wantHeld(1)
-	r.Run(5 * second)
+	r.Run(20 * second)
 	want(r, "times lost", late.Lost, 0)
 	r.wantEmpty()
 }

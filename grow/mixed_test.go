@@ -98,8 +98,10 @@ func TestAPoolLeavesTheMachinesThatOnlyARivalCanUse(t *testing.T) {
 	r := start(t, sim.Pool(""), sim.Pool("Render"))
 	r.AddHosts("r", 2, 8, "node_group:Render")
 	r.AddHosts("p", 4, 8)
-	plain, render := r.Head.Submit(sim.Job{Nodes: 2}), r.Head.Submit(sim.Job{Nodes: 2, Group: "Render"})
-	r.await("both jobs", minute, func() bool { return plain.Running() && render.Running() })
+	// The head may start the plain job on any nodes.
+	r.Head.Submit(sim.Job{Nodes: 2, Duration: 5 * second})
+	r.await("the render job", minute, r.Head.Submit(sim.Job{Nodes: 2, Group: "Render"}).Running)
+	r.wantLaunches(4)
 }
 
 func TestLargeHostsThatFailDoNotKeepSoundOnesOut(t *testing.T) {

@@ -31,6 +31,12 @@ func (n need) equal(other need) bool {
 	return n.cores == other.cores && n.nodes == other.nodes && n.sockets == other.sockets && slices.Equal(n.jobs, other.jobs)
 }
 
+// plus adds what a node could serve of each kind of need.
+func (n need) plus(of *node) need {
+	n.cores, n.nodes, n.sockets = n.cores+of.Cores, n.nodes+1, n.sockets+of.Sockets
+	return n
+}
+
 // less returns what the need has beyond the other. Jobs match by their shape.
 func (n need) less(other need) need {
 	rest := need{cores: max(0, n.cores-other.cores), nodes: max(0, n.nodes-other.nodes), sockets: max(0, n.sockets-other.sockets)}

@@ -21,6 +21,7 @@ type setSlot int
 
 const (
 	awaitedSlot setSlot = iota
+	watchedSlot
 	changedSlot
 	heldUpSlot
 	alertingSlot

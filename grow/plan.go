@@ -34,7 +34,7 @@ type Plan struct {
 type NodeRead struct {
 	// Hosts are short host names.
 	Hosts []string
-	// Sweep is set if they include every node.
+	// Sweep is set if they complete a read of every node.
 	Sweep bool
 	// AskedAt is zero for an answer that nobody asked for, and that is true now.
 	AskedAt time.Time

@@ -1,35 +1,39 @@
 package grow
 
 import (
+	"iter"
 	"slices"
 	"time"
 
-	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
 const (
 	longestSweep = 15 * time.Second
-	// readsPerPoll bounds the extra reads that decisions ask for.
-	readsPerPoll    = 10
-	longestReadWait = 10 * time.Second
+	// readsPerPoll bounds the reads of nodes, however closely they are watched.
+	readsPerPoll = 20
+	// routineReadTime is each node's share of a routine read's period, so that those cover 5,000 nodes a second at most.
+	routineReadTime = time.Second / 5000
+	// lookBackoff spaces the reads of a node at that fraction of the time for which it has not changed.
+	lookBackoff = 8
 	// demandShelfLife is the least time for which a figure is trusted while the next is awaited.
 	demandShelfLife = 5 * time.Second
-	slowReadMemory  = time.Minute
 )
 
 // Poller stands between a [Core] and a head that takes time to answer. It adds
 // routine reads to those that the core waits for, and keeps one of each kind under way at most.
 //
-// Demand and nodes in transition are read at every poll, a node on which a
-// decision waits as soon as possible, and all nodes in sweeps.
+// Demand is read at every poll, a node on which a decision waits as soon as possible,
+// a node in transition ever more rarely until it changes, and all nodes in sweeps.
 type Poller struct {
 	core          *Core
 	demand, nodes pace
-	demandHeardAt time.Time
+	// demandDueAt is when the figure after the last good one could first be asked for.
+	demandDueAt time.Time
 
-	underWay          NodeRead
-	polledAt, sweptAt time.Time
+	underWay NodeRead
+	// sweepAt is when the next sweep is due. It goes on until every node has been read since.
+	sweepAt time.Time
 }
 
 // NewPoller returns a poller whose methods stand in for the core's of the same names.
@@ -39,7 +43,7 @@ func NewPoller(core *Core) *Poller { return &Poller{core: core} }
 func (p *Poller) Decide(now time.Time) Plan {
 	c := p.core
 	shelfLife := max(demandShelfLife, 3*c.policy.PollInterval, 3*p.demand.longestTook)
-	c.head.demandStale = now.Sub(p.demandHeardAt) >= shelfLife
+	c.head.demandStale = now.Sub(p.demandDueAt) >= shelfLife
 	c.runRound(now)
 	p.pollDemand()
 	p.pollNodes()
@@ -51,9 +55,9 @@ func (p *Poller) Decide(now time.Time) Plan {
 // DemandRead reports the answer to [Plan.ReadDemand].
 func (p *Poller) DemandRead(byKey map[string]hpcclient.Demand, err error, now time.Time) {
 	p.core.DemandRead(byKey, err, p.demand.askedAt, now)
-	p.demand.answered(now, err == nil, p.core.policy.PollInterval)
+	cost := p.demand.answered(now, err == nil, p.core.policy.PollInterval)
 	if err == nil {
-		p.demandHeardAt = now
+		p.demandDueAt = later(now, p.demand.spaceOut(cost))
 	}
 }
 
@@ -63,7 +67,7 @@ func (p *Poller) NodesRead(entries []hpcclient.Node, err error, now time.Time) {
 	p.core.NodesRead(p.underWay, entries, err, now)
 	p.nodes.answered(now, listed, p.core.policy.PollInterval)
 	if listed && p.underWay.Sweep {
-		p.sweptAt = p.underWay.AskedAt
+		p.endSweep(p.underWay.AskedAt)
 	}
 	p.underWay = NodeRead{}
 }
@@ -87,88 +91,115 @@ func (p *Poller) pollDemand() {
 }
 
 func (p *Poller) pollNodes() {
-	r, head, table, poll := p.core.round, p.core.head, p.core.lifecycle.table, p.core.policy.PollInterval
-	if table.Len() == 0 {
-		p.sweptAt = r.now
+	r, head, rows := p.core.round, p.core.head, p.core.lifecycle.table.Len()
+	switch next := r.now.Add(p.sweepInterval()); {
+	case rows == 0 || next.Before(p.sweepAt):
+		p.sweepAt = next
+	case head.sweepAwaited || p.sweepAt.IsZero():
+		p.sweepAt = earlier(p.sweepAt, r.now)
 	}
-	if p.nodes.busy {
+	if p.nodes.busy || rows == 0 && len(head.pending) == 0 {
 		return
 	}
-	sweepAt, pollAt, awaitedAt := p.sweptAt.Add(p.sweepInterval()), p.polledAt.Add(poll), p.nodes.askedAt.Add(poll/readsPerPoll)
-	if head.sweepAwaited {
-		sweepAt = r.now
+	if at := later(p.nextRead(), p.nodes.restTill); !r.reached(at) {
+		r.wakeAt(at)
+		return
 	}
+
+	nodes, endsSweep := p.dueNodes()
+	read := head.read(slices.Values(nodes), endsSweep)
+	if len(read.Hosts) == 0 {
+		// Other reads have left nothing to the sweep.
+		p.endSweep(r.now)
+		head.sweepAwaited = false
+		r.wakeAt(r.now)
+		return
+	}
+	p.nodes.ask(r.now)
+	p.underWay, r.plan.ReadNodes = read, read
+}
+
+// nextRead is when the first node is due to be read.
+func (p *Poller) nextRead() time.Time {
+	head, now := p.core.head, p.core.round.now
+	soonest := p.nodes.askedAt.Add(p.core.policy.PollInterval / readsPerPoll)
 	switch {
 	case len(head.pending) > 0 && !head.pending[0].answeredAt.IsZero():
 		// An offer is held for this second answer.
-		awaitedAt = r.now
-	case len(head.pending) == 0 && head.awaited.size == 0:
-		awaitedAt = never
+		return now
+	case len(head.pending) > 0 || head.awaited.size > 0:
+		return earlier(p.sweepAt, soonest)
 	}
-
-	var read NodeRead
-	switch {
-	case !r.reached(p.nodes.restTill):
-	case r.reached(sweepAt):
-		read, p.polledAt = head.read(table.All(), true), r.now
-	case r.reached(pollAt):
-		read, p.polledAt = head.read(p.changingNodes, false), r.now
-	case r.reached(awaitedAt):
-		read = head.read(p.changingNodes, false)
-	}
-	if len(read.Hosts) > 0 {
-		p.nodes.ask(r.now)
-		p.underWay, r.plan.ReadNodes = read, read
-	} else if table.Len() > 0 || len(head.pending) > 0 {
-		for _, at := range []time.Time{sweepAt, p.polledAt.Add(poll), awaitedAt} {
-			r.wakeAt(later(at, p.nodes.restTill))
+	at := p.sweepAt
+	for n := range p.core.lifecycle.watched.all() {
+		if from, wait := p.nextLook(n); wait > 0 {
+			at = earlier(at, later(from.Add(wait), soonest))
 		}
 	}
+	return at
 }
 
-// sweepInterval lets an idle clock start a quarter of the idle timeout late at most.
+// nextLook says how long after which time a node in transition is read again. The wait is 0 if a read could tell nothing.
+func (p *Poller) nextLook(n *node) (from time.Time, wait time.Duration) {
+	if n.Notes.task.unsent || n.Notes.order.underWay {
+		return from, 0
+	}
+	from = later(n.ReadAt(), n.Since)
+	poll := p.core.policy.PollInterval
+	wait = from.Sub(later(lastChange(n), n.SteadyClock())) / lookBackoff
+	switch {
+	case n.Notes.counted.coming > 0:
+		// A job waits for it.
+		wait = min(max(wait, poll/10), poll)
+	case n.Departure.Due.IsZero():
+		wait = max(wait, poll)
+	default:
+		wait = poll
+	}
+	return from, max(wait, routineReadTime*time.Duration(p.core.lifecycle.watched.size))
+}
+
+// dueNodes returns those to read now. Each purpose has its own share, so that none holds up another.
+func (p *Poller) dueNodes() (nodes []*node, endsSweep bool) {
+	r, awaited, watched := p.core.round, &p.core.head.awaited, &p.core.lifecycle.watched
+	take := func(all iter.Seq[*node], isDue func(*node) bool) (tookAll bool) {
+		most := len(nodes) + mostHostsPerRead
+		for n := range all {
+			if !isDue(n) {
+				continue
+			}
+			if len(nodes) == most {
+				return false
+			}
+			nodes = append(nodes, n)
+		}
+		return true
+	}
+	// Those that are half-way to their turn come along, so that nodes share their reads.
+	isWorthALook := func(n *node) bool {
+		from, wait := p.nextLook(n)
+		return wait > 0 && r.reached(from.Add(wait/2))
+	}
+
+	take(awaited.all(), anyNode)
+	take(watched.all(), func(n *node) bool { return !awaited.has(n) && isWorthALook(n) })
+	endsSweep = r.reached(p.sweepAt) && take(p.core.lifecycle.table.All(), func(n *node) bool {
+		return n.ReadAt().Before(p.sweepAt) && !awaited.has(n) && (!watched.has(n) || !isWorthALook(n))
+	})
+	return nodes, endsSweep
+}
+
+// endSweep keeps to the sweeps' rhythm, unless this one was very late.
+func (p *Poller) endSweep(at time.Time) {
+	interval := p.sweepInterval()
+	p.sweepAt = later(p.sweepAt, at.Add(-interval/2)).Add(interval)
+}
+
+// sweepInterval lets an idle clock start a quarter of the idle timeout late at most, in a pool of any usual size.
 func (p *Poller) sweepInterval() time.Duration {
 	interval := longestSweep
 	for _, pool := range p.core.policy.pools {
 		interval = min(interval, pool.IdleTimeout/4)
 	}
-	return max(interval, p.core.policy.PollInterval)
-}
-
-func (p *Poller) changingNodes(yield func(*node) bool) {
-	now := p.core.round.now
-	for n := range p.core.lifecycle.table.All() {
-		isSteady := (n.State == heartbeat.Running && !n.Resuming || n.State == heartbeat.Closed) && !now.Before(settledAt(n))
-		if (!isSteady && !n.Notes.task.unsent || p.core.head.awaited.has(n)) && !yield(n) {
-			return
-		}
-	}
-}
-
-// pace spaces the reads of one kind, and stretches the spacing for a head that is slow or failing.
-type pace struct {
-	busy    bool
-	askedAt time.Time
-	// longestTook is of the last slow read, which came at longestAt. Most may be quick, if the head tells that nothing has changed.
-	longestTook time.Duration
-	longestAt   time.Time
-	restTill    time.Time
-	failures    int
-}
-
-func (p *pace) ask(now time.Time) { p.busy, p.askedAt = true, now }
-
-func (p *pace) answered(now time.Time, ok bool, poll time.Duration) {
-	// Resting as long as the reply took keeps the head at least half free of us.
-	rest := now.Sub(p.askedAt)
-	if 2*rest >= p.longestTook || now.Sub(p.longestAt) > slowReadMemory {
-		p.longestTook, p.longestAt = rest, now
-	}
-	if ok {
-		p.failures = 0
-	} else {
-		rest = max(rest, doubled(poll, p.failures, longestReadWait))
-		p.failures++
-	}
-	p.busy, p.restTill = false, now.Add(min(rest, max(poll, longestReadWait)))
+	return max(interval, p.core.policy.PollInterval, routineReadTime*time.Duration(p.core.lifecycle.table.Len()))
 }

@@ -42,8 +42,9 @@ type sizing struct {
 	// blockedAt is the last round in which it would not, or could not yet, have taken a machine.
 	blockedAt time.Time
 
-	stall    stall
-	deferral deferral
+	stall       stall
+	subtraction subtraction
+	deferral    deferral
 }
 
 // size works out what the pool lacks, and returns what must change among its nodes.

@@ -30,6 +30,8 @@ type stall struct {
 	leastBusy, leastDemand int
 	// coveredSince is when the idle nodes began to look enough for some of the demand.
 	coveredSince time.Time
+	// isNet is set while the head is known to have subtracted those nodes already.
+	isNet bool
 	// exhausted is set while the last top-up has not helped either.
 	exhausted bool
 	// idleAtLull counts the idle nodes when the demand last vanished, until that is judged.
@@ -115,7 +117,8 @@ func (s *sizer) followCover(p *pool) {
 	}
 	covers := lack.none() || lack.amount().Jobs < p.demand.amount().Jobs
 	if isKnown && covers && !p.demand.none() && p.counts.coming == 0 && p.idle.size+p.arriving.size > 0 {
-		st.coveredSince = cmp.Or(st.coveredSince, s.now)
+		s.followSubtraction(p)
+		st.coveredSince, st.isNet = cmp.Or(st.coveredSince, s.now), p.isFigureNet()
 		deadline := unusedAt(p)
 		s.head.awaitDemand(deadline)
 		for n := range p.idle.all() {
@@ -127,7 +130,12 @@ func (s *sizer) followCover(p *pool) {
 }
 
 // unusedAt is when the head has had its time to start jobs on the nodes that look enough.
-func unusedAt(p *pool) time.Time { return p.stall.coveredSince.Add(p.SettleTime << p.record.TopUps) }
+func unusedAt(p *pool) time.Time {
+	if p.stall.isNet && p.record.TopUps < maxTopUps {
+		return p.figureChangedAt
+	}
+	return p.stall.coveredSince.Add(p.SettleTime << p.record.TopUps)
+}
 
 // isCoverUnused reports whether the demand and the idle nodes were both read after that time.
 func (s *sizer) isCoverUnused(p *pool) bool {
@@ -145,7 +153,11 @@ func (s *sizer) isCoverUnused(p *pool) bool {
 
 func (s *sizer) topUp(p *pool) {
 	record := &p.record
-	wait := unusedAt(p).Sub(p.stall.coveredSince)
+	how := "after " + span(unusedAt(p).Sub(p.stall.coveredSince))
+	if p.subtraction.isUsual = p.stall.isNet; p.stall.isNet {
+		how = "beyond what it has free,"
+	}
+	p.startComparing()
 	if record.TopUps++; record.TopUps == 1 {
 		record.TopUpDemand, p.stall.largest = p.demand.size(), hpcclient.Size{}
 	}
@@ -157,8 +169,8 @@ func (s *sizer) topUp(p *pool) {
 	}
 	record.ToppedUpAt, p.stall.coveredSince, p.stall.progressAt = s.now, time.Time{}, s.now
 	s.wakeAt(s.now)
-	s.emit(Noticed, ReasonToppedUp, p.subject(), fmt.Sprintf("the head still asks for %s after %s with %s idle; top-up %d of %d",
-		p.demand, span(wait), units.Counted(p.idle.size, "node"), record.TopUps, maxTopUps))
+	s.emit(Noticed, ReasonToppedUp, p.subject(), fmt.Sprintf("the head still asks for %s %s with %s idle; top-up %d of %d",
+		p.demand, how, units.Counted(p.idle.size, "node"), record.TopUps, maxTopUps))
 }
 
 // restartTopUps starts the count afresh once the demand has halved, or was met or
@@ -167,6 +179,9 @@ func (s *sizer) restartTopUps(p *pool) {
 	st, record, idle := &p.stall, &p.record, p.counts.readyIdle
 	if p.demand.none() || p.counts.provisioning > 0 && !slices.ContainsFunc(st.swapped, holdsMachine) {
 		st.swapped = nil
+	}
+	if p.demand.none() && !record.ToppedUpAt.IsZero() && !hasAnyArrived(p) {
+		p.subtraction.isUsual = false
 	}
 	noneWait := p.idle.size+p.arriving.size == 0 && st.swapped == nil
 	if noneWait || p.demand.none() {

@@ -52,7 +52,7 @@ func (m master) Revive(roles []string) { m.call(Revive, func() { m.revive(roles[
 func (m master) ListAgents() {
 	s := m.sim
 	agents, err := m.agents()
-	s.After(s.delay(), s.report(func() { s.negotiator.AgentsListed(agents, err, s.Now) }))
+	s.After(s.delay(), s.report(func() { m.negotiator.AgentsListed(agents, err, s.Now) }))
 }
 
 func (m *Mesos) call(kind Call, arrive func()) {
@@ -84,8 +84,8 @@ func (m *Mesos) accept(offerIDs []string, launch grow.Launch) {
 		m.send(framework.Update{TaskID: launch.Task.ID, AgentID: launch.Task.MachineID, State: framework.TaskDropped, Message: "Task launched with invalid offers"})
 		return
 	}
-	task := &Task{ID: launch.Task.ID, Pool: launch.Pool, Host: h, Launched: m.sim.Now, agentID: h.agentID, frameworkID: m.FrameworkID}
-	m.Tasks, h.task, m.sim.judge.booksChanged = append(m.Tasks, task), task, true
+	task := m.newTask(launch)
+	m.occupy(task)
 	m.updateUntilHeard(task, framework.TaskRunning, "")
 	h.runSetup()
 }
@@ -111,12 +111,8 @@ func (m *Mesos) revive(role string) {
 	m.allocate()
 }
 
-func (m *Mesos) hostOf(agentID string) *Host {
-	return m.Hosts[slices.IndexFunc(m.Hosts, func(h *Host) bool { return h.agentID == agentID })]
-}
-
 func (m *Mesos) running(ref framework.TaskRef) *Task {
-	if task := m.hostOf(ref.AgentID).task; task != nil && task.ID == ref.TaskID && task.frameworkID == m.FrameworkID {
+	if task := m.hostOf(ref.AgentID).task; task != nil && task.ID == ref.TaskID && task.lenderID == m.lenderID {
 		return task
 	}
 	return nil

@@ -12,11 +12,11 @@ import (
 )
 
 // Invariant 7: a deadline that could be met is met, and no job is lost to it. Each run has a full pool with a
-// queue that never empties, on a head that tells the truth, while the controller crashes and Mesos loses calls.
+// queue that never empties, on a head that tells the truth, while the controller crashes and the lender loses calls.
 func TestADeadlineThatCouldBeMetIsMet(t *testing.T) {
 	var feasible atomic.Uint64
 	race := func(seed uint64) []string {
-		st := &storm{dice: rand.New(rand.NewPCG(seed, 2))}
+		st := &storm{dice: rand.New(rand.NewPCG(seed, 2)), kind: lenderOf(seed)}
 		couldBeMet, problems := st.raceADeadline(seed)
 		if couldBeMet {
 			feasible.Add(1)
@@ -49,8 +49,8 @@ func (st *storm) raceADeadline(seed uint64) (couldBeMet bool, problems []string)
 	if byWindow {
 		p.Schedule, p.DrainTimeout = window{from: due, until: due.Add(time.Hour), maxNodes: size - wanted, notice: notice}, 0
 	}
-	st.Sim = New(Config(p), seed)
-	st.Mesos.LossRate, st.Head.ResumesWhileDrained = pick(st, 0, 0.02), st.flip()
+	st.begin(seed, p)
+	st.Machines.LossRate, st.Head.ResumesWhileDrained = pick(st, 0, 0.02), st.flip()
 	if st.flip() {
 		st.KnowEnds()
 	}
@@ -73,7 +73,7 @@ func (st *storm) raceADeadline(seed uint64) (couldBeMet bool, problems []string)
 	}
 
 	st.Run(due.Sub(st.Now))
-	held, alerts := len(st.Mesos.Live()), st.Events
+	held, alerts := len(st.Machines.Live()), st.Events
 	isWarned := slices.ContainsFunc(alerts, func(e grow.Event) bool { return e.Kind == grow.Raised && e.Reason == grow.ReasonDeadlineAtRisk })
 	switch {
 	case held > size-wanted && couldBeMet:
@@ -83,7 +83,7 @@ func (st *storm) raceADeadline(seed uint64) (couldBeMet bool, problems []string)
 	}
 	// The drains that were only in case must all have been undone.
 	st.Run(25 * time.Minute)
-	if status := st.Core.Status().Pools[0]; len(st.Mesos.Live()) > size-wanted || len(st.Head.Jobs) > 15 && status.States.Running != size-wanted {
+	if status := st.Core.Status().Pools[0]; len(st.Machines.Live()) > size-wanted || len(st.Head.Jobs) > 15 && status.States.Running != size-wanted {
 		problems = append(problems, fmt.Sprintf("in the end the pool has %+v, and should have %d running", status.States, size-wanted))
 	}
 	return couldBeMet, append(problems, st.Violations...)

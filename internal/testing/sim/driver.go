@@ -7,7 +7,6 @@ import (
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/hpcclient"
-	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 // callTimeout is how long a call to a hung head takes to fail.
@@ -20,7 +19,7 @@ func (s *Sim) Crash() {
 	s.life++
 	s.Core = nil
 	s.Disk.interrupt(s)
-	s.Mesos.loseSubscriber()
+	s.lender.detach()
 	s.judge.forgetOffers()
 }
 
@@ -33,12 +32,11 @@ func (s *Sim) Restart() {
 		return
 	}
 	s.Core, s.poller, s.wake, s.frozenUntil = core, grow.NewPoller(core), time.Time{}, time.Time{}
-	s.negotiator = mesos.NewNegotiator(s.Disk.FrameworkID, master{s.Mesos}, func(event grow.LenderEvent) {
+	s.lender.attach(func(event grow.LenderEvent) {
 		core.HandleLenderEvent(event, s.Now)
 		s.Poke()
 	})
-	s.negotiator.SetPools(s.Config.Pools)
-	s.Mesos.subscribeSoon(s.Disk.FrameworkID)
+	s.lender.setPools(s.Config.Pools)
 	s.Poke()
 }
 
@@ -55,7 +53,7 @@ func (s *Sim) Reconfigure(config grow.Config) {
 	s.Config = config
 	if s.Core != nil {
 		s.Core.Reconfigure(config, s.Now)
-		s.negotiator.SetPools(config.Pools)
+		s.lender.setPools(config.Pools)
 		s.Poke()
 	}
 }
@@ -115,7 +113,7 @@ func (s *Sim) whenAwake(life int, do func()) {
 }
 
 func (s *Sim) round() {
-	s.negotiator.Step(s.Now)
+	s.lender.step()
 	plan := s.poller.Decide(s.Now)
 	s.Events = append(s.Events, plan.Events...)
 	s.judge.review(&plan)
@@ -127,13 +125,13 @@ func (s *Sim) round() {
 		s.Disk.save(s, *plan.Save)
 	}
 	s.callHead(&plan)
-	s.negotiator.Apply(plan.Lender, s.Now)
-	if next := s.negotiator.Step(s.Now); !next.IsZero() {
+	s.lender.apply(plan.Lender)
+	if next := s.lender.step(); !next.IsZero() {
 		s.wakeAt(next)
 	}
 	if plan.Lender.Leave && !s.Unregistered {
 		s.Unregistered = true
-		s.Mesos.unregister()
+		s.lender.leave()
 		s.Crash()
 	}
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -70,7 +71,13 @@ func (w window) Notices(now time.Time, usual grow.Limits) ([]grow.Notice, time.T
 	return nil, time.Time{}
 }
 
-var faults = []fault{
+// A seed picks its faults by their place in these lists.
+var faultsOn = map[lenderKind][]fault{
+	onMesos:      slices.Concat(headAndControllerFaults, mesosFaults, hostAndOperatorFaults),
+	onKubernetes: slices.Concat(headAndControllerFaults, kubeFaults, hostAndOperatorFaults),
+}
+
+var headAndControllerFaults = []fault{
 	headFault(Hangs), headFault(Errors), headFault(IdleCheckFails), headFault(DemandFails),
 	headFault(ChangesFail), headFault(EmptyLists), headFault(PartialLists), headFault(AllInError),
 	{"the head forgets a node", func(st *storm, h *Host, d time.Duration) {
@@ -124,6 +131,9 @@ var faults = []fault{
 		disk.Full = true
 		st.After(d, func() { disk.Full = false })
 	}},
+}
+
+var mesosFaults = []fault{
 	{"the master is down", func(st *storm, _ *Host, d time.Duration) { st.Mesos.Outage(d) }},
 	{"the framework is removed", func(st *storm, _ *Host, _ time.Duration) {
 		if st.dice.IntN(3) == 0 {
@@ -131,19 +141,20 @@ var faults = []fault{
 		}
 	}},
 	{"an offer is rescinded", func(st *storm, _ *Host, _ time.Duration) { st.Mesos.RescindNext++ }},
+}
+
+var hostAndOperatorFaults = []fault{
 	{"an agent is cut off", func(st *storm, h *Host, d time.Duration) { h.CutOff(); st.After(d, h.Recover) }},
 	{"a host loses power", func(st *storm, h *Host, d time.Duration) { h.PowerOff(); st.After(d, h.Recover) }},
 	{"a node's services die", func(_ *storm, h *Host, _ time.Duration) { h.StopServices() }},
 	{"setup is broken", func(st *storm, _ *Host, d time.Duration) {
-		if h := pick(st, st.Mesos.Hosts...); h.Setup == "" {
+		if h := pick(st, st.Machines.Hosts...); h.Setup == "" {
 			h.Setup = pick(st, SetupFails, SetupHangs, StaysInError, TemplateFails)
 			st.After(d, func() { h.Setup = "" })
 		}
 	}},
 	{"another tenant moves in", func(st *storm, _ *Host, d time.Duration) {
-		h := pick(st, st.Mesos.Hosts...)
-		h.TenantCPUs = 1
-		st.After(d, func() { h.TenantCPUs = 0 })
+		pick(st, st.Machines.Hosts...).HouseTenant(d)
 	}},
 	{"an entry freezes", func(_ *storm, h *Host, _ time.Duration) {
 		if entry := h.Entry(); entry != nil {
@@ -183,7 +194,7 @@ var faults = []fault{
 		}
 	}},
 	{"maintenance is announced", func(st *storm, h *Host, d time.Duration) {
-		st.Mesos.ScheduleMaintenance(h, grow.Window{Start: st.Now.Add(d), Duration: 20 * time.Second})
+		st.lender.ScheduleMaintenance(h, grow.Window{Start: st.Now.Add(d), Duration: 20 * time.Second})
 	}},
 	command("an operator drains a node", func(st *storm, h *Host, _ time.Duration) { _ = st.Core.DrainNode(h.Name, false, st.Now) }),
 	command("an operator pauses a pool", func(st *storm, _ *Host, d time.Duration) {

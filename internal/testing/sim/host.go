@@ -11,7 +11,7 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// Host is a machine with a Mesos agent on it.
+// Host is a machine with a Mesos agent or a kubelet on it.
 type Host struct {
 	Name       string
 	Cores      int
@@ -28,13 +28,16 @@ type Host struct {
 	BootTime    time.Duration
 	Maintenance *grow.Window
 
-	sim     *Sim
-	agentID string
-	task    *Task
+	sim       *Sim
+	machineID string
+	task      *Task
 	// offers are outstanding, for offerRole.
 	offers        []string
 	filteredUntil map[string]time.Time
-	// cutOff hosts cannot reach Mesos, and unreachable ones have been so for long enough for it to say so.
+	// These are for Kubernetes. shownNode is what the watch last told.
+	node, shownNode nodeState
+	pod             *pod
+	// cutOff hosts cannot reach the lender, and unreachable ones have been so for long enough for it to say so.
 	cutOff, unreachable bool
 	poweredOff          bool
 	servicesUp          bool
@@ -52,22 +55,11 @@ const (
 	agentPingLimit       = 20 * time.Second
 )
 
-// Task is a Mesos task that was launched.
-type Task struct {
-	ID, Pool          string
-	Host              *Host
-	Launched, Ended   time.Time
-	agentID           string
-	frameworkID       string
-	killOnReturn      bool
-	failedWhileAbsent bool
-}
-
 // AddHost adds a Windows machine that has a cores attribute. Attributes read "name:value".
 func (s *Sim) AddHost(name string, cores int, attributes ...string) *Host {
 	h := &Host{
 		Name: name, Cores: cores, MemoryMB: 2048 * cores, BootTime: 5 * time.Second,
-		sim: s, agentID: "agent-" + name, filteredUntil: map[string]time.Time{},
+		sim: s, machineID: "agent-" + name, filteredUntil: map[string]time.Time{},
 	}
 	for _, standard := range []string{"os:windows_server", "cores:" + strconv.Itoa(cores)} {
 		if key, _, _ := strings.Cut(standard, ":"); !strings.Contains(";"+strings.Join(attributes, ";"), ";"+key+":") {
@@ -79,7 +71,7 @@ func (s *Sim) AddHost(name string, cores int, attributes ...string) *Host {
 			h.Attributes = append(h.Attributes, framework.Attribute{Name: key, Value: value})
 		}
 	}
-	s.Mesos.Hosts = append(s.Mesos.Hosts, h)
+	s.Machines.Hosts = append(s.Machines.Hosts, h)
 	return h
 }
 
@@ -109,6 +101,14 @@ func (s *Sim) nodeName(host string) string {
 // Borrowed reports whether a task runs on the host.
 func (h *Host) Borrowed() bool { return h.task != nil }
 
+// holder is the task that has the host, or will have it as soon as its pod starts.
+func (h *Host) holder() *Task {
+	if h.pod != nil && !h.pod.ended {
+		return h.pod.task
+	}
+	return h.task
+}
+
 // Entry returns the head's entry for the host, or nil.
 func (h *Host) Entry() *Entry {
 	if entry := h.sim.Head.Entries[h.NodeName()]; entry != nil && !entry.foreign {
@@ -123,7 +123,7 @@ func (h *Host) runSetup() {
 		switch {
 		case h.task != task || h.poweredOff || h.Setup == SetupHangs:
 		case h.Setup == SetupFails:
-			h.sim.Mesos.end(task, framework.TaskFailed, "Command exited with status 1")
+			h.sim.lender.failSetup(task)
 		default:
 			h.servicesUp = true
 			h.sim.Head.register(h)
@@ -139,18 +139,24 @@ func (h *Host) StopServices() {
 	}
 }
 
-// CutOff parts the agent from the master. The node works on.
+// HouseTenant has another tenant use a part of the host for a while.
+func (h *Host) HouseTenant(d time.Duration) {
+	use := func(cpus float64) {
+		h.TenantCPUs = cpus
+		h.sim.lender.hostChanged(h, tenantMoved)
+	}
+	use(1)
+	h.sim.After(d, func() { use(0) })
+}
+
+// CutOff parts the agent or the kubelet from the lender. The node works on.
 func (h *Host) CutOff() {
-	m := h.sim.Mesos
 	h.cutOff = true
-	m.rescind(h)
+	h.sim.lender.hostChanged(h, wasCutOff)
 	h.sim.After(agentPingLimit, func() {
 		if h.cutOff && !h.unreachable {
 			h.unreachable = true
-			if h.task != nil {
-				h.task.killOnReturn = false
-				m.updateOnce(h.task, framework.TaskUnreachable, "")
-			}
+			h.sim.lender.hostChanged(h, becameUnreachable)
 		}
 	})
 }
@@ -167,15 +173,8 @@ func (h *Host) PowerOff() {
 
 // Recover undoes CutOff and PowerOff.
 func (h *Host) Recover() {
-	m, task, wasAbsent := h.sim.Mesos, h.task, h.cutOff
-	h.cutOff, h.unreachable, h.poweredOff = false, false, false
-	switch {
-	case task == nil || !wasAbsent:
-	case task.failedWhileAbsent:
-		m.end(task, framework.TaskFailed, "the agent was rebooted")
-	case task.killOnReturn || task.frameworkID != m.FrameworkID:
-		m.end(task, framework.TaskKilled, "")
-	default:
-		m.updateOnce(task, framework.TaskRunning, "")
+	if h.cutOff {
+		h.cutOff, h.unreachable, h.poweredOff = false, false, false
+		h.sim.lender.hostChanged(h, cameBack)
 	}
 }

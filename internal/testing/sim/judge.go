@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -129,18 +128,16 @@ func (j *judge) reviewReprieve(name string) {
 	}
 }
 
-func (j *judge) offered(offers []framework.Offer) {
+func (j *judge) offered(offerID string) {
 	// An offer may wait a second for its size and one for its name, and a launch for two writes.
 	limit := 2*time.Second + 2*j.sim.Latency + 100*time.Millisecond
-	for _, p := range j.sim.Config.Pools {
-		limit += p.GatherTime
+	for i := range j.sim.Config.Pools {
+		limit += j.sim.Config.Pools[i].GatherTime
 	}
 	if due := j.sim.Now.Add(limit); len(j.unanswered) == 0 || due.Before(j.offersDue) {
 		j.offersDue = due
 	}
-	for _, offer := range offers {
-		j.unanswered[offer.ID] = openOffer{j.sim.Now, limit}
-	}
+	j.unanswered[offerID] = openOffer{j.sim.Now, limit}
 }
 
 type openOffer struct {
@@ -169,13 +166,17 @@ func (j *judge) afterStep() {
 // Invariant 2: every machine borrowed is in the saved state.
 func (j *judge) checkBooks() {
 	s := j.sim
-	for _, h := range s.Mesos.Hosts {
-		if task := h.task; task != nil && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
-			if record := s.Disk.Nodes[h.NodeName()]; record.TaskID != task.ID || s.Disk.FrameworkID != task.frameworkID {
+	for _, h := range s.Machines.Hosts {
+		if task := h.holder(); j.mustBeKnown(task) {
+			if record := s.Disk.Nodes[h.NodeName()]; record.TaskID != task.ID || s.Disk.FrameworkID != task.lenderID {
 				s.violate(2, task.ID+" runs but is not in the saved state")
 			}
 		}
 	}
+}
+
+func (j *judge) mustBeKnown(task *Task) bool {
+	return task != nil && task.lenderID == j.sim.Machines.lenderID && !j.untracked[task.ID] && !task.cameLate
 }
 
 // Invariant 4: every offer is answered promptly.

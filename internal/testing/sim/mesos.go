@@ -8,6 +8,7 @@ import (
 
 	"github.com/hpcpool/hpcpool/framework"
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 // Call is a kind of call to the master.
@@ -25,23 +26,20 @@ const (
 
 // Mesos is the master. It knows one framework.
 type Mesos struct {
-	Hosts       []*Host
-	Tasks       []*Task
-	FrameworkID string
+	*Machines
 	// Calls counts what was sent, and OffersSent what came back.
 	Calls      map[Call]int
 	OffersSent int
 	// InverseAnswers says, for each inverse offer, whether it was accepted.
 	InverseAnswers []bool
 
-	// DropNext loses so many of the coming calls, and LossRate that share of all messages.
+	// DropNext loses so many of the coming calls.
 	DropNext map[Call]int
-	LossRate float64
 	// RescindNext takes back so many offers just as they are accepted.
 	RescindNext   int
 	NoOperatorAPI bool
 
-	sim *Sim
+	negotiator *mesos.Negotiator
 	// subscription numbers the present stream. It is 0 while there is none.
 	subscription, subscriptions int
 	// subscriber is the life of the controller that the stream goes to.
@@ -56,7 +54,7 @@ type Mesos struct {
 }
 
 func newMesos(s *Sim) *Mesos {
-	m := &Mesos{sim: s, Calls: map[Call]int{}, DropNext: map[Call]int{}, offerHosts: map[string]*Host{}}
+	m := &Mesos{Machines: s.Machines, Calls: map[Call]int{}, DropNext: map[Call]int{}, offerHosts: map[string]*Host{}}
 	var tick func()
 	tick = func() {
 		m.allocate()
@@ -64,17 +62,6 @@ func newMesos(s *Sim) *Mesos {
 	}
 	s.After(time.Second, tick)
 	return m
-}
-
-// Live returns the tasks that have not ended.
-func (m *Mesos) Live() []*Task {
-	var live []*Task
-	for _, h := range m.Hosts {
-		if h.task != nil {
-			live = append(live, h.task)
-		}
-	}
-	return live
 }
 
 // Suppressed reports whether no role gets offers.
@@ -87,7 +74,7 @@ func (m *Mesos) Outage(d time.Duration) {
 	m.sendThen(framework.Disconnected{Err: errors.New("the stream broke")}, func() {
 		m.seen = 0
 		s.judge.forgetOffers()
-		m.subscribeSoon(m.FrameworkID)
+		m.subscribeSoon(m.lenderID)
 	})
 	m.disconnect()
 }
@@ -95,30 +82,12 @@ func (m *Mesos) Outage(d time.Duration) {
 // RemoveFramework is what the failover timeout does: it kills every task.
 func (m *Mesos) RemoveFramework() {
 	m.Outage(time.Second)
-	m.FrameworkID = ""
+	m.lenderID = ""
 	for _, task := range m.Live() {
 		if !task.Host.cutOff {
 			m.end(task, framework.TaskKilled, "")
 		}
 	}
-}
-
-func (m *Mesos) unregister() {
-	for _, task := range m.Live() {
-		m.sim.judge.killArrives(task)
-	}
-	m.RemoveFramework()
-}
-
-// loseSubscriber lets the calls of a crashed controller arrive for a moment more.
-func (m *Mesos) loseSubscriber() {
-	subscription := m.subscription
-	m.seen = 0
-	m.sim.After(m.sim.delay(), func() {
-		if m.subscription == subscription {
-			m.disconnect()
-		}
-	})
 }
 
 func (m *Mesos) disconnect() {
@@ -139,14 +108,14 @@ func (m *Mesos) subscribeSoon(id string) {
 		case s.Now.Before(m.downUntil):
 			m.subscribeSoon(id)
 			return
-		case id == "" || id != m.FrameworkID:
+		case id == "" || id != m.lenderID:
 			m.frameworks++
-			m.FrameworkID = fmt.Sprint("framework-", m.frameworks)
+			m.lenderID = fmt.Sprint("framework-", m.frameworks)
 		}
 		m.disconnect()
 		m.subscriptions++
 		m.subscription, m.subscriber = m.subscriptions, life
-		subscription, id := m.subscription, m.FrameworkID
+		subscription, id := m.subscription, m.lenderID
 		m.sendThen(framework.Subscribed{FrameworkID: id}, func() { m.seen = subscription })
 	})
 }
@@ -157,7 +126,7 @@ func (m *Mesos) send(event framework.Event) { m.sendThen(event, func() {}) }
 func (m *Mesos) sendThen(event framework.Event, arrived func()) {
 	if s := m.sim; m.subscription != 0 && m.subscriber == s.life {
 		m.stream.send(s, s.report(func() {
-			s.negotiator.Handle(event, s.Now)
+			m.negotiator.Handle(event, s.Now)
 			arrived()
 		}))
 	}
@@ -183,13 +152,17 @@ func (m *Mesos) allocate() {
 			id := fmt.Sprint(role, "/", m.OffersSent)
 			h.offers, m.offerHosts[id] = append(h.offers, id), h
 			offers = append(offers, framework.Offer{
-				ID: id, AgentID: h.agentID, Host: h.Name, Role: role, Attributes: h.Attributes, Maintenance: (*framework.Window)(h.Maintenance),
+				ID: id, AgentID: h.machineID, Host: h.Name, Role: role, Attributes: h.Attributes, Maintenance: (*framework.Window)(h.Maintenance),
 				Resources: framework.Resources{CPUs: (float64(h.Cores) - h.TenantCPUs) / parts, MemoryMB: float64(h.MemoryMB) / parts, GPUs: float64(h.GPUs) / parts},
 			})
 		}
 	}
 	if offers != nil {
-		m.sendThen(framework.Offers{Offers: slices.Clone(offers)}, func() { s.judge.offered(offers) })
+		m.sendThen(framework.Offers{Offers: slices.Clone(offers)}, func() {
+			for _, offer := range offers {
+				s.judge.offered(offer.ID)
+			}
+		})
 	}
 }
 
@@ -211,7 +184,7 @@ func (m *Mesos) ScheduleMaintenance(h *Host, window grow.Window) {
 			return
 		}
 		if h.task != nil {
-			m.send(framework.InverseOffers{Offers: []framework.InverseOffer{{ID: "inverse/" + h.Name, AgentID: h.agentID, Window: framework.Window(window)}}})
+			m.send(framework.InverseOffers{Offers: []framework.InverseOffer{{ID: "inverse/" + h.Name, AgentID: h.machineID, Window: framework.Window(window)}}})
 		}
 		m.sim.After(time.Minute, ask)
 	}
@@ -224,18 +197,13 @@ func (m *Mesos) end(task *Task, status framework.TaskState, message string) {
 		task.failedWhileAbsent = true
 		return
 	}
-	task.Ended, h.task = m.sim.Now, nil
-	m.sim.After(m.sim.Head.Linger, func() {
-		if h.task == nil || h.Setup != "" || m.sim.Now.Before(h.task.Launched.Add(h.BootTime)) {
-			h.StopServices()
-		}
-	})
+	m.vacate(task)
 	m.updateUntilHeard(task, status, message)
 }
 
 func (m *Mesos) updateOnce(task *Task, status framework.TaskState, message string) {
-	if task.frameworkID == m.FrameworkID {
-		m.send(framework.Update{TaskID: task.ID, AgentID: task.agentID, State: status, Message: message})
+	if task.lenderID == m.lenderID {
+		m.send(framework.Update{TaskID: task.ID, AgentID: task.Host.machineID, State: status, Message: message})
 	}
 }
 
@@ -247,7 +215,7 @@ func (m *Mesos) updateUntilHeard(task *Task, status framework.TaskState, message
 	if !lost {
 		m.updateOnce(task, status, message)
 	}
-	if (lost || m.sim.chance(m.LossRate)) && task.frameworkID == m.FrameworkID {
+	if (lost || m.sim.chance(m.LossRate)) && task.lenderID == m.lenderID {
 		m.sim.After(retry, func() { m.updateUntilHeard(task, status, message) })
 	}
 }
@@ -259,7 +227,7 @@ func (m *Mesos) agents() (agents []framework.Agent, err error) {
 	agents = make([]framework.Agent, 0, len(m.Hosts))
 	for _, h := range m.Hosts {
 		agent := framework.Agent{
-			ID: h.agentID, Host: h.Name, Active: !h.unreachable, Attributes: h.Attributes,
+			ID: h.machineID, Host: h.Name, Active: !h.unreachable, Attributes: h.Attributes,
 			Total: framework.Resources{CPUs: float64(h.Cores), MemoryMB: float64(h.MemoryMB), GPUs: float64(h.GPUs)},
 		}
 		if agent.Allocated.CPUs = h.TenantCPUs; h.task != nil {

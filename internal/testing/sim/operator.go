@@ -15,7 +15,7 @@ func (s *Sim) Force(h *Host) error {
 
 // TearDown is an operator's teardown.
 func (s *Sim) TearDown(force bool) {
-	for _, task := range s.Mesos.Live() {
+	for _, task := range s.Machines.Live() {
 		s.judge.forced[task.ID] = force
 	}
 	s.Core.TearDown(force, s.Now)

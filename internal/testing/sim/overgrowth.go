@@ -14,12 +14,16 @@ import (
 // Invariant 3: no host is launched twice, no pool exceeds its maximum, and what is on its way counts.
 func (j *judge) reviewLaunch(launch grow.Launch) {
 	s, p := j.sim, *j.pools[launch.Pool]
-	total, held, heldCores := 1, 1, s.Mesos.hostOf(launch.Task.MachineID).Cores
-	for _, task := range s.Mesos.Live() {
-		if task.Host.NodeName() == s.nodeName(launch.Host) && task.frameworkID == s.Mesos.FrameworkID && !j.untracked[task.ID] {
+	total, held, heldCores := 1, 1, s.Machines.hostOf(launch.Task.MachineID).Cores
+	for _, h := range s.Machines.Hosts {
+		task := h.holder()
+		if task == nil {
+			continue
+		}
+		if task.Host.NodeName() == s.nodeName(launch.Host) && j.mustBeKnown(task) {
 			s.violate(3, launch.Host+" was launched while "+task.ID+" runs")
 		}
-		// A task that was given up while Mesos could not reach it may come back at any time.
+		// A task that was given up while the lender could not reach it may come back at any time.
 		if record := s.Disk.Nodes[task.Host.NodeName()]; record.TaskID == task.ID && record.State != heartbeat.Closed && record.State != heartbeat.Closing {
 			if total++; task.Pool == p.Name {
 				held, heldCores = held+1, heldCores+task.Host.Cores
@@ -72,7 +76,7 @@ func (j *judge) isOvergrown(p grow.Pool) bool {
 	var coming []int
 	for _, record := range j.sim.Disk.Nodes {
 		// A machine that the head will report smaller covers an unknown part of the demand.
-		isAsOffered := j.sim.Mesos.hostOf(record.MachineID) == nil || j.sim.Mesos.hostOf(record.MachineID).Usable == hpcclient.Size{}
+		isAsOffered := j.sim.Machines.hostOf(record.MachineID) == nil || j.sim.Machines.hostOf(record.MachineID).Usable == hpcclient.Size{}
 		if record.Pool == p.Name && record.State == heartbeat.Provisioning && record.Reason != "adopted" && !j.about(record.Name).lastBusy && isAsOffered {
 			coming = append(coming, record.Cores)
 		}

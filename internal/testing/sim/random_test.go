@@ -18,7 +18,7 @@ var recordIn = flag.String("record", "", "write each run into this folder, to co
 
 func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
 	if *onlySeed != 0 {
-		st := newStorm(*onlySeed)
+		st := newStorm(*onlySeed, lenderOf(*onlySeed))
 		st.rage()
 		problems := st.settle()
 		t.Log("\n" + st.story())
@@ -28,12 +28,12 @@ func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
 		return
 	}
 	var deceived atomic.Int64
-	sweep(t, *seeds, func(seed uint64) []string { return weather(seed, &deceived) })
+	sweep(t, *seeds, func(seed uint64) []string { return weather(seed, lenderOf(seed), &deceived) })
 	t.Logf("jobs lost to a head that lied on every route: %d", deceived.Load())
 }
 
-func weather(seed uint64, deceived *atomic.Int64) (problems []string) {
-	st := newStorm(seed)
+func weather(seed uint64, kind lenderKind, deceived *atomic.Int64) (problems []string) {
+	st := newStorm(seed, kind)
 	st.rage()
 	problems = st.settle()
 	deceived.Add(int64(st.Deceived))
@@ -48,7 +48,7 @@ func weather(seed uint64, deceived *atomic.Int64) (problems []string) {
 // These are too rare for the first few hundred seeds. A change in the order of random draws makes them ordinary runs.
 func TestSeedsThatOnceFailed(t *testing.T) {
 	for _, seed := range []uint64{665, 6945, 7296, 9835, 10872, 12497, 12574, 14881, 18735, 18809, 23641} {
-		if problems := weather(seed, new(atomic.Int64)); len(problems) > 0 {
+		if problems := weather(seed, onMesos, new(atomic.Int64)); len(problems) > 0 {
 			t.Errorf("seed %d: %s", seed, problems[0])
 		}
 	}
@@ -56,7 +56,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
 	for seed := range uint64(5) {
-		first, second := newStorm(seed), newStorm(seed)
+		first, second := newStorm(seed, lenderOf(seed)), newStorm(seed, lenderOf(seed))
 		first.rage()
 		second.rage()
 		if len(first.Events) < 10 {

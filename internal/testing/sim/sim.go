@@ -1,4 +1,4 @@
-// Package sim runs the real decision code against a model of Mesos, a head
+// Package sim runs the real decision code against a model of a lender, a head
 // node and a disk, in virtual time and on one goroutine. It checks the
 // invariants after every step. The same seed always gives the same run.
 package sim
@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
-	"github.com/hpcpool/hpcpool/internal/lender/mesos"
 )
 
 // Start is the time at which every simulation begins.
@@ -17,8 +16,11 @@ var Start = time.Date(2030, time.March, 4, 9, 0, 0, 0, time.UTC)
 
 // Sim is a controller and the world around it.
 type Sim struct {
-	Now   time.Time
+	Now      time.Time
+	Machines *Machines
+	// One of these two lends them, and the other is nil.
 	Mesos *Mesos
+	Kube  *Kube
 	Head  *Head
 	Disk  *Disk
 	// Latency is the longest that a message or a write takes.
@@ -35,10 +37,10 @@ type Sim struct {
 	// Unregistered is set once a teardown has finished.
 	Unregistered bool
 
-	poller     *grow.Poller
-	negotiator *mesos.Negotiator
-	random     *rand.Rand
-	agenda     agenda
+	poller *grow.Poller
+	lender lender
+	random *rand.Rand
+	agenda agenda
 	// nodeNames saves working out a host's name on the head at every look.
 	nodeNames map[string]string
 	// life counts the controller's starts, so that replies to a dead one are dropped.
@@ -48,11 +50,27 @@ type Sim struct {
 	judge       judge
 }
 
-// New returns a world with no hosts, and a controller that has just started.
+// New returns a world with Mesos and no hosts, and a controller that has just started.
 func New(config grow.Config, seed uint64) *Sim {
-	s := &Sim{Now: Start, Config: config, Latency: 10 * time.Millisecond, random: rand.New(rand.NewPCG(seed, 0)), nodeNames: map[string]string{}}
-	s.Mesos, s.Head, s.Disk, s.judge = newMesos(s), newHead(s), newDisk(), newJudge(s)
+	s := newWorld(config, seed)
+	s.Mesos = newMesos(s)
+	s.lender = s.Mesos
 	s.Restart()
+	return s
+}
+
+// NewOnKubernetes is [New] with the other lender. Add the hosts before any time passes.
+func NewOnKubernetes(config grow.Config, seed uint64) *Sim {
+	s := newWorld(config, seed)
+	s.Kube = &Kube{Machines: s.Machines}
+	s.lender, s.Machines.lenderID = s.Kube, "namespace/hpcpool"
+	s.Restart()
+	return s
+}
+
+func newWorld(config grow.Config, seed uint64) *Sim {
+	s := &Sim{Now: Start, Config: config, Latency: 10 * time.Millisecond, random: rand.New(rand.NewPCG(seed, 0)), nodeNames: map[string]string{}}
+	s.Machines, s.Head, s.Disk, s.judge = &Machines{sim: s}, newHead(s), newDisk(), newJudge(s)
 	return s
 }
 

@@ -15,6 +15,7 @@ import (
 type storm struct {
 	*Sim
 	dice *rand.Rand
+	kind lenderKind
 	// groups are those whose jobs can run. A broken pool's jobs never do.
 	groups []string
 	jobs   []*Job
@@ -30,8 +31,8 @@ const (
 	ownHosts = 4
 )
 
-func newStorm(seed uint64) *storm {
-	st := &storm{dice: rand.New(rand.NewPCG(seed, 1))}
+func newStorm(seed uint64, kind lenderKind) *storm {
+	st := &storm{dice: rand.New(rand.NewPCG(seed, 1)), kind: kind}
 	st.groups = [][]string{{""}, {"Red"}, {"Red", "Blue"}, {"Red", "Blue", "Green"}}[st.dice.IntN(4)]
 	var pools []grow.Pool
 	for _, group := range st.groups {
@@ -41,9 +42,9 @@ func newStorm(seed uint64) *storm {
 	if hasBrokenPool {
 		pools = append(pools, st.randomPool("Broken"))
 	}
-	st.Sim = New(Config(pools...), seed)
+	st.begin(seed, pools...)
 	st.Latency = pick(st, time.Millisecond, 20*time.Millisecond, 300*time.Millisecond)
-	st.Mesos.LossRate = pick(st, 0, 0.02, 0.2)
+	st.Machines.LossRate = pick(st, 0, 0.02, 0.2)
 	st.Head.Quirks = Quirks{
 		SubtractsFreeCores: st.flip(), ResumesWhileDrained: st.flip(), RefusesWholeBatch: st.flip(),
 		RemovesOnlineNodes: st.flip(), AdmitsByItself: st.flip(), KnowsShapes: st.dice.IntN(3) == 0,
@@ -64,6 +65,18 @@ func newStorm(seed uint64) *storm {
 		st.hoggers = append(st.hoggers, st.Head.Submit(Job{Cores: 8, Group: "Broken"}))
 	}
 	return st
+}
+
+func (st *storm) begin(seed uint64, pools ...grow.Pool) {
+	if st.kind == onMesos {
+		st.Sim = New(Config(pools...), seed)
+		return
+	}
+	for i := range pools {
+		pools[i].Role = "*"
+	}
+	st.Sim = NewOnKubernetes(Config(pools...), seed)
+	st.Kube.StopTime = pick(st, 0, 0, 2*time.Second, 30*time.Second)
 }
 
 func (st *storm) flip() bool { return st.dice.IntN(2) == 0 }
@@ -106,10 +119,10 @@ func (st *storm) addHosts() {
 	}
 	st.AddHosts("shared", st.dice.IntN(5), 8, shared...)
 	st.AddHost("unsized.corp", 8, append(slices.Clone(shared), "cores:")...)
-	for _, h := range st.Mesos.Hosts {
+	for _, h := range st.Machines.Hosts {
 		h.BootTime, h.Split = st.within(15*time.Second), st.dice.IntN(8) == 0
 	}
-	st.Head.AddLeftover(pick(st, st.Mesos.Hosts...), "Mesos", "Old")
+	st.Head.AddLeftover(pick(st, st.Machines.Hosts...), "Mesos", "Old")
 	// These have the names of two nodes that are not ours, and of one of ours.
 	st.Head.AddForeignNode(st.AddHost("parked.corp", 4, shared...).NodeName(), "ComputeNodes", "Finance").Phase = hpcclient.Offline
 	st.Head.AddForeignNode(st.AddHost("theirs.corp", 4, shared...).NodeName(), "ComputeNodes")
@@ -140,8 +153,8 @@ func (st *storm) rage() {
 	}
 	for range st.dice.IntN(30) {
 		st.After(st.within(stormTime), func() {
-			fault, h := pick(st, faults...), pick(st, st.Mesos.Hosts...)
-			if live := st.Mesos.Live(); len(live) > 0 {
+			fault, h := pick(st, faultsOn[st.kind]...), pick(st, st.Machines.Hosts...)
+			if live := st.Machines.Live(); len(live) > 0 {
 				h = pick(st, live...).Host
 			}
 			st.note(fault.name + ", " + h.Name)
@@ -162,7 +175,7 @@ func (st *storm) rage() {
 // settle mends the world, and reports what is then left undone.
 func (st *storm) settle() []string {
 	st.note("calm")
-	st.Mesos.LossRate, st.Head.LieOnce = 0, Lie{}
+	st.Machines.LossRate, st.Head.LieOnce = 0, Lie{}
 	st.Run(100 * time.Second)
 	st.helpOnAlerts()
 
@@ -177,11 +190,11 @@ func (st *storm) settle() []string {
 		kept += max(p.Limits.MinNodes, p.Limits.Spares)
 	}
 	atRest := func() bool {
-		return len(st.Mesos.Live()) == kept && st.entriesLeft() == kept && st.Mesos.Suppressed()
+		return len(st.Machines.Live()) == kept && st.entriesLeft() == kept && st.lender.isAtRest()
 	}
 	if !st.RunUntil(calmLimit, atRest) {
-		return append(st.Violations, fmt.Sprintf("invariant 2: %d tasks and %d entries are left, and %d should be (suppressed: %t)",
-			len(st.Mesos.Live()), st.entriesLeft(), kept, st.Mesos.Suppressed()))
+		return append(st.Violations, fmt.Sprintf("invariant 2: %d tasks and %d entries are left, and %d should be (lender at rest: %t)",
+			len(st.Machines.Live()), st.entriesLeft(), kept, st.lender.isAtRest()))
 	}
 	if left := st.marksLeft(); left != "" {
 		return append(st.Violations, left)
@@ -235,7 +248,7 @@ func (st *storm) helpOnAlerts() {
 			pools[slices.IndexFunc(pools, func(p grow.Pool) bool { return p.Name == alert.Pool })].GatherTime = 0
 			st.SetPools(pools...)
 		}
-		for _, h := range st.Mesos.Hosts {
+		for _, h := range st.Machines.Hosts {
 			inDoubt := alert.Reason == "busy-node-missing" || alert.Reason == "evidence-conflict"
 			jobless := inDoubt && h.Name == alert.Host && (h.Entry() == nil || h.Entry().usedCores == 0)
 			// The brake's alert stands for those of its nodes.

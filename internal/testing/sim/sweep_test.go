@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -21,9 +22,35 @@ var (
 	seeds     = flag.Uint64("seeds", 300, "how many random runs to make")
 	firstSeed = flag.Uint64("first", 1, "the seed of the first of them, so that a long run can be made in ranges")
 	onlySeed  = flag.Uint64("seed", 0, "make only this run, and print all of it")
+	onlyOn    lenderKind
 )
 
+type lenderKind string
+
+const (
+	onMesos      lenderKind = "mesos"
+	onKubernetes lenderKind = "kubernetes"
+)
+
+func lenderOf(seed uint64) lenderKind {
+	switch {
+	case onlyOn != "":
+		return onlyOn
+	case seed%2 == 0:
+		return onKubernetes
+	}
+	return onMesos
+}
+
+func setLender(name string) error {
+	if onlyOn = lenderKind(name); faultsOn[onlyOn] == nil {
+		return errors.New("give mesos or kubernetes")
+	}
+	return nil
+}
+
 func TestMain(m *testing.M) {
+	flag.Func("lender", "mesos or kubernetes, for every run; otherwise odd seeds have Mesos", setLender)
 	// A run keeps well under a megabyte, so by default the collector would hardly ever rest.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(2000)
@@ -34,7 +61,7 @@ func TestMain(m *testing.M) {
 // sweep makes count runs from the first seed on, and goes on past those that fail.
 func sweep(t *testing.T, count uint64, run func(seed uint64) (problems []string)) {
 	found := findFailures(*firstSeed, count, run, func(seed uint64, problem string) {
-		t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run %s -seed %d", seed, problem, t.Name(), seed)
+		t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run %s -seed %d -lender %s", seed, problem, t.Name(), seed, lenderOf(seed))
 	})
 	for _, kind := range slices.Sorted(maps.Keys(found)) {
 		t.Logf("%d failed with %q, first %v", found[kind].count, kind, found[kind].seeds)
@@ -51,7 +78,7 @@ type failures struct {
 const seedsKept = 20
 
 // particulars are the words with which two problems of a kind differ: times, counts, and the names of hosts and tasks.
-var particulars = regexp.MustCompile(`^at \S+ |invariant \d|\S*(\d|\.corp|\.other)\S*`)
+var particulars = regexp.MustCompile(`^at \S+ |invariant \d|\S*(\d|\.corp|\.other|[A-Z]{4})\S*`)
 
 func kindOf(problem string) string {
 	return particulars.ReplaceAllStringFunc(problem, func(word string) string {

@@ -16,8 +16,8 @@ import (
 func TestADeadlineThatCouldBeMetIsMet(t *testing.T) {
 	var feasible atomic.Uint64
 	race := func(seed uint64) []string {
-		st := &storm{dice: rand.New(rand.NewPCG(seed, 2)), kind: lenderOf(seed)}
-		couldBeMet, problems := st.raceADeadline(seed)
+		st := &storm{dice: rand.New(rand.NewPCG(seed, 2)), forecast: forecastOf(seed)}
+		couldBeMet, problems := st.raceADeadline()
 		if couldBeMet {
 			feasible.Add(1)
 		}
@@ -39,7 +39,7 @@ func TestADeadlineThatCouldBeMetIsMet(t *testing.T) {
 	}
 }
 
-func (st *storm) raceADeadline(seed uint64) (couldBeMet bool, problems []string) {
+func (st *storm) raceADeadline() (couldBeMet bool, problems []string) {
 	// The controller has reaction to learn of the nodes' jobs and drain them, and slack to return a free one.
 	const size, askedAfter, reaction, slack = 8, 4 * time.Minute, 30 * time.Second, 45 * time.Second
 	wanted, notice, byWindow := 1+st.dice.IntN(size-1), 2*time.Minute+st.within(8*time.Minute), st.dice.IntN(3) == 0
@@ -49,7 +49,7 @@ func (st *storm) raceADeadline(seed uint64) (couldBeMet bool, problems []string)
 	if byWindow {
 		p.Schedule, p.DrainTimeout = window{from: due, until: due.Add(time.Hour), maxNodes: size - wanted, notice: notice}, 0
 	}
-	st.begin(seed, p)
+	st.begin(p)
 	st.Machines.LossRate, st.Head.ResumesWhileDrained = pick(st, 0, 0.02), st.flip()
 	if st.flip() {
 		st.KnowEnds()

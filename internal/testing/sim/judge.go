@@ -72,9 +72,14 @@ func (j *judge) about(name string) *testimony {
 
 func (j *judge) toldDemand(demand map[string]hpcclient.Demand, err error) {
 	const remembered = 8
-	if err == nil || errors.Is(err, errTimeout) {
-		j.recentDemand = append(j.recentDemand[max(0, len(j.recentDemand)-remembered):], demand)
+	if err != nil && !errors.Is(err, errTimeout) {
+		return
 	}
+	// A launch that waits for a hung disk rests on a figure from before.
+	if s := j.sim; s.Now.After(s.Disk.HungUntil.Add(2 * s.Latency)) {
+		j.recentDemand = j.recentDemand[max(0, len(j.recentDemand)-remembered):]
+	}
+	j.recentDemand = append(j.recentDemand, demand)
 }
 
 // Invariant 5: a node that was not borrowed is never changed.
@@ -183,8 +188,8 @@ func (j *judge) mustBeKnown(task *Task) bool {
 func (j *judge) checkOffers() {
 	s := j.sim
 	for id, offer := range j.unanswered {
-		// The core gives up on a write that hangs after a minute at the latest.
-		if s.Now.Sub(offer.since) > offer.limit+min(max(s.Disk.HungUntil.Sub(offer.since), 0), time.Minute) {
+		// The core gives up on a write that hangs after a minute at the latest, and a launch may wait for two.
+		if s.Now.Sub(offer.since) > offer.limit+min(max(s.Disk.HungUntil.Sub(offer.since), 0), 2*time.Minute) {
 			s.violate(4, "offer "+id+" is not answered")
 			return
 		}

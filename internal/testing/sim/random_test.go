@@ -18,7 +18,7 @@ var recordIn = flag.String("record", "", "write each run into this folder, to co
 
 func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
 	if *onlySeed != 0 {
-		st := newStorm(*onlySeed, lenderOf(*onlySeed))
+		st := newStorm(forecastOf(*onlySeed))
 		st.rage()
 		problems := st.settle()
 		t.Log("\n" + st.story())
@@ -28,17 +28,17 @@ func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
 		return
 	}
 	var deceived atomic.Int64
-	sweep(t, *seeds, func(seed uint64) []string { return weather(seed, lenderOf(seed), &deceived) })
+	sweep(t, *seeds, func(seed uint64) []string { return weather(forecastOf(seed), &deceived) })
 	t.Logf("jobs lost to a head that lied on every route: %d", deceived.Load())
 }
 
-func weather(seed uint64, kind lenderKind, deceived *atomic.Int64) (problems []string) {
-	st := newStorm(seed, kind)
+func weather(f forecast, deceived *atomic.Int64) (problems []string) {
+	st := newStorm(f)
 	st.rage()
 	problems = st.settle()
 	deceived.Add(int64(st.Deceived))
 	if *recordIn != "" {
-		if err := os.WriteFile(filepath.Join(*recordIn, fmt.Sprint(seed, ".txt")), []byte(st.story()), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(*recordIn, fmt.Sprint(f.seed, ".txt")), []byte(st.story()), 0o644); err != nil {
 			problems = append(problems, err.Error())
 		}
 	}
@@ -47,16 +47,27 @@ func weather(seed uint64, kind lenderKind, deceived *atomic.Int64) (problems []s
 
 // These are too rare for the first few hundred seeds. A change in the order of random draws makes them ordinary runs.
 func TestSeedsThatOnceFailed(t *testing.T) {
+	runs := []forecast{
+		// A launch waits for two hung writes, and for so long that its demand has gone.
+		{137, onKubernetes, "reply to a create,disk hangs"}, {129, onKubernetes, "reply to a create,disk hangs"},
+		// A delete fails, and the core takes the kill back.
+		{41, onKubernetes, "every node in error"},
+		// A pod is deleted by force under a dead kubelet, while the head calls its node dead.
+		{14, onKubernetes, "every node in error,kubelet dies"},
+	}
 	for _, seed := range []uint64{665, 6945, 7296, 9835, 10872, 12497, 12574, 14881, 18735, 18809, 23641} {
-		if problems := weather(seed, onMesos, new(atomic.Int64)); len(problems) > 0 {
-			t.Errorf("seed %d: %s", seed, problems[0])
+		runs = append(runs, forecast{seed: seed, lender: onMesos})
+	}
+	for _, f := range runs {
+		if problems := weather(f, new(atomic.Int64)); len(problems) > 0 {
+			t.Errorf("%s: %s", f.flags(), problems[0])
 		}
 	}
 }
 
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
 	for seed := range uint64(5) {
-		first, second := newStorm(seed, lenderOf(seed)), newStorm(seed, lenderOf(seed))
+		first, second := newStorm(forecastOf(seed)), newStorm(forecastOf(seed))
 		first.rage()
 		second.rage()
 		if len(first.Events) < 10 {

@@ -14,8 +14,8 @@ import (
 // which every job must finish and every machine must go back.
 type storm struct {
 	*Sim
-	dice *rand.Rand
-	kind lenderKind
+	dice     *rand.Rand
+	forecast forecast
 	// groups are those whose jobs can run. A broken pool's jobs never do.
 	groups []string
 	jobs   []*Job
@@ -31,8 +31,8 @@ const (
 	ownHosts = 4
 )
 
-func newStorm(seed uint64, kind lenderKind) *storm {
-	st := &storm{dice: rand.New(rand.NewPCG(seed, 1)), kind: kind}
+func newStorm(f forecast) *storm {
+	st := &storm{dice: rand.New(rand.NewPCG(f.seed, 1)), forecast: f}
 	st.groups = [][]string{{""}, {"Red"}, {"Red", "Blue"}, {"Red", "Blue", "Green"}}[st.dice.IntN(4)]
 	var pools []grow.Pool
 	for _, group := range st.groups {
@@ -42,7 +42,7 @@ func newStorm(seed uint64, kind lenderKind) *storm {
 	if hasBrokenPool {
 		pools = append(pools, st.randomPool("Broken"))
 	}
-	st.begin(seed, pools...)
+	st.begin(pools...)
 	st.Latency = pick(st, time.Millisecond, 20*time.Millisecond, 300*time.Millisecond)
 	st.Machines.LossRate = pick(st, 0, 0.02, 0.2)
 	st.Head.Quirks = Quirks{
@@ -67,15 +67,15 @@ func newStorm(seed uint64, kind lenderKind) *storm {
 	return st
 }
 
-func (st *storm) begin(seed uint64, pools ...grow.Pool) {
-	if st.kind == onMesos {
-		st.Sim = New(Config(pools...), seed)
+func (st *storm) begin(pools ...grow.Pool) {
+	if st.forecast.lender == onMesos {
+		st.Sim = New(Config(pools...), st.forecast.seed)
 		return
 	}
 	for i := range pools {
 		pools[i].Role = "*"
 	}
-	st.Sim = NewOnKubernetes(Config(pools...), seed)
+	st.Sim = NewOnKubernetes(Config(pools...), st.forecast.seed)
 	st.Kube.StopTime = pick(st, 0, 0, 2*time.Second, 30*time.Second)
 }
 
@@ -151,9 +151,10 @@ func (st *storm) rage() {
 			st.jobs = append(st.jobs, st.Head.Submit(job))
 		})
 	}
+	faults := st.chooseFaults()
 	for range st.dice.IntN(30) {
 		st.After(st.within(stormTime), func() {
-			fault, h := pick(st, faultsOn[st.kind]...), pick(st, st.Machines.Hosts...)
+			fault, h := pick(st, faults...), pick(st, st.Machines.Hosts...)
 			if live := st.Machines.Live(); len(live) > 0 {
 				h = pick(st, live...).Host
 			}
@@ -199,6 +200,8 @@ func (st *storm) settle() []string {
 	if left := st.marksLeft(); left != "" {
 		return append(st.Violations, left)
 	}
+	// A teardown of the storm may have finished before it was interrupted.
+	st.Unregistered = false
 	st.TearDown(false)
 	if !st.RunUntil(calmLimit, func() bool { return st.Unregistered }) {
 		return append(st.Violations, "the teardown never finished")

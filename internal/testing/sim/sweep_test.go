@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"errors"
 	"flag"
 	"fmt"
 	"maps"
@@ -22,35 +21,9 @@ var (
 	seeds     = flag.Uint64("seeds", 300, "how many random runs to make")
 	firstSeed = flag.Uint64("first", 1, "the seed of the first of them, so that a long run can be made in ranges")
 	onlySeed  = flag.Uint64("seed", 0, "make only this run, and print all of it")
-	onlyOn    lenderKind
 )
-
-type lenderKind string
-
-const (
-	onMesos      lenderKind = "mesos"
-	onKubernetes lenderKind = "kubernetes"
-)
-
-func lenderOf(seed uint64) lenderKind {
-	switch {
-	case onlyOn != "":
-		return onlyOn
-	case seed%2 == 0:
-		return onKubernetes
-	}
-	return onMesos
-}
-
-func setLender(name string) error {
-	if onlyOn = lenderKind(name); faultsOn[onlyOn] == nil {
-		return errors.New("give mesos or kubernetes")
-	}
-	return nil
-}
 
 func TestMain(m *testing.M) {
-	flag.Func("lender", "mesos or kubernetes, for every run; otherwise odd seeds have Mesos", setLender)
 	// A run keeps well under a megabyte, so by default the collector would hardly ever rest.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(2000)
@@ -61,7 +34,7 @@ func TestMain(m *testing.M) {
 // sweep makes count runs from the first seed on, and goes on past those that fail.
 func sweep(t *testing.T, count uint64, run func(seed uint64) (problems []string)) {
 	found := findFailures(*firstSeed, count, run, func(seed uint64, problem string) {
-		t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run %s -seed %d -lender %s", seed, problem, t.Name(), seed, lenderOf(seed))
+		t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run %s %s", seed, problem, t.Name(), forecastOf(seed).flags())
 	})
 	for _, kind := range slices.Sorted(maps.Keys(found)) {
 		t.Logf("%d failed with %q, first %v", found[kind].count, kind, found[kind].seeds)

@@ -1,0 +1,86 @@
+package sim
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// forecast is all that fixes a run.
+type forecast struct {
+	seed   uint64
+	lender lenderKind
+	// favoured has words from the names of faults, with commas between. Those faults strike most of the time.
+	favoured string
+}
+
+type lenderKind string
+
+const (
+	onMesos      lenderKind = "mesos"
+	onKubernetes lenderKind = "kubernetes"
+)
+
+// given is what the flags fix for every run.
+var given forecast
+
+func init() {
+	flag.Func("lender", "mesos or kubernetes, for every run; otherwise odd seeds have Mesos", func(name string) error {
+		if given.lender = lenderKind(name); faultsOn[given.lender] == nil {
+			return errors.New("give mesos or kubernetes")
+		}
+		return nil
+	})
+	flag.Func("favour", "words from the names of faults that are to strike most of the time, with commas between", func(words string) error {
+		for word := range strings.SplitSeq(words, ",") {
+			if faultsNamed(word, slices.Concat(faultsOn[onMesos], kubeFaults)) == nil {
+				return fmt.Errorf("no fault has %q in its name", word)
+			}
+		}
+		given.favoured = words
+		return nil
+	})
+}
+
+func forecastOf(seed uint64) forecast {
+	f := given
+	if f.seed = seed; f.lender == "" {
+		f.lender = [...]lenderKind{onKubernetes, onMesos}[seed%2]
+	}
+	return f
+}
+
+// flags repeat the run.
+func (f forecast) flags() string {
+	flags := fmt.Sprintf("-seed %d -lender %s", f.seed, f.lender)
+	if f.favoured != "" {
+		flags += fmt.Sprintf(" -favour %q", f.favoured)
+	}
+	return flags
+}
+
+func faultsNamed(word string, all []fault) (named []fault) {
+	for _, f := range all {
+		if strings.Contains(f.name, word) {
+			named = append(named, f)
+		}
+	}
+	return named
+}
+
+// chooseFaults lists the favoured ones many times over, since some failures take the same few again and again.
+// Half the runs on Kubernetes have favourites of their own.
+func (st *storm) chooseFaults() []fault {
+	all := faultsOn[st.forecast.lender]
+	var favoured []fault
+	if words := st.forecast.favoured; words != "" {
+		for word := range strings.SplitSeq(words, ",") {
+			favoured = append(favoured, faultsNamed(word, all)...)
+		}
+	} else if st.Kube != nil && st.flip() {
+		favoured = []fault{pick(st, kubeFaults...), pick(st, all...), pick(st, all...)}
+	}
+	return slices.Concat(all, slices.Repeat(favoured, 2*len(all)/max(1, len(favoured))))
+}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -28,75 +29,97 @@ const bootTime = time.Second
 type rig struct {
 	*lab.Lab
 	b        *testing.B
-	pid      int
 	stateDir string
+	// arguments start the controller, which is the process.
+	arguments []string
+	process   *exec.Cmd
 }
 
 // start runs a controller with default flags, beside so many machines that take a second to boot.
-func start(b *testing.B, machines int, flags ...string) rig {
+func start(b *testing.B, machines int, flags ...string) *rig {
 	b.Helper()
-	return startWith(b, lab.Options{Agents: lab.Machines("cn", machines, 8), BootTime: bootTime}, func(cluster *lab.Lab) []string {
+	return startOnHPCPack(b, lab.Options{Agents: lab.Machines("cn", machines, 8), BootTime: bootTime}, flags...)
+}
+
+func startOnHPCPack(b *testing.B, options lab.Options, flags ...string) *rig {
+	b.Helper()
+	return startWith(b, options, func(cluster *lab.Lab) []string {
 		certificate := filepath.Join(b.TempDir(), "client.pem")
 		must(b, os.WriteFile(certificate, cluster.CertificatePEM, 0o600))
 		return slices.Concat(flags, []string{"--head-url", cluster.HeadURL, "node.ps1", "setup.exe", "head01", cluster.Thumbprint, certificate})
 	})
 }
 
-func startWith(b *testing.B, options lab.Options, arguments func(*lab.Lab) []string) rig {
+func startWith(b *testing.B, options lab.Options, arguments func(*lab.Lab) []string) *rig {
 	b.Helper()
 	cluster, err := lab.Start(options)
 	must(b, err)
 	b.Cleanup(cluster.Close)
-	r := rig{Lab: cluster, b: b, stateDir: filepath.Join(b.TempDir(), "state")}
-	command := testbin.Command(b, append([]string{"run", "--mesos", cluster.MesosURL, "--state-dir", r.stateDir, "--listen", "127.0.0.1:0"}, arguments(cluster)...)...)
-	must(b, command.Start())
+	r := &rig{Lab: cluster, b: b, stateDir: filepath.Join(b.TempDir(), "state")}
+	r.arguments = append([]string{"run", "--mesos", cluster.MesosURL, "--state-dir", r.stateDir, "--listen", "127.0.0.1:0"}, arguments(cluster)...)
+	r.run()
 	b.Cleanup(func() {
-		_ = command.Process.Kill()
-		_ = command.Wait()
+		r.kill()
 		if violations := cluster.Snapshot().Violations; len(violations) > 0 {
 			b.Errorf("the lab caught: %v", violations)
 		}
 	})
-	r.pid = command.Process.Pid
 	r.await(func(s lab.Snapshot) bool { return len(s.Frameworks) > 0 })
 	return r
 }
 
+func (r *rig) run() {
+	r.process = testbin.Command(r.b, r.arguments...)
+	must(r.b, r.process.Start())
+}
+
+func (r *rig) kill() {
+	_ = r.process.Process.Kill()
+	_ = r.process.Wait()
+}
+
 // await looks only now and then, since a snapshot of a large lab is costly.
-func (r rig) await(done func(lab.Snapshot) bool) lab.Snapshot {
+func (r *rig) await(done func(lab.Snapshot) bool) (seen lab.Snapshot) {
 	r.b.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); time.Now().Before(deadline); time.Sleep(500 * time.Millisecond) {
-		if snapshot := r.Snapshot(); done(snapshot) {
-			return snapshot
+	r.poll(500*time.Millisecond, func() bool { seen = r.Snapshot(); return done(seen) })
+	return seen
+}
+
+func (r *rig) poll(interval time.Duration, done func() bool) {
+	r.b.Helper()
+	for deadline := time.Now().Add(10 * time.Minute); !done(); time.Sleep(interval) {
+		if time.Now().After(deadline) {
+			r.b.Fatal("the lab never got there")
 		}
 	}
-	r.b.Fatal("the lab never got there")
-	return lab.Snapshot{}
 }
 
 // startJob runs a job on so many whole nodes, and returns how long it waited.
-func (r rig) startJob(nodes int) (id int, wait time.Duration) {
+func (r *rig) startJob(nodes int) (id int, wait time.Duration) {
 	r.b.Helper()
 	id = r.Submit(lab.Job{Nodes: nodes})
-	job := r.await(func(s lab.Snapshot) bool { return s.Job(id).State == lab.JobRunning }).Job(id)
+	r.poll(20*time.Millisecond, func() bool { return r.JobStatus(id).State == lab.JobRunning })
+	job := r.JobStatus(id)
 	return id, job.Started.Sub(job.Submitted)
 }
 
 // cpuSeconds is the controller's user and system time so far.
-func (r rig) cpuSeconds() float64 {
+func (r *rig) cpuSeconds() float64 { return r.cpuSecondsOf(r.process.Process.Pid) }
+
+func (r *rig) cpuSecondsOf(pid int) float64 {
 	const ticksPerSecond = 100
-	_, afterName, _ := strings.Cut(r.read(fmt.Sprintf("/proc/%d/stat", r.pid)), ") ")
+	_, afterName, _ := strings.Cut(r.read(fmt.Sprintf("/proc/%d/stat", pid)), ") ")
 	fields := strings.Fields(afterName)
 	return (r.number(fields[11]) + r.number(fields[12])) / ticksPerSecond
 }
 
 // megabytes returns a line of the controller's /proc status, such as VmRSS.
-func (r rig) megabytes(name string) float64 {
-	return r.find(r.read(fmt.Sprintf("/proc/%d/status", r.pid)), name+`:\s+(\d+)`) / 1024
+func (r *rig) megabytes(name string) float64 {
+	return r.find(r.read(fmt.Sprintf("/proc/%d/status", r.process.Process.Pid)), name+`:\s+(\d+)`) / 1024
 }
 
 // get reads from the controller's listener.
-func (r rig) get(path string) (body string, took time.Duration) {
+func (r *rig) get(path string) (body string, took time.Duration) {
 	url := strings.TrimSpace(r.read(filepath.Join(r.stateDir, "address")))
 	if !strings.Contains(url, "://") {
 		url = "http://" + url
@@ -115,13 +138,13 @@ func (r rig) get(path string) (body string, took time.Duration) {
 	return string(raw), time.Since(began)
 }
 
-func (r rig) read(path string) string {
+func (r *rig) read(path string) string {
 	raw, err := os.ReadFile(path)
 	must(r.b, err)
 	return string(raw)
 }
 
-func (r rig) find(text, pattern string) float64 {
+func (r *rig) find(text, pattern string) float64 {
 	match := regexp.MustCompile(`(?m)^` + pattern).FindStringSubmatch(text)
 	if match == nil {
 		r.b.Fatalf("nothing matches %s", pattern)
@@ -129,7 +152,7 @@ func (r rig) find(text, pattern string) float64 {
 	return r.number(match[1])
 }
 
-func (r rig) number(text string) float64 {
+func (r *rig) number(text string) float64 {
 	number, err := strconv.ParseFloat(text, 64)
 	must(r.b, err)
 	return number

@@ -214,3 +214,24 @@ func (l *Lab) Submit(job Job) (id int) {
 
 // Finish ends a running job, or cancels a waiting one.
 func (l *Lab) Finish(id int) { l.world.Do(func() { l.head.Finish(id) }) }
+
+// JobStatus is far cheaper than a snapshot of a large lab. It is the zero value for an unknown id.
+func (l *Lab) JobStatus(id int) (status head.JobStatus) {
+	l.world.View(func() { status, _ = l.head.Job(id) })
+	return status
+}
+
+// MesosCalls counts those of one type, without the cost of a snapshot.
+func (l *Lab) MesosCalls(kind string) (calls int) {
+	l.world.View(func() { calls = l.master.Calls(kind) })
+	return calls
+}
+
+// LongestUnread returns the longest time for which a node's status was not asked for, since the last TimeReads.
+func (l *Lab) LongestUnread() (longest time.Duration) {
+	l.world.View(func() { longest = l.head.LongestUnread() })
+	return longest
+}
+
+// TimeReads starts LongestUnread afresh.
+func (l *Lab) TimeReads() { l.world.Do(l.head.TimeReads) }

@@ -50,7 +50,8 @@ type Head struct {
 	queued  map[string]units // by group, as jobs spell it
 	history []pastDemand     // only under Quirks.DemandLag
 
-	requests map[Route]int
+	requests      map[Route]int
+	longestUnread time.Duration // between two reads of one node
 
 	routeFaults  map[Route]Fault
 	serverErrors int

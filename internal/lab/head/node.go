@@ -47,6 +47,7 @@ type node struct {
 	foreign  bool
 	warming  bool // Online, but not yet OK
 	step     *world.Timer
+	readAt   time.Time // zero until its status is asked for
 
 	jobs      []*job
 	usedCores int

@@ -1,6 +1,7 @@
 package head
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -73,8 +74,9 @@ func (h *Head) exactStatus(r request) reply {
 }
 
 func (h *Head) statusOf(nodes []*node) reply {
-	records := make([]statusRecord, len(nodes))
+	records, now := make([]statusRecord, len(nodes)), time.Now()
 	for i, n := range nodes {
+		h.longestUnread, n.readAt = max(h.longestUnread, n.unreadFor(now)), now
 		records[i] = statusRecord{n.name, h.shownState(n), h.health(n), n.groups, nil}
 		if n.template != "" || h.Quirks.EmptyTemplate {
 			records[i].NodeTemplate = new(n.template)
@@ -82,6 +84,20 @@ func (h *Head) statusOf(nodes []*node) reply {
 	}
 	return success(records)
 }
+
+func (n *node) unreadFor(now time.Time) time.Duration { return now.Sub(cmp.Or(n.readAt, now)) }
+
+// LongestUnread is the longest wait for a node's next read since TimeReads. It includes the waits that go on.
+func (h *Head) LongestUnread() time.Duration {
+	longest, now := h.longestUnread, time.Now()
+	for _, n := range h.nodes {
+		longest = max(longest, n.unreadFor(now))
+	}
+	return longest
+}
+
+// TimeReads forgets the waits that are over.
+func (h *Head) TimeReads() { h.longestUnread = 0 }
 
 func (h *Head) checkIdle(r request) reply {
 	nodes, unknown := h.lookUp(r.NodeNames)

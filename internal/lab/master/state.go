@@ -109,3 +109,6 @@ func (m *Master) State() State {
 	}
 	return s
 }
+
+// Calls counts those of one type.
+func (m *Master) Calls(kind string) int { return m.counters.MesosCalls[kind] }

@@ -2,7 +2,7 @@ package world
 
 import (
 	"cmp"
-	"slices"
+	"container/heap"
 	"time"
 )
 
@@ -11,6 +11,7 @@ type Timer struct {
 	world *World // nil once fired or stopped
 	due   time.Time
 	order uint64
+	place int
 	fire  func()
 }
 
@@ -19,7 +20,7 @@ type Timer struct {
 func (w *World) After(delay time.Duration, fire func()) *Timer {
 	w.started++
 	t := &Timer{world: w, due: time.Now().Add(delay), order: w.started, fire: fire}
-	w.timers = slices.Insert(w.timers, t.place(), t)
+	heap.Push(&w.timers, t)
 	return t
 }
 
@@ -29,15 +30,32 @@ func (t *Timer) Pending() bool { return t != nil && t.world != nil }
 // Stop cancels the timer if it is pending.
 func (t *Timer) Stop() {
 	if t.Pending() {
-		place := t.place()
-		t.world.timers = slices.Delete(t.world.timers, place, place+1)
+		heap.Remove(&t.world.timers, t.place)
 		t.world = nil
 	}
 }
 
-func (t *Timer) place() int {
-	place, _ := slices.BinarySearchFunc(t.world.timers, t, func(a, b *Timer) int {
-		return cmp.Or(b.due.Compare(a.due), cmp.Compare(b.order, a.order))
-	})
-	return place
+// timers is a heap for container/heap, with the next to fire first.
+type timers []*Timer
+
+func (h timers) Len() int { return len(h) }
+
+func (h timers) Less(i, j int) bool {
+	return cmp.Or(h[i].due.Compare(h[j].due), cmp.Compare(h[i].order, h[j].order)) < 0
+}
+
+func (h timers) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].place, h[j].place = i, j
+}
+
+func (h *timers) Push(timer any) {
+	timer.(*Timer).place = len(*h)
+	*h = append(*h, timer.(*Timer))
+}
+
+func (h *timers) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
 }

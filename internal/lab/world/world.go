@@ -14,7 +14,7 @@ type World struct {
 	mu         sync.Mutex
 	closed     bool
 	changed    chan struct{}
-	timers     []*Timer // the next is last, where it is cheap to remove
+	timers     timers
 	started    uint64
 	alarm      *time.Timer
 	violations []Violation
@@ -51,7 +51,7 @@ func (w *World) runDue() {
 		w.alarm.Stop()
 	}
 	for !w.closed && len(w.timers) > 0 {
-		next := w.timers[len(w.timers)-1]
+		next := w.timers[0]
 		if wait := time.Until(next.due); wait > 0 {
 			w.alarm = time.AfterFunc(wait, func() { w.Do(func() {}) })
 			return

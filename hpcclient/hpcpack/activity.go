@@ -26,12 +26,7 @@ func (c *Client) fillActivity(ctx context.Context, nodes []hpcclient.Node) error
 			asked = append(asked, &nodes[i])
 		}
 	}
-	for batch := range slices.Chunk(asked, batchSize) {
-		if err := c.fillBatch(ctx, batch); err != nil {
-			return err
-		}
-	}
-	return nil
+	return inParallel(asked, func(_ int, batch []*hpcclient.Node) error { return c.fillBatch(ctx, batch) })
 }
 
 func (c *Client) fillBatch(ctx context.Context, nodes []*hpcclient.Node) error {

@@ -32,7 +32,7 @@ func newHeads(bases []string, secure *tls.Config, timeout time.Duration) *heads 
 		DialContext:           (&net.Dialer{Timeout: timeout}).DialContext,
 		TLSHandshakeTimeout:   timeout,
 		ExpectContinueTimeout: min(timeout/4, time.Second),
-		MaxIdleConnsPerHost:   8,
+		MaxIdleConnsPerHost:   2 * readsAtOnce,
 		IdleConnTimeout:       90 * time.Second, // http.sys hangs up after 120 s.
 	}
 	return &heads{bases: bases, web: web.NewClient(transport, timeout, worthRetrying)}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -71,9 +72,12 @@ func (c *Client) Members(ctx context.Context, group string) ([]hpcclient.Node, e
 func nodeNames(hosts []string) []string {
 	names := make([]string, 0, len(hosts))
 	for _, host := range hosts {
-		name := []rune(strings.ToUpper(host))
-		if len(name) > 0 {
-			names = append(names, string(name), string(name[:min(len(name), NameLength)]))
+		if host == "" {
+			continue
+		}
+		name := strings.ToUpper(host)
+		if names = append(names, name); utf8.RuneCountInString(name) > NameLength {
+			names = append(names, string([]rune(name)[:NameLength]))
 		}
 	}
 	slices.Sort(names)
@@ -119,15 +123,14 @@ func (c *Client) listAll(ctx context.Context) ([]hpcclient.Node, error) {
 }
 
 func (c *Client) listExact(ctx context.Context, names []string) ([]hpcclient.Node, error) {
-	var nodes []hpcclient.Node
-	for batch := range slices.Chunk(names, batchSize) {
-		listed, err := read(ctx, c.heads, post(NamedNodesRoute, nodeSelection{NodeNames: batch}), decodeNodes)
-		if err != nil {
-			return nil, err
-		}
-		nodes = append(nodes, listed...)
+	lists := make([][]hpcclient.Node, len(names)/batchSize+1)
+	if err := inParallel(names, func(i int, batch []string) (err error) {
+		lists[i], err = read(ctx, c.heads, post(NamedNodesRoute, nodeSelection{NodeNames: batch}), decodeNodes)
+		return err
+	}); err != nil {
+		return nil, err
 	}
-	return nodes, nil
+	return slices.Concat(lists...), nil
 }
 
 func decodeNodes(reply []byte) ([]hpcclient.Node, error) {

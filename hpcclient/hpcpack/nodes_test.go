@@ -3,6 +3,7 @@ package hpcpack
 import (
 	"errors"
 	"net/http"
+	"slices"
 	"testing"
 	"time"
 
@@ -53,7 +54,8 @@ func TestNodesIsBatched(t *testing.T) {
 	for _, request := range head.take() {
 		sizes = append(sizes, len(namesIn([]byte(request.Body))))
 	}
-	wantEqual(t, sizes, []int{500, 500, 1, 500, 500, 1})
+	slices.Sort(sizes)
+	wantEqual(t, sizes, []int{1, 1, 500, 500, 500, 500})
 }
 
 func TestNodesNeverReturnsPartOfTheList(t *testing.T) {

@@ -2,9 +2,10 @@ package hpcpack
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/hpcpool/hpcpool/hpcclient/internal/web"
 )

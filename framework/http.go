@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/hpcpool/hpcpool/internal/security/insecure"
 	"github.com/hpcpool/hpcpool/internal/security/trust"

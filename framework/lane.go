@@ -50,9 +50,20 @@ func (t callType) commutes() bool {
 // runLane sends jobs until ctx ends, and returns when none is in flight. Each
 // waits for the answers to all before it, except within a run that commutes.
 func runLane(ctx context.Context, jobs *queue[job]) {
-	var inFlight sync.WaitGroup
-	defer inFlight.Wait()
-	slots := make(chan struct{}, laneWidth)
+	var senders, inFlight sync.WaitGroup
+	ready := make(chan job)
+	defer senders.Wait()
+	defer close(ready)
+	for range laneWidth {
+		senders.Go(func() {
+			for next := range ready {
+				if ctx.Err() == nil {
+					next.send()
+				}
+				inFlight.Done()
+			}
+		})
+	}
 	var previous callType
 	for {
 		select {
@@ -65,14 +76,8 @@ func runLane(ctx context.Context, jobs *queue[job]) {
 				inFlight.Wait()
 			}
 			previous = next.call
-			slots <- struct{}{}
-			if ctx.Err() != nil {
-				return
-			}
-			inFlight.Go(func() {
-				next.send()
-				<-slots
-			})
+			inFlight.Add(1)
+			ready <- next
 		}
 	}
 }

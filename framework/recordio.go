@@ -2,16 +2,15 @@ package framework
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 )
 
 const (
-	// maxRecordSize admits one event that offers 20,000 agents at over 6 KiB
+	// maxRecordSize admits one event that offers 100,000 agents at 2.5 KiB
 	// each. An offer is typically a little over 1 KiB.
-	maxRecordSize = 128 << 20
+	maxRecordSize = 256 << 20
 	// maxLengthDigits is the length of the largest uint64, and stops endless zeros.
 	maxLengthDigits = 20
 )
@@ -28,12 +27,15 @@ func readRecord(stream *bufio.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The buffer grows with the bytes that arrive, so a false length costs nothing.
-	var record bytes.Buffer
-	if _, err := io.CopyN(&record, stream, length); err != nil {
-		return nil, midRecord(err)
+	// The record grows with the bytes that arrive, so a false length costs little.
+	var record []byte
+	for have := 0; have < int(length); have = len(record) {
+		record = append(record, make([]byte, min(int(length)-have, max(3*have, stream.Size())))...)
+		if _, err := io.ReadFull(stream, record[have:]); err != nil {
+			return nil, midRecord(err)
+		}
 	}
-	return record.Bytes(), nil
+	return record, nil
 }
 
 func readRecordLength(stream *bufio.Reader) (int64, error) {

@@ -1,10 +1,11 @@
 package framework
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // resource is one entry of a resource list. It keeps the master's own JSON,

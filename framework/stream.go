@@ -22,7 +22,7 @@ type stream struct {
 
 func newStream(ctx context.Context, abort context.CancelCauseFunc, body io.Reader) *stream {
 	s := &stream{ctx: ctx, abort: abort, body: body}
-	s.records = bufio.NewReader(s)
+	s.records = bufio.NewReaderSize(s, 64<<10)
 	return s
 }
 

@@ -1,13 +1,14 @@
 package framework
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 // TaskState is Mesos's name for the state of a task.

@@ -1,9 +1,10 @@
 package framework
 
 import (
-	"encoding/json"
 	"testing"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 )
 
 func describedTask(t *testing.T, task Task, offers ...Offer) wireTask {

@@ -2,8 +2,6 @@
 package mesos
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/framework"
@@ -44,8 +42,9 @@ type Negotiator struct {
 	agents      agentBook
 	pools       []grow.Pool
 	room        roomBook
-	roles       map[string]*role
-	tasks       taskBook
+	// roles are sorted by name.
+	roles []*role
+	tasks taskBook
 }
 
 // NewNegotiator returns a negotiator for the saved framework, or for a new one if the id is empty.
@@ -56,7 +55,7 @@ func NewNegotiator(frameworkID string, master Master, report func(grow.LenderEve
 }
 
 func (n *Negotiator) reset() {
-	n.subscribed, n.offers, n.roles, n.tasks = false, newOfferBook(), map[string]*role{}, newTaskBook()
+	n.subscribed, n.offers, n.roles, n.tasks = false, newOfferBook(), nil, newTaskBook()
 	n.room.RoomWatch = lender.RoomWatch{}
 }
 
@@ -135,8 +134,8 @@ func (n *Negotiator) Step(now time.Time) time.Time {
 		n.reportOffers()
 		n.followRoom()
 		n.reconcile()
-		for _, name := range slices.Sorted(maps.Keys(n.roles)) {
-			n.steer(name, n.roles[name])
+		for _, r := range n.roles {
+			n.steer(r)
 		}
 	}
 	return n.wake

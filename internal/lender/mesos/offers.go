@@ -149,7 +149,7 @@ func (n *Negotiator) launch(launch grow.Launch) {
 	parts := n.offers.take(m)
 	task := n.tasks.track(launch.Task)
 	task.offerIDs = idsOf(parts)
-	task.retry.Tried(n.now, firstReconcileRetry, longestReconcileRetry)
+	n.tasks.asked(task, n.now)
 	n.tasks.doubt(task)
 	n.master.Launch(parts, launch)
 }

@@ -1,6 +1,8 @@
 package mesos
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -16,6 +18,7 @@ const (
 
 // role has offers flow to one Mesos role exactly while one of its pools wants them.
 type role struct {
+	name string
 	// want is nil while no pool does.
 	want    *grow.Want
 	flowing bool
@@ -28,10 +31,11 @@ type role struct {
 }
 
 func (n *Negotiator) role(name string) *role {
-	if n.roles[name] == nil {
-		n.roles[name] = &role{}
+	i, found := slices.BinarySearchFunc(n.roles, name, func(r *role, name string) int { return cmp.Compare(r.name, name) })
+	if !found {
+		n.roles = slices.Insert(n.roles, i, &role{name: name})
 	}
-	return n.roles[name]
+	return n.roles[i]
 }
 
 func (n *Negotiator) want(wanted []grow.Want) {
@@ -59,15 +63,15 @@ func (r *role) nextCall() (at time.Time, due bool) {
 	return r.retry.Next, true
 }
 
-func (n *Negotiator) steer(name string, r *role) {
+func (n *Negotiator) steer(r *role) {
 	switch at, due := r.nextCall(); {
 	case !due || !n.reached(at):
 	case r.want == nil:
 		if r.flowing {
-			n.report(grow.Event{Kind: grow.Acted, Action: "suppress", Reason: grow.ReasonNotNeeded, Detail: "role " + name})
+			n.report(grow.Event{Kind: grow.Acted, Action: "suppress", Reason: grow.ReasonNotNeeded, Detail: "role " + r.name})
 		}
 		r.flowing, r.offered, r.suppressedAt = false, false, n.now
-		n.master.Suppress([]string{name})
+		n.master.Suppress([]string{r.name})
 	default:
 		if !r.flowing || r.filtered {
 			r.retry = grow.Backoff{}
@@ -75,7 +79,7 @@ func (n *Negotiator) steer(name string, r *role) {
 		}
 		r.flowing, r.filtered, r.offered, r.revivedAt = true, false, false, n.now
 		r.retry.Tried(n.now, firstReviveRetry, longestReviveWait)
-		n.master.Revive([]string{name})
+		n.master.Revive([]string{r.name})
 	}
 	if at, due := r.nextCall(); due {
 		n.wakeAt(at)

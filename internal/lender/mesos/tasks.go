@@ -1,7 +1,7 @@
 package mesos
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,6 +12,8 @@ import (
 
 const (
 	firstReconcileRetry, longestReconcileRetry = 2 * time.Second, time.Minute
+	// answersPerRetry is how many updates a master is trusted to send before the first retry.
+	answersPerRetry = 2500
 	// sweepInterval is how often Mesos is asked about every task, in case an update was missed.
 	sweepInterval = 10 * time.Minute
 
@@ -57,6 +59,16 @@ func (b *taskBook) track(ref grow.Task) *task {
 
 func (b *taskBook) doubt(t *task) {
 	b.doubted[t.TaskID] = t
+	b.expect(t)
+}
+
+// asked leaves the master the time to answer for all the tasks in doubt, since to ask again would only add to its backlog.
+func (b *taskBook) asked(t *task, now time.Time) {
+	t.retry.Tried(now, firstReconcileRetry*time.Duration(1+len(b.doubted)/answersPerRetry), longestReconcileRetry)
+}
+
+// expect has a question asked in time for the task.
+func (b *taskBook) expect(t *task) {
 	if t.retry.Next.Before(b.nextQuestion) {
 		b.nextQuestion = t.retry.Next
 	}
@@ -128,15 +140,15 @@ func (n *Negotiator) askAboutDoubted() {
 	b := &n.tasks
 	var due []framework.TaskRef
 	b.nextQuestion = b.nextSweep
-	for _, id := range slices.Sorted(maps.Keys(b.doubted)) {
-		t := b.doubted[id]
+	for _, t := range b.doubted {
 		if n.reached(t.retry.Next) {
-			t.retry.Tried(n.now, firstReconcileRetry, longestReconcileRetry)
+			b.asked(t, n.now)
 			due = append(due, t.TaskRef)
 		}
-		b.doubt(t)
+		b.expect(t)
 	}
 	if len(due) > 0 {
+		slices.SortFunc(due, func(a, b framework.TaskRef) int { return cmp.Compare(a.TaskID, b.TaskID) })
 		n.master.Reconcile(due)
 	}
 }

@@ -21,6 +21,8 @@ type allocator struct {
 	lender     *lenderView
 	quarantine *quarantine
 	lifecycle  *lifecycle
+	// offers are the oldest of the lender's, which this round chooses among.
+	offers []*candidate
 }
 
 // bidding is what the allocator knows about a pool.
@@ -50,10 +52,6 @@ type gathering struct {
 
 // open appraises the offers, and returns the pools that want some: by priority, then first come, first served.
 func (a *allocator) open() (queue []*pool) {
-	a.lender.dropAnswered()
-	for _, c := range a.lender.candidates {
-		c.appraisal = a.appraise(c)
-	}
 	for _, p := range a.policy.pools {
 		if p.shortSince.IsZero() {
 			p.gathering = gathering{}
@@ -73,12 +71,24 @@ func (a *allocator) open() (queue []*pool) {
 	slices.SortStableFunc(queue, func(p, q *pool) int {
 		return cmp.Or(cmp.Compare(q.Priority, p.Priority), p.shortSince.Compare(q.shortSince))
 	})
+
+	a.lender.dropAnswered()
+	if a.offers = a.lender.candidates; !slices.ContainsFunc(queue, func(p *pool) bool { return p.GatherTime > 0 }) {
+		a.offers = a.offers[:min(len(a.offers), mostAtOnce)]
+	}
+	for _, c := range a.offers {
+		c.appraisal, c.heldSince = a.appraise(c), cmp.Or(c.heldSince, a.now)
+	}
 	return queue
 }
 
 // close declines what no pool took or holds, and tells the lender which pools want more.
 func (a *allocator) close(queue []*pool) {
 	a.declineRest(queue)
+	if len(a.offers) < len(a.lender.candidates) && slices.ContainsFunc(a.offers, func(c *candidate) bool { return c.answered }) {
+		a.wakeAt(a.now)
+	}
+	a.offers = nil
 	for _, p := range queue {
 		if p.deficit.takesOffers() {
 			want := Want{Pool: p.Name, Role: p.Role, Reason: p.deficit.purpose(), Shortfall: p.deficit.String(), Afresh: p.afresh}
@@ -89,7 +99,7 @@ func (a *allocator) close(queue []*pool) {
 
 // allocate lets one pool choose. Its rivals choose after it.
 func (a *allocator) allocate(p *pool, rivals []*pool) changes {
-	if len(a.lender.candidates) == 0 {
+	if len(a.offers) == 0 {
 		return changes{}
 	}
 	// Its rivals may have used up room under the cap on all pools.
@@ -160,6 +170,14 @@ func (a *allocator) take(p *pool, chosen []*candidate) (ch changes) {
 	if p.GatherTime > 0 && len(ready) < len(chosen) {
 		a.gather(p, chosen)
 		return ch
+	}
+
+	if p.GatherTime == 0 && len(ready) > mostPerRound {
+		for _, c := range ready[mostPerRound:] {
+			c.holdUntil = a.now.Add(time.Nanosecond)
+		}
+		ready = ready[:mostPerRound]
+		a.wakeAt(a.now)
 	}
 
 	d, shortfall := &p.deficit, p.deficit.String()
@@ -240,7 +258,7 @@ func (a *allocator) checkAttributes(p *pool) {
 	}
 	p.attributesChecked = true
 	for _, constraint := range p.Constraints {
-		if !slices.ContainsFunc(a.lender.candidates, func(c *candidate) bool { return c.HasAttribute(constraint.Attribute) }) {
+		if !slices.ContainsFunc(a.offers, func(c *candidate) bool { return c.HasAttribute(constraint.Attribute) }) {
 			a.emit(Noticed, ReasonConfigWarning, p.subject(), fmt.Sprintf(
 				"no machine on offer has the attribute %s that a constraint names; 'hpcpool doctor' lists those that they have", constraint.Attribute))
 		}

@@ -99,8 +99,8 @@ func mayReuse(entry *hpcclient.Node, row *node, p *pool) bool {
 // candidatesFor returns the machines that the pool could take, the best among
 // equals first, and those that it may be able to within moments.
 func (a *allocator) candidatesFor(p *pool, rivals []*pool) (usable, awaited []*candidate) {
-	usable = make([]*candidate, 0, len(a.lender.candidates))
-	for _, c := range a.lender.candidates {
+	usable = make([]*candidate, 0, len(a.offers))
+	for _, c := range a.offers {
 		if c.Role != p.Role || c.chosen {
 			continue
 		}

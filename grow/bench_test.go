@@ -3,6 +3,8 @@ package grow_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -12,52 +14,20 @@ import (
 	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
-// BenchmarkRound times the intake of 10,000 offers and the round that answers
-// them, with 10,000 nodes held. "launch" is the round that then takes them all.
-func BenchmarkRound(b *testing.B) {
-	const size = 10_000
-	for name, test := range map[string]struct {
-		activity hpcclient.Activity
-		cores    float64
-		launch   bool
-	}{
-		"busy nodes, choose 100": {hpcclient.Busy, 800, false},
-		"busy nodes, choose all": {hpcclient.Busy, 1e6, false},
-		"idle nodes, choose all": {hpcclient.Idle, 1e6, false},
-		"launch":                 {hpcclient.Busy, 1e6, true},
-	} {
-		b.Run(name, func(b *testing.B) {
-			offers := make([]grow.Offer, size)
-			for i := range offers {
-				cores := 4 << (i % 4)
-				offers[i] = grow.Offer{
-					ID: fmt.Sprint("offer-", i), MachineID: fmt.Sprint("agent-", i), Host: fmt.Sprintf("new%d.corp", i), Role: "*", Cores: cores,
-					Attributes: []grow.Attribute{{Name: "os", Value: "windows_server"}, {Name: "cores", Value: fmt.Sprint(cores)}},
-				}
-			}
-			for b.Loop() {
-				b.StopTimer()
-				core, now := holding(b, size, test.activity, test.cores), sim.Start.Add(second/2)
-				if test.launch {
-					core.HandleLenderEvent(grow.Offered{Offers: offers}, now)
-					core.NodesRead(core.Decide(now).ReadNodes, nil, nil, now)
-					core.NodesRead(core.Decide(now).ReadNodes, nil, nil, now)
-				}
-				runtime.GC() // The set-up's garbage is not the round's.
-				b.StartTimer()
-				if !test.launch {
-					core.HandleLenderEvent(grow.Offered{Offers: offers}, now)
-				}
-				if plan := core.Decide(now); test.launch && len(plan.Save.Nodes) != size || !test.launch && len(plan.ReadNodes.Hosts) == 0 {
-					b.Fatalf("the round did not do its work: %d names to check", len(plan.ReadNodes.Hosts))
-				}
-			}
-		})
+func manyOffers(count int) []grow.Offer {
+	offers := make([]grow.Offer, count)
+	for i := range offers {
+		cores := 4 << (i % 4)
+		offers[i] = grow.Offer{
+			ID: fmt.Sprint("offer-", i), MachineID: fmt.Sprint("agent-", i), Host: fmt.Sprintf("new%d.corp", i), Role: "*", Cores: cores,
+			Attributes: []grow.Attribute{{Name: "os", Value: "windows_server"}, {Name: "cores", Value: fmt.Sprint(cores)}},
+		}
 	}
+	return offers
 }
 
 // holding returns a core that has looked at its nodes and knows the demand.
-func holding(b *testing.B, size int, activity hpcclient.Activity, cores float64) *grow.Core {
+func holding(b testing.TB, size int, activity hpcclient.Activity, cores float64) *grow.Core {
 	b.Helper()
 	var saved grow.State
 	var entries []hpcclient.Node
@@ -73,22 +43,66 @@ func holding(b *testing.B, size int, activity hpcclient.Activity, cores float64)
 		b.Fatal(err)
 	}
 	core.HandleLenderEvent(grow.Connected{LenderID: "framework"}, sim.Start)
-	plan := core.Decide(sim.Start)
-	core.Saved(nil, sim.Start)
-	core.DemandRead(map[string]hpcclient.Demand{"default": {Cores: cores}}, nil, plan.Time, sim.Start)
-	core.NodesRead(plan.ReadNodes, entries, nil, sim.Start)
-	core.Decide(sim.Start)
-	core.Saved(nil, sim.Start)
+	core.DemandRead(map[string]hpcclient.Demand{"default": {Cores: cores}}, nil, time.Time{}, sim.Start)
+	hosts := make([]string, len(entries))
+	for i, entry := range entries {
+		hosts[i] = entry.Name
+	}
+	core.NodesRead(grow.NodeRead{Hosts: hosts, Sweep: true}, entries, nil, sim.Start)
+	settle(core, sim.Start, func(grow.Plan) {})
 	return core
 }
 
-// BenchmarkQuietRound times a round with 10,000 idle nodes and nothing due.
-func BenchmarkQuietRound(b *testing.B) {
-	core := holding(b, 10_000, hpcclient.Idle, 0)
-	for b.Loop() {
-		if plan := core.Decide(sim.Start.Add(second)); plan.Wake.IsZero() {
-			b.Fatal("no node has a deadline")
+// settle runs rounds until nothing is left for that instant. Saves succeed, and the head lists none of the names that are checked.
+func settle(core *grow.Core, now time.Time, observe func(grow.Plan)) (longest time.Duration) {
+	for more := true; more; {
+		began := time.Now()
+		plan := core.Decide(now)
+		longest = max(longest, time.Since(began))
+		observe(plan)
+		isCheck := len(plan.ReadNodes.Hosts) > 0 && strings.HasPrefix(plan.ReadNodes.Hosts[0], "new")
+		if isCheck {
+			core.NodesRead(plan.ReadNodes, nil, nil, now)
 		}
+		if plan.Save != nil {
+			core.Saved(nil, now)
+		}
+		more = isCheck || plan.Save != nil || !plan.Wake.IsZero() && plan.Wake.Sub(plan.Time) < time.Microsecond
+	}
+	return longest
+}
+
+// BenchmarkLongestRound gives the longest of all the rounds that take 10,000 offers to their launches, beside 10,000 busy nodes.
+func BenchmarkLongestRound(b *testing.B) {
+	const size = 10_000
+	var longest []time.Duration
+	for b.Loop() {
+		core, launches := holding(b, size, hpcclient.Busy, 1e6), 0
+		runtime.GC() // The set-up's garbage is not the rounds'.
+		core.HandleLenderEvent(grow.Offered{Offers: manyOffers(size)}, sim.Start)
+		longest = append(longest, settle(core, sim.Start, func(plan grow.Plan) { launches += len(plan.Lender.Launches) }))
+		if launches != size {
+			b.Fatalf("%d launches", launches)
+		}
+	}
+	slices.Sort(longest)
+	b.ReportMetric(longest[len(longest)/2].Seconds()*1000, "ms-median")
+	b.ReportMetric(longest[len(longest)-1].Seconds()*1000, "ms-worst")
+}
+
+// BenchmarkQuietRound times a read of the same demand and its round, with 10,000 idle nodes and nothing due.
+func BenchmarkQuietRound(b *testing.B) {
+	for name, cores := range map[string]float64{"no demand": 0, "kept for a job": 1e6, "a job waits beside them": 8} {
+		b.Run(name, func(b *testing.B) {
+			core, now := holding(b, 10_000, hpcclient.Idle, cores), sim.Start.Add(second)
+			demand := map[string]hpcclient.Demand{"default": {Cores: cores}}
+			for b.Loop() {
+				core.DemandRead(demand, nil, time.Time{}, now)
+				if plan := core.Decide(now); plan.Wake.IsZero() {
+					b.Fatal("nothing has a deadline")
+				}
+			}
+		})
 	}
 }
 

@@ -61,10 +61,7 @@ func (pl *policy) maxTotalAt(now time.Time) int {
 // totalRoom is how many more machines the cap on all pools leaves to this one. Room is
 // set aside for the floors of higher priority, and those of equal priority come before demand.
 func (pl *policy) totalRoom(p *pool, now time.Time) int {
-	room, forEquals := pl.maxTotalAt(now), 0
-	if room == Unlimited {
-		return room
-	}
+	room, forEquals := min(pl.maxTotalAt(now), MostNodes), 0
 	belowFloor := func(p *pool) int { return max(0, p.floor()-p.counts.held-len(p.pretended)) }
 	for _, other := range pl.pools {
 		room -= other.counts.held + len(other.pretended)
@@ -75,6 +72,13 @@ func (pl *policy) totalRoom(p *pool, now time.Time) int {
 		}
 	}
 	return min(room, max(belowFloor(p), room-forEquals))
+}
+
+func (pl *policy) held() (machines int) {
+	for _, p := range pl.pools {
+		machines += p.counts.held
+	}
+	return machines
 }
 
 // priorities lists those of the pools, the lowest first.

@@ -11,6 +11,9 @@ import (
 // Unlimited is the value of a limit that is not set.
 const Unlimited = math.MaxInt32
 
+// MostNodes is the most machines that all pools together hold, whatever their limits.
+const MostNodes = 100_000
+
 // Config is the policy. The core trusts it to be valid.
 type Config struct {
 	// Pools must not be empty, and no two may share a name or a demand key.

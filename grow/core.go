@@ -57,15 +57,22 @@ func (c *Core) Decide(now time.Time) Plan {
 	return c.round.finish()
 }
 
-// maxPasses bounds a round. A node that moves changes its pool's counts, and so may move others.
-const maxPasses = 4
+// These bound a round, and what is left over is for the next.
+const (
+	// maxPasses is more than one, since a node that moves changes its pool's counts, and so may move others.
+	maxPasses = 4
+	// mostPerRound is of nodes that take their steps, and of machines that a pool borrows.
+	mostPerRound = 2500
+	// mostAtOnce is of offers that are chosen among, of records in a save, and of the hosts that a read names for one purpose.
+	mostAtOnce = 10_000
+)
 
 func (c *Core) runRound(now time.Time) {
 	c.round.advance(now)
 	c.lifecycle.allowForGap(c.round.plannedWake, "hpcpool did not run")
 	c.saver.checkDeadline()
 
-	for pass := 0; pass == 0 || pass < maxPasses && c.lifecycle.hasWork(); pass++ {
+	for pass, stepped := 0, 0; pass == 0 || pass < maxPasses && stepped < mostPerRound && c.lifecycle.hasWork(); pass++ {
 		c.lifecycle.moved = false
 		c.policy.dropEmptyPools()
 		c.shrinker.followReclaims()
@@ -77,7 +84,7 @@ func (c *Core) runRound(now time.Time) {
 		for _, p := range c.policy.pools {
 			c.lifecycle.apply(p, c.sizer.size(p))
 		}
-		c.lifecycle.stepDueNodes()
+		stepped += c.lifecycle.stepDueNodes(mostPerRound - stepped)
 	}
 
 	queue := c.allocator.open()

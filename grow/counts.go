@@ -11,6 +11,8 @@ import (
 // node changes, so a round costs nothing for the nodes that did not.
 type members struct {
 	counts poolCounts
+	// recounts changes whenever a node may have.
+	recounts int
 	// arriving nodes are capacity that the head's figure may not reflect yet.
 	arriving nodeSet
 	// idle nodes are settled, ready and without a job.
@@ -122,7 +124,7 @@ func tally(n *node, now time.Time) poolCounts {
 func (m *members) recount(n *node, counts poolCounts) {
 	m.counts.add(n.Notes.counted, -1)
 	m.counts.add(counts, +1)
-	n.Notes.counted = counts
+	n.Notes.counted, m.recounts = counts, m.recounts+1
 
 	arriving := counts.coming > 0 || counts.serving > 0 && isSettling(n)
 	m.arriving.put(n, arriving)

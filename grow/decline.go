@@ -51,7 +51,7 @@ func (a *allocator) declineRest(queue []*pool) {
 		}
 		news = append(news, event)
 	}
-	for _, c := range a.lender.candidates {
+	for _, c := range a.offers {
 		a.wakeAt(c.holdUntil)
 		if c.answered || !a.reached(c.holdUntil) {
 			continue

@@ -32,7 +32,7 @@ func (s *sizer) deferDemand(p *pool) {
 	d := &p.deferral
 	d.low, d.high, d.ceiling = p.figure, p.figure, p.figure
 	for n := range p.idle.all() {
-		d.ceiling = d.ceiling.plus(n)
+		d.ceiling = d.ceiling.with(n, +1)
 	}
 	d.tries++
 	d.measuredAt, d.retryAt = s.now.Add(p.SettleTime), s.now.Add(doubled(p.patience(), d.tries, longestDeferral))

@@ -1,12 +1,7 @@
 package grow
 
 import (
-	"cmp"
-	"iter"
-	"slices"
-
 	"github.com/hpcpool/hpcpool/heartbeat"
-	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
@@ -34,6 +29,7 @@ type deficit struct {
 func computeDeficit(p *pool, cover coverage, totalRoom int) deficit {
 	d := deficit{
 		lack:         cover.lack,
+		isAhead:      cover.isAhead,
 		belowLeases:  max(0, p.leasesLack-len(p.pretended)),
 		belowMinimum: max(0, p.bound.MinNodes-p.counts.serving-len(p.pretended)),
 		belowSpares:  max(0, p.bound.Spares-cover.spares),
@@ -119,129 +115,4 @@ func (d *deficit) take(m machine) heartbeat.Reason {
 	d.atOnce--
 	d.cores -= m.cores
 	return d.fill(m)
-}
-
-// coverage is how far a pool's own nodes go towards its demand.
-type coverage struct {
-	lack need
-	// spares counts the free nodes that are left over.
-	spares int
-	// packed are the idle nodes that jobs of known shape were placed on.
-	packed []*node
-}
-
-// supplies yields what counts against the pool's demand, but for some idle nodes. The node is nil in a dry run.
-func supplies(p *pool, except []*node) iter.Seq[supply] {
-	return func(yield func(supply) bool) {
-		for n := range p.arriving.all() {
-			if !yield(supply{machineOf(n), n}) {
-				return
-			}
-		}
-		for _, host := range sortedKeys(p.pretended) {
-			if !yield(supply{machine: p.pretended[host]}) {
-				return
-			}
-		}
-		for n := range p.idle.all() {
-			if !p.wroteOff(n) && !slices.Contains(except, n) && !yield(supply{machineOf(n), n}) {
-				return
-			}
-		}
-	}
-}
-
-type supply struct {
-	machine
-	node *node
-}
-
-// isSortedByCores spares the usual pool, whose machines are alike, a copy of them all in each round.
-func isSortedByCores(all iter.Seq[supply]) bool {
-	last := 0
-	for s := range all {
-		if s.cores < last {
-			return false
-		}
-		last = s.cores
-	}
-	return true
-}
-
-// coverDemand lets the pool's arriving and idle nodes, but for some, serve a demand.
-func coverDemand(p *pool, demand need, except []*node) coverage {
-	cover := coverage{lack: demand}
-	if demand.none() && p.bound.Spares == 0 {
-		return cover
-	}
-	all := supplies(p, except)
-	if (demand.nodes > 0 || demand.sockets > 0) && !isSortedByCores(all) {
-		// Offers are chosen the same way, so the two sums agree.
-		all = slices.Values(slices.SortedStableFunc(all, func(a, b supply) int { return cmp.Compare(a.cores, b.cores) }))
-	}
-	var passedOver []supply
-	for s := range all {
-		if len(cover.lack.jobs) > 0 && !cover.lack.canUse(s.machine) {
-			// A small machine may be of use to a job only once a large one has taken part of it.
-			passedOver = append(passedOver, s)
-		} else {
-			cover.add(p, s)
-		}
-	}
-	for _, s := range passedOver {
-		cover.add(p, s)
-	}
-	for n := range p.idle.all() {
-		if p.wroteOff(n) {
-			cover.spares++
-		}
-	}
-	return cover
-}
-
-func (cover *coverage) add(p *pool, s supply) {
-	switch {
-	case cover.lack.canUse(s.machine):
-		cover.lack = cover.lack.servedBy(s.machine)
-		if s.node != nil && !p.demand.hasTotals() && p.idle.has(s.node) {
-			cover.packed = append(cover.packed, s.node)
-		}
-	case s.node == nil || s.node.Entry().Activity != hpcclient.Busy:
-		cover.spares++
-	}
-}
-
-// keptForDemand returns the idle nodes that must stay, from the newest on.
-func keptForDemand(p *pool, cover coverage) []*node {
-	if p.demand.none() {
-		return nil
-	}
-	idle := slices.AppendSeq(make([]*node, 0, p.idle.size), p.idle.all())
-	// While capacity is being gathered for a bare figure, its job may need every idle node.
-	isGathering := !cover.lack.none() || p.counts.coming > 0 || p.record.TopUps > 0 || !p.record.ToppedUpAt.IsZero()
-	if p.demand.hasTotals() && !p.stall.exhausted && isGathering {
-		return idle
-	}
-
-	// Otherwise it needs no more than it and its top-ups could have borrowed.
-	packed := make(map[*node]bool, len(cover.packed))
-	for _, n := range cover.packed {
-		packed[n] = true
-	}
-	kept, covers, rest := cover.packed, 1+maxTopUps, p.demand
-	for _, n := range slices.Backward(idle) {
-		if rest.none() {
-			covers, rest = covers-1, p.demand
-		}
-		m := machineOf(n)
-		isCover := covers > 0 && rest.canUse(m)
-		if isCover {
-			rest = rest.servedBy(m)
-		}
-		// One that the lack could use would be brought straight back.
-		if (isCover || cover.lack.canUse(m)) && !packed[n] {
-			kept = append(kept, n)
-		}
-	}
-	return kept
 }

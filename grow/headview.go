@@ -10,9 +10,6 @@ import (
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
-// mostHostsPerRead bounds the hosts that one read names for one purpose, and so how long it holds up the next.
-const mostHostsPerRead = 10_000
-
 // headView holds what the head last said, and the reads that decisions wait for.
 // What it said of each node is in the node's row.
 type headView struct {
@@ -86,7 +83,7 @@ func (v *headView) read(nodes iter.Seq[*node], sweep bool) NodeRead {
 	for n := range nodes {
 		read.Hosts = append(read.Hosts, shortName(n.Host))
 	}
-	checks := v.pending[:min(len(v.pending), mostHostsPerRead)]
+	checks := v.pending[:min(len(v.pending), mostAtOnce)]
 	read.Hosts = slices.Grow(read.Hosts, len(checks))
 	for _, check := range checks {
 		read.Hosts = append(read.Hosts, shortName(check.host))

@@ -94,7 +94,7 @@ func (pl *policy) checkLeasesAt(at time.Time, poolName string, all []*Lease) (ne
 				timestamp(at), p.Name, units.Some(names), units.Counted(nodes, "node"), setBy, most))
 		}
 	}
-	if most := pl.maxTotalAt(at); total > most {
+	if most := min(pl.maxTotalAt(at), MostNodes); total > most {
 		return next, conflictError(fmt.Sprintf("at %s the leases and minimums of all pools would need %s, and the cap on all pools allows %d",
 			timestamp(at), units.Counted(total, "node"), most))
 	}

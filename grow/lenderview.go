@@ -30,6 +30,7 @@ type candidate struct {
 	*Offer
 	// machine is as the pool that is choosing expects it to be.
 	machine
+	// heldSince is zero until its turn comes.
 	heldSince time.Time
 	answered  bool
 
@@ -58,7 +59,7 @@ func (v *lenderView) addOffers(offers []Offer, nameOf func(host string) string) 
 	fresh := make([]candidate, len(offers))
 	for i := range offers {
 		offer := &offers[i]
-		fresh[i] = candidate{Offer: offer, machine: offer.machine(nameOf(offer.Host)), heldSince: v.now}
+		fresh[i] = candidate{Offer: offer, machine: offer.machine(nameOf(offer.Host))}
 		v.candidates = append(v.candidates, &fresh[i])
 	}
 }

@@ -63,8 +63,7 @@ func (l *lifecycle) restore(records []heartbeat.Record) error {
 		n.RestartClocks(l.now)
 	}
 	// What was just read needs no writing.
-	l.table.TakeChanges()
-	l.table.Written(true)
+	l.table.MarkSaved()
 	l.followSettings()
 	return nil
 }
@@ -119,6 +118,8 @@ func (l *lifecycle) wake(n *node) {
 		n.Notes.pool.recount(n, tally(n, l.now))
 		l.changed.put(n, true)
 		l.watched.put(n, !isSteady(n, l.now))
+		// Its turn may come only in a later round, and the order may be wrong by now.
+		l.orders.queued.put(n, false)
 	}
 }
 
@@ -174,7 +175,7 @@ func (l *lifecycle) conditions(p *pool) conditions {
 
 func (l *lifecycle) hasWork() bool { return l.moved || l.changed.size > 0 }
 
-func (l *lifecycle) stepDueNodes() {
+func (l *lifecycle) stepDueNodes(most int) (stepped int) {
 	for _, p := range l.policy.pools {
 		l.followRoom(p)
 		open := l.openGates(p)
@@ -194,7 +195,11 @@ func (l *lifecycle) stepDueNodes() {
 	for n := range l.changed.all() {
 		l.advance(n, &c)
 		l.changed.put(n, false)
+		if stepped++; stepped == most {
+			break
+		}
 	}
+	return stepped
 }
 
 // advance takes each of the node's steps that is ready, and leaves it waiting for the next.

@@ -31,9 +31,9 @@ func (n need) equal(other need) bool {
 	return n.cores == other.cores && n.nodes == other.nodes && n.sockets == other.sockets && slices.Equal(n.jobs, other.jobs)
 }
 
-// plus adds what a node could serve of each kind of need.
-func (n need) plus(of *node) need {
-	n.cores, n.nodes, n.sockets = n.cores+of.Cores, n.nodes+1, n.sockets+of.Sockets
+// with adds what a node could serve of each kind of need, or takes that off if the sign is negative.
+func (n need) with(one *node, sign int) need {
+	n.cores, n.nodes, n.sockets = n.cores+sign*one.Cores, n.nodes+sign, n.sockets+sign*one.Sockets
 	return n
 }
 

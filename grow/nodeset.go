@@ -14,6 +14,8 @@ type nodeSet struct {
 	// nodes has nil where one was removed.
 	nodes []*node
 	size  int
+	// total is what they could serve together, of each kind of need.
+	total need
 }
 
 // setSlot names a kind of set. A node is in at most one set of each kind.
@@ -43,10 +45,10 @@ func (s *nodeSet) put(n *node, member bool) {
 	case member && *place == 0:
 		s.nodes = append(s.nodes, n)
 		*place = int32(len(s.nodes))
-		s.size++
+		s.size, s.total = s.size+1, s.total.with(n, +1)
 	case !member && *place > 0:
 		s.nodes[*place-1], *place = nil, 0
-		s.size--
+		s.size, s.total = s.size-1, s.total.with(n, -1)
 	}
 }
 

@@ -68,6 +68,9 @@ func (p *Poller) NodesRead(entries []hpcclient.Node, err error, now time.Time) {
 	p.nodes.answered(now, listed, p.core.policy.PollInterval)
 	if listed && p.underWay.Sweep {
 		p.endSweep(p.underWay.AskedAt)
+	} else if listed && len(p.underWay.Hosts) >= mostAtOnce {
+		// It was only a part of what is due.
+		p.nodes.restTill = now
 	}
 	p.underWay = NodeRead{}
 }
@@ -163,7 +166,7 @@ func (p *Poller) nextLook(n *node) (from time.Time, wait time.Duration) {
 func (p *Poller) dueNodes() (nodes []*node, endsSweep bool) {
 	r, awaited, watched := p.core.round, &p.core.head.awaited, &p.core.lifecycle.watched
 	take := func(all iter.Seq[*node], isDue func(*node) bool) (tookAll bool) {
-		most := len(nodes) + mostHostsPerRead
+		most := len(nodes) + mostAtOnce
 		for n := range all {
 			if !isDue(n) {
 				continue

@@ -124,6 +124,7 @@ var (
 	ReasonEvidenceConflict  = define("evidence-conflict", "the head and the lender do not agree that a leaving node has no job, so it is kept")
 	ReasonDrainOverdue      = define("drain-overdue", "a drain has not taken effect, or a job holds up one that the lender or the drain timeout waits for")
 	ReasonDeadlineAtRisk    = define("deadline-at-risk", "jobs may keep machines past the time at which they are due back")
+	ReasonLargestSize       = define("largest-size", "the pools lack machines, and hold as many as one controller supports")
 	ReasonBelowMinimum      = define("below-minimum", "the pool gets too few machines for its minimum")
 	ReasonPausedOverLimit   = define("paused-over-limit", "the pool holds more than it may, and its pause keeps nodes from leaving")
 	ReasonLeaseShort        = define("lease-short", "a lease has fewer nodes ready than it should")

@@ -36,7 +36,8 @@ type sizing struct {
 	// figureAskedAt is when the head's last figure was asked for, and figureChangedAt when the first like it was.
 	figureAskedAt, figureChangedAt time.Time
 
-	deficit deficit
+	supplied supplied
+	deficit  deficit
 	// shortSince is zero unless the pool is short of something.
 	shortSince time.Time
 	// blockedAt is the last round in which it would not, or could not yet, have taken a machine.
@@ -51,12 +52,11 @@ type sizing struct {
 func (s *sizer) size(p *pool) changes {
 	wasBraked := p.braked
 	s.applyHealthBrake(p)
+	s.followSubtraction(p)
 	s.followProgress(p)
 
-	cover := coverDemand(p, p.demand, nil)
-	kept, lackBefore := keptForDemand(p, cover), p.deficit.lack
-	p.deficit = computeDeficit(p, cover, s.policy.totalRoom(p, s.now))
-	kept = planAhead(p, kept)
+	resized, lackBefore := p.followSupply(), p.deficit.lack
+	p.deficit = computeDeficit(p, p.supplied.cover, s.policy.totalRoom(p, s.now))
 	replaced := s.recycle(p)
 	if !p.deficit.lack.equal(lackBefore) {
 		p.reconsiderRefusals()
@@ -66,7 +66,7 @@ func (s *sizer) size(p *pool) changes {
 	s.awaitReads(p)
 
 	return changes{
-		resized: true, kept: kept, brakeReleased: wasBraked && !p.braked,
+		resized: resized, kept: p.supplied.kept, brakeReleased: wasBraked && !p.braked,
 		cancelled: s.drainsToCancel(p), departures: replaced,
 	}
 }
@@ -151,6 +151,9 @@ func (s *sizer) applyCaps(p *pool) {
 	case !s.reached(p.gathering.restTill):
 		d.blocked = ReasonNotEnough
 	}
+	if d.isShort() && s.policy.held() >= MostNodes {
+		s.raise(ReasonLargestSize, p.subject(), fmt.Sprintf("it is %s, and one controller holds %d machines at most", d, MostNodes))
+	}
 	if d.blocked != "" && d.blocked != ReasonNotEnough {
 		p.blockedAt = s.now
 	}
@@ -174,8 +177,9 @@ func (s *sizer) awaitReads(p *pool) {
 	if p.demand.none() {
 		return
 	}
-	for n := range p.idle.all() {
-		s.head.awaitNode(n, p.figureChangedAt)
+	s.awaitIdle(p, p.figureChangedAt)
+	if p.arriving.size == p.counts.provisioning {
+		return
 	}
 	for n := range p.arriving.all() {
 		if n.State == heartbeat.Running {

@@ -117,13 +117,10 @@ func (s *sizer) followCover(p *pool) {
 	}
 	covers := lack.none() || lack.amount().Jobs < p.demand.amount().Jobs
 	if isKnown && covers && !p.demand.none() && p.counts.coming == 0 && p.idle.size+p.arriving.size > 0 {
-		s.followSubtraction(p)
 		st.coveredSince, st.isNet = cmp.Or(st.coveredSince, s.now), p.isFigureNet()
 		deadline := unusedAt(p)
 		s.head.awaitDemand(deadline)
-		for n := range p.idle.all() {
-			s.head.awaitNode(n, deadline)
-		}
+		s.awaitIdle(p, deadline)
 	} else {
 		st.coveredSince = time.Time{}
 	}
@@ -140,15 +137,7 @@ func unusedAt(p *pool) time.Time {
 // isCoverUnused reports whether the demand and the idle nodes were both read after that time.
 func (s *sizer) isCoverUnused(p *pool) bool {
 	deadline := unusedAt(p)
-	if p.stall.coveredSince.IsZero() || p.idle.size == 0 || p.figureAskedAt.Before(deadline) {
-		return false
-	}
-	for n := range p.idle.all() {
-		if !n.WasReadSince(deadline) {
-			return false
-		}
-	}
-	return true
+	return !p.stall.coveredSince.IsZero() && p.idle.size > 0 && !p.figureAskedAt.Before(deadline) && !p.supplied.idleReadAt.Before(deadline)
 }
 
 func (s *sizer) topUp(p *pool) {

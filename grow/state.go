@@ -35,6 +35,8 @@ type Changes struct {
 	// ForgottenNodes holds values of Record.Name, and ForgottenHosts of HostRecord.Host.
 	ForgottenNodes []string
 	ForgottenHosts []string
+	// IsPartial is set if more has changed, and follows in the next batch.
+	IsPartial bool
 }
 
 // PoolRecord is the saved part of a pool.
@@ -107,7 +109,8 @@ func (c *Core) requestSave() {
 		changes.Leases = append(changes.Leases, l.Lease)
 	}
 	changes.Reclaims, changes.LastReclaimID = slices.Clone(c.policy.reclaims), c.policy.lastReclaimID
-	changes.Nodes, changes.ForgottenNodes = table.TakeChanges()
+	changes.Nodes, changes.ForgottenNodes = table.TakeChanges(mostAtOnce)
+	changes.IsPartial = table.HasChanges()
 	changes.Hosts, changes.ForgottenHosts = c.quarantine.takeChanges()
 	s.begin(changes)
 }

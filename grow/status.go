@@ -210,13 +210,7 @@ func (p *pool) blocked() heartbeat.Reason {
 	return p.deficit.blocked
 }
 
-func capacity(nodes *nodeSet) Capacity {
-	total := Capacity{Nodes: nodes.size}
-	for n := range nodes.all() {
-		total.Cores += n.Cores
-	}
-	return total
-}
+func capacity(nodes *nodeSet) Capacity { return Capacity{nodes.size, nodes.total.cores} }
 
 func (p *pool) tallyRefusals() []Refusal {
 	byReason := map[heartbeat.Reason]Refusal{}

@@ -16,13 +16,10 @@ type subtraction struct {
 }
 
 // freeCapacity sums the nodes that are ready and have no job.
-func freeCapacity(p *pool) (free need) {
-	for _, set := range []*nodeSet{&p.idle, &p.arriving} {
-		for n := range set.all() {
-			if n.Notes.counted.readyIdle > 0 {
-				free = free.plus(n)
-			}
-		}
+func freeCapacity(p *pool) need {
+	free := p.idle.total
+	for n := range p.arriving.all() {
+		free = free.with(n, n.Notes.counted.readyIdle)
 	}
 	return free
 }
@@ -58,9 +55,9 @@ func (p *pool) isFigureNet() bool {
 	return true
 }
 
-// followSubtraction is for a pool whose nodes look enough. Those that the figure leaves out need not settle.
+// followSubtraction spares the nodes that the figure is seen to leave out their time to settle.
 func (s *sizer) followSubtraction(p *pool) {
-	if p.subtraction.shownAt.Before(p.figureChangedAt) && p.showsSubtraction() {
+	if p.counts.coming == 0 && p.arriving.size > 0 && p.subtraction.shownAt.Before(p.figureChangedAt) && p.showsSubtraction() {
 		p.subtraction.shownAt = p.figureAskedAt
 		for n := range p.arriving.all() {
 			s.lifecycle.wake(n)

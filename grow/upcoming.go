@@ -13,6 +13,10 @@ import (
 // due within a lead time. For the rest, and for those that may never start, idle nodes are only kept.
 type upcoming struct{ due, soon []jobShape }
 
+func (u upcoming) equal(other upcoming) bool {
+	return slices.Equal(u.due, other.due) && slices.Equal(u.soon, other.soon)
+}
+
 // measureJoin keeps the slowest setup, and lets it fade as quicker ones follow.
 func (p *pool) measureJoin(n *node, now time.Time) {
 	if n.Reason != ReasonAdopted {
@@ -57,8 +61,8 @@ func (s *sizer) upcomingOf(p *pool) upcoming {
 	return u
 }
 
-// planAhead adds to the deficit, and to the nodes that are kept. Jobs that wait now come first.
-func planAhead(p *pool, kept []*node) []*node {
+// planAhead adds to the lack, and to the nodes that are kept. Jobs that wait now come first.
+func planAhead(p *pool, queued coverage, kept []*node) (coverage, []*node) {
 	coverWith := func(jobs []jobShape) coverage {
 		both := p.demand
 		both.jobs = slices.Concat(both.jobs, jobs)
@@ -67,15 +71,15 @@ func planAhead(p *pool, kept []*node) []*node {
 	var packed []*node
 	if len(p.upcoming.due) > 0 {
 		cover := coverWith(p.upcoming.due)
-		if packed = cover.packed; p.deficit.lack.none() {
-			p.deficit.lack, p.deficit.isAhead = cover.lack, true
+		if packed = cover.packed; queued.lack.none() {
+			queued.lack, queued.isAhead = cover.lack, true
 		}
 	}
 	if len(p.upcoming.soon) > 0 {
 		packed = append(packed, coverWith(p.upcoming.soon).packed...)
 	}
 	if packed == nil {
-		return kept
+		return queued, kept
 	}
 	isKept := make(map[*node]bool, len(kept))
 	for _, n := range kept {
@@ -86,5 +90,5 @@ func planAhead(p *pool, kept []*node) []*node {
 			isKept[n], kept = true, append(kept, n)
 		}
 	}
-	return kept
+	return queued, kept
 }

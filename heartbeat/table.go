@@ -92,21 +92,22 @@ func (t *Table[Notes]) Holds(n *Node[Notes]) bool { return n.table == t }
 // HasChanges reports whether TakeChanges would return anything.
 func (t *Table[Notes]) HasChanges() bool { return len(t.changed) > 0 || len(t.forgotten) > 0 }
 
-// TakeChanges returns the records to write and the names to delete.
+// TakeChanges returns the names to delete, and up to so many records to write, those that changed first.
 // Call Written before the next call, which reuses the records.
-func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
+func (t *Table[Notes]) TakeChanges(most int) (records []Record, forgotten []string) {
 	if len(t.ordered) > 2*len(t.byName) {
 		t.ordered = slices.DeleteFunc(t.ordered, func(n *Node[Notes]) bool { return !t.Holds(n) })
 	}
-	records = slices.Grow(t.taken[:0], len(t.changed))
-	for _, n := range t.changed {
+	most = min(most, len(t.changed))
+	records = slices.Grow(t.taken[:0], most)
+	for _, n := range t.changed[:most] {
 		if t.Holds(n) {
 			n.changed, n.writing = false, true
 			t.writing = append(t.writing, n)
 			records = append(records, n.Record)
 		}
 	}
-	t.changed, t.taken = t.changed[:0], nil
+	t.changed, t.taken = slices.Delete(t.changed, 0, most), nil
 	if cap(records) <= 1024 { // The buffer of a burst is not kept.
 		t.taken = records
 	}
@@ -115,6 +116,15 @@ func (t *Table[Notes]) TakeChanges() (records []Record, forgotten []string) {
 	}
 	t.forgetting, t.forgotten = t.forgotten, map[string]bool{}
 	return records, slices.Sorted(maps.Keys(t.forgetting))
+}
+
+// MarkSaved is for a table that was just filled from what is saved.
+func (t *Table[Notes]) MarkSaved() {
+	for _, n := range t.changed {
+		n.changed = false
+	}
+	t.changed = nil
+	clear(t.forgotten)
 }
 
 // Written ends the write that TakeChanges began, and returns its nodes. After a

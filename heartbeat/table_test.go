@@ -71,7 +71,7 @@ func TestChangesAreOfferedUntilAWriteSucceeds(t *testing.T) {
 	table.Forget(dropped)
 
 	for _, ok := range []bool{false, true} {
-		records, forgotten := table.TakeChanges()
+		records, forgotten := table.TakeChanges(100)
 		if diff := cmp.Diff([]Record{kept.Record}, records) + cmp.Diff([]string{"DROPPED"}, forgotten); diff != "" {
 			t.Fatal(diff)
 		}
@@ -93,10 +93,10 @@ func TestChangesAreOfferedUntilAWriteSucceeds(t *testing.T) {
 func TestAChangeDuringAWriteLeavesTheNodeUnsaved(t *testing.T) {
 	table := NewTable[struct{}](15)
 	n := add(t, table, "cn1", "1")
-	table.TakeChanges()
+	table.TakeChanges(100)
 	n.Move(Running, "joined", start)
 	table.Written(true)
-	if records, _ := table.TakeChanges(); n.Saved() || len(records) != 1 || records[0].State != Running {
+	if records, _ := table.TakeChanges(100); n.Saved() || len(records) != 1 || records[0].State != Running {
 		t.Errorf("saved %t, with changes %+v", n.Saved(), records)
 	}
 }
@@ -105,7 +105,7 @@ func TestForgottenRowsAreDroppedThoughTheTableIsNeverListed(t *testing.T) {
 	table := NewTable[struct{}](0)
 	for range 1000 {
 		add(t, table, "cn1", "task")
-		table.TakeChanges()
+		table.TakeChanges(100)
 		table.Written(true)
 	}
 	if len(table.ordered) > 3 {

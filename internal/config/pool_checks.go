@@ -59,15 +59,22 @@ func (p *Pool) checkLifetimes() {
 
 // capPools sets the limit on all pools together, in which their minimums must fit.
 func (s *Site) capPools() {
+	var least int64
+	for _, p := range s.Pools {
+		if least += int64(p.Limits.MinNodes); least > grow.MostNodes && p.Sound("min-nodes") {
+			p.Fail("min-nodes", "it makes %d nodes in all, and one controller holds %d at most", least, grow.MostNodes)
+			return
+		}
+	}
 	most := s.maxTotalNodes
 	if most == grow.Unlimited || !s.Sound("max-total-nodes") {
 		return
 	}
-	s.Policy.MaxTotalNodes = &most
-	var least int64
-	for _, p := range s.Pools {
-		least += int64(p.Limits.MinNodes)
+	if most > grow.MostNodes {
+		s.Fail("max-total-nodes", "%d is more than the %d that one controller holds at most", most, grow.MostNodes)
+		return
 	}
+	s.Policy.MaxTotalNodes = &most
 	if least > int64(most) {
 		s.Fail("max-total-nodes", "%d is less than the %d that min-nodes asks for in all: raise the one or lower the other", most, least)
 		return

@@ -52,6 +52,15 @@ func TestSettingsThatDoNothingAreNamed(t *testing.T) {
 	}
 }
 
+func TestNoSettingAsksForMoreThanTheLargestSize(t *testing.T) {
+	inSiteDir(t)
+	_, err := loadFile(t, basics, "--max-total-nodes=100001")
+	wantErrors(t, err, "--max-total-nodes: 100001 is more than the 100000 that one controller holds at most")
+	_, err = loadFile(t, basics+"pools:\n- name: a\n- node_group: B\n", "--min-nodes=50001")
+	wantErrors(t, err, "--min-nodes: it makes 100002 nodes in all, and one controller holds 100000 at most")
+	mustLoadFile(t, basics+"max_nodes: 1000000\nmax_total_nodes: 100000\n")
+}
+
 func TestTheMinimumsMustFitInTheTotal(t *testing.T) {
 	inSiteDir(t)
 	const pools = basics + "min_nodes: 3\npools:\n- name: a\n- node_group: B\n"

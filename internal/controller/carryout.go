@@ -20,9 +20,11 @@ func callLimit(settings *config.Settings) time.Duration {
 }
 
 func (l *loop) carryOut(ctx context.Context, plan grow.Plan) {
-	saves := plan.Save != nil && !l.leaving
-	l.saves.roundEnded(saves)
-	if saves {
+	if l.leaving {
+		plan.Save = nil
+	}
+	l.saves.roundEnded(plan.Save)
+	if plan.Save != nil {
 		l.helpers.Go(func() {
 			err := l.writer.save(ctx, *plan.Save)
 			l.post(func(now time.Time) {

@@ -3,6 +3,8 @@ package controller
 import (
 	"context"
 	"time"
+
+	"github.com/hpcpool/hpcpool/grow"
 )
 
 // AwaitSave returns once every change made so far would survive a crash, or with why it would not.
@@ -18,9 +20,12 @@ type saveWatch struct {
 	lastErr       error
 }
 
-func (w *saveWatch) roundEnded(beginsWrite bool) {
+// roundEnded is told of the write that begins, if one does.
+func (w *saveWatch) roundEnded(write *grow.Changes) {
 	switch {
-	case beginsWrite:
+	case write != nil && write.IsPartial:
+		w.busy = true
+	case write != nil:
 		w.present, w.next, w.busy = w.next, nil, true
 	case !w.busy:
 		// Nothing is left to write, or the core rests after a failure.

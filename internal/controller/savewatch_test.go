@@ -3,6 +3,8 @@ package controller
 import (
 	"errors"
 	"testing"
+
+	"github.com/hpcpool/hpcpool/grow"
 )
 
 func TestAPauseIsInTheStoreOnceAwaitSaveReturns(t *testing.T) {
@@ -30,16 +32,18 @@ func TestAWaiterHearsOfTheWriteThatBeganAfterIt(t *testing.T) {
 	wait := func() { w.next = append(w.next, outcome) }
 	full := errors.New("the disk is full")
 
-	w.roundEnded(true)
+	w.roundEnded(&grow.Changes{})
 	wait()
-	w.roundEnded(false)
+	w.roundEnded(nil)
 	w.ended(nil)
-	w.roundEnded(true)
+	w.roundEnded(&grow.Changes{IsPartial: true})
+	w.ended(nil)
+	w.roundEnded(&grow.Changes{})
 	want(t, "early answers", len(outcome), 0)
 	w.ended(full)
 	wantError(t, "the write", <-outcome, full)
 
 	wait()
-	w.roundEnded(false)
+	w.roundEnded(nil)
 	wantError(t, "the rest before the next try", <-outcome, full)
 }

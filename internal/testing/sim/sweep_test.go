@@ -33,6 +33,7 @@ func TestMain(m *testing.M) {
 
 // sweep makes count runs from the first seed on, and goes on past those that fail.
 func sweep(t *testing.T, count uint64, run func(seed uint64) (problems []string)) {
+	t.Helper()
 	found := findFailures(*firstSeed, count, run, func(seed uint64, problem string) {
 		t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run %s %s", seed, problem, t.Name(), forecastOf(seed).flags())
 	})

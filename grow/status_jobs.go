@@ -3,6 +3,7 @@ package grow
 import (
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -133,17 +134,17 @@ func largestOf(sizes []hpcclient.Size) (largest hpcclient.Size) {
 // unfitJobs returns the first few that the pool borrows for, and that fit no machine which it has seen.
 func (c *Core) unfitJobs(p *pool) (unfit []JobStatus) {
 	const most = 3
-	if len(p.reported.Jobs) == 0 {
-		return nil
-	}
-	sizes := c.sizesKnownTo(p)
+	// Most jobs fit a size that was offered, which spares a look at each node.
+	offered, known := p.sizes.largest(), sync.OnceValue(func() []hpcclient.Size { return c.sizesKnownTo(p) })
 	for _, job := range p.reported.Jobs {
-		if len(unfit) == most || len(sizes) == 0 {
+		shape := shapeOf(job).within(p.bound.Limits)
+		if !shape.fits(p.bound.Limits) || shape.fitsAny(offered) || shape.fitsAny(known()) {
+			continue
+		}
+		if len(unfit) == most || len(known()) == 0 {
 			break
 		}
-		if shape := shapeOf(job).within(p.bound.Limits); shape.fits(p.bound.Limits) && !shape.fitsAny(sizes) {
-			unfit = append(unfit, JobStatus{Pool: p.Name, Job: job, Largest: largestOf(sizes)})
-		}
+		unfit = append(unfit, JobStatus{Pool: p.Name, Job: job, Largest: largestOf(known())})
 	}
 	return unfit
 }

@@ -3,7 +3,6 @@ package grow
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -49,8 +48,8 @@ type survey struct {
 
 type poolSurvey struct {
 	conditions
-	// surplusUntil is the turn of the last node that the pool can do without, unless it can do without every one.
-	surplusUntil *idleTurn
+	// needed has those that the minimum and the spares keep, of the nodes that may be surplus.
+	needed map[*node]bool
 }
 
 func (c *Core) newSurvey() survey {
@@ -63,7 +62,7 @@ func (c *Core) newSurvey() survey {
 
 func (s survey) of(p *pool) *poolSurvey {
 	if s.pools[p] == nil {
-		s.pools[p] = &poolSurvey{s.conditions(p), lastSurplusTurn(p)}
+		s.pools[p] = &poolSurvey{s.conditions(p), neededNodes(p)}
 	}
 	return s.pools[p]
 }
@@ -148,7 +147,7 @@ func isReadyAndIdle(n *node) bool {
 func (s *poolSurvey) keptFor(n *node) heartbeat.Reason {
 	switch p := n.Notes.pool; {
 	case !isReadyAndIdle(n):
-	case mayBeSurplus(n) && (s.surplusUntil == nil || turnOf(n).compare(*s.surplusUntil) <= 0):
+	case mayBeSurplus(n) && !s.needed[n]:
 	case n.Entry().Reservation != "":
 		return ReasonReserved
 	case n.Lease != "":
@@ -168,43 +167,30 @@ func (s *poolSurvey) keptFor(n *node) heartbeat.Reason {
 	return ""
 }
 
-// idleTurn orders idle nodes by the ends of their idle timeouts.
-type idleTurn struct {
-	since time.Time
-	name  string
-}
-
-func turnOf(n *node) idleTurn {
-	since, _ := n.IdleClock()
-	return idleTurn{since, n.Name}
-}
-
-func (t idleTurn) compare(other idleTurn) int {
-	return cmp.Or(t.since.Compare(other.since), len(t.name)-len(other.name), strings.Compare(t.name, other.name))
-}
-
 func mayBeSurplus(n *node) bool {
 	p := n.Notes.pool
 	return n.Notes.counted.readyIdle > 0 && !n.Notes.kept && n.Lease == "" && p.surplus() > 0 && !p.record.HoldsStill()
 }
 
-// lastSurplusTurn is nil unless the pool must keep some of the nodes that may be surplus. It keeps those whose turns come last.
-func lastSurplusTurn(p *pool) *idleTurn {
+// neededNodes passes over as many as are surplus, of those whose idle timeouts end first.
+func neededNodes(p *pool) map[*node]bool {
 	surplus := p.surplus()
 	if surplus <= 0 || p.bound.MinNodes+p.bound.Spares == 0 {
 		return nil
 	}
-	turns := make([]idleTurn, 0, p.counts.readyIdle)
+	type turn struct{ since, place int64 }
+	nodes, turns := make([]*node, 0, p.counts.readyIdle), make([]turn, 0, p.counts.readyIdle)
 	for _, set := range []*nodeSet{&p.idle, &p.arriving} {
 		for n := range set.all() {
-			if mayBeSurplus(n) {
-				turns = append(turns, turnOf(n))
+			if since, _ := n.IdleClock(); mayBeSurplus(n) {
+				nodes, turns = append(nodes, n), append(turns, turn{since.UnixNano(), int64(len(nodes))})
 			}
 		}
 	}
-	if surplus >= len(turns) {
-		return nil
+	slices.SortFunc(turns, func(a, b turn) int { return cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.place, b.place)) })
+	needed := map[*node]bool{}
+	for _, late := range turns[min(surplus, len(turns)):] {
+		needed[nodes[late.place]] = true
 	}
-	slices.SortFunc(turns, idleTurn.compare)
-	return new(turns[surplus-1])
+	return needed
 }

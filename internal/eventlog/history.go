@@ -15,6 +15,8 @@ import (
 type History struct {
 	// KeepSteps and KeepSpans choose what a life remembers of its course.
 	KeepSteps, KeepSpans bool
+	// Begun, if set, gets each new life.
+	Begun func(*Life)
 	// Ended, if set, gets each life once the host's next has begun, or at Finish.
 	Ended func(*Life)
 	// Spent, if set, gets a life whenever its [Life.Stint] ends.
@@ -99,12 +101,15 @@ func (h *History) begin(line Line) *Life {
 		life.SecondsInState, life.Steps = map[heartbeat.State]float64{}, []Step{}
 	}
 	if last := h.Lives[HostKey(line.Host)]; last != nil {
-		life.Spans = last.Spans
+		life.spans = last.spans
 		h.end(last)
 	} else if h.Lives == nil {
 		h.Lives = map[string]*Life{}
 	}
 	h.Lives[HostKey(line.Host)] = life
+	if h.Begun != nil {
+		h.Begun(life)
+	}
 	return life
 }
 
@@ -115,7 +120,7 @@ func (h *History) settle(life *Life, at time.Time) {
 		life.Stint = Stint{at, use, life.lease}
 	}
 	if h.KeepSpans && life.State != "" {
-		life.addSpan(life.spanFrom(at), spansEach(len(h.Lives)))
+		life.addSpan(Span{at, life.look()}, spansEach(len(h.Lives)))
 	}
 }
 
@@ -130,8 +135,8 @@ func (h *History) call(life *Life, line Line) {
 	if life.State == "" {
 		life.failed = line.Level == Warn
 		if h.KeepSpans {
-			since := Later(line.Since.Time, life.LastSpan().Since)
-			life.addSpan(Span{Since: earlier(since, h.Now), State: line.To, Reason: line.Reason, Unknown: true}, spansEach(len(h.Lives)))
+			since := Later(line.Since.Time, life.lastSpan().Since)
+			life.addSpan(Span{earlier(since, h.Now), Look{State: line.To, Reason: line.Reason, Unknown: true}}, spansEach(len(h.Lives)))
 		}
 	}
 	life.extend(h.Now)

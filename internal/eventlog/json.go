@@ -3,17 +3,19 @@ package eventlog
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/rs/zerolog"
 )
 
-// AppendJSON adds the line as the log holds it, with its line end.
+// AppendJSON adds the line as the log and the history hold it, with its line end.
 func (l Line) AppendJSON(out []byte) []byte {
 	buffer := bytes.NewBuffer(out)
 	logger := zerolog.New(buffer)
-	event := logger.Log().Int("v", l.Version).Str("time", l.Time.UTC().Format(timeLayout))
+	var scratch [longestTime]byte
+	event := logger.Log().Int("v", l.Version).RawJSON("time", l.Time.appendJSON(scratch[:0]))
 	text := func(key, value string) {
 		if value != "" {
 			event.Str(key, value)
@@ -44,6 +46,16 @@ func (l Line) AppendJSON(out []byte) []byte {
 		event.Interface("summary", l.Summary)
 	}
 	text("message", l.Message)
+	if !l.Since.IsZero() {
+		event.RawJSON("since", l.Since.appendJSON(scratch[:0]))
+	}
+	text("activity", string(l.Activity))
+	if l.Pools != nil {
+		event.Interface("pools", l.Pools)
+	}
+	if l.Usage != nil {
+		event.Interface("usage", l.Usage)
+	}
 	event.Send()
 	return append(buffer.Bytes()[:len(out)], ASCII(buffer.Bytes()[len(out):])...)
 }
@@ -52,7 +64,7 @@ func (l Line) AppendJSON(out []byte) []byte {
 // terminal, and survives tools that assume a Windows code page.
 func ASCII(json []byte) []byte {
 	const del = 0x7f
-	if !bytes.ContainsFunc(json, func(r rune) bool { return r >= del }) {
+	if !slices.ContainsFunc(json, func(b byte) bool { return b >= del }) {
 		return json
 	}
 	var out []byte

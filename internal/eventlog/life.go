@@ -35,11 +35,10 @@ type Life struct {
 	DiedBusy       bool                        `json:"died_busy"`
 	// Launched means that Start is the time of the launch.
 	Launched bool `json:"-"`
-	// Spans need [History.KeepSpans]. They include those of the host's earlier lives.
-	Spans []Span `json:"-"`
 	// Stint is the present one.
 	Stint Stint `json:"-"`
 
+	spans []keptSpan
 	// reason led to the state, and activity is that of the last such line, if it still holds.
 	reason, activity heartbeat.Reason
 	lease            string

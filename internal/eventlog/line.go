@@ -3,6 +3,7 @@ package eventlog
 import (
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -68,13 +69,18 @@ type HistoryFields struct {
 // Time is written in UTC with three decimals, so that times sort as text.
 type Time struct{ time.Time }
 
-const timeLayout = "2006-01-02T15:04:05.000Z"
+const longestTime = len(`"2006-01-02T15:04:05.000Z"`)
 
 func stamp(t time.Time) Time { return Time{t.UTC().Truncate(time.Millisecond)} }
 
 // MarshalJSON implements [encoding/json.Marshaler].
-func (t Time) MarshalJSON() ([]byte, error) {
-	return t.UTC().AppendFormat(nil, `"`+timeLayout+`"`), nil
+func (t Time) MarshalJSON() ([]byte, error) { return t.appendJSON(make([]byte, 0, longestTime)), nil }
+
+// appendJSON adds the decimals itself, since only the standard layouts are quick to write.
+func (t Time) appendJSON(out []byte) []byte {
+	out = t.UTC().AppendFormat(append(out, '"'), time.RFC3339)
+	ms := t.Nanosecond() / 1e6
+	return append(out[:len(out)-len("Z")], '.', '0'+byte(ms/100), '0'+byte(ms/10%10), '0'+byte(ms%10), 'Z', '"')
 }
 
 // LineOf is the line that tells of an event. An event without a time happens now.
@@ -108,6 +114,10 @@ func cut(text string, limit int) string {
 		const gap = " [...] "
 		keep := (limit - len(gap)) / 2
 		return strings.ToValidUTF8(text[:keep]+gap+text[len(text)-keep:], "")
+	}
+	if utf8.ValidString(text) {
+		// This is many times quicker than to find nothing to replace.
+		return text
 	}
 	return strings.ToValidUTF8(text, "?")
 }

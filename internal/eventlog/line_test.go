@@ -30,9 +30,10 @@ func TestStoredFormat(t *testing.T) {
 	}
 }
 
-// The API marshals a Line, and the log is written through zerolog.
+// The API marshals a Line, and the log and the history are written through zerolog.
 func TestBothEncodingsAgreeOnEveryField(t *testing.T) {
 	line := Line{Time: stamp(noon), Summary: &Summary{Demand: &Demand{Cores: 1}}}
+	line.HistoryFields = HistoryFields{stamp(noon), "busy", []PoolSample{{Name: "cpu"}}, &Usage{Covered: 1.5}}
 	for _, field := range reflect.ValueOf(&line).Elem().Fields() {
 		if field.Kind() == reflect.String {
 			field.SetString("text")
@@ -40,7 +41,7 @@ func TestBothEncodingsAgreeOnEveryField(t *testing.T) {
 			field.SetInt(7)
 		}
 	}
-	for _, line := range []Line{line, {Time: stamp(noon)}} {
+	for _, line := range []Line{line, {Time: stamp(noon)}, {HistoryFields: HistoryFields{Pools: []PoolSample{}}}} {
 		want, err := json.Marshal(line)
 		if got := string(line.AppendJSON(nil)); err != nil || got != string(want)+"\n" {
 			t.Errorf("got  %swant %s (%v)", got, want, err)

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// queueLength holds several rounds in which ten thousand nodes all move.
-	queueLength = 1 << 16
+	// queueLength holds two rounds in which a hundred thousand nodes all move.
+	queueLength = 1 << 18
 	batchBytes  = 256 << 10
 	retryEvery  = time.Second
 	// stuckAfter is how long one write may take before it counts as failed.
@@ -29,12 +29,16 @@ type outlet struct {
 	// other is told of this outlet's trouble. It may be nil.
 	other *outlet
 
-	mu      sync.Mutex
-	queue   []Line
-	dropped int
+	mu sync.Mutex
+	// queue shares its lines with the other outlet's.
+	queue           [][]Line
+	queued, dropped int
 	// writingSince is zero between writes, and failure is the last one's.
 	writingSince time.Time
 	failure      error
+
+	// text is the buffer of the outlet's own goroutine.
+	text []byte
 
 	wake    chan struct{}
 	closing chan struct{}
@@ -48,16 +52,18 @@ func newOutlet(name string, out io.Writer, format func(Line, []byte) []byte) *ou
 	}
 }
 
-// add queues the lines that fit, and never waits. A nil outlet takes anything.
+// add queues the lines that fit, and never waits. They must not be changed afterwards. A nil outlet takes anything.
 func (o *outlet) add(lines ...Line) {
 	if o == nil {
 		return
 	}
 	o.mu.Lock()
-	fit := min(len(lines), queueLength-len(o.queue))
+	fit := min(len(lines), queueLength-o.queued)
 	beginsToDrop := fit < len(lines) && o.dropped == 0
-	o.queue = append(o.queue, lines[:fit]...)
-	o.dropped += len(lines) - fit
+	if fit > 0 {
+		o.queue = append(o.queue, lines[:fit])
+	}
+	o.queued, o.dropped = o.queued+fit, o.dropped+len(lines)-fit
 	o.mu.Unlock()
 
 	select {
@@ -70,16 +76,16 @@ func (o *outlet) add(lines ...Line) {
 }
 
 // take empties the queue. Any dropped lines came after those in it.
-func (o *outlet) take() []Line {
+func (o *outlet) take() [][]Line {
 	o.mu.Lock()
 	lines, dropped := o.queue, o.dropped
-	o.queue, o.dropped = nil, 0
+	o.queue, o.queued, o.dropped = nil, 0, 0
 	o.mu.Unlock()
 
 	if dropped > 0 {
 		loss := notice(linesDropped, o.name+" lost "+units.Counted(dropped, "line"))
 		loss.Count = dropped
-		lines = append(lines, loss)
+		lines = append(lines, []Line{loss})
 		o.other.add(loss)
 	}
 	return lines
@@ -102,18 +108,31 @@ func (o *outlet) run() error {
 }
 
 func (o *outlet) flush() error {
-	var batch []byte
-	for lines := o.take(); len(lines) > 0; lines = o.take() {
-		for i, line := range lines {
-			batch = o.format(line, batch)
-			if len(batch) >= batchBytes || len(batch) > 0 && i == len(lines)-1 {
-				if err := o.write(batch); err != nil {
-					return fmt.Errorf("the last lines of %s are lost: %w", o.name, err)
+	for queue := o.take(); len(queue) > 0; queue = o.take() {
+		for _, lines := range queue {
+			for _, line := range lines {
+				o.text = o.format(line, o.text)
+				if err := o.writeFrom(batchBytes); err != nil {
+					return err
 				}
-				batch = batch[:0]
 			}
 		}
+		if err := o.writeFrom(1); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+// writeFrom writes the text once it has so many bytes.
+func (o *outlet) writeFrom(bytes int) error {
+	if len(o.text) < bytes {
+		return nil
+	}
+	if err := o.write(o.text); err != nil {
+		return fmt.Errorf("the last lines of %s are lost: %w", o.name, err)
+	}
+	o.text = o.text[:0]
 	return nil
 }
 

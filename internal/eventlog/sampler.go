@@ -37,6 +37,10 @@ func (s *Sampler) Observe(events []grow.Event) {
 		}
 		fits := len(s.inbox) < queueLength
 		if fits {
+			if len(s.inbox) == cap(s.inbox) {
+				// By itself, append would copy a burst five times over.
+				s.inbox = slices.Grow(s.inbox, len(s.inbox))
+			}
 			s.inbox = append(s.inbox, event)
 		}
 		s.inStep = s.inStep && fits && event.Reason != grow.ReasonStarted

@@ -57,9 +57,9 @@ func (l Line) sentence() string {
 	switch l.Event {
 	case grow.Transition:
 		if l.From == "" {
-			return plain.Join(": ", fmt.Sprintf("%s is %s", subject, l.To), why)
+			return plain.Join(": ", subject+" is "+string(l.To), why)
 		}
-		return plain.Join(": ", fmt.Sprintf("%s went from %s to %s", subject, l.From, l.To), why)
+		return plain.Join(": ", subject+" went from "+string(l.From)+" to "+string(l.To), why)
 	case grow.Acted:
 		return plain.Join(": ", subject, plain.Join(", ", "asked to "+l.Action, why))
 	case grow.Declined:

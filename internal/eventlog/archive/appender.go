@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/security/permission"
@@ -32,9 +33,14 @@ func (a *appender) add(lines ...eventlog.Line) {
 	if path := a.segment.path(allLines); len(a.waiting) == 0 || a.waiting[len(a.waiting)-1].path != path {
 		a.waiting = append(a.waiting, chunk{path: path})
 	}
+	const roomForALine = 512
 	last := &a.waiting[len(a.waiting)-1]
 	for _, line := range lines {
-		last.text = appendLine(last.text, line)
+		if cap(last.text)-len(last.text) < roomForALine {
+			// By itself, append would copy a burst five times over.
+			last.text = slices.Grow(last.text, len(last.text)+roomForALine)
+		}
+		last.text = line.AppendJSON(last.text)
 	}
 }
 

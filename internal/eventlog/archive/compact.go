@@ -3,7 +3,6 @@ package archive
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -101,10 +100,10 @@ func (s sums) save(path string) error {
 	for _, key := range slices.SortedFunc(maps.Keys(s), func(a, b account) int {
 		return cmp.Or(s[a].Since.Compare(s[b].Since), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Host, b.Host), cmp.Compare(a.Lease, b.Lease))
 	}) {
-		text = appendLine(text, eventlog.Line{
+		text = eventlog.Line{
 			Version: eventlog.Version, Event: eventlog.Used, Time: eventlog.Time{Time: s[key].Until}, Pool: key.Pool, Host: key.Host, Lease: key.Lease,
 			HistoryFields: eventlog.HistoryFields{Since: eventlog.Time{Time: s[key].Since}, Usage: new(s[key].Rounded())},
-		})
+		}.AppendJSON(text)
 	}
 	if err := remove(path); err != nil {
 		return err
@@ -115,10 +114,4 @@ func (s sums) save(path string) error {
 	}
 	_, err = file.Write(text)
 	return cmp.Or(err, file.Sync(), file.Close())
-}
-
-func appendLine(text []byte, line eventlog.Line) []byte {
-	// Only a number that is not finite could fail, and no line has one.
-	encoded, _ := json.Marshal(line)
-	return append(append(text, eventlog.ASCII(encoded)...), '\n')
 }

@@ -66,7 +66,7 @@ func (p *Page) history(now time.Time, q query) historyReply {
 	if !p.sampling {
 		p.add(p.sampler.Take()...)
 	}
-	p.sortNodes()
+	p.rows.sort()
 
 	figures := &p.chart.all
 	if q.pool != "" {
@@ -79,24 +79,28 @@ func (p *Page) history(now time.Time, q query) historyReply {
 		States: map[heartbeat.State]int{}, Nodes: []nodeReply{},
 	}
 	start := now.Add(-q.window)
-	for _, host := range p.sorted {
-		life := p.nodes.Lives[host]
-		state := life.LastSpan().State
-		if !slices.Contains(states, state) || returnedBy(life, start) || !q.matches(life) {
+	counts := make([]int, len(states))
+	for _, life := range p.rows.sorted {
+		if !q.matches(life) {
 			continue
 		}
-		reply.States[state]++
-		if q.state != "" && state != q.state {
+		state := slices.Index(states, life.ShownState())
+		if state < 0 || returnedBy(life.Life, start) {
+			continue
+		}
+		counts[state]++
+		if q.state != "" && states[state] != q.state {
 			continue
 		}
 		if reply.Total >= q.offset && len(reply.Nodes) < q.limit {
-			spans := life.Spans
-			for len(spans) > 1 && !spans[1].Since.After(start) {
-				spans = spans[1:]
-			}
-			reply.Nodes = append(reply.Nodes, nodeReply{life.Node, life.Host, life.Pool, life.Cores, slices.Clone(spans)})
+			reply.Nodes = append(reply.Nodes, nodeReply{life.Node, life.Host, life.Pool, life.Cores, life.Spans(start)})
 		}
 		reply.Total++
+	}
+	for state, count := range counts {
+		if count > 0 {
+			reply.States[states[state]] = count
+		}
 	}
 	return reply
 }

@@ -2,7 +2,6 @@ package page
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,8 +10,14 @@ import (
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
-// returnedKept bounds the machines that are remembered though no longer held.
-const returnedKept = 10_000
+const (
+	// returnedKept bounds the machines that are remembered though no longer held.
+	returnedKept = 10_000
+	// returnsPerSweep may come on top of those, since to forget any takes a look at every node.
+	returnsPerSweep = 1000
+	// mostUnsorted bounds the work that is left to the next reader.
+	mostUnsorted = 2000
+)
 
 func returnedBy(life *eventlog.Life, moment time.Time) bool {
 	return life.State == heartbeat.Closed && !life.End.After(moment)
@@ -26,32 +31,60 @@ func (p *Page) forgetReturned(now time.Time) {
 			returned = append(returned, life)
 		}
 	}
-	known, excess := len(p.nodes.Lives), len(returned)-returnedKept
+	excess := len(returned) - returnedKept
 	if excess > 0 {
 		slices.SortFunc(returned, func(a, b *eventlog.Life) int { return a.End.Compare(b.End.Time) })
 	}
 	for i, life := range returned {
 		if i < excess || returnedBy(life, now.Add(-retention)) {
 			delete(p.nodes.Lives, eventlog.HostKey(life.Host))
+			p.rows.remove(life)
 		}
 	}
-	if len(p.nodes.Lives) < known {
-		p.sorted = slices.DeleteFunc(p.sorted, func(host string) bool { return p.nodes.Lives[host] == nil })
+	p.returns, p.sweptAt = 0, now
+}
+
+// rows has the lives by name, so that a row keeps its place while it is watched. It takes in changes in bulk.
+type rows struct {
+	sorted, unsorted []row
+	gone             map[*eventlog.Life]bool
+}
+
+// row has its host's name at hand and in lower case, since a search goes through them all.
+type row struct {
+	*eventlog.Life
+	hostKey string
+}
+
+func (r *rows) add(life *eventlog.Life) {
+	r.unsorted = append(r.unsorted, row{life, eventlog.HostKey(life.Host)})
+}
+
+func (r *rows) remove(life *eventlog.Life) { r.gone[life] = true }
+
+func (r *rows) keepUp() {
+	if len(r.unsorted)+len(r.gone) > mostUnsorted {
+		r.sort()
 	}
 }
 
-// sortNodes goes by name, so that a row keeps its place while it is watched.
-func (p *Page) sortNodes() {
-	if len(p.sorted) == len(p.nodes.Lives) {
-		return
+// sort merges from the back, and compares only the new rows with the old.
+func (r *rows) sort() {
+	slices.SortFunc(r.unsorted, byName)
+	end := len(r.sorted)
+	r.sorted = append(r.sorted, r.unsorted...)
+	for i, next := range slices.Backward(r.unsorted) {
+		at, _ := slices.BinarySearchFunc(r.sorted[:end], next, byName)
+		copy(r.sorted[at+i+1:], r.sorted[at:end])
+		r.sorted[at+i], end = next, at
 	}
-	p.sorted = p.sorted[:0]
-	for _, life := range slices.SortedFunc(maps.Values(p.nodes.Lives), byName) {
-		p.sorted = append(p.sorted, eventlog.HostKey(life.Host))
+	if r.unsorted = nil; len(r.gone) > 0 {
+		r.sorted = slices.DeleteFunc(r.sorted, func(old row) bool { return r.gone[old.Life] })
+		r.gone = map[*eventlog.Life]bool{}
 	}
 }
 
-func byName(a, b *eventlog.Life) int {
+func byName(a, b row) int {
 	if order := compareNames(a.Node, b.Node); order != 0 {
 		return order
 	}

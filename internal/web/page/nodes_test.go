@@ -3,7 +3,10 @@ package page
 import (
 	"context"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -193,26 +196,24 @@ func TestMemoryStaysFlatOver100000Cycles(t *testing.T) {
 	}
 }
 
-func BenchmarkSample10000Nodes(b *testing.B) {
-	p, nodes := New(), manyNodes(10_000)
-	for b.Loop() {
-		sampleNodes(p, nodes...)
-	}
-}
-
-func BenchmarkHistory10000Nodes(b *testing.B) {
-	p := New()
-	sampleNodes(p, manyNodes(10_000)...)
-	for b.Loop() {
-		fetch(b, p, "/api/v1/history?offset=5000")
-	}
-}
-
-func BenchmarkSort10000Nodes(b *testing.B) {
-	p := New()
-	sampleNodes(p, manyNodes(10_000)...)
-	for b.Loop() {
-		p.sorted = nil
-		p.sortNodes()
+func TestRowsStayInOrderAsNodesComeAndGo(t *testing.T) {
+	const hosts = 300
+	p, random, seen := New(), rand.New(rand.NewPCG(1, 2)), map[int]bool{}
+	for life := range 1000 {
+		number := random.IntN(hosts)
+		seen[number] = true
+		name := fmt.Sprint("cn", number)
+		p.Observe([]grow.Event{{Time: time.Now(), Kind: grow.Transition, Node: name, Host: name, TaskID: fmt.Sprint(life), To: heartbeat.Provisioning}})
+		if random.IntN(20) > 0 {
+			continue
+		}
+		var got, want []string
+		for _, node := range ask(t, p, "limit=500").Nodes {
+			got = append(got, node.Name)
+		}
+		for _, number := range slices.Sorted(maps.Keys(seen)) {
+			want = append(want, fmt.Sprint("cn", number))
+		}
+		expect(t, "rows", fmt.Sprint(got), fmt.Sprint(want))
 	}
 }

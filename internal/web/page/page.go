@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/eventlog/archive"
 )
@@ -23,15 +24,19 @@ type Page struct {
 	lock  sync.Mutex
 	chart chart
 	nodes eventlog.History
-	// sorted has the history's host keys by node name. It is stale unless it has them all.
-	sorted []string
+	rows  rows
+	// returns counts the machines that have gone back since sweptAt, when the old ones were last forgotten.
+	returns int
+	sweptAt time.Time
 	// sampling keeps readers from taking events ahead of the sample that they follow.
 	sampling bool
 }
 
 // New returns a page with no history.
 func New() *Page {
-	return &Page{chart: chart{pools: map[string]*series{}}, nodes: eventlog.History{KeepSpans: true}}
+	p := &Page{chart: chart{pools: map[string]*series{}}, rows: rows{gone: map[*eventlog.Life]bool{}}}
+	p.nodes = eventlog.History{KeepSpans: true, Begun: p.rows.add, Ended: p.rows.remove}
+	return p
 }
 
 // Recall takes in the lines of earlier processes, and must come before the first Sample.
@@ -44,6 +49,7 @@ func (p *Page) Recall(ctx context.Context, past func(context.Context, func(event
 			if p.add(line); line.Event == eventlog.RollCalled {
 				p.forgetReturned(line.Time.Time)
 			}
+			p.rows.keepUp()
 		})
 		// Whoever wrote them has gone, though perhaps without a word.
 		p.add(eventlog.Line{Time: eventlog.Time{Time: p.nodes.AliveAt()}, Event: grow.Noticed, Reason: grow.ReasonStopped})
@@ -67,14 +73,17 @@ func (p *Page) Sample(ctx context.Context, source eventlog.Source) {
 	p.add(batch.Before...)
 	p.add(batch.RollCall...)
 	p.add(batch.After...)
-	p.forgetReturned(time.Now())
-	// So that the first reader after a burst of launches does not wait for it.
-	p.sortNodes()
+	if now := time.Now(); batch.RollCall != nil || p.returns >= returnsPerSweep || now.Sub(p.sweptAt) >= time.Hour {
+		p.forgetReturned(now)
+	}
+	p.rows.keepUp()
 }
 
 func (p *Page) add(lines ...eventlog.Line) {
 	for _, line := range lines {
-		p.nodes.Add(line)
+		if p.nodes.Add(line); line.To == heartbeat.Closed {
+			p.returns++
+		}
 		p.chart.add(line, &p.nodes)
 	}
 }

@@ -27,14 +27,14 @@ var states = []heartbeat.State{
 type query struct {
 	window time.Duration
 	pool   string
-	// filter is part of a node's name or host, in lower case.
+	// filter is part of a host's name, in lower case. A node's name is the start of its host's.
 	filter        string
 	state         heartbeat.State
 	offset, limit int
 }
 
-func (q query) matches(life *eventlog.Life) bool {
-	return (q.pool == "" || life.Pool == q.pool) && (q.filter == "" || strings.Contains(strings.ToLower(life.Node+"\n"+life.Host), q.filter))
+func (q query) matches(node row) bool {
+	return strings.Contains(node.hostKey, q.filter) && (q.pool == "" || node.Pool == q.pool)
 }
 
 func parseQuery(values url.Values) (q query, err error) {

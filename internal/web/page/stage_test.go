@@ -53,7 +53,13 @@ func (s *stage) Describe(ctx context.Context, selection grow.Selection) (grow.St
 	return status, err
 }
 
-func (s *stage) NodeNames(context.Context) ([]string, error) { return nil, nil }
+func (s *stage) NodeNames(ctx context.Context) (names []string, _ error) {
+	status, err := s.Status(ctx)
+	for _, n := range status.Nodes {
+		names = append(names, n.Name)
+	}
+	return names, err
+}
 
 // FindJob knows no job.
 func (s *stage) FindJob(context.Context, string) (hpcclient.JobReport, error) {

@@ -26,6 +26,10 @@ import (
 // Type is for [config.RegisterLenderTypes].
 var Type = config.LenderType{Name: "kubernetes", Title: lender.Kubernetes, RunsImages: true, NewSite: func(s *config.Site) config.LenderSite { return &site{Site: s} }}
 
+// The library's own log would go round the console's rules. Every request reads
+// the logger without a lock, so it must be set before the first and never again.
+func init() { klog.SetLogger(logr.Discard()) }
+
 // Config is the [lender.Config] of Kubernetes.
 type Config struct {
 	REST *rest.Config
@@ -81,8 +85,6 @@ func (s *site) Build(clusterName string) lender.Config {
 }
 
 func (s *site) readKubeconfig() (access *rest.Config, namespace string) {
-	// The library's own log would go round the console's rules.
-	klog.SetLogger(logr.Discard())
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = s.kubeconfig, nil
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: s.context}

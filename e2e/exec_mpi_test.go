@@ -171,8 +171,14 @@ func TestExecMPI(t *testing.T) {
 			wantEnd(l.t, l.start("--mpi -n 4 --mpi-trust-network --mpi-address "+otherAddress, program), 0, "[3] rank 3")
 		},
 		"a port that cannot be narrowed": func(l execLab) {
-			wrapper := writeProgram(l.t, `mpiexec.hydra "$@"; exit`)
+			noted := filepath.Join(l.t.TempDir(), "pid")
+			wrapper := writeProgram(l.t, `sh -c 'printf "mpiexec $$" >"$0"; exec mpiexec.hydra "$@"' `+noted+` "$@"; exit`)
 			wantEnd(l.t, l.start("--mpi --mpiexec "+wrapper, program), 1, "on every interface", "add --mpi-trust-network")
+			refused, err := os.ReadFile(noted)
+			if err != nil {
+				l.t.Fatal(err)
+			}
+			wantProcessesGone(l.t, []string{string(refused)})
 			wantEnd(l.t, l.start("--mpi --mpi-trust-network --mpiexec "+wrapper, program), 0)
 		},
 		"the port is open at one address until the ranks start": func(l execLab) {

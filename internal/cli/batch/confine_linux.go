@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"syscall"
@@ -14,9 +15,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tiedToThisProcess keeps Ctrl-C from reaching mpiexec first, and ends it if we die.
-func tiedToThisProcess() *syscall.SysProcAttr {
-	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+// tieToThisProcess keeps Ctrl-C from reaching mpiexec first, and ends it if we die.
+// Its whole group is killed, since the command may be only a wrapper around it.
+func tieToThisProcess(command *exec.Cmd) {
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
+	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
 }
 
 // Hydra binds its port to every interface whatever it is told, and keeps it open

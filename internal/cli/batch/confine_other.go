@@ -4,11 +4,11 @@ package batch
 
 import (
 	"errors"
-	"syscall"
+	"os/exec"
 )
 
-// tiedToThisProcess has no means here. If we die, mpiexec ends with its proxies.
-func tiedToThisProcess() *syscall.SysProcAttr { return nil }
+// tieToThisProcess has no means here. If we die, mpiexec ends with its proxies.
+func tieToThisProcess(*exec.Cmd) {}
 
 var errNoFilter = errors.New("only Linux can narrow Hydra's port")
 

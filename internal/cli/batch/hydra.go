@@ -68,7 +68,8 @@ func startHydra(ctx context.Context, settings *MPI, candidates []*candidate, con
 	h := &hydra{kill: kill, gone: make(chan struct{})}
 	h.unstarted.Store(int64(size))
 	command := exec.CommandContext(alive, settings.Mpiexec, args...)
-	command.SysProcAttr, command.WaitDelay = tiedToThisProcess(), time.Second
+	tieToThisProcess(command)
+	command.WaitDelay = time.Second
 	out, outWriter := io.Pipe()
 	complaints, complaintWriter := io.Pipe()
 	command.Stdout, command.Stderr = outWriter, complaintWriter

@@ -98,8 +98,8 @@ func TestExecTimesOutAndSaysWhereToResume(t *testing.T) {
 	t.Parallel()
 	l := newExecLab(t)
 	l.DropCalls("KILL", 1)
-	p := l.start("-n 2 -t 5s --kill-grace 100ms", "sh", "-c", `[ $HPCPOOL_RANK = 0 ] && exit; trap '' TERM; `+sleeper)
-	wantEnd(t, p, 124, "timed out after 5s", "--first-rank 1")
+	p := l.start("-n 2 -t 20s --kill-grace 100ms", "sh", "-c", `[ $HPCPOOL_RANK = 0 ] && exit; trap '' TERM; `+sleeper)
+	wantEnd(t, p, 124, "timed out after 20s", "--first-rank 1")
 	wantProcessesGone(t, p.WaitLines(1, "] up "))
 	l.wantNothingLeft()
 }

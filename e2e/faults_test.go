@@ -170,9 +170,12 @@ func TestANodeWhoseServicesDieIsReplacedAfterTheHeartbeatTimeout(t *testing.T) {
 func TestOnlyTheDrainTimeoutEndsAJob(t *testing.T) {
 	s := newSite(t, lab.Options{})
 	s.excused = world.KilledUnderJob
-	p := s.run("--drain-timeout", "3s")
+	d := s.openDesk("--config", s.write("site.yaml", "drain_timeout: 1h"))
 	late := s.startJobUnderDrain()
-	p.WaitLine(becomes("closing"), because("drain-timeout"))
+	// Only now may the time run out, however long the job took to land.
+	s.write("site.yaml", "drain_timeout: 3s")
+	d.says("reload", 0)
+	d.controller.WaitLine(becomes("closing"), because("drain-timeout"))
 	s.await("the job to lose its node", func(now lab.Snapshot) bool { return now.Job(late).Lost == 1 })
 }
 

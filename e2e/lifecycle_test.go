@@ -181,13 +181,15 @@ func TestNamesMatchInAnyCaseAndByTheirFirstFifteenCharacters(t *testing.T) {
 }
 
 func TestAnEntryThatLingeringServicesBringBackIsRemovedAgain(t *testing.T) {
-	const linger = 2 * time.Second
-	s := newSite(t, lab.Options{Linger: linger})
+	s := newSite(t, lab.Options{Agents: lab.Machines("cn", 1, 8)})
 	p := s.run()
-	s.finish(s.startJob(lab.Job{Cores: 1}))
+	job := s.startJob(lab.Job{Cores: 1})
+	stopLingering := s.StartServices(firstHost, 8)
+	s.finish(job)
 	// The entry is back too briefly for a snapshot to be sure of catching it.
 	p.WaitLines(2, `"action":"remove"`)
-	outlast(p, linger)
+	stopLingering()
+	outlast(p, siteIdle)
 	wantSame(t, "templates assigned", s.windDown(1).HeadRequests[head.AssignTemplate], 1)
 }
 

@@ -85,7 +85,8 @@ func TestAForcedTeardownDoesNotWaitForJobs(t *testing.T) {
 	s := newSite(t, lab.Options{})
 	s.excused = world.KilledUnderJob
 	job := s.leaveBusyAndIdleNode()
-	wantEnd(t, s.teardown("--force"), 0, allGivenBack)
+	// It waits no longer than the settle time for the head to remove an entry.
+	wantEnd(t, s.teardown("--force", "--settle-time", "15s"), 0, allGivenBack)
 	s.wantUnregistered()
 	wantSame(t, "times that the job lost its node", s.Snapshot().Job(job).Lost, 1)
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"net/http"
 	"os"
@@ -107,7 +108,7 @@ func TestUsageIsRightAfterACrashThoughTheLogIsRotatedAway(t *testing.T) {
 	total.Name = firstHost
 	wantSame(t, "by host", answerOf[usageReply](d, "usage --by host", 0).Rows, []usageRow{total})
 	d.says("usage --since 30d --by month", 0, "of the 30d asked for (under 0.1%)", launched.Local().Format("2006-01"))
-	d.says("usage --csv", 0, "pool,held_node_hours,busy_node_hours,", "\ndefault,0.00")
+	d.says("usage --csv", 0, "pool,held_node_hours,busy_node_hours,", fmt.Sprintf("\ndefault,%f,", total.Held))
 }
 
 func TestUsageIsToldByLease(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
-// giveWayLimit is "within seconds": one gap between lists of the agents, and a drain on a busy machine.
+// giveWayLimit is "within seconds": one gap between lists of the agents, on a busy machine.
 const giveWayLimit = 15 * time.Second
 
 // warmNode has a node idle for three idle timeouts, and returns the site's other hosts.
@@ -39,12 +39,11 @@ func (s *site) wantWarm(p *testbin.Process) {
 func (s *site) wantGivenBack(p *testbin.Process) {
 	s.t.Helper()
 	since := time.Now()
-	s.windDown(1)
-	took := time.Since(since)
-	if s.t.Logf("the machine was back after %s", took); took > giveWayLimit {
-		s.t.Errorf("that is over %s", giveWayLimit)
-	}
 	p.WaitLine(becomes("draining"), because("idle"))
+	if took := time.Since(since); took > giveWayLimit {
+		s.t.Errorf("the drain began after %s, which is over %s", took, giveWayLimit)
+	}
+	s.windDown(1)
 }
 
 func TestAWarmNodeGivesWayWhenTheOwnerTakesTheHeadroom(t *testing.T) {

@@ -29,6 +29,8 @@ use security:recommended_v9_0
 SEC_PASSWORD_DIRECTORY = /run/keys
 # Daemons at one address would take each other for one master's.
 SEC_USE_FAMILY_SESSION = false
+# The schedd must then log in to call the negotiator. If that is calling it too, each waits 20 s for the other.
+SCHEDD_SEND_RESCHEDULE = false
 # The machine's cgroups are not the test's to change.
 BASE_CGROUP =
 # The jobs leave their traces in the site's folder, which a private /tmp would hide.

@@ -178,7 +178,7 @@ func (s *site) hpcpool(verb string, flags ...string) *testbin.Process {
 	command := testbin.Command(s.t, slices.Concat([]string{
 		verb, "--head-type", "command", "--head-command", s.path("head"), "--script-path", s.worker,
 		"--mesos", s.mesos.MesosURL, "--mesos-principal", s.mesos.Principal, "--state-dir", s.path("state"), "--listen", "127.0.0.1:0",
-		"--poll-interval", "250ms", "--summary-interval", "500ms", "--log-max-size", "1MB",
+		"--poll-interval", "250ms", "--summary-interval", "500ms", "--log-max-size", "1MB", "--head-timeout", testbin.Patience.String(),
 	}, flags)...)
 	command.Env = append(command.Env, "HPCPOOL_MESOS_SECRET="+s.mesos.Secret)
 	return testbin.StartCommand(s.t, command)

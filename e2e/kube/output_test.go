@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/testing/testbin"
@@ -59,11 +60,18 @@ func (r *rig) startSetup(ending string) *testbin.Process {
 	r.Helper()
 	r.setTemplate("spec:\n  containers:\n  - env: [{name: SHARE_PASSWORD, value: opensesame}]\n    command:\n    - bash\n    - -c\n    - |\n      " + noisySetup + ending)
 	r.set("--listen", "127.0.0.1:0")
-	if ending == hanging {
-		r.set("--provision-timeout", "10s")
-	}
 	r.submit()
-	return r.start("run")
+	p := r.start("run", "--config", r.write("site.yaml", "provision_timeout: 1h"))
+	if ending == hanging {
+		// Only now may its time run out, however slow the kubelet is.
+		r.await("the setup's last line", func() bool {
+			log, _ := r.try(http.MethodGet, podsPath+"/"+podFor("n1")+"/log?tailLines=1", "") // It fails until the pod runs.
+			return strings.Contains(string(log), deniedMount)
+		})
+		r.write("site.yaml", "provision_timeout: 1s")
+		p.Signal(syscall.SIGHUP)
+	}
+	return p
 }
 
 func (r *rig) wantOutputShown(ending string) {

@@ -86,8 +86,7 @@ func lostRaceIsNoFailure(r *rig) {
 	r.equal("our pods", len(r.ourPods()), 1)
 	r.wantUndisturbed("winner")
 	r.windDown(2, job)
-	r.wantNoLine(p, withReason("quarantined"))
-	r.wantNoLine(p, withEvent("alert"))
+	r.wantAlerts(p, 0)
 }
 
 func labelsAndTaintsChoose(r *rig) {

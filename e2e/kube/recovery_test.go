@@ -27,7 +27,7 @@ func lostReply(r *rig) {
 	job, _ := r.startJob()
 	r.windDown(1, job)
 	r.wantNoLine(p, withReason("launch-lost"))
-	r.wantNoLine(p, withEvent("alert"))
+	r.wantAlerts(p, 0)
 }
 
 // lateCreate delivers a create long after the controller has given it up.

@@ -4,6 +4,8 @@ package kube
 
 import (
 	"net/http"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,7 +24,7 @@ func (r *rig) wantReportedOnce(mend func(), phrases ...string) {
 	p.WaitLine(withEvent("cleared"), withReason("launch-refused"))
 	r.finish(job)
 	r.awaitNothingLeft()
-	r.wantOneAlert(p)
+	r.wantAlerts(p, 1)
 }
 
 // disconnections come when a busy machine stalls the API server, whatever the test.
@@ -30,9 +32,13 @@ func disconnections(p *testbin.Process) int {
 	return len(p.Lines(withEvent("alert"), withReason("mesos-disconnected")))
 }
 
-func (r *rig) wantOneAlert(p *testbin.Process) {
+// wantAlerts counts all but the disconnections, and wants no machine to be blamed.
+func (r *rig) wantAlerts(p *testbin.Process, count int) {
 	r.Helper()
-	r.equal("alerts", len(p.Lines(withEvent("alert")))-disconnections(p), 1)
+	alerts := slices.DeleteFunc(p.Lines(withEvent("alert")), func(line string) bool { return strings.Contains(line, withReason("mesos-disconnected")) })
+	if len(alerts) != count {
+		r.Errorf("the alerts are %q, want %d", alerts, count)
+	}
 	r.wantNoLine(p, withReason("quarantined"))
 }
 

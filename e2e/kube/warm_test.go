@@ -11,7 +11,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
-// giveWayLimit is "within seconds", on a busy machine.
+// giveWayLimit is "within seconds", on a busy machine. It is for the decision: how long the rest takes is up to the servers.
 const giveWayLimit = 15 * time.Second
 
 // warmNode has a node idle for three idle timeouts, beside one that is free.
@@ -53,12 +53,11 @@ func warmNodeGivesWay(r *rig) {
 
 	asked := time.Now()
 	r.create(podsPath, podOnNode("work", warm, 1))
-	r.await("the owner's pod to get the node", func() bool { return r.pod("work").Spec.NodeName == warm })
-	took := time.Since(asked)
-	if r.Logf("the owner's pod waited %s", took); took > giveWayLimit {
-		r.Errorf("that is over %s", giveWayLimit)
-	}
 	p.WaitLine(withState("draining"), withReason("idle"))
+	if took := time.Since(asked); took > giveWayLimit {
+		r.Errorf("the drain began after %s, which is over %s", took, giveWayLimit)
+	}
+	r.await("the owner's pod to get the node", func() bool { return r.pod("work").Spec.NodeName == warm })
 	r.windDown(1)
 }
 

@@ -34,14 +34,13 @@ func TestSlurmQuarantinesAMachineWhosePrologFails(t *testing.T) {
 func TestSlurmLeavesAnAdministratorsDrainStanding(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		// The node joins only when the controller has been stopped, and so is drained before its next read.
-		const script = slurmlab.Dir + "/late.sh"
-		s.must(os.WriteFile(script, []byte("until [ -e "+slurmlab.Dir+"/gate ]; do sleep 0.1; done; exec bash "+slurmlab.Script+" \"$@\"\n"), 0o700))
+		script, letJoin := s.gatedSetup()
 		mesos := s.startMesos(make([]slurmlab.Machine, 2)...)
 		controller := s.configured("run", "--script-path", script, "--quarantine-time", "1s")
 		id := s.submit("true")
 		s.await("a launch", func() bool { return mesos.Snapshot().Launches == 1 })
 		controller.Signal(syscall.SIGSTOP)
-		s.openGate()
+		letJoin()
 		s.await("n1 to join", func() bool { return slices.Contains(s.nodes(), "n1") })
 		s.scontrol("update", "NodeName=n1", "State=DRAIN", "Reason=bad disk")
 		controller.Signal(syscall.SIGCONT)

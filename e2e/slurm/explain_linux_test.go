@@ -11,7 +11,11 @@ import (
 func (s *site) awaitJobExplained(id string, sentences ...string) {
 	s.t.Helper()
 	var text string
-	defer func() { s.t.Logf("of job %s, explain last said:\n%s", id, text) }()
+	defer func() {
+		if s.t.Failed() {
+			s.t.Logf("of job %s, explain last said:\n%s", id, text)
+		}
+	}()
 	s.await("job "+id+" to be explained by "+strings.Join(sentences, "; "), func() bool {
 		text = s.ask("explain", "--job", id, "--state-dir", slurmlab.StateDir)
 		return !slices.ContainsFunc(sentences, func(sentence string) bool { return !strings.Contains(text, sentence) })
@@ -21,9 +25,11 @@ func (s *site) awaitJobExplained(id string, sentences ...string) {
 func TestSlurmSaysWhyEachJobIsStillQueued(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		s.startMesos(slurmlab.Machine{Cores: 2, MemoryMB: 1024}, slurmlab.Machine{Cores: 2, MemoryMB: 1024})
-		s.configured("run", "--max-nodes", "2")
+		script, letJoin := s.gatedSetup()
+		s.configured("run", "--max-nodes", "2", "--script-path", script)
 		running := s.submit(gatedJob, "--exclusive", "--time=30")
 		s.awaitJobExplained(running, "counts as demand in pool", "It needs 1 core, on", "The pool is setting up 1 node")
+		letJoin()
 		s.awaitJobExplained(running, "is running on n")
 
 		held, large := s.submit("true", "--hold"), s.submit("true", "--mem=1536")

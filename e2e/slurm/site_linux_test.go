@@ -93,7 +93,7 @@ func (s *site) ask(args ...string) string {
 // configured runs a command that takes the controller's settings.
 func (s *site) configured(command string, flags ...string) *testbin.Process {
 	s.t.Helper()
-	return s.hpcpool(slices.Concat([]string{command}, slurmlab.Flags(), s.mesosFlags, flags)...)
+	return s.hpcpool(slices.Concat([]string{command, "--head-timeout", testbin.Patience.String()}, slurmlab.Flags(), s.mesosFlags, flags)...)
 }
 
 func (s *site) submit(script string, options ...string) (id string) {
@@ -170,6 +170,14 @@ const gatedJob = `echo "started on $(uname -n)"; until [ -e gate ]; do sleep 0.1
 func (s *site) openGate() {
 	s.t.Helper()
 	s.must(os.WriteFile(slurmlab.Dir+"/gate", nil, 0o600))
+}
+
+// gatedSetup is a node script whose machines join only once they are let.
+func (s *site) gatedSetup() (script string, letJoin func()) {
+	s.t.Helper()
+	const path, gate = slurmlab.Dir + "/gated-setup.sh", slurmlab.Dir + "/setup-gate"
+	s.must(os.WriteFile(path, []byte("until [ -e "+gate+" ]; do sleep 0.1; done; exec bash "+slurmlab.Script+` "$@"`+"\n"), 0o700))
+	return path, func() { s.must(os.WriteFile(gate, nil, 0o600)) }
 }
 
 func (s *site) awaitOutput(id string, lines int) {

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	showLimit = 25 * time.Second
+	// showLimit is for a show that hangs. One on a busy machine is only slow.
+	showLimit = 80 * time.Second
 	// jobTime is how long both jobs run together.
 	jobTime = 1500 * time.Millisecond
 )

@@ -14,7 +14,7 @@ import (
 // Patience bounds every wait. It is far more than a passing test needs on a loaded machine.
 const Patience = 90 * time.Second
 
-const shownLines = 200
+const shownLines = 60
 
 // Process is a child of a test. It is killed when the test ends, and its output
 // is shown if the test has failed. Use it from the test's own goroutine.
@@ -81,9 +81,22 @@ func (p *Process) cleanUp() {
 	}
 	if p.tb.Failed() {
 		lines := p.Lines()
-		shown := lines[max(0, len(lines)-shownLines):]
-		p.tb.Logf("%s with %q printed %d lines, ending:\n%s", p, p.command.Args[1:], len(lines), strings.Join(shown, "\n"))
+		p.tb.Logf("%s with %.80q printed %d lines, ending:\n%s", p, p.command.Args[1:], len(lines), strings.Join(ending(lines), "\n"))
 	}
+}
+
+// ending returns the last lines. Of a controller's summaries, which would crowd out the rest, it keeps only the latest.
+func ending(lines []string) (shown []string) {
+	hasSummary := false
+	for _, line := range slices.Backward(lines) {
+		isSummary := strings.Contains(line, `"event":"summary"`)
+		if len(shown) < shownLines && (!isSummary || !hasSummary) {
+			shown = append(shown, line)
+		}
+		hasSummary = hasSummary || isSummary
+	}
+	slices.Reverse(shown)
+	return shown
 }
 
 // String names the program.

@@ -35,3 +35,11 @@ func TestLinesAreWholeHoweverTheyArrive(t *testing.T) {
 		t.Errorf("got %q", lines)
 	}
 }
+
+func TestSummariesDoNotCrowdOutWhatAFailureShows(t *testing.T) {
+	const old, latest = `{"event":"summary","held":0}`, `{"event":"summary","held":1}`
+	lines := slices.Concat([]string{"started"}, slices.Repeat([]string{old}, 2*shownLines), []string{latest, "stopped"})
+	if shown := ending(lines); !slices.Equal(shown, []string{"started", latest, "stopped"}) {
+		t.Errorf("got %q", shown)
+	}
+}

@@ -38,6 +38,7 @@ func TestThePageFollowsALiveController(t *testing.T) {
 	b.AwaitText("#connections", "Controller activeMesos connectedHead node answering")
 	b.AwaitText("#no-nodes", "No node was held in the last hour.")
 	b.Photograph("empty")
+	awaitFinishedStep(b)
 
 	cluster.Submit(lab.Job{Nodes: 1, Group: "Render"})
 	// The next job could otherwise take that node.
@@ -85,6 +86,13 @@ func TestThePageFollowsALiveController(t *testing.T) {
 	b.Await(`(scrollTo(0, document.body.scrollHeight), scrollY > 500)`)
 	b.AwaitInView("#banner")
 	b.Photograph("unreachable")
+}
+
+// awaitFinishedStep returns once nothing that happens can change the chart's first figures.
+func awaitFinishedStep(b *testpage.Tab) {
+	b.AwaitText("#moment", "At ")
+	latest := testpage.Evaluate[string](b, `document.querySelector('#moment').textContent`)
+	b.AwaitThat("#moment", fmt.Sprintf(`e.textContent !== %q`, latest))
 }
 
 func checkLooks(t *testing.T, b *testpage.Tab) {

@@ -37,7 +37,10 @@ var (
 
 // Apply implements [hpcclient.Head].
 func (c *Client) Apply(ctx context.Context, order hpcclient.Order) error {
-	defer c.liftStrayDeadlines(ctx)
+	// Without a deadline there is no stray one. The end of an order that sets one puts it on the last list.
+	if last := c.lastReservations.Load(); last == nil || len(deadlinesAmong(*last)) > 0 || order.Step == hpcclient.SetDeadline {
+		defer c.liftStrayDeadlines(ctx)
+	}
 	switch order.Step {
 	case hpcclient.Admit:
 		// Slurm has no approval.
@@ -92,7 +95,7 @@ func (c *Client) drain(ctx context.Context, names []string) error {
 // remove is safe to repeat. A dead node is set
 // down first, which requeues its jobs. A live node that has a job is refused.
 func (c *Client) remove(ctx context.Context, names []string) error {
-	readUse := sync.OnceValues(func() (nodeUse, error) { return c.nodeUse(ctx) })
+	readQueue := sync.OnceValue(func() queueView { return c.queueIfCheap(ctx) })
 	readDeadlines := sync.OnceValues(func() (map[string][]string, error) { return c.readDeadlines(ctx) })
 	return c.alter(ctx, names, []change{}, func(n nodeRecord) ([]change, error) {
 		// Slurm keeps a deleted node's reservation, and deletes no node whose reservation has begun.
@@ -103,11 +106,14 @@ func (c *Client) remove(ctx context.Context, names []string) error {
 		if err := c.lift(ctx, deadlines[n.Name]); err != nil {
 			return nil, err
 		}
-		use, err := readUse()
+		queue := readQueue()
+		use, err := queue.use()
 		_, byAdministrator := n.othersReasons()
 		switch idle := n.activity() == hpcclient.Idle; {
 		case err != nil:
 			return nil, fmt.Errorf("may be named by a job: %w", err)
+		case !queue.shows(n.changedAt()):
+			return nil, errors.New("may be named by a job: it is removed once the queue has been read again")
 		case byAdministrator != "" && !n.failed() || use.named[n.Name]:
 			return nil, errors.New("stays on record, since an administrator has drained it or a job names it")
 		case n.allocatedToNothing() && n.drained() && !use.held[n.Name]:

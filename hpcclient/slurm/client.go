@@ -63,7 +63,7 @@ type Client struct {
 	api              atomic.Pointer[api]
 	clock            atomic.Pointer[clockReading]
 	jobs             feed[jobRecord]
-	queueRead        atomic.Pointer[chan struct{}]
+	queueTurn        chan struct{} // It is full while the queue is being read.
 	lastQueue        atomic.Pointer[queueCopy]
 	lastSite         atomic.Pointer[site]
 	nodes            feed[nodeRecord]
@@ -111,15 +111,18 @@ func New(config Config) (*Client, error) {
 		MaxIdleConnsPerHost: 4,
 		IdleConnTimeout:     30 * time.Second,
 	}
-	return &Client{
+	c := &Client{
 		config:       config,
 		address:      server,
 		web:          web.NewClient(transport, 0, worthRetrying),
 		now:          time.Now,
+		queueTurn:    make(chan struct{}, 1),
 		jobs:         feed[jobRecord]{name: "jobs", admit: jobRecord.admit},
 		nodes:        feed[nodeRecord]{name: "nodes", admit: nodeRecord.admit},
 		partitions:   feed[partitionRecord]{name: "partitions", admit: partitionRecord.admit},
 		reservations: feed[reservationRecord]{name: "reservations", admit: reservationRecord.admit},
 		licenses:     feed[licenseRecord]{name: "licenses", admit: licenseRecord.admit},
-	}, nil
+	}
+	c.lastQueue.Store(newQueueCopy(listCopy[jobRecord]{}, nil))
+	return c, nil
 }

@@ -30,14 +30,18 @@ func (r reservationRecord) deadline() (node string, at time.Time) {
 
 // readDeadlines returns the names of their reservations, by node.
 func (c *Client) readDeadlines(ctx context.Context) (map[string][]string, error) {
-	reservations, err := c.reservations.readWhole(ctx, c)
+	reservations, err := c.renewReservations(ctx)
+	return deadlinesAmong(reservations), err
+}
+
+func deadlinesAmong(reservations []reservationRecord) map[string][]string {
 	names := map[string][]string{}
 	for _, r := range reservations {
 		if node, _ := r.deadline(); node != "" {
 			names[node] = append(names[node], r.Name)
 		}
 	}
-	return names, err
+	return names
 }
 
 // setDeadline is safe to repeat.

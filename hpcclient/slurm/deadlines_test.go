@@ -131,3 +131,13 @@ func TestADeadlineIsEchoedAndPinsNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestADeadlineThatNoReadOfNodesHasSeenIsLiftedToo(t *testing.T) {
+	r, runs := changeable(t, 42), fakeScontrol(t, "")
+	r.describeNodes("busy")
+	r.answer("reservations", list("reservations", deadlineOn("busy", 60)))
+	must(t, r.order(hpcclient.SetDeadline, "busy", ours(60)))
+	r.answer("nodes", list("nodes", node("idle", "idle")))
+	must(t, r.order(hpcclient.Resume, "idle", time.Time{}))
+	wantEqual(t, runs(), []string{lifting("busy", 60)})
+}

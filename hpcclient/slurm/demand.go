@@ -15,29 +15,42 @@ import (
 // Demand implements [hpcclient.Head]. It reports Jobs, in the order of each
 // shape's highest priority, Upcoming, by time, and Ignored, by cause. The totals stay zero.
 func (c *Client) Demand(ctx context.Context) (map[string]hpcclient.Demand, error) {
-	jobs, err := c.readQueue(ctx)
+	queue, err := c.readQueue(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !slices.ContainsFunc(jobs, jobRecord.pending) {
+	if !slices.ContainsFunc(queue.records, jobRecord.pending) {
 		c.lastSite.Store(&site{})
 		return map[string]hpcclient.Demand{}, nil
 	}
-	partitions, err := c.partitions.read(ctx, c)
+	s, err := c.siteFor(ctx, queue)
 	if err != nil {
 		return nil, err
 	}
 	// The queue is judged anew each time, since time alone makes jobs eligible.
-	now, _ := c.headTime(ctx)
-	s := site{partitions: partitions, served: c.config.Partitions, licenses: c.freeLicenses(ctx, jobs), now: now, skew: c.skew(ctx)}
-	if slices.ContainsFunc(jobs, func(j jobRecord) bool { return j.pending() && j.RequiredNodes+j.Reservation != "" }) {
-		s.reservations = c.readReservations(ctx)
-		if s.borrowed, err = c.borrowedNames(ctx); err != nil {
-			return nil, err
-		}
-	}
+	s.now, _ = c.headTime(ctx)
+	s.skew = c.skew(ctx)
 	c.lastSite.Store(&s)
-	return demandOf(jobs, s, (*jobRecord).pending), nil
+	return demandOf(queue.records, s, (*jobRecord).pending), nil
+}
+
+// siteShelfLife is how long the other lists are trusted while no job changes, so that a poll at rest is one request.
+const siteShelfLife = 5 * time.Second
+
+func (c *Client) siteFor(ctx context.Context, queue *queueCopy) (s site, err error) {
+	if last := c.lastSite.Load(); last != nil && last.readAt.After(queue.readAt) && c.now().Sub(last.readAt) < siteShelfLife {
+		return *last, nil
+	}
+	s = site{served: c.config.Partitions, readAt: c.now()}
+	if s.partitions, err = c.partitions.read(ctx, c); err != nil {
+		return s, err
+	}
+	s.licenses = c.freeLicenses(ctx, queue.records)
+	if slices.ContainsFunc(queue.records, func(j jobRecord) bool { return j.pending() && j.RequiredNodes+j.Reservation != "" }) {
+		s.reservations = c.readReservations(ctx)
+		s.borrowed, err = c.borrowedNames(ctx)
+	}
+	return s, err
 }
 
 // site is what a queue is judged against.
@@ -49,6 +62,8 @@ type site struct {
 	// These two are read only if a job names nodes or a reservation.
 	reservations []reservationRecord
 	borrowed     map[string]bool
+	// readAt is when the lists were asked for.
+	readAt time.Time
 	// now is on slurmctld's clock, which is ahead of ours by skew.
 	now  time.Time
 	skew time.Duration

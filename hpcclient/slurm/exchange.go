@@ -27,8 +27,8 @@ type call struct {
 	// field is the member of the reply that must be there, and read takes its value.
 	field string
 	read  valueReader
-	// slow gives slurmrestd longer to begin its reply.
-	slow bool
+	// isList gives slurmrestd longer to begin its reply, which it builds whole before it sends the first byte.
+	isList bool
 }
 
 // refusal is slurmrestd's own answer that a call failed.
@@ -92,7 +92,7 @@ func (c *Client) exchange(ctx context.Context, v version, k call) (envelope, err
 }
 
 func (c *Client) send(ctx context.Context, t token, v version, k call) (envelope, error) {
-	ctx, limit := limitWaiting(ctx, c.config.Timeout, k.slow)
+	ctx, limit := limitWaiting(ctx, c.config.Timeout)
 	defer limit.end()
 	request, err := web.NewRequest(ctx, k.method, fmt.Sprintf("%s/slurm/%s/%s", c.address.base, v, k.route), k.body)
 	if err != nil {
@@ -100,7 +100,15 @@ func (c *Client) send(ctx context.Context, t token, v version, k call) (envelope
 	}
 	request.Header.Set("X-SLURM-USER-NAME", t.user)
 	request.Header.Set("X-SLURM-USER-TOKEN", t.secret)
+	stop := func() {}
+	if k.isList {
+		stop = limit.extendWhile(ctx, func(ctx context.Context) bool {
+			_, err := c.send(ctx, t, v, call{method: http.MethodGet, route: "ping"})
+			return err == nil
+		})
+	}
 	response, err := c.web.Do(request, k.method == http.MethodGet)
+	stop()
 	if err != nil {
 		return envelope{}, explainTransport(err)
 	}

@@ -26,79 +26,85 @@ type feed[R any] struct {
 	// admit says whether a record is worth keeping, or what it lacks.
 	admit func(R) (bool, error)
 	last  atomic.Pointer[listCopy[R]]
-	// length is how many records the last list had.
-	length atomic.Int64
-	// slow is set by a time-out, and holds until the list comes quickly again.
-	slow atomic.Bool
 }
 
 type listCopy[R any] struct {
 	records []R
 	// listed also counts the records that were not kept.
 	listed int
-	// since is the time, on slurmctld's clock, from which changes may be missing.
-	since  time.Time
+	// since is the time, on slurmctld's clock, from which changes may be missing. It is zero if that clock is not known.
+	since time.Time
+	// readAt is when the records were last transferred.
 	readAt time.Time
 }
 
 // read returns records that the caller must not change.
 func (f *feed[R]) read(ctx context.Context, c *Client) ([]R, error) {
+	list, err := f.readCopy(ctx, c)
+	return list.records, err
+}
+
+func (f *feed[R]) readWhole(ctx context.Context, c *Client) ([]R, error) {
+	list, err := f.readWholeCopy(ctx, c)
+	return list.records, err
+}
+
+func (f *feed[R]) readCopy(ctx context.Context, c *Client) (listCopy[R], error) {
 	last := f.last.Load()
 	if last == nil || c.now().Sub(last.readAt) > copyShelfLife {
-		return f.readWhole(ctx, c)
+		return f.readWholeCopy(ctx, c)
 	}
 	used, err := c.findAPI(ctx)
 	if err != nil {
-		return nil, err
+		return listCopy[R]{}, err
 	}
 	list, unchanged, err := f.fetch(ctx, c, "?update_time="+used.version.timestamp(last.since))
 	switch {
 	case err == nil && unchanged:
-		return last.records, nil
+		return listCopy[R]{last.records, last.listed, list.since, last.readAt}, nil
 	case isRefusal(err), errors.Is(err, errUnexpected) && !web.IsTimeout(err), err == nil && list.listed == 0:
 		// slurmrestd fails on changed nodes unless the partitions changed too. v0.0.39 gives
 		// unchanged partitions as null, and an empty list may be one more way of saying so.
-		return f.readWhole(ctx, c)
+		return f.readWholeCopy(ctx, c)
 	case err != nil:
-		return nil, err
+		return listCopy[R]{}, err
 	}
 	f.keep(list)
-	return list.records, nil
+	return list, nil
 }
 
-func (f *feed[R]) readWhole(ctx context.Context, c *Client) ([]R, error) {
+func (f *feed[R]) readWholeCopy(ctx context.Context, c *Client) (listCopy[R], error) {
 	f.forget()
 	list, unchanged, err := f.fetch(ctx, c, "")
 	switch {
 	case err != nil:
-		return nil, err
+		return listCopy[R]{}, err
 	case unchanged:
-		return nil, fmt.Errorf("%s answered \"not modified\" when asked for all %s: check for a cache in between", c.address, f.name)
+		return listCopy[R]{}, fmt.Errorf("%s answered \"not modified\" when asked for all %s: check for a cache in between", c.address, f.name)
 	}
 	f.keep(list)
-	return list.records, nil
+	return list, nil
 }
 
-func (f *feed[R]) keep(list *listCopy[R]) {
-	f.length.Store(int64(list.listed))
+func (f *feed[R]) keep(list listCopy[R]) {
 	if !list.since.IsZero() {
-		f.last.Store(list)
+		f.last.Store(&list)
 	}
 }
 
 // forget makes the next read a whole one.
 func (f *feed[R]) forget() { f.last.Store(nil) }
 
-func (f *feed[R]) fetch(ctx context.Context, c *Client, query string) (list *listCopy[R], unchanged bool, err error) {
+func (f *feed[R]) fetch(ctx context.Context, c *Client, query string) (list listCopy[R], unchanged bool, err error) {
 	// A head that cannot be reached is not worth asking for the time.
 	if _, err := c.findAPI(ctx); err != nil {
-		return nil, false, err
+		return list, false, err
 	}
-	list = &listCopy[R]{readAt: c.now()}
+	list.readAt = c.now()
 	if now, known := c.headTime(ctx); known {
 		list.since = now.Add(-stampLag)
 	}
-	reply, err := c.do(ctx, call{method: http.MethodGet, route: f.name + query, field: f.name, slow: f.slow.Load(), read: eachRecord(func(record R) error {
+	reply, err := c.do(ctx, call{method: http.MethodGet, route: f.name + query, field: f.name, isList: true, read: eachRecord(func(record R) error {
 		list.listed++
 		wanted, err := f.admit(record)
 		if wanted {
@@ -106,8 +112,5 @@ func (f *feed[R]) fetch(ctx context.Context, c *Client, query string) (list *lis
 		}
 		return err
 	})})
-	if web.IsTimeout(err) || err == nil && !reply.unchanged {
-		f.slow.Store(err != nil || c.now().Sub(list.readAt) > c.config.Timeout/2)
-	}
 	return list, reply.unchanged, err
 }

@@ -16,12 +16,12 @@ var jobID = regexp.MustCompile(`^(\d{1,10})(?:([_+])(\d{1,10})|_\[.*\])?$`)
 // FindJob implements [hpcclient.JobFinder]. The id of an array or of a heterogeneous job stands for all of it.
 func (c *Client) FindJob(_ context.Context, id string) (report hpcclient.JobReport, err error) {
 	queue, s := c.lastQueue.Load(), c.lastSite.Load()
-	if queue == nil || s == nil {
+	if queue.err != nil || s == nil {
 		return report, errors.New("the queue could not be read")
 	}
 	isMeant := jobsNamed(id)
-	for i := range queue.jobs {
-		switch job := &queue.jobs[i]; {
+	for i := range queue.records {
+		switch job := &queue.records[i]; {
 		case !isMeant(job):
 		case job.pending():
 			report.Reason = reasonWord.FindString(job.Reason)
@@ -29,7 +29,7 @@ func (c *Client) FindJob(_ context.Context, id string) (report hpcclient.JobRepo
 			report.RunsOn = append(report.RunsOn, job.Nodes)
 		}
 	}
-	report.Demand = demandOf(queue.jobs, *s, func(job *jobRecord) bool { return isMeant(job) && job.pending() })
+	report.Demand = demandOf(queue.records, *s, func(job *jobRecord) bool { return isMeant(job) && job.pending() })
 	if len(report.RunsOn)+len(report.Demand) == 0 {
 		return report, hpcclient.ErrNoSuchJob
 	}

@@ -24,6 +24,8 @@ type slowHead struct {
 	*Client
 	silence, pause time.Duration
 	pieces         []string
+	// hung makes every route silent.
+	hung bool
 }
 
 func newSlowHead(t *testing.T, pieces ...string) *slowHead {
@@ -35,13 +37,13 @@ func newSlowHead(t *testing.T, pieces ...string) *slowHead {
 	must(t, os.WriteFile(h.config.TokenFile, []byte(rootToken), 0o600))
 	h.web.Reads.HTTPClient.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
 		ours, theirs := net.Pipe()
-		go h.serve(t.Context(), theirs, h.silence, h.pause)
+		go h.serve(t.Context(), theirs, h.silence, h.pause, h.hung)
 		return ours, nil
 	}}
 	return h
 }
 
-func (h *slowHead) serve(ctx context.Context, connection net.Conn, silence, pause time.Duration) {
+func (h *slowHead) serve(ctx context.Context, connection net.Conn, silence, pause time.Duration, hung bool) {
 	defer connection.Close()
 	send := func(after time.Duration, text string) {
 		select {
@@ -51,7 +53,7 @@ func (h *slowHead) serve(ctx context.Context, connection net.Conn, silence, paus
 		}
 	}
 	const header = "HTTP/1.0 200 OK\r\n\r\n"
-	if request, err := http.ReadRequest(bufio.NewReader(connection)); err != nil || !strings.HasSuffix(request.URL.Path, "/jobs") {
+	if request, err := http.ReadRequest(bufio.NewReader(connection)); err != nil || !hung && !strings.HasSuffix(request.URL.Path, "/jobs") {
 		send(0, header+list("partitions"))
 		return
 	}
@@ -108,25 +110,29 @@ func TestOnlyAReplyThatKeepsArrivingOutlastsTheTimeout(t *testing.T) {
 	}
 }
 
-func TestAListThatTimedOutIsAwaitedLongerUntilItIsQuickAgain(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		h := newSlowHead(t, list("jobs", job(1, "")))
-		for _, step := range []struct {
-			silence, took time.Duration
-			jobs          int
-		}{
-			{time.Minute, 10 * time.Second, 0},
-			{time.Minute, time.Minute, 1},
-			{time.Hour, 100 * time.Second, 0},
-			{time.Second, time.Second, 1},
-			{time.Hour, 10 * time.Second, 0},
-		} {
-			h.silence = step.silence
-			if jobs, took, err := h.waiting(t.Context()); jobs != step.jobs || took != step.took || (err == nil) != (jobs > 0) {
-				t.Fatalf("for %+v, read %d jobs in %v (%v)", step, jobs, took, err)
-			}
-		}
-	})
+func TestAListIsAwaitedLongerFromAServerThatIsAlive(t *testing.T) {
+	for name, c := range map[string]struct {
+		silence, took time.Duration
+		hung          bool
+		jobs          int
+	}{
+		"building the list": {silence: 2 * time.Minute, took: 2 * time.Minute, jobs: 1},
+		"never done":        {silence: time.Hour, took: 5 * time.Minute},
+		"hung":              {silence: time.Hour, took: 10 * time.Second, hung: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				h := newSlowHead(t, list("jobs", job(1, "")))
+				_, _, err := h.waiting(t.Context())
+				must(t, err)
+				h.silence, h.hung = c.silence, c.hung
+				jobs, took, err := h.waiting(t.Context())
+				if jobs != c.jobs || took != c.took || (err == nil) != (jobs > 0) {
+					t.Errorf("read %d jobs in %v (%v)", jobs, took, err)
+				}
+			})
+		})
+	}
 }
 
 // BenchmarkReadingAQueue decodes 100,000 copies of a recorded job, as slurmrestd sends them.

@@ -16,8 +16,10 @@ type nodeRecord struct {
 	State     words   `json:"state"`
 	Flags     words   `json:"state_flags"`
 	AllocCPUs *number `json:"alloc_cpus"`
-	LastBusy  number  `json:"last_busy"`
-	Reason    string  `json:"reason"`
+	// LastBusy is set by the end of any job, and by a suspension that leaves the node idle.
+	LastBusy number `json:"last_busy"`
+	Reason   string `json:"reason"`
+	ReasonAt number `json:"reason_changed_at"`
 
 	Features       words `json:"features"`
 	ActiveFeatures words `json:"active_features"`
@@ -61,6 +63,18 @@ func (n nodeRecord) activity() hpcclient.Activity {
 // that ran there during `scontrol reconfigure` has ended.
 func (n nodeRecord) allocatedToNothing() bool {
 	return n.is("ALLOCATED") && !n.is("COMPLETING") && n.AllocCPUs != nil && *n.AllocCPUs == 0
+}
+
+// changedAt is the later of its last job's end and its drain, or 0 if that is not known.
+func (n nodeRecord) changedAt() number { return lastOf(n.LastBusy, max(n.LastBusy, n.ReasonAt)) }
+
+// quietSince is the time from which no job has run on a node that looks idle. A
+// start leaves no time in the record, so if that is allocated only a drain rules one out.
+func (n nodeRecord) quietSince() number {
+	if n.allocatedToNothing() {
+		return n.changedAt()
+	}
+	return n.LastBusy
 }
 
 func (n nodeRecord) size() hpcclient.Size {

@@ -35,6 +35,7 @@ func (c *Client) readNodes(ctx context.Context, hosts []string) (nodes []hpcclie
 	}
 	records = named(records, hosts)
 
+	var queue queueView
 	var use nodeUse
 	// Of these the list of jobs decides. Slurm calls a node idle while its jobs are suspended.
 	inDoubt := func(n nodeRecord) bool {
@@ -43,7 +44,8 @@ func (c *Client) readNodes(ctx context.Context, hosts []string) (nodes []hpcclie
 	if slices.ContainsFunc(records, inDoubt) {
 		// This verdict ends a task, so it is never repeated from a copy.
 		c.nodes.forget()
-		if use, err = c.nodeUse(ctx); err != nil {
+		queue = c.queueIfCheap(ctx)
+		if use, err = queue.use(); err != nil {
 			err = fmt.Errorf("%w: %w", hpcclient.ErrActivityUnknown, err)
 		}
 	}
@@ -55,7 +57,7 @@ func (c *Client) readNodes(ctx context.Context, hosts []string) (nodes []hpcclie
 		switch {
 		case use.held[record.Name]:
 			activity = hpcclient.Busy
-		case inDoubt(record) && err != nil:
+		case inDoubt(record) && (err != nil || !queue.shows(record.quietSince())):
 			activity = ""
 		case inDoubt(record):
 			activity = hpcclient.Idle
@@ -63,8 +65,10 @@ func (c *Client) readNodes(ctx context.Context, hosts []string) (nodes []hpcclie
 		nodes[i] = c.describe(record, activity)
 		booked := bookings[record.Name]
 		nodes[i].Reservation, nodes[i].Deadline = booked.keptFor, booked.deadline
+		// A job that named the node while it was in service may be missing from an earlier copy.
+		mayBeNamed := use.named[record.Name] || inDoubt(record) && err == nil && !queue.shows(record.changedAt())
 		// Slurm deletes no node of a reservation that is under way, but a removal lifts a deadline's.
-		nodes[i].Referenced = use.named[record.Name] || record.is("RESERVED", "MAINTENANCE") && (booked.deadline.IsZero() || booked.underWay)
+		nodes[i].Referenced = mayBeNamed || record.is("RESERVED", "MAINTENANCE") && (booked.deadline.IsZero() || booked.underWay)
 		if activity == hpcclient.Busy && c.owns(record) {
 			busy = append(busy, record)
 		}
@@ -97,17 +101,16 @@ func (c *Client) Members(ctx context.Context, group string) ([]hpcclient.Node, e
 // unlistedAtWork returns the hosts that the list of nodes leaves out, as it does
 // those of a hidden partition, although the last list of jobs has one on them.
 func (c *Client) unlistedAtWork(hosts []string, records []nodeRecord) (nodes []hpcclient.Node) {
-	jobs := c.jobs.last.Load()
-	if jobs == nil || len(records) == len(hosts) {
+	if len(records) == len(hosts) {
 		return nil
 	}
-	use, _ := useOf(jobs.records)
-	held := use.held
+	use, _ := c.lastQueue.Load().use()
+	listed := make(map[string]bool, len(records))
 	for _, record := range records {
-		delete(held, record.Name)
+		listed[record.Name] = true
 	}
 	for _, host := range hosts {
-		if held[host] {
+		if use.held[host] && !listed[host] {
 			nodes = append(nodes, hpcclient.Node{Name: host, Phase: hpcclient.Rejected, Activity: hpcclient.Busy})
 		}
 	}
@@ -168,14 +171,6 @@ func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.N
 // requires or waits to avoid. Slurm fails a job whose required node has no record at the next
 // reconfigure, and passes the exclusion of a deleted node on to whichever joins next.
 type nodeUse struct{ held, named map[string]bool }
-
-func (c *Client) nodeUse(ctx context.Context) (nodeUse, error) {
-	jobs, err := c.readQueue(ctx)
-	if err != nil {
-		return nodeUse{}, err
-	}
-	return useOf(jobs)
-}
 
 func useOf(jobs []jobRecord) (nodeUse, error) {
 	use, lists := nodeUse{held: map[string]bool{}, named: map[string]bool{}}, map[string]bool{}

@@ -4,14 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"sync"
 	"time"
 )
 
 const (
 	// leastProgress is how much of a reply must come within each time-out.
 	leastProgress = 1 << 20
-	// slowFactor allows for slurmrestd building a long list whole before it sends the first byte.
-	slowFactor = 10
+	// slowFactor is the most time-outs for which a server that is alive may stay silent.
+	slowFactor = 30
 )
 
 // patience ends a request that makes too little progress. A limit
@@ -24,14 +25,30 @@ type patience struct {
 	arrived int
 }
 
-func limitWaiting(ctx context.Context, timeout time.Duration, slow bool) (context.Context, *patience) {
+func limitWaiting(ctx context.Context, timeout time.Duration) (context.Context, *patience) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	if slow {
-		timeout = max(timeout, timeout*slowFactor) // It may overflow.
-	}
 	return ctx, &patience{timeout: timeout, cancel: cancel, timer: time.AfterFunc(timeout, func() {
 		cancel(fmt.Errorf("less than %d MiB came in %v: %w", leastProgress>>20, timeout, context.DeadlineExceeded))
 	})}
+}
+
+// extendWhile renews the time-out while the server shows that it is alive, until stop is called.
+func (p *patience) extendWhile(ctx context.Context, isAlive func(context.Context) bool) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var asking sync.WaitGroup
+	asking.Go(func() {
+		for range 2 * (slowFactor - 1) {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(p.timeout / 2):
+			}
+			if isAlive(ctx) {
+				p.timer.Reset(p.timeout)
+			}
+		}
+	})
+	return func() { cancel(); asking.Wait() }
 }
 
 // watch returns the body, whose progress then renews the time-out.

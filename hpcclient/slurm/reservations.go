@@ -31,11 +31,17 @@ func (r reservationRecord) keepsNodesAt(now time.Time) bool {
 	return !r.takesNewNodes() && (r.isActiveAt(now) || now.Unix() < int64(r.Start) && !r.Flags.has("MAINT"))
 }
 
-// readReservations gives the last good list if the read fails, so that no node loses its place to that.
-func (c *Client) readReservations(ctx context.Context) []reservationRecord {
-	if list, err := c.reservations.readWhole(ctx, c); err == nil {
+func (c *Client) renewReservations(ctx context.Context) ([]reservationRecord, error) {
+	list, err := c.reservations.readWhole(ctx, c)
+	if err == nil {
 		c.lastReservations.Store(&list)
 	}
+	return list, err
+}
+
+// readReservations gives the last good list if the read fails, so that no node loses its place to that.
+func (c *Client) readReservations(ctx context.Context) []reservationRecord {
+	_, _ = c.renewReservations(ctx)
 	if last := c.lastReservations.Load(); last != nil {
 		return *last
 	}

@@ -10,10 +10,8 @@ import (
 )
 
 const (
-	// shortQueue is the most jobs that are worth a transfer only to learn what runs where.
-	shortQueue = 1000
-	// queueShelfLife bounds the harm of a change that no node's record shows, as to a time limit.
-	queueShelfLife = 2 * time.Minute
+	// queueShelfLife bounds the harm of a change that no node's record shows, as to a time limit. A long queue is read within it.
+	queueShelfLife = 15 * time.Minute
 	// unlimitedMinutes is the limit that Slurm may give a job without one when it starts.
 	unlimitedMinutes = 365 * 24 * 60
 )
@@ -28,26 +26,22 @@ type load struct {
 // runningJobs returns, by name, the jobs of the busy nodes for which all are known. It goes by the queue as it
 // was last read, as long as a node's record shows no start or end since. Otherwise it reads a short queue again.
 func (c *Client) runningJobs(ctx context.Context, busy []nodeRecord) map[string]load {
-	if len(busy) == 0 {
+	queue := queueView{queueCopy: c.lastQueue.Load()}
+	if len(busy) == 0 || queue.err != nil {
 		return nil
 	}
-	queue := c.recentQueue(ctx)
-	if queue == nil {
-		return nil
-	}
-	skew, age := c.skew(ctx), c.now().Sub(queue.askedAt)
+	skew := c.skew(ctx)
+	loads := loadsOf(queue.records, busy, skew)
 	now, _ := c.headTime(ctx)
-	loads := loadsOf(queue.jobs, busy, skew)
 	for _, n := range busy {
-		// The end of any job sets last_busy.
-		l, hasEnd := loads[n.Name], int64(n.LastBusy) >= now.Add(-age).Unix()
-		if age > queueShelfLife || hasEnd || l.jobs == nil || n.AllocCPUs == nil || n.AllocCPUs.count() != l.cpus {
+		l := loads[n.Name]
+		if now.Sub(queue.since) > queueShelfLife || !queue.shows(n.LastBusy) || l.jobs == nil || n.AllocCPUs == nil || n.AllocCPUs.count() != l.cpus {
 			delete(loads, n.Name)
 		}
 	}
-	if len(loads) < len(busy) && c.jobs.length.Load() <= shortQueue {
-		if jobs, err := c.readQueue(ctx); err == nil {
-			return loadsOf(jobs, busy, skew)
+	if len(loads) < len(busy) {
+		if queue = c.queueIfCheap(ctx); queue.fresh {
+			return loadsOf(queue.records, busy, skew)
 		}
 	}
 	return loads

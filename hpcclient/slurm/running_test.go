@@ -3,9 +3,7 @@ package slurm
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -70,11 +68,11 @@ func TestAQueueThatMayBeOutOfDateIsReadAgainOnlyIfItIsShort(t *testing.T) {
 		age         time.Duration
 		short, long running
 	}{
-		"nothing happened":    {atWork(2, -1), queueShelfLife, first, first},
-		"a job started":       {atWork(3, -1), time.Second, second, nil},
-		"a job was replaced":  {atWork(2, 0), time.Second, second, nil},
-		"long ago":            {atWork(2, -1), queueShelfLife + time.Second, second, nil},
-		"a job is completing": {atWork(0, -1, "COMPLETING"), time.Second, second, nil},
+		"nothing happened":    {atWork(2, -3), queueShelfLife - stampLag, first, first},
+		"a job started":       {atWork(3, -3), time.Second, second, nil},
+		"a job was replaced":  {atWork(2, -2), time.Second, second, nil},
+		"long ago":            {atWork(2, -3), queueShelfLife, second, nil},
+		"a job is completing": {atWork(0, -3, "COMPLETING"), time.Second, second, nil},
 		"idle":                {node("n1", "idle"), time.Second, nil, nil},
 	} {
 		for length, want := range map[int]running{shortQueue: c.short, shortQueue + 1: c.long} {
@@ -111,19 +109,4 @@ func TestAQueueThatCannotBeReadHoldsUpNoReadOfNodes(t *testing.T) {
 	r.asked("")
 	wantEqual(t, r.entry(atWork(1, -1)).Activity, hpcclient.Busy)
 	wantEqual(t, r.asked("jobs"), nil)
-}
-
-func TestTheFirstReadOfTheQueueIsAwaitedButNotForLong(t *testing.T) {
-	for silence, known := range map[time.Duration]bool{queueWait / 2: true, 2 * queueWait: false} {
-		synctest.Test(t, func(t *testing.T) {
-			h, start := newSlowHead(t, list("jobs", started(1, "n1", ""))), time.Now()
-			h.silence = silence
-			var reads sync.WaitGroup
-			defer reads.Wait()
-			reads.Go(func() { _, _ = h.Demand(t.Context()) })
-			synctest.Wait()
-			wantEqual(t, h.recentQueue(t.Context()) != nil, known)
-			wantEqual(t, time.Since(start), min(silence, queueWait))
-		})
-	}
 }

@@ -35,7 +35,7 @@ type longQueue struct {
 	silence   time.Duration
 	machines  []lab.Agent
 	job, node string
-	// joined lists the machines as nodes, each with a job. The first is drained, and has always just ended one.
+	// joined lists the machines as nodes, each with a job. The first is drained instead, and has always just ended one.
 	joined atomic.Bool
 	// begun counts the reads of the queue, and served adds up the nanoseconds of all requests that have ended.
 	begun, served atomic.Int64
@@ -100,9 +100,9 @@ func (q *longQueue) writeJobs(w io.Writer) {
 
 func (q *longQueue) writeNodes(w io.Writer) {
 	const features = `["Mesos","burst"]`
-	_, _ = fmt.Fprintf(w, q.node, `"`+q.name(0)+`"`, `["IDLE","DRAIN","DYNAMIC_NORM"]`, features, 0, time.Now().Unix())
+	_, _ = fmt.Fprintf(w, q.node, `"`+q.name(0)+`"`, `["IDLE","DRAIN","DYNAMIC_NORM"]`, features, 0, time.Now().Unix(), `"repairs"`)
 	for i := 1; i < len(q.machines); i++ {
-		_, _ = fmt.Fprintf(w, ","+q.node, `"`+q.name(i)+`"`, `["ALLOCATED","DYNAMIC_NORM"]`, features, 4, 1)
+		_, _ = fmt.Fprintf(w, ","+q.node, `"`+q.name(i)+`"`, `["ALLOCATED","DYNAMIC_NORM"]`, features, 4, 1, `""`)
 	}
 }
 
@@ -124,7 +124,7 @@ func BenchmarkLongSlurmQueue(b *testing.B) {
 			queue := &longQueue{
 				jobs: jobs, silence: jobs * c.perJob, machines: lab.Machines("cn", machines, 8, lab.Attribute{Name: "os", Value: "linux"}),
 				job:  recordedFormat(b, "v0.0.42-jobs-pending.json", "jobs", "job_id", "job_state", "nodes", "memory_per_node", "tres_per_node"),
-				node: recordedFormat(b, "v0.0.42-nodes-draining-drained.json", "nodes", "name", "state", "features", "alloc_cpus", "last_busy"),
+				node: recordedFormat(b, "v0.0.42-nodes-draining-drained.json", "nodes", "name", "state", "features", "alloc_cpus", "last_busy", "reason"),
 			}
 			began := time.Now()
 			r := startFor(b, queue)

@@ -67,7 +67,7 @@ func (j jobRecord) obstacle(s site) cause {
 	case stated == reserved && j.Reservation != "", stated == unlicensed && len(s.licenses) > 0:
 		// The lists of these tell better.
 		return ""
-	case len(j.Partitions) > 1 && (stated == partitionClosed || stated == beyondLimits):
+	case j.Partitions.hasSeveral() && (stated == partitionClosed || stated == beyondLimits):
 		// It may be true of another partition only.
 		return ""
 	case known:
@@ -92,7 +92,7 @@ func (j jobRecord) obstacleIn(p partitionRecord, shape hpcclient.Job) cause {
 // leastMinutes is the shortest time limit with which the job would start, or 0 for any.
 func (j jobRecord) leastMinutes() int {
 	// A job without a limit of its own is shown with that of one of its partitions.
-	if j.TimeLimit.infinite && j.TimeMinimum.count() == 0 && len(j.Partitions) == 1 {
+	if j.TimeLimit.infinite && j.TimeMinimum.count() == 0 && !j.Partitions.hasSeveral() {
 		return largestCount
 	}
 	return cmp.Or(j.TimeMinimum.count(), j.TimeLimit.minutes.count())

@@ -117,7 +117,7 @@ func New(config Config) (*Client, error) {
 		web:          web.NewClient(transport, 0, worthRetrying),
 		now:          time.Now,
 		queueTurn:    make(chan struct{}, 1),
-		jobs:         feed[jobRecord]{name: "jobs", admit: jobRecord.admit},
+		jobs:         feed[jobRecord]{name: "jobs", admit: jobRecord.admit, newCompactor: shareRequests},
 		nodes:        feed[nodeRecord]{name: "nodes", admit: nodeRecord.admit},
 		partitions:   feed[partitionRecord]{name: "partitions", admit: partitionRecord.admit},
 		reservations: feed[reservationRecord]{name: "reservations", admit: reservationRecord.admit},

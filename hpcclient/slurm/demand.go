@@ -141,7 +141,7 @@ func (j jobRecord) place(partitions map[string]partitionRecord, served map[strin
 	var best placement
 	var elsewhere []string
 	bestIsServed := false
-	for i, name := range j.Partitions {
+	for i, name := range commaList(string(j.Partitions)) {
 		place := placement{key: strings.ToLower(name), shape: j.shape(partitions[name])}
 		place.cause = j.obstacleIn(partitions[name], place.shape)
 		features, isServed := served[place.key]

@@ -25,7 +25,9 @@ type feed[R any] struct {
 	name string
 	// admit says whether a record is worth keeping, or what it lacks.
 	admit func(R) (bool, error)
-	last  atomic.Pointer[listCopy[R]]
+	// newCompactor, if set, returns the function that makes the records of one transfer smaller.
+	newCompactor func() func(R) R
+	last         atomic.Pointer[listCopy[R]]
 }
 
 type listCopy[R any] struct {
@@ -104,11 +106,15 @@ func (f *feed[R]) fetch(ctx context.Context, c *Client, query string) (list list
 	if now, known := c.headTime(ctx); known {
 		list.since = now.Add(-stampLag)
 	}
+	compact := func(record R) R { return record }
+	if f.newCompactor != nil {
+		compact = f.newCompactor()
+	}
 	reply, err := c.do(ctx, call{method: http.MethodGet, route: f.name + query, field: f.name, isList: true, read: eachRecord(func(record R) error {
 		list.listed++
 		wanted, err := f.admit(record)
 		if wanted {
-			list.records = append(list.records, record)
+			list.records = append(list.records, compact(record))
 		}
 		return err
 	})})

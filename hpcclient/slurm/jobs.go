@@ -7,49 +7,63 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
 
+// jobRecord is kept small, since two copies of a long queue are in memory while it is read again.
 type jobRecord struct {
-	ID         number `json:"job_id"`
-	State      words  `json:"job_state"`
-	Reason     string `json:"state_reason"`
-	Partitions words  `json:"partition"`
-	Nodes      string `json:"nodes"`
+	jobCourse
+	// Jobs that ask for the same share one.
+	*jobRequest
+}
 
-	Priority     number    `json:"priority"`
-	Dependency   string    `json:"dependency"`
-	EligibleTime number    `json:"eligible_time"`
-	Reservation  string    `json:"resv_name"`
-	TimeLimit    timeLimit `json:"time_limit"`
-	TimeMinimum  number    `json:"time_minimum"`
-	StartTime    number    `json:"start_time"`
-	EndTime      number    `json:"end_time"`
+// jobCourse is what differs from one job to the next.
+type jobCourse struct {
+	ID     number   `json:"job_id"`
+	State  wordList `json:"job_state"`
+	Reason string   `json:"state_reason"`
+	Nodes  string   `json:"nodes"`
+
+	Priority     number `json:"priority"`
+	Dependency   string `json:"dependency"`
+	EligibleTime number `json:"eligible_time"`
+	StartTime    number `json:"start_time"`
+	EndTime      number `json:"end_time"`
 
 	// An array's tasks are one record, with ArrayTasks, until each is started.
-	ArrayID       number `json:"array_job_id"`
-	ArrayTask     number `json:"array_task_id"`
-	ArrayTasks    string `json:"array_task_string"`
-	ArrayThrottle number `json:"array_max_tasks"`
-
-	CPUs          number `json:"cpus"`
-	CPUsPerNode   number `json:"minimum_cpus_per_node"`
-	CPUsPerTask   number `json:"cpus_per_task"`
-	Tasks         number `json:"tasks"`
-	TasksPerNode  number `json:"tasks_per_node"`
-	NodeCount     number `json:"node_count"`
-	MaxNodes      number `json:"max_nodes"`
-	MemoryPerNode number `json:"memory_per_node"`
-	MemoryPerCPU  number `json:"memory_per_cpu"`
-	DiskPerNode   number `json:"minimum_tmp_disk_per_node"`
-	Shared        words  `json:"shared"`
-	Flags         words  `json:"flags"`
-	RequiredNodes string `json:"required_nodes"`
-	ExcludedNodes string `json:"excluded_nodes"`
-	Features      string `json:"features"`
-	Licenses      string `json:"licenses"`
+	ArrayID    number `json:"array_job_id"`
+	ArrayTask  number `json:"array_task_id"`
+	ArrayTasks string `json:"array_task_string"`
 	// HetID is shared by the parts of a heterogeneous job.
 	HetID number `json:"het_job_id"`
+}
+
+type jobRequest struct {
+	Partitions    wordList  `json:"partition"`
+	Reservation   string    `json:"resv_name"`
+	TimeLimit     timeLimit `json:"time_limit"`
+	TimeMinimum   number    `json:"time_minimum"`
+	ArrayThrottle number    `json:"array_max_tasks"`
+
+	CPUs          number   `json:"cpus"`
+	CPUsPerNode   number   `json:"minimum_cpus_per_node"`
+	CPUsPerTask   number   `json:"cpus_per_task"`
+	Tasks         number   `json:"tasks"`
+	TasksPerNode  number   `json:"tasks_per_node"`
+	NodeCount     number   `json:"node_count"`
+	MaxNodes      number   `json:"max_nodes"`
+	MemoryPerNode number   `json:"memory_per_node"`
+	MemoryPerCPU  number   `json:"memory_per_cpu"`
+	DiskPerNode   number   `json:"minimum_tmp_disk_per_node"`
+	Shared        wordList `json:"shared"`
+	Flags         wordList `json:"flags"`
+	RequiredNodes string   `json:"required_nodes"`
+	ExcludedNodes string   `json:"excluded_nodes"`
+	Features      string   `json:"features"`
+	Licenses      string   `json:"licenses"`
 
 	Requested    string `json:"tres_req_str"`
 	PerJob       string `json:"tres_per_job"`
@@ -60,11 +74,31 @@ type jobRecord struct {
 	MemoryPerGPU string `json:"memory_per_tres"`
 }
 
+func (j *jobRecord) UnmarshalJSONFrom(stream *jsontext.Decoder) error {
+	j.jobRequest = new(jobRequest)
+	// This type has the same fields, and not this method.
+	type fields jobRecord
+	return json.UnmarshalDecode(stream, (*fields)(j))
+}
+
+// shareRequests returns a function that gives each job the first request that was equal to its own.
+func shareRequests() func(jobRecord) jobRecord {
+	seen := map[jobRequest]*jobRequest{}
+	return func(j jobRecord) jobRecord {
+		if first := seen[*j.jobRequest]; first != nil {
+			j.jobRequest = first
+		} else {
+			seen[*j.jobRequest] = j.jobRequest
+		}
+		return j
+	}
+}
+
 func (j jobRecord) admit() (bool, error) {
 	switch {
-	case j.ID == 0 || len(j.State) == 0:
+	case j.ID == 0 || j.State == "":
 		return false, errors.New("has no job_id or no job_state")
-	case j.pending() && (len(j.Partitions) == 0 || j.Reason == ""):
+	case j.pending() && (j.Partitions == "" || j.Reason == ""):
 		return false, errors.New("has no partition or no state_reason")
 	}
 	return j.pending() || j.holdsNodes(), nil

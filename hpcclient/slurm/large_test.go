@@ -166,11 +166,12 @@ func BenchmarkReadingAQueue(b *testing.B) {
 func BenchmarkJudgingAQueue(b *testing.B) {
 	const count, nodeCount = 100_000, 1000
 	nodes, free := make([]nodeRecord, nodeCount), make([]jobRecord, count)
+	request := &jobRequest{Partitions: "burst", CPUs: 1, Requested: "cpu=1,node=1", TimeLimit: timeLimit{minutes: 60}}
 	for i := range free {
-		free[i] = jobRecord{ID: number(i + 1), State: words{"PENDING"}, Reason: "Priority", Partitions: words{"burst"}, Priority: 1, CPUs: 1, Requested: "cpu=1,node=1"}
+		free[i] = jobRecord{jobCourse{ID: number(i + 1), State: "PENDING", Reason: "Priority", Priority: 1}, request}
 		if job, n := &free[i], &nodes[i%nodeCount]; i < count/10 {
 			n.Name = fmt.Sprint("n", i%nodeCount)
-			job.State, job.Nodes, job.TimeLimit.minutes, job.EndTime = words{"RUNNING"}, n.Name, 60, number(theirs(int64(i)))
+			job.State, job.Nodes, job.EndTime = "RUNNING", n.Name, number(theirs(int64(i)))
 		}
 	}
 	waiting := slices.Clone(free)

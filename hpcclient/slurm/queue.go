@@ -19,7 +19,9 @@ const (
 // queueCopy is the outcome of one read of the queue. Before the first it is empty, and shows nothing.
 type queueCopy struct {
 	listCopy[jobRecord]
-	err error
+	// atWork has those of the records that hold nodes.
+	atWork []jobRecord
+	err    error
 	// costly is set for a long queue, and for a slow failure, which may hide one.
 	costly bool
 	use    func() (nodeUse, error)
@@ -78,7 +80,13 @@ func (c *Client) renewQueue(ctx context.Context) *queueCopy {
 }
 
 func newQueueCopy(list listCopy[jobRecord], err error) *queueCopy {
-	return &queueCopy{list, err, list.listed > shortQueue, sync.OnceValues(func() (nodeUse, error) {
+	var atWork []jobRecord
+	for _, job := range list.records {
+		if job.holdsNodes() {
+			atWork = append(atWork, job)
+		}
+	}
+	return &queueCopy{list, atWork, err, list.listed > shortQueue, sync.OnceValues(func() (nodeUse, error) {
 		if err != nil {
 			return nodeUse{}, err
 		}

@@ -31,7 +31,7 @@ func (c *Client) runningJobs(ctx context.Context, busy []nodeRecord) map[string]
 		return nil
 	}
 	skew := c.skew(ctx)
-	loads := loadsOf(queue.records, busy, skew)
+	loads := loadsOf(queue.atWork, busy, skew)
 	now, _ := c.headTime(ctx)
 	for _, n := range busy {
 		l := loads[n.Name]
@@ -41,7 +41,7 @@ func (c *Client) runningJobs(ctx context.Context, busy []nodeRecord) map[string]
 	}
 	if len(loads) < len(busy) {
 		if queue = c.queueIfCheap(ctx); queue.fresh {
-			return loadsOf(queue.records, busy, skew)
+			return loadsOf(queue.atWork, busy, skew)
 		}
 	}
 	return loads

@@ -96,3 +96,24 @@ func (w words) has(anyOf ...string) bool {
 		return slices.ContainsFunc(w, func(word string) bool { return strings.EqualFold(word, name) })
 	})
 }
+
+// wordList is words with commas between them. It is smaller, and can be compared.
+type wordList string
+
+func (l *wordList) UnmarshalJSONFrom(stream *jsontext.Decoder) error {
+	var w words
+	err := w.UnmarshalJSONFrom(stream)
+	*l = wordList(strings.Join(w, ","))
+	return err
+}
+
+func (l wordList) has(anyOf ...string) bool {
+	for word := range strings.SplitSeq(string(l), ",") {
+		if words(anyOf).has(word) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l wordList) hasSeveral() bool { return strings.Contains(string(l), ",") }

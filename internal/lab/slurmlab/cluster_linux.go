@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hpcpool/hpcpool/scripts"
@@ -91,7 +92,7 @@ func StartHead(ctx context.Context, overrides ...string) error {
 	if _, err := scripts.Write(Dir); err != nil {
 		return err
 	}
-	plugin, cgroupConf, err := forRelease()
+	_, cgroupConf, err := forRelease()
 	if err != nil {
 		return err
 	}
@@ -122,8 +123,14 @@ func StartHead(ctx context.Context, overrides ...string) error {
 	if err := IssueToken(24 * time.Hour); err != nil {
 		return err
 	}
+	return StartSlurmrestd(ctx)
+}
+
+// StartSlurmrestd is part of [Start]. It also brings slurmrestd back after its end.
+func StartSlurmrestd(ctx context.Context) error {
 	const nobody = 65534 // slurmrestd refuses to run as root.
-	if err := errors.Join(os.Mkdir(restDir, 0o750), os.Chown(restDir, nobody, 0)); err != nil {
+	plugin, _, err := forRelease()
+	if err := errors.Join(err, os.RemoveAll(restSocket), os.MkdirAll(restDir, 0o750), os.Chown(restDir, nobody, 0)); err != nil {
 		return err
 	}
 	rest := command("slurmrestd", "-u", fmt.Sprint(nobody), "-g", fmt.Sprint(nobody), "-a", "rest_auth/jwt", "-s", plugin, "unix:"+restSocket)
@@ -158,6 +165,15 @@ func forRelease() (plugin, cgroupConf string, err error) {
 	return "openapi/slurmctld", "CgroupPlugin=disabled\n", err
 }
 
+// daemons has the latest *os.Process of each name.
+var daemons sync.Map
+
+// Daemon returns the latest process of one that has been started, such as "slurmctld".
+func Daemon(name string) *os.Process {
+	process, _ := daemons.Load(name)
+	return process.(*os.Process)
+}
+
 // serve starts a daemon, and returns once it listens.
 func serve(ctx context.Context, daemon *exec.Cmd, network, address string) error {
 	name := filepath.Base(daemon.Path)
@@ -170,6 +186,7 @@ func serve(ctx context.Context, daemon *exec.Cmd, network, address string) error
 	if err := daemon.Start(); err != nil {
 		return err
 	}
+	daemons.Store(name, daemon.Process)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() { cancel(errors.Join(errors.New("it ended"), daemon.Wait())) }()

@@ -98,6 +98,11 @@ func only(tb testing.TB, given string) string {
 func again(tb testing.TB, o Options, progress io.Writer, args ...string) (string, error) {
 	tb.Helper()
 	path := need(tb, o)
+	flag.Visit(func(given *flag.Flag) {
+		if !strings.HasPrefix(given.Name, "test.") {
+			args = append(args, fmt.Sprintf("-%s=%s", given.Name, given.Value))
+		}
+	})
 	child := exec.CommandContext(tb.Context(), os.Args[0], args...)
 	// These could point at a real cluster.
 	child.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {

@@ -29,13 +29,18 @@ type slurmSite struct {
 	t *testing.T
 }
 
-func TestSlurmOnKubernetes(t *testing.T) {
+func needSlurm(t *testing.T) {
+	t.Helper()
 	if !testkube.Isolated() {
 		if missing := slurmlab.Missing(); missing != "" {
 			testneed.Missing(t, missing, "run it "+slurmlab.Install)
 		}
 		testneed.Program(t, "apt-get install mpich libmpich-dev", slurmlab.MPICompiler)
 	}
+}
+
+func TestSlurmOnKubernetes(t *testing.T) {
+	needSlurm(t)
 	testkube.Run(t, testkube.Options{Kubelets: 2, Program: true}, func(c *testkube.Cluster) {
 		mpiJob := slurmSite{c, t}.prepare()
 		// Each needs both nodes, so they take turns.
@@ -66,7 +71,7 @@ func (s slurmSite) prepare() (mpiJob string) {
 	s.must(os.Chmod(slurmlab.Dir+"/sum", 0o755))
 
 	files := append(s.glob("/usr/lib/*/slurm-wlm"), "/etc/passwd", "/etc/group")
-	for _, program := range strings.Fields("munged slurmd slurmstepd srun install uname stat readlink timeout") {
+	for _, program := range strings.Fields("munged slurmd slurmstepd srun install uname stat readlink timeout flock") {
 		files = append(files, testneed.Program(s.t, slurmlab.Install, program))
 	}
 	s.BuildImage(s.t, testkube.Image{
@@ -88,14 +93,7 @@ func (s slurmSite) outliveKillAndDrain(mpiJob string) {
 	dir := s.t.TempDir()
 	testkube.WriteKubeconfig(s.t, dir+"/kubeconfig", testkube.Server, s.kubectl("create", "token", "hpcpool"))
 	s.must(os.WriteFile(dir+"/pod.yaml", []byte(s.read(shipped+"/node/pod.yaml")), 0o600))
-	hpcpool := func(command string) *testbin.Process {
-		return testbin.StartCommand(s.t, testbin.Program(s.t, s.Program, command,
-			"--lender", "kubernetes", "--kubeconfig", dir+"/kubeconfig", "--namespace", "hpcpool",
-			"--image", slurmNodeImage, "--pod-template", dir+"/pod.yaml", "--volume", slurmShare+":"+slurmlab.Dir,
-			"--head-type", "slurm", "--head-url", slurmlab.URL, "--head-token-file", slurmlab.TokenFile,
-			"--headnode", "head", "--partition", slurmlab.Partition,
-			"--state-dir", dir+"/state", "--log-format", "text", "--poll-interval", "250ms", "--idle-timeout", "3s"))
-	}
+	hpcpool := func(command string) *testbin.Process { return s.hpcpool(dir, command, "--log-format", "text") }
 
 	first := hpcpool("run")
 	id := s.submit(strings.Replace(mpiJob, "./sum", `sh -c 'echo waiting; until [ -e gate ]; do sleep 0.1; done; exec ./sum'`, 1), "--nodes=2")
@@ -150,6 +148,17 @@ func (s slurmSite) outliveKillAndDrain(mpiJob string) {
 		s.t.Errorf("teardown left %s", left)
 	}
 	s.kubectl("uncordon", "n1")
+}
+
+// hpcpool starts a command with the kubeconfig, pod.yaml and state in a folder.
+func (s slurmSite) hpcpool(dir, command string, flags ...string) *testbin.Process {
+	return testbin.StartCommand(s.t, testbin.Program(s.t, s.Program, append([]string{
+		command, "--lender", "kubernetes", "--kubeconfig", dir + "/kubeconfig", "--namespace", "hpcpool",
+		"--image", slurmNodeImage, "--pod-template", dir + "/pod.yaml", "--volume", slurmShare + ":" + slurmlab.Dir,
+		"--head-type", "slurm", "--head-url", slurmlab.URL, "--head-token-file", slurmlab.TokenFile,
+		"--headnode", "head", "--partition", slurmlab.Partition,
+		"--state-dir", dir + "/state", "--poll-interval", "250ms", "--idle-timeout", "3s",
+	}, flags...)...))
 }
 
 func (s slurmSite) must(err error) {

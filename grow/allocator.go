@@ -74,7 +74,7 @@ func (a *allocator) open() (queue []*pool) {
 
 	a.lender.dropAnswered()
 	if a.offers = a.lender.candidates; !slices.ContainsFunc(queue, func(p *pool) bool { return p.GatherTime > 0 }) {
-		a.offers = a.offers[:min(len(a.offers), mostAtOnce)]
+		a.offers = a.offers[:min(len(a.offers), mostOffers)]
 	}
 	for _, c := range a.offers {
 		c.appraisal, c.heldSince = a.appraise(c), cmp.Or(c.heldSince, a.now)

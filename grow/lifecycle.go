@@ -27,8 +27,7 @@ type lifecycle struct {
 	timers   timers
 	alerting nodeSet
 	orders   orders
-	// watched nodes are in transition, and are read more often than the rest.
-	watched nodeSet
+	watch    watch
 	// moved is set by a change of state, after which the pools must be sized again.
 	moved bool
 	// returned are the nodes whose machines have gone back since the reclaims last counted them.
@@ -39,7 +38,7 @@ func newLifecycle(r *round, p *policy, s *saver, q *quarantine, head *headView, 
 	return &lifecycle{
 		round: r, policy: p, saver: s, quarantine: q, head: head, lender: lender,
 		table: heartbeat.NewTable[notes](p.NameLength), changed: nodeSet{slot: changedSlot}, alerting: nodeSet{slot: alertingSlot},
-		orders: orders{queued: nodeSet{slot: orderedSlot}, sent: map[int][]*node{}}, watched: nodeSet{slot: watchedSlot},
+		orders: orders{queued: nodeSet{slot: orderedSlot}, sent: map[int][]*node{}}, watch: watch{nodes: nodeSet{slot: watchedSlot}},
 	}
 }
 
@@ -107,7 +106,7 @@ func (l *lifecycle) unlist(n *node) {
 	p := n.Notes.pool
 	p.recount(n, poolCounts{})
 	l.timers.set(n, never)
-	for _, set := range []*nodeSet{&l.changed, &l.alerting, &l.orders.queued, &l.head.awaited, &l.watched, &p.heldUp} {
+	for _, set := range []*nodeSet{&l.changed, &l.alerting, &l.orders.queued, &l.head.awaited, &l.watch.nodes, &p.heldUp} {
 		set.put(n, false)
 	}
 }
@@ -117,7 +116,7 @@ func (l *lifecycle) wake(n *node) {
 	if l.table.Holds(n) {
 		n.Notes.pool.recount(n, tally(n, l.now))
 		l.changed.put(n, true)
-		l.watched.put(n, !isSteady(n, l.now))
+		l.updateWatch(n)
 		// Its turn may come only in a later round, and the order may be wrong by now.
 		l.orders.queued.put(n, false)
 	}
@@ -273,7 +272,7 @@ func (l *lifecycle) endRound() {
 	if l.hasWork() {
 		l.wakeAt(l.now)
 	}
-	for _, set := range []*nodeSet{&l.changed, &l.alerting, &l.orders.queued, &l.head.awaited, &l.watched} {
+	for _, set := range []*nodeSet{&l.changed, &l.alerting, &l.orders.queued, &l.head.awaited, &l.watch.nodes} {
 		set.compact()
 	}
 	for _, p := range l.policy.pools {

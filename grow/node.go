@@ -111,11 +111,6 @@ func settledAt(n *node) time.Time {
 // isSettling reports whether the head's last figure was asked for too early to know of the node.
 func isSettling(n *node) bool { return n.Notes.pool.figureAskedAt.Before(settledAt(n)) }
 
-// isSteady reports whether the node is at neither end of its life, nor has been lately.
-func isSteady(n *node, now time.Time) bool {
-	return (n.State == heartbeat.Running && !n.Resuming || n.State == heartbeat.Closed) && !now.Before(settledAt(n))
-}
-
 // lastChange is the time from which a read shows the effect of the node's last move and order.
 func lastChange(n *node) time.Time {
 	if n.Notes.order.underWay {

@@ -12,10 +12,6 @@ const (
 	longestSweep = 15 * time.Second
 	// readsPerPoll bounds the reads of nodes, however closely they are watched.
 	readsPerPoll = 20
-	// routineReadTime is each node's share of a routine read's period, so that those cover 5,000 nodes a second at most.
-	routineReadTime = time.Second / 5000
-	// lookBackoff spaces the reads of a node at that fraction of the time for which it has not changed.
-	lookBackoff = 8
 	// demandShelfLife is the least time for which a figure is trusted while the next is awaited.
 	demandShelfLife = 5 * time.Second
 )
@@ -104,6 +100,7 @@ func (p *Poller) pollNodes() {
 	if p.nodes.busy || rows == 0 && len(head.pending) == 0 {
 		return
 	}
+	p.core.lifecycle.reviewWatch()
 	if at := later(p.nextRead(), p.nodes.restTill); !r.reached(at) {
 		r.wakeAt(at)
 		return
@@ -133,38 +130,12 @@ func (p *Poller) nextRead() time.Time {
 	case len(head.pending) > 0 || head.awaited.size > 0:
 		return earlier(p.sweepAt, soonest)
 	}
-	at := p.sweepAt
-	for n := range p.core.lifecycle.watched.all() {
-		if from, wait := p.nextLook(n); wait > 0 {
-			at = earlier(at, later(from.Add(wait), soonest))
-		}
-	}
-	return at
-}
-
-// nextLook says how long after which time a node in transition is read again. The wait is 0 if a read could tell nothing.
-func (p *Poller) nextLook(n *node) (from time.Time, wait time.Duration) {
-	if n.Notes.task.unsent || n.Notes.order.underWay {
-		return from, 0
-	}
-	from = later(n.ReadAt(), n.Since)
-	poll := p.core.policy.PollInterval
-	wait = from.Sub(later(lastChange(n), n.SteadyClock())) / lookBackoff
-	switch {
-	case n.Notes.counted.coming > 0:
-		// A job waits for it.
-		wait = min(max(wait, poll/10), poll)
-	case n.Departure.Due.IsZero():
-		wait = max(wait, poll)
-	default:
-		wait = poll
-	}
-	return from, max(wait, routineReadTime*time.Duration(p.core.lifecycle.watched.size))
+	return earlier(p.sweepAt, later(p.core.lifecycle.watch.lookAt, soonest))
 }
 
 // dueNodes returns those to read now. Each purpose has its own share, so that none holds up another.
 func (p *Poller) dueNodes() (nodes []*node, endsSweep bool) {
-	r, awaited, watched := p.core.round, &p.core.head.awaited, &p.core.lifecycle.watched
+	r, awaited, watched := p.core.round, &p.core.head.awaited, &p.core.lifecycle.watch.nodes
 	take := func(all iter.Seq[*node], isDue func(*node) bool) (tookAll bool) {
 		most := len(nodes) + mostAtOnce
 		for n := range all {
@@ -180,7 +151,7 @@ func (p *Poller) dueNodes() (nodes []*node, endsSweep bool) {
 	}
 	// Those that are half-way to their turn come along, so that nodes share their reads.
 	isWorthALook := func(n *node) bool {
-		from, wait := p.nextLook(n)
+		from, wait := p.core.lifecycle.nextLook(n)
 		return wait > 0 && r.reached(from.Add(wait/2))
 	}
 

@@ -105,7 +105,7 @@ func (r *round) finish() Plan {
 	plan := r.plan
 	r.plan, r.plannedWake = Plan{}, plan.Wake
 	// The buffer of events is kept, since growing one for each round is costly, but not that of a burst.
-	if cap(plan.Events) <= 1024 {
+	if cap(plan.Events) <= 4*mostPerRound {
 		r.plan.Events = plan.Events[:0]
 	}
 	plan.Time = r.now

@@ -56,6 +56,7 @@ func (l *lifecycle) launch(n *node) {
 	task := n.Notes.task
 	n.Notes.task = taskNotes{inFlight: true}
 	l.announce(n, task.purpose)
+	l.updateWatch(n)
 	l.plan.Lender.Launches = append(l.plan.Lender.Launches, Launch{Task: taskOf(n), Pool: n.Pool, Host: n.Host, OfferID: task.offerID})
 }
 

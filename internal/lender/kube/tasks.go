@@ -36,6 +36,8 @@ type task struct {
 
 	told     grow.TaskStatus
 	recalled bool
+	// killed is set once the core has asked for its end.
+	killed bool
 	// verdict is set once the pod has to go, and is told when it has ended.
 	verdict               *grow.TaskChanged
 	firstSeen, nextDelete time.Time
@@ -75,14 +77,20 @@ func (s *session) forget(t *task) {
 }
 
 // kill does nothing to a pod that has not shown yet, since the core repeats it.
+// Nor does it repeat a delete that fails, since the core may have found a job on the node by then.
 func (s *session) kill(which grow.Task) {
 	switch t := s.tasks[which.ID]; {
 	case t == nil:
 		s.report(grow.TaskChanged{Task: which, Status: grow.TaskLost, Message: "its pod is gone"})
 	case t.pod != nil:
-		t.keepUntil = time.Time{}
-		s.condemn(t, grow.TaskKilled, "its pod was deleted, as hpcpool asked")
+		if t.killed = true; t.pod.DeletionTimestamp == nil {
+			s.requestDelete(t.pod)
+		}
 	}
+}
+
+func (s *session) requestDelete(pod *corev1.Pod) {
+	s.call(func() func() { return s.noteFailure(s.deletePod(s.ctx, pod.Name, pod.UID)) })
 }
 
 func (s *session) condemn(t *task, status grow.TaskStatus, message string) {
@@ -107,7 +115,7 @@ func (s *session) settleTasks(now time.Time) {
 		}
 		s.judge(t, n, now)
 		s.tell(t, n)
-		if t.verdict == nil && !t.recalled && (t.pod.DeletionTimestamp != nil || n != nil && n.isWantedBack(t.pod)) {
+		if t.verdict == nil && !t.killed && !t.recalled && (t.pod.DeletionTimestamp != nil || n != nil && n.isWantedBack(t.pod)) {
 			t.recalled = true
 			recalls = append(recalls, grow.Recall{ID: t.ID, MachineID: t.MachineID, Window: grow.Window{Start: now}, Until: now.AddDate(1, 0, 0)})
 		}
@@ -124,6 +132,8 @@ func (s *session) judge(t *task, n *node, now time.Time) {
 	switch {
 	case t.verdict != nil:
 		return
+	case t.killed && status == grow.TaskKilled:
+		message = "its pod was deleted, as hpcpool asked"
 	case status == "" && t.pod.Spec.NodeName == "":
 		s.judgeUnbound(t, n, now)
 		return
@@ -200,7 +210,7 @@ func (s *session) followUp(t *task, now time.Time) {
 	case t.verdict != nil && pod.DeletionTimestamp == nil:
 		if !now.Before(t.nextDelete) {
 			t.nextDelete = now.Add(deleteRetry)
-			s.call(func() func() { return s.noteFailure(s.deletePod(s.ctx, pod.Name, pod.UID)) })
+			s.requestDelete(pod)
 		}
 		s.wakeAt(t.nextDelete)
 	case t.verdict == nil && pod.Spec.NodeName == "":

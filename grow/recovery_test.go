@@ -214,3 +214,17 @@ func TestAKillThatWasHeldUpWaitsForAFreshLook(t *testing.T) {
 	r.Run(minute)
 	want(r, "the job runs", job.Running() && job.Lost == 0, true)
 }
+
+func TestALateTaskThatMeetsTheNextLaunchOnItsHostIsAskedForAgain(t *testing.T) {
+	r := start(t)
+	host := r.AddHosts("cn", 1, 8)[0]
+	r.Mesos.DropNext[sim.Accept] = 1
+	r.Head.Submit(sim.Job{Nodes: 1})
+	r.await("a launch", minute, func() bool { return r.Mesos.Calls[sim.Accept] == 1 })
+	next := grow.Task{ID: r.Disk.Nodes[host.NodeName()].TaskID, MachineID: "agent-" + host.Name}
+	late := grow.Task{ID: strings.Replace(next.ID, "default.", "other.", 1), MachineID: next.MachineID}
+
+	r.Core.HandleLenderEvent(grow.TaskChanged{Task: late, Status: grow.TaskRunning}, r.Now)
+	r.Core.HandleLenderEvent(grow.TaskChanged{Task: next, Status: grow.TaskRefused}, r.Now)
+	want(r, "the lender is asked for its tasks", r.Core.Decide(r.Now).Lender.ListTasks, true)
+}

@@ -54,7 +54,7 @@ func (l *lifecycle) borrow(p *pool, b borrowing) {
 
 func (l *lifecycle) launch(n *node) {
 	task := n.Notes.task
-	n.Notes.task = taskNotes{inFlight: true}
+	n.Notes.task = taskNotes{inFlight: true, hasNamesake: task.hasNamesake}
 	l.announce(n, task.purpose)
 	l.updateWatch(n)
 	l.plan.Lender.Launches = append(l.plan.Lender.Launches, Launch{Task: taskOf(n), Pool: n.Pool, Host: n.Host, OfferID: task.offerID})
@@ -63,6 +63,7 @@ func (l *lifecycle) launch(n *node) {
 // cancelLaunch takes back a launch that the lender has not been told of, as if it had never been decided.
 func (l *lifecycle) cancelLaunch(n *node) {
 	l.lender.decline(n.Notes.task.offerID, ReasonLaunchLost, 0)
+	l.plan.Lender.ListTasks = l.plan.Lender.ListTasks || n.Notes.task.hasNamesake
 	l.forget(n)
 	l.returned = append(l.returned, n)
 	if earlier := n.Notes.task.replaced; earlier != nil {
@@ -125,9 +126,12 @@ func (l *lifecycle) taskChanged(change TaskChanged) {
 		l.policy.teardown.noteStray(change.Task.ID)
 		l.emit(Noticed, ReasonStrayTask, Event{TaskID: change.Task.ID, Host: identity.host},
 			"its id names no host, or one whose name is taken; it is left running")
-		if n != nil && n.Host != identity.host {
+		if n == nil {
+			return
+		}
+		// On the same host, this is an earlier launch that arrived after it was called lost.
+		if n.Notes.task.hasNamesake = true; n.Host != identity.host {
 			// Two of our machines have one name, as can happen after the state is lost.
-			n.Notes.task.hasNamesake = true
 			l.depart(n, heartbeat.Departure{}, ReasonNameCollision, identity.host+" runs a task of ours too, and is adopted once the name is free")
 		}
 	}

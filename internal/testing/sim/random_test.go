@@ -50,6 +50,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	runs := []forecast{
 		// A launch waits for two hung writes, and for so long that its demand has gone.
 		{137, onKubernetes, "reply to a create,disk hangs"}, {129, onKubernetes, "reply to a create,disk hangs"},
+		// A pod is made after it was called lost, and meets the next launch on its node.
+		{28, onKubernetes, "reply to a create,disk hangs"},
 		// A delete fails, and the core takes the kill back.
 		{41, onKubernetes, "every node in error"},
 		// A pod is deleted by force under a dead kubelet, while the head calls its node dead.

@@ -27,8 +27,8 @@ func manyOffers(count int) []grow.Offer {
 }
 
 // holding returns a core that has looked at its nodes and knows the demand.
-func holding(b testing.TB, size int, activity hpcclient.Activity, cores float64) *grow.Core {
-	b.Helper()
+func holding(tb testing.TB, size int, activity hpcclient.Activity, cores float64) *grow.Core {
+	tb.Helper()
 	var saved grow.State
 	var entries []hpcclient.Node
 	for i := range size {
@@ -40,7 +40,7 @@ func holding(b testing.TB, size int, activity hpcclient.Activity, cores float64)
 	}
 	core, err := grow.New(sim.Config(sim.Pool("")), saved, sim.Start)
 	if err != nil {
-		b.Fatal(err)
+		tb.Fatal(err)
 	}
 	core.HandleLenderEvent(grow.Connected{LenderID: "framework"}, sim.Start)
 	core.DemandRead(map[string]hpcclient.Demand{"default": {Cores: cores}}, nil, time.Time{}, sim.Start)

@@ -65,7 +65,7 @@ func TestChaos(t *testing.T) {
 		c.must(os.WriteFile(c.dir+"/pod.yaml", []byte(strings.Replace(c.read(shipped+"/node/pod.yaml"), container, container+command, 1)), 0o600))
 
 		defer c.report()
-		if t.Run("storm", c.storm) {
+		if t.Run("kills", c.runUnderKills) {
 			c.wantAllBack()
 			c.judgeJobs(t)
 			c.wantEmptyAfterTeardown()
@@ -74,8 +74,8 @@ func TestChaos(t *testing.T) {
 	})
 }
 
-// storm lasts until the time is up and every target has been killed. It leaves them all running.
-func (c *chaos) storm(t *testing.T) {
+// runUnderKills lasts until the time is up and every target has been killed. It leaves them all running.
+func (c *chaos) runUnderKills(t *testing.T) {
 	c.startController()
 	targets := c.targets()
 	c.end = time.Now().Add(*chaosDuration)
@@ -97,7 +97,7 @@ func (c *chaos) storm(t *testing.T) {
 		c.streamJobs(ctx, t, random, func() bool { return time.Now().After(c.end) && len(c.kills.byTarget()) == len(targets) })
 	})
 	for i, victim := range targets {
-		part(victim.name, uint64(i+1), func(t *testing.T, random *rand.Rand) { c.harass(ctx, t, random, victim) }) //nolint:thelper // It is a subtest.
+		part(victim.name, uint64(i+1), func(t *testing.T, random *rand.Rand) { c.killRepeatedly(ctx, t, random, victim) }) //nolint:thelper // It is a subtest.
 	}
 }
 

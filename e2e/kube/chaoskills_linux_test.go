@@ -97,8 +97,8 @@ func killDaemon(t *testing.T, name string) {
 	testbin.Await(t, name+" to end", func() bool { return errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone) })
 }
 
-// harass kills and restarts a target, at least once, until the time is up. A slow machine then gets the calm to finish.
-func (c *chaos) harass(ctx context.Context, t *testing.T, random *rand.Rand, victim target) {
+// killRepeatedly kills and restarts a target, at least once, until the time is up. A slow machine then gets the calm to finish.
+func (c *chaos) killRepeatedly(ctx context.Context, t *testing.T, random *rand.Rand, victim target) {
 	t.Helper()
 	for pause(ctx, upTo(random, min(victim.longestRest, *chaosDuration))) && (time.Now().Before(c.end) || c.kills.byTarget()[victim.name] == 0) {
 		aim, began := aims[random.IntN(len(aims))], time.Now()

@@ -161,7 +161,7 @@ func BenchmarkLongSlurmQueue(b *testing.B) {
 	}
 }
 
-func startFor(b *testing.B, queue *longQueue) rig {
+func startFor(b *testing.B, queue *longQueue) *rig {
 	b.Helper()
 	server := httptest.NewServer(queue)
 	b.Cleanup(server.Close)

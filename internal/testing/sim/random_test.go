@@ -18,27 +18,27 @@ var recordIn = flag.String("record", "", "write each run into this folder, to co
 
 func TestInvariantsHoldUnderRandomFaults(t *testing.T) {
 	if *onlySeed != 0 {
-		st := newStorm(forecastOf(*onlySeed))
-		st.rage()
-		problems := st.settle()
-		t.Log("\n" + st.story())
+		tr := newTrial(specOf(*onlySeed))
+		tr.injectFaults()
+		problems := tr.settle()
+		t.Log("\n" + tr.transcript())
 		for _, problem := range problems {
 			t.Error(problem)
 		}
 		return
 	}
 	var deceived atomic.Int64
-	sweep(t, *seeds, func(seed uint64) []string { return weather(forecastOf(seed), &deceived) })
+	sweep(t, *seeds, func(seed uint64) []string { return runTrial(specOf(seed), &deceived) })
 	t.Logf("jobs lost to a head that lied on every route: %d", deceived.Load())
 }
 
-func weather(f forecast, deceived *atomic.Int64) (problems []string) {
-	st := newStorm(f)
-	st.rage()
-	problems = st.settle()
-	deceived.Add(int64(st.Deceived))
+func runTrial(f trialSpec, deceived *atomic.Int64) (problems []string) {
+	tr := newTrial(f)
+	tr.injectFaults()
+	problems = tr.settle()
+	deceived.Add(int64(tr.Deceived))
 	if *recordIn != "" {
-		if err := os.WriteFile(filepath.Join(*recordIn, fmt.Sprint(f.seed, ".txt")), []byte(st.story()), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(*recordIn, fmt.Sprint(f.seed, ".txt")), []byte(tr.transcript()), 0o644); err != nil {
 			problems = append(problems, err.Error())
 		}
 	}
@@ -47,7 +47,7 @@ func weather(f forecast, deceived *atomic.Int64) (problems []string) {
 
 // These are too rare for the first few hundred seeds. A change in the order of random draws makes them ordinary runs.
 func TestSeedsThatOnceFailed(t *testing.T) {
-	runs := []forecast{
+	runs := []trialSpec{
 		// A launch waits for two hung writes, and for so long that its demand has gone.
 		{137, onKubernetes, "reply to a create,disk hangs"}, {129, onKubernetes, "reply to a create,disk hangs"},
 		// A pod is made after it was called lost, and meets the next launch on its node.
@@ -58,10 +58,10 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		{14, onKubernetes, "every node in error,kubelet dies"},
 	}
 	for _, seed := range []uint64{665, 6945, 7296, 9835, 10872, 12497, 12574, 14881, 18735, 18809, 23641} {
-		runs = append(runs, forecast{seed: seed, lender: onMesos})
+		runs = append(runs, trialSpec{seed: seed, lender: onMesos})
 	}
 	for _, f := range runs {
-		if problems := weather(f, new(atomic.Int64)); len(problems) > 0 {
+		if problems := runTrial(f, new(atomic.Int64)); len(problems) > 0 {
 			t.Errorf("%s: %s", f.flags(), problems[0])
 		}
 	}
@@ -69,9 +69,9 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 
 func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
 	for seed := range uint64(5) {
-		first, second := newStorm(forecastOf(seed)), newStorm(forecastOf(seed))
-		first.rage()
-		second.rage()
+		first, second := newTrial(specOf(seed)), newTrial(specOf(seed))
+		first.injectFaults()
+		second.injectFaults()
 		if len(first.Events) < 10 {
 			t.Fatalf("seed %d gave only %d events", seed, len(first.Events))
 		}
@@ -81,35 +81,35 @@ func TestASeedAlwaysGivesTheSameRun(t *testing.T) {
 	}
 }
 
-// story merges what was done to the controller with what it did.
-func (st *storm) story() string {
+// transcript merges what was done to the controller with what it did.
+func (tr *trial) transcript() string {
 	type line struct {
 		at   time.Duration
 		text string
 	}
 	var lines []line
-	for _, entry := range st.diary {
+	for _, entry := range tr.injected {
 		at, _ := time.ParseDuration(strings.Fields(entry)[0])
 		lines = append(lines, line{at, entry + "  <<<"})
 	}
-	for _, e := range st.Events {
+	for _, e := range tr.Events {
 		at := e.Time.Sub(Start).Round(time.Millisecond)
 		lines = append(lines, line{at, fmt.Sprintf("%12s %s %s %s %s%s (%s) %s", at, e.Kind, e.Pool, e.Host, e.Action, e.To, e.Reason, e.Detail)})
 	}
 	slices.SortStableFunc(lines, func(a, b line) int { return int(a.at - b.at) })
-	var story strings.Builder
-	for _, job := range st.jobs {
-		fmt.Fprintf(&story, "job waited %s, lost %d\n", job.Started.Sub(job.Submitted).Round(time.Millisecond), job.Lost)
+	var transcript strings.Builder
+	for _, job := range tr.jobs {
+		fmt.Fprintf(&transcript, "job waited %s, lost %d\n", job.Started.Sub(job.Submitted).Round(time.Millisecond), job.Lost)
 	}
-	fmt.Fprintf(&story, "%+v\n%+v latency %s\n", st.Config.Pools, st.Head.Quirks, st.Latency)
+	fmt.Fprintf(&transcript, "%+v\n%+v latency %s\n", tr.Config.Pools, tr.Head.Quirks, tr.Latency)
 	for _, l := range lines {
-		story.WriteString(l.text + "\n")
+		transcript.WriteString(l.text + "\n")
 	}
-	for _, job := range st.Head.Jobs {
-		fmt.Fprintf(&story, "left in the queue: %+v\n", *job)
+	for _, job := range tr.Head.Jobs {
+		fmt.Fprintf(&transcript, "left in the queue: %+v\n", *job)
 	}
-	for _, entry := range inOrder(st.Head.Entries) {
-		fmt.Fprintf(&story, "left on the head: %s %s %v, failed %t, frozen %t\n", entry.Name, entry.Phase, entry.Groups, entry.Failed, entry.Frozen)
+	for _, entry := range inOrder(tr.Head.Entries) {
+		fmt.Fprintf(&transcript, "left on the head: %s %s %v, failed %t, frozen %t\n", entry.Name, entry.Phase, entry.Groups, entry.Failed, entry.Frozen)
 	}
-	return story.String()
+	return transcript.String()
 }

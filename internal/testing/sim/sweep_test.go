@@ -35,7 +35,7 @@ func TestMain(m *testing.M) {
 func sweep(t *testing.T, count uint64, run func(seed uint64) (problems []string)) {
 	t.Helper()
 	found := findFailures(*firstSeed, count, run, func(seed uint64, problem string) {
-		t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run %s %s", seed, problem, t.Name(), forecastOf(seed).flags())
+		t.Errorf("seed %d: %s\nrepeat it with: go test ./internal/testing/sim -run %s %s", seed, problem, t.Name(), specOf(seed).flags())
 	})
 	for _, kind := range slices.Sorted(maps.Keys(found)) {
 		t.Logf("%d failed with %q, first %v", found[kind].count, kind, found[kind].seeds)

@@ -113,7 +113,7 @@ func BenchmarkLargePool(b *testing.B) {
 			for _, route := range [][2]string{
 				{"healthz", "/healthz"}, {"metrics", "/metrics"},
 				{"no nodes", "/api/v1/status?nodes=false"}, {"25 nodes", "/api/v1/status?limit=25"},
-				{"explain", "/api/v1/explain"}, {"explain a node", "/api/v1/explain?name=cn050000"}, {"explain a slip", "/api/v1/explain?name=defualt"},
+				{"explain", "/api/v1/explain"}, {"explain a node", "/api/v1/explain?name=cn050000"}, {"explain a slip", "/api/v1/explain?name=defaulz"},
 				{"history", "/api/v1/history?offset=50000"}, {"history by name", "/api/v1/history?filter=cn0500"},
 				{"every node", "/api/v1/status"},
 			} {

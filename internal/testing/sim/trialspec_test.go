@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// forecast is all that fixes a run.
-type forecast struct {
+// trialSpec is all that fixes a run.
+type trialSpec struct {
 	seed   uint64
 	lender lenderKind
 	// favoured has words from the names of faults, with commas between. Those faults strike most of the time.
@@ -24,7 +24,7 @@ const (
 )
 
 // given is what the flags fix for every run.
-var given forecast
+var given trialSpec
 
 func init() {
 	flag.Func("lender", "mesos or kubernetes, for every run; otherwise odd seeds have Mesos", func(name string) error {
@@ -44,7 +44,7 @@ func init() {
 	})
 }
 
-func forecastOf(seed uint64) forecast {
+func specOf(seed uint64) trialSpec {
 	f := given
 	if f.seed = seed; f.lender == "" {
 		f.lender = [...]lenderKind{onKubernetes, onMesos}[seed%2]
@@ -53,7 +53,7 @@ func forecastOf(seed uint64) forecast {
 }
 
 // flags repeat the run.
-func (f forecast) flags() string {
+func (f trialSpec) flags() string {
 	flags := fmt.Sprintf("-seed %d -lender %s", f.seed, f.lender)
 	if f.favoured != "" {
 		flags += fmt.Sprintf(" -favour %q", f.favoured)
@@ -72,15 +72,15 @@ func faultsNamed(word string, all []fault) (named []fault) {
 
 // chooseFaults lists the favoured ones many times over, since some failures take the same few again and again.
 // Half the runs on Kubernetes have favourites of their own.
-func (st *storm) chooseFaults() []fault {
-	all := faultsOn[st.forecast.lender]
+func (tr *trial) chooseFaults() []fault {
+	all := faultsOn[tr.spec.lender]
 	var favoured []fault
-	if words := st.forecast.favoured; words != "" {
+	if words := tr.spec.favoured; words != "" {
 		for word := range strings.SplitSeq(words, ",") {
 			favoured = append(favoured, faultsNamed(word, all)...)
 		}
-	} else if st.Kube != nil && st.flip() {
-		favoured = []fault{pick(st, kubeFaults...), pick(st, all...), pick(st, all...)}
+	} else if tr.Kube != nil && tr.flip() {
+		favoured = []fault{pick(tr, kubeFaults...), pick(tr, all...), pick(tr, all...)}
 	}
 	return slices.Concat(all, slices.Repeat(favoured, 2*len(all)/max(1, len(favoured))))
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/hpcpool/hpcpool/internal/lab"
 )
 
-// BenchmarkGrowAndHold times one job on all the nodes from submit to start, watches the controller
+// BenchmarkGrowAndHold times one job on all the machines but one from submit to start, watches the controller
 // hold them, and kills and restarts it. With the most nodes, the head takes 50 ms for each request.
 func BenchmarkGrowAndHold(b *testing.B) {
 	for _, nodes := range []int{2000, 10_000, 100_000} {
@@ -21,7 +21,7 @@ func BenchmarkGrowAndHold(b *testing.B) {
 				r.SlowHead(50 * time.Millisecond)
 			}
 			labCPU := r.cpuSecondsOf(os.Getpid())
-			_, wait := r.startJob(nodes)
+			_, wait := r.startJob(nodes - 1)
 			b.ReportMetric(wait.Seconds(), "s-to-start")
 			b.ReportMetric(r.cpuSeconds(), "cpu-s-to-start")
 			b.ReportMetric(r.cpuSecondsOf(os.Getpid())-labCPU, "lab-cpu-s")
@@ -48,12 +48,12 @@ func (r *rig) hold() {
 	r.b.ReportMetric(r.megabytes("VmHWM"), "MB-peak")
 }
 
-// restart times from a new process's start until it asks for offers, for a job that came meanwhile.
+// restart times from a new process's start until it borrows the last machine, for a job that came meanwhile.
 func (r *rig) restart() {
 	r.kill()
 	r.Submit(lab.Job{Nodes: 1})
-	revives, began := r.MesosCalls("REVIVE"), time.Now()
+	launches, began := r.MesosCalls("ACCEPT"), time.Now()
 	r.run()
-	r.poll(20*time.Millisecond, func() bool { return r.MesosCalls("REVIVE") > revives })
+	r.poll(20*time.Millisecond, func() bool { return r.MesosCalls("ACCEPT") > launches })
 	r.b.ReportMetric(time.Since(began).Seconds(), "s-to-restart")
 }

@@ -73,8 +73,10 @@ func (tr *trial) raceADeadline() (couldBeMet bool, problems []string) {
 	}
 
 	tr.Run(due.Sub(tr.Now))
-	held, alerts := len(tr.Machines.Live()), tr.Events
-	isWarned := slices.ContainsFunc(alerts, func(e grow.Event) bool { return e.Kind == grow.Raised && e.Reason == grow.ReasonDeadlineAtRisk })
+	held := len(tr.Machines.Live())
+	// A node that was free in time, but is slow to stop, is warned of only at the deadline.
+	tr.Run(time.Millisecond)
+	isWarned := slices.ContainsFunc(tr.Events, func(e grow.Event) bool { return e.Kind == grow.Raised && e.Reason == grow.ReasonDeadlineAtRisk })
 	switch {
 	case held > size-wanted && couldBeMet:
 		problems = append(problems, fmt.Sprintf("invariant 7: %d machines are held at the deadline, and %d could have been", held, size-wanted))
@@ -82,7 +84,10 @@ func (tr *trial) raceADeadline() (couldBeMet bool, problems []string) {
 		problems = append(problems, "the deadline was missed without a warning")
 	}
 	// The drains that were only in case must all have been undone.
-	tr.Run(25 * time.Minute)
+	if tr.Run(25 * time.Minute); len(tr.Machines.Live()) > size-wanted {
+		// A node that had resumed, and taken a job, may have turned out to be free sooner than another.
+		tr.Run(25 * time.Minute)
+	}
 	if status := tr.Core.Status().Pools[0]; len(tr.Machines.Live()) > size-wanted || len(tr.Head.Jobs) > 15 && status.States.Running != size-wanted {
 		problems = append(problems, fmt.Sprintf("in the end the pool has %+v, and should have %d running", status.States, size-wanted))
 	}

@@ -113,7 +113,11 @@ func (v View) describeBlock(s *Section, p grow.PoolStatus, short string) {
 		because = "it is at its maximum of " + units.Counted(p.Limits.MaxNodes, "node")
 	case p.Blocked == grow.ReasonAtMaximum && p.TotalRoom <= 0:
 		because = fmt.Sprintf("all pools together may hold %s, and the others hold or need the rest", units.Counted(min(v.MaxTotalNodes, grow.MostNodes), "node"))
-		remedy = cmp.Or(remedy, v.remedy(grow.ReasonOverTotal, names{}))
+		limit := grow.ReasonOverTotal
+		if v.MaxTotalNodes >= grow.MostNodes {
+			limit = grow.ReasonLargestSize
+		}
+		remedy = cmp.Or(remedy, v.remedy(limit, names{}))
 	case p.Blocked == grow.ReasonAtMaximum && p.Held.Cores >= p.Limits.MaxCores:
 		because = "it is at its maximum of " + units.Counted(p.Limits.MaxCores, "core")
 	case p.Blocked == grow.ReasonAtMaximum:

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -154,4 +155,18 @@ func TestAlertsOfPools(t *testing.T) {
 			},
 			want: []string{"Alert drain-overdue for CN1, CN2, CN3 and 2 more since", "'hpcpool drain NODE --force'"}},
 	})
+}
+
+func TestTheMendForAFullSiteIsOneThatCanBeMade(t *testing.T) {
+	var full grow.PoolStatus
+	full.Blocked, full.Limits.MaxNodes = grow.ReasonAtMaximum, grow.Unlimited
+	for limit, want := range map[int]string{8: "Raise --max-total-nodes", grow.Unlimited: "second controller"} {
+		var view View
+		var section Section
+		view.MaxTotalNodes = limit
+		view.describeBlock(&section, full, "1 node")
+		if len(section.Remedies) != 1 || !strings.Contains(section.Remedies[0], want) {
+			t.Errorf("with a limit of %d the mends are %q, want %q", limit, section.Remedies, want)
+		}
+	}
 }

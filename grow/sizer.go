@@ -182,6 +182,9 @@ func (s *sizer) awaitReads(p *pool) {
 		return
 	}
 	for n := range p.arriving.all() {
+		if s.head.demandAwaited {
+			return
+		}
 		if n.State == heartbeat.Running {
 			s.head.awaitDemand(settledAt(n))
 		}

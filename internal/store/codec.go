@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -13,8 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	jsonv1 "github.com/go-json-experiment/json/v1"
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -52,33 +50,27 @@ func recordKey(kind, name string) string {
 	return kind + digits[:1] + "/" + digits
 }
 
-// appendChecksum adds eight hex digits and a space.
-func appendChecksum(to, text []byte) []byte {
-	var sum [4]byte
-	binary.BigEndian.PutUint32(sum[:], crc32.Checksum(text, castagnoli))
-	return append(hex.AppendEncode(to, sum[:]), ' ')
+func checksum(text []byte) []byte {
+	return fmt.Appendf(nil, "%08x ", crc32.Checksum(text, castagnoli))
 }
 
 // encode returns a checksum, a space and JSON.
 func encode[T stored](v T) ([]byte, error) {
-	const usualSize = 448
-	buffer := bytes.NewBuffer(make([]byte, checksumLength, usualSize))
-	if err := json.MarshalWrite(buffer, &v, jsonv1.DefaultOptionsV1()); err != nil {
+	text, err := json.Marshal(v)
+	if err != nil {
 		return nil, err
 	}
-	value := buffer.Bytes()
-	appendChecksum(value[:0], value[checksumLength:])
-	return value, nil
+	return append(checksum(text), text...), nil
 }
 
 func decode[T stored](value []byte) (v T, err error) {
 	if len(value) == 0 {
 		return v, errors.New("it is missing")
 	}
-	if len(value) < checksumLength || !bytes.Equal(value[:checksumLength], appendChecksum(nil, value[checksumLength:])) {
+	if len(value) < checksumLength || !bytes.Equal(value[:checksumLength], checksum(value[checksumLength:])) {
 		return v, errors.New("its checksum is wrong")
 	}
-	err = jsonv1.Unmarshal(value[checksumLength:], &v)
+	err = json.Unmarshal(value[checksumLength:], &v)
 	return v, err
 }
 
@@ -111,7 +103,7 @@ func encodeChanges(changes grow.Changes) (header []byte, entries []entry, err er
 	if header, err = encodeHeader(changes.State); err != nil {
 		return nil, nil, fmt.Errorf("the pools: %w", err)
 	}
-	values := make(map[string][]byte, len(changes.Nodes))
+	values := map[string][]byte{}
 	for _, name := range changes.ForgottenNodes {
 		values[recordKey(nodeKind, name)] = nil
 	}
@@ -130,7 +122,6 @@ func encodeChanges(changes grow.Changes) (header []byte, entries []entry, err er
 			return nil, nil, fmt.Errorf("host %q: %w", host.Host, err)
 		}
 	}
-	entries = make([]entry, 0, len(values))
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		entries = append(entries, entry{key, values[key]})
 	}

@@ -40,7 +40,7 @@ func addFixture(tb testing.TB, name string, content []byte) {
 func newerHeader(tb testing.TB) []byte {
 	tb.Helper()
 	text := fmt.Appendf(nil, `{"hpcpool_state_version":%d,"framework_id":%q,"pools":{}}`, formatVersion+1, sampleID)
-	return append(appendChecksum(nil, text), text...)
+	return append(checksum(text), text...)
 }
 
 func TestEveryVersionHasFixtures(t *testing.T) {
@@ -162,7 +162,7 @@ func FuzzDecode(f *testing.F) {
 		f.Add(e.key, e.value[checksumLength:])
 	}
 	f.Fuzz(func(t *testing.T, key string, text []byte) {
-		for _, value := range [][]byte{text, append(appendChecksum(nil, text), text...)} {
+		for _, value := range [][]byte{text, append(checksum(text), text...)} {
 			state, headerErr := decodeHeader(value)
 			if headerErr != nil {
 				state = grow.State{}
@@ -203,7 +203,7 @@ func TestVersion1ReasonsBecomeDepartures(t *testing.T) {
 	} {
 		record := fmt.Appendf(nil, `{"name":"N",%s,"since":%q}`, text, at(1).Format(time.RFC3339Nano))
 		var state grow.State
-		must(t, decodeRecord(&state, recordKey(nodeKind, "N"), append(appendChecksum(nil, record), record...)))
+		must(t, decodeRecord(&state, recordKey(nodeKind, "N"), append(checksum(record), record...)))
 		if got := state.Nodes[0].Departure; got != want {
 			t.Errorf("%s: got %+v, want %+v", text, got, want)
 		}

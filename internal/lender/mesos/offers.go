@@ -149,7 +149,7 @@ func (n *Negotiator) launch(launch grow.Launch) {
 	parts := n.offers.take(m)
 	task := n.tasks.track(launch.Task)
 	task.offerIDs = idsOf(parts)
-	n.tasks.asked(task, n.now)
+	asked(&task.retry, len(n.tasks.doubted), n.now)
 	n.tasks.doubt(task)
 	n.master.Launch(parts, launch)
 }

@@ -62,9 +62,9 @@ func (b *taskBook) doubt(t *task) {
 	b.expect(t)
 }
 
-// asked leaves the master the time to answer for all the tasks in doubt, since to ask again would only add to its backlog.
-func (b *taskBook) asked(t *task, now time.Time) {
-	t.retry.Tried(now, firstReconcileRetry*time.Duration(1+len(b.doubted)/answersPerRetry), longestReconcileRetry)
+// asked leaves the master the time to answer for so many tasks, since to ask again would only add to its backlog.
+func asked(retry *grow.Backoff, tasks int, now time.Time) {
+	retry.Tried(now, firstReconcileRetry*time.Duration(1+tasks/answersPerRetry), longestReconcileRetry)
 }
 
 // expect has a question asked in time for the task.
@@ -121,6 +121,10 @@ func (n *Negotiator) reconcile() {
 		b.nextSweep = n.now.Add(sweepInterval)
 		n.master.Reconcile(nil)
 		for _, t := range b.byID {
+			// That list answers for most. Only those that it leaves out are asked about by name.
+			if n.reached(t.retry.Next) {
+				asked(&t.retry, len(b.byID), n.now)
+			}
 			b.doubt(t)
 		}
 	}
@@ -128,7 +132,7 @@ func (n *Negotiator) reconcile() {
 		n.askAboutDoubted()
 	}
 	if b.rollCallsDue > 0 && n.reached(b.rollCall.Next) {
-		b.rollCall.Tried(n.now, firstReconcileRetry, longestReconcileRetry)
+		asked(&b.rollCall, len(b.byID), n.now)
 		n.master.Reconcile(nil)
 		n.master.Reconcile([]framework.TaskRef{{TaskID: rollCallTask}})
 	}
@@ -142,7 +146,7 @@ func (n *Negotiator) askAboutDoubted() {
 	b.nextQuestion = b.nextSweep
 	for _, t := range b.doubted {
 		if n.reached(t.retry.Next) {
-			b.asked(t, n.now)
+			asked(&t.retry, len(b.doubted), n.now)
 			due = append(due, t.TaskRef)
 		}
 		b.expect(t)

@@ -63,3 +63,25 @@ func TestAnOfferReachesTheCoreWhole(t *testing.T) {
 		Attributes: []grow.Attribute{{Name: "os", Value: "linux"}}, Maintenance: &grow.Window{Start: start, Duration: time.Hour},
 	})
 }
+
+// reconciler notes the tasks that each RECONCILE names.
+type reconciler struct {
+	Master
+	calls [][]framework.TaskRef
+}
+
+func (r *reconciler) Reconcile(tasks []framework.TaskRef) { r.calls = append(r.calls, tasks) }
+
+func TestASweepAsksByNameOnlyForTasksThatTheListLeavesOut(t *testing.T) {
+	now, master := time.Unix(1_800_000_000, 0), new(reconciler)
+	n := NewNegotiator("", master, func(grow.LenderEvent) {})
+	n.Handle(framework.Subscribed{FrameworkID: "F"}, now)
+	listed, missing := n.tasks.track(grow.Task{ID: "listed", MachineID: "S1"}), n.tasks.track(grow.Task{ID: "missing", MachineID: "S2"})
+
+	now = now.Add(sweepInterval)
+	next := n.Step(now)
+	n.Handle(framework.Update{TaskID: listed.TaskID, AgentID: listed.AgentID, State: framework.TaskRunning}, now)
+	n.Step(next)
+	want(t, "the questions", master.calls, [][]framework.TaskRef{nil, {missing.TaskRef}})
+	want(t, "the wait between them", next.Sub(now), firstReconcileRetry)
+}

@@ -72,7 +72,10 @@ func (s slurmSite) deploy() {
 	id := s.submit("until [ -e gate ]; do sleep 0.1; done; srun hostname", "--chdir=/tmp", "--output=/dev/null", "--error=/dev/null")
 	s.awaitJob(id, "RUNNING")
 	pods := s.nodePods()
-	if log := s.kubectl("logs", standby); strings.Contains(log, `"N2"`) || !strings.Contains(log, "stands by") {
+	testbin.Await(s.t, standby+" to say that it stands by", func() bool {
+		return strings.Contains(s.kubectl("exec", standby, "--", "hpcpool", "status"), "stands by")
+	})
+	if log := s.kubectl("logs", standby); strings.Contains(log, `"N2"`) {
 		s.t.Errorf("%s should only stand by, but logged:\n%s", standby, log)
 	}
 

@@ -12,6 +12,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 )
 
 const (
@@ -34,8 +35,13 @@ type lease struct {
 
 func (l *lease) isHeld() bool { return time.Now().Before(*l.heldUntil.Load()) }
 
-// claim takes or renews the lease.
+// claim takes or renews the lease. After a race with another controller it looks again, to learn who has won.
 func (l *lease) claim(ctx context.Context) error {
+	isRace := func(err error) bool { return apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) }
+	return retry.OnError(retry.DefaultRetry, isRace, func() error { return l.claimOnce(ctx) })
+}
+
+func (l *lease) claimOnce(ctx context.Context) error {
 	now, record := time.Now(), new(coordinationv1.Lease)
 	write := l.leases(http.MethodPut).Name(l.name)
 	switch err := do(ctx, l.leases(http.MethodGet).Name(l.name), record); {

@@ -35,7 +35,8 @@ func drainingCall(n *node, c *conditions) step {
 
 	o, phase := &n.Notes.order, n.Entry().Phase
 	// If the head still knows an entry that seems to be gone, a drain stops new jobs there. If not, it is refused.
-	isBlind := hasLostItsEntry(n) && o.refusedDrains < refusalsNeeded && (o.step != hpcclient.Drain || !o.accepted)
+	isKnown := o.step == hpcclient.Drain && o.accepted && o.situation == situationOf(n)
+	isBlind := hasLostItsEntry(n) && o.refusedDrains < refusalsNeeded && !isKnown
 	if phase == hpcclient.Online || phase == hpcclient.Starting || isBlind {
 		return order(n, hpcclient.Drain)
 	}

@@ -175,3 +175,25 @@ func TestARestartDoesNotForgetThatANodeWentOfflineUnderItsJob(t *testing.T) {
 	r.wantHeld(1)
 	r.wantAlert("evidence-conflict", true)
 }
+
+func TestANodeThatIsDeletedInMidDrainGoesBackIfTheHeadSaysThatItHasNoSuchName(t *testing.T) {
+	for _, test := range []struct{ saysWhy, restarts bool }{{true, false}, {true, true}, {false, false}, {false, true}} {
+		r, hosts, jobs := working(t, 2)
+		r.Head.KnowsShapes = test.saysWhy
+		for _, host := range hosts {
+			want(r, "the error of the drain", r.Core.DrainNode(host.Name, false, r.Now), nil)
+		}
+		r.Run(minute)
+		for i, host := range hosts {
+			host.StopServices()
+			r.Head.Delete(host.Entry())
+			r.Head.Finish(jobs[i])
+		}
+		if test.restarts {
+			r.Restart()
+		}
+		r.Run(10 * minute)
+		r.wantHeld(map[bool]int{true: 0, false: 2}[test.saysWhy])
+		r.wantAlert("busy-node-missing", !test.saysWhy)
+	}
+}

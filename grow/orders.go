@@ -173,6 +173,7 @@ func (l *lifecycle) orderDone(id int, err error) {
 			o.resumedAt = l.now
 		case o.step == hpcclient.Drain && errors.Is(err, hpcclient.ErrRefused) && len(batch) == 1:
 			o.refusedDrains++
+			o.mayBeDrained = o.mayBeDrained && !errors.Is(err, hpcclient.ErrUnknownName)
 		case o.step == hpcclient.Drain:
 			o.refusedDrains, o.mayBeDrained = 0, true
 		}

@@ -2,6 +2,7 @@ package hpcclient
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,9 @@ import (
 // ErrRefused marks the error of a Drain that a working head turned down for a
 // name in it, and so surely did not carry out for that name.
 var ErrRefused = errors.New("the head refused")
+
+// ErrUnknownName is a refusal that says why, so it cannot be for a node that is drained already.
+var ErrUnknownName = fmt.Errorf("%w a name that it does not know", ErrRefused)
 
 // Node is one entry in the head's list of compute nodes.
 type Node struct {

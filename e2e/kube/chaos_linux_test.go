@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"flag"
@@ -139,13 +140,13 @@ func (c *chaos) podHosts(ctx context.Context) (hosts []string, err error) {
 func (c *chaos) allBack() error {
 	held, err := c.held()
 	if err != nil || len(held) > 0 {
-		return fmt.Errorf("the state has %v (error: %w)", held, err)
+		return cmp.Or(err, fmt.Errorf("the state has %v", held))
 	}
 	if hosts, err := c.podHosts(c.t.Context()); err != nil || len(hosts) > 0 {
-		return fmt.Errorf("there are pods for %q (error: %w)", hosts, err)
+		return cmp.Or(err, fmt.Errorf("there are pods for %q", hosts))
 	}
 	if names, err := slurmlab.Nodes(); err != nil || len(names) > 0 {
-		return fmt.Errorf("Slurm has entries for %q (error: %w)", names, err)
+		return cmp.Or(err, fmt.Errorf("Slurm has entries for %q", names))
 	}
 	return nil
 }

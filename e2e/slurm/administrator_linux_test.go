@@ -61,6 +61,24 @@ func TestSlurmLeavesAnAdministratorsDrainStanding(t *testing.T) {
 	})
 }
 
+func TestSlurmReturnsAMachineWhoseRecordWentDuringItsDrainAndARestart(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos(make([]slurmlab.Machine, 1)...)
+		first := s.configured("run")
+		id := s.submit(gatedJob)
+		s.awaitBusy(1)
+		s.steer("drain n1")
+		s.await("n1 to be drained", func() bool { return strings.Contains(s.shown("State", "node", "n1")[0], "DRAIN") })
+		first.Kill()
+		s.openGate()
+		s.awaitJob(id, "COMPLETED")
+		s.await("an administrator to delete n1", func() bool { _, err := slurmlab.Scontrol("delete", "NodeName=n1"); return err == nil })
+
+		s.configured("run", "--heartbeat-timeout", "5s").WaitLine("CLOSING", "unhealthy")
+		s.awaitEmpty(mesos)
+	})
+}
+
 func TestSlurmKeepsReservedNodesUntilTheReservationEndsOrTheyAreWanted(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		mesos := s.startMesos()

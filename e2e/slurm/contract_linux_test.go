@@ -35,8 +35,8 @@ func TestSlurmKeepsTheHeadsContract(t *testing.T) {
 		wantEqual(s, "the reservations", s.reservations(), nil)
 
 		// The core must be able to tell this from a drain that may have taken effect.
-		if err := client.Apply(s.t.Context(), hpcclient.Order{Step: hpcclient.Drain, Names: []string{removed}}); !errors.Is(err, hpcclient.ErrRefused) {
-			s.t.Errorf("draining a deleted node gave %v, want ErrRefused", err)
+		if err := client.Apply(s.t.Context(), hpcclient.Order{Step: hpcclient.Drain, Names: []string{removed}}); !errors.Is(err, hpcclient.ErrUnknownName) {
+			s.t.Errorf("draining a deleted node gave %v, want ErrUnknownName", err)
 		}
 	})
 }

@@ -87,7 +87,7 @@ func (c *Client) drain(ctx context.Context, names []string) error {
 		return []change{drain}, nil
 	})
 	if err != nil && strings.Contains(err.Error(), "Invalid node name") {
-		return fmt.Errorf("%w: %w", hpcclient.ErrRefused, err)
+		return fmt.Errorf("%w: %w", hpcclient.ErrUnknownName, err)
 	}
 	return err
 }

@@ -104,6 +104,6 @@ func TestOnlyAnUnknownNameCountsAsARefusedDrain(t *testing.T) {
 	} {
 		r := changeable(t, 44)
 		r.answer("node/absent", recordedIn(t, 42, reply))
-		wantEqual(t, errors.Is(r.drain(t.Context(), []string{"absent"}), hpcclient.ErrRefused), refused)
+		wantEqual(t, errors.Is(r.drain(t.Context(), []string{"absent"}), hpcclient.ErrUnknownName), refused)
 	}
 }

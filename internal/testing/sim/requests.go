@@ -35,7 +35,12 @@ func (h *Head) obey(order grow.Order) error {
 			return fmt.Errorf("%w: cannot %s %s", hpcclient.ErrRefused, order.Step, name)
 		}
 	}
-	if known == 0 && !h.AcceptsUnknownNames {
+	switch {
+	case known > 0 || h.AcceptsUnknownNames:
+	case h.KnowsShapes:
+		// Slurm says why, and HPC Pack does not.
+		return hpcclient.ErrUnknownName
+	default:
 		return fmt.Errorf("%w: no such node", hpcclient.ErrRefused)
 	}
 	for _, change := range changes {

@@ -27,8 +27,8 @@ type notes struct {
 	// sighted is set while an entry that may be the node's own waits for a second read.
 	sighted      bool
 	reappearance reappearance
-	// inherited is set if the host's last life left its entry, perhaps with a job. admitted is set once a new one is approved.
-	inherited, admitted bool
+	// admitted is set once a new entry is approved.
+	admitted bool
 
 	// isSample is set if the machine was borrowed in the hope that it is larger than its like.
 	isSample bool

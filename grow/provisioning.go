@@ -72,6 +72,6 @@ func admitCall(n *node, c *conditions) step {
 // cannot have had a job. Such a head does not answer for offline nodes.
 func showsSilence(n *node) bool {
 	// A restart forgets the resume, so it must forget the admission too.
-	isNewEntry := !n.WasInService && !n.Notes.inherited || n.Notes.admitted && n.Notes.order.resumedAt.IsZero()
+	isNewEntry := !n.WasInService && !n.InheritsEntry || n.Notes.admitted && n.Notes.order.resumedAt.IsZero()
 	return n.State == heartbeat.Provisioning && n.Entry().Presumed && isNewEntry
 }

@@ -43,13 +43,13 @@ func (l *lifecycle) borrow(p *pool, b borrowing) {
 		Cores: b.cores, Sockets: b.sockets, MemoryMB: offered.MemoryMB, GPUs: offered.GPUs, Setup: p.SetupDigest,
 		State: heartbeat.Provisioning, Reason: b.reason,
 		OwnsEntry: b.check.entry.Phase != hpcclient.Missing || inService, WasInService: inService, NeedsIdleAnswer: true,
+		InheritsEntry: b.check.entry.Phase == hpcclient.Offline && b.check.entry.Health != hpcclient.Failed,
 		// The drain on a pinned entry is our own, from the host's last life.
 		Resuming: b.check.entry.IsPinned(),
 	})
 	n.Notes.task = taskNotes{unsent: true, offerID: b.ID, purpose: b.detail, replaced: b.row}
 	n.Notes.offer = new(*b.Offer)
 	n.Notes.reusesEntry, n.Notes.isSample = b.check.entry.IsPinned(), b.isSample
-	n.Notes.inherited = b.check.entry.Phase == hpcclient.Offline && b.check.entry.Health != hpcclient.Failed
 }
 
 func (l *lifecycle) launch(n *node) {

@@ -40,6 +40,8 @@ type Record struct {
 	// SetupFailed means that the node was given up before it had joined.
 	SetupFailed bool `json:"setup_failed,omitzero"`
 
+	// InheritsEntry is set if an earlier machine of this name left the entry offline, perhaps with a job.
+	InheritsEntry bool `json:"inherits_entry,omitzero"`
 	// Admits counts the templates assigned, the last at AdmittedAt. Each is counted before it is sent.
 	Admits     int       `json:"admits,omitzero"`
 	AdmittedAt time.Time `json:"admitted_at,omitzero"`

@@ -30,10 +30,15 @@ func (j *judge) losesJob(entry *Entry, task *Task) bool {
 	}
 	t, timeout := j.about(entry.Name), j.pools[task.Pool].DrainTimeout
 	due := slices.IndexFunc(j.mayForce, func(by time.Time) bool { return !j.sim.Now.Add(time.Millisecond).Before(by) })
+	// A machine that the lender has lost touch with does not count as given back, so another is taken.
+	outOfReach := slices.IndexFunc(j.reclaimed, func(forced *Task) bool { return forced.Host.task == forced && forced.Host.unreachable })
+	isImmediate := j.sim.Disk.Nodes[entry.Name].Departure.IsImmediate()
 	switch {
 	case timeout > 0 && j.sim.Now.Sub(t.drainAskedAt) >= timeout-time.Millisecond:
-	case due >= 0 && j.sim.Disk.Nodes[entry.Name].Departure.IsImmediate():
-		j.mayForce = slices.Delete(j.mayForce, due, due+1)
+	case isImmediate && due >= 0:
+		j.mayForce, j.reclaimed = slices.Delete(j.mayForce, due, due+1), append(j.reclaimed, task)
+	case isImmediate && outOfReach >= 0:
+		j.reclaimed[outOfReach] = task
 	case t.denials >= 2:
 		j.sim.Deceived++
 	default:

@@ -29,6 +29,8 @@ type judge struct {
 	forced, untracked map[string]bool
 	// mayForce has, for each machine that a reclaim may take by force and has not yet, when it may.
 	mayForce []time.Time
+	// reclaimed are the tasks whose jobs were ended for those.
+	reclaimed []*Task
 	// standing is the most machines that leases and recycles have asked of each pool, and mostTotal the loosest cap of late.
 	standing  map[string]int
 	mostTotal int

@@ -57,7 +57,7 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 		// A pod is deleted by force under a dead kubelet, while the head calls its node dead.
 		{14, onKubernetes, "every node in error,kubelet dies"},
 	}
-	for _, seed := range []uint64{665, 6945, 7296, 9835, 10872, 12497, 12574, 14881, 18735, 18809, 23641} {
+	for _, seed := range []uint64{665, 6945, 7296, 9835, 10872, 12497, 12574, 14881, 15373, 16919, 18735, 18809, 23641} {
 		runs = append(runs, trialSpec{seed: seed, lender: onMesos})
 	}
 	for _, f := range runs {

@@ -70,7 +70,10 @@ func (c *chaos) targets() []target {
 				return errNotDue
 			}
 			c.headUp.Lock()
-			err := head.kill(t)
+			err := head.kill(t, func() bool {
+				held, err := c.held()
+				return err != nil || len(held) == chaosKubelets
+			})
 			if err != nil {
 				c.headUp.Unlock()
 			}

@@ -22,7 +22,8 @@ const markerJob = "marker"
 //
 // slurmctld saves up to 5 s late. If it dies with a job's submission, start or end unsaved, it forgets or repeats
 // that job, and srun fails if it finds no slurmctld. So it is killed only while every running job has its tasks, and
-// all that has happened to jobs is on disk. Changes to nodes get no such care: hpcpool must cope with their loss.
+// all that has happened to jobs is on disk. hpcpool must cope with the loss of any nodes but all of them,
+// for which its health brake waits for an operator.
 //
 // A new comment on the marker job shows in the saved state once all that came before it does.
 type checkpoint struct {
@@ -83,15 +84,19 @@ func tasksStarted(t *testing.T) error {
 	return err
 }
 
+// savedNode is a kubelet's name as slurmctld packs it.
+var savedNode = regexp.MustCompile(`\x00\x03n\d\x00`)
+
 // kill stops slurmctld for a last look, and lets it go on if it has left the checkpoint.
-func (p *checkpoint) kill(t *testing.T) error {
+func (p *checkpoint) kill(t *testing.T, mayHoldAll func() bool) error {
 	t.Helper()
 	s, process := slurmSite{t: t}, slurmlab.Daemon("slurmctld")
 	s.must(process.Signal(syscall.SIGSTOP))
 	testbin.Await(t, "slurmctld to stop", func() bool { return strings.Contains(s.read(fmt.Sprintf("/proc/%d/stat", process.Pid)), ") T ") })
-	if jobEvents(t) != p.events {
+	nodes, _ := os.ReadFile(slurmlab.Dir + "/state/node_state") // It is missing for a moment during a save.
+	if jobEvents(t) != p.events || mayHoldAll() && !savedNode.Match(nodes) {
 		s.must(process.Signal(syscall.SIGCONT))
-		return errors.New("a job has changed since the save")
+		return errors.New("a job, or every node, has changed since the save")
 	}
 	killDaemon(t, "slurmctld")
 	p.comment = ""

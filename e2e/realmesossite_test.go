@@ -3,6 +3,7 @@ package e2e
 import (
 	"net/url"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
@@ -65,6 +66,24 @@ func (r realSite) start(command string, flags ...string) *testbin.Process {
 		wantSame(r.t, "calls that the master found malformed", p.Lines(because("call-failed"), "400"), nil)
 	})
 	return p
+}
+
+func (r realSite) openDesk(flags ...string) *desk {
+	r.t.Helper()
+	p := r.start("run", append(flags, "--listen", "127.0.0.1:0")...)
+	p.WaitLine(because("subscribed"))
+	return &desk{site: r.site, controller: p, url: r.readState("address")}
+}
+
+// heldHosts returns the hosts of the controller's live tasks, by the tasks' names.
+func (r realSite) heldHosts() (hosts []string) {
+	r.t.Helper()
+	live, _ := r.mesos.Tasks()
+	for _, task := range live {
+		hosts = append(hosts, strings.TrimPrefix(task.Name, "hpcpool default "))
+	}
+	slices.Sort(hosts)
+	return hosts
 }
 
 // windDown ends the jobs, and waits until the head and Mesos both hold nothing.

@@ -69,8 +69,14 @@ func (l *live) secrets() output.Secrets {
 var chatter = regexp.MustCompile(`[IW]\d{4} \d\d:\d\d:\d\d\.\d{6} +\d+ (?:exec|executor|fetcher|process|logging)\.cpp:\d+\] ` +
 	`(?:.*process trees:\s*\n(?s:.*?)\n *\]|.*)\n?`)
 
+// abandonedLaunch follows the cause of a launch that failed before the command ran.
+const abandonedLaunch = "Failed to synchronize with agent (it's probably exited)\n"
+
 // withoutChatter leaves the setup's own last words last.
 func withoutChatter(text string) string {
+	if cause, found := strings.CutSuffix(text, abandonedLaunch); found && cause != "" {
+		text = cause
+	}
 	return chatter.ReplaceAllStringFunc(text, func(entry string) string {
 		if strings.Contains(entry, "Failed") {
 			return entry

@@ -12,4 +12,5 @@ func TestOnlyMesosOwnRoutineLinesAreDropped(t *testing.T) {
 	if want := failure + "I" + at + "solver.cpp:1] the task's own\nmounting... denied\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+	want(t, "a failed fetch", withoutChatter(failure+abandonedLaunch), failure)
 }

@@ -27,6 +27,8 @@ type Agent struct {
 	// Resources is the agent's flag, as in "cpus(hpc):8;mem:1024". The default is
 	// 8 cpus, with memory, disk and ports.
 	Resources string
+	// Flags are added to the agent's.
+	Flags []string
 }
 
 // Options describe a cluster.
@@ -38,6 +40,8 @@ type Options struct {
 	Masters int
 	// With a Principal, both APIs demand basic auth.
 	Principal, Secret string
+	// OpenToFrameworks leaves that to the operator API alone.
+	OpenToFrameworks bool
 	// Roles, if any, are the only ones that the masters know.
 	Roles []string
 	// MasterFlags are added to each master's.
@@ -117,14 +121,21 @@ func (c *Cluster) masterFlags(index, count int) []string {
 		path := filepath.Join(c.dir, "credentials")
 		logins := fmt.Appendf(nil, `{"credentials":[{"principal":%q,"secret":%q}]}`, c.options.Principal, c.options.Secret)
 		c.must(os.WriteFile(path, logins, 0o600))
-		flags = append(flags, "--credentials="+path, "--authenticate_http_frameworks", "--http_framework_authenticators=basic",
-			"--authenticate_http_readonly", "--authenticate_http_readwrite")
+		flags = append(flags, "--credentials="+path, "--authenticate_http_readonly", "--authenticate_http_readwrite")
+		if !c.options.OpenToFrameworks {
+			flags = append(flags, "--authenticate_http_frameworks", "--http_framework_authenticators=basic")
+		}
 	}
 	return append(flags, c.options.MasterFlags...)
 }
 
+// WorkDir returns the --work_dir of one of the options' agents.
+func (c *Cluster) WorkDir(index int) string {
+	return filepath.Join(c.dir, fmt.Sprint("agent", index+1))
+}
+
 func (c *Cluster) agentFlags(index int, agent Agent) []string {
-	dir := filepath.Join(c.dir, fmt.Sprint("agent", index+1))
+	dir := c.WorkDir(index)
 	flags := []string{
 		"--master=" + strings.TrimPrefix(c.Address, "http://"), "--hostname=" + agent.Host,
 		"--resources=" + cmp.Or(agent.Resources, "cpus:8;mem:4096;disk:1024;ports:[31000-31009,31020-31029]"),
@@ -137,7 +148,7 @@ func (c *Cluster) agentFlags(index int, agent Agent) []string {
 	if agent.Attributes != "" {
 		flags = append(flags, "--attributes="+agent.Attributes)
 	}
-	return flags
+	return append(flags, agent.Flags...)
 }
 
 // launcherDir finds Mesos's helper programs, in a build folder or an installation.

@@ -113,6 +113,33 @@ func (c *Cluster) ScheduleMaintenance(host string, start time.Time, length time.
 		"unavailability":{"start":{"nanoseconds":%d},"duration":{"nanoseconds":%d}}}]}}}`, host, loopback, start.UnixNano(), length))
 }
 
+// StartMaintenance takes down a host that has a window, which ends its agent and tasks.
+func (c *Cluster) StartMaintenance(host string) {
+	c.tb.Helper()
+	c.Call(fmt.Sprintf(`{"type":"START_MAINTENANCE","start_maintenance":{"machines":[{"hostname":%q,"ip":%q}]}}`, host, loopback))
+}
+
+// Deactivate stops the offers of a host's agent.
+func (c *Cluster) Deactivate(host string) {
+	c.tb.Helper()
+	var reply struct {
+		Agents []struct {
+			Info struct {
+				ID       ID
+				Hostname string
+			} `json:"agent_info"`
+		}
+	}
+	c.get("get_agents", &reply)
+	for _, agent := range reply.Agents {
+		if agent.Info.Hostname == host {
+			c.Call(fmt.Sprintf(`{"type":"DEACTIVATE_AGENT","deactivate_agent":{"agent_id":{"value":%q}}}`, agent.Info.ID.Value))
+			return
+		}
+	}
+	c.tb.Fatalf("testmesos: no agent is on %s", host)
+}
+
 // AwaitAgents returns once the leader has every agent, as after a restart.
 func (c *Cluster) AwaitAgents() {
 	c.tb.Helper()

@@ -35,8 +35,8 @@ type longQueue struct {
 	silence   time.Duration
 	machines  []lab.Agent
 	job, node string
-	// joined lists the machines as nodes, each with a job. The first is drained instead, and has always just ended one.
-	joined atomic.Bool
+	// joined lists the machines as nodes, each with a job. With drained, the first has always just ended its own instead.
+	joined, drained atomic.Bool
 	// begun counts the reads of the queue, and served adds up the nanoseconds of all requests that have ended.
 	begun, served atomic.Int64
 }
@@ -100,9 +100,12 @@ func (q *longQueue) writeJobs(w io.Writer) {
 
 func (q *longQueue) writeNodes(w io.Writer) {
 	const features = `["Mesos","burst"]`
-	_, _ = fmt.Fprintf(w, q.node, `"`+q.name(0)+`"`, `["IDLE","DRAIN","DYNAMIC_NORM"]`, features, 0, time.Now().Unix(), `"repairs"`)
-	for i := 1; i < len(q.machines); i++ {
-		_, _ = fmt.Fprintf(w, ","+q.node, `"`+q.name(i)+`"`, `["ALLOCATED","DYNAMIC_NORM"]`, features, 4, 1, `""`)
+	for i, format := 0, q.node; i < len(q.machines); i, format = i+1, ","+q.node {
+		if i == 0 && q.drained.Load() {
+			_, _ = fmt.Fprintf(w, format, `"`+q.name(i)+`"`, `["IDLE","DRAIN","DYNAMIC_NORM"]`, features, 0, time.Now().Unix(), `"repairs"`)
+		} else {
+			_, _ = fmt.Fprintf(w, format, `"`+q.name(i)+`"`, `["ALLOCATED","DYNAMIC_NORM"]`, features, 4, 1, `""`)
+		}
 	}
 }
 
@@ -140,6 +143,7 @@ func BenchmarkLongSlurmQueue(b *testing.B) {
 				}
 			}
 			awaitReads(1)
+			queue.drained.Store(true)
 			began, cpu, served := time.Now(), r.cpuSeconds(), queue.served.Load()
 			awaitReads(c.reads)
 			watched, reads := time.Since(began).Seconds(), float64(c.reads)

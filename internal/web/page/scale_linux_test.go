@@ -61,11 +61,14 @@ func holdStill(tb testing.TB, nodes int, activity hpcclient.Activity) *still {
 		tb.Fatal(err)
 	}
 	core.HandleLenderEvent(grow.Connected{LenderID: "framework"}, now)
-	for range 2 {
+	// Each round moves only so many nodes.
+	for range 2 + nodes/250 {
 		plan := core.Decide(now)
 		core.Saved(nil, now)
 		core.DemandRead(map[string]hpcclient.Demand{"default": {}}, nil, plan.Time, now)
-		core.NodesRead(plan.ReadNodes, entries, nil, now)
+		if len(plan.ReadNodes.Hosts) > 0 {
+			core.NodesRead(plan.ReadNodes, entries, nil, now)
+		}
 	}
 	if got := core.Overview().Pools[0]; got.Busy.Nodes+got.Idle.Nodes != nodes {
 		tb.Fatalf("the core has read only %d of its nodes", got.Busy.Nodes+got.Idle.Nodes)

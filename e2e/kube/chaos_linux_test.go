@@ -32,7 +32,6 @@ var (
 )
 
 const (
-	chaosKubelets = 3
 	// chaosPatience bounds each wait. Kills go on meanwhile, and Kubernetes backs off for up to a minute after each of its own.
 	chaosPatience = 8 * time.Minute
 
@@ -58,7 +57,7 @@ type chaos struct {
 // TestChaos wants every job run exactly once and every node back. The seed fixes the jobs and the pauses, but not what a kill meets.
 func TestChaos(t *testing.T) {
 	needSlurm(t)
-	testkube.Run(t, testkube.Options{Kubelets: chaosKubelets, Program: true}, func(cluster *testkube.Cluster) {
+	testkube.Run(t, testkube.Options{Kubelets: 3, Program: true}, func(cluster *testkube.Cluster) {
 		c := &chaos{slurmSite: slurmSite{cluster, t}, dir: t.TempDir()}
 		c.prepare()
 		testkube.WriteKubeconfig(t, c.dir+"/kubeconfig", testkube.Server, c.kubectl("create", "token", "hpcpool", "--duration=24h"))

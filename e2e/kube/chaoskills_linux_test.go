@@ -70,10 +70,7 @@ func (c *chaos) targets() []target {
 				return errNotDue
 			}
 			c.headUp.Lock()
-			err := head.kill(t, func() bool {
-				held, err := c.held()
-				return err != nil || len(held) == chaosKubelets
-			})
+			err := head.kill(t)
 			if err != nil {
 				c.headUp.Unlock()
 			}

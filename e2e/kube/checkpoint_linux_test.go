@@ -22,8 +22,7 @@ const markerJob = "marker"
 //
 // slurmctld saves up to 5 s late. If it dies with a job's submission, start or end unsaved, it forgets or repeats
 // that job, and srun fails if it finds no slurmctld. So it is killed only while every running job has its tasks, and
-// all that has happened to jobs is on disk. hpcpool must cope with the loss of any nodes but all of them,
-// for which its health brake waits for an operator.
+// all that has happened to jobs and nodes is on disk. Otherwise it could also give a job to a node whose drain it forgot.
 //
 // A new comment on the marker job shows in the saved state once all that came before it does.
 type checkpoint struct {
@@ -41,18 +40,18 @@ func newCheckpoint(s slurmSite) *checkpoint {
 	return &checkpoint{markerID: id}
 }
 
-// jobEvent is logged before slurmctld tells anyone else of it.
-var jobEvent = regexp.MustCompile(`_slurm_rpc_submit_batch_job|Allocate JobId|Started JobId|_job_complete`)
+// stateChange is logged before slurmctld tells anyone else of it. A node that is added or deleted makes it reconfigure.
+var stateChange = regexp.MustCompile(`_slurm_rpc_submit_batch_job|Allocate JobId|Started JobId|_job_complete|update_node: |select_p_reconfigure`)
 
-func jobEvents(t *testing.T) int {
+func stateChanges(t *testing.T) int {
 	t.Helper()
-	return len(jobEvent.FindAllString(slurmSite{t: t}.read(slurmlab.Dir+"/slurmctld.log"), -1))
+	return len(stateChange.FindAllString(slurmSite{t: t}.read(slurmlab.Dir+"/slurmctld.log"), -1))
 }
 
 // reach takes a step towards the checkpoint, and returns nil if slurmctld is at it.
 func (p *checkpoint) reach(t *testing.T) error {
 	t.Helper()
-	if events := jobEvents(t); p.comment == "" || events != p.events {
+	if events := stateChanges(t); p.comment == "" || events != p.events {
 		p.comment, p.events = "", events
 		if err := tasksStarted(t); err != nil {
 			return err
@@ -84,19 +83,15 @@ func tasksStarted(t *testing.T) error {
 	return err
 }
 
-// savedNode is a kubelet's name as slurmctld packs it.
-var savedNode = regexp.MustCompile(`\x00\x03n\d\x00`)
-
 // kill stops slurmctld for a last look, and lets it go on if it has left the checkpoint.
-func (p *checkpoint) kill(t *testing.T, mayHoldAll func() bool) error {
+func (p *checkpoint) kill(t *testing.T) error {
 	t.Helper()
 	s, process := slurmSite{t: t}, slurmlab.Daemon("slurmctld")
 	s.must(process.Signal(syscall.SIGSTOP))
 	testbin.Await(t, "slurmctld to stop", func() bool { return strings.Contains(s.read(fmt.Sprintf("/proc/%d/stat", process.Pid)), ") T ") })
-	nodes, _ := os.ReadFile(slurmlab.Dir + "/state/node_state") // It is missing for a moment during a save.
-	if jobEvents(t) != p.events || mayHoldAll() && !savedNode.Match(nodes) {
+	if stateChanges(t) != p.events {
 		s.must(process.Signal(syscall.SIGCONT))
-		return errors.New("a job, or every node, has changed since the save")
+		return errors.New("a job or a node has changed since the save")
 	}
 	killDaemon(t, "slurmctld")
 	p.comment = ""

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
 )
@@ -90,43 +89,6 @@ func (c *Client) drain(ctx context.Context, names []string) error {
 		return fmt.Errorf("%w: %w", hpcclient.ErrUnknownName, err)
 	}
 	return err
-}
-
-// remove is safe to repeat. A dead node is set
-// down first, which requeues its jobs. A live node that has a job is refused.
-func (c *Client) remove(ctx context.Context, names []string) error {
-	readQueue := sync.OnceValue(func() queueView { return c.queueIfCheap(ctx) })
-	readDeadlines := sync.OnceValues(func() (map[string][]string, error) { return c.readDeadlines(ctx) })
-	return c.alter(ctx, names, []change{}, func(n nodeRecord) ([]change, error) {
-		// Slurm keeps a deleted node's reservation, and deletes no node whose reservation has begun.
-		deadlines, err := readDeadlines()
-		if err != nil {
-			return nil, fmt.Errorf("may have a reservation: %w", err)
-		}
-		if err := c.lift(ctx, deadlines[n.Name]); err != nil {
-			return nil, err
-		}
-		queue := readQueue()
-		use, err := queue.use()
-		_, byAdministrator := n.othersReasons()
-		switch idle := n.activity() == hpcclient.Idle; {
-		case err != nil:
-			return nil, fmt.Errorf("may be named by a job: %w", err)
-		case !queue.shows(n.changedAt()):
-			return nil, errors.New("may be named by a job: it is removed once the queue has been read again")
-		case byAdministrator != "" && !n.failed() || use.named[n.Name]:
-			return nil, errors.New("stays on record, since an administrator has drained it or a job names it")
-		case n.allocatedToNothing() && n.drained() && !use.held[n.Name]:
-			// Slurm refuses to delete it until it is down.
-			return []change{setDown, deletion}, nil
-		case n.is("DOWN", "NOT_RESPONDING") && (!idle || !n.is("DOWN")):
-			// Even one that looks idle may have a suspended job.
-			return []change{setDown, deletion}, nil
-		case !idle:
-			return nil, errors.New("may have a job: it is removed once it is idle or dead")
-		}
-		return []change{deletion}, nil
-	})
 }
 
 // alter reads the nodes, and makes the changes that plan finds each to need,

@@ -26,6 +26,8 @@ type jobCourse struct {
 	State  wordList `json:"job_state"`
 	Reason string   `json:"state_reason"`
 	Nodes  string   `json:"nodes"`
+	// Allocated still counts the nodes that a completing job has left.
+	Allocated string `json:"tres_alloc_str"`
 
 	Priority     number `json:"priority"`
 	Dependency   string `json:"dependency"`

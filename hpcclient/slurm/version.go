@@ -21,6 +21,9 @@ func (v version) changesNodes() bool { return v >= 39 }
 
 func (v version) showsPlaceholders() bool { return v >= 40 }
 
+// survivesAnyDeletion has been seen on 24.11. The slurmctld of 22.05 crashes when a job ends of which one node was deleted.
+func (v version) survivesAnyDeletion() bool { return v >= 42 }
+
 // timestamp writes a time for a query. Two versions refuse a bare number.
 func (v version) timestamp(t time.Time) string {
 	if v == 40 || v == 41 {

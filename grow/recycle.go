@@ -83,6 +83,10 @@ func (s *sizer) recycle(p *pool) (leaving []departure) {
 	}
 	batch := min(len(r.old), max(1, p.counts.held/recycleBatches)-r.leaving)
 	if batch <= 0 {
+		if r.borrowed > 0 {
+			// They stand in for the old nodes that leave for other reasons, and so for no more.
+			record.RecycleBatchFrom = time.Time{}
+		}
 		return nil
 	}
 	if record.RecycleBatchFrom.IsZero() {

@@ -45,7 +45,8 @@ func (s *site) nodesWith(feature string) []string {
 func TestSlurmRunsAGroupsJobsOnItsLeaseThroughAKilledController(t *testing.T) {
 	withSlurm(t, func(s *site) {
 		mesos := s.startMesos()
-		first := s.configured("run", "--settle-time", "1s")
+		// A lease takes a busy node if it finds no machine for the settle time, so that must outlast a slow offer.
+		first := s.configured("run", "--settle-time", "15s")
 		// This node has room, but is not the lease's.
 		other := s.submit(gatedJob)
 		outsider := s.awaitJob(other, "RUNNING").Nodes

@@ -47,18 +47,19 @@ func runTrial(f trialSpec, deceived *atomic.Int64) (problems []string) {
 
 // These are too rare for the first few hundred seeds. A change in the order of random draws makes them ordinary runs.
 func TestSeedsThatOnceFailed(t *testing.T) {
+	unhurried := tempo{time.Second, 5 * time.Minute}
 	runs := []trialSpec{
 		// A launch waits for two hung writes, and for so long that its demand has gone.
-		{137, onKubernetes, "reply to a create,disk hangs"}, {129, onKubernetes, "reply to a create,disk hangs"},
+		{137, onKubernetes, unhurried, "reply to a create,disk hangs"}, {129, onKubernetes, unhurried, "reply to a create,disk hangs"},
 		// A pod is made after it was called lost, and meets the next launch on its node.
-		{28, onKubernetes, "reply to a create,disk hangs"},
+		{28, onKubernetes, unhurried, "reply to a create,disk hangs"},
 		// A delete fails, and the core takes the kill back.
-		{41, onKubernetes, "every node in error"},
+		{41, onKubernetes, unhurried, "every node in error"},
 		// A pod is deleted by force under a dead kubelet, while the head calls its node dead.
-		{14, onKubernetes, "every node in error,kubelet dies"},
+		{14, onKubernetes, unhurried, "every node in error,kubelet dies"},
 	}
 	for _, seed := range []uint64{665, 6945, 7296, 9835, 10872, 12497, 12574, 14881, 15373, 16919, 18735, 18809, 23641} {
-		runs = append(runs, trialSpec{seed: seed, lender: onMesos})
+		runs = append(runs, trialSpec{seed: seed, lender: onMesos, tempo: unhurried})
 	}
 	for _, f := range runs {
 		if problems := runTrial(f, new(atomic.Int64)); len(problems) > 0 {

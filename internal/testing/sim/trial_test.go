@@ -25,7 +25,6 @@ type trial struct {
 }
 
 const (
-	faultTime = 5 * time.Minute
 	calmLimit = 3 * time.Hour
 	// Each pool has this many machines of its own, with 4 cores at least, which fits any job.
 	ownHosts = 4
@@ -68,14 +67,16 @@ func newTrial(f trialSpec) *trial {
 }
 
 func (tr *trial) begin(pools ...grow.Pool) {
+	config := Config(pools...)
+	config.PollInterval = tr.spec.poll
 	if tr.spec.lender == onMesos {
-		tr.Sim = New(Config(pools...), tr.spec.seed)
+		tr.Sim = New(config, tr.spec.seed)
 		return
 	}
 	for i := range pools {
-		pools[i].Role = "*"
+		config.Pools[i].Role = "*"
 	}
-	tr.Sim = NewOnKubernetes(Config(pools...), tr.spec.seed)
+	tr.Sim = NewOnKubernetes(config, tr.spec.seed)
 	tr.Kube.StopTime = pick(tr, 0, 0, 2*time.Second, 30*time.Second)
 }
 
@@ -100,7 +101,7 @@ func (tr *trial) randomPool(group string) grow.Pool {
 	p.MaxAge, p.KeepWarm = pick(tr, 0, 0, 0, 4*time.Minute), pick(tr, 0, 0, 0, 2*time.Minute)
 	p.GatherTime = pick(tr, 0, 0, 0, 0, 5*time.Second)
 	if tr.random.IntN(3) == 0 {
-		from := Start.Add(tr.within(faultTime))
+		from := Start.Add(tr.within(tr.spec.faultTime))
 		p.Schedule = window{from, from.Add(tr.within(90 * time.Second)), pick(tr, 0, 3), pick(tr, 0, 1, ownHosts), pick(tr, 0, time.Minute)}
 	}
 	if group != "Broken" {
@@ -136,7 +137,7 @@ func (tr *trial) note(text string) {
 // injectFaults runs the faults and the workload.
 func (tr *trial) injectFaults() {
 	for range 5 + tr.random.IntN(25) {
-		tr.After(tr.within(faultTime), func() {
+		tr.After(tr.within(tr.spec.faultTime), func() {
 			job := Job{Group: pick(tr, tr.groups...), Duration: tr.within(pick(tr, 5*time.Second, 5*time.Second, 45*time.Second, 45*time.Second, 4*time.Minute))}
 			if tr.random.IntN(4) == 0 {
 				job.Nodes = 1 + tr.random.IntN(2)
@@ -153,7 +154,7 @@ func (tr *trial) injectFaults() {
 	}
 	faults := tr.chooseFaults()
 	for range tr.random.IntN(30) {
-		tr.After(tr.within(faultTime), func() {
+		tr.After(tr.within(tr.spec.faultTime), func() {
 			fault, h := pick(tr, faults...), pick(tr, tr.Machines.Hosts...)
 			if live := tr.Machines.Live(); len(live) > 0 {
 				h = pick(tr, live...).Host
@@ -163,7 +164,7 @@ func (tr *trial) injectFaults() {
 		})
 	}
 	// Crashing on a count of events reaches the moments between two steps, which a random time would miss.
-	for end := tr.Now.Add(faultTime); tr.Now.Before(end); {
+	for end := tr.Now.Add(tr.spec.faultTime); tr.Now.Before(end); {
 		crashAt := len(tr.Events) + 1 + tr.random.IntN(150)
 		if tr.RunUntil(end.Sub(tr.Now), func() bool { return len(tr.Events) >= crashAt }) {
 			tr.Run(tr.upTo(2 * tr.Latency))

@@ -1,17 +1,20 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 )
 
 // trialSpec is all that fixes a run.
 type trialSpec struct {
 	seed   uint64
 	lender lenderKind
+	tempo
 	// favoured has words from the names of faults, with commas between. Those faults strike most of the time.
 	favoured string
 }
@@ -26,7 +29,18 @@ const (
 // given is what the flags fix for every run.
 var given trialSpec
 
+// tempo is how often the head is polled, and the time within which all jobs arrive and all faults strike.
+// In a shorter time more faults overlap.
+type tempo struct{ poll, faultTime time.Duration }
+
+var (
+	polls      = [...]time.Duration{time.Second, 5 * time.Second, 10 * time.Second}
+	faultTimes = [...]time.Duration{time.Minute, 2 * time.Minute, 5 * time.Minute}
+)
+
 func init() {
+	flag.DurationVar(&given.poll, "poll", 0, "the poll interval of every run; otherwise it follows from the seed")
+	flag.DurationVar(&given.faultTime, "within", 0, "the time in which every run's faults strike; otherwise it follows from the seed")
 	flag.Func("lender", "mesos or kubernetes, for every run; otherwise odd seeds have Mesos", func(name string) error {
 		if given.lender = lenderKind(name); faultsOn[given.lender] == nil {
 			return errors.New("give mesos or kubernetes")
@@ -49,12 +63,14 @@ func specOf(seed uint64) trialSpec {
 	if f.seed = seed; f.lender == "" {
 		f.lender = [...]lenderKind{onKubernetes, onMesos}[seed%2]
 	}
+	f.poll = cmp.Or(f.poll, polls[seed%uint64(len(polls))])
+	f.faultTime = cmp.Or(f.faultTime, faultTimes[seed/6%uint64(len(faultTimes))])
 	return f
 }
 
 // flags repeat the run.
 func (f trialSpec) flags() string {
-	flags := fmt.Sprintf("-seed %d -lender %s", f.seed, f.lender)
+	flags := fmt.Sprintf("-seed %d -lender %s -poll %s -within %s", f.seed, f.lender, f.poll, f.faultTime)
 	if f.favoured != "" {
 		flags += fmt.Sprintf(" -favour %q", f.favoured)
 	}

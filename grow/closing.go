@@ -75,7 +75,7 @@ func removalCall(n *node) step {
 	case entry.IsPinned():
 	case failed || entry.Activity == hpcclient.Idle || !entry.InService() && entry.Phase != hpcclient.Offline && entry.Activity != hpcclient.Busy:
 		// Some heads call a node offline while its job runs on.
-		return order(n, hpcclient.Remove)
+		return order(n, hpcclient.Remove).afterRead(n, confirmedAt(n))
 	}
 	return step{}
 }

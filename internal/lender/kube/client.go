@@ -20,7 +20,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 )
@@ -98,9 +97,10 @@ func (c *client) leases(verb string) *rest.Request {
 	return c.coordination.Verb(verb).Namespace(c.namespace).Resource("leases")
 }
 
-// deletePod cannot hit a later pod of the same name.
-func (c *client) deletePod(ctx context.Context, name string, uid types.UID) error {
-	err := do(ctx, c.pods(http.MethodDelete).Name(name).Body(metav1.NewPreconditionDeleteOptions(string(uid))), nil)
+// deletePod cannot hit a later pod of the same name. Given a version, it does nothing to a pod that has changed since.
+func (c *client) deletePod(ctx context.Context, pod *corev1.Pod, version *string) error {
+	options := &metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &pod.UID, ResourceVersion: version}}
+	err := do(ctx, c.pods(http.MethodDelete).Name(pod.Name).Body(options), nil)
 	if apierrors.IsConflict(err) {
 		return nil
 	}

@@ -207,7 +207,7 @@ func (s *session) step() {
 func (s *session) leave() error {
 	for _, t := range s.tasks {
 		if t.pod != nil {
-			if err := s.deletePod(s.ctx, t.pod.Name, t.pod.UID); err != nil {
+			if err := s.deletePod(s.ctx, t.pod, nil); err != nil {
 				return err
 			}
 		}

@@ -38,7 +38,7 @@ type task struct {
 	recalled bool
 	// killed is set once the core has asked for its end.
 	killed bool
-	// verdict is set once the pod has to go, and is told when it has ended.
+	// verdict is set while the pod has to go, and is told when it has ended. It holds only for the version last seen.
 	verdict               *grow.TaskChanged
 	firstSeen, nextDelete time.Time
 	// keepUntil leaves the core time to ask for a failed pod's log.
@@ -59,7 +59,7 @@ func (s *session) observeOwnPod(pod *corev1.Pod, deleted bool) {
 	}
 	// Of a pod's bulk, only these are needed.
 	t.pod = &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID, DeletionTimestamp: pod.DeletionTimestamp},
+		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion, DeletionTimestamp: pod.DeletionTimestamp},
 		Spec: corev1.PodSpec{
 			NodeName: pod.Spec.NodeName, Tolerations: pod.Spec.Tolerations, TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds,
 			Containers: []corev1.Container{{Name: pod.Spec.Containers[0].Name}},
@@ -67,6 +67,11 @@ func (s *session) observeOwnPod(pod *corev1.Pod, deleted bool) {
 		Status: pod.Status,
 	}
 	s.cleanExitMessage(t)
+	if pod.DeletionTimestamp == nil && mainStatus(pod).State.Running != nil {
+		// It has started after all, and may get a job. Only the core can end it now.
+		t.verdict = nil
+	}
+	t.nextDelete = time.Time{}
 	t.gone, t.firstSeen, s.unsettled[id] = deleted, cmp.Or(t.firstSeen, time.Now()), t
 }
 
@@ -84,13 +89,13 @@ func (s *session) kill(which grow.Task) {
 		s.report(grow.TaskChanged{Task: which, Status: grow.TaskLost, Message: "its pod is gone"})
 	case t.pod != nil:
 		if t.killed = true; t.pod.DeletionTimestamp == nil {
-			s.requestDelete(t.pod)
+			s.requestDelete(t.pod, nil)
 		}
 	}
 }
 
-func (s *session) requestDelete(pod *corev1.Pod) {
-	s.call(func() func() { return s.noteFailure(s.deletePod(s.ctx, pod.Name, pod.UID)) })
+func (s *session) requestDelete(pod *corev1.Pod, version *string) {
+	s.call(func() func() { return s.noteFailure(s.deletePod(s.ctx, pod, version)) })
 }
 
 func (s *session) condemn(t *task, status grow.TaskStatus, message string) {
@@ -210,7 +215,7 @@ func (s *session) followUp(t *task, now time.Time) {
 	case t.verdict != nil && pod.DeletionTimestamp == nil:
 		if !now.Before(t.nextDelete) {
 			t.nextDelete = now.Add(deleteRetry)
-			s.requestDelete(pod)
+			s.requestDelete(pod, &pod.ResourceVersion)
 		}
 		s.wakeAt(t.nextDelete)
 	case t.verdict == nil && pod.Spec.NodeName == "":

@@ -32,7 +32,7 @@ func newDisk() *Disk {
 func (s *Sim) LoseState() {
 	s.Crash()
 	for _, record := range s.Disk.Nodes {
-		s.judge.untracked[record.TaskID] = true
+		s.judge.untracked[record.TaskID], s.judge.lastWord[record.TaskID] = true, grow.TaskLost
 	}
 	id := s.Disk.FrameworkID
 	s.Disk = newDisk()

@@ -33,6 +33,7 @@ func (s *Sim) Restart() {
 	}
 	s.Core, s.poller, s.wake, s.frozenUntil = core, grow.NewPoller(core), time.Time{}, time.Time{}
 	s.lender.attach(func(event grow.LenderEvent) {
+		s.judge.toldOfTask(event)
 		core.HandleLenderEvent(event, s.Now)
 		s.Poke()
 	})

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -57,7 +58,8 @@ func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) 
 		name := j.sim.nodeName(host)
 		t, entries := j.about(name), entriesNamed(name, answer)
 		t.denials++
-		if truth := j.sim.Head.Entries[name]; truth != nil && truth.usedCores == 0 && !j.sim.Head.showsInService(truth) {
+		truth := j.sim.Head.Entries[name]
+		if truth != nil && truth.usedCores == 0 && !j.sim.Head.showsInService(truth) {
 			// To deny a job that neither runs nor could start is no lie.
 			t.denials = 0
 		}
@@ -71,6 +73,9 @@ func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) 
 			}
 			if entry.InService() && entry.InGroups(j.sim.Config.OwnerGroup) {
 				t.servedAt = j.sim.Now
+			}
+			if entry.Presumed && truth != nil && truth.host != nil && truth.host.task != nil && t.servedAt.Before(truth.host.task.Launched) {
+				t.silentAt = j.sim.Now
 			}
 			if entry.Activity != "" {
 				t.lastBusy = busy
@@ -100,17 +105,27 @@ func (j *judge) denies(name string, shown hpcclient.Node) bool {
 	if truth == nil || truth.foreign || truth.host.task == nil {
 		return false
 	}
-	failed, calledIdle := shown.Health == hpcclient.Failed, shown.Activity == hpcclient.Idle && (!shown.Presumed || head.IdleOmitsOffline)
+	task := truth.host.task
+	givesNoWord := head.IdleOmitsOffline || t.silentAt.After(task.Launched)
+	failed, calledIdle := shown.Health == hpcclient.Failed, shown.Activity == hpcclient.Idle && (!shown.Presumed || givesNoWord)
+	word := cmp.Or(j.lastWord[task.ID], grow.TaskRunning)
 	switch {
-	case t.servedAt.Before(truth.host.task.Launched) && !shown.InGroups(j.sim.Config.OwnerGroup) && !j.untracked[truth.host.task.ID]:
+	case t.servedAt.Before(task.Launched) && !shown.InGroups(j.sim.Config.OwnerGroup) && !j.untracked[task.ID]:
 		// The head has never shown the machine as one of our nodes.
 		return true
 	case shown.Activity == hpcclient.Busy:
-		return false
+		// So is a dead node shown, until the head gives its job up.
+		return failed && word == grow.TaskLost
 	case shown.InService():
-		return failed && truth.host.unreachable || calledIdle && (failed || shown.Phase == hpcclient.Starting)
+		return failed && !word.IsAlive() || calledIdle && (failed || shown.Phase == hpcclient.Starting)
 	}
 	return failed || calledIdle || t.refusals > 0
+}
+
+func (j *judge) toldOfTask(event grow.LenderEvent) {
+	if change, ok := event.(grow.TaskChanged); ok {
+		j.lastWord[change.Task.ID] = change.Status
+	}
 }
 
 func (j *judge) toldOutcome(order grow.Order, err error) {

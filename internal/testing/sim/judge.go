@@ -27,6 +27,8 @@ type judge struct {
 	booksChanged bool
 	// forced and untracked hold the ids of tasks that an operator ended, or whose saved state was thrown away.
 	forced, untracked map[string]bool
+	// lastWord is what the lender last said of each task. Of one that a lost state held, it has said nothing that is known.
+	lastWord map[string]grow.TaskStatus
 	// mayForce has, for each machine that a reclaim may take by force and has not yet, when it may.
 	mayForce []time.Time
 	// reclaimed are the tasks whose jobs were ended for those.
@@ -49,6 +51,8 @@ type testimony struct {
 	// servedAt is when the node was last shown in service, and lastBusy whether it had a job when the head last said.
 	servedAt time.Time
 	lastBusy bool
+	// silentAt is when the head last gave no word on the node while that was offline, and had yet to serve.
+	silentAt time.Time
 	// drainAskedAt starts the drain that the node is in.
 	drainAskedAt time.Time
 	// reprieves counts the releases taken back since reprievesFrom.
@@ -59,7 +63,7 @@ type testimony struct {
 func newJudge(s *Sim) judge {
 	return judge{
 		sim: s, pools: map[string]*grow.Pool{}, told: map[string]*testimony{}, unanswered: map[string]openOffer{},
-		forced: map[string]bool{}, untracked: map[string]bool{}, standing: map[string]int{},
+		forced: map[string]bool{}, untracked: map[string]bool{}, standing: map[string]int{}, lastWord: map[string]grow.TaskStatus{},
 	}
 }
 

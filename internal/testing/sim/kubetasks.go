@@ -57,7 +57,9 @@ func (s *kubeSession) observePod(pod podState) {
 	if holds := func(p podState) bool { return p.bound && !p.ended && !p.gone }; holds(pod) != holds(t.pod) {
 		s.withdraw(t.node)
 	}
-	t.pod = pod
+	if t.pod = pod; pod.running && !pod.deleting {
+		t.verdict = grow.TaskChanged{}
+	}
 }
 
 func (s *kubeSession) launch(launch grow.Launch) {
@@ -119,7 +121,7 @@ func (s *kubeSession) kill(which grow.Task) {
 	case t.isShown():
 		// One try for each, since the core may take the kill back.
 		t.killed = true
-		s.requestDelete(t)
+		s.requestDelete(t, false)
 	}
 }
 
@@ -216,16 +218,17 @@ func (s *kubeSession) deleteUntilDone(t *seenTask) {
 	}
 	if s.reached(t.nextDelete) {
 		t.nextDelete = s.sim.Now.Add(retry)
-		s.requestDelete(t)
+		s.requestDelete(t, true)
 	}
 	s.wakeAt(t.nextDelete)
 }
 
-func (s *kubeSession) requestDelete(t *seenTask) {
-	task := t.pod.task
+func (s *kubeSession) requestDelete(t *seenTask, onlyAsSeen bool) {
+	seen := t.pod
 	s.sim.After(s.sim.delay(), func() {
-		if !s.isDown() && !s.sim.chance(s.LossRate) {
-			s.delete(task)
+		pod := seen.task.Host.pod
+		if !s.isDown() && !s.sim.chance(s.LossRate) && (!onlyAsSeen || pod != nil && pod.podState == seen) {
+			s.delete(seen.task)
 		}
 	})
 }

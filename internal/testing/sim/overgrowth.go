@@ -23,8 +23,10 @@ func (j *judge) reviewLaunch(launch grow.Launch) {
 		if task.Host.NodeName() == s.nodeName(launch.Host) && j.mustBeKnown(task) {
 			s.violate(3, launch.Host+" was launched while "+task.ID+" runs")
 		}
-		// A task that was given up while the lender could not reach it may come back at any time.
-		if record := s.Disk.Nodes[task.Host.NodeName()]; record.TaskID == task.ID && record.State != heartbeat.Closed && record.State != heartbeat.Closing {
+		// A task that was given up may come back at any time, even while this launch waits to be saved.
+		record := s.Disk.Nodes[task.Host.NodeName()]
+		isBack := record.Reason == grow.ReasonTaskCameBack && s.Now.Sub(record.Since) < time.Minute
+		if record.TaskID == task.ID && record.State != heartbeat.Closed && record.State != heartbeat.Closing && !isBack {
 			if total++; task.Pool == p.Name {
 				held, heldCores = held+1, heldCores+task.Host.Cores
 			}

@@ -4,11 +4,11 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
+	json "github.com/go-json-experiment/json/v1"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 

@@ -69,6 +69,8 @@ func (n *Negotiator) Handle(event framework.Event, now time.Time) {
 	switch event := event.(type) {
 	case framework.Subscribed:
 		n.reset()
+		// The core is left a moment to say which tasks it holds, so that one list answers for them too.
+		n.tasks.nextSweep = now.Add(firstReconcileRetry)
 		if event.FrameworkID != n.frameworkID {
 			// A new framework has no tasks to ask about.
 			n.tasks.nextSweep = now.Add(sweepInterval)
@@ -108,7 +110,8 @@ func (n *Negotiator) Apply(plan grow.LenderPlan, now time.Time) {
 		return
 	}
 	for _, task := range plan.Held {
-		n.tasks.doubt(n.tasks.track(task))
+		n.tasks.track(task)
+		n.tasks.nextSweep = now
 	}
 	for _, decline := range plan.Declines {
 		n.decline(decline)

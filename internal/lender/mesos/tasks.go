@@ -14,6 +14,8 @@ const (
 	firstReconcileRetry, longestReconcileRetry = 2 * time.Second, time.Minute
 	// answersPerRetry is how many updates a master is trusted to send before the first retry.
 	answersPerRetry = 2500
+	// lookTime is each doubted task's share of the time between two looks at them all.
+	lookTime = 50 * time.Microsecond
 	// sweepInterval is how often Mesos is asked about every task, in case an update was missed.
 	sweepInterval = 10 * time.Minute
 
@@ -150,6 +152,9 @@ func (n *Negotiator) askAboutDoubted() {
 			due = append(due, t.TaskRef)
 		}
 		b.expect(t)
+	}
+	if rest := n.now.Add(lookTime * time.Duration(len(b.doubted))); b.nextQuestion.Before(rest) {
+		b.nextQuestion = rest
 	}
 	if len(due) > 0 {
 		slices.SortFunc(due, func(a, b framework.TaskRef) int { return cmp.Compare(a.TaskID, b.TaskID) })

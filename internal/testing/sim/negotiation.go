@@ -13,6 +13,7 @@ import (
 func (m *Mesos) attach(report func(grow.LenderEvent)) {
 	id := m.sim.Disk.FrameworkID
 	m.negotiator = mesos.NewNegotiator(id, master{m}, report)
+	m.negotiator.Adopting = len(m.sim.judge.untracked) > 0
 	m.subscribeSoon(id)
 }
 

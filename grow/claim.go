@@ -33,6 +33,11 @@ type claim struct {
 
 func (c *claim) forcesAt(now time.Time) bool { return c.force && !now.Before(c.due) }
 
+// gainsNothingBy reports whether the node's end would not bring a reclaim nearer its number.
+func (c *claim) gainsNothingBy(n *node) bool {
+	return c.reclaim != 0 && !c.named && n.Notes.task.unreachable
+}
+
 // compare puts first the claim that chooses first: one with no choice, and then the one that is due sooner.
 // One that is ending jobs goes before those, or another would take its nodes and it would end more.
 func (c *claim) compare(other *claim, now time.Time) int {

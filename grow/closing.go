@@ -14,6 +14,7 @@ func isForced(n *node) bool { return n.Departure.Force && !n.Departure.By.After(
 
 func closingMove(n *node) step {
 	switch {
+	case n.Notes.sighted:
 	case !n.TaskEnded && !isForced(n) && !n.ReadAt().IsZero() && grounds(n) == "":
 		// As when an administrator puts the node online between two kills.
 		back := step{action: reopen, reason: ReasonBackInUse}
@@ -22,7 +23,6 @@ func closingMove(n *node) step {
 			back.at = n.SteadyClock().Add(n.Notes.pool.SettleTime)
 		}
 		return back
-	case n.Notes.sighted:
 	case !n.TaskEnded && n.Notes.task.unreachable:
 		return step{action: finish, reason: ReasonTaskUnreachable, at: overdueAt(n)}.afterRead(n, time.Time{})
 	case n.TaskEnded && n.Entry().Phase == hpcclient.Missing:

@@ -123,7 +123,7 @@ func (pl *policy) ownerOf(entry *hpcclient.Node, n *node) owner {
 	switch {
 	case n.OwnsEntry || entry.Phase == hpcclient.Missing:
 		return ours
-	case pl.isForeign(entry, n.Notes.pool):
+	case pl.isForeign(entry, n):
 		return someoneElses
 	case isDisowned(n) || entry.Silent() || n.Notes.sighted:
 		return ours
@@ -147,10 +147,10 @@ func (l *lifecycle) recordOwner(n *node, entry *hpcclient.Node, who owner) {
 }
 
 // isForeign reports whether an entry outside the owner group shows someone else's hand.
-func (pl *policy) isForeign(entry *hpcclient.Node, p *pool) bool {
+func (pl *policy) isForeign(entry *hpcclient.Node, n *node) bool {
 	if pl.OwnerGroup == "" || entry.InGroups(pl.OwnerGroup) {
 		return false
 	}
-	usual := hpcclient.Node{Groups: slices.Concat(pl.DefaultGroups, p.groups)}
+	usual := hpcclient.Node{Groups: slices.Concat(pl.DefaultGroups, n.Notes.pool.groups, []string{n.AddedGroup})}
 	return entry.InService() || !usual.InGroups(entry.Groups...)
 }

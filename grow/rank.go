@@ -10,6 +10,8 @@ import (
 
 // rank orders nodes by what it costs to give them back, the cheapest first.
 type rank struct {
+	// useless is set for a machine that the lender cannot reach, and so would not get.
+	useless bool
 	// stays is unset for a node that costs nothing more: its machine is on its way back in time, whatever the claim does.
 	stays  bool
 	leased bool
@@ -23,7 +25,8 @@ type rank struct {
 }
 
 func (r rank) compare(other rank) int {
-	return cmp.Or(falseFirst(r.stays, other.stays), falseFirst(r.leased, other.leased), cmp.Compare(r.lostWork, other.lostWork), r.freeAt.Compare(other.freeAt),
+	return cmp.Or(falseFirst(r.useless, other.useless), falseFirst(r.stays, other.stays), falseFirst(r.leased, other.leased),
+		cmp.Compare(r.lostWork, other.lostWork), r.freeAt.Compare(other.freeAt),
 		falseFirst(r.staying, other.staying), cmp.Compare(r.job, other.job), cmp.Compare(r.usefulness, other.usefulness))
 }
 

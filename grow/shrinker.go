@@ -76,6 +76,7 @@ func (s *shrinker) sortByCost(nodes []*node, c *claim) {
 		if all[i] = (ranked{rankOf(n, c.due), n}); c.force {
 			all[i].lostWork = lostWork(n, c.nodes, later(c.due, s.now))
 		}
+		all[i].useless = c.gainsNothingBy(n)
 	}
 	slices.SortStableFunc(all, func(a, b ranked) int { return a.compare(b.rank) })
 	for i := range all {
@@ -127,7 +128,7 @@ func (s *shrinker) drain(ch choice) {
 		terms := heartbeat.Departure{Cancellable: true, Excess: true, Hedge: i >= len(ch.chosen), Due: ch.due}
 		mayStart := ch.urgent && l.lender.connected && l.saver.err == nil || l.mayRelease(p) && (!ch.due.IsZero() || p.counts.draining < p.MaxDraining)
 		switch {
-		case ch.forcesAt(s.now) && l.lender.connected:
+		case ch.forcesAt(s.now) && l.lender.connected && !ch.gainsNothingBy(n):
 			terms = heartbeat.Departure{Force: true}
 		case isLeasedUntilBefore(n, ch.due):
 			continue

@@ -31,8 +31,8 @@ func (j *judge) losesJob(entry *Entry, task *Task) bool {
 	}
 	t, timeout := j.about(entry.Name), j.pools[task.Pool].DrainTimeout
 	due := slices.IndexFunc(j.mayForce, func(by time.Time) bool { return !j.sim.Now.Add(time.Millisecond).Before(by) })
-	// A machine that the lender has lost touch with does not count as given back, so another is taken.
-	outOfReach := slices.IndexFunc(j.reclaimed, func(forced *Task) bool { return forced.Host.task == forced && forced.Host.unreachable })
+	// A machine that the lender then loses touch with does not count as given back, so one in reach is taken.
+	outOfReach := slices.IndexFunc(j.reclaimed, func(forced *Task) bool { return j.lastWord[forced.ID] == grow.TaskUnreachable })
 	isImmediate := j.sim.Disk.Nodes[entry.Name].Departure.IsImmediate()
 	switch {
 	case timeout > 0 && j.sim.Now.Sub(t.drainAskedAt) >= timeout-time.Millisecond:
@@ -40,7 +40,7 @@ func (j *judge) losesJob(entry *Entry, task *Task) bool {
 		j.mayForce, j.reclaimed = slices.Delete(j.mayForce, due, due+1), append(j.reclaimed, task)
 	case isImmediate && outOfReach >= 0:
 		j.reclaimed[outOfReach] = task
-	case t.denials >= 2:
+	case t.denials >= 2 || t.failedReads >= 2 && j.isDeadToTheLender(task, t.isBusy):
 		j.sim.Deceived++
 	default:
 		return true
@@ -48,6 +48,12 @@ func (j *judge) losesJob(entry *Entry, task *Task) bool {
 	// The same holds for the repeats of this kill.
 	j.forced[task.ID] = true
 	return false
+}
+
+// isDeadToTheLender asks for more against a head that shows the job, as it does on a dead node until it gives that up.
+func (j *judge) isDeadToTheLender(task *Task, isShownBusy bool) bool {
+	word := cmp.Or(j.lastWord[task.ID], grow.TaskRunning)
+	return word == grow.TaskLost || !word.IsAlive() && !isShownBusy
 }
 
 func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) {
@@ -65,6 +71,10 @@ func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) 
 		}
 		denied := slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return j.denies(name, entry) })
 		busy := slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return entry.Activity == hpcclient.Busy })
+		t.isBusy = busy
+		if t.failedReads++; !slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return entry.Health == hpcclient.Failed }) {
+			t.failedReads = 0
+		}
 		for _, entry := range entries {
 			// A double that is not even approved yet says nothing against the denial beside it.
 			isNew := entry.Phase == hpcclient.Unapproved || entry.Phase == hpcclient.Preparing
@@ -108,16 +118,14 @@ func (j *judge) denies(name string, shown hpcclient.Node) bool {
 	task := truth.host.task
 	givesNoWord := head.IdleOmitsOffline || t.silentAt.After(task.Launched)
 	failed, calledIdle := shown.Health == hpcclient.Failed, shown.Activity == hpcclient.Idle && (!shown.Presumed || givesNoWord)
-	word := cmp.Or(j.lastWord[task.ID], grow.TaskRunning)
 	switch {
 	case t.servedAt.Before(task.Launched) && !shown.InGroups(j.sim.Config.OwnerGroup) && !j.untracked[task.ID]:
 		// The head has never shown the machine as one of our nodes.
 		return true
 	case shown.Activity == hpcclient.Busy:
-		// So is a dead node shown, until the head gives its job up.
-		return failed && word == grow.TaskLost
+		return false
 	case shown.InService():
-		return failed && !word.IsAlive() || calledIdle && (failed || shown.Phase == hpcclient.Starting)
+		return calledIdle && (failed || shown.Phase == hpcclient.Starting)
 	}
 	return failed || calledIdle || t.refusals > 0
 }

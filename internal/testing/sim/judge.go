@@ -46,6 +46,9 @@ type judge struct {
 type testimony struct {
 	// denials counts the replies in a row in which no route showed a job, or a way to get one.
 	denials int
+	// failedReads counts those that showed it in error, and isBusy is set if the very last showed a job.
+	failedReads int
+	isBusy      bool
 	// refusals counts the drains that were refused since the last that was not.
 	refusals int
 	// servedAt is when the node was last shown in service, and lastBusy whether it had a job when the head last said.

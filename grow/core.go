@@ -62,7 +62,7 @@ const (
 	// maxPasses is more than one, since a node that moves changes its pool's counts, and so may move others.
 	maxPasses = 4
 	// mostPerRound is of nodes that take their steps, and of machines that a pool borrows.
-	mostPerRound = 1000
+	mostPerRound = 500
 	// mostOffers are chosen among at once.
 	mostOffers = 5000
 	// mostAtOnce is of the records in a save, and of the hosts that a read names for one purpose.

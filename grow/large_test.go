@@ -15,7 +15,7 @@ func TestABurstIsSpreadOverRoundsAndSaves(t *testing.T) {
 	core.HandleLenderEvent(grow.Offered{Offers: manyOffers(offers)}, sim.Start)
 	saved, launched := map[string]bool{}, map[string]bool{}
 	settle(core, sim.Start, func(plan grow.Plan) {
-		if len(plan.Lender.Declines) > 0 || len(plan.Lender.Launches) > 1000 || len(plan.ReadNodes.Hosts) > 10_000 {
+		if len(plan.Lender.Declines) > 0 || len(plan.Lender.Launches) > 500 || len(plan.ReadNodes.Hosts) > 10_000 {
 			t.Fatalf("a round has %d declines and %d launches, and reads %d hosts", len(plan.Lender.Declines), len(plan.Lender.Launches), len(plan.ReadNodes.Hosts))
 		}
 		for _, launch := range plan.Lender.Launches {

@@ -48,12 +48,14 @@ func (r *rig) hold() {
 	r.b.ReportMetric(r.megabytes("VmHWM"), "MB-peak")
 }
 
-// restart times from a new process's start until it borrows the last machine, for a job that came meanwhile.
+// restart times from a new process's start until its first plan reaches Mesos, and until it borrows the last machine, for a job that came meanwhile.
 func (r *rig) restart() {
 	r.kill()
 	r.Submit(lab.Job{Nodes: 1})
-	launches, began := r.MesosCalls("ACCEPT"), time.Now()
+	questions, launches, began := r.MesosCalls("RECONCILE"), r.MesosCalls("ACCEPT"), time.Now()
 	r.run()
+	r.poll(20*time.Millisecond, func() bool { return r.MesosCalls("RECONCILE") > questions })
+	r.b.ReportMetric(time.Since(began).Seconds(), "s-to-decide")
 	r.poll(20*time.Millisecond, func() bool { return r.MesosCalls("ACCEPT") > launches })
-	r.b.ReportMetric(time.Since(began).Seconds(), "s-to-restart")
+	r.b.ReportMetric(time.Since(began).Seconds(), "s-to-borrow")
 }

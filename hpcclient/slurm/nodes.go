@@ -3,6 +3,7 @@ package slurm
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -170,12 +171,24 @@ func (c *Client) describe(n nodeRecord, activity hpcclient.Activity) hpcclient.N
 // nodeUse has the nodes on which a job has started and not ended, and those that a job
 // requires or waits to avoid. Slurm fails a job whose required node has no record at the next
 // reconfigure, and passes the exclusion of a deleted node on to whichever joins next.
-type nodeUse struct{ held, named map[string]bool }
+type nodeUse struct {
+	held, named map[string]bool
+	// wide has the nodes of the jobs on several, and wideEndingIn the partitions in which such a job is completing.
+	wide, wideEndingIn map[string]bool
+}
+
+var severalNodes = regexp.MustCompile(`\bnode=([2-9]|\d\d)`)
 
 func useOf(jobs []jobRecord) (nodeUse, error) {
-	use, lists := nodeUse{held: map[string]bool{}, named: map[string]bool{}}, map[string]bool{}
+	use, lists := nodeUse{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}, map[string]bool{}
 	for i := range jobs {
 		job := &jobs[i]
+		isWide := severalNodes.MatchString(job.Allocated)
+		if isWide && job.State.has("COMPLETING") {
+			for _, partition := range commaList(strings.ToLower(string(job.Partitions))) {
+				use.wideEndingIn[partition] = true
+			}
+		}
 		if job.completing() {
 			continue
 		}
@@ -189,7 +202,7 @@ func useOf(jobs []jobRecord) (nodeUse, error) {
 			return nodeUse{}, fmt.Errorf("the nodes of job %d: %w", job.ID, err)
 		}
 		for _, name := range names {
-			use.held[name] = true
+			use.held[name], use.wide[name] = true, use.wide[name] || isWide
 		}
 	}
 	for list := range lists {

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hpcpool/hpcpool/hpcclient"
@@ -63,21 +60,13 @@ func beforeDeletion(n nodeRecord, queue queueView) ([]change, error) {
 	return nil, nil
 }
 
-var severalNodes = regexp.MustCompile(`\bnode=([2-9]|\d\d)`)
-
 // mayBeInAMultiNodeJob has to suspect every completing job of the served partitions, since one does not list the nodes that it has left.
 func (c *Client) mayBeInAMultiNodeJob(n nodeRecord, queue queueView) bool {
-	return slices.ContainsFunc(queue.records, func(job jobRecord) bool {
-		if !severalNodes.MatchString(job.Allocated) {
-			return false
+	use, _ := queue.use() // Its failure has stopped the removal already.
+	for partition := range c.config.Partitions {
+		if use.wideEndingIn[partition] {
+			return true
 		}
-		if job.State.has("COMPLETING") {
-			return slices.ContainsFunc(commaList(strings.ToLower(string(job.Partitions))), func(name string) bool {
-				_, isServed := c.config.Partitions[name]
-				return isServed
-			})
-		}
-		names, _ := expandHosts(job.Nodes) // A list that cannot be read has failed the queue's use.
-		return job.started() && slices.Contains(names, n.Name)
-	})
+	}
+	return use.wide[n.Name]
 }

@@ -107,8 +107,6 @@ func (t *teardownTally) observe(plan grow.Plan) {
 // showTeardown prints a line whenever the progress changes.
 func showTeardown(ctx context.Context, pools *controller.Controller, settings *config.Settings, out io.Writer) {
 	const notActiveGrace, every = 8, 250 * time.Millisecond
-	// The control loop waits while each node is copied, so a large pool is asked less often.
-	const nodesEachTick = 2500
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 	var shown string
@@ -119,9 +117,8 @@ func showTeardown(ctx context.Context, pools *controller.Controller, settings *c
 		case <-ticker.C:
 		}
 		line := shown
-		if status, err := pools.Status(ctx); err == nil {
+		if status, err := pools.Describe(ctx, grow.Selection{Urgent: 100}); err == nil {
 			line = teardownProgress(status, settings.LenderTitle)
-			ticker.Reset(every * time.Duration(1+len(status.Nodes)/nodesEachTick))
 		} else if settings.StateURL != "" && shown == "" && ticks > notActiveGrace {
 			line = "waiting to be elected in ZooKeeper; stop the other controllers"
 		}
@@ -135,18 +132,18 @@ func showTeardown(ctx context.Context, pools *controller.Controller, settings *c
 func teardownProgress(status grow.Status, from lender.Title) string {
 	const namesShown = 5
 	var busy []string
-	held := 0
+	held, withJobs := 0, 0
+	for _, p := range status.Pools {
+		held, withJobs = held+p.States.Total(), withJobs+p.Busy.Nodes
+	}
 	for _, n := range status.Nodes {
-		if n.State != heartbeat.Closed {
-			held++
-		}
 		if n.Entry.Activity == hpcclient.Busy || n.MayHoldJob && n.Entry.Activity != hpcclient.Idle && !n.ReadAt.IsZero() {
 			busy = append(busy, n.Name)
 		}
 	}
 	line := fmt.Sprintf("nodes left: %d", held)
 	if len(busy) > 0 {
-		line += fmt.Sprintf(", of which %d wait for jobs: %s", len(busy), strings.Join(busy[:min(len(busy), namesShown)], ", "))
+		line += fmt.Sprintf(", of which %d wait for jobs: %s", max(len(busy), withJobs), strings.Join(busy[:min(len(busy), namesShown)], ", "))
 	}
 	if !status.Connected {
 		line += fmt.Sprintf("; waiting for %s, which may know of more", from)

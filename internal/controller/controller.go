@@ -137,7 +137,7 @@ func (c *Controller) serve(ctx context.Context, saved store.Store) error {
 	case err != nil:
 		return err
 	case l.leaving && ctx.Err() == nil:
-		return c.auditTeardown(ctx, l.lender, l.core.Status().Nodes)
+		return c.auditTeardown(ctx, l.lender, l.core.NodeNames())
 	case !l.leaving:
 		c.notice(grow.ReasonStopped, "")
 	}

@@ -42,7 +42,11 @@ func ruleOutJobs(ctx context.Context, settings *config.Settings, held []grow.Nod
 	if err != nil {
 		return fmt.Errorf("the head does not list its nodes: %w", err)
 	}
-	suspects := unaccounted(members, settings, held, func(n grow.NodeStatus) bool { return n.TaskEnded })
+	ended := make(map[string]bool, len(held))
+	for _, n := range held {
+		ended[n.Name] = n.TaskEnded
+	}
+	suspects := unaccounted(members, settings, ended)
 	names := namesOf(suspects, func(hpcclient.Node) bool { return true })
 	for _, n := range held {
 		// A head without groups has no members, so only our own rows tell whom to ask about.

@@ -60,27 +60,13 @@ func (c *Controller) audit(ctx context.Context, from lender.Lender) (ruledOut bo
 		return false
 	}
 	if held, err := c.NodeNames(ctx); err == nil {
-		c.SetAlert(grow.ReasonOrphanNodes, orphansAmong(notAmong(held, members, settings), settings, nil))
+		c.SetAlert(grow.ReasonOrphanNodes, orphansAmong(members, settings, held))
 	}
 	return false
 }
 
-// notAmong returns the members that have none of the names.
-func notAmong(names []string, members []hpcclient.Node, settings *config.Settings) (others []hpcclient.Node) {
-	isNamed := make(map[string]bool, len(names))
-	for _, name := range names {
-		isNamed[name] = true
-	}
-	for _, node := range members {
-		if !isNamed[heartbeat.Name(node.Name, settings.Policy.NameLength)] {
-			others = append(others, node)
-		}
-	}
-	return others
-}
-
 // auditTeardown ends a teardown, which must not claim more than it knows.
-func (c *Controller) auditTeardown(ctx context.Context, from lender.Lender, held []grow.NodeStatus) error {
+func (c *Controller) auditTeardown(ctx context.Context, from lender.Lender, held []string) error {
 	if ruledOut, err := from.AuditTeardown(ctx); ruledOut || err != nil {
 		return err
 	}
@@ -93,8 +79,12 @@ func (c *Controller) auditTeardown(ctx context.Context, from lender.Lender, held
 }
 
 // orphansAmong returns an error that names the live members of the owner group that are not held.
-func orphansAmong(members []hpcclient.Node, settings *config.Settings, held []grow.NodeStatus) error {
-	orphans := namesOf(unaccounted(members, settings, held, func(grow.NodeStatus) bool { return true }), isLive)
+func orphansAmong(members []hpcclient.Node, settings *config.Settings, held []string) error {
+	accounted := make(map[string]bool, len(held))
+	for _, name := range held {
+		accounted[name] = true
+	}
+	orphans := namesOf(unaccounted(members, settings, accounted), isLive)
 	if orphans == nil {
 		return nil
 	}
@@ -103,12 +93,8 @@ func orphansAmong(members []hpcclient.Node, settings *config.Settings, held []gr
 		"If another controller holds them, give each controller a --node-group of its own", units.Some(orphans))
 }
 
-// unaccounted returns the members of the owner group that may be ours, but for those whose row accounts for them.
-func unaccounted(members []hpcclient.Node, settings *config.Settings, held []grow.NodeStatus, accounts func(grow.NodeStatus) bool) []hpcclient.Node {
-	accounted := make(map[string]bool, len(held))
-	for _, n := range held {
-		accounted[n.Name] = accounts(n)
-	}
+// unaccounted returns the members of the owner group that may be ours. The map has each row's name, and whether that accounts for its member.
+func unaccounted(members []hpcclient.Node, settings *config.Settings, accounted map[string]bool) []hpcclient.Node {
 	return slices.DeleteFunc(slices.Clone(members), func(node hpcclient.Node) bool {
 		isAccounted, isHeld := accounted[heartbeat.Name(node.Name, settings.Policy.NameLength)]
 		return isAccounted || !isHeld && !fitsAPool(node, settings)

@@ -2,8 +2,9 @@ package explain
 
 import (
 	"cmp"
-	"slices"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // suggestion asks after the known name that is fewest slips of the hand away, or else
@@ -14,15 +15,15 @@ func suggestion(name string, known []string) string {
 	if len(typed) > longestName {
 		return ""
 	}
-	best, begun, fewest := "", "", min(2+len(typed)/6, 4)
-	var slips slipCounter
+	// Two swapped letters count as two slips.
+	best, begun, fewest := "", "", min(2+len(typed)/4, 4)
 	for _, candidate := range known {
 		short, _, _ := strings.Cut(candidate, ".")
 		if differInNumber(typed, short) {
 			continue
 		}
 		short = strings.ToLower(short)
-		if count := slips.count(typed, short, fewest); count < fewest {
+		if count := levenshtein.ComputeDistance(typed, short); count < fewest {
 			best, fewest = candidate, count
 		}
 		if begun == "" && len(typed) >= 2 && strings.HasPrefix(short, typed) {
@@ -56,31 +57,3 @@ func nextNumber(text string) (number, rest string) {
 	return text[:len(text)-len(rest)], rest
 }
 
-// slipCounter keeps its table from one name to the next.
-type slipCounter struct{ cost []int }
-
-// count is the edit distance, with two swapped letters as one slip. It stops at enough.
-func (s *slipCounter) count(a, b string, enough int) int {
-	width := len(b) + 1
-	s.cost = slices.Grow(s.cost[:0], (len(a)+1)*width)
-	cost := s.cost[:(len(a)+1)*width]
-	for j := range width {
-		cost[j] = j
-	}
-	for i := 1; i <= len(a); i++ {
-		cost[i*width] = i
-		for j := 1; j < width; j++ {
-			at := i*width + j
-			cost[at] = 1 + min(cost[at-1], cost[at-width], cost[at-width-1])
-			if a[i-1] == b[j-1] {
-				cost[at] = cost[at-width-1]
-			} else if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				cost[at] = min(cost[at], 1+cost[at-2*width-2])
-			}
-		}
-		if slices.Min(cost[i*width:][:width]) >= enough {
-			return enough
-		}
-	}
-	return cost[len(cost)-1]
-}

@@ -38,10 +38,10 @@ func (c *claim) gainsNothingBy(n *node) bool {
 	return c.reclaim != 0 && !c.named && n.Notes.task.unreachable
 }
 
-// compare puts first the claim that chooses first: one with no choice, and then the one that is due sooner.
-// One that is ending jobs goes before those, or another would take its nodes and it would end more.
+// compare puts first the claim that chooses first. That is one that is ending jobs, or another would take its
+// nodes and it would end more. Then comes one with no choice, and then the one that is due sooner.
 func (c *claim) compare(other *claim, now time.Time) int {
-	return cmp.Or(falseFirst(!c.named, !other.named), falseFirst(!c.forcesAt(now), !other.forcesAt(now)),
+	return cmp.Or(falseFirst(!c.forcesAt(now), !other.forcesAt(now)), falseFirst(!c.named, !other.named),
 		cmp.Or(c.due, never).Compare(cmp.Or(other.due, never)))
 }
 

@@ -45,8 +45,17 @@ func (s *Sim) Restart() {
 func (s *Sim) Freeze(d time.Duration) {
 	if until := s.Now.Add(d); until.After(s.frozenUntil) {
 		s.frozenUntil = until
+		s.at(until, s.thaw)
 	}
 	s.judge.forgetOffers()
+}
+
+func (s *Sim) thaw() {
+	inputs := s.unread
+	s.unread = nil
+	for _, input := range inputs {
+		input()
+	}
 }
 
 // Reconfigure gives the controller a new policy.
@@ -107,7 +116,7 @@ func (s *Sim) whenAwake(life int, do func()) {
 	switch {
 	case life != s.life || s.Core == nil:
 	case s.Now.Before(s.frozenUntil):
-		s.at(s.frozenUntil, func() { s.whenAwake(life, do) })
+		s.unread = append(s.unread, func() { s.whenAwake(life, do) })
 	default:
 		do()
 	}

@@ -47,7 +47,9 @@ type Sim struct {
 	life        int
 	wake        time.Time
 	frozenUntil time.Time
-	judge       judge
+	// unread are the inputs that have come during a freeze, in order.
+	unread []func()
+	judge  judge
 }
 
 // New returns a world with Mesos and no hosts, and a controller that has just started.

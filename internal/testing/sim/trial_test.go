@@ -256,12 +256,19 @@ func (tr *trial) helpOnAlerts() {
 			inDoubt := alert.Reason == "busy-node-missing" || alert.Reason == "evidence-conflict"
 			jobless := inDoubt && h.Name == alert.Host && (h.Entry() == nil || h.Entry().usedCores == 0)
 			// The brake's alert stands for those of its nodes.
-			dead := alert.Reason == "health-brake" && h.Borrowed() && h.Entry() != nil && (h.Entry().Failed || h.Entry().Phase == hpcclient.Unapproved && h.Entry().usedCores == 0)
-			if jobless || dead {
+			if jobless || alert.Reason == "health-brake" && isReallyDead(h) {
 				tr.note("operator forces " + h.Name)
 				_ = tr.Force(h)
 			}
 		}
 	}
 	tr.After(time.Minute, tr.helpOnAlerts)
+}
+
+func isReallyDead(h *Host) bool {
+	entry := h.Entry()
+	if entry == nil {
+		return h.Borrowed() && !h.servicesUp
+	}
+	return h.Borrowed() && (entry.Failed || entry.Phase == hpcclient.Unapproved && entry.usedCores == 0)
 }

@@ -127,6 +127,9 @@ func (pl *policy) ownerOf(entry *hpcclient.Node, n *node) owner {
 		return someoneElses
 	case isDisowned(n) || entry.Silent() || n.Notes.sighted:
 		return ours
+	case entry.InService():
+		// It may get a job, which must count even if the head then leaves it out.
+		return ours
 	}
 	return maybeOurs
 }

@@ -105,7 +105,8 @@ func (j *judge) review(plan *grow.Plan) {
 	}
 	j.followTotal()
 	for _, event := range plan.Events {
-		if event.To == heartbeat.Draining {
+		// A task that comes back goes on with the drain in which it was given up, as far as a restart may know.
+		if event.To == heartbeat.Draining && (event.Reason != grow.ReasonTaskCameBack || s.Disk.Nodes[event.Node].Reason != grow.ReasonDrainTimeout) {
 			j.about(event.Node).drainAskedAt = s.Now
 		}
 		if event.Kind == grow.Transition && event.From == heartbeat.Closing && event.To == heartbeat.Draining {

@@ -202,7 +202,7 @@ func (l *lifecycle) apply(p *pool, ch changes) {
 	for _, c := range ch.leftovers {
 		l.announce(l.mustAdd(heartbeat.Record{
 			Host: c.Host, Pool: p.Name, MachineID: c.MachineID,
-			State: heartbeat.Closing, Reason: ReasonLeftover, OwnsEntry: true, TaskEnded: true,
+			State: heartbeat.Closing, Reason: ReasonLeftover, OwnsEntry: true, TaskEnded: true, NeedsIdleAnswer: true,
 		}), "")
 	}
 }

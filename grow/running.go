@@ -27,7 +27,7 @@ func runningMove(n *node, c *conditions) step {
 		return step{action: startDrain, reason: ReasonResumeTimeout, at: deadline}.afterRead(n, deadline)
 	case idle:
 		return idleMove(n, idleSince, c)
-	case isTakenOffline(n) && n.Entry().Activity == "":
+	case n.Entry().Activity == "" && (isTakenOffline(n) || n.Entry().Phase == hpcclient.Preparing || n.Entry().Phase == hpcclient.Removing):
 		// The head may never say more of it, and only a drain raises the alert.
 		return idleMove(n, n.SteadyClock(), c)
 	}
@@ -92,7 +92,8 @@ func runningCall(n *node, c *conditions) step {
 		return order(n, hpcclient.Ungroup)
 	case added != "" && added != wanted:
 		return step{action: forgetGroup}.afterRead(n, confirmedAt(n))
-	case wanted != "" && !entry.InGroups(wanted):
+	case wanted != "" && !entry.InGroups(wanted) && entry.InGroups(n.Notes.pool.groups...):
+		// In the lease's group alone, it would later pass for someone else's.
 		return order(n, hpcclient.Group)
 	}
 	return step{}

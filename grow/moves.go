@@ -35,6 +35,10 @@ func (l *lifecycle) perform(n *node, s step) {
 		l.judgeHost(n)
 		l.move(n, heartbeat.Closing, s.reason, detail)
 	case finish:
+		if n.TaskEnded && !n.OwnsEntry {
+			// An adopted node's service was only assumed. That must give the host's next life no right to an entry.
+			n.RuleOutJobs()
+		}
 		n.Update(func(r *heartbeat.Record) { r.OwnsEntry = r.OwnsEntry && n.Entry().Phase != hpcclient.Missing })
 		l.move(n, heartbeat.Closed, s.reason, detail)
 	case forget:

@@ -61,7 +61,10 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	for _, seed := range []uint64{665, 6945, 7296, 9835, 10872, 12497, 12574, 14881, 15373, 16919, 18735, 18809, 23641} {
 		runs = append(runs, trialSpec{seed: seed, lender: onMesos, tempo: unhurried})
 	}
-	for _, seed := range []uint64{6158, 8761, 9536, 9902, 13108, 13629, 14681, 19396, 20671, 29508, 59982, 68400, 80738, 155354, 167029, 212697, 252175, 283221, 339723} {
+	for _, seed := range []uint64{
+		6158, 8761, 9536, 9902, 13108, 13629, 14681, 19396, 20671, 29508, 59982, 68400, 80738, 155354, 167029, 212697, 252175, 283221,
+		339723, 352045,
+	} {
 		runs = append(runs, specOf(seed))
 	}
 	for _, f := range runs {

@@ -41,6 +41,7 @@ func TestOnlyAPodThatStartsEndsARefusalEvenIfItIsNeverSeenPending(t *testing.T) 
 
 // refusingDeletes returns a session with the node n1, and a function that gives the deletes which it has tried.
 func refusingDeletes(t *testing.T) (*session, func() []metav1.DeleteOptions) {
+	t.Helper()
 	asked := make(chan metav1.DeleteOptions, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		var options metav1.DeleteOptions

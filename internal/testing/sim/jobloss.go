@@ -62,34 +62,36 @@ func (j *judge) toldEntries(hosts []string, answer []hpcclient.Node, err error) 
 	}
 	for _, host := range hosts {
 		name := j.sim.nodeName(host)
-		t, entries := j.about(name), entriesNamed(name, answer)
-		t.denials++
-		truth := j.sim.Head.Entries[name]
-		if truth != nil && truth.usedCores == 0 && !j.sim.Head.showsInService(truth) {
-			// To deny a job that neither runs nor could start is no lie.
+		j.toldEntry(name, entriesNamed(name, answer))
+	}
+}
+
+// toldEntry takes what one reply lists under a name.
+func (j *judge) toldEntry(name string, entries []hpcclient.Node) {
+	t, truth := j.about(name), j.sim.Head.Entries[name]
+	if t.denials++; truth != nil && truth.usedCores == 0 && !j.sim.Head.showsInService(truth) {
+		// To deny a job that neither runs nor could start is no lie.
+		t.denials = 0
+	}
+	if t.failedReads++; !slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return entry.Health == hpcclient.Failed }) {
+		t.failedReads = 0
+	}
+	t.isBusy = slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return entry.Activity == hpcclient.Busy })
+	denied := slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return j.denies(name, entry) })
+	for _, entry := range entries {
+		// A double that is not even approved yet says nothing against the denial beside it.
+		isNew := entry.Phase == hpcclient.Unapproved || entry.Phase == hpcclient.Preparing
+		if !j.denies(name, entry) && (!denied || !isNew) {
 			t.denials = 0
 		}
-		denied := slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return j.denies(name, entry) })
-		busy := slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return entry.Activity == hpcclient.Busy })
-		t.isBusy = busy
-		if t.failedReads++; !slices.ContainsFunc(entries, func(entry hpcclient.Node) bool { return entry.Health == hpcclient.Failed }) {
-			t.failedReads = 0
+		if entry.InService() && entry.InGroups(j.sim.Config.OwnerGroup) {
+			t.servedAt = j.sim.Now
 		}
-		for _, entry := range entries {
-			// A double that is not even approved yet says nothing against the denial beside it.
-			isNew := entry.Phase == hpcclient.Unapproved || entry.Phase == hpcclient.Preparing
-			if !j.denies(name, entry) && (!denied || !isNew) {
-				t.denials = 0
-			}
-			if entry.InService() && entry.InGroups(j.sim.Config.OwnerGroup) {
-				t.servedAt = j.sim.Now
-			}
-			if entry.Presumed && truth != nil && truth.host != nil && truth.host.task != nil && t.servedAt.Before(truth.host.task.Launched) {
-				t.silentAt = j.sim.Now
-			}
-			if entry.Activity != "" {
-				t.lastBusy = busy
-			}
+		if entry.Presumed && truth != nil && truth.host != nil && truth.host.task != nil && t.servedAt.Before(truth.host.task.Launched) {
+			t.silentAt = j.sim.Now
+		}
+		if entry.Activity != "" {
+			t.lastBusy = t.isBusy
 		}
 	}
 }

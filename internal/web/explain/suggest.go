@@ -56,4 +56,3 @@ func nextNumber(text string) (number, rest string) {
 	rest = strings.TrimLeftFunc(text, func(r rune) bool { return '0' <= r && r <= '9' })
 	return text[:len(text)-len(rest)], rest
 }
-

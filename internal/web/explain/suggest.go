@@ -16,7 +16,7 @@ func suggestion(name string, known []string) string {
 		return ""
 	}
 	// Two swapped letters count as two slips.
-	best, begun, fewest := "", "", min(2+len(typed)/4, 4)
+	best, begun, fewest := "", "", min(len(typed), 3+len(typed)/12, 4)
 	for _, candidate := range known {
 		short, _, _ := strings.Cut(candidate, ".")
 		if differInNumber(typed, short) {

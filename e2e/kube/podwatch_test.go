@@ -26,6 +26,8 @@ type podWatch struct {
 	// services has what stops each node's.
 	services map[types.UID]func()
 	idle     atomic.Bool
+	// joinsNone is for a setup that fails, whose pod may be seen running for a moment.
+	joinsNone atomic.Bool
 
 	mu sync.Mutex
 	// firstSeen has every pod of ours that there ever was.
@@ -115,7 +117,7 @@ func (w *podWatch) observe(pod *corev1.Pod, gone bool) {
 		w.mu.Unlock()
 		if gone || pod.Status.Phase != corev1.PodRunning {
 			w.stopServices(pod.UID)
-		} else if w.services[pod.UID] == nil {
+		} else if w.services[pod.UID] == nil && !w.joinsNone.Load() {
 			w.services[pod.UID] = w.rig.head.StartServices(pod.Spec.NodeName, int(pod.Spec.Containers[0].Resources.Limits.Cpu().Value()))
 		}
 	}

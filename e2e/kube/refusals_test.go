@@ -93,6 +93,7 @@ func missingSecretIsReported(r *rig) {
 
 func failedSetupShowsLog(r *rig) {
 	r.setTemplate(`spec: {containers: [{command: [bash, -c, "printf 'step %s\\n' {1..200}; echo no licence; exit 3"]}]}`)
+	r.pods.joinsNone.Store(true)
 	p := r.start("run")
 	r.submit()
 	p.WaitLine(withReason("setup-failed"), "status 3", "step 200", "no licence")

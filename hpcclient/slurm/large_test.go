@@ -35,7 +35,8 @@ func newSlowHead(t *testing.T, pieces ...string) *slowHead {
 	h.Client, err = New(Config{URL: "http://localhost", TokenFile: filepath.Join(t.TempDir(), "token"), OwnerFeature: "burst"})
 	must(t, err)
 	must(t, os.WriteFile(h.config.TokenFile, []byte(rootToken), 0o600))
-	h.web.Reads.HTTPClient.Transport = &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) {
+	// A connection that was dialled for a cancelled request would otherwise be kept, and outlive the test.
+	h.web.Reads.HTTPClient.Transport = &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
 		ours, theirs := net.Pipe()
 		go h.serve(t.Context(), theirs, h.silence, h.pause, h.hung)
 		return ours, nil

@@ -78,10 +78,12 @@ func ageMove(n *node) step {
 // runningCall undoes a drain that was cancelled, and follows the node's lease.
 func runningCall(n *node, c *conditions) step {
 	entry := n.Entry()
+	// An entry outside the pool's groups that is online, or in another, would later pass for someone else's.
+	isInPool := entry.InGroups(n.Notes.pool.groups...)
 	switch {
 	case n.LooksDead():
 		return step{}
-	case n.Resuming && !isTakenOffline(n) && (entry.Phase == hpcclient.Offline || entry.Phase == hpcclient.Draining):
+	case n.Resuming && !isTakenOffline(n) && isInPool && (entry.Phase == hpcclient.Offline || entry.Phase == hpcclient.Draining):
 		return order(n, hpcclient.Resume)
 	case !entry.Deadline.IsZero():
 		return order(n, hpcclient.SetDeadline)
@@ -92,8 +94,7 @@ func runningCall(n *node, c *conditions) step {
 		return order(n, hpcclient.Ungroup)
 	case added != "" && added != wanted:
 		return step{action: forgetGroup}.afterRead(n, confirmedAt(n))
-	case wanted != "" && !entry.InGroups(wanted) && entry.InGroups(n.Notes.pool.groups...):
-		// In the lease's group alone, it would later pass for someone else's.
+	case wanted != "" && !entry.InGroups(wanted) && isInPool:
 		return order(n, hpcclient.Group)
 	}
 	return step{}

@@ -27,11 +27,18 @@ func runningMove(n *node, c *conditions) step {
 		return step{action: startDrain, reason: ReasonResumeTimeout, at: deadline}.afterRead(n, deadline)
 	case idle:
 		return idleMove(n, idleSince, c)
-	case n.Entry().Activity == "" && (isTakenOffline(n) || n.Entry().Phase == hpcclient.Preparing || n.Entry().Phase == hpcclient.Removing):
+	case n.Entry().Activity == "" && isOutOfOurHands(n):
 		// The head may never say more of it, and only a drain raises the alert.
 		return idleMove(n, n.SteadyClock(), c)
 	}
 	return step{}
+}
+
+// isOutOfOurHands reports whether the node is out of service, and no order of ours will bring it back.
+func isOutOfOurHands(n *node) bool {
+	entry := n.Entry()
+	willResume := entry.Phase == hpcclient.Offline && entry.InGroups(n.Notes.pool.groups...)
+	return isTakenOffline(n) || !entry.InService() && !willResume
 }
 
 func idleMove(n *node, since time.Time, c *conditions) step {

@@ -13,6 +13,14 @@ import (
 // Invariant 1: a job is never ended unless an operator or a configured deadline
 // forces it. The one excuse is a head that denied the job on every route, again and again.
 
+func (j *judge) killsGoOut(kills []grow.Task) {
+	for _, kill := range kills {
+		if h := j.sim.Machines.hostOf(kill.MachineID); h != nil && j.about(h.NodeName()).denials >= 2 {
+			j.about(h.NodeName()).misledAt = j.sim.Now
+		}
+	}
+}
+
 func (j *judge) killArrives(task *Task) {
 	if entry := task.Host.Entry(); entry != nil && j.losesJob(entry, task) {
 		j.sim.violate(1, "the task on "+task.Host.Name+" was killed under a job")
@@ -40,7 +48,7 @@ func (j *judge) losesJob(entry *Entry, task *Task) bool {
 		j.mayForce, j.reclaimed = slices.Delete(j.mayForce, due, due+1), append(j.reclaimed, task)
 	case isImmediate && outOfReach >= 0:
 		j.reclaimed[outOfReach] = task
-	case t.denials >= 2 || t.failedReads >= 2 && j.isDeadToTheLender(task, t.isBusy):
+	case t.denials >= 2 || j.sim.Now.Sub(t.misledAt) <= j.sim.Latency || t.failedReads >= 2 && j.isDeadToTheLender(task, t.isBusy):
 		j.sim.Deceived++
 	default:
 		return true

@@ -46,6 +46,8 @@ type judge struct {
 type testimony struct {
 	// denials counts the replies in a row in which no route showed a job, or a way to get one.
 	denials int
+	// misledAt is when a kill last went out on such replies. A truer one cannot call it back.
+	misledAt time.Time
 	// failedReads counts those that showed it in error, and isBusy is set if the very last showed a job.
 	failedReads int
 	isBusy      bool
@@ -121,6 +123,7 @@ func (j *judge) review(plan *grow.Plan) {
 		// A job of the host's last life ended with that task.
 		j.about(s.nodeName(launch.Host)).lastBusy = false
 	}
+	j.killsGoOut(plan.Lender.Kills)
 
 	const busyLoop = 200
 	if s.Now.Sub(j.roundsAt) > time.Millisecond {

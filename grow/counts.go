@@ -142,7 +142,7 @@ func isRecallable(n *node) bool {
 	}
 	entry := n.Entry()
 	sound := entry.Health != hpcclient.Failed && !hasOthersReason(entry) && (entry.InService() || entry.Phase == hpcclient.Offline)
-	return sound && entry.InGroups(n.Notes.pool.groups...)
+	return sound && isInPool(n)
 }
 
 // surplus is how many idle nodes the demand, the minimum and the spares can do without.

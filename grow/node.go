@@ -85,10 +85,14 @@ func isTakenOffline(n *node) bool {
 // hasOthersReason reports whether the head says that the node's drain is not ours to undo.
 func hasOthersReason(entry *hpcclient.Node) bool { return entry.Fault != "" || entry.DrainedFor != "" }
 
+// isInPool reports whether the entry has the pool's groups. One without them that went
+// online, or into another group, would later pass for someone else's.
+func isInPool(n *node) bool { return n.Entry().InGroups(n.Notes.pool.groups...) }
+
 // isMisplaced reports whether an idle node has left the pool's groups, or they it.
 func isMisplaced(n *node) bool {
 	entry := n.Entry()
-	return entry.Ready() && entry.Activity == hpcclient.Idle && !entry.InGroups(n.Notes.pool.groups...)
+	return entry.Ready() && entry.Activity == hpcclient.Idle && !isInPool(n)
 }
 
 // isDisowned reports whether both the node's task and its entry have gone. An

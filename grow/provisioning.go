@@ -17,7 +17,7 @@ func provisioningMove(n *node) step {
 	switch {
 	case n.Notes.task.unsent:
 		return step{action: cancelLaunch, needs: stateFailing}
-	case entry.Ready() && entry.InGroups(p.groups...):
+	case entry.Ready() && isInPool(n):
 		return step{action: join, reason: ReasonJoined}.afterRead(n, time.Time{})
 	case entry.Fault != "":
 		return step{action: failSetup, reason: ReasonFaulty, needs: savesWork}.afterRead(n, confirmedAt(n))
@@ -42,7 +42,7 @@ func provisioningCall(n *node, c *conditions) step {
 	case wasStoppedInSetup(n):
 	case entry.Phase == hpcclient.Unapproved:
 		return admitCall(n, c)
-	case !entry.InGroups(n.Notes.pool.groups...) && (entry.Phase == hpcclient.Offline || entry.Phase == hpcclient.Online):
+	case !isInPool(n) && (entry.Phase == hpcclient.Offline || entry.Phase == hpcclient.Online):
 		return order(n, hpcclient.Group)
 	case entry.Phase == hpcclient.Offline && showsSilence(n):
 		return order(n, hpcclient.Resume).afterRead(n, confirmedAt(n))

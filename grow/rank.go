@@ -20,24 +20,24 @@ type rank struct {
 	freeAt   time.Time
 	// job keeps the nodes of one job together.
 	job string
-	// closing nodes are as good as gone, so that a claim with force does not take another in their place.
-	closing, staying bool
-	usefulness       int
+	// stepsLeft puts first a node that is further on its way out, so that a claim with force does not take another in its place.
+	stepsLeft  int
+	usefulness int
 }
 
 func (r rank) compare(other rank) int {
 	return cmp.Or(falseFirst(r.useless, other.useless), falseFirst(r.stays, other.stays), falseFirst(r.leased, other.leased),
 		cmp.Compare(r.lostWork, other.lostWork), r.freeAt.Compare(other.freeAt),
-		falseFirst(!r.closing, !other.closing), falseFirst(r.staying, other.staying), cmp.Compare(r.job, other.job), cmp.Compare(r.usefulness, other.usefulness))
+		cmp.Compare(r.stepsLeft, other.stepsLeft), cmp.Compare(r.job, other.job), cmp.Compare(r.usefulness, other.usefulness))
 }
 
 // rankOf is for machines that are due at that time, or as soon as may be if it is zero.
 func rankOf(n *node, due time.Time) rank {
-	r := rank{leased: n.Lease != "", freeAt: freeAt(n), closing: n.State == heartbeat.Closing, staying: isStaying(n), usefulness: usefulness(n)}
+	r := rank{leased: n.Lease != "", freeAt: freeAt(n), stepsLeft: one(isStaying(n)) + one(n.State != heartbeat.Closing), usefulness: usefulness(n)}
 	if jobs := n.Entry().Jobs; len(jobs) > 0 {
 		r.job = jobs[0].ID
 	}
-	r.stays = r.staying || !isSure(n, due) || due.IsZero() && !isCommitted(n) && mayHaveJob(n)
+	r.stays = isStaying(n) || !isSure(n, due) || due.IsZero() && !isCommitted(n) && mayHaveJob(n)
 	return r
 }
 

@@ -36,9 +36,13 @@ func runningMove(n *node, c *conditions) step {
 
 // isOutOfOurHands reports whether the node is out of service, and no order of ours will bring it back.
 func isOutOfOurHands(n *node) bool {
-	entry := n.Entry()
-	willResume := entry.Phase == hpcclient.Offline && entry.InGroups(n.Notes.pool.groups...)
-	return isTakenOffline(n) || !entry.InService() && !willResume
+	return isTakenOffline(n) || !n.Entry().InService() && !needsResume(n)
+}
+
+// needsResume reports whether the node is still in a drain that was cancelled.
+func needsResume(n *node) bool {
+	phase := n.Entry().Phase
+	return (phase == hpcclient.Offline || phase == hpcclient.Draining) && !isTakenOffline(n) && isInPool(n)
 }
 
 func idleMove(n *node, since time.Time, c *conditions) step {
@@ -85,12 +89,10 @@ func ageMove(n *node) step {
 // runningCall undoes a drain that was cancelled, and follows the node's lease.
 func runningCall(n *node, c *conditions) step {
 	entry := n.Entry()
-	// An entry outside the pool's groups that is online, or in another, would later pass for someone else's.
-	isInPool := entry.InGroups(n.Notes.pool.groups...)
 	switch {
 	case n.LooksDead():
 		return step{}
-	case n.Resuming && !isTakenOffline(n) && isInPool && (entry.Phase == hpcclient.Offline || entry.Phase == hpcclient.Draining):
+	case needsResume(n):
 		return order(n, hpcclient.Resume)
 	case !entry.Deadline.IsZero():
 		return order(n, hpcclient.SetDeadline)
@@ -101,7 +103,7 @@ func runningCall(n *node, c *conditions) step {
 		return order(n, hpcclient.Ungroup)
 	case added != "" && added != wanted:
 		return step{action: forgetGroup}.afterRead(n, confirmedAt(n))
-	case wanted != "" && !entry.InGroups(wanted) && isInPool:
+	case wanted != "" && !entry.InGroups(wanted) && isInPool(n):
 		return order(n, hpcclient.Group)
 	}
 	return step{}

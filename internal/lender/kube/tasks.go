@@ -38,7 +38,7 @@ type task struct {
 	recalled bool
 	// killed is set once the core has asked for its end.
 	killed bool
-	// verdict is set while the pod has to go, and is told when it has ended. It holds only for the version last seen.
+	// verdict is set while the pod has to go, and is told when it has ended. It lapses if the pod starts after all.
 	verdict               *grow.TaskChanged
 	firstSeen, nextDelete time.Time
 	// keepUntil leaves the core time to ask for a failed pod's log.

@@ -111,6 +111,8 @@ func (n *Negotiator) Apply(plan grow.LenderPlan, now time.Time) {
 	}
 	for _, task := range plan.Held {
 		n.tasks.track(task)
+	}
+	if len(plan.Held) > 0 {
 		n.tasks.nextSweep = now
 	}
 	for _, decline := range plan.Declines {

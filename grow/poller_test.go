@@ -1,6 +1,7 @@
 package grow_test
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -24,6 +25,26 @@ func TestANodeIsReadEverMoreRarelyWhileItDoesNotChange(t *testing.T) {
 		t.Errorf("%d reads in the first 10 s of a drain, and %d in its sixth minute", early, late)
 	}
 	want(r, "state", r.node(hosts[0]).State, heartbeat.Draining)
+}
+
+func TestANodeIsReadCloselyWhenItIsExpectedToJoin(t *testing.T) {
+	const jobs = 10
+	r := start(t)
+	for i := range time.Duration(jobs) {
+		// The hosts come up at every point of the poll.
+		boot := 2*minute + i*second/jobs
+		r.AddHost(fmt.Sprint("cn", int(i)), 8).BootTime = boot
+		looks, job := r.Head.Looks, r.Head.Submit(sim.Job{Nodes: 1})
+		r.await("the job's start", 2*boot, func() bool { return !job.Started.IsZero() })
+		if looks = r.Head.Looks - looks; looks > 300 {
+			t.Errorf("%d reads during a boot of %s", looks, boot)
+		}
+		launch := r.events(grow.Transition, grow.ReasonDemand)[i]
+		if late := job.Started.Sub(launch.Time) - boot - 2*r.Head.StepTime; i > 0 && late > second/2 {
+			t.Errorf("job %d started %s late", i, late)
+		}
+		r.Run(minute)
+	}
 }
 
 // demandReads drives a poller for an hour with a head whose nth read of the demand takes so long.

@@ -9,7 +9,7 @@ import (
 const (
 	// routineReadTime is each node's share of a routine read's period, so that those cover 5,000 nodes a second at most.
 	routineReadTime = time.Second / 5000
-	// lookBackoff spaces the reads of a node at that fraction of the time for which it has not changed.
+	// lookBackoff spaces the reads of a node at that fraction of the time since it changed, or until it is expected to.
 	lookBackoff = 8
 )
 
@@ -57,8 +57,9 @@ func (l *lifecycle) nextLook(n *node) (from time.Time, wait time.Duration) {
 	wait = from.Sub(later(lastChange(n), n.SteadyClock())) / lookBackoff
 	switch {
 	case n.Notes.counted.coming > 0:
-		// A job waits for it.
-		wait = min(max(wait, poll/10), poll)
+		// A job waits for it, and it is likely to join about as late as the last ones did.
+		expected := n.BorrowedAt.Add(n.Notes.pool.record.JoinTime)
+		wait = max(min(wait, expected.Sub(from).Abs()/lookBackoff, poll), poll/10)
 	case n.Departure.Due.IsZero():
 		wait = max(wait, poll)
 	default:

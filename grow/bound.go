@@ -46,6 +46,10 @@ func (pl *policy) boundAt(p *pool, now time.Time) bound {
 // isClosing reports whether the pool gives everything back.
 func (pl *policy) isClosing(p *pool) bool { return p.removed || pl.teardown != nil }
 
+func (p *pool) exceeds(limits Limits) bool {
+	return p.counts.held > limits.MaxNodes || p.counts.heldCores > limits.MaxCores
+}
+
 // floor is the size that the pool's minimum and its leases ask for.
 func (p *pool) floor() int { return min(max(p.bound.MinNodes, p.leasedNodes), p.bound.MaxNodes) }
 

@@ -75,10 +75,7 @@ func (s *shrinker) claims(pl *policy) (all []*claim) {
 }
 
 func (p *pool) claims() (all []*claim) {
-	isOver := func(limits Limits) bool {
-		return p.counts.held > limits.MaxNodes || p.counts.heldCores > limits.MaxCores
-	}
-	if !isOver(p.bound.Limits) {
+	if !p.exceeds(p.bound.Limits) {
 		return nil
 	}
 	limit := func(why heartbeat.Reason, limits Limits) *claim {
@@ -92,7 +89,7 @@ func (p *pool) claims() (all []*claim) {
 		return []*claim{limit(ReasonPoolRemoved, p.bound.Limits)}
 	}
 	for _, notice := range p.bound.notices {
-		if isOver(notice.Limits) {
+		if p.exceeds(notice.Limits) {
 			c := limit(ReasonOverLimit, notice.Limits)
 			c.since, c.due, c.detail = notice.Since, notice.Opens, fmt.Sprintf("the window %q opens at %s", notice.Window, timestamp(notice.Opens))
 			all = append(all, c)

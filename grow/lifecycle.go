@@ -153,7 +153,7 @@ func (l *lifecycle) openGates(p *pool) (open gates) {
 	}
 	openIf(lenderConnected, l.lender.connected)
 	openIf(savesWork, l.saver.err == nil)
-	openIf(stateFailing, l.saver.err != nil)
+	openIf(mustNotLaunch, l.saver.err != nil || p.exceeds(p.bound.Limits) || l.policy.held() > l.policy.maxTotalAt(l.now))
 	openIf(mayShrink, l.mayRelease(p) && p.counts.draining < p.MaxDraining)
 	openIf(hasSurplus, l.head.isDemandKnown() && p.surplus() > 0)
 	openIf(healthTrusted, !p.braked && !l.head.sweepAwaited)

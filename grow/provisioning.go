@@ -16,7 +16,7 @@ func provisioningMove(n *node) step {
 	p, entry := n.Notes.pool, n.Entry()
 	switch {
 	case n.Notes.task.unsent:
-		return step{action: cancelLaunch, needs: stateFailing}
+		return step{action: cancelLaunch, needs: mustNotLaunch}
 	case entry.Ready() && isInPool(n):
 		return step{action: join, reason: ReasonJoined}.afterRead(n, time.Time{})
 	case entry.Fault != "":

@@ -228,3 +228,30 @@ func TestALateTaskThatMeetsTheNextLaunchOnItsHostIsAskedForAgain(t *testing.T) {
 	r.Core.HandleLenderEvent(grow.TaskChanged{Task: next, Status: grow.TaskRefused}, r.Now)
 	want(r, "the lender is asked for its tasks", r.Core.Decide(r.Now).Lender.ListTasks, true)
 }
+
+func TestALaunchThatWaitsForItsSaveIsTakenBackIfItWouldPassAMaximum(t *testing.T) {
+	for name, lower := range map[string]func(*grow.Config){
+		"nodes": func(c *grow.Config) { c.Pools[0].Limits.MaxNodes = 2 },
+		"cores": func(c *grow.Config) { c.Pools[0].Limits.MaxCores = 16 },
+		"total": func(c *grow.Config) { c.MaxTotalNodes = new(2) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			// The drain uses up the shrink budget, so the maximum alone would take nothing back.
+			oneAtATime := pool("", func(p *grow.Pool) { p.MaxDraining = 1 })
+			r, hosts, _ := working(t, 1, oneAtATime)
+			r.drainAll(hosts)
+			r.AddHosts("more", 2, 8)
+			r.Run(second)
+			r.Disk.HungUntil = r.Now.Add(8 * second)
+			r.Head.Submit(sim.Job{Nodes: 2})
+			r.Run(4 * second)
+			r.wantLaunches(1)
+
+			config := sim.Config(oneAtATime)
+			lower(&config)
+			r.Reconfigure(config)
+			r.Run(minute)
+			r.wantLaunches(2)
+		})
+	}
+}

@@ -53,7 +53,8 @@ type gates uint8
 const (
 	lenderConnected gates = 1 << iota
 	savesWork
-	stateFailing
+	// mustNotLaunch is open while saves fail, or more machines are held than a maximum allows.
+	mustNotLaunch
 	// mayShrink is closed by a pause, and by the shrink budget.
 	mayShrink
 	// hasSurplus is open while the demand is known, and the pool can spare an idle node.

@@ -33,11 +33,8 @@ type judge struct {
 	mayForce []time.Time
 	// reclaimed are the tasks whose jobs were ended for those.
 	reclaimed []*Task
-	// standing is the most machines that leases and recycles have asked of each pool, and mostTotal the loosest cap of late.
-	standing  map[string]int
-	mostTotal int
-	// totalTighterAt is when the cap was last as loose as that.
-	totalTighterAt time.Time
+	// standing is the most machines that leases and recycles have asked of each pool.
+	standing map[string]int
 
 	roundsAt     time.Time
 	roundsAtOnce int
@@ -105,7 +102,6 @@ func (j *judge) review(plan *grow.Plan) {
 	for i := range s.Config.Pools {
 		j.pools[s.Config.Pools[i].Name] = &s.Config.Pools[i]
 	}
-	j.followTotal()
 	for _, event := range plan.Events {
 		// A task that comes back goes on with the drain in which it was given up, as far as a restart may know.
 		if event.To == heartbeat.Draining && (event.Reason != grow.ReasonTaskCameBack || s.Disk.Nodes[event.Node].Reason != grow.ReasonDrainTimeout) {

@@ -23,45 +23,31 @@ func (j *judge) reviewLaunch(launch grow.Launch) {
 		if task.Host.NodeName() == s.nodeName(launch.Host) && j.mustBeKnown(task) {
 			s.violate(3, launch.Host+" was launched while "+task.ID+" runs")
 		}
-		// A task that was given up may come back at any time, even while this launch waits to be saved.
 		record := s.Disk.Nodes[task.Host.NodeName()]
-		isBack := record.Reason == grow.ReasonTaskCameBack && s.Now.Sub(record.Since) < time.Minute
-		if record.TaskID == task.ID && record.State != heartbeat.Closed && record.State != heartbeat.Closing && !isBack {
+		if record.TaskID == task.ID && record.State != heartbeat.Closed && record.State != heartbeat.Closing {
 			if total++; task.Pool == p.Name {
 				held, heldCores = held+1, heldCores+task.Host.Cores
 			}
 		}
 	}
-	if total > j.mostTotal {
+	if most := s.Config.MaxTotalNodes; most != nil && total > *most {
 		s.violate(3, fmt.Sprintf("all pools would hold %d nodes", total))
 	}
-	p.Limits = j.loosestLimits(p)
-	if held > p.Limits.MaxNodes || heldCores > p.Limits.MaxCores {
+	if most := loosestLimits(p, s.Now, s.Now); held > most.MaxNodes || heldCores > most.MaxCores {
 		s.violate(3, fmt.Sprintf("pool %s would hold %d nodes with %d cores", p.Name, held, heldCores))
 	}
-	if j.isOvergrown(p) {
+	// A launch may have waited to be saved, and so serve a minimum that has ended.
+	if p.Limits = loosestLimits(p, s.Now.Add(-time.Minute), s.Now); j.isOvergrown(p) {
 		s.violate(3, launch.Host+" was launched though enough is on its way")
 	}
 }
 
-// followTotal covers the time for which a launch may have waited to be saved.
-func (j *judge) followTotal() {
-	most := grow.Unlimited
-	if j.sim.Config.MaxTotalNodes != nil {
-		most = *j.sim.Config.MaxTotalNodes
-	}
-	if most >= j.mostTotal || j.sim.Now.Sub(j.totalTighterAt) > time.Minute {
-		j.mostTotal, j.totalTighterAt = most, j.sim.Now
-	}
-}
-
-// loosestLimits covers the time for which a launch may have waited to be saved.
-func (j *judge) loosestLimits(p grow.Pool) grow.Limits {
+func loosestLimits(p grow.Pool, from, to time.Time) grow.Limits {
 	if p.Schedule == nil {
 		return p.Limits
 	}
 	var loosest grow.Limits
-	for at := j.sim.Now.Add(-time.Minute); !at.IsZero() && !at.After(j.sim.Now); {
+	for at := from; !at.IsZero() && !at.After(to); {
 		var limits grow.Limits
 		limits, _, at = p.Schedule.At(at, p.Limits)
 		loosest = grow.Limits{

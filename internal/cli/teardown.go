@@ -106,22 +106,22 @@ func (t *teardownTally) observe(plan grow.Plan) {
 
 // showTeardown prints a line whenever the progress changes.
 func showTeardown(ctx context.Context, pools *controller.Controller, settings *config.Settings, out io.Writer) {
-	const notActiveGrace, every = 8, 250 * time.Millisecond
-	ticker := time.NewTicker(every)
-	defer ticker.Stop()
-	var shown string
-	for ticks := 1; ; ticks++ {
+	const notActiveGrace, shortestRest, restFactor = 2 * time.Second, 250 * time.Millisecond, 20
+	began, rest, shown := time.Now(), shortestRest, ""
+	for {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-time.After(rest):
 		}
-		line := shown
+		line, asked := shown, time.Now()
 		if status, err := pools.Describe(ctx, grow.Selection{Urgent: 100}); err == nil {
 			line = teardownProgress(status, settings.LenderTitle)
-		} else if settings.StateURL != "" && shown == "" && ticks > notActiveGrace {
+		} else if settings.StateURL != "" && shown == "" && time.Since(began) > notActiveGrace {
 			line = "waiting to be elected in ZooKeeper; stop the other controllers"
 		}
+		// Each look walks all nodes, and holds up the control loop meanwhile.
+		rest = max(shortestRest, restFactor*time.Since(asked))
 		if line != shown {
 			shown = line
 			fmt.Fprintln(out, time.Now().Format(time.TimeOnly), plain.Line(line))

@@ -124,6 +124,20 @@ func TestAHeadThatHidesADrainOnBothRoutesIsNotBelievedWhileItIsWatched(t *testin
 	r.wantAlert("evidence-conflict", true)
 }
 
+func TestAnEntryThatTheHeadHidesMayServeTheNextMachineOfItsName(t *testing.T) {
+	r, hosts, jobs := working(t, 1)
+	hosts[0].Entry().Hidden = true
+	hosts[0].PowerOff()
+	hosts[0].Recover()
+	r.awaitState(hosts[0], heartbeat.Closed, minute)
+
+	namesake := r.AddHost("cn1.elsewhere", 8)
+	r.await("the job starts again", minute, func() bool { return namesake.Borrowed() && jobs[0].Running() })
+	r.drainAll([]*sim.Host{namesake})
+	r.Run(5 * second)
+	want(r, "borrowed", namesake.Borrowed(), true)
+}
+
 func TestTheLogSaysWhetherANodeDiedUnderAJob(t *testing.T) {
 	for name, die := range map[string]func(*sim.Host){
 		"services": (*sim.Host).StopServices,

@@ -1,7 +1,6 @@
 package grow
 
 import (
-	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -33,9 +32,9 @@ func taskOf(n *node) Task { return Task{ID: n.TaskID, MachineID: n.MachineID} }
 
 // borrow records the decision. The task goes out once the row is saved.
 func (l *lifecycle) borrow(p *pool, b borrowing) {
-	// If the entry of the host's last life went without our doing, the head may only be
-	// leaving it out. It would then take jobs as soon as the host is up.
-	vanished := b.row != nil && b.row.WasInService && strings.EqualFold(b.row.Host, b.Host)
+	// If the last entry of this name went without our doing, the head may only be leaving
+	// it out. It would then take jobs as soon as the host is up, whichever host that is.
+	vanished := b.row != nil && b.row.WasInService
 	inService := b.check.entry.InService() || vanished
 	offered := b.Offer.machine(b.name).usable
 	n := l.mustAdd(heartbeat.Record{

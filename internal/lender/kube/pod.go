@@ -17,6 +17,8 @@ const (
 	instanceLabel  = "app.kubernetes.io/instance"
 	taskAnnotation = "hpcpool/task"
 	nodeAnnotation = "hpcpool/node"
+	// containerAnnotation names the node's container, since a webhook may put a sidecar before it.
+	containerAnnotation = "hpcpool/container"
 	// daemonLabel is on every pod that a DaemonSet makes.
 	daemonLabel = "pod-template-generation"
 )
@@ -34,7 +36,7 @@ func newPod(template *corev1.Pod, name, taskID string, n *node) *corev1.Pod {
 	pod.Name = podName(name, n.name)
 	pod.Labels = labels.Merge(pod.Labels, ownLabels(name))
 	pod.Annotations = labels.Merge(pod.Annotations, labels.Set{
-		taskAnnotation: taskID, nodeAnnotation: n.name,
+		taskAnnotation: taskID, nodeAnnotation: n.name, containerAnnotation: pod.Spec.Containers[0].Name,
 		"cluster-autoscaler.kubernetes.io/safe-to-evict": "false", "karpenter.sh/do-not-disrupt": "true",
 	})
 

@@ -62,12 +62,12 @@ func (s *session) observeOwnPod(pod *corev1.Pod, deleted bool) {
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion, DeletionTimestamp: pod.DeletionTimestamp},
 		Spec: corev1.PodSpec{
 			NodeName: pod.Spec.NodeName, Tolerations: pod.Spec.Tolerations, TerminationGracePeriodSeconds: pod.Spec.TerminationGracePeriodSeconds,
-			Containers: []corev1.Container{{Name: pod.Spec.Containers[0].Name}},
+			Containers: []corev1.Container{{Name: cmp.Or(pod.Annotations[containerAnnotation], pod.Spec.Containers[0].Name)}},
 		},
 		Status: pod.Status,
 	}
 	s.cleanExitMessage(t)
-	if pod.DeletionTimestamp == nil && mainStatus(pod).State.Running != nil {
+	if pod.DeletionTimestamp == nil && mainStatus(t.pod).State.Running != nil {
 		// It has started after all, and may get a job. Only the core can end it now.
 		t.verdict = nil
 	}

@@ -25,7 +25,7 @@ import (
 )
 
 const (
-	// callLimit bounds every request but a watch.
+	// callLimit bounds every request, but of a watch only its start.
 	callLimit = 30 * time.Second
 	watchTime = 5 * time.Minute
 	pageSize  = 500
@@ -142,29 +142,39 @@ func (c *client) list(ctx context.Context, name string, each func(runtime.Object
 // follow gives each change since a version, until ctx ends or changes may have been missed.
 func (c *client) follow(ctx context.Context, name, version string, each func(object runtime.Object, deleted bool)) error {
 	for {
-		began := time.Now()
-		stream, err := c.core.Get().Resource(name).Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", version).
-			Param("timeoutSeconds", fmt.Sprint(watchTime.Seconds())).Watch(ctx)
-		if err != nil {
+		if err := c.watchOnce(ctx, name, &version, each); err != nil {
 			return err
 		}
-		// A connection may die without a word.
-		overdue := time.AfterFunc(watchTime+callLimit, stream.Stop)
-		for event := range stream.ResultChan() {
-			object, err := meta.Accessor(event.Object)
-			if event.Type == watch.Error || err != nil {
-				overdue.Stop()
-				stream.Stop()
-				return apierrors.FromObject(event.Object)
-			}
-			if version = object.GetResourceVersion(); event.Type != watch.Bookmark {
-				each(event.Object, event.Type == watch.Deleted)
-			}
+	}
+}
+
+// watchOnce moves the version on, and returns nil if the watch can be resumed from there.
+func (c *client) watchOnce(ctx context.Context, name string, version *string, each func(object runtime.Object, deleted bool)) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	unanswered := time.AfterFunc(callLimit, func() { cancel(fmt.Errorf("no answer within %s", callLimit)) })
+	stream, err := c.core.Get().Resource(name).Param("watch", "true").Param("allowWatchBookmarks", "true").Param("resourceVersion", *version).
+		Param("timeoutSeconds", fmt.Sprint(watchTime.Seconds())).Watch(ctx)
+	if unanswered.Stop(); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	defer stream.Stop()
+	// Not before, since the library spends seconds on tries that fail, and then returns an empty watch.
+	began := time.Now()
+	// A connection may die without a word.
+	defer time.AfterFunc(watchTime+callLimit, stream.Stop).Stop()
+	for event := range stream.ResultChan() {
+		object, err := meta.Accessor(event.Object)
+		if event.Type == watch.Error || err != nil {
+			return apierrors.FromObject(event.Object)
 		}
-		overdue.Stop()
-		// The server ends a sound watch now and then. The library shows a broken connection in the same way.
-		if time.Since(began) < time.Second || ctx.Err() != nil {
-			return cmp.Or(context.Cause(ctx), errors.New("the connection was closed"))
+		if *version = object.GetResourceVersion(); event.Type != watch.Bookmark {
+			each(event.Object, event.Type == watch.Deleted)
 		}
 	}
+	// The server ends a sound watch now and then. The library shows a broken connection in the same way.
+	if time.Since(began) < time.Second || ctx.Err() != nil {
+		return cmp.Or(context.Cause(ctx), errors.New("the connection was closed"))
+	}
+	return nil
 }

@@ -72,8 +72,7 @@ func (s *session) refuse(t *task, cause error) {
 	r := s.refusals[t.pool()]
 	r.cause = cause
 	// The cause may lie with this node after all, so the next try goes to another, if there is one.
-	if t.pod != nil {
-		s.offers.misses[t.MachineID]++
+	if s.offers.misses[t.MachineID]++; t.pod != nil {
 		s.offers.rest(t.MachineID, r.retry.Next.Add(firstRefusalWait))
 	}
 }

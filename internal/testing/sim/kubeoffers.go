@@ -97,8 +97,7 @@ func (s *kubeSession) refuse(t *seenTask) {
 		s.refusals[t.pool] = &refusal{}
 		s.tried(t.pool)
 	}
-	if t.isShown() {
-		t.node.misses++
+	if t.node.misses++; t.isShown() {
 		t.node.restsUntil = s.refusals[t.pool].retry.Next.Add(firstRefusalWait)
 	}
 }

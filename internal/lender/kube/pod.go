@@ -41,6 +41,8 @@ func newPod(template *corev1.Pod, name, taskID string, n *node) *corev1.Pod {
 	})
 
 	spec := &pod.Spec
+	// These would override the pod's policy, and the core takes the node's exit as final.
+	spec.Containers[0].RestartPolicy, spec.Containers[0].RestartPolicyRules = nil, nil
 	if !spec.HostNetwork {
 		// The head knows a node by this name.
 		spec.Hostname, _, _ = strings.Cut(n.name, ".")

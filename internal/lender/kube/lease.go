@@ -22,6 +22,9 @@ const (
 	renewEvery = 3 * time.Second
 )
 
+// errLeaseOver is met after the process was frozen.
+var errLeaseOver = errors.New("the Lease has run out")
+
 // lease elects one of the controllers that have a name and a namespace in common.
 // It goes by how long a record stays unchanged, so their clocks need not agree.
 type lease struct {

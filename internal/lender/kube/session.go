@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync"
@@ -205,6 +204,10 @@ func (s *session) step() {
 
 // leave also deletes the pods that a forced teardown has not waited for.
 func (s *session) leave() error {
+	if !s.lease.isHeld() {
+		// The owner's pods may be a successor's by now.
+		return errLeaseOver
+	}
 	for _, t := range s.tasks {
 		if t.pod != nil {
 			if err := s.deletePod(s.ctx, t.pod, nil); err != nil {
@@ -240,8 +243,7 @@ func (s *session) call(requests func() (then func())) {
 		}
 		defer func() { <-s.calls }()
 		if !s.lease.isHeld() {
-			// As after the process was frozen.
-			s.end(errors.New("the Lease has run out"))
+			s.end(errLeaseOver)
 			return
 		}
 		s.post(requests())

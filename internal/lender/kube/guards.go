@@ -91,11 +91,15 @@ func ownerName(name string) string { return name + "-pods" }
 // owner returns nothing if that cannot be had, which costs no job.
 func (l *live) owner(ctx context.Context) []metav1.OwnerReference {
 	owner := new(corev1.ConfigMap)
-	err := do(ctx, l.configMaps(http.MethodGet).Name(ownerName(l.name)), owner)
+	read := func() error { return do(ctx, l.configMaps(http.MethodGet).Name(ownerName(l.name)), owner) }
+	err := read()
 	if apierrors.IsNotFound(err) {
 		// It has no labels, so that no tool prunes it by them.
 		owner.Name, owner.Data = ownerName(l.name), map[string]string{"warning": "To delete this ends every borrowed node, with its jobs. Use hpcpool teardown."}
-		err = do(ctx, l.configMaps(http.MethodPost).Body(owner), owner)
+		if err = do(ctx, l.configMaps(http.MethodPost).Body(owner), owner); err != nil {
+			// Another pool's launch may have made it just now.
+			err = read()
+		}
 	}
 	if err != nil || owner.DeletionTimestamp != nil {
 		return nil

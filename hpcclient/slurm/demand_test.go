@@ -232,3 +232,15 @@ func TestAPartitionsLimitsApplyInEitherLayout(t *testing.T) {
 		})
 	}
 }
+
+func TestAWaitingJobWhoseStateIsAFlagStillWaits(t *testing.T) {
+	for _, flag := range []string{"REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"} {
+		t.Run(flag, func(t *testing.T) {
+			r, state := newRig(t, 38), `"job_state":"`+flag+`",`
+			r.answer("jobs", list("jobs", job(1, state+`"priority":0,"required_nodes":"n1"`), job(2, dependingOn("afterok:1(unfulfilled)")),
+				job(3, state+`"state_reason":"None"`), job(4, `"job_state":["CANCELLED","`+flag+`"]`)))
+			wantEqual(t, r.demand()["burst"], hpcclient.Demand{Jobs: shapes{oneCore(1)}, Ignored: ignored{because(dependent, 1), because(held, 1)}})
+			wantEqual(t, r.entry(node("n1", "idle", "DRAIN")).IsPinned(), true)
+		})
+	}
+}

@@ -106,9 +106,12 @@ func (j jobRecord) admit() (bool, error) {
 	return j.pending() || j.holdsNodes(), nil
 }
 
-func (j jobRecord) pending() bool { return j.State.has("PENDING") }
+// pending knows the flags that are shown in place of that state up to v0.0.39. The first two outlast its release.
+func (j jobRecord) pending() bool {
+	return j.State.has("PENDING") || j.State == "REQUEUE_HOLD" || j.State == "RESV_DEL_HOLD" || j.State == "SPECIAL_EXIT"
+}
 
-// started lists flags too, since up to v0.0.39 a flag takes the state's place.
+// started lists flags too, for the same reason.
 func (j jobRecord) started() bool {
 	return j.State.has("RUNNING", "SUSPENDED", "CONFIGURING", "STOPPED", "RESIZING", "SIGNALING")
 }

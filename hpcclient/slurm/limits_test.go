@@ -70,3 +70,30 @@ func TestRemarksAreOnTheFirstJobOfAFewShapes(t *testing.T) {
 		"job 1 waits with the reason Resources", "job 3 waits with the reason Resources, and excludes `n 1`", "job 4 waits with the reason Resources",
 	})
 }
+
+func TestAJobIsDemandWhereverOneOfItsReservationsLetsItRun(t *testing.T) {
+	reservation := func(name, nodes, flag string, start int64) string {
+		return fmt.Sprintf(`{"name":%q,"node_list":%q,"flags":[%q],"start_time":%d,"end_time":%d}`, name, nodes, flag, theirs(start), theirs(600))
+	}
+	const nowhere, anywhere = "-", ""
+	for names, required := range map[string]string{
+		"licenses": anywhere, "laterLicenses": nowhere, "flexible": anywhere, "emptyPartition": anywhere, "empty": nowhere,
+		"theirs,one": "n1", "one,both": "n1,n2", "one,licenses": anywhere, "theirs,laterLicenses": nowhere,
+	} {
+		t.Run(names, func(t *testing.T) {
+			r := newRig(t, 42)
+			r.answer("nodes", list("nodes", node("n1", "down"), node("n2", "down"), staticNode))
+			r.answer("reservations", list("reservations",
+				reservation("licenses", "", "ANY_NODES", -60), reservation("laterLicenses", "", "ANY_NODES", 60), reservation("flexible", "static", "FLEX", 60),
+				reservation("emptyPartition", "", "PART_NODES", -60), reservation("empty", "", "", -60),
+				reservation("theirs", "static", "", -60), reservation("one", "n1", "", -60), reservation("both", "n[1-2]", "", -60)))
+			r.answer("jobs", list("jobs", job(1, fmt.Sprintf(`"resv_name":%q`, names))))
+			want := hpcclient.Demand{Ignored: ignored{because(reserved, 1)}}
+			if required != nowhere {
+				want = hpcclient.Demand{Jobs: shapes{oneCore(1)}}
+				want.Jobs[0].Required = required
+			}
+			wantEqual(t, r.demand()["burst"], want)
+		})
+	}
+}

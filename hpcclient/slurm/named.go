@@ -22,16 +22,10 @@ func (c *Client) borrowedNames(ctx context.Context) (map[string]bool, error) {
 
 // confine returns the job's shape as one part, or as two if it names only some of its nodes.
 func (s site) confine(job *jobRecord, shape hpcclient.Job) ([]hpcclient.Job, cause) {
-	isForeign := func(name string) bool { return !s.borrowed[name] }
 	if job.Reservation != "" {
-		i := slices.IndexFunc(s.reservations, func(r reservationRecord) bool { return r.Name == job.Reservation && r.isActiveAt(s.now) })
-		if i < 0 {
+		names, anywhere := s.reservedNodes(commaList(job.Reservation))
+		if shape.Required = strings.Join(names, ","); shape.Required == "" && !anywhere {
 			return nil, reserved
-		}
-		if r := s.reservations[i]; !r.takesNewNodes() {
-			if shape.Required = strings.Join(slices.DeleteFunc(plainList(r.Nodes), isForeign), ","); shape.Required == "" {
-				return nil, reserved
-			}
 		}
 	}
 	if job.RequiredNodes == "" {
@@ -39,7 +33,7 @@ func (s site) confine(job *jobRecord, shape hpcclient.Job) ([]hpcclient.Job, cau
 	}
 
 	names := plainList(job.RequiredNodes)
-	if names == nil || slices.ContainsFunc(names, isForeign) {
+	if names == nil || slices.ContainsFunc(names, s.isForeign) {
 		return nil, namesNodes
 	}
 	named := onNodes(shape, len(names))
@@ -50,6 +44,23 @@ func (s site) confine(job *jobRecord, shape hpcclient.Job) ([]hpcclient.Job, cau
 	rest := onNodes(shape, shape.Nodes-len(names))
 	rest.Excluded, rest.Licenses = strings.Trim(shape.Excluded+","+job.RequiredNodes, ","), ""
 	return []hpcclient.Job{named, rest}, ""
+}
+
+func (s site) isForeign(name string) bool { return !s.borrowed[name] }
+
+// reservedNodes returns the borrowed nodes on which a job of any of the reservations could start now, unless any node would do.
+func (s site) reservedNodes(reservations []string) (names []string, anywhere bool) {
+	for _, r := range s.reservations {
+		switch {
+		case !slices.Contains(reservations, r.Name):
+		case r.allowsAnyNodeAt(s.now):
+			return nil, true
+		case r.isActiveAt(s.now):
+			names = append(names, slices.DeleteFunc(plainList(r.Nodes), s.isForeign)...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names), false
 }
 
 // onNodes returns the job's share of exactly that many nodes.

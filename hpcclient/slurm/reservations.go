@@ -14,10 +14,7 @@ type reservationRecord struct {
 	End   number `json:"end_time"`
 }
 
-func (r reservationRecord) admit() (bool, error) {
-	node, _ := r.deadline()
-	return r.Nodes != "" || node != "", nil
-}
+func (r reservationRecord) admit() (bool, error) { return r.Name != "", nil }
 
 func (r reservationRecord) isActiveAt(now time.Time) bool {
 	return int64(r.Start) <= now.Unix() && now.Unix() < int64(r.End)
@@ -25,6 +22,11 @@ func (r reservationRecord) isActiveAt(now time.Time) bool {
 
 // takesNewNodes is true of one that is on a whole partition or cluster, and so was not made for any node of ours.
 func (r reservationRecord) takesNewNodes() bool { return r.Flags.has("PART_NODES", "ALL_NODES") }
+
+// allowsAnyNodeAt is about its jobs. ANY_NODES is also how LICENSE_ONLY shows, and FLEX binds them to no time either.
+func (r reservationRecord) allowsAnyNodeAt(now time.Time) bool {
+	return r.Flags.has("FLEX") || r.isActiveAt(now) && (r.takesNewNodes() || r.Flags.has("ANY_NODES"))
+}
 
 // keepsNodesAt leaves out maintenance that has yet to begin, which has no use for them.
 func (r reservationRecord) keepsNodesAt(now time.Time) bool {

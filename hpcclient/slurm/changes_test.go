@@ -107,3 +107,11 @@ func TestOnlyAnUnknownNameCountsAsARefusedDrain(t *testing.T) {
 		wantEqual(t, errors.Is(r.drain(t.Context(), []string{"absent"}), hpcclient.ErrUnknownName), refused)
 	}
 }
+
+func TestALiveNodeWithASuspendedJobIsNotRemoved(t *testing.T) {
+	r := newRig(t, 44)
+	r.answer("nodes", list("nodes", node("n1", "idle", "DRAIN"), node("n2", "idle", "DRAIN", "INVALID_REG"), node("n3", "idle", "FAIL")))
+	r.answer("jobs", list("jobs", job(1, `"job_state":"SUSPENDED","nodes":"n[1-3]"`)))
+	wantError(t, r.remove(t.Context(), []string{"n1", "n2", "n3"}), "may have a job")
+	wantEqual(t, r.asked("^POST|^DELETE"), nil)
+}

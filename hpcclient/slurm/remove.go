@@ -54,7 +54,8 @@ func beforeDeletion(n nodeRecord, queue queueView) ([]change, error) {
 	case n.is("DOWN", "NOT_RESPONDING") && (!idle || !n.is("DOWN")):
 		// Even one that looks idle may have a suspended job.
 		return []change{setDown}, nil
-	case !idle:
+	case !idle || use.held[n.Name] && !n.is("DOWN"):
+		// Slurm itself would delete a node whose jobs are suspended.
 		return nil, errors.New("may have a job: it is removed once it is idle or dead")
 	}
 	return nil, nil

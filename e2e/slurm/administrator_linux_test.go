@@ -150,6 +150,16 @@ func TestSlurmBringsAReservedNodeBackForTheReservationsJob(t *testing.T) {
 	})
 }
 
+func TestSlurmBorrowsForAJobWhoseReservationNamesNoNode(t *testing.T) {
+	withSlurm(t, func(s *site) {
+		mesos := s.startMesos()
+		s.configured("run")
+		s.scontrol(strings.Fields("create reservation ReservationName=solver StartTime=now Duration=60 Users=root Licenses=solver:1 Flags=LICENSE_ONLY")...)
+		s.awaitJob(s.submit("true", "--reservation=solver", "--licenses=solver", "--time=1"), "COMPLETED")
+		s.awaitEmpty(mesos)
+	}, "Licenses=solver:1")
+}
+
 func TestSlurmKeepsNoMachineForAReservationOfTheWholePartition(t *testing.T) {
 	withReleases(t, []release{current}, func(s *site) {
 		mesos := s.startMesos(make([]slurmlab.Machine, 6)...)

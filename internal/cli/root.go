@@ -67,6 +67,7 @@ trouble, 5 another controller took over.`,
 		root.AddCommand(withExitCode(newCommand()))
 	}
 	addConfigFlags(root)
+	readNumbersAsDecimal(root)
 	groupCommands(root)
 	return root
 }

@@ -144,3 +144,20 @@ func TestADryRunHoldsNoOfferToGather(t *testing.T) {
 	want(r, "declines", r.Mesos.Calls[sim.Decline] > 0, true)
 	r.wantAlert("not-enough", true)
 }
+
+func TestAPauseOutlastsARestartWhileItsPoolIsLeftOut(t *testing.T) {
+	gpu, other := sim.Pool("gpu"), sim.Pool("")
+	gpu.Limits.MinNodes = 1
+	r := start(t, other, gpu)
+	r.AddHost("g1", 8, "node_group:gpu")
+	r.Head.Submit(sim.Job{Nodes: 1, Group: "gpu"})
+	r.Run(minute)
+	want(r, "error", r.Core.Pause("gpu", time.Time{}, r.Now), nil)
+	r.SetPools(other)
+	r.Run(minute)
+	r.Restart()
+	r.Run(minute)
+	r.SetPools(other, gpu)
+	r.Run(second)
+	want(r, "paused", r.Core.Status().Pools[1].Paused, true)
+}

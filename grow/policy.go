@@ -72,10 +72,9 @@ func (pl *policy) restore(saved State) {
 		pl.leases = append(pl.leases, newLease(record))
 	}
 	for _, record := range saved.Pools {
-		if p := pl.findPool(record.Name); p != nil {
-			record.Name = p.Name
-			p.record = record
-		}
+		p := pl.poolNamed(record.Name)
+		record.Name = p.Name
+		p.record = record
 	}
 }
 

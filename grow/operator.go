@@ -13,6 +13,17 @@ import (
 // ErrNotFound is wrapped by the error for a node, pool or host that the core does not have.
 var ErrNotFound = errors.New("not found")
 
+// CheckConfig says why the policy would not go with the leases.
+func (c *Core) CheckConfig(config Config, now time.Time) error {
+	next := policy{Config: config}
+	for _, l := range c.policy.leases {
+		if err := next.checkLeaseGroup(&l.Lease); err != nil && !l.hasEndedAt(now) {
+			return fmt.Errorf("lease %s: %w", l.Name, err)
+		}
+	}
+	return nil
+}
+
 // Reconfigure replaces the policy. A pool that is left out is drained.
 func (c *Core) Reconfigure(config Config, now time.Time) {
 	c.round.advance(now)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/internal/lab"
@@ -75,6 +76,18 @@ func TestAReloadBeforeTheControllerIsActiveIsKeptForThen(t *testing.T) {
 	r.start(r.openStore())
 	r.awaitNodes(1)
 	want(t, "launches", r.awaitPolls().Launches, 1)
+}
+
+func TestAReloadIsRefusedIfAPoolWouldServeALeasesGroup(t *testing.T) {
+	r := newRig(t)
+	r.start(r.openStore())
+	r.awaitPolls()
+	must(t, r.Do(t.Context(), func(core *grow.Core, now time.Time) error {
+		return core.PutLease(grow.Lease{Name: "course", Pool: "default", Nodes: 1, Group: "Class", From: now}, now)
+	}))
+	r.configure("pools: [{name: default}, {node_group: class}]")
+	wantWords(t, r.Reload(), "lease course: the pool class serves Class")
+	want(t, "pools", len(r.Settings().Policy.Pools), 1)
 }
 
 // slowStore holds back the first save of a node.

@@ -59,7 +59,10 @@ func (c *Controller) reread() (*config.Settings, error) {
 // reloadLender changes nothing while the loop is stalled, since that could not follow.
 func (c *Controller) reloadLender(ctx context.Context, next *config.Settings) error {
 	l := c.active.Load()
-	switch err := c.Do(ctx, func(*grow.Core, time.Time) error { return nil }); {
+	var conflict error
+	switch err := c.Do(ctx, func(core *grow.Core, now time.Time) error { conflict = core.CheckConfig(next.Policy, now); return nil }); {
+	case err == nil && conflict != nil:
+		return conflict
 	case err == nil:
 		return l.lender.Reload(ctx, next.Lender)
 	case ctx.Err() != nil:

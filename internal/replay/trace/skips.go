@@ -25,7 +25,7 @@ var (
 	noEnd        = &Cause{"no-end", true, "the job started, but has no end or run time"}
 	noCores      = &Cause{"no-cores", true, "the cores are zero or missing"}
 	badSubmit    = &Cause{"bad-submit-time", true, "the submit time is neither a number nor a date such as 2026-03-14 09:05"}
-	badRunTime   = &Cause{"bad-run-time", true, "the run time is neither a number nor a length such as 1:30:00"}
+	badRunTime   = &Cause{"bad-run-time", true, "the run time is neither a number nor a length such as 1:30:00, or a start or an end lacks its date"}
 	badCores     = &Cause{"bad-cores", true, "the cores are not a whole number"}
 	badNodes     = &Cause{"bad-nodes", true, "the nodes are neither a number nor a list of hosts"}
 	badFields    = &Cause{"bad-fields", true, "the row has too few or too many fields"}

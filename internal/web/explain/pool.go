@@ -112,7 +112,7 @@ func (v View) describeBlock(s *Section, p grow.PoolStatus, short string) {
 	case p.Blocked == grow.ReasonAtMaximum && p.Held.Nodes >= p.Limits.MaxNodes:
 		because = "it is at its maximum of " + units.Counted(p.Limits.MaxNodes, "node")
 	case p.Blocked == grow.ReasonAtMaximum && p.TotalRoom <= 0:
-		because = fmt.Sprintf("all pools together may hold %s, and the others hold or need the rest", units.Counted(min(v.MaxTotalNodes, grow.MostNodes), "node"))
+		because = fmt.Sprintf("all pools together may hold %s, which leaves it no room", units.Counted(min(v.MaxTotalNodes, grow.MostNodes), "node"))
 		limit := grow.ReasonOverTotal
 		if v.MaxTotalNodes >= grow.MostNodes {
 			limit = grow.ReasonLargestSize
@@ -179,10 +179,15 @@ func (v View) describeDemand(s *Section, p grow.PoolStatus) {
 
 func describeHeld(s *Section, p grow.PoolStatus) {
 	var states []string
+	letGo := p.States.Total() - p.Held.Nodes
+	p.States.Closing -= letGo
 	for state, nodes := range p.States.Held() {
 		states = append(states, some(nodes, string(state)))
 	}
 	s.fact("%s", plain.Join(": ", "It holds "+capacity(p.Held, ""), listed(states...)))
+	if letGo > 0 {
+		s.fact("It no longer counts %s whose task has ended or cannot be reached", units.Counted(letGo, "closing node"))
+	}
 
 	if free := listed(capacity(p.New, " arriving"), capacity(p.Unused, " idle")); free != "" && Amount(p.Demand) != "" {
 		s.fact("Against the demand it counts %s", free)

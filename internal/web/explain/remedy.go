@@ -69,7 +69,7 @@ var remedies = map[heartbeat.Reason]string{
 
 	grow.ReasonPausedOverLimit: "To let them go and still borrow nothing, run 'hpcpool pause POOL --only-borrowing'.",
 	grow.ReasonLargestSize:     "Move a pool to a second controller, with a node group and a state of its own.",
-	grow.ReasonLeaseShort:      "'hpcpool explain POOL' says why the pool gets no more machines.",
+	grow.ReasonLeaseShort:      "Mend what keeps pool POOL from getting more machines, or lower the lease's number of nodes.",
 	grow.ReasonDeadlineAtRisk:  "Wait for the jobs in the way, end them on the head, or return a node at once with 'hpcpool drain NODE --force'.",
 	grow.ReasonRecycleStopped:  "Mend the setup and run 'hpcpool reload', or keep the old nodes with 'hpcpool recycle POOL --cancel'.",
 	grow.ReasonReclaim:         "'hpcpool reclaim list' shows the plan, and 'hpcpool reclaim cancel ID' ends it.",

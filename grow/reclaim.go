@@ -135,7 +135,9 @@ func (c *Core) completeReclaim(r Reclaim, now time.Time) (Reclaim, error) {
 	left := r.Base
 	for _, other := range c.policy.reclaims {
 		if other.isWithin(r.Pool) {
-			r.Base, left = r.Base+other.Returned, left-(other.Nodes-other.Returned)
+			// Machines that were given up out of the lender's reach are neither held nor returned.
+			wanted := min(other.Nodes-other.Returned, c.heldFor(&other))
+			r.Base, left = r.Base+other.Nodes-wanted, left-wanted
 		}
 	}
 	if r.Nodes = min(r.Nodes, max(left, 0)); r.Named != nil {
@@ -145,9 +147,16 @@ func (c *Core) completeReclaim(r Reclaim, now time.Time) (Reclaim, error) {
 		}
 	}
 	if r.Nodes == 0 {
-		return r, conflictError("there is no machine to return, beyond those that other reclaims want; to keep more from being borrowed, pause the borrowing")
+		return r, conflictError("there is no machine to return: none is held, or other reclaims want them all; to keep more from being borrowed, pause the borrowing")
 	}
 	return r, nil
+}
+
+func (c *Core) heldFor(r *Reclaim) (machines int) {
+	for n := range c.lifecycle.table.All() {
+		machines += one(holdsMachine(n) && r.covers(n))
+	}
+	return machines
 }
 
 // poolsOf returns the pools that a request is about, and puts its names in the table's form.

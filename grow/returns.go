@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/hpcpool/hpcpool/internal/text/units"
 )
 
 // A reclaim counts the machines that go back, until it has its number, and lasts until its end.
@@ -23,20 +25,30 @@ func (s *shrinker) followReclaims() {
 		s.wakeAt(r.Until)
 		if !r.holdsAt(s.now) {
 			s.endReclaim(i, "has run out")
-		} else if r.Returned < r.Nodes && !s.holdsAnyFor(r) {
-			// Other reclaims have had the rest.
-			s.count(r, r.Nodes-r.Returned)
+		} else if r.Returned < r.Nodes {
+			s.reviewRest(r)
 		}
 	}
 }
 
-func (s *shrinker) holdsAnyFor(r *Reclaim) bool {
+// reviewRest says why a reclaim has no machine left to choose, if that is so.
+func (s *shrinker) reviewRest(r *Reclaim) {
+	var givenUp []string
 	for n := range s.lifecycle.table.All() {
-		if holdsMachine(n) && r.covers(n) {
-			return true
+		switch {
+		case n.TaskEnded || !r.covers(n):
+		case holdsMachine(n):
+			return
+		default:
+			givenUp = append(givenUp, n.Name)
 		}
 	}
-	return false
+	if givenUp != nil {
+		s.raise(ReasonDeadlineAtRisk, Event{Pool: r.Pool}, fmt.Sprintf("%s: the lender cannot reach %s", r, units.Some(givenUp)))
+		return
+	}
+	// Other reclaims have had the rest.
+	s.count(r, r.Nodes-r.Returned)
 }
 
 // countReturns counts each machine that has gone back, for whatever reason, for the most pressing reclaim that wants it.

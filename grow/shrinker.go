@@ -32,11 +32,11 @@ func (s *shrinker) choose(claims []*claim) (choices []choice) {
 		var candidates []*node
 		for n := range s.lifecycle.table.All() {
 			switch {
-			case n.TaskEnded || n.State == heartbeat.Closed:
+			case !holdsMachine(n):
 			case !taken[n] && c.covers(n):
 				candidates = append(candidates, n)
 			case taken[n] && c.relievedBy != nil && c.relievedBy(n):
-				nodes, cores = nodes-n.Notes.counted.held, cores-n.Notes.counted.heldCores
+				nodes, cores = nodes-1, cores-n.Cores
 			}
 		}
 		if nodes <= 0 && cores <= 0 {
@@ -48,7 +48,7 @@ func (s *shrinker) choose(claims []*claim) (choices []choice) {
 		isDoubtful := false
 		for _, n := range candidates {
 			if nodes > 0 || cores > 0 {
-				nodes, cores = nodes-n.Notes.counted.held, cores-n.Notes.counted.heldCores
+				nodes, cores = nodes-1, cores-n.Cores
 				ch.chosen, taken[n], isDoubtful = append(ch.chosen, n), true, isDoubtful || !isSure(n, c.due)
 			} else if isDoubtful && isWorthHedging(n) && !c.forcesAt(s.now) {
 				ch.hedges = append(ch.hedges, n)
@@ -165,7 +165,10 @@ func (s *shrinker) raiseIfAtRisk(ch choice) {
 }
 
 func describeObstacle(n *node, due time.Time) string {
-	if !mayHaveJob(n) {
+	switch {
+	case n.Notes.task.unreachable:
+		return n.Name + " (the lender cannot reach it)"
+	case !mayHaveJob(n):
 		return fmt.Sprintf("%s (%s)", n.Name, n.State)
 	}
 	return fmt.Sprintf("%s (%s)", n.Name, describeJobs(n, due))

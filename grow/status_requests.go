@@ -74,7 +74,7 @@ type ReclaimStatus struct {
 // Outlook says whether a reclaim's machines will be back in time without ending a job.
 type Outlook string
 
-// The outlooks. Uncertain ones rest on work whose end is not known, and those at risk on jobs that may run past the deadline.
+// The outlooks. Uncertain ones rest on work whose end is not known or on machines out of reach, and those at risk on jobs that may run past the deadline.
 const (
 	Met       Outlook = "met"
 	OnTime    Outlook = "on-time"
@@ -92,6 +92,8 @@ type ChosenNode struct {
 	Busy, InTime bool
 	FreeAt       time.Time
 	Jobs         []hpcclient.RunningJob
+	// Unreachable machines cannot go back until the lender hears from them.
+	Unreachable bool
 }
 
 // reclaimStatuses takes the policy, so that it can be one with a reclaim more.
@@ -138,16 +140,21 @@ func (pl *policy) leasesSqueezedBy(r *Reclaim, now time.Time) (names []string) {
 }
 
 func (status *ReclaimStatus) addPlan(ch choice) {
-	status.Hedges = len(ch.hedges)
+	if status.Hedges = len(ch.hedges); len(ch.chosen) < ch.nodes {
+		status.Outlook = Uncertain
+	}
 	for _, n := range ch.chosen {
 		row := ChosenNode{Name: n.Name, Pool: n.Pool, Lease: n.Lease, SeesLeaseOut: isLeasedUntilBefore(n, ch.due), Busy: !freeAt(n).IsZero(), InTime: isSure(n, ch.due), Jobs: n.Entry().Jobs}
+		if row.Unreachable = n.Notes.task.unreachable; row.Unreachable {
+			row.InTime = false
+		}
 		if freeAt(n).Before(never) {
 			row.FreeAt = freeAt(n)
 		}
 		status.Chosen = append(status.Chosen, row)
 		switch {
 		case row.InTime:
-		case len(row.Jobs) > 0:
+		case len(row.Jobs) > 0 && !row.Unreachable:
 			status.Outlook = AtRisk
 		case status.Outlook == OnTime:
 			status.Outlook = Uncertain

@@ -79,6 +79,8 @@ func (v *statusView) plan(r api.Reclaim) {
 	for i, n := range r.Plan {
 		free, inTime := "now", "yes"
 		switch {
+		case n.Unreachable:
+			free, inTime = "not known", "only if the lender can reach it"
 		case n.Busy && n.FreeAt.IsZero():
 			free, inTime = "not known", "perhaps"
 		case n.Busy && n.InTime:

@@ -36,7 +36,7 @@ func reclaimOf(r grow.ReclaimStatus) Reclaim {
 		Returned: r.Returned, MaxNodes: maximum(r.MaxNodes), Outlook: r.Outlook, Hedges: r.Hedges,
 		Plan: each(r.Chosen, func(n grow.ChosenNode) PlannedNode {
 			jobs := each(n.Jobs, func(job hpcclient.RunningJob) string { return job.ID })
-			return PlannedNode{Node: n.Name, Pool: n.Pool, Lease: n.Lease, Busy: n.Busy, Jobs: jobs, FreeAt: n.FreeAt.UTC(), InTime: n.InTime}
+			return PlannedNode{Node: n.Name, Pool: n.Pool, Lease: n.Lease, Busy: n.Busy, Jobs: jobs, FreeAt: n.FreeAt.UTC(), InTime: n.InTime, Unreachable: n.Unreachable}
 		}),
 	}
 }

@@ -78,6 +78,8 @@ type PlannedNode struct {
 	// FreeAt is left out for a node that is idle, or whose jobs' ends are not known.
 	FreeAt time.Time `json:"free_at,omitzero"`
 	InTime bool      `json:"in_time"`
+	// Unreachable is set while the lender cannot reach the machine.
+	Unreachable bool `json:"unreachable,omitzero"`
 }
 
 // Reclaims answers GET /api/v1/reclaims.

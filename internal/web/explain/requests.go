@@ -3,6 +3,7 @@ package explain
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -66,7 +67,11 @@ func (v View) Reclaim(r grow.ReclaimStatus) Section {
 	case grow.OnTime:
 		s.says(Waiting, "%s; the deadline can be met without ending a job", what)
 	case grow.Uncertain:
-		s.says(Waiting, "%s; whether the deadline can be met is not known, since the head does not say when jobs end", what)
+		because := "the head does not say when jobs end"
+		if len(r.Chosen) < r.Nodes-r.Returned || slices.ContainsFunc(r.Chosen, func(n grow.ChosenNode) bool { return n.Unreachable }) {
+			because = "too few machines are left for it within the lender's reach"
+		}
+		s.says(Waiting, "%s; whether the deadline can be met is not known, since %s", what, because)
 	case grow.AtRisk:
 		s.says(Attention, "%s; the deadline cannot be met unless jobs end early", what)
 	case grow.Overdue:
@@ -99,9 +104,11 @@ func (v View) Reclaim(r grow.ReclaimStatus) Section {
 }
 
 func (v View) describePlan(s *Section, r grow.ReclaimStatus) {
-	var idle, inTime, unknown, late, leased []string
+	var idle, inTime, unknown, late, leased, unreachable []string
 	for _, n := range r.Chosen {
 		switch {
+		case n.Unreachable:
+			unreachable = append(unreachable, n.Name)
 		case n.SeesLeaseOut && n.InTime:
 			inTime = append(inTime, n.Name+" (after its lease)")
 		case !n.Busy:
@@ -126,6 +133,7 @@ func (v View) describePlan(s *Section, r grow.ReclaimStatus) {
 	tell("Free in time: %s", inTime)
 	tell("Busy, with no known end: %s", unknown)
 	tell("In the way: %s", late)
+	tell("Out of the lender's reach: %s", unreachable)
 	tell("Taken from leases, since there are no others: %s", leased)
 	if r.Hedges > 0 {
 		s.fact("It drains %s more, keeps the first to be free, and brings back the rest", units.Counted(r.Hedges, "node"))

@@ -11,6 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
 	"github.com/hpcpool/hpcpool/internal/eventlog/review"
 	"github.com/hpcpool/hpcpool/internal/text/units"
@@ -211,5 +214,22 @@ func TestFormatVersion1IsRead(t *testing.T) {
 
 		s.appendTo(DirName+"/2026-03-27.pools.jsonl", `{"v":1,"time":"2026-03-27T23:00:00.000Z","event":"usage","usage":{"launches":9}}`+"\n")
 		s.want(review.ByDay, byDayOverMidnights, "skipped line 3: it is damaged")
+	})
+}
+
+// The head answers within milliseconds, so a node's activity comes ahead of the first roll call.
+func TestAStandbysWaitIsNotChargedToTheNodesThatItTakesOver(t *testing.T) {
+	atSite(t, "2026-03-02 10:00", func(s *site) {
+		s.recorder = NewRecorder(s.dir)
+		s.publish(grow.Event{Kind: grow.Noticed, Reason: grow.ReasonStandby})
+		s.pass(30 * 24 * time.Hour)
+		s.nodes = []grow.NodeStatus{{Record: heartbeat.Record{Name: "A", Host: "a", Pool: "cpu", TaskID: "a.1", Cores: 4, State: heartbeat.Running}}}
+		s.nodes[0].Entry.Activity = hpcclient.Busy
+		s.publish(grow.Event{Kind: grow.Noticed, Reason: grow.ReasonStarted})
+		s.publish(grow.Event{Kind: grow.Activity, Reason: grow.ReasonBusy, Node: "A", Host: "a", Pool: "cpu", TaskID: "a.1", Cores: 4})
+		s.crash = s.recorder.Start(s, func(string) {})
+		s.pass(time.Minute)
+		s.stop()
+		s.want(review.ByHost, "a 60/60/0/0 0")
 	})
 }

@@ -13,8 +13,11 @@ type Ledger struct {
 	history eventlog.History
 	book    func(Charge)
 	pools   map[string]*unnamed
-	// called is set once a roll call has named every machine. While its controller lasts, allNamed makes summaries needless.
-	called, allNamed bool
+	// startSettled means that a machine found now was not held here since the log began:
+	// a roll call would have named it, or another controller may have had it.
+	startSettled bool
+	// allNamed makes summaries needless from a roll call on, while its controller lasts.
+	allNamed bool
 }
 
 // Charges hands book all that the log tells of.
@@ -64,10 +67,11 @@ func (l *Ledger) Add(line eventlog.Line) eventlog.Change {
 	case line.Summary != nil && !l.allNamed:
 		l.reconcile(line)
 	case line.Event == eventlog.RollCalled:
-		l.called, l.allNamed = true, true
+		l.startSettled, l.allNamed = true, true
 		l.forgetUnnamed(l.history.Now)
 		l.forgetClosed()
 	case line.Reason == grow.ReasonDeposed, line.Reason == grow.ReasonStandby:
+		l.startSettled = true
 		l.forgetUnnamed(l.history.AliveAt())
 	case life != nil:
 		if life.Stint.Use == "" {

@@ -35,7 +35,7 @@ func (l *Ledger) forgetUnnamed(at time.Time) {
 func (l *Ledger) discover(life *eventlog.Life) {
 	if u := l.pools[life.Pool]; u != nil {
 		l.setUnnamed(life.Pool, u.machines.Minus(machineOf(life)), l.history.Now)
-	} else if !l.called && life.BeganBeforeLog {
+	} else if !l.startSettled && life.BeganBeforeLog {
 		l.hold(subjectOf(life), machineOf(life), eventlog.Unobserved, l.history.Start, l.history.Now)
 	}
 }
@@ -50,7 +50,7 @@ func (l *Ledger) reconcile(line eventlog.Line) {
 	u := l.pools[line.Pool]
 	if u == nil {
 		u = &unnamed{since: l.history.Start}
-		if l.pools[line.Pool] = u; !l.called {
+		if l.pools[line.Pool] = u; !l.startSettled {
 			u.machines = rest
 		}
 	}

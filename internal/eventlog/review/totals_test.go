@@ -221,3 +221,22 @@ func writeLives(b *testing.B, dir string, lines int) (size int64) {
 	must(b, out.Flush())
 	return size
 }
+
+func TestAnotherControllersTimeIsNotHeld(t *testing.T) {
+	notice := func(at int, why heartbeat.Reason) eventlog.Line { return overall(at, grow.Noticed, why) }
+	for name, test := range map[string]struct {
+		filter Filter
+		lines  []eventlog.Line
+		want   float64
+	}{
+		"a takeover":               {Filter{}, []eventlog.Line{notice(0, "standby"), notice(600, "started"), aboutA(600, grow.Activity, "busy"), sample(600, 0, 1, 0), sample(660, 60, 1, 0)}, 1},
+		"a takeover, with no head": {Filter{}, []eventlog.Line{notice(0, "standby"), notice(600, "started"), sample(600, 0, 1, 0), sample(660, 60, 1, 0)}, 1},
+		"one node, and two spells": {Filter{Nodes: []string{"a"}}, []eventlog.Line{
+			aboutA(0, grow.Activity, "busy"), notice(60, "deposed"), notice(600, "started"), aboutA(600, grow.Activity, "busy"), notice(660, "stopped"),
+		}, 2},
+	} {
+		if got := reportOf(test.filter, test.lines...).Total.NodeHoursHeld; got != test.want {
+			t.Errorf("%s: %v node-hours, want %v", name, got, test.want)
+		}
+	}
+}

@@ -97,7 +97,8 @@ func NewTotals(filter Filter) *Totals {
 // tell what was held within it.
 func (t *Totals) Add(entry Entry) {
 	line := entry.Line
-	if !t.filter.matchSubject(line) {
+	// A line about the whole controller bears on every pool and node.
+	if isOverall := line.Pool == "" && line.Node == ""; !isOverall && !t.filter.matchSubject(line) {
 		t.ledger.history.Advance(line)
 		return
 	}

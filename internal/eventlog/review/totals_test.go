@@ -234,6 +234,9 @@ func TestAnotherControllersTimeIsNotHeld(t *testing.T) {
 		"one node, and two spells": {Filter{Nodes: []string{"a"}}, []eventlog.Line{
 			aboutA(0, grow.Activity, "busy"), notice(60, "deposed"), notice(600, "started"), aboutA(600, grow.Activity, "busy"), notice(660, "stopped"),
 		}, 2},
+		"one pool, whose nodes no line names": {Filter{Pools: []string{"cpu"}}, []eventlog.Line{
+			sample(0, 60, 1, 0), sample(60, 60, 1, 0), notice(60, "deposed"), notice(600, "started"), sample(600, 0, 1, 0), sample(660, 60, 1, 0),
+		}, 2},
 	} {
 		if got := reportOf(test.filter, test.lines...).Total.NodeHoursHeld; got != test.want {
 			t.Errorf("%s: %v node-hours, want %v", name, got, test.want)

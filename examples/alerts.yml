@@ -126,8 +126,10 @@ groups:
           description: Run 'hpcpool log --reason reload-refused --since 1h'.
 
       - alert: HpcpoolFrameworkRemoved
-        # Only Mesos does this.
-        expr: increase(hpcpool_notices_total{reason="framework-removed"}[1h]) > 0
+        # Only Mesos does this. After a long absence the count is 1 from the first scrape, which increase() cannot see.
+        expr: >-
+          increase(hpcpool_notices_total{reason="framework-removed"}[1h]) > 0
+          or (hpcpool_notices_total{reason="framework-removed"} > 0 unless hpcpool_notices_total offset 1h)
         labels: {severity: critical}
         annotations:
           summary: Mesos removed the framework, and killed every borrowed node.

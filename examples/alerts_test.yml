@@ -230,3 +230,17 @@ tests:
             exp_annotations:
               summary: Mesos removed the framework, and killed every borrowed node.
               description: If hpcpool was away too long, raise --failover-timeout.
+
+  - name: hpcpool comes back too late, and learns of the removal before its first scrape
+    interval: 1m
+    input_series:
+      - {series: 'hpcpool_notices_total{reason="framework-removed"}', values: 0x5 stale _x120 1x90}
+    alert_rule_test:
+      - alertname: HpcpoolFrameworkRemoved
+        eval_time: 130m
+        exp_alerts:
+          - exp_labels: {severity: critical, reason: framework-removed}
+            exp_annotations:
+              summary: Mesos removed the framework, and killed every borrowed node.
+              description: If hpcpool was away too long, raise --failover-timeout.
+      - {alertname: HpcpoolFrameworkRemoved, eval_time: 200m}

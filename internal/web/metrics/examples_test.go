@@ -14,8 +14,11 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/hpcpool/hpcpool/grow"
 	"github.com/hpcpool/hpcpool/heartbeat"
+	"github.com/hpcpool/hpcpool/internal/config"
 	"github.com/hpcpool/hpcpool/internal/eventlog"
+	"github.com/hpcpool/hpcpool/internal/testing/sim"
 	"github.com/hpcpool/hpcpool/internal/testing/testneed"
 )
 
@@ -170,6 +173,26 @@ func wantReasons(t *testing.T, alternatives string) {
 	for why := range strings.SplitSeq(alternatives, "|") {
 		if eventlog.Meaning(heartbeat.Reason(why)) == "" {
 			t.Errorf("%s is no reason", why)
+		}
+	}
+}
+
+// increase() cannot see the first step of a new series, which may be a whole burst of failures.
+func TestTheReasonsThatTheExamplesCountStartAtZero(t *testing.T) {
+	settings := &config.Settings{Policy: sim.Config(sim.Pool(""))}
+	fresh := New("dev", func() (grow.Status, error) { return grow.Status{}, nil }, func() *config.Settings { return settings })
+	served := slices.Collect(maps.Keys(scraped(t, fresh)))
+	queries := dashboardQueries(t)
+	for _, r := range alertRules(t) {
+		queries = append(queries, r.Expr)
+	}
+	for _, found := range regexp.MustCompile(`increase\((\w+)\{[^}]*reason=~?"([^"]*)"`).FindAllStringSubmatch(strings.Join(queries, "\n"), -1) {
+		for why := range strings.SplitSeq(found[2], "|") {
+			if !slices.ContainsFunc(served, func(series string) bool {
+				return strings.HasPrefix(series, found[1]+"{") && strings.Contains(series, `reason="`+why+`"`)
+			}) {
+				t.Errorf("%s has no series for %s until the first one", found[1], why)
+			}
 		}
 	}
 }

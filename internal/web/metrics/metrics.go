@@ -64,12 +64,13 @@ func New(version string, status func() (grow.Status, error), settings func() *co
 // rareNotices start at 0, since increase() cannot see the first step of a new series.
 var rareNotices = []heartbeat.Reason{
 	grow.ReasonQuarantined, grow.ReasonReloadRefused, grow.ReasonFrameworkRemoved, grow.ReasonChangeFailed, grow.ReasonCallFailed, grow.ReasonDeposed,
-	grow.ReasonDiedBusy,
+	grow.ReasonDiedBusy, grow.ReasonTokenRefused,
 }
 
-// deaths are the transitions by which a node in service is lost.
+// deaths are the transitions by which a node is lost, in service or in setup.
 var deaths = map[heartbeat.Reason]heartbeat.State{
 	grow.ReasonUnhealthy: heartbeat.Draining, grow.ReasonFaulty: heartbeat.Draining, grow.ReasonTaskEnded: heartbeat.Closing,
+	grow.ReasonProvisionTimeout: heartbeat.Draining, grow.ReasonSetupFailed: heartbeat.Closing, grow.ReasonLaunchLost: heartbeat.Closing,
 }
 
 // Handler serves the metrics.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -11,7 +12,8 @@ import (
 
 var (
 	clockLayouts = []string{"15:04", "15:04:05", "3:04PM", "3:04 PM", "3:04:05 PM", "3PM", "3 PM"}
-	localLayouts = combine([]string{"2006-1-2", "2006/1/2"}, append(combine([]string{" ", "T"}, clockLayouts), ""))
+	dateLayouts  = []string{"2006-1-2", "2006/1/2"}
+	localLayouts = combine(dateLayouts, append(combine([]string{" ", "T"}, clockLayouts), ""))
 	zonedLayouts = combine(localLayouts, []string{"Z07:00", " Z07:00", "Z0700", " Z0700", " UTC"})
 
 	dayAndMonth = regexp.MustCompile(`^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b`)
@@ -38,6 +40,9 @@ func IsTimeOfDay(text string) bool {
 func parseDate(text string, zone *time.Location) (t time.Time, isDate bool, err error) {
 	if t, ok := ParseTime(zonedLayouts, text); ok {
 		return t, true, nil
+	}
+	if day, ok := ParseTime(dateLayouts, text); ok {
+		return startOfDay(day, zone), true, nil
 	}
 	if wall, ok := ParseTime(localLayouts, text); ok {
 		t, err = inZone(wall, zone)
@@ -105,6 +110,14 @@ func onDayOf(now, clock time.Time) (wall time.Time) {
 func wallOf(t time.Time) time.Time {
 	_, offset := t.Zone()
 	return t.UTC().Add(time.Duration(offset) * time.Second)
+}
+
+// startOfDay is a date's first moment, also where the clocks skip midnight or show it twice.
+func startOfDay(day time.Time, zone *time.Location) time.Time {
+	// No zone is a whole day from UTC.
+	earliest, seconds := day.Add(-Day).In(zone), int(2*Day/time.Second)
+	after := func(seconds int) time.Time { return earliest.Add(time.Duration(seconds) * time.Second) }
+	return after(sort.Search(seconds, func(n int) bool { return !wallOf(after(n)).Before(day) }))
 }
 
 // inZone refuses a time that the clocks showed twice or never.

@@ -31,3 +31,23 @@ func TestATimeAheadIsTheNextThatFits(t *testing.T) {
 		}
 	}
 }
+
+func TestADateIsItsFirstMomentWhereverTheClocksChangeAtMidnight(t *testing.T) {
+	for _, test := range []struct{ zone, text, want string }{
+		{"America/Santiago", "2026-09-06", "2026-09-06T01:00:00-03:00"},
+		{"Africa/Cairo", "2026/4/24", "2026-04-24T01:00:00+03:00"},
+		{"America/Havana", "2026-11-01", "2026-11-01T00:00:00-04:00"},
+		{"America/Santiago", "2026-04-05", "2026-04-05T00:00:00-04:00"},
+		{"Europe/Berlin", "2026-03-29", "2026-03-29T00:00:00+01:00"},
+		{"Europe/Berlin", "2026-03-30", "2026-03-30T00:00:00+02:00"},
+	} {
+		zone, err := time.LoadLocation(test.zone)
+		if err != nil {
+			t.Fatal(err)
+		}
+		at, err := ParsePast(test.text, time.Date(2027, 1, 1, 0, 0, 0, 0, zone))
+		if got := at.Format(time.RFC3339); err != nil || got != test.want {
+			t.Errorf("%s in %s is %s, want %s: %v", test.text, test.zone, got, test.want, err)
+		}
+	}
+}

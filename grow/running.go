@@ -101,9 +101,11 @@ func runningCall(n *node, c *conditions) step {
 	switch wanted, added := leaseGroup(n), n.AddedGroup; {
 	case added != "" && added != wanted && c.canUngroup && entry.InGroups(added):
 		return order(n, hpcclient.Ungroup)
+	case !isInPool(n):
+		// A reply that lacks the pool's groups may lack the lease's by mistake too.
 	case added != "" && added != wanted:
 		return step{action: forgetGroup}.afterRead(n, confirmedAt(n))
-	case wanted != "" && !entry.InGroups(wanted) && isInPool(n):
+	case wanted != "" && !entry.InGroups(wanted):
 		return order(n, hpcclient.Group)
 	}
 	return step{}

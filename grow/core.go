@@ -149,7 +149,7 @@ func (c *Core) HandleLenderEvent(event LenderEvent, now time.Time) {
 		c.policy.welcomeAgain()
 	case Disconnected:
 		c.lender.disconnect(event.Cause)
-		c.lender.standby = event.Standby
+		c.lender.standBy(event)
 	case Offered:
 		c.lender.addOffers(event.Offers, c.lifecycle.table.Name)
 	case Withdrawn:

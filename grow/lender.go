@@ -26,6 +26,8 @@ type Disconnected struct {
 	Cause error
 	// Standby is set if another controller may be in charge of the nodes. The head is then left alone too.
 	Standby bool
+	// AnotherIsActive is set if one is known to be. Until the next connection, the nodes are that one's to read and to account for.
+	AnotherIsActive bool
 }
 
 // Offered machines are each answered by a [Launch] or a [Decline]. The core keeps the slice.

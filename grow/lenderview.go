@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,8 +13,8 @@ type lenderView struct {
 	*round
 	id string
 	// idSince is zero unless the id has replaced another in this run.
-	idSince            time.Time
-	connected, standby bool
+	idSince                             time.Time
+	connected, standby, anotherIsActive bool
 	// since is when connected last changed.
 	since time.Time
 	err   error
@@ -42,7 +43,7 @@ func (v *lenderView) connect(event Connected) {
 	if v.id != "" && v.id != event.LenderID {
 		v.idSince = v.now
 	}
-	v.id, v.connected, v.standby, v.since = event.LenderID, true, false, v.now
+	v.id, v.connected, v.standby, v.anotherIsActive, v.since = event.LenderID, true, false, false, v.now
 	v.emit(Noticed, ReasonSubscribed, Event{}, event.Detail)
 }
 
@@ -52,6 +53,13 @@ func (v *lenderView) disconnect(cause error) {
 	}
 	v.connected, v.err, v.room = false, cause, nil
 	v.candidates, v.byOfferID = nil, nil
+}
+
+func (v *lenderView) standBy(event Disconnected) {
+	if v.standby = event.Standby; event.AnotherIsActive && !v.anotherIsActive {
+		v.anotherIsActive = true
+		v.emit(Noticed, ReasonStandby, Event{}, fmt.Sprint(event.Cause))
+	}
 }
 
 func (v *lenderView) addOffers(offers []Offer, nameOf func(host string) string) {

@@ -97,7 +97,7 @@ func (p *Poller) pollNodes() {
 	case head.sweepAwaited || p.sweepAt.IsZero():
 		p.sweepAt = earlier(p.sweepAt, r.now)
 	}
-	if p.nodes.busy || rows == 0 && len(head.pending) == 0 {
+	if p.nodes.busy || p.core.lender.anotherIsActive || rows == 0 && len(head.pending) == 0 {
 		return
 	}
 	p.core.lifecycle.reviewWatch()

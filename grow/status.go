@@ -16,8 +16,8 @@ type Status struct {
 	Time      time.Time
 	LenderID  string
 	Connected bool
-	// Standby is set while the lender has elected another controller.
-	Standby bool
+	// Standby is set while the lender may have elected another controller, and AnotherIsActive if it is known to have.
+	Standby, AnotherIsActive bool
 	// DemandKnown is false while the head's figure is failed or stale.
 	DemandKnown  bool
 	DemandReadAt time.Time
@@ -59,6 +59,8 @@ type PoolStatus struct {
 	Remarks []string
 	// Held is every machine borrowed. Of those, some are being set up, and the head shows others with a job or without.
 	Held, Arriving, Busy, Idle Capacity
+	// Unsent are those of the arriving ones whose launch waits for a save, and so is not in the log yet.
+	Unsent Capacity
 	// Unhealthy counts the nodes that have joined, and look dead.
 	Unhealthy int
 	// New and Unused count against the demand: nodes that the head's figure may not know of yet, and the other idle ones that could serve.
@@ -136,7 +138,7 @@ type Refusal struct {
 // It has one alert for each reason and pool, and nothing that [Core.Describe] adds.
 func (c *Core) Overview() Status {
 	status := Status{
-		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected, Standby: c.lender.standby,
+		Time: c.round.now, LenderID: c.lender.id, Connected: c.lender.connected, Standby: c.lender.standby, AnotherIsActive: c.lender.anotherIsActive,
 		DemandKnown: c.head.isDemandKnown(), DemandReadAt: c.head.demandAskedAt, TearingDown: c.policy.teardown != nil,
 		Unserved: c.head.unservedAmount, MaxTotalNodes: c.policy.maxTotalAt(c.round.now), Alerts: c.round.alertOfEachKind(),
 	}
@@ -171,12 +173,19 @@ func (c *Core) poolOverview(p *pool) PoolStatus {
 	return PoolStatus{
 		PoolRecord: p.record, Removed: p.removed, Limits: p.bound.Limits, UsualLimits: p.Limits, Window: p.bound.window,
 		Demand: p.figure.amount(), DeferredUntil: p.deferral.retryAt, Ignored: p.ignored, Remarks: p.reported.Remarks, Lack: p.deficit.lack.amount(),
-		Held: Capacity{p.counts.held, p.counts.heldCores}, Arriving: p.counts.settingUp, Busy: p.counts.busy, Idle: p.counts.idle,
+		Held: Capacity{p.counts.held, p.counts.heldCores}, Arriving: p.counts.settingUp, Busy: p.counts.busy, Idle: p.counts.idle, Unsent: p.unsent(),
 		Unhealthy: p.counts.dead, States: p.counts.states(), Leftovers: p.counts.leftovers, Outdated: p.counts.outdated,
 		BelowLeases: p.deficit.belowLeases, BelowMinimum: p.deficit.belowMinimum, BelowSpares: p.deficit.belowSpares, Replacements: p.deficit.replacements,
 		LackIsAhead: p.deficit.isAhead, TotalRoom: c.policy.totalRoom(p, c.round.now), Notices: p.bound.notices,
 		Warmth: c.warmthOf(p), WantingSince: p.shortSince, Braked: p.braked, Probing: p.isProbing(),
 	}
+}
+
+func (p *pool) unsent() (sum Capacity) {
+	for n := range p.arriving.all() {
+		sum = sum.Plus(Capacity{1, n.Cores}.times(one(n.Notes.task.unsent)))
+	}
+	return sum
 }
 
 func (c *poolCounts) states() StateCounts {

@@ -72,10 +72,10 @@ func (s *Sampler) Sample(ctx context.Context, source Source, callRoll bool) Batc
 	status, err := read(ctx)
 	events := s.takeEvents()
 	lines := briefLines(events)
-	if err != nil {
+	if err != nil || status.AnotherIsActive {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.inStep = s.inStep && !callRoll
+		s.inStep = s.inStep && !callRoll && err != nil
 		return Batch{Before: lines}
 	}
 	// The status knows of all that happened until then. The control loop may have gone on since.

@@ -46,8 +46,9 @@ func summaryLines(status grow.Status, period time.Duration) (lines []Line) {
 	for _, pool := range status.Pools {
 		summary := &Summary{
 			PeriodSeconds: float64(period.Milliseconds()) / 1000, Alerts: alertsOf(status, pool.Name),
-			States: pool.States.HeldStates, Held: pool.Held, Idle: pool.Idle, Busy: pool.Busy,
+			States: pool.States.HeldStates, Held: pool.Held.Minus(pool.Unsent), Idle: pool.Idle, Busy: pool.Busy,
 		}
+		summary.States.Provisioning -= pool.Unsent.Nodes
 		summary.States.Closing -= pool.Leftovers
 		if status.DemandKnown {
 			summary.Demand = &Demand{Cores: pool.Demand.Cores, Nodes: pool.Demand.Nodes, Sockets: pool.Demand.Sockets}

@@ -122,6 +122,9 @@ func (w *Writer) Record(events ...grow.Event) {
 // Summarize writes a line for each pool of an overview. Call it after recording
 // the events that led to it: a review corrects its count of nodes by the summary.
 func (w *Writer) Summarize(status grow.Status) {
+	if status.AnotherIsActive {
+		return
+	}
 	if status.Time.IsZero() {
 		status.Time = time.Now()
 	}

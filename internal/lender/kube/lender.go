@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -108,7 +109,8 @@ func (l *live) Run(ctx context.Context, report func(grow.LenderEvent)) error {
 		if s.leaving {
 			return fmt.Errorf("every machine is returned, but the disruption budget %s is left: %w", l.name, err)
 		}
-		report(grow.Disconnected{Cause: withMend(err), Standby: true})
+		_, isTaken := errors.AsType[takenError](err)
+		report(grow.Disconnected{Cause: withMend(err), Standby: true, AnotherIsActive: isTaken})
 		if time.Since(s.connectedAt) > time.Minute && !s.connectedAt.IsZero() {
 			retry = grow.Backoff{}
 		}

@@ -1,6 +1,7 @@
 package grow_test
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
@@ -14,6 +15,45 @@ func (s *simStage) setSite(c command) {
 	s.Config.MaxTotalNodes = new(0)
 	c.scan(keys{"max-total-nodes": s.Config.MaxTotalNodes})
 	s.configure(s.Config.Pools)
+}
+
+// window is a schedule that opens once.
+type window struct {
+	from, until time.Time
+	notice      time.Duration
+	maxNodes    int
+}
+
+func (w window) At(now time.Time, limits grow.Limits) (grow.Limits, string, time.Time) {
+	switch {
+	case now.Before(w.from):
+		return limits, "", w.from
+	case now.Before(w.until):
+		limits.MaxNodes = w.maxNodes
+		return limits, "window", w.until
+	}
+	return limits, "", time.Time{}
+}
+
+func (w window) Notices(now time.Time, usual grow.Limits) ([]grow.Notice, time.Time) {
+	switch since := w.from.Add(-w.notice); {
+	case now.Before(since):
+		return nil, since
+	case now.Before(w.from):
+		limits, _, _ := w.At(w.from, usual)
+		return []grow.Notice{{Window: "window", Since: since, Opens: w.from, Limits: limits}}, w.from
+	}
+	return nil, time.Time{}
+}
+
+func (s *simStage) setWindow(c command) {
+	var w window
+	var wait, length time.Duration
+	c.scan(keys{"in": &wait, "for": &length, "notice": &w.notice, "max-nodes": &w.maxNodes})
+	w.from, w.until = s.Now.Add(wait), s.Now.Add(wait+length)
+	pools := slices.Clone(s.Config.Pools)
+	pools[slices.IndexFunc(pools, isNamed(c.word(0)))].Schedule = w
+	s.configure(pools)
 }
 
 // endAfter is zero for no length.

@@ -29,6 +29,7 @@ import (
 //	drain HOST [force] | pause POOL [only-borrowing] for=DURATION | teardown [force]
 //	quarantine HOST for=DURATION | unquarantine HOST
 //	site knows-ends | site max-total-nodes=N         make the head one like Slurm, or cap all pools
+//	window POOL key=value...                         give it a schedule that opens once
 //	lease NAME key=value... | delete-lease NAME | recycle POOL
 //	reclaim [HOST...] key=value... | cancel-reclaim id=N
 type simStage struct {
@@ -140,6 +141,7 @@ func (s *simStage) do(c command) {
 		"teardown":     func() { s.TearDown(c.has("force")) },
 
 		"site":         func() { s.setSite(c) },
+		"window":       func() { s.setWindow(c) },
 		"lease":        func() { s.lease(c) },
 		"delete-lease": func() { c.check(s.Core.DeleteLease(c.word(0), s.Now)); s.Poke() },
 		"recycle":      func() { c.check(s.Recycle(c.word(0))) },
@@ -182,7 +184,7 @@ func (s *simStage) setPool(c command) {
 		"min-cores": &p.MinCores, "min-nodes": &p.Limits.MinNodes, "max-nodes": &p.Limits.MaxNodes, "spares": &p.Limits.Spares, "priority": &p.Priority,
 		"max-provisioning": &p.MaxProvisioning, "gather-timeout": &p.GatherTime, "drain-timeout": &p.DrainTimeout,
 		"idle-timeout": &p.IdleTimeout, "quarantine-time": &p.QuarantineTime, "maintenance-notice": &p.MaintenanceNotice,
-		"max-node-age": &p.MaxAge, "keep-warm": &p.KeepWarm,
+		"max-node-age": &p.MaxAge, "keep-warm": &p.KeepWarm, "max-cores": &p.Limits.MaxCores, "max-draining": &p.MaxDraining,
 	})
 	s.configure(pools)
 }

@@ -62,7 +62,7 @@ func (pl *policy) ceilingAt(poolName string, at time.Time) int {
 	for i := range pl.reclaims {
 		if r := &pl.reclaims[i]; r.holdsAt(at) && r.isWithin(poolName) {
 			if taken += r.Nodes; strings.EqualFold(r.Pool, poolName) {
-				base = min(base, r.Base)
+				base = min(base, pl.baseAt(r, at))
 			}
 		}
 	}
@@ -70,6 +70,22 @@ func (pl *policy) ceilingAt(poolName string, at time.Time) int {
 		return Unlimited
 	}
 	return max(0, base-taken)
+}
+
+// baseAt lets the maximum that named machines come off rise with a window or a reload.
+func (pl *policy) baseAt(r *Reclaim, at time.Time) int {
+	if r.Named == nil {
+		return r.Base
+	}
+	if p := pl.findPool(r.Pool); p != nil {
+		limits := p.Limits
+		if p.Schedule != nil {
+			// A notice is left out, or the pool would shrink for it with no deadline.
+			limits, _, _ = p.Schedule.At(at, limits)
+		}
+		return max(r.Base, limits.MaxNodes)
+	}
+	return max(r.Base, *cmp.Or(pl.MaxTotalNodes, new(Unlimited)))
 }
 
 func (pl *policy) isReclaimed(name string) bool {

@@ -60,7 +60,7 @@ func (s *shrinker) claimOnRivals(p *pool) *claim {
 		return nil
 	}
 	covers := func(n *node) bool {
-		if n.Notes.pool.Priority >= p.Priority {
+		if n.Notes.pool.Priority >= p.Priority || n.Cores > p.deficit.cores {
 			return false
 		}
 		suits, isSure := p.suits(n)

@@ -64,7 +64,8 @@ func (s *shrinker) claimOnRivals(p *pool) *claim {
 			return false
 		}
 		suits, isSure := p.suits(n)
-		return suits && isSure && s.lifecycle.quarantine.history(n.Host) == nil
+		history := s.lifecycle.quarantine.history(n.Host)
+		return suits && isSure && (history == nil || s.reached(history.Until))
 	}
 	for n := range s.lifecycle.table.All() {
 		if n.TaskEnded && !s.reached(n.Since.Add(p.handOverTime())) && covers(n) {

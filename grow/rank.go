@@ -15,6 +15,8 @@ type rank struct {
 	// stays is unset for a node that costs nothing more: its machine is on its way back in time, whatever the claim does.
 	stays  bool
 	leased bool
+	// paused is set if the claim would have to wait for the node's pool.
+	paused bool
 	// lostWork is set only for a claim that would end jobs.
 	lostWork float64
 	freeAt   time.Time
@@ -27,7 +29,7 @@ type rank struct {
 
 func (r rank) compare(other rank) int {
 	return cmp.Or(falseFirst(r.useless, other.useless), falseFirst(r.stays, other.stays), falseFirst(r.leased, other.leased),
-		cmp.Compare(r.lostWork, other.lostWork), r.freeAt.Compare(other.freeAt),
+		falseFirst(r.paused, other.paused), cmp.Compare(r.lostWork, other.lostWork), r.freeAt.Compare(other.freeAt),
 		cmp.Compare(r.stepsLeft, other.stepsLeft), cmp.Compare(r.job, other.job), cmp.Compare(r.usefulness, other.usefulness))
 }
 

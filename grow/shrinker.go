@@ -77,6 +77,7 @@ func (s *shrinker) sortByCost(nodes []*node, c *claim) {
 			all[i].lostWork = lostWork(n, c.nodes, later(c.due, s.now))
 		}
 		all[i].useless = c.gainsNothingBy(n)
+		all[i].paused = !c.urgent && isStaying(n) && n.Notes.pool.record.HoldsStill()
 	}
 	slices.SortStableFunc(all, func(a, b ranked) int { return a.compare(b.rank) })
 	for i := range all {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hpcpool/hpcpool/heartbeat"
@@ -21,7 +22,7 @@ type leasing struct {
 	lifecycle *lifecycle
 }
 
-// leased is what leasing knows about a pool: how many nodes the leases that have begun ask for, and lack.
+// leased is what leasing knows about a pool: how many nodes the leases that have begun ask for at once, and lack.
 type leased struct {
 	leasedNodes, leasesLack int
 	// free are the nodes that are left for leases in this pass, once hasFree is set.
@@ -110,12 +111,29 @@ func (ls *leasing) review() {
 			ls.raise(ReasonLeaseShort, l.subject(), fmt.Sprintf("a reclaim will leave %s room for %d of its %s", l.Name, most, units.Counted(l.Nodes, "node")))
 		}
 	}
+	ls.countAhead()
 	room := 2*maxLeases - len(ls.policy.leases)
 	ls.policy.leases = slices.DeleteFunc(ls.policy.leases, func(l *lease) bool {
 		isPast := l.hasEndedAt(ls.now.Add(-endedLeaseMemory)) || room < 0 && l.hasEndedAt(ls.now)
 		ls.saver.dirty = ls.saver.dirty || isPast
 		return isPast
 	})
+}
+
+// countAhead allows for the leases that have begun but not started. Each takes over the nodes of those that end before it.
+func (ls *leasing) countAhead() {
+	for _, l := range ls.policy.leases {
+		if !l.Begun || ls.reached(l.From) {
+			continue
+		}
+		nodes := 0
+		for _, other := range ls.policy.leases {
+			nodes += other.Nodes * one(other.Begun && other.holdsAt(l.From) && strings.EqualFold(other.Pool, l.Pool))
+		}
+		if p := ls.policy.findPool(l.Pool); p != nil {
+			p.leasedNodes = max(p.leasedNodes, nodes)
+		}
+	}
 }
 
 // beginsAt is when borrowing must start for the nodes to be ready in time. The pool is nil if it has been removed.
@@ -173,7 +191,10 @@ func (ls *leasing) staff(l *lease, p *pool) {
 	}
 
 	serving, ready := l.count()
-	p.leasedNodes, p.leasesLack = p.leasedNodes+l.Nodes, p.leasesLack+max(0, l.Nodes-serving)
+	p.leasesLack += max(0, l.Nodes-serving)
+	if l.holdsAt(ls.now) {
+		p.leasedNodes += l.Nodes
+	}
 	if serving >= l.Nodes || p.deficit.blocked == ReasonProvisioningLimit {
 		l.lackingSince = time.Time{}
 	} else {

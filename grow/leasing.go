@@ -107,7 +107,7 @@ func (ls *leasing) review() {
 		l.members.compact()
 		if l.isShort = false; l.Begun {
 			ls.staff(l, p)
-		} else if most := ls.policy.ceilingAt(l.Pool, l.From); l.Nodes > most && !l.hasEndedAt(ls.now) {
+		} else if most := min(ls.policy.ceilingAt(l.Pool, l.From), ls.policy.ceilingAt("", l.From)); l.Nodes > most && !l.hasEndedAt(ls.now) {
 			ls.raise(ReasonLeaseShort, l.subject(), fmt.Sprintf("a reclaim will leave %s room for %d of its %s", l.Name, most, units.Counted(l.Nodes, "node")))
 		}
 	}

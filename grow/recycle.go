@@ -81,7 +81,7 @@ func (s *sizer) recycle(p *pool) (leaving []departure) {
 		s.endRecycle(p, "no old node is left")
 		return nil
 	}
-	batch := min(len(r.old), max(1, p.counts.held/recycleBatches)-r.leaving)
+	batch := min(len(r.old), max(1, p.counts.held/recycleBatches)-r.leaving, p.MaxDraining)
 	if batch <= 0 {
 		if r.borrowed > 0 {
 			// They stand in for the old nodes that leave for other reasons, and so for no more.

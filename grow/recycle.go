@@ -103,6 +103,10 @@ func (s *sizer) recycle(p *pool) (leaving []departure) {
 	isFirst := record.RecycleBatchFrom.Equal(record.RecycleBefore)
 	findsNone := !p.deficit.hasRoom() || p.findsNoneFor(2*p.handOverTime(), s.now)
 	getsNone := p.counts.provisioning == 0 && p.counts.held == p.counts.staying && (isFirst && findsNone || !p.hasRoomForAny(r.old))
+	if !getsNone && findsNone && r.ready > 0 {
+		// The rest may never come, and the new nodes would be drained as idle meanwhile.
+		batch = min(batch, r.ready)
+	}
 	if r.ready < batch && !getsNone || !s.lifecycle.mayRelease(p) {
 		return nil
 	}

@@ -8,6 +8,8 @@ import (
 // bound is what limits a pool's size now, from all sources.
 type bound struct {
 	Limits
+	// inForce leaves out the notices and the reclaims, which limit the borrowing before they are due.
+	inForce Limits
 	// window names the schedule window that is open, and until is when that or the notices may change.
 	window string
 	until  time.Time
@@ -24,6 +26,7 @@ func (p *Pool) scheduledAt(at time.Time) bound {
 		b.notices, noticesUntil = p.Schedule.Notices(at, p.Limits)
 		b.until = earlier(b.until, noticesUntil)
 	}
+	b.inForce = b.Limits
 	for _, notice := range b.notices {
 		b.MaxNodes, b.MaxCores = min(b.MaxNodes, notice.Limits.MaxNodes), min(b.MaxCores, notice.Limits.MaxCores)
 	}

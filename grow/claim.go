@@ -23,6 +23,8 @@ type claim struct {
 	// nodes and cores are how much must go. For a limit, relievedBy says which of the nodes that earlier claims take count towards that.
 	nodes, cores int
 	relievedBy   func(*node) bool
+	// overtakes is set if it cannot count on a node that another claim wants only later.
+	overtakes bool
 
 	// due is zero for as soon as may be. Such a claim waits for a pause and for the shrink budget, unless it is urgent.
 	since, due time.Time
@@ -32,6 +34,10 @@ type claim struct {
 }
 
 func (c *claim) forcesAt(now time.Time) bool { return c.force && !now.Before(c.due) }
+
+func (c *claim) takesOverFrom(other *claim, now time.Time) bool {
+	return c.overtakes && other.due.After(later(c.due, now))
+}
 
 // gainsNothingBy reports whether the node's end would not bring a reclaim nearer its number.
 func (c *claim) gainsNothingBy(n *node) bool {
@@ -69,7 +75,8 @@ func (s *shrinker) claims(pl *policy) (all []*claim) {
 			all = append(all, c)
 		}
 	}
-	all = append(all, pl.totalClaims(s.now)...)
+	all = append(all, pl.totalClaims(*cmp.Or(pl.MaxTotalNodes, new(Unlimited)), true)...)
+	all = append(all, pl.totalClaims(pl.ceilingAt("", s.now), false)...)
 	slices.SortStableFunc(all, func(a, b *claim) int { return a.compare(b, s.now) })
 	return all
 }
@@ -78,29 +85,33 @@ func (p *pool) claims() (all []*claim) {
 	if !p.exceeds(p.bound.Limits) {
 		return nil
 	}
-	limit := func(why heartbeat.Reason, limits Limits) *claim {
+	limit := func(limits Limits, overtakes bool) *claim {
 		inPool := func(n *node) bool { return n.Notes.pool == p }
-		return &claim{
-			reason: why, pool: p.Name, covers: inPool, relievedBy: inPool,
+		c := &claim{
+			reason: ReasonOverLimit, pool: p.Name, covers: inPool, relievedBy: inPool, overtakes: overtakes,
 			nodes: p.counts.held - limits.MaxNodes, cores: p.counts.heldCores - limits.MaxCores,
 		}
-	}
-	if p.removed {
-		return []*claim{limit(ReasonPoolRemoved, p.bound.Limits)}
-	}
-	for _, notice := range p.bound.notices {
-		if p.exceeds(notice.Limits) {
-			c := limit(ReasonOverLimit, notice.Limits)
-			c.since, c.due, c.detail = notice.Since, notice.Opens, fmt.Sprintf("the window %q opens at %s", notice.Window, timestamp(notice.Opens))
+		if p.removed {
+			c.reason = ReasonPoolRemoved
+		}
+		if p.exceeds(limits) {
 			all = append(all, c)
 		}
+		return c
 	}
-	return append(all, limit(ReasonOverLimit, p.bound.Limits))
+	for _, notice := range p.bound.notices {
+		c := limit(notice.Limits, true)
+		c.since, c.due, c.detail = notice.Since, notice.Opens, fmt.Sprintf("the window %q opens at %s", notice.Window, timestamp(notice.Opens))
+	}
+	limit(p.bound.inForce, true)
+	if p.bound.Limits != p.bound.inForce {
+		limit(p.bound.Limits, false)
+	}
+	return all
 }
 
-// totalClaims hold the pools up to each priority within what the cap on all pools leaves beside the higher ones and their floors.
-func (pl *policy) totalClaims(now time.Time) (all []*claim) {
-	most := pl.maxTotalAt(now)
+// totalClaims hold the pools up to each priority within what a cap on all pools leaves beside the higher ones and their floors.
+func (pl *policy) totalClaims(most int, overtakes bool) (all []*claim) {
 	if most == Unlimited {
 		return nil
 	}
@@ -111,7 +122,8 @@ func (pl *policy) totalClaims(now time.Time) (all []*claim) {
 				belowFloors += max(0, p.floor()-p.counts.held)
 			}
 		}
-		c := &claim{reason: ReasonOverTotal, covers: func(n *node) bool { return n.Notes.pool.Priority <= level }, nodes: over + belowFloors, relievedBy: anyNode}
+		c := &claim{reason: ReasonOverTotal, covers: func(n *node) bool { return n.Notes.pool.Priority <= level }, nodes: over + belowFloors}
+		c.relievedBy, c.overtakes = anyNode, overtakes
 		if belowFloors > 0 {
 			c.reason = ReasonPreempted
 		}

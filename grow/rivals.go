@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hpcpool/hpcpool/heartbeat"
 )
 
 // Pools compete for machines. One that finds none for its floor takes them from pools of lower priority.
@@ -32,6 +34,15 @@ func (p *pool) suits(n *node) (suits, isSure bool) {
 	return bySize.misfit(known) == "" && (p.OS == "" || holder.OS == "" || strings.EqualFold(p.OS, holder.OS)), false
 }
 
+func (p *pool) suitsAny(nodes *nodeSet) bool {
+	for n := range nodes.all() {
+		if suits, _ := p.suits(n); suits {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *Core) rivalsOf(p *pool) (rivals []Rival) {
 	if !p.deficit.isShort() || len(c.policy.pools) == 1 {
 		return nil
@@ -53,10 +64,13 @@ func (c *Core) rivalsOf(p *pool) (rivals []Rival) {
 // handOverTime is how long a machine that was given back may take to reach the next pool.
 func (p *pool) handOverTime() time.Duration { return 3 * p.SettleTime }
 
-// claimOnRivals is nil unless the pool is below its floor, and has had no offer that it could take for a while.
+// claimOnRivals is for a pool below its floor. It takes new nodes once the pool has had no offer that it could take for
+// a while. Those that drain for it already stay its own through an outage or a restart.
 func (s *shrinker) claimOnRivals(p *pool) *claim {
 	lack := min(p.floor()-p.counts.held, p.deficit.slots)
-	if lack <= 0 || p.deficit.blocked != "" || p.isProbing() || !p.findsNoneFor(p.handOverTime(), s.now) {
+	takesMore := p.deficit.blocked == "" && p.findsNoneFor(p.handOverTime(), s.now)
+	mayHaveTaken := slices.ContainsFunc(s.policy.pools, func(other *pool) bool { return other.Priority < p.Priority && other.excess.size > 0 })
+	if lack <= 0 || p.record.Paused || p.isProbing() || !takesMore && !mayHaveTaken {
 		return nil
 	}
 	covers := func(n *node) bool {
@@ -65,12 +79,13 @@ func (s *shrinker) claimOnRivals(p *pool) *claim {
 		}
 		suits, isSure := p.suits(n)
 		history := s.lifecycle.quarantine.history(n.Host)
-		return suits && isSure && (history == nil || s.reached(history.Until))
+		isTaken := n.State == heartbeat.Draining && n.Reason == ReasonPreempted
+		return suits && (isTaken || takesMore && isSure) && (history == nil || s.reached(history.Until))
 	}
 	for n := range s.lifecycle.table.All() {
 		if n.TaskEnded && !s.reached(n.Since.Add(p.handOverTime())) && covers(n) {
 			lack--
 		}
 	}
-	return &claim{reason: ReasonPreempted, detail: "for pool " + p.Name, covers: covers, nodes: lack, relievedBy: covers}
+	return &claim{reason: ReasonPreempted, detail: "for pool " + p.Name, covers: covers, nodes: lack, relievedBy: covers, overtakes: true}
 }

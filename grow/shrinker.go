@@ -1,6 +1,7 @@
 package grow
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -22,20 +23,22 @@ type shrinker struct {
 type choice struct {
 	*claim
 	chosen, hedges []*node
+	// takenBy is shared by all choices. A node leaves on the terms of the last claim that chose it.
+	takenBy map[*node]*claim
 }
 
-// choose gives each node to one claim at most.
+// choose gives each node to one claim, unless a later one needs it sooner.
 func (s *shrinker) choose(claims []*claim) (choices []choice) {
-	taken := map[*node]bool{}
+	takenBy := map[*node]*claim{}
 	for _, c := range claims {
-		ch, nodes, cores := choice{claim: c}, c.nodes, c.cores
+		ch, nodes, cores := choice{claim: c, takenBy: takenBy}, c.nodes, c.cores
 		var candidates []*node
 		for n := range s.lifecycle.table.All() {
-			switch {
+			switch isFree := takenBy[n] == nil || c.takesOverFrom(takenBy[n], s.now); {
 			case !holdsMachine(n):
-			case !taken[n] && c.covers(n):
+			case isFree && c.covers(n):
 				candidates = append(candidates, n)
-			case taken[n] && c.relievedBy != nil && c.relievedBy(n):
+			case !isFree && c.relievedBy != nil && c.relievedBy(n):
 				nodes, cores = nodes-1, cores-n.Cores
 			}
 		}
@@ -49,7 +52,7 @@ func (s *shrinker) choose(claims []*claim) (choices []choice) {
 		for _, n := range candidates {
 			if nodes > 0 || cores > 0 {
 				nodes, cores = nodes-1, cores-n.Cores
-				ch.chosen, taken[n], isDoubtful = append(ch.chosen, n), true, isDoubtful || !isSure(n, c.due)
+				ch.chosen, takenBy[n], isDoubtful = append(ch.chosen, n), c, isDoubtful || !isSure(n, c.due)
 			} else if isDoubtful && isWorthHedging(n) && !c.forcesAt(s.now) {
 				ch.hedges = append(ch.hedges, n)
 			}
@@ -58,9 +61,8 @@ func (s *shrinker) choose(claims []*claim) (choices []choice) {
 	}
 	for i := range choices {
 		choices[i].hedges = slices.DeleteFunc(choices[i].hedges, func(n *node) bool {
-			isTaken := taken[n]
-			taken[n] = true
-			return isTaken
+			takenBy[n] = cmp.Or(takenBy[n], choices[i].claim)
+			return takenBy[n] != choices[i].claim
 		})
 	}
 	return choices
@@ -129,6 +131,9 @@ func (s *shrinker) drain(ch choice) {
 		terms := heartbeat.Departure{Cancellable: true, Excess: true, Hedge: i >= len(ch.chosen), Due: ch.due}
 		mayStart := ch.urgent && l.lender.connected && l.saver.err == nil || l.mayRelease(p) && (!ch.due.IsZero() || p.counts.draining < p.MaxDraining)
 		switch {
+		case ch.takenBy[n] != ch.claim && !isStaying(n):
+			// The other claim sets its terms. This one still starts the drain, which a pause may keep that one from.
+			continue
 		case ch.forcesAt(s.now) && l.lender.connected && !ch.gainsNothingBy(n):
 			terms = heartbeat.Departure{Force: true}
 		case isLeasedUntilBefore(n, ch.due):

@@ -25,6 +25,8 @@ type sizer struct {
 type sizing struct {
 	bound  bound
 	braked bool
+	// missedWindow names one that opened after a notice, for as long as the pool is over its limits.
+	missedWindow string
 
 	// Each of these is a part of the one before. reported is what the head asks of the
 	// pool, figure what of that fits its maximum, and demand what of that is not deferred.
@@ -91,6 +93,21 @@ func (s *sizer) applyBounds(p *pool) {
 	if p.bound.Limits != before.Limits {
 		p.afresh = true
 		s.updateDemand(p)
+	}
+	s.followMissedWindow(p, before.notices)
+}
+
+// followMissedWindow keeps up the alert of a notice whose time has come.
+func (s *sizer) followMissedWindow(p *pool, notices []Notice) {
+	for _, notice := range notices {
+		if s.reached(notice.Opens) {
+			p.missedWindow = notice.Window
+		}
+	}
+	if p.bound.window == "" || !p.exceeds(p.bound.inForce) {
+		p.missedWindow = ""
+	} else if p.missedWindow != "" {
+		s.raise(ReasonDeadlineAtRisk, p.subject(), fmt.Sprintf("the window %q is open, and the pool still holds %s", p.missedWindow, units.Counted(p.counts.held, "node")))
 	}
 }
 

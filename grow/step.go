@@ -86,6 +86,9 @@ func nextMove(n *node, c *conditions) (move step) {
 		move = c.sooner(runningMove(n, c), ageMove(n))
 	case heartbeat.Draining:
 		move = drainingMove(n, c)
+		if aged := ageMove(n); aged.action != 0 && n.Departure.OpenUntil.After(aged.dueBack) {
+			move = c.sooner(move, aged)
+		}
 	case heartbeat.Closing:
 		return closingMove(n)
 	case heartbeat.Closed:

@@ -69,16 +69,19 @@ func (v *lenderView) watchRoom(pools []*pool) {
 	v.room = slices.DeleteFunc(v.room, func(r Room) bool { return !slices.Contains(*watched, r.Pool) })
 }
 
-// holdsUpAnother reports whether another pool waits for room under the cap on all pools.
+// holdsUpAnother reports whether another pool waits for room under the cap on all pools, or finds no machine but this one's idle ones.
 func (pl *policy) holdsUpAnother(p *pool, now time.Time) bool {
 	return slices.ContainsFunc(pl.pools, func(other *pool) bool {
-		return other != p && other.deficit.isShort() && other.counts.held < other.bound.MaxNodes && pl.totalRoom(other, now) <= 0
+		if other == p || !other.deficit.isShort() || other.counts.held >= other.bound.MaxNodes {
+			return false
+		}
+		return pl.totalRoom(other, now) <= 0 || other.findsNoneFor(other.handOverTime(), now) && other.suitsAny(&p.idle)
 	})
 }
 
 func (c *Core) warmthOf(p *pool) Warmth {
 	if !p.warm && c.lender.hasRoomFor(p) {
-		return Warmth{Because: "another pool waits for room under the cap on all pools"}
+		return Warmth{Because: "another pool waits for its machines, or for room under the cap on all pools"}
 	}
 	return Warmth{Warm: p.warm, Because: c.lender.describeRoom(p)}
 }

@@ -20,9 +20,6 @@ func callLimit(settings *config.Settings) time.Duration {
 }
 
 func (l *loop) carryOut(ctx context.Context, plan grow.Plan) {
-	if l.leaving {
-		plan.Save = nil
-	}
 	l.saves.roundEnded(plan.Save)
 	if plan.Save != nil {
 		l.helpers.Go(func() {
@@ -37,6 +34,8 @@ func (l *loop) carryOut(ctx context.Context, plan grow.Plan) {
 	if plan.Lender.Leave && !l.controller.options.Teardown.Force {
 		l.startLastLook(ctx)
 		plan.Lender.Leave = l.lastLook.passed
+	} else {
+		l.lastLook = nil
 	}
 	l.lender.Apply(plan.Lender)
 	l.leaving = l.leaving || plan.Lender.Leave

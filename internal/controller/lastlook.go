@@ -15,24 +15,26 @@ import (
 
 // lastLook comes before an unforced teardown leaves the lender. That kills every task, even
 // one that the lender does not list because it cannot reach the machine. The head may still list its node.
+// It holds only while the core goes on asking to leave.
 type lastLook struct {
-	started, passed bool
-	refused         chan error
+	passed  bool
+	refusal error
 }
 
 func (l *loop) startLastLook(ctx context.Context) {
-	if l.lastLook.started {
+	if l.lastLook != nil {
 		return
 	}
-	l.lastLook.started = true
+	look := &lastLook{}
+	l.lastLook = look
 	settings, held := l.settings, l.core.Status().Nodes
 	l.runAsync(ctx, func(call context.Context) func(time.Time) {
 		err := ruleOutJobs(call, settings, held)
-		if err != nil && ctx.Err() == nil {
-			l.lastLook.refused <- fmt.Errorf("%w. The controller stays registered, since to leave could end any job on a machine "+
+		if err != nil {
+			err = fmt.Errorf("%w. The controller stays registered, since to leave could end any job on a machine "+
 				"that the lender cannot reach. Run this again later, or with --force", err)
 		}
-		return func(time.Time) { l.lastLook.passed = err == nil }
+		return func(time.Time) { look.passed, look.refusal = err == nil, err }
 	})
 }
 

@@ -37,7 +37,7 @@ type loop struct {
 	setups map[string]config.Setup
 	// leaving is set once a teardown has given everything back.
 	leaving  bool
-	lastLook lastLook
+	lastLook *lastLook
 
 	inbox chan func(now time.Time)
 	// done is closed when the inbox is no longer read.
@@ -52,7 +52,6 @@ func newLoop(c *Controller, saved store.Store, state grow.State) (l *loop, err e
 	l = &loop{
 		controller: c, settings: settings, writer: newWriter(saved, state), setups: maps.Clone(settings.Setups),
 		inbox: make(chan func(time.Time), inboxSize), done: make(chan struct{}), connected: make(chan struct{}, 1),
-		lastLook: lastLook{refused: make(chan error, 1)},
 	}
 	if l.lender, err = settings.Lender.Open(lender.Options{
 		State: state, PageURL: c.options.Settings.PageURL,
@@ -96,8 +95,6 @@ func (l *loop) run(parent context.Context) error {
 			return errDeposed
 		case err := <-lenderEnded:
 			return l.afterLender(ctx, err)
-		case err := <-l.lastLook.refused:
-			return err
 		case input := <-l.inbox:
 			input(time.Now())
 			nextRound.Reset(time.Until(restUntil))
@@ -106,6 +103,9 @@ func (l *loop) run(parent context.Context) error {
 		case <-nextRound.C:
 			began := time.Now()
 			wake := l.round(ctx)
+			if look := l.lastLook; look != nil && look.refusal != nil {
+				return unlessStopped(ctx, look.refusal)
+			}
 			restUntil = time.Now().Add(min(restFactor*time.Since(began), longestRest))
 			nextRound.Reset(max(time.Until(wake), time.Until(restUntil)))
 		}

@@ -95,7 +95,17 @@ func (l *live) Run(ctx context.Context, report func(grow.LenderEvent)) error {
 	r.negotiator = NewNegotiator(l.ID(), r, r.outputs.Report)
 	r.negotiator.Adopting = l.adopting
 	r.helpers.Go(func() {
+		// Each subscription has a context, which ends before the next can begin.
+		lose := func() {}
 		r.ended <- l.subscribe(ctx, func(event framework.Event) {
+			switch event.(type) {
+			case framework.Subscribed:
+				subscription, cancel := context.WithCancel(ctx)
+				lose = cancel
+				r.post(func() { r.leave = sync.OnceFunc(func() { r.tearDown(subscription) }) })
+			case framework.Disconnected:
+				lose()
+			}
 			r.post(func() { r.negotiator.Handle(event, time.Now()) })
 		})
 	})
@@ -125,9 +135,10 @@ type run struct {
 	*framework.Scheduler
 	lender     *live
 	negotiator *Negotiator
-	leaving    bool
 	outputs    *output.Reader
 	addresses  addressBook
+	// leave is nil until the first subscription, and serves only the last.
+	leave func()
 
 	ctx     context.Context
 	inbox   chan func()
@@ -146,19 +157,21 @@ func (r *run) step() (next time.Time) {
 	for _, plan := range r.lender.Take() {
 		r.negotiator.Apply(plan, time.Now())
 		r.readOutput(plan.ReadOutput)
-		if plan.Leave && !r.leaving {
-			r.leaving = true
-			r.helpers.Go(r.leave)
+		if plan.Leave && r.leave != nil {
+			r.leave()
 		}
 	}
 	r.lender.SetAlert(grow.ReasonMesosSlow, slowness(r.Backlog()))
 	return r.negotiator.Step(time.Now())
 }
 
-func (r *run) leave() {
-	if err := r.Teardown(r.ctx); err != nil && r.ctx.Err() == nil {
-		r.ended <- fmt.Errorf("every machine is returned, but the framework is still registered: %w", err)
-	}
+// tearDown gives up with its subscription. A task may be back by the next one, so the core must decide again.
+func (r *run) tearDown(subscription context.Context) {
+	r.helpers.Go(func() {
+		if err := r.Teardown(subscription); err != nil && subscription.Err() == nil {
+			r.ended <- fmt.Errorf("every machine is returned, but the framework is still registered: %w", err)
+		}
+	})
 }
 
 func (r *run) post(input func()) {

@@ -48,10 +48,16 @@ func (c *Controller) moveState(ctx context.Context, local, shared store.Store) e
 	switch {
 	case err != nil:
 		return err
-	case present.LenderID == "", lender.IsEstablished(old) && !lender.IsEstablished(present):
-		// Rows that a crash cuts off are adopted again, since the id goes first.
-		if err := shared.Save(ctx, grow.Changes{State: old}); err != nil {
-			return err
+	case present.LenderID == "", lender.IsEstablished(old) && !lender.IsEstablished(present),
+		present.LenderID == old.LenderID && len(present.Pools) == 0:
+		// The id goes first, so that another controller could adopt what a crash cuts off. The pools
+		// go last: every controller saves its own at once, so a state without any is an unfinished copy.
+		first := old
+		first.Pools = nil
+		for _, part := range []grow.State{first, old.Header()} {
+			if err := shared.Save(ctx, grow.Changes{State: part}); err != nil {
+				return err
+			}
 		}
 	case present.LenderID != old.LenderID:
 		c.notice(grow.ReasonConfigWarning, fmt.Sprintf(

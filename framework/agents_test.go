@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 func TestAgentsFindsTheLeaderWithoutRun(t *testing.T) {
@@ -78,4 +79,35 @@ func TestAgentsThatTakeNoWork(t *testing.T) {
 		wantEqual(t, err, nil)
 		wantEqual(t, agents, want)
 	}
+}
+
+func TestAMasterThatIsAwayDelaysOnlyTheFirstList(t *testing.T) {
+	wantPromptList := func(t *testing.T, r *rig) {
+		t.Helper()
+		began := time.Now()
+		_, err := r.Agents(t.Context())
+		wantEqual(t, err, nil)
+		wantEqual(t, time.Since(began), 0)
+	}
+	newCluster := func(t *testing.T) *rig {
+		t.Helper()
+		frozen := &scriptedMaster{script: func(w http.ResponseWriter, call received) bool { hang(w, call); return true }}
+		return inMemory(t, Config{Masters: []string{"m1", "m2"}}, cluster{"m1:5050": frozen, "m2:5050": {}})
+	}
+	t.Run("after a teardown", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			r := newCluster(t).start()
+			wantEqual(t, r.Teardown(t.Context()), nil)
+			wantEqual(t, <-r.result, nil)
+			wantPromptList(t, r)
+		})
+	})
+	t.Run("after another list", func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			r := newCluster(t)
+			_, err := r.Agents(t.Context())
+			wantEqual(t, err, nil)
+			wantPromptList(t, r)
+		})
+	})
 }

@@ -74,6 +74,7 @@ func (l listing[Wire, Item]) ask(ctx context.Context, s *Scheduler, call callTyp
 	for _, master := range candidates {
 		items, err := ask(master)
 		if err == nil {
+			s.lastWorking.Store(master)
 			return items, nil
 		}
 		if faults != nil {
@@ -86,17 +87,20 @@ func (l listing[Wire, Item]) ask(ctx context.Context, s *Scheduler, call callTyp
 	return nil, fmt.Errorf("listing the Mesos %s: %w", l.what, faults)
 }
 
-// operatorCandidates lists the masters to ask, starting with one known to work.
+// operatorCandidates lists the masters to ask, starting with the last that worked.
 func (s *Scheduler) operatorCandidates(ctx context.Context) ([]*url.URL, error) {
-	if sub := s.subscribed(); sub != nil {
-		others := slices.DeleteFunc(slices.Clone(s.masters.listed), func(m *url.URL) bool { return m == sub.master })
-		return append([]*url.URL{sub.master}, others...), nil
-	}
-	if s.masters.zooKeeper == nil {
+	first := s.lastWorking.Load()
+	switch sub := s.subscribed(); {
+	case sub != nil:
+		first = sub.master
+	case s.masters.zooKeeper != nil:
+		leader, err := s.masters.zooKeeper.followLeader(ctx, func(error) {})
+		return []*url.URL{leader}, err
+	case first == nil:
 		return s.masters.listed, nil
 	}
-	leader, err := s.masters.zooKeeper.followLeader(ctx, func(error) {})
-	return []*url.URL{leader}, err
+	others := slices.DeleteFunc(slices.Clone(s.masters.listed), func(m *url.URL) bool { return m == first })
+	return append([]*url.URL{first}, others...), nil
 }
 
 // decode holds the JSON of only one item at a time. It fails on a reply

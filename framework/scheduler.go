@@ -36,6 +36,8 @@ type Scheduler struct {
 	config  Config
 	masters masters
 	client  atomic.Pointer[client]
+	// lastWorking is the master that last led to a subscription or a list.
+	lastWorking atomic.Pointer[url.URL]
 
 	// settingRoles makes calls of SetRoles take turns.
 	settingRoles sync.Mutex
@@ -173,6 +175,7 @@ func (s *Scheduler) attempt(ctx context.Context, turn int, roles []string, handl
 		return 0, masterError(leader, err)
 	}
 	deadline.Stop()
+	s.lastWorking.Store(master)
 
 	began := time.Now()
 	sub := &subscription{client: &s.client, master: master, endpoint: leader, frameworkID: id, streamID: streamID}

@@ -146,7 +146,8 @@ func (s *Scheduler) Run(ctx context.Context, handle func(Event)) error {
 // attempt subscribes once and serves the subscription to its end. It returns
 // how long that lasted and why it ended.
 func (s *Scheduler) attempt(ctx context.Context, turn int, roles []string, handle func(Event)) (time.Duration, error) {
-	defer s.client.Load().transport.CloseIdleConnections() // They may be as dead as the stream.
+	// They may be as dead as the stream. A reload may have replaced the client by then.
+	defer func() { s.client.Load().transport.CloseIdleConnections() }()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 

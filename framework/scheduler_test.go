@@ -1,8 +1,11 @@
 package framework
 
 import (
+	"context"
 	"errors"
+	"net"
 	"net/http"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -162,5 +165,25 @@ func TestRootIsGivenUpOnlyWhenAMasterRefusesIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, _ := oneMaster(t, Config{}, always(callSubscribe, refusal))
 		r.start().expectDisconnected("an account other than root as --user")
+	})
+}
+
+func TestNoConnectionOutlivesASubscriptionThatHadAReload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, master := subscribedTo(t, nil)
+		var dials atomic.Int32
+		dial := r.client.Load().transport.DialContext
+		r.SetCredentials(Config{})
+		reloaded := r.client.Load().transport
+		reloaded.Proxy, reloaded.DialContext = nil, func(ctx context.Context, network, address string) (net.Conn, error) {
+			dials.Add(1)
+			return dial(ctx, network, address)
+		}
+		r.Revive(nil)
+		synctest.Wait()
+		master.closeStream()
+		expect[Disconnected](r)
+		expect[Subscribed](r)
+		wantEqual(t, dials.Load(), 2)
 	})
 }

@@ -78,7 +78,7 @@ func holderOf(record *coordinationv1.Lease) string {
 
 // keep renews the lease, and returns once we may no longer act.
 func (l *lease) keep(ctx context.Context) error {
-	fault := errors.New("hpcpool did not run")
+	fault := errors.New("hpcpool did not run, or the API server was slow")
 	for {
 		until := *l.heldUntil.Load()
 		select {

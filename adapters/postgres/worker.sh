@@ -40,7 +40,11 @@ declare -A running=() ended=()
 
 start_job() {
 	local id=$1 job_cores=$2 encoded=$3
-	base64 --decode <<<"$encoded" >"job-$id.sh"
+	# Bash would run an empty or cut script, and succeed. The job waits for room while others run here.
+	if ! base64 --decode <<<"$encoded" >"job-$id.sh"; then
+		((${#running[@]})) || fail $missing_prerequisite "job $id cannot be written to $PWD: make room there"
+		return
+	fi
 	JOB_ID=$id JOB_CORES=$job_cores setsid bash "job-$id.sh" </dev/null &>"job-$id.log" &
 	running[$id]=$!
 }

@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hpcpool/hpcpool/hpcclient"
 	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 	"github.com/hpcpool/hpcpool/internal/testing/testneed"
@@ -129,4 +131,22 @@ func TestTheTableRequeuesTheJobOfASilentWorkerOnRemoval(t *testing.T) {
 	if want := []string{"queued|1", "f"}; !slices.Equal(got, want) {
 		t.Errorf("the job and the worker's next claim are %q, want %q", got, want)
 	}
+}
+
+// fillDisk lets the worker, and all that it starts from now on, write nothing to any file.
+func (s *site) fillDisk(worker *testbin.Process) {
+	s.t.Helper()
+	s.must(unix.Prlimit(worker.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{}, nil))
+}
+
+func TestTheTablesWorkerGivesBackAJobThatItCannotWriteDown(t *testing.T) {
+	s := newSite(t, startPostgres)
+	worker := s.joinAndResume("cn1")
+	s.fillDisk(worker)
+	id := s.sql("INSERT INTO hpcpool.jobs (command) VALUES ('exit 7') RETURNING id")
+	s.awaitRow(id, "attempts > 0 AND state <> 'running'", "t")
+	if state := s.row(id, "state"); state != "queued" {
+		t.Fatalf("a job that never ran is %s", state)
+	}
+	s.wantEnd(worker, 11, "cannot be written")
 }

@@ -81,10 +81,11 @@ follow_table() {
 		SELECT id, cores, translate(encode(convert_to(command, 'UTF8'), 'base64'), E'\n', '')
 		FROM hpcpool.jobs WHERE state = 'running' AND worker = :'me'") || return
 	[[ $reply == t* ]] || fail $services_down "$name was removed from hpcpool.workers"
+	# No here-string: a long one needs room on disk, and without it every job would seem taken away.
 	while read -r id job_cores encoded; do
 		given[$id]=1
 		[[ ${running[$id]-} ]] || start_job "$id" "$job_cores" "$encoded"
-	done < <(tail -n +2 <<<"$reply")
+	done < <(printf '%s\n' "$reply" | tail -n +2)
 	for id in "${!running[@]}"; do
 		[[ ${given[$id]-} ]] || end_job "$id"
 	done

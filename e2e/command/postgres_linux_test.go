@@ -150,3 +150,17 @@ func TestTheTablesWorkerGivesBackAJobThatItCannotWriteDown(t *testing.T) {
 	}
 	s.wantEnd(worker, 11, "cannot be written")
 }
+
+func TestTheTablesJobsOutliveAFullDisk(t *testing.T) {
+	s := newSite(t, startPostgres)
+	worker := s.joinAndResume("cn1")
+	j := s.startJob(hpcclient.DefaultKey)
+	s.fillDisk(worker)
+	// Bash puts a here-string of this size in a file.
+	s.sql("UPDATE hpcpool.jobs SET command = command || repeat(' ', 200000)")
+	for range 2 {
+		now := s.sql("SELECT now()")
+		testbin.Await(t, "a heartbeat", func() bool { return s.sql("SELECT seen_at > '"+now+"' FROM hpcpool.workers") == "t" })
+	}
+	j.wantRunning("on a full disk")
+}

@@ -77,8 +77,10 @@ report_ended() {
 follow_table() {
 	local reply id job_cores encoded
 	local -A given=()
+	# SQL_ASCII holds any bytes, and one command that cannot be converted would fail the whole list.
 	reply=$(sql "SELECT hpcpool.claim(:'me');
-		SELECT id, cores, translate(encode(convert_to(command, 'UTF8'), 'base64'), E'\n', '')
+		SELECT id, cores, translate(encode(convert_to(command,
+			CASE getdatabaseencoding() WHEN 'SQL_ASCII' THEN 'SQL_ASCII' ELSE 'UTF8' END), 'base64'), E'\n', '')
 		FROM hpcpool.jobs WHERE state = 'running' AND worker = :'me'") || return
 	[[ $reply == t* ]] || fail $services_down "$name was removed from hpcpool.workers"
 	# No here-string: a long one needs room on disk, and without it every job would seem taken away.

@@ -164,3 +164,14 @@ func TestTheTablesJobsOutliveAFullDisk(t *testing.T) {
 	}
 	j.wantRunning("on a full disk")
 }
+
+func TestTheTablesWorkerRunsAnyBytesThatTheDatabaseTakes(t *testing.T) {
+	s := newSite(t, startPostgres)
+	s.sql("CREATE DATABASE legacy ENCODING 'SQL_ASCII' TEMPLATE template0")
+	s.write("services", "[hpcpool]\nhost="+s.path("postgres")+"\nport=5432\nuser=test\ndbname=legacy\n")
+	s.sql(`\i ` + s.install("postgres", "schema.sql"))
+	s.joinAndResume("cn1")
+	s.sql(`INSERT INTO hpcpool.jobs (command) VALUES (E'true caf\xe9'), ('true')`)
+	s.awaitRow("2", "state", "succeeded")
+	s.awaitRow("1", "state", "succeeded")
+}

@@ -3,13 +3,15 @@ package batch
 import (
 	"encoding/json"
 	"unicode/utf8"
+
+	"github.com/hpcpool/hpcpool/internal/eventlog"
 )
 
 // This file holds what Console.JSON prints. The names are a promise to scripts.
 
 func record[T any](value T) []byte {
 	line, _ := json.Marshal(value) // These types cannot fail.
-	return append(line, '\n')
+	return append(eventlog.ASCII(line), '\n')
 }
 
 func outputRecord(from source, on stream, line []byte) []byte {

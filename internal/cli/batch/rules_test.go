@@ -2,6 +2,7 @@ package batch
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -80,5 +81,14 @@ func TestHydraGetsADistinctPlainNameForEachMachine(t *testing.T) {
 	}
 	if list, slots := hostList(candidates); list != "cn01:2\ncn01-1:2\na-9---b:2\n" || slots != 6 {
 		t.Errorf("got %q, with %d slots", list, slots)
+	}
+}
+
+func TestRecordsCarryNoControlCharactersToATerminal(t *testing.T) {
+	var screen strings.Builder
+	console := Console{Stdout: Screen{&screen, true}, JSON: true}
+	console.show(source{Host: "cn1"}, stdout, [][]byte{[]byte("\u009b2J\u202e")})
+	if want := `"text":"\u009b2J\u202e"`; !strings.Contains(screen.String(), want) {
+		t.Errorf("got %+q, want %s in it", screen.String(), want)
 	}
 }

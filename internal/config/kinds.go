@@ -142,8 +142,16 @@ func durationBetween(least, most time.Duration) kind[time.Duration] {
 
 var durationOrNone = orNone("duration", duration(0), 0, "")
 
+// durationOrOff takes no "unlimited", which would mean the opposite of its "none".
+var durationOrOff = kind[time.Duration]{label: durationOrNone.label, show: durationOrNone.show, parse: func(text string) (time.Duration, error) {
+	if strings.EqualFold(plain.Visible(text), none) {
+		return 0, nil
+	}
+	return duration(0).parse(text)
+}}
+
 // ParseDurationOrNone reads a time as --keep-warm does. None is 0.
-func ParseDurationOrNone(text string) (time.Duration, error) { return durationOrNone.parse(text) }
+func ParseDurationOrNone(text string) (time.Duration, error) { return durationOrOff.parse(text) }
 
 func size(least int64) kind[int64] {
 	const most = math.MaxInt32 * units.MB / units.TB * units.TB // Its megabytes fit any int.

@@ -80,3 +80,10 @@ func TestANoticeReachesThePolicy(t *testing.T) {
 	notices, _ := p.Schedule.Notices(opens.Add(-2*time.Hour), p.Limits)
 	wantEqual(t, notices, []grow.Notice{{Window: "peak", Since: opens.Add(-2 * time.Hour), Opens: opens, Limits: grow.Limits{MaxNodes: 4, MaxCores: grow.Unlimited}}})
 }
+
+func TestUnlimitedIsRefusedWhereNoneMeansOff(t *testing.T) {
+	inSiteDir(t)
+	_, err := loadFile(t, basics+"keep_warm: unlimited\ndrain_timeout: unlimited\nmax_node_age: unlimited\n"+
+		"schedules:\n  - {name: w, start: '@daily', duration: 1h, max_nodes: 0, notice: Unlimited}\n")
+	wantErrors(t, err, "site.yaml:7: keep_warm…not a duration", "site.yaml:11: notice…not a duration")
+}

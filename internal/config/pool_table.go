@@ -86,7 +86,7 @@ func (p *Pool) table() []Row {
 			Help: "how long a new node still counts against demand, since the head's figure lags"},
 		{Name: "idle-timeout", Target: into(&p.IdleTimeout, duration(shortestTime)), Default: "3m",
 			Help: "how long a node is idle before it is given back"},
-		{Name: "keep-warm", Target: into(&p.KeepWarm, durationOrNone), Default: none,
+		{Name: "keep-warm", Target: into(&p.KeepWarm, durationOrOff), Default: none,
 			Help: "how long a node may be idle, in place of idle-timeout, while the lender has the headroom"},
 		{Name: "lender-headroom", Target: into(&p.Headroom, headroom), Default: "5%",
 			Help: "how many of the lender's machines that suit the pool must be free for keep-warm: a number, or a share of them"},

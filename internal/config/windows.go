@@ -37,7 +37,7 @@ func (w *window) table() []Row {
 			Help: "how long it stays open, by the wall clock"},
 		{Name: "time-zone", Target: into(&w.Zone, timeZone), Default: "Local",
 			Help: "IANA zone of start and end, such as Europe/Berlin; Local is this machine's"},
-		{Name: "notice", Target: into(&w.Notice, durationOrNone), Derived: none,
+		{Name: "notice", Target: into(&w.Notice, durationOrOff), Derived: none,
 			Help: "how long before it opens the pool starts to shrink, so that the machines are back by then"},
 		{Name: "min-nodes", Target: optional(&w.MinNodes, number(0)), Derived: usual,
 			Help: "nodes to keep while it is open"},

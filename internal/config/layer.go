@@ -143,8 +143,11 @@ func storeItem(to Target, text string, from origin) (string, error) {
 		return "", fmt.Errorf("the value is longer than the limit of %d KiB: shorten it", maxValueSize>>10)
 	}
 	if path := cleanPath(text); to.local && path != "" {
-		if from.rank == byFile && !filepath.IsAbs(path) {
-			text = filepath.Join(filepath.Dir(from.file), path)
+		isBare := func(path string) bool { return to.onPath && filepath.Base(path) == path }
+		if from.rank == byFile && !filepath.IsAbs(path) && !isBare(path) {
+			if text = filepath.Join(filepath.Dir(from.file), path); isBare(text) {
+				text = "." + string(filepath.Separator) + text // Join drops it.
+			}
 		}
 		// Expanding it would start a site that has a folder of this very name with no state.
 		if found := shellExpansion.FindString(path); found != "" {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -86,4 +87,20 @@ func TestTwoPoolsCannotServeOnePartition(t *testing.T) {
 	inSlurmSiteDir(t)
 	_, err := loadFile(t, slurmBasics+"partition: burst\npools:\n  - name: a\n  - name: b\n    features: [ib]\n")
 	wantErrors(t, err, "site.yaml:…burst")
+}
+
+func TestScontrolsPathStartsFromTheFilesFolder(t *testing.T) {
+	inSiteDir(t)
+	write(t, "etc/token", "not read until the first request")
+	for written, want := range map[string]string{
+		"bin/scontrol": filepath.Join("etc", "bin", "scontrol"), "./scontrol": filepath.Join("etc", "scontrol"), "scontrol-24": "scontrol-24",
+	} {
+		write(t, "etc/site.yaml", slurmBasics+"partition: burst\nscontrol: "+written+"\n")
+		s, err := load(t, "--config", "etc/site.yaml")
+		check(t, err)
+		i := slices.IndexFunc(s.Effective.Site, func(v Value) bool { return v.Key == "scontrol" })
+		wantEqual(t, s.Effective.Site[i].Texts, []string{want})
+	}
+	_, err := load(t, "--config", "etc/site.yaml", "--scontrol", "~/bin/scontrol")
+	wantErrors(t, err, "--scontrol…only a shell knows")
 }

@@ -15,6 +15,8 @@ type Target struct {
 	label string
 	// local marks a path on this machine, which in a file is relative to that file.
 	local bool
+	// onPath marks a local program, whose bare name is looked for on PATH.
+	onPath bool
 	// secret allows only a variable, since flags show in process lists, and files are shared.
 	secret bool
 	// split is set for a list. It cuts one text into items.
@@ -76,6 +78,13 @@ func localPath(field *string, label string) Target {
 	path := Text(field, label, parseQuoted)
 	path.local = true
 	return path
+}
+
+// Program is a [File] to run, or the bare name of one on PATH.
+func Program(field *string) Target {
+	program := localPath(field, "path")
+	program.onPath = true
+	return program
 }
 
 // Path is left as it is written.

@@ -37,7 +37,7 @@ func (s *site) Rows() []config.Row {
 			Help: "file with the output of 'scontrol token', read again for each request; required for Slurm"},
 		{Name: "head-user", Before: "head-allow-http", Target: config.Word(&s.user), Derived: "the user that the token names",
 			Help: "the Slurm user whose token it is"},
-		{Name: "scontrol", Before: "mesos", Target: config.Path(&s.scontrol), Derived: "scontrol, on PATH",
+		{Name: "scontrol", Before: "mesos", Target: config.Program(&s.scontrol), Derived: "scontrol, on PATH",
 			Help: "the program that sets deadlines on nodes, and on Slurm 22.05 makes every change"},
 		{Name: "head-url", Help: "; for Slurm, slurmrestd's unix:// socket or URL, which is required"},
 		{Name: "head-timeout", Help: "; for Slurm, for each MiB of a reply"},

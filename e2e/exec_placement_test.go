@@ -11,11 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/hpcpool/hpcpool/internal/lab"
+	"github.com/hpcpool/hpcpool/internal/testing/testbin"
 )
 
 func execPlacements(seen lab.Snapshot) (placed []string) {
@@ -142,6 +144,22 @@ func TestExecRetriesALostTaskAndKillsItIfItReturns(t *testing.T) {
 	p.WaitLines(2, "] up ")
 	l.HealAgent("cn01.lab.example")
 	wantProcessesGone(t, first)
+}
+
+func TestExecRepeatsNoUnreachableRankWithoutRetries(t *testing.T) {
+	t.Parallel()
+	l, mark := newExecLab(t), filepath.Join(t.TempDir(), "ran")
+	// The download comes between the launch and the news that the task runs.
+	silence := sync.OnceFunc(func() { l.SilenceStream() })
+	files := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { silence() }))
+	t.Cleanup(files.Close)
+	p := l.start("--no-output --reconnect-time 1m --uri "+files.URL+fmt.Sprintf("/file#sha256=%x", sha256.Sum256(nil)),
+		"sh", "-c", `! mkdir "$0" || exec sleep 600`, mark)
+	testbin.Await(t, "the rank to run", func() bool { _, err := os.Stat(mark); return err == nil })
+	l.PartitionAgent("cn01.lab.example", time.Millisecond)
+	l.CutStream()
+	wantEnd(t, p, 10, "rank 0 got lost on cn01.lab.example")
+	wantSame(t, "launches", l.Snapshot().Launches, 1)
 }
 
 func TestExecOutlivesTroubleWithTheMaster(t *testing.T) {

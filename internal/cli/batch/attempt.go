@@ -93,6 +93,9 @@ func (r *run) updated(update framework.Update) {
 			a.started = true
 			a.reading.follow()
 		}
+	case update.State == framework.TaskUnreachable:
+		// It may be running, even if no news of its start came through.
+		r.end(a, lost, cmp.Or(update.Message, string(update.State)))
 	case how == lost && !a.started && !a.askAt.IsZero() && update.Reason == "REASON_RECONCILIATION":
 		// If the ACCEPT was lost, the master still holds its offers for us.
 		r.scheduler.Decline(a.offerIDs, 0)

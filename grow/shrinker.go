@@ -52,7 +52,11 @@ func (s *shrinker) choose(claims []*claim) (choices []choice) {
 		for _, n := range candidates {
 			if nodes > 0 || cores > 0 {
 				nodes, cores = nodes-1, cores-n.Cores
-				ch.chosen, takenBy[n], isDoubtful = append(ch.chosen, n), c, isDoubtful || !isSure(n, c.due)
+				ch.chosen, isDoubtful = append(ch.chosen, n), isDoubtful || !isSure(n, c.due)
+				// A takeover waits for a pause too, since it may start the drain timeout.
+				if takenBy[n] == nil || !n.Notes.pool.record.HoldsStill() {
+					takenBy[n] = c
+				}
 			} else if isDoubtful && isWorthHedging(n) && !c.forcesAt(s.now) {
 				ch.hedges = append(ch.hedges, n)
 			}
@@ -132,7 +136,7 @@ func (s *shrinker) drain(ch choice) {
 		mayStart := ch.urgent && l.lender.connected && l.saver.err == nil || l.mayRelease(p) && (!ch.due.IsZero() || p.counts.draining < p.MaxDraining)
 		switch {
 		case ch.takenBy[n] != ch.claim && !isStaying(n):
-			// The other claim sets its terms. This one still starts the drain, which a pause may keep that one from.
+			// The other claim sets its terms. This one still starts the drain, which the shrink budget may keep that one from.
 			continue
 		case ch.forcesAt(s.now) && l.lender.connected && !ch.gainsNothingBy(n):
 			terms = heartbeat.Departure{Force: true}

@@ -82,13 +82,17 @@ func (a *allocator) objection(p *pool, c *candidate) heartbeat.Reason {
 		return c.barrier
 	case c.check.isClear() && c.check.entry.IsPinned() && !mayReuse(&c.check.entry, c.row, p):
 		return ReasonEntryKept
-	case c.Maintenance.comingAt(a.now) && c.Maintenance.Start.Sub(a.now) < 2*p.MaintenanceNotice:
-		// A node should have at least as long to work as it has to drain.
+	case p.isTooNear(c.Maintenance, a.now):
 		return ReasonMaintenance
 	case pretended:
 		return ReasonDryRun
 	}
 	return ""
+}
+
+// isTooNear reports whether the maintenance would leave a new node less time to work than it has to drain.
+func (p *pool) isTooNear(maintenance *Window, now time.Time) bool {
+	return maintenance.comingAt(now) && maintenance.Start.Sub(now) < 2*p.MaintenanceNotice
 }
 
 // mayReuse is for a pinned entry, whose groups and standing the machine's next life would inherit.

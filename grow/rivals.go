@@ -78,9 +78,8 @@ func (s *shrinker) claimOnRivals(p *pool) *claim {
 			return false
 		}
 		suits, isSure := p.suits(n)
-		history := s.lifecycle.quarantine.history(n.Host)
 		isTaken := n.State == heartbeat.Draining && n.Reason == ReasonPreempted
-		return suits && (isTaken || takesMore && isSure) && (history == nil || s.reached(history.Until))
+		return suits && (isTaken || takesMore && isSure) && s.couldBorrow(p, n)
 	}
 	for n := range s.lifecycle.table.All() {
 		if n.TaskEnded && !s.reached(n.Since.Add(p.handOverTime())) && covers(n) {
@@ -88,4 +87,12 @@ func (s *shrinker) claimOnRivals(p *pool) *claim {
 		}
 	}
 	return &claim{reason: ReasonPreempted, detail: "for pool " + p.Name, covers: covers, nodes: lack, relievedBy: covers, overtakes: true}
+}
+
+// couldBorrow reports whether the node's machine would be open to the pool once it has gone back.
+func (s *shrinker) couldBorrow(p *pool, n *node) bool {
+	history := s.lifecycle.quarantine.history(n.Host)
+	isResting := history != nil && !s.reached(history.Until)
+	isRecalled := recalledAt(n, s.now).Before(never) && p.isTooNear(&n.Notes.recall.Window, s.now)
+	return !isResting && !isRecalled && !n.Notes.task.unreachable && !s.policy.isReclaimed(n.Name)
 }

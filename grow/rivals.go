@@ -81,11 +81,14 @@ func (s *shrinker) claimOnRivals(p *pool) *claim {
 		isTaken := n.State == heartbeat.Draining && n.Reason == ReasonPreempted
 		return suits && (isTaken || takesMore && isSure) && s.couldBorrow(p, n)
 	}
+	fitting, handedOver := 0, 0
 	for n := range s.lifecycle.table.All() {
-		if n.TaskEnded && !s.reached(n.Since.Add(p.handOverTime())) && covers(n) {
-			lack--
+		isHandedOver := n.TaskEnded && !s.reached(n.Since.Add(p.handOverTime()))
+		if (isHandedOver || holdsMachine(n)) && covers(n) {
+			fitting, handedOver = max(fitting, p.deficit.cores/max(n.Cores, 1)), handedOver+one(isHandedOver)
 		}
 	}
+	lack = min(lack, fitting) - handedOver
 	return &claim{reason: ReasonPreempted, detail: "for pool " + p.Name, covers: covers, nodes: lack, relievedBy: covers, overtakes: true}
 }
 

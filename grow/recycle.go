@@ -103,7 +103,7 @@ func (s *sizer) recycle(p *pool) (leaving []departure) {
 	isFirst := record.RecycleBatchFrom.Equal(record.RecycleBefore)
 	findsNone := !p.deficit.hasRoom() || p.findsNoneFor(2*p.handOverTime(), s.now)
 	getsNone := p.counts.provisioning == 0 && p.counts.held == p.counts.staying && (isFirst && findsNone || !p.hasRoomForAny(r.old))
-	if !getsNone && findsNone && r.ready > 0 {
+	if !getsNone && findsNone && r.ready > 0 && r.ready == r.borrowed {
 		// The rest may never come, and the new nodes would be drained as idle meanwhile.
 		batch = min(batch, r.ready)
 	}

@@ -34,9 +34,9 @@ func (p *pool) suits(n *node) (suits, isSure bool) {
 	return bySize.misfit(known) == "" && (p.OS == "" || holder.OS == "" || strings.EqualFold(p.OS, holder.OS)), false
 }
 
-func (p *pool) suitsAny(nodes *nodeSet) bool {
+func (p *pool) canUseAny(nodes *nodeSet) bool {
 	for n := range nodes.all() {
-		if suits, _ := p.suits(n); suits {
+		if suits, _ := p.suits(n); suits && n.Cores <= p.deficit.cores && p.deficit.canUse(machineOf(n)) {
 			return true
 		}
 	}

@@ -75,7 +75,7 @@ func (pl *policy) holdsUpAnother(p *pool, now time.Time) bool {
 		if other == p || !other.deficit.isShort() || other.counts.held >= other.bound.MaxNodes {
 			return false
 		}
-		return pl.totalRoom(other, now) <= 0 || other.findsNoneFor(other.handOverTime(), now) && other.suitsAny(&p.idle)
+		return pl.totalRoom(other, now) <= 0 || other.findsNoneFor(other.handOverTime(), now) && other.canUseAny(&p.idle)
 	})
 }
 

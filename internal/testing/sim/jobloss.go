@@ -122,10 +122,14 @@ func entriesNamed(name string, answer []hpcclient.Node) []hpcclient.Node {
 func (j *judge) denies(name string, shown hpcclient.Node) bool {
 	head, t := j.sim.Head, j.about(name)
 	truth := head.Entries[name]
-	if truth == nil || truth.foreign || truth.host.task == nil {
+	if truth == nil || truth.foreign {
 		return false
 	}
 	task := truth.host.task
+	if task == nil {
+		// An entry that is left out takes jobs as soon as its host is up.
+		return shown.Phase == hpcclient.Missing
+	}
 	givesNoWord := head.IdleOmitsOffline || t.silentAt.After(task.Launched)
 	failed, calledIdle := shown.Health == hpcclient.Failed, shown.Activity == hpcclient.Idle && (!shown.Presumed || givesNoWord)
 	switch {

@@ -114,12 +114,13 @@ func (a *allocator) allocate(p *pool, rivals []*pool) changes {
 	}
 
 	// All or nothing. The limit on setups may delay such a launch, but never cuts it.
-	isWhole := p.GatherTime > 0 && !p.deficit.lack.none() && rest.lack.none() && !p.isProbing()
+	isAll := rest.lack.none() || fillsPoolWithJobs(p, chosen, rest)
+	isWhole := p.GatherTime > 0 && !p.deficit.lack.none() && isAll && !p.isProbing()
 	if isWhole && len(chosen) > p.deficit.atOnce && p.counts.provisioning > 0 {
 		p.gathering, p.deficit.blocked = gathering{size: len(chosen)}, ReasonProvisioningLimit
 		return changes{}
 	}
-	if p.GatherTime > 0 && !rest.lack.none() {
+	if p.GatherTime > 0 && !isAll {
 		partial := chosen
 		chosen, _ = choose(usable, standingDeficit(p))
 		if len(chosen) == 0 {

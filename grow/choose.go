@@ -32,6 +32,12 @@ func choose(candidates []*candidate, d deficit) ([]*candidate, deficit) {
 	return chosen, rest
 }
 
+// fillsPoolWithJobs reports whether the choice starts some job, and the pool's maximum has room for no more machines like those.
+func fillsPoolWithJobs(p *pool, chosen []*candidate, rest deficit) bool {
+	hasRoom := rest.slots > 0 && slices.ContainsFunc(chosen, func(c *candidate) bool { return c.cores <= rest.cores })
+	return !hasRoom && rest.lack.amount().Jobs < p.deficit.lack.amount().Jobs
+}
+
 func withoutFailed(offers []*candidate) []*candidate {
 	return slices.DeleteFunc(slices.Clone(offers), func(c *candidate) bool { return c.hasFailed })
 }

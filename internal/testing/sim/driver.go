@@ -139,7 +139,7 @@ func (s *Sim) round() {
 	if next := s.lender.step(); !next.IsZero() {
 		s.wakeAt(next)
 	}
-	if plan.Lender.Leave && !s.Unregistered {
+	if plan.Lender.Leave && !s.Unregistered && !slices.ContainsFunc(s.Machines.Live(), s.holdsUpTeardown) {
 		s.Unregistered = true
 		s.lender.leave()
 		s.Crash()

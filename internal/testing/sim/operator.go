@@ -22,6 +22,13 @@ func (s *Sim) TearDown(force bool) {
 	s.Poke()
 }
 
+// holdsUpTeardown stands in for the live loop's last look at the head, which finds the busy nodes of a lost state.
+func (s *Sim) holdsUpTeardown(task *Task) bool {
+	entry := task.Host.Entry()
+	isUnknown := s.judge.untracked[task.ID] && s.Disk.Nodes[task.Host.NodeName()].TaskID != task.ID
+	return isUnknown && !s.judge.forced[task.ID] && entry != nil && entry.usedCores > 0
+}
+
 // Reclaim asks for machines back. With force, invariant 1 allows it to end the jobs on that many from the deadline on.
 func (s *Sim) Reclaim(request grow.Reclaim) (grow.ReclaimStatus, error) {
 	defer s.Poke()

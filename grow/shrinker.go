@@ -31,17 +31,8 @@ type choice struct {
 func (s *shrinker) choose(claims []*claim) (choices []choice) {
 	takenBy := map[*node]*claim{}
 	for _, c := range claims {
-		ch, nodes, cores := choice{claim: c, takenBy: takenBy}, c.nodes, c.cores
-		var candidates []*node
-		for n := range s.lifecycle.table.All() {
-			switch isFree := takenBy[n] == nil || c.takesOverFrom(takenBy[n], s.now); {
-			case !holdsMachine(n):
-			case isFree && c.covers(n):
-				candidates = append(candidates, n)
-			case !isFree && c.relievedBy != nil && c.relievedBy(n):
-				nodes, cores = nodes-1, cores-n.Cores
-			}
-		}
+		ch := choice{claim: c, takenBy: takenBy}
+		candidates, nodes, cores := s.openTo(c, takenBy)
 		if nodes <= 0 && cores <= 0 {
 			continue
 		}
@@ -70,6 +61,21 @@ func (s *shrinker) choose(claims []*claim) (choices []choice) {
 		})
 	}
 	return choices
+}
+
+// openTo returns the nodes that the claim may choose, and what it lacks beside those that earlier claims take.
+func (s *shrinker) openTo(c *claim, takenBy map[*node]*claim) (candidates []*node, nodes, cores int) {
+	nodes, cores = c.nodes, c.cores
+	for n := range s.lifecycle.table.All() {
+		switch isFree := takenBy[n] == nil || c.takesOverFrom(takenBy[n], s.now); {
+		case !holdsMachine(n):
+		case isFree && c.covers(n):
+			candidates = append(candidates, n)
+		case !isFree && c.relievedBy != nil && c.relievedBy(n):
+			nodes, cores = nodes-1, cores-n.Cores
+		}
+	}
+	return candidates, nodes, cores
 }
 
 func (s *shrinker) sortByCost(nodes []*node, c *claim) {

@@ -71,8 +71,9 @@ func (s *site) awaitRow(id, columns, want string) {
 	testbin.Await(s.t, "job "+id+" to have "+want, func() bool { return s.row(id, columns) == want })
 }
 
-func (s *site) joinAndResume(host string) *testbin.Process {
+func (s *site) joinAndResume() *testbin.Process {
 	s.t.Helper()
+	const host = "cn1"
 	worker := s.join(host)
 	s.awaitNode(host, hpcclient.Offline, hpcclient.Idle)
 	s.ask("resume", `{"names": ["`+host+`"]}`)
@@ -81,7 +82,7 @@ func (s *site) joinAndResume(host string) *testbin.Process {
 
 func TestTheTablesWorkerRecordsEndsAndObeysCancelling(t *testing.T) {
 	s := newSite(t, startPostgres)
-	s.joinAndResume("cn1")
+	s.joinAndResume()
 	s.wantEnd(s.join("cn1"), 15, "cn1 could not be added")
 
 	tooLarge := s.sql("INSERT INTO hpcpool.jobs (command, cores) VALUES ('true', 3) RETURNING id")
@@ -98,7 +99,7 @@ func TestTheTablesWorkerRecordsEndsAndObeysCancelling(t *testing.T) {
 
 func TestTheTablesJobsOutliveAnOutageAndTheirWorker(t *testing.T) {
 	s := newSite(t, startPostgres)
-	first := s.joinAndResume("cn1")
+	first := s.joinAndResume()
 	j := s.startJob(hpcclient.DefaultKey)
 
 	services := s.output("", "cat", s.path("services"))
@@ -141,7 +142,7 @@ func (s *site) fillDisk(worker *testbin.Process) {
 
 func TestTheTablesWorkerGivesBackAJobThatItCannotWriteDown(t *testing.T) {
 	s := newSite(t, startPostgres)
-	worker := s.joinAndResume("cn1")
+	worker := s.joinAndResume()
 	s.fillDisk(worker)
 	id := s.sql("INSERT INTO hpcpool.jobs (command) VALUES ('exit 7') RETURNING id")
 	s.awaitRow(id, "attempts > 0 AND state <> 'running'", "t")
@@ -153,7 +154,7 @@ func TestTheTablesWorkerGivesBackAJobThatItCannotWriteDown(t *testing.T) {
 
 func TestTheTablesJobsOutliveAFullDisk(t *testing.T) {
 	s := newSite(t, startPostgres)
-	worker := s.joinAndResume("cn1")
+	worker := s.joinAndResume()
 	j := s.startJob(hpcclient.DefaultKey)
 	s.fillDisk(worker)
 	// Bash puts a here-string of this size in a file.
@@ -170,7 +171,7 @@ func TestTheTablesWorkerRunsAnyBytesThatTheDatabaseTakes(t *testing.T) {
 	s.sql("CREATE DATABASE legacy ENCODING 'SQL_ASCII' TEMPLATE template0")
 	s.write("services", "[hpcpool]\nhost="+s.path("postgres")+"\nport=5432\nuser=test\ndbname=legacy\n")
 	s.sql(`\i ` + s.install("postgres", "schema.sql"))
-	s.joinAndResume("cn1")
+	s.joinAndResume()
 	s.sql(`INSERT INTO hpcpool.jobs (command) VALUES (E'true caf\xe9'), ('true')`)
 	s.awaitRow("2", "state", "succeeded")
 	s.awaitRow("1", "state", "succeeded")

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hpcpool/hpcpool/grow"
+	"github.com/hpcpool/hpcpool/internal/testing/sim"
 )
 
 func (s *simStage) setSite(c command) {
@@ -17,40 +18,11 @@ func (s *simStage) setSite(c command) {
 	s.configure(s.Config.Pools)
 }
 
-// window is a schedule that opens once.
-type window struct {
-	from, until time.Time
-	notice      time.Duration
-	maxNodes    int
-}
-
-func (w window) At(now time.Time, limits grow.Limits) (grow.Limits, string, time.Time) {
-	switch {
-	case now.Before(w.from):
-		return limits, "", w.from
-	case now.Before(w.until):
-		limits.MaxNodes = w.maxNodes
-		return limits, "window", w.until
-	}
-	return limits, "", time.Time{}
-}
-
-func (w window) Notices(now time.Time, usual grow.Limits) ([]grow.Notice, time.Time) {
-	switch since := w.from.Add(-w.notice); {
-	case now.Before(since):
-		return nil, since
-	case now.Before(w.from):
-		limits, _, _ := w.At(w.from, usual)
-		return []grow.Notice{{Window: "window", Since: since, Opens: w.from, Limits: limits}}, w.from
-	}
-	return nil, time.Time{}
-}
-
 func (s *simStage) setWindow(c command) {
-	var w window
+	var w sim.Window
 	var wait, length time.Duration
-	c.scan(keys{"in": &wait, "for": &length, "notice": &w.notice, "max-nodes": &w.maxNodes})
-	w.from, w.until = s.Now.Add(wait), s.Now.Add(wait+length)
+	c.scan(keys{"in": &wait, "for": &length, "notice": &w.Notice, "max-nodes": &w.MaxNodes})
+	w.From, w.Until = s.Now.Add(wait), s.Now.Add(wait+length)
 	pools := slices.Clone(s.Config.Pools)
 	pools[slices.IndexFunc(pools, isNamed(c.word(0)))].Schedule = w
 	s.configure(pools)

@@ -47,7 +47,7 @@ func (tr *trial) raceADeadline() (couldBeMet bool, problems []string) {
 	p := Pool("")
 	p.Limits.MaxNodes, p.DrainTimeout = size, pick(tr, 0, time.Minute)
 	if byWindow {
-		p.Schedule, p.DrainTimeout = window{from: due, until: due.Add(time.Hour), maxNodes: size - wanted, notice: notice}, 0
+		p.Schedule, p.DrainTimeout = Window{From: due, Until: due.Add(time.Hour), MaxNodes: size - wanted, Notice: notice}, 0
 	}
 	tr.begin(p)
 	tr.Machines.LossRate, tr.Head.ResumesWhileDrained = pick(tr, 0, 0.02), tr.flip()

@@ -41,36 +41,6 @@ func (tr *trial) randomLie(node string) Lie {
 	return lie
 }
 
-// window is a schedule that opens once.
-type window struct {
-	from, until time.Time
-	minNodes    int
-	maxNodes    int
-	notice      time.Duration
-}
-
-func (w window) At(now time.Time, limits grow.Limits) (grow.Limits, string, time.Time) {
-	switch {
-	case now.Before(w.from):
-		return limits, "", w.from
-	case now.Before(w.until):
-		limits.MinNodes, limits.MaxNodes = w.minNodes, w.maxNodes
-		return limits, "window", w.until
-	}
-	return limits, "", time.Time{}
-}
-
-func (w window) Notices(now time.Time, usual grow.Limits) ([]grow.Notice, time.Time) {
-	switch since := w.from.Add(-w.notice); {
-	case now.Before(since):
-		return nil, since
-	case now.Before(w.from):
-		limits, _, _ := w.At(w.from, usual)
-		return []grow.Notice{{Window: "window", Since: since, Opens: w.from, Limits: limits}}, w.from
-	}
-	return nil, time.Time{}
-}
-
 // A seed picks its faults by their place in these lists.
 var faultsOn = map[lenderKind][]fault{
 	onMesos:      slices.Concat(headAndControllerFaults, mesosFaults, hostAndOperatorFaults),

@@ -102,7 +102,7 @@ func (tr *trial) randomPool(group string) grow.Pool {
 	p.GatherTime = pick(tr, 0, 0, 0, 0, 5*time.Second)
 	if tr.random.IntN(3) == 0 {
 		from := Start.Add(tr.within(tr.spec.faultTime))
-		p.Schedule = window{from, from.Add(tr.within(90 * time.Second)), pick(tr, 0, 3), pick(tr, 0, 1, ownHosts), pick(tr, 0, time.Minute)}
+		p.Schedule = Window{from, from.Add(tr.within(90 * time.Second)), pick(tr, 0, 3), pick(tr, 0, 1, ownHosts), pick(tr, 0, time.Minute)}
 	}
 	if group != "Broken" {
 		p.Limits.MinNodes, p.Limits.Spares = pick(tr, 0, 0, 1), pick(tr, 0, 0, 0, 1)

@@ -66,7 +66,7 @@ func (s *sizer) reviewDeferral(p *pool, freed bool) {
 }
 
 func describeDeferral(p *pool) string {
-	return fmt.Sprintf("the head asks for %s but did not use the idle nodes, so they go back; the pool tries again at %s, or after a reload",
+	return fmt.Sprintf("the head asks for %s but did not use the idle nodes, so they no longer stay for it; the pool tries again at %s, or after a reload",
 		p.deferral.high, timestamp(p.deferral.retryAt))
 }
 

@@ -74,7 +74,8 @@ func (s *sizer) reviewStall(p *pool) {
 	case unused && !st.exhausted:
 		s.topUp(p)
 	case !st.exhausted && (d.queuedLack().none() || !s.reached(overdueAt)):
-	case s.reached(givenUpAt) && p.idle.size > p.bound.Spares && p.counts.ready > p.floor():
+	case s.reached(givenUpAt) && (st.exhausted || p.idle.size > p.bound.Spares && p.counts.ready > p.floor()):
+		// Even a pool that has no node to return defers once its top-ups are spent, or it would never try again.
 		s.deferDemand(p)
 	default:
 		d.swapping = s.maySwap(p)

@@ -240,7 +240,7 @@ func (tr *trial) entriesLeft() int {
 	return count
 }
 
-// helpOnAlerts plays the operator, for the three cases that the controller leaves to a person.
+// helpOnAlerts plays the operator, for the cases that the controller leaves to a person.
 func (tr *trial) helpOnAlerts() {
 	if tr.Core == nil {
 		return
@@ -260,6 +260,10 @@ func (tr *trial) helpOnAlerts() {
 				tr.note("operator forces " + h.Name)
 				_ = tr.Force(h)
 			}
+			if alert.Reason == "nodes-unused" && len(tr.judge.untracked) > 0 && isStray(h) {
+				tr.note("operator deletes the entry of " + h.Name)
+				delete(tr.Head.Entries, h.NodeName())
+			}
 		}
 	}
 	tr.After(time.Minute, tr.helpOnAlerts)
@@ -271,4 +275,10 @@ func isReallyDead(h *Host) bool {
 		return h.Borrowed() && !h.servicesUp
 	}
 	return h.Borrowed() && (entry.Failed || entry.Phase == hpcclient.Unapproved && entry.usedCores == 0)
+}
+
+// isStray reports whether the host's dead entry is in no group. After a lost state, that passes for someone else's.
+func isStray(h *Host) bool {
+	entry := h.Entry()
+	return entry != nil && entry.Failed && len(entry.Groups) == 0 && !h.Borrowed()
 }

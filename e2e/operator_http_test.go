@@ -55,8 +55,11 @@ func TestOperatorsProbesTellAHeadThatIsDownFromADeadController(t *testing.T) {
 	d.wantReply("GET /metrics", http.StatusOK, "hpcpool_demand_known 0")
 
 	s.HealHead()
-	d.comesToSay("status --json", `"ready": true`)
-	d.wantReply("GET /readyz", http.StatusOK, "active")
+	// Each route keeps its last answer for a moment, so only this one can tell when it has changed.
+	testbin.Await(t, "/readyz to pass", func() bool {
+		status, body := d.request("GET /readyz")
+		return status == http.StatusOK && strings.Contains(body, "active")
+	})
 }
 
 func TestOperatorsChangesNeedTheToken(t *testing.T) {

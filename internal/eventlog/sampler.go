@@ -65,11 +65,12 @@ func (s *Sampler) Sample(ctx context.Context, source Source, callRoll bool) Batc
 	s.inStep = true
 	s.mu.Unlock()
 
-	read, asked := source.Overview, time.Now()
-	if callRoll {
-		read = source.Status
+	asked := time.Now()
+	status, err := source.Overview(ctx)
+	// A standby is out of step for as long as it waits, and must not list its nodes at every sample.
+	if err == nil && callRoll && !status.AnotherIsActive {
+		status, err = source.Status(ctx)
 	}
-	status, err := read(ctx)
 	events := s.takeEvents()
 	lines := briefLines(events)
 	if err != nil || status.AnotherIsActive {

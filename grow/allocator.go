@@ -114,8 +114,8 @@ func (a *allocator) allocate(p *pool, rivals []*pool) changes {
 	}
 
 	// All or nothing. The limit on setups may delay such a launch, but never cuts it.
-	isAll := rest.lack.none() || fillsPoolWithJobs(p, chosen, rest)
-	isWhole := p.GatherTime > 0 && !p.deficit.lack.none() && isAll && !p.isProbing()
+	isAll := p.GatherTime > 0 && (rest.lack.none() || fillsPoolWithJobs(p, chosen, rest))
+	isWhole := isAll && !p.deficit.lack.none() && !p.isProbing()
 	if isWhole && len(chosen) > p.deficit.atOnce && p.counts.provisioning > 0 {
 		p.gathering, p.deficit.blocked = gathering{size: len(chosen)}, ReasonProvisioningLimit
 		return changes{}

@@ -56,14 +56,16 @@ func (p *pool) exceeds(limits Limits) bool {
 // floor is the size that the pool's minimum and its leases ask for.
 func (p *pool) floor() int { return min(max(p.bound.MinNodes, p.leasedNodes), p.bound.MaxNodes) }
 
-// maxTotalAt caps all pools together.
-func (pl *policy) maxTotalAt(now time.Time) int {
-	most := pl.ceilingAt("", now)
-	if pl.MaxTotalNodes != nil {
-		most = min(most, *pl.MaxTotalNodes)
+// totalCap is the setting that caps all pools together.
+func (pl *policy) totalCap() int {
+	if pl.MaxTotalNodes == nil {
+		return Unlimited
 	}
-	return most
+	return *pl.MaxTotalNodes
 }
+
+// maxTotalAt is what the reclaims leave of that.
+func (pl *policy) maxTotalAt(now time.Time) int { return min(pl.totalCap(), pl.ceilingAt("", now)) }
 
 // totalRoom is how many more machines the cap on all pools leaves to this one. Room is
 // set aside for the floors of higher priority, and those of equal priority come before demand.

@@ -75,7 +75,7 @@ func (s *shrinker) claims(pl *policy) (all []*claim) {
 			all = append(all, c)
 		}
 	}
-	all = append(all, pl.totalClaims(*cmp.Or(pl.MaxTotalNodes, new(Unlimited)), true)...)
+	all = append(all, pl.totalClaims(pl.totalCap(), true)...)
 	all = append(all, pl.totalClaims(pl.ceilingAt("", s.now), false)...)
 	slices.SortStableFunc(all, func(a, b *claim) int { return a.compare(b, s.now) })
 	return all
@@ -85,29 +85,29 @@ func (p *pool) claims() (all []*claim) {
 	if !p.exceeds(p.bound.Limits) {
 		return nil
 	}
-	limit := func(limits Limits, overtakes bool) *claim {
-		inPool := func(n *node) bool { return n.Notes.pool == p }
-		c := &claim{
-			reason: ReasonOverLimit, pool: p.Name, covers: inPool, relievedBy: inPool, overtakes: overtakes,
-			nodes: p.counts.held - limits.MaxNodes, cores: p.counts.heldCores - limits.MaxCores,
-		}
-		if p.removed {
-			c.reason = ReasonPoolRemoved
-		}
-		if p.exceeds(limits) {
-			all = append(all, c)
-		}
-		return c
-	}
 	for _, notice := range p.bound.notices {
-		c := limit(notice.Limits, true)
+		c := p.claimBeyond(notice.Limits, true)
 		c.since, c.due, c.detail = notice.Since, notice.Opens, fmt.Sprintf("the window %q opens at %s", notice.Window, timestamp(notice.Opens))
+		all = append(all, c)
 	}
-	limit(p.bound.inForce, true)
+	all = append(all, p.claimBeyond(p.bound.inForce, true))
 	if p.bound.Limits != p.bound.inForce {
-		limit(p.bound.Limits, false)
+		all = append(all, p.claimBeyond(p.bound.Limits, false))
 	}
-	return all
+	return slices.DeleteFunc(all, func(c *claim) bool { return c.nodes <= 0 && c.cores <= 0 })
+}
+
+// claimBeyond asks for what the pool holds beyond those limits, which may be nothing.
+func (p *pool) claimBeyond(limits Limits, overtakes bool) *claim {
+	inPool := func(n *node) bool { return n.Notes.pool == p }
+	c := &claim{
+		reason: ReasonOverLimit, pool: p.Name, covers: inPool, relievedBy: inPool, overtakes: overtakes,
+		nodes: p.counts.held - limits.MaxNodes, cores: p.counts.heldCores - limits.MaxCores,
+	}
+	if p.removed {
+		c.reason = ReasonPoolRemoved
+	}
+	return c
 }
 
 // totalClaims hold the pools up to each priority within what a cap on all pools leaves beside the higher ones and their floors.

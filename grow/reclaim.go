@@ -1,7 +1,6 @@
 package grow
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -78,14 +77,10 @@ func (pl *policy) baseAt(r *Reclaim, at time.Time) int {
 		return r.Base
 	}
 	if p := pl.findPool(r.Pool); p != nil {
-		limits := p.Limits
-		if p.Schedule != nil {
-			// A notice is left out, or the pool would shrink for it with no deadline.
-			limits, _, _ = p.Schedule.At(at, limits)
-		}
-		return max(r.Base, limits.MaxNodes)
+		// A notice is left out, or the pool would shrink for it with no deadline.
+		return max(r.Base, p.scheduledAt(at).inForce.MaxNodes)
 	}
-	return max(r.Base, *cmp.Or(pl.MaxTotalNodes, new(Unlimited)))
+	return max(r.Base, pl.totalCap())
 }
 
 func (pl *policy) isReclaimed(name string) bool {
@@ -158,7 +153,7 @@ func (c *Core) completeReclaim(r Reclaim, now time.Time) (Reclaim, error) {
 	}
 	if r.Nodes = min(r.Nodes, max(left, 0)); r.Named != nil {
 		// They cannot be borrowed straight back, so others may take their place up to the maximum.
-		if r.Nodes, r.Base = len(r.Named), *cmp.Or(c.policy.MaxTotalNodes, new(Unlimited)); r.Pool != "" {
+		if r.Nodes, r.Base = len(r.Named), c.policy.totalCap(); r.Pool != "" {
 			r.Base = pools[0].Limits.MaxNodes
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -112,8 +113,13 @@ func number(least int) kind[int] {
 
 // orNone lets the word "none" stand for a value. hint ends the kind's errors.
 func orNone[T comparable](label string, k kind[T], noLimit T, hint string) kind[T] {
+	return orWords(label, k, noLimit, hint, none, "unlimited")
+}
+
+// orWords reads each of the words as the value that is shown as none.
+func orWords[T comparable](label string, k kind[T], noLimit T, hint string, words ...string) kind[T] {
 	parse := func(text string) (T, error) {
-		if word := strings.ToLower(plain.Visible(text)); word == none || word == "unlimited" {
+		if slices.Contains(words, strings.ToLower(plain.Visible(text))) {
 			return noLimit, nil
 		}
 		value, err := k.parse(text)
@@ -143,12 +149,7 @@ func durationBetween(least, most time.Duration) kind[time.Duration] {
 var durationOrNone = orNone("duration", duration(0), 0, "")
 
 // durationOrOff takes no "unlimited", which would mean the opposite of its "none".
-var durationOrOff = kind[time.Duration]{label: durationOrNone.label, show: durationOrNone.show, parse: func(text string) (time.Duration, error) {
-	if strings.EqualFold(plain.Visible(text), none) {
-		return 0, nil
-	}
-	return duration(0).parse(text)
-}}
+var durationOrOff = orWords("duration", duration(0), 0, "", none)
 
 // ParseDurationOrNone reads a time as --keep-warm does. None is 0.
 func ParseDurationOrNone(text string) (time.Duration, error) { return durationOrOff.parse(text) }

@@ -52,6 +52,5 @@ func (s *session) lookForMountFaults(now time.Time) {
 
 // isInTheMaking cannot go by the phase alone, which stays Pending while a sidecar waits and the node runs jobs.
 func isInTheMaking(pod *corev1.Pod) bool {
-	return pod.Status.Phase == corev1.PodPending && len(pod.Status.ContainerStatuses) > 0 && pod.DeletionTimestamp == nil &&
-		mainStatus(pod).State.Running == nil
+	return pod.Status.Phase == corev1.PodPending && len(pod.Status.ContainerStatuses) > 0 && pod.DeletionTimestamp == nil && !nodeRuns(pod)
 }

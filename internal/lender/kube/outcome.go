@@ -59,6 +59,9 @@ func mainStatus(pod *corev1.Pod) corev1.ContainerStatus {
 	return corev1.ContainerStatus{Name: pod.Spec.Containers[0].Name}
 }
 
+// nodeRuns reports whether the node's container runs. It may then have jobs, whatever becomes of a sidecar.
+func nodeRuns(pod *corev1.Pod) bool { return mainStatus(pod).State.Running != nil }
+
 func mainExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 	return mainStatus(pod).State.Terminated
 }
@@ -76,11 +79,8 @@ func describeExit(exit *corev1.ContainerStateTerminated) string {
 
 // startFault says what keeps a container from starting on any node, with the mend.
 func startFault(pod *corev1.Pod) string {
-	for _, c := range pod.Status.ContainerStatuses {
-		// Once the node's container runs it may have jobs, whatever becomes of a sidecar.
-		if c.Name == pod.Spec.Containers[0].Name && c.State.Running != nil {
-			return ""
-		}
+	if nodeRuns(pod) {
+		return ""
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch waiting := cmp.Or(c.State.Waiting, new(corev1.ContainerStateWaiting)); waiting.Reason {

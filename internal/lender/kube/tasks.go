@@ -67,7 +67,7 @@ func (s *session) observeOwnPod(pod *corev1.Pod, deleted bool) {
 		Status: pod.Status,
 	}
 	s.cleanExitMessage(t)
-	if pod.DeletionTimestamp == nil && mainStatus(t.pod).State.Running != nil {
+	if pod.DeletionTimestamp == nil && nodeRuns(t.pod) {
 		// It has started after all, and may get a job. Only the core can end it now.
 		t.verdict = nil
 	}

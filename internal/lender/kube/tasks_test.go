@@ -5,14 +5,12 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
 
 	"github.com/hpcpool/hpcpool/grow"
 )
@@ -43,7 +41,7 @@ func TestOnlyAPodThatStartsEndsARefusalEvenIfItIsNeverSeenPending(t *testing.T) 
 func refusingDeletes(t *testing.T) (*session, func() []metav1.DeleteOptions) {
 	t.Helper()
 	asked := make(chan metav1.DeleteOptions, 100)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+	s := sessionWith(t, func(w http.ResponseWriter, request *http.Request) {
 		var options metav1.DeleteOptions
 		body, _ := io.ReadAll(request.Body)
 		if _, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, &options); err != nil {
@@ -51,16 +49,7 @@ func refusingDeletes(t *testing.T) (*session, func() []metav1.DeleteOptions) {
 		}
 		asked <- options
 		w.WriteHeader(http.StatusInternalServerError)
-	}))
-	t.Cleanup(server.Close)
-	api, err := newClient(&rest.Config{Host: server.URL}, "hpc")
-	if err != nil {
-		t.Fatal(err)
-	}
-	l := &live{client: api, lease: new(lease), refusals: refusals{}}
-	l.lease.heldUntil.Store(new(time.Now().Add(time.Hour)))
-	s := newSession(l, func(grow.LenderEvent) {})
-	s.ctx, s.cluster.node("n1").facts = t.Context(), &facts{Ready: true}
+	})
 	var deletes []metav1.DeleteOptions
 	return s, func() []metav1.DeleteOptions {
 		for s.helpers.Wait(); len(asked) > 0; {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -8,14 +9,14 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// forEachFlag fails if no command has a flag of that type.
-func forEachFlag(t *testing.T, kind string, check func(name string, value pflag.Value)) {
+// forEachFlag fails if no command has a flag whose type matches.
+func forEachFlag(t *testing.T, types string, check func(name string, value pflag.Value)) {
 	t.Helper()
 	var checked int
 	var visit func(*cobra.Command)
 	visit = func(command *cobra.Command) {
 		command.Flags().VisitAll(func(flag *pflag.Flag) {
-			if flag.Value.Type() == kind {
+			if regexp.MustCompile(types).MatchString(flag.Value.Type()) {
 				checked++
 				check(command.CommandPath()+" --"+flag.Name, flag.Value)
 			}
@@ -25,12 +26,12 @@ func forEachFlag(t *testing.T, kind string, check func(name string, value pflag.
 		}
 	}
 	if visit(newRootCommand()); checked == 0 {
-		t.Errorf("no flag is of the type %s", kind)
+		t.Errorf("no flag is of the type %s", types)
 	}
 }
 
 func TestEveryDurationFlagTakesDays(t *testing.T) {
-	forEachFlag(t, "duration", func(name string, value pflag.Value) {
+	forEachFlag(t, "^duration", func(name string, value pflag.Value) {
 		if err := value.Set("1d"); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -38,7 +39,7 @@ func TestEveryDurationFlagTakesDays(t *testing.T) {
 }
 
 func TestEveryNumberFlagIsDecimal(t *testing.T) {
-	forEachFlag(t, "int", func(name string, value pflag.Value) {
+	forEachFlag(t, "^int$", func(name string, value pflag.Value) {
 		if err := value.Set("010"); err != nil || value.String() != "10" {
 			t.Errorf("%s 010 gives %s, %v", name, value, err)
 		}
